@@ -1,0 +1,1 @@
+"""`billing.toml` as validated, frozen settings."""

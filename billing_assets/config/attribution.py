@@ -1,0 +1,131 @@
+"""Settings that pick out cost rows: rules, the taxonomy, unit metrics and budgets."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from billing_assets.config.section import Section, Text, suggest
+
+UNATTRIBUTED = "unattributed"
+DIMENSIONS = ("env", "app", "service")
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Globs = Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)]
+Weight = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=6)]
+
+
+class Match(Section):
+    """Every named column must match one of its globs. With no columns, every row matches."""
+
+    line_item_id: Globs = ()
+    source: Globs = ()
+    vendor: Globs = ()
+    account: Globs = ()
+    project: Globs = ()
+    environment: Globs = ()
+    service: Globs = ()
+    service_category: Globs = ()
+    sku: Globs = ()
+    resource_id: Globs = ()
+    region: Globs = ()
+    usage_unit: Globs = ()
+    charge_category: Globs = ()
+    currency: Globs = ()
+    cost_basis: Globs = ()
+    invoice_month: Globs = ()
+    load_id: Globs = ()
+    labels: dict[Text, Globs] = {}
+
+    @model_validator(mode="after")
+    def _can_be_compiled(self) -> Self:
+        if any('"' in key or "\\" in key for key in self.labels):
+            raise ValueError("a label key cannot hold a double quote or a backslash")
+        given = [getattr(self, name) for name in self.model_fields_set - {"labels"}]
+        if () in [*given, *self.labels.values()]:
+            raise ValueError("an empty list matches nothing; give it a glob or remove the key")
+        return self
+
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        return {name: globs for name, globs in self if name != "labels" and globs}
+
+
+class AttributedMatch(Match):
+    env: Globs = ()
+    app: Globs = ()
+
+
+class Targets(Section):
+    env: Text | None = None
+    app: Text | None = None
+    service: Text | None = None
+
+
+class Split(Section):
+    app: Literal["events"] | dict[Text, Weight]
+
+    @field_validator("app", mode="wrap")
+    @classmethod
+    def _weights_or_events(cls, value: Any, validate: Any) -> Any:
+        try:
+            if value:
+                return validate(value)
+        except ValueError:
+            pass
+        raise ValueError('use "events", or weights above zero such as { web = 70, api = 30 }')
+
+
+class Rule(Section):
+    name: Text
+    match: Match = Match()
+    set: Targets = Targets()
+    split: Split | None = None
+
+    @model_validator(mode="after")
+    def _decides_something(self) -> Self:
+        if self.split and self.set.app:
+            raise ValueError("a rule cannot both set and split `app`; keep one")
+        if not any(self.decides(dimension) for dimension in DIMENSIONS):
+            raise ValueError('the rule changes nothing; add `set = { env = "prod" }` or a `split`')
+        return self
+
+    def decides(self, dimension: str) -> bool:
+        return bool(getattr(self.set, dimension) or (dimension == "app" and self.split))
+
+    def values(self, dimension: str) -> list[str]:
+        """The values that the rule can give a dimension, as far as the settings show them."""
+        if dimension == "app" and self.split:
+            return [] if self.split.app == "events" else list(self.split.app)
+        value = getattr(self.set, dimension)
+        return [value] if value else []
+
+
+class Taxonomy(Section):
+    env: tuple[Text, ...] = ()
+    app: tuple[Text, ...] = ()
+
+    def check(self, rule: Rule) -> None:
+        for dimension, allowed in self:
+            for value in rule.values(dimension):
+                if allowed and value not in allowed:
+                    raise ValueError(
+                        f"rules: `{rule.name}` sets {dimension} to `{value}`, which taxonomy.{dimension} "
+                        f"does not list. {suggest(value, list(allowed))}"
+                    )
+
+
+class UnitMetric(Section):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][\w.-]*$", max_length=100)]
+    cost: AttributedMatch = AttributedMatch()
+    events: Globs = ()
+    per: Literal["event", "merchant_id", "user_id"] = "event"
+
+
+class Budget(Section):
+    name: Text
+    match: AttributedMatch = AttributedMatch()
+    monthly_usd: Annotated[Decimal, Field(gt=0)]

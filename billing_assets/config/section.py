@@ -1,0 +1,70 @@
+"""What every table of the settings file shares: strict keys, and errors that name the key and the fix."""
+
+from collections.abc import Mapping
+from datetime import date
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from billing_assets.errors import SettingsError
+
+
+def _refuse_numbers(value: object) -> object:
+    # Pydantic would read 20260901 as seconds since 1970.
+    if not isinstance(value, date | str):
+        raise ValueError("write a day as 2026-09-01")
+    return value
+
+
+Day = Annotated[date, BeforeValidator(_refuse_numbers)]
+Text = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+EnvName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
+BigQueryTable = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9-]+\.\w+\.[\w-]+$")]
+
+_SECRET_WORDS = ("token", "secret", "password", "api_key", "webhook")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in known:
+                raise ValueError(f"unknown key `{key}`. {_advice(key, known)}")
+        return given
+
+
+def _advice(key: str, known: list[str]) -> str:
+    if any(word in key for word in _SECRET_WORDS) and not key.endswith("_env"):
+        return "Secrets belong in environment variables, not in this file"
+    return suggest(key, known)
+
+
+def suggest(word: str, choices: list[str]) -> str:
+    close = get_close_matches(word, choices, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(choices)}"
+
+
+SectionT = TypeVar("SectionT", bound=Section)
+
+
+def validate(model: type[SectionT], given: Mapping[str, Any], file: Path, at: str = "") -> SectionT:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = dict.fromkeys(f"{file}: {_describe(problem, at)}" for problem in error.errors())
+        raise SettingsError("\n".join(problems)) from None
+
+
+def _describe(problem: ErrorDetails, at: str) -> str:
+    key = at
+    for part in problem["loc"]:
+        key += f"[{part + 1}]" if isinstance(part, int) else f".{part}"
+    cause = "is missing; add it" if problem["type"] == "missing" else problem["msg"]
+    return ": ".join(filter(None, [key.lstrip("."), cause.removeprefix("Value error, ")]))

@@ -1,0 +1,118 @@
+"""The whole settings file. Each source validates its own table; see `vendors.registry`."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PrivateAttr, StringConstraints, model_validator
+
+from billing_assets.config.alerts import AlertSettings
+from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
+from billing_assets.config.section import Day, Section, Text, validate
+from billing_assets.config.warehouse import WarehouseSettings
+from billing_assets.errors import SettingsError
+
+STATE_FOLDER = ".billing"
+EARLIEST_START = date(2010, 1, 1)
+MAX_RULES = 1000
+
+Cron = Annotated[str, Field(pattern=r"^\S+( \S+){4}$")]
+
+
+class CurrencyRate(Section):
+    currency: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True)]
+    per_usd: Annotated[Decimal, Field(gt=0, decimal_places=9)]
+    since: Day = Field(alias="from", default=EARLIEST_START)
+
+
+class Invoice(Section):
+    """A total typed from a vendor's invoice, to reconcile against."""
+
+    vendor: Annotated[Text, StringConstraints(to_lower=True)]
+    month: Annotated[str, Field(pattern=r"^\d{4}-(0[1-9]|1[0-2])$")]
+    total_usd: Decimal
+
+
+class Schedules(Section):
+    ingest: Cron = "15 */8 * * *"
+    queries: Cron = "45 * * * *"
+
+
+class Settings(Section):
+    start_date: Annotated[Day, Field(ge=EARLIEST_START)]
+    demo: bool = False
+    landing_zone: Text | None = None
+    warehouse: WarehouseSettings = WarehouseSettings()
+    schedules: Schedules = Schedules()
+    alerts: AlertSettings = AlertSettings()
+    sources: dict[str, dict[str, Any]] = {}
+    events: dict[str, Any] | None = None
+    fixed_fees: tuple[dict[str, Any], ...] = ()
+    currency_rates: tuple[CurrencyRate, ...] = ()
+    invoices: tuple[Invoice, ...] = ()
+    taxonomy: Taxonomy = Taxonomy()
+    rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES)] = ()
+    unit_metrics: tuple[UnitMetric, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+
+    _file: Path = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        names = {
+            "rules": [rule.name for rule in self.rules],
+            "unit_metrics": [metric.name for metric in self.unit_metrics],
+            "budgets": [budget.name for budget in self.budgets],
+            "currency_rates": [f"{rate.currency} from {rate.since}" for rate in self.currency_rates],
+        }
+        for key, given in names.items():
+            for name, count in Counter(given).items():
+                if count > 1:
+                    raise ValueError(f"{key}: `{name}` appears {count} times; make each one different")
+        for rule in self.rules:
+            self.taxonomy.check(rule)
+        return self
+
+    @classmethod
+    def parse(cls, document: Mapping[str, Any], file: Path) -> "Settings":
+        settings = validate(cls, document, file)
+        settings._file = file.absolute()
+        return settings
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    @property
+    def state_folder(self) -> Path:
+        return self.resolve(STATE_FOLDER)
+
+    @property
+    def duckdb_path(self) -> Path:
+        return self.resolve(self.warehouse.path or Path(STATE_FOLDER, "billing.duckdb"))
+
+    def resolve(self, path: str | Path) -> Path:
+        return self.file.parent / Path(path).expanduser()
+
+    def units_per_usd(self, currency: str, day: date) -> Decimal | None:
+        if currency == "USD":
+            return Decimal(1)
+        rates = [rate for rate in self.currency_rates if rate.currency == currency and rate.since <= day]
+        return max(rates, key=lambda rate: rate.since).per_usd if rates else None
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"), parse_float=Decimal)
+    except FileNotFoundError:
+        raise SettingsError(
+            f"{file} does not exist. Run `billing init` to create settings, or name a file with --config."
+        ) from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, OSError) as error:
+        raise SettingsError(f"{file} cannot be read as TOML: {error}") from None

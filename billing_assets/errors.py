@@ -1,0 +1,28 @@
+"""Failures that people are shown as a sentence, without a traceback."""
+
+
+class BillingError(Exception):
+    """The message names the cause and, where there is one, the fix. It never holds a secret."""
+
+
+class SettingsError(BillingError):
+    """Wrong settings or usage."""
+
+
+class SourceError(BillingError):
+    """A source could not deliver its whole window."""
+
+
+class WarehouseError(BillingError):
+    """The warehouse is unreachable, busy, full or refused a statement."""
+
+
+class NothingBuiltError(WarehouseError):
+    """There is nothing to read yet."""
+
+    def __init__(self) -> None:
+        super().__init__("The warehouse holds no results yet. Run `billing run` first.")
+
+
+class BuildError(BillingError):
+    """A dbt model or one of its blocking tests failed."""

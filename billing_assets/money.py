@@ -1,0 +1,29 @@
+"""Decimal dollars: rounding as the warehouse does, and showing them to people."""
+
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+ZERO = Decimal(0)
+_NINE_PLACES = Decimal("1e-9")
+_WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
+
+
+def stored(amount: Decimal) -> Decimal:
+    """Round to the nine places that both engines keep."""
+    return amount.quantize(_NINE_PLACES, context=_WAREHOUSE)
+
+
+def plain(amount: Decimal) -> str:
+    """The exact amount for JSON and CSV, never in exponent form."""
+    return f"{stored(amount) + 0:f}"
+
+
+def dollars(amount: Decimal | None, *, signed: bool = False) -> str:
+    """Cents for ordinary amounts, two significant digits below ten cents."""
+    if amount is None:
+        return "unknown"
+    size = abs(stored(amount))
+    places = 2 if not size or size >= Decimal("0.1") else min(1 - size.adjusted(), 9)
+    shown = size.quantize(Decimal(1).scaleb(-places), context=_WAREHOUSE)
+    whole, fraction = f"{shown:,f}".split(".")
+    sign = "" if not size else "-" if amount < 0 else "+" if signed else ""
+    return f"{sign}${whole}.{fraction.rstrip('0').ljust(2, '0')}"

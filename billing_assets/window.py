@@ -1,0 +1,75 @@
+"""Ranges of UTC days."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+
+DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True, order=True)
+class Window:
+    """The days from `start` up to, but not including, `end`. An empty window is falsy."""
+
+    start: date
+    end: date
+
+    @classmethod
+    def inclusive(cls, first: date, last: date) -> "Window":
+        return cls(first, last + DAY)
+
+    @classmethod
+    def ending(cls, last: date, days: int) -> "Window":
+        return cls.inclusive(last - (days - 1) * DAY, last)
+
+    @classmethod
+    def spanning(cls, days: Iterable[date]) -> "Window":
+        ordered = sorted(days)
+        return cls.inclusive(ordered[0], ordered[-1])
+
+    @classmethod
+    def month_of(cls, day: date) -> "Window":
+        first = day.replace(day=1)
+        return cls(first, (first + 31 * DAY).replace(day=1))
+
+    @property
+    def last(self) -> date:
+        return self.end - DAY
+
+    def __len__(self) -> int:
+        return max((self.end - self.start).days, 0)
+
+    def __iter__(self) -> Iterator[date]:
+        return (self.start + offset * DAY for offset in range(len(self)))
+
+    def __contains__(self, day: date) -> bool:
+        return self.start <= day < self.end
+
+    def __and__(self, other: "Window") -> "Window":
+        return Window(max(self.start, other.start), min(self.end, other.end))
+
+    def __str__(self) -> str:
+        return f"{self.start}" if len(self) == 1 else f"{self.start} to {self.last}"
+
+    def reaching_back(self, days: int) -> "Window":
+        return Window(self.start - days * DAY, self.end)
+
+
+def runs_of(days: Iterable[date], bridge: int = 0) -> list[Window]:
+    """Group days into windows, joining those at most `bridge` days apart."""
+    windows: list[Window] = []
+    for day in sorted(set(days)):
+        if windows and (day - windows[-1].end).days <= bridge:
+            windows[-1] = Window.inclusive(windows[-1].start, day)
+        else:
+            windows.append(Window.inclusive(day, day))
+    return windows
+
+
+def midnight(day: date) -> datetime:
+    return datetime.combine(day, time.min, UTC)
+
+
+def utc_now() -> datetime:
+    """The only reading of the real clock; everything else is handed the time."""
+    return datetime.now(UTC)
