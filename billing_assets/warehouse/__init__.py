@@ -1,0 +1,1 @@
+"""One small interface, with DuckDB and BigQuery behind it."""

@@ -1,0 +1,66 @@
+"""The few places where the engines spell SQL differently. Outside text enters SQL only through here."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from billing_assets.tables.schema import ColumnType
+from billing_assets.window import Window
+
+
+@dataclass(frozen=True)
+class Dialect:
+    engine: Literal["duckdb", "bigquery"]
+
+    def type(self, column_type: ColumnType) -> str:
+        # DuckDB's bare NUMERIC keeps three places.
+        return "decimal(38, 9)" if (self.engine, column_type) == ("duckdb", "numeric") else column_type
+
+    def text(self, value: str) -> str:
+        if self.engine == "duckdb":
+            return "'" + value.replace("'", "''") + "'"
+        escaped = value.replace("\\", "\\\\").replace("'", "\\'")
+        return "'" + escaped.replace("\n", "\\n").replace("\r", "\\r") + "'"
+
+    def json_text(self, column: str, *keys: str) -> str:
+        """A scalar inside JSON text. Keys must not hold a double quote or a backslash."""
+        path = self.text("$" + "".join(f'."{key}"' for key in keys))
+        function = "json_extract_string" if self.engine == "duckdb" else "json_value"
+        return f"{function}({column}, {path})"
+
+    def matches(self, lowered: str, glob: str) -> str:
+        """Test lower-case text against a glob, where `*` is any run of characters and `?` is one."""
+        glob = glob.lower()
+        core = glob.strip("*")
+        if "*" in core or "?" in core:
+            parts = (".*" if c == "*" else "." if c == "?" else _regex_literal(c) for c in glob)
+            function = "regexp_matches" if self.engine == "duckdb" else "regexp_contains"
+            return f"{function}({lowered}, {self.text('(?s)^' + ''.join(parts) + '$')})"
+        if not core:
+            return f"{lowered} is not null"
+        # The common shapes are several times faster without a regular expression.
+        shapes = {
+            (False, False): "{} = {}",
+            (False, True): "starts_with({}, {})",
+            (True, False): "ends_with({}, {})",
+            (True, True): "strpos({}, {}) > 0",
+        }
+        return shapes[glob.startswith("*"), glob.endswith("*")].format(lowered, self.text(core))
+
+
+def _regex_literal(character: str) -> str:
+    return re.sub(r"[\\.+()\[\]{}^$|]", r"\\\g<0>", character)
+
+
+DUCKDB = Dialect("duckdb")
+BIGQUERY = Dialect("bigquery")
+
+
+def day_literal(day: date) -> str:
+    return f"date '{day.isoformat()}'"
+
+
+def within(column: str, window: Window) -> str:
+    """A constant bound on a date column, which is what lets BigQuery prune partitions."""
+    return f"{column} >= {day_literal(window.start)} and {column} < {day_literal(window.end)}"

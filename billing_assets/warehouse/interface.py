@@ -1,0 +1,61 @@
+"""What the rest of the package may ask of a warehouse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Protocol
+
+from billing_assets.tables.schema import Table
+from billing_assets.warehouse.dialect import Dialect
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = dict[str, Any]
+Rows = Sequence[Mapping[str, Any]]
+Parameter = str | int | bool | Decimal | date | datetime
+
+
+@dataclass(frozen=True)
+class Select:
+    """Rows that never pass through Python: a query over local files in DuckDB, or over tables in BigQuery."""
+
+    sql: str
+    dialect: Dialect
+
+
+class Reader(Protocol):
+    dialect: Dialect
+
+    def table(self, table: Table | str) -> str:
+        """The SQL name of `dataset.table`."""
+
+    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
+        """Run SQL with `@name` parameters. Money comes back as Decimal, timestamps in UTC."""
+
+    def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
+        """Stream a result too large for `query`."""
+
+
+class Warehouse(Reader, Protocol):
+    """Held by one process at a time. Each write is atomic."""
+
+    def existing_tables(self) -> set[str]: ...
+
+    def create(self, table: Table) -> None: ...
+
+    def create_view(self, name: str, sql: str) -> None: ...
+
+    def append(self, table: Table, rows: Rows) -> None: ...
+
+    def append_select(self, table: Table, select: Select) -> None:
+        """The query must return the table's columns, in order and with their types."""
+
+    def replace(self, table: Table, column: str, window: Window, rows: Rows) -> None:
+        """Swap the rows whose date `column` lies in the window."""
+
+    def lent_to_dbt(self) -> AbstractContextManager[None]:
+        """Keep the turn, but let dbt open the warehouse."""
