@@ -1,0 +1,1 @@
+"""Fetch, compare, append, commit."""

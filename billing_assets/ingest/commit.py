@@ -1,0 +1,105 @@
+"""Storing a delivery: changed slices are appended, and then one ledger write makes them visible."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from uuid import uuid4
+
+from billing_assets.config.settings import Settings
+from billing_assets.errors import SourceError
+from billing_assets.ingest.ledger import SourceState
+from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
+from billing_assets.vendors.delivery import Batch, Delivery, Slice, Stated, to_json
+from billing_assets.vendors.source import Source
+from billing_assets.warehouse.interface import Row, Select, Warehouse
+
+
+def commit(
+    warehouse: Warehouse,
+    settings: Settings,
+    source: Source,
+    state: SourceState,
+    delivery: Delivery,
+    now: datetime,
+) -> list[Row]:
+    """Return the new ledger rows: none when the vendor said nothing new."""
+    # Never derived from the content: rows that a crash left behind must not be adopted by the retry.
+    load_id = uuid4().hex[:16]
+    entries: list[Row] = []
+    totals: list[Row] = []
+    changes: list[tuple[Batch, list[Slice]]] = []
+    for batch in delivery.batches:
+        changed: list[Slice] = []
+        for part in batch.slices:
+            key: Row = {"source": source.name, "raw_table": batch.table.short_name}
+            key |= {"usage_date": part.usage_date, "scope": part.scope}
+            latest = state.loads.get((batch.table.short_name, part.usage_date, part.scope))
+            if latest is None or latest["content_hash"] != part.content_hash:
+                changed.append(part)
+                totals += [key | {"load_id": load_id} | _in_usd(s, part, settings) for s in part.stated]
+                entries.append(
+                    key
+                    | {"vendor": part.vendor, "load_id": load_id, "content_hash": part.content_hash}
+                    | {"row_count": part.row_count, "is_final": part.is_final}
+                    | {"proves_day": batch.table is source.raw_tables[0]}
+                )
+            elif part.is_final and not latest["is_final"]:
+                entries.append(latest | {"is_final": True})
+        changes.append((batch, changed))
+
+    for batch, changed in changes:
+        _append_rows(warehouse, batch, changed, source.name, load_id)
+    warehouse.append(STATED_TOTALS, totals)
+    stamp = {"sequence": state.sequence + 1, "loaded_at": now}
+    warehouse.append(LOAD_LEDGER, [entry | stamp for entry in entries])
+
+    if delivery.memo is not None and json.loads(memo := to_json(delivery.memo)) != state.memo:
+        row = {"source": source.name, "sequence": state.memo_sequence + 1, "memo": memo, "saved_at": now}
+        warehouse.append(SOURCE_MEMOS, [row])
+    return entries
+
+
+def _in_usd(stated: Stated, part: Slice, settings: Settings) -> Row:
+    usd = stated.usd
+    if usd is None:
+        rate = settings.units_per_usd(stated.currency, part.usage_date)
+        if rate is None:
+            raise SourceError(
+                f"charges of {part.usage_date} are in {stated.currency} and carry no rate. Add "
+                f'[[currency_rates]] with currency = "{stated.currency}", per_usd and from = '
+                f"{part.usage_date} or earlier to {settings.file.name}."
+            )
+        usd = stated.amount / rate
+    return {
+        "currency": stated.currency,
+        "amount": stated.amount,
+        "cost_usd": usd,
+        "uses_settings_rate": stated.usd is None and stated.currency != "USD",
+    }
+
+
+def _append_rows(warehouse: Warehouse, batch: Batch, changed: Sequence[Slice], source: str, load_id: str) -> None:
+    wanted = {(part.usage_date, part.scope) for part in changed if part.row_count}
+    if not wanted:
+        return
+    if isinstance(batch.rows, Select):
+        sql = _changed_rows_sql(batch, batch.rows, wanted, source, load_id)
+        warehouse.append_select(batch.table, replace(batch.rows, sql=sql))
+    else:
+        rows = [row for row in batch.rows if (row["usage_date"], row["scope"]) in wanted]
+        warehouse.append(batch.table, [{**row, "source": source, "load_id": load_id} for row in rows])
+
+
+def _changed_rows_sql(batch: Batch, select: Select, wanted: set[tuple[date, str]], source: str, load_id: str) -> str:
+    dialect = select.dialect
+    constants = {"source": dialect.text(source), "load_id": dialect.text(load_id)}
+    columns = ", ".join(
+        f"cast({constants.get(name, name)} as {dialect.type(kind)}) as {name}"
+        for name, kind in batch.table.columns.items()
+    )
+    keys = ", ".join(dialect.text(f"{day} {scope}") for day, scope in sorted(wanted))
+    return (
+        f"select {columns} from ({select.sql}) as delivered "
+        f"where concat(cast(usage_date as string), ' ', scope) in ({keys})"
+    )

@@ -1,0 +1,72 @@
+"""Reading what a source has committed."""
+
+import json
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
+from billing_assets.vendors.delivery import Slice
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.layout import current_loads_sql
+from billing_assets.window import Window
+
+
+@dataclass(frozen=True)
+class SourceState:
+    loads: dict[tuple[str, date, str], Row]
+    """The ledger's newest row for each raw table, day and scope."""
+    memo: dict[str, Any]
+    memo_sequence: int
+
+    @property
+    def sequence(self) -> int:
+        """Rises with each commit of the source."""
+        return max((load["sequence"] for load in self.loads.values()), default=0)
+
+    def slices(self, raw_table: str, window: Window) -> list[Slice]:
+        return [
+            Slice(day, load["vendor"], load["content_hash"], load["row_count"], load["is_final"], scope)
+            for (table, day, scope), load in self.loads.items()
+            if table == raw_table and day in window
+        ]
+
+    def final_days(self) -> set[date]:
+        return {day for (_, day, _), load in self.loads.items() if load["proves_day"] and load["is_final"]}
+
+
+def read_state(reader: Reader, source: str) -> SourceState:
+    loads = reader.query(current_loads_sql(reader, "source = @source"), source=source)
+    memos = reader.query(
+        f"select sequence, memo from {reader.table(SOURCE_MEMOS)} where source = @source "
+        "order by sequence desc limit 1",
+        source=source,
+    )
+    return SourceState(
+        loads={(load["raw_table"], load["usage_date"], load["scope"]): load for load in loads},
+        memo=json.loads(memos[0]["memo"]) if memos else {},
+        memo_sequence=memos[0]["sequence"] if memos else 0,
+    )
+
+
+def latest_sequence(reader: Reader, source: str) -> int:
+    sql = f"select max(sequence) as sequence from {reader.table(LOAD_LEDGER)} where source = @source"
+    return reader.query(sql, source=source)[0]["sequence"] or 0
+
+
+def day_totals(reader: Reader, raw_table: str, window: Window) -> list[Row]:
+    """The committed rows and stated dollars of each day of a raw table."""
+    loads = current_loads_sql(reader, f"raw_table = @raw_table and {within('usage_date', window)}")
+    return reader.query(
+        f"""
+        select usage_date as day, sum(loads.row_count) as row_count, sum(totals.cost_usd) as cost_usd
+        from ({loads}) as loads
+        left join (
+            select source, raw_table, usage_date, scope, load_id, sum(cost_usd) as cost_usd
+            from {reader.table(STATED_TOTALS)} where {within("usage_date", window)} group by 1, 2, 3, 4, 5
+        ) as totals using (source, raw_table, usage_date, scope, load_id)
+        group by 1
+        """,
+        raw_table=raw_table,
+    )

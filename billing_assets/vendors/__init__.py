@@ -1,0 +1,1 @@
+"""A folder per source, and what they share. Nothing here knows of Dagster."""

@@ -1,0 +1,60 @@
+"""`[[fixed_fees]]`: vendors with no API, as a monthly amount from the settings."""
+
+from collections import defaultdict
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from billing_assets.config.section import Day, Section, Text
+from billing_assets.tables.schema import raw_table
+from billing_assets.vendors.delivery import Delivery, Record, json_batch
+from billing_assets.vendors.source import FetchContext, Source
+from billing_assets.window import Window
+
+FEES = raw_table("fixed_fees_days_raw", "The fixed fees in force on each day.", {"payload": "string"})
+
+
+class Fee(Section):
+    vendor: Annotated[Text, StringConstraints(to_lower=True)]
+    service: Text = "Subscription"
+    monthly_usd: Annotated[Decimal, Field(ge=0, lt=10**12)]
+    since: Day = Field(alias="from")
+    to: Day | None = None
+
+    @model_validator(mode="after")
+    def _ends_after_it_starts(self) -> Self:
+        if self.to and self.to < self.since:
+            raise ValueError("`to` is before `from`; it is the last day that the fee applies")
+        return self
+
+
+class FixedFees(Source):
+    type = "fixed_fees"
+    raw_tables = (FEES,)
+    lag = timedelta(days=-1)  # a day's share is known as soon as the day begins
+
+    fixed_fees: tuple[Fee, ...]
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        records: dict[str, list[Record]] = defaultdict(list)
+        for fee in self.fixed_fees:
+            records[fee.vendor] += [
+                Record(day, fee.model_dump(include={"vendor", "service", "monthly_usd"}) | _month_days(day))
+                for day in window
+                if fee.since <= day <= (fee.to or day)
+            ]
+        # A vendor that was taken out of the settings gets empty days, which clears its cost.
+        vendors = sorted({*records, *(part.vendor for part in context.stored[FEES.name])})
+        return Delivery([json_batch(FEES, v, window, records[v], lambda day: True, scope=v) for v in vendors])
+
+    def probe(self, context: FetchContext) -> str:
+        return f"{len(self.fixed_fees)} in the settings"
+
+
+def _month_days(day: date) -> dict[str, int]:
+    return {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))}
+
+
+SOURCE = FixedFees
