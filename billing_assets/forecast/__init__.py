@@ -1,0 +1,1 @@
+"""Where each vendor's month is heading."""

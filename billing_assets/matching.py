@@ -1,0 +1,35 @@
+"""Matches from the settings as SQL. Rules, unit metrics and budgets all pick rows this way."""
+
+from collections.abc import Sequence
+
+from billing_assets.config.attribution import Match, Rule
+from billing_assets.warehouse.dialect import Dialect
+
+
+def any_glob_sql(dialect: Dialect, expression: str, globs: Sequence[str]) -> str:
+    """Case is ignored, and NULL matches no glob."""
+    tests = " or ".join(dialect.matches(f"lower({expression})", glob) for glob in globs)
+    return f"({tests})" if globs else "true"
+
+
+def match_sql(dialect: Dialect, match: Match) -> str:
+    """A condition on the fact's columns. It is NULL, rather than false, for some rows that don't match."""
+    tests = [any_glob_sql(dialect, column, globs) for column, globs in match.columns().items()]
+    tests += [
+        any_glob_sql(dialect, dialect.json_text("lower(labels)", key.lower()), globs)
+        for key, globs in match.labels.items()
+    ]
+    return " and ".join(tests) or "true"
+
+
+def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> str:
+    """The position, from 1, of the first matching rule that decides the dimension; else NULL.
+
+    One CASE is an order of magnitude faster than joining every row to a table of rules.
+    """
+    branches = [
+        f"when {match_sql(dialect, rule.match)} then {position}"
+        for position, rule in enumerate(rules, 1)
+        if rule.decides(dimension)
+    ]
+    return f"case {' '.join(branches)} end" if branches else "cast(null as int64)"

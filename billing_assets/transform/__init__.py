@@ -1,0 +1,1 @@
+"""Building the facts and marts with dbt."""

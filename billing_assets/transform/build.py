@@ -1,0 +1,36 @@
+"""Rebuilding a window of days."""
+
+import logging
+from collections.abc import Callable
+
+from billing_assets.errors import BuildError
+from billing_assets.forecast.mart import build_forecast
+from billing_assets.planner import Step, read_plan
+from billing_assets.project import Project
+from billing_assets.transform.dbt_command import EVERYTHING, QUERIES_ONLY, Dbt, NodeResult
+from billing_assets.transform.restatements import record_totals
+from billing_assets.warehouse.interface import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+def build(
+    project: Project, warehouse: Warehouse, dbt: Dbt, step: Step, on_result: Callable[[NodeResult], None]
+) -> None:
+    """Always the whole chain, from staging on: staging's views hold the window, and the layers must agree."""
+    log.info("Building %s%s", "query costs for " if step.queries_only else "", step.window)
+    plan = read_plan(warehouse, project)
+    plan.record(warehouse, plan.started(step), project.clock())
+    window = {"start": step.window.start, "end": step.window.end, "history_start": project.settings.start_date}
+    with warehouse.lent_to_dbt():
+        results = dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, {**plan.inputs, "window": window})
+    for result in results:
+        on_result(result)
+    if failures := [
+        f"{result.unique_id.split('.')[2]} failed: {result.message}" for result in results if result.failed
+    ]:
+        raise BuildError("; ".join(failures))
+    if not step.queries_only:
+        build_forecast(project, warehouse, step.window)
+        record_totals(project, warehouse, step.window)
+    plan.record(warehouse, plan.finished(step), project.clock(), after=1)

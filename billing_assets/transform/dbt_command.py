@@ -1,0 +1,164 @@
+"""Running dbt. It writes only to the state folder, so the installed project can be read-only."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from billing_assets.errors import BuildError
+from billing_assets.project import Project
+from billing_assets.transform.dbt_files import DBT_FOLDER, code_fingerprint, digest
+from billing_assets.vendors.delivery import to_json
+from billing_assets.warehouse.cost_guard import explain_byte_cap
+from billing_assets.warehouse.duckdb_reader import OFFLINE
+from billing_assets.warehouse.duckdb_store import engine_options
+
+# Selecting by ancestry leaves out the staging models of sources that aren't configured.
+EVERYTHING = "+path:models/marts"
+QUERIES_ONLY = "+tag:queries"
+
+# Linux limits one environment variable to 128 KiB.
+_CHUNK = 100_000
+_PARSE_CACHE = "partial_parse.msgpack"
+
+Launcher = Callable[[Sequence[str], Mapping[str, str]], str]
+"""Runs dbt with these arguments and extra environment, and returns what it printed."""
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    unique_id: str
+    status: str
+    message: str
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("error", "fail")
+
+
+def launch(arguments: Sequence[str], environment: Mapping[str, str]) -> str:
+    # dbt stops when this pipe closes, so that killing a run leaves no orphan writing to the warehouse.
+    alive, keep_alive = os.pipe()
+    try:
+        return subprocess.run(
+            [sys.executable, "-P", "-m", "billing_assets.transform.dbt_process", *arguments],
+            env={name: value for name, value in os.environ.items() if not name.startswith("DBT_")} | dict(environment),
+            stdin=alive,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            check=False,
+        ).stdout
+    finally:
+        os.close(alive)
+        os.close(keep_alive)
+
+
+def profile(project: Project) -> dict[str, Any]:
+    settings = project.settings.warehouse
+    if settings.engine == "duckdb":
+        return {
+            "type": "duckdb",
+            "path": str(project.settings.duckdb_path),
+            "schema": "billing_norm",
+            "threads": 1,  # DuckDB already spreads each statement over every core.
+            "config_options": OFFLINE | engine_options(project.settings),
+            "settings": {"TimeZone": "UTC"},
+        }
+    access = {"method": "oauth-secrets", "token": "emulator"} if settings.is_emulator else {"method": "oauth"}
+    return {
+        "type": "bigquery",
+        **access,
+        "project": settings.project or project.bigquery_client.project,
+        "dataset": f"{settings.dataset_prefix}billing_norm",
+        "location": settings.location,
+        "threads": 4,
+        "maximum_bytes_billed": settings.maximum_bytes_billed,
+        **({"api_endpoint": settings.api_endpoint} if settings.api_endpoint else {}),
+    }
+
+
+def parse_environment(project: Project) -> dict[str, str]:
+    """What shapes the graph. The rest is read only while executing, which keeps dbt's parse cache valid."""
+    warehouse = project.settings.warehouse
+    staging = {
+        role: sorted({f"stg_{source.type}" for source in project.sources if source.role == role})
+        for role in ("cost", "events", "queries")
+    }
+    return {
+        "BILLING_DBT_STAGING": json.dumps(staging),
+        "BILLING_DBT_DATASET_PREFIX": warehouse.dataset_prefix if warehouse.engine == "bigquery" else "",
+    }
+
+
+def input_environment(inputs: Mapping[str, Any]) -> dict[str, str]:
+    environment = {}
+    for name, value in inputs.items():
+        text = to_json(value)
+        chunks = [text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK)]
+        environment[f"BILLING_DBT_{name.upper()}"] = str(len(chunks))
+        environment |= {f"BILLING_DBT_{name.upper()}_{index}": chunk for index, chunk in enumerate(chunks)}
+    return environment
+
+
+class Dbt:
+    def __init__(self, project: Project, launcher: Launcher = launch) -> None:
+        self._project = project
+        self._launch = launcher
+        self._profile = profile(project)
+        self._environment = parse_environment(project)
+        self._home = project.settings.state_folder / "dbt"
+        self._parsed = self._home / f"parsed-{digest(code_fingerprint(), to_json([self._profile, self._environment]))}"
+
+    def manifest(self) -> Path:
+        """Parse once for each version of the project and set of source types."""
+        if not self._parsed.exists():
+            self._home.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=self._home) as folder:
+                target = Path(folder, "target")
+                output = self._run(["parse"], target, {})
+                if not (target / "manifest.json").exists():
+                    raise BuildError(f"dbt could not parse its project:\n{output.strip()}")
+                try:
+                    target.rename(self._parsed)
+                except OSError:
+                    # Another process finished the same parse first.
+                    if not self._parsed.exists():
+                        raise
+        return self._parsed / "manifest.json"
+
+    def build(self, selection: str, inputs: Mapping[str, Any]) -> list[NodeResult]:
+        """Call while holding the warehouse's turn. The last build's SQL stays in `dbt/last-build`."""
+        parse_cache = self.manifest().with_name(_PARSE_CACHE)
+        target = self._home / "last-build"
+        shutil.rmtree(target, ignore_errors=True)
+        target.mkdir()
+        if parse_cache.exists():
+            shutil.copy(parse_cache, target)
+        output = self._run(["build", "--select", selection], target, input_environment(inputs))
+        results = target / "run_results.json"
+        if not results.exists():
+            raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}")
+        return [
+            NodeResult(result["unique_id"], result["status"], self._explain(result["message"] or ""))
+            for result in json.loads(results.read_text(encoding="utf-8"))["results"]
+        ]
+
+    def _run(self, command: list[str], target: Path, environment: dict[str, str]) -> str:
+        target.mkdir(exist_ok=True)
+        profiles = {"billing_assets": {"target": "warehouse", "outputs": {"warehouse": self._profile}}}
+        (target / "profiles.yml").write_text(json.dumps(profiles, ensure_ascii=False), encoding="utf-8")
+        arguments = [*command, "--project-dir", str(DBT_FOLDER), "--no-use-colors", "--quiet"]
+        arguments += ["--log-level-file", "info", "--no-send-anonymous-usage-stats"]
+        for option in ("--profiles-dir", "--target-path", "--log-path"):
+            arguments += [option, str(target)]
+        return self._launch(arguments, self._environment | environment)
+
+    def _explain(self, message: str) -> str:
+        return explain_byte_cap(message, self._project.settings.warehouse)

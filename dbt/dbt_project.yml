@@ -1,0 +1,30 @@
+# Run this project through `billing run` or Dagster: they pass the window and the settings
+# in environment variables (see macros/inputs.sql).
+name: billing_assets
+profile: billing_assets
+
+flags:
+  send_anonymous_usage_stats: false
+  require_generic_test_arguments_property: true
+
+query-comment:
+  comment: '{"app": "billing-assets", "component": "dbt", "node": "{{ node.name if node else "setup" }}"}'
+  job-label: true
+
+models:
+  billing_assets:
+    +materialized: replace_window
+    staging:
+      +schema: billing_norm
+      +materialized: view
+      +contract: {enforced: true}
+    norm:
+      +schema: billing_norm
+    attrib:
+      +schema: billing_attrib
+    marts:
+      +schema: billing_marts
+
+seeds:
+  billing_assets:
+    +schema: billing_norm

@@ -1,0 +1,32 @@
+{# The newest ledger row of each configured source, raw table, day and scope. #}
+{% macro current_loads(days_before=0) -%}
+    {%- set ledger = source('ops', 'load_ledger') -%}
+    (
+        select source, raw_table, usage_date, scope, vendor, load_id, is_final, proves_day
+        from {{ ledger }}
+        where {{ in_window('usage_date', days_before) }} and (
+            {%- for source in build_input('sources') %}
+            (
+                source = {{ text(source.name) }} and usage_date >= date '{{ source.since }}'
+                {%- if source.until %} and usage_date <= date '{{ source.until }}'{% endif %}
+            ) or
+            {%- endfor %} false
+        )
+        qualify row_number() over (partition by source, raw_table, usage_date, scope order by sequence desc) = 1
+    )
+{%- endmacro %}
+
+{# A raw table's rows from committed, current loads. Rows that a crash left behind are never seen. #}
+{% macro committed_rows(table, columns=['payload'], days_before=0) -%}
+    (
+        select
+            {%- for column in ['source', 'usage_date', 'scope', 'load_id', 'line_id'] + columns %}
+            stored.{{ column }}{{ ',' if not loop.last }}
+            {%- endfor %}
+        from {{ source('billing_raw', table) }} as stored
+        inner join {{ current_loads(days_before) }} as loads
+            on stored.source = loads.source and stored.usage_date = loads.usage_date
+            and stored.scope = loads.scope and stored.load_id = loads.load_id
+        where {{ in_window('stored.usage_date', days_before) }} and loads.raw_table = '{{ table }}'
+    )
+{%- endmacro %}

@@ -1,0 +1,23 @@
+{#
+    The select list of a cost source's staging model: the contract's columns, in order and typed.
+    Pass a SQL expression for each column that the vendor has. The rest take the defaults below, or NULL.
+#}
+{% macro line_item() -%}
+    {%- set defaults = {
+        'source': 'source',
+        'usage_date': 'usage_date',
+        'load_id': 'load_id',
+        'line_key': 'line_id',
+        'usage_start': 'usage_date',
+        'usage_end': plus_days('usage_date', 1),
+        'charge_category': "'usage'",
+        'gross_cost': kwargs.cost,
+        'currency': "'USD'",
+    } -%}
+    {%- for name in kwargs if execute and name not in declared_columns() -%}
+        {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') }}
+    {%- endfor -%}
+    {%- for name, type in declared_columns().items() %}
+    cast({{ kwargs.get(name) or defaults.get(name, 'null') }} as {{ type }}) as {{ name }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}

@@ -1,0 +1,27 @@
+{# The days being built, as literals, so that BigQuery prunes. Nothing before `start_date` is ever read. #}
+
+{% macro window_bounds(days_before=0) %}
+    {% set window = build_input('window', dict.fromkeys(['start', 'end', 'history_start'], '2000-01-01')) %}
+    {% set start = modules.datetime.date.fromisoformat(window.start) - modules.datetime.timedelta(days_before) %}
+    {{ return([[start.isoformat(), window.history_start] | max, window.end]) }}
+{% endmacro %}
+
+{% macro in_window(column, days_before=0) -%}
+    {%- set start, end = window_bounds(days_before) -%}
+    ({{ column }} >= date '{{ start }}' and {{ column }} < date '{{ end }}')
+{%- endmacro %}
+
+{# A row per day, in a column named `day`. #}
+{% macro window_days(days_before=0) -%}
+    {%- set start, end = window_bounds(days_before) -%}
+    ({{ adapter.dispatch('days_between')(start, end) }})
+{%- endmacro %}
+
+{% macro duckdb__days_between(start, end) -%}
+    select cast(range as date) as day from range(date '{{ start }}', date '{{ end }}', interval 1 day)
+{%- endmacro %}
+
+{% macro bigquery__days_between(start, end) -%}
+    select day from unnest(generate_date_array(date '{{ start }}', date '{{ end }}')) as day
+    where day < date '{{ end }}'
+{%- endmacro %}

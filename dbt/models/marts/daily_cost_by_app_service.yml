@@ -1,0 +1,24 @@
+models:
+  - name: daily_cost_by_app_service
+    description: >-
+      Cost by day, app, service and kind of charge. The smaller marts, the checks and most pages read this one.
+    config:
+      meta: {day: usage_date, cluster_by: [vendor, env, app, service]}
+    data_tests:
+      - sums_to: {name: daily_cost_by_app_service_keeps_the_total, arguments: {upstream: ref('daily_cost_detail')}}
+    columns:
+      - {name: usage_date, data_type: date}
+      - {name: source, data_type: string}
+      - {name: vendor, data_type: string}
+      - {name: env, data_type: string}
+      - {name: app, data_type: string}
+      - {name: service, data_type: string}
+      - {name: service_category, data_type: string}
+      - {name: charge_category, data_type: string}
+      - {name: cost_basis, data_type: string}
+      - {name: currency, data_type: string}
+      - {name: invoice_month, data_type: string}
+      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
+      - {name: cost_usd, data_type: numeric, description: Net of credits.}
+      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: absolute_gross_usd, data_type: numeric, description: The sum of each line's gross cost without its sign.}

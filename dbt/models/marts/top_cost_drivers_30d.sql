@@ -1,0 +1,58 @@
+-- One row per day, service and target: the last 30 days against the 30 before.
+with aged as (
+    select
+        days.day as as_of_date, daily.vendor, daily.service, daily.env, daily.app,
+        daily.gross_cost_usd, daily.cost_usd, daily.estimated_cost_usd,
+        {{ days_from('daily.usage_date', 'days.day') }} as age
+    from {{ ref('daily_cost_by_app_service') }} as daily
+    cross join {{ window_days() }} as days
+    where {{ in_window('daily.usage_date', days_before=59) }}
+),
+
+costs as (
+    select
+        as_of_date, vendor, service, env, app,
+        sum(case when age < 30 then gross_cost_usd else 0 end) as gross_cost_usd,
+        sum(case when age < 30 then cost_usd else 0 end) as cost_usd,
+        sum(case when age < 30 then estimated_cost_usd else 0 end) as estimated_cost_usd,
+        sum(case when age >= 30 then cost_usd else 0 end) as previous_cost_usd
+    from aged
+    where age between 0 and 59
+    group by as_of_date, vendor, service, env, app
+),
+
+known as (
+    select
+        as_of_date,
+        vendor,
+        count(case when age < 30 and not is_complete then 1 end) = 0 as is_complete,
+        -- The last two days are normally still on their way.
+        count(case when age between 2 and 29 and not is_delivered then 1 end) = 0 as has_recent,
+        count(case when age between 30 and 59 and is_delivered then 1 end) = 30 as has_previous
+    from (
+        select
+            days.day as as_of_date, vendor, is_complete, is_delivered,
+            {{ days_from('usage_date', 'days.day') }} as age
+        from {{ ref('vendor_days') }} as vendor_days
+        cross join {{ window_days() }} as days
+    ) as vendor_ages
+    where age >= 0
+    group by as_of_date, vendor
+),
+
+ranked as (
+    select
+        as_of_date, vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd, previous_cost_usd,
+        row_number() over (partition by as_of_date order by cost_usd desc, vendor, service, env, app) as cost_rank,
+        greatest(sum(cost_usd) over (partition by as_of_date), 0) as total_usd
+    from costs
+)
+
+select
+    ranked.as_of_date, cost_rank, ranked.vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
+    {{ divide('cost_usd', 'total_usd') }} as share,
+    case when has_previous then previous_cost_usd end as previous_cost_usd,
+    case when has_previous and has_recent then cost_usd - previous_cost_usd end as change_usd,
+    coalesce(is_complete, false) as is_complete
+from ranked
+left join known on ranked.as_of_date = known.as_of_date and ranked.vendor = known.vendor

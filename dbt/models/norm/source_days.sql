@@ -1,0 +1,25 @@
+-- One row per day on which we expect a vendor within a source, over the window and the two months before.
+{{ config(materialized='ephemeral') }}
+
+with feeds as (
+    {{ literal_rows(
+        build_input('feeds'),
+        {'source': 'string', 'vendor': 'string', 'role': 'string', 'first_day': 'date', 'last_day': 'date'}
+    ) }}
+),
+
+delivered as (
+    select source, vendor, usage_date, max(case when is_final then 1 else 0 end) as final_loads
+    from {{ current_loads(days_before=62) }} as loads
+    where proves_day
+    group by source, vendor, usage_date
+)
+
+select
+    days.day as usage_date, feeds.source, feeds.vendor, feeds.role,
+    case delivered.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status
+from {{ window_days(days_before=62) }} as days
+cross join feeds
+left join delivered
+    on feeds.source = delivered.source and feeds.vendor = delivered.vendor and days.day = delivered.usage_date
+where days.day >= feeds.first_day and days.day <= coalesce(feeds.last_day, days.day)
