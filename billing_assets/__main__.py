@@ -1,0 +1,3 @@
+from billing_assets.cli.main import main
+
+main()

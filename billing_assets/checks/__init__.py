@@ -1,0 +1,1 @@
+"""Checks that never block: rows in, findings out."""

@@ -1,0 +1,106 @@
+"""Has each source delivered every day that is due, allowing for its vendor's normal lag?"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import partial
+
+from billing_assets.alerts.outbox import Alert
+from billing_assets.checks.check import Check, CheckResult
+from billing_assets.completeness import Feed, expected_feeds, list_days
+from billing_assets.project import Project
+from billing_assets.run_log import failing_sources
+from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.tables.runs import DATA_FRESHNESS
+from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.window import DAY, Window, runs_of
+
+# A source is fetched a few times a day, so a day can be due for some hours before we ask for it.
+_GRACE = DAY / 2
+
+
+@dataclass(frozen=True)
+class Freshness:
+    feed: Feed
+    latest: date | None
+    due: date
+    missing: list[date]
+    """Days that are due and that the vendor should still have."""
+
+    @property
+    def status(self) -> str:
+        if self.latest is None:
+            return "never_loaded" if self.missing else "fresh"
+        if self.latest < self.due:
+            return "stale"
+        return "has_gaps" if self.missing else "fresh"
+
+    def __str__(self) -> str:
+        name = self.feed.name
+        if self.missing:
+            return f"{name} has no data for {list_days(self.missing)}"
+        return f"{name} is fresh" + (f" through {self.latest}" if self.latest else "")
+
+
+def judge(feed: Feed, delivered: Collection[date], now: datetime) -> Freshness:
+    due = min(feed.source.due_through(now - _GRACE), feed.days.last)
+    # Days before a source's first are unknown in totals, but a short history is not a fault to fix.
+    first = min(delivered, default=feed.source.history_start(now.date()))
+    expected = feed.days & Window.inclusive(max(first, feed.source.history_start(now.date())), due)
+    return Freshness(feed, max(delivered, default=None), due, [day for day in expected if day not in delivered])
+
+
+def read_freshness(reader: Reader, project: Project, source_type: str | None = None) -> list[Freshness]:
+    delivered: dict[tuple[str, str], set[date]] = defaultdict(set)
+    sql = f"select distinct source, vendor, usage_date from {reader.table(LOAD_LEDGER)} where proves_day"
+    for row in reader.query(sql):
+        delivered[row["source"], row["vendor"]].add(row["usage_date"])
+    return [
+        judge(feed, delivered[feed.source.name, feed.vendor], project.clock())
+        for feed in expected_feeds(reader, project)
+        if source_type in (None, feed.source.type)
+    ]
+
+
+def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
+    found = read_freshness(warehouse, project, source_type)
+    rows = [
+        {
+            "source": each.feed.source.name,
+            "vendor": each.feed.vendor,
+            "latest_usage_date": each.latest,
+            "expected_usage_date": each.due,
+            "missing_days": len(each.missing),
+            "status": each.status,
+            "checked_at": project.clock(),
+        }
+        for each in found
+    ]
+    warehouse.append(DATA_FRESHNESS, rows)
+    late = [each for each in found if each.missing]
+    # A source that fails outright has had its alert, which says more than this one could.
+    failing = failing_sources(warehouse) if late else set()
+    return CheckResult(
+        passed=not late,
+        summary="; ".join(map(str, late or found)),
+        failing_days=sorted({day for each in late for day in each.missing}),
+        alerts=[_alert(each) for each in late if each.feed.source.name not in failing],
+    )
+
+
+def _alert(late: Freshness) -> Alert:
+    gap = runs_of(late.missing)[-1]
+    # Keyed on what was last delivered: the gap's own start moves as the vendor's history rolls on.
+    since = late.latest if late.status != "has_gaps" else gap.end
+    return Alert(
+        f"freshness:{late.feed.source.name}:{late.feed.vendor}:{since}",
+        f"{late.feed.name} is missing data",
+        (f"{late}.", "Those days are unknown, not free: totals that include them are marked incomplete."),
+        "/health",
+    )
+
+
+def freshness_checks(project: Project) -> list[Check]:
+    types = {source.type: source.raw_tables[0].name for source in project.sources}
+    return [Check("freshness", table, __doc__, partial(_evaluate, name)) for name, table in types.items()]

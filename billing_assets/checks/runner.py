@@ -1,0 +1,52 @@
+"""Running the checks over a window, and queueing what they find."""
+
+import logging
+import pkgutil
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from billing_assets.alerts.outbox import raise_alerts
+from billing_assets.checks.check import Check, CheckResult
+from billing_assets.checks.freshness import freshness_checks
+from billing_assets.errors import BillingError
+from billing_assets.planner import Step, read_plan
+from billing_assets.project import Project
+from billing_assets.run_log import describe
+from billing_assets.window import Window
+
+log = logging.getLogger(__name__)
+
+
+def all_checks(project: Project) -> list[Check]:
+    found = pkgutil.iter_modules([str(Path(__file__).parent)])
+    modules = [import_module(f"{__package__}.{module.name}") for module in found]
+    checks: list[Check] = [module.CHECK for module in modules if hasattr(module, "CHECK")]
+    if not any(source.role == "queries" for source in project.sources):
+        checks = [check for check in checks if not check.is_about_queries]
+    return [*freshness_checks(project), *sorted(checks, key=lambda check: not check.is_about_queries)]
+
+
+def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Iterator[tuple[Check, CheckResult]]:
+    """A check that breaks does not stop the others; the days then stay unchecked, and this raises at the end."""
+    errors = []
+    with project.warehouse() as warehouse:
+        plan = read_plan(warehouse, project)
+        results = []
+        for check in checks:
+            try:
+                result = check.evaluate(project, warehouse, window)
+            except Exception as error:
+                if project.environ.get("BILLING_DEBUG"):
+                    log.exception("%s broke", check.name)
+                errors.append(f"{check.name}: {describe(error, project)}")
+                continue
+            raise_alerts(warehouse, result.alerts, project.clock())
+            results.append((check, result))
+        ran = {(check.table, check.name) for check, _ in results}
+        skipped = [check for check in all_checks(project) if (check.table, check.name) not in ran]
+        if not any(check.is_about_queries for check in skipped):
+            plan.record(warehouse, plan.checked(Step(window, queries_only=bool(skipped))), project.clock())
+    yield from results
+    if errors:
+        raise BillingError("; ".join(errors))

@@ -1,0 +1,57 @@
+"""`billing run`."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from billing_assets.cli.options import From, To, chosen_days, open_project
+from billing_assets.cli.output import complain, progress, say
+from billing_assets.errors import SettingsError
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from billing_assets.project import Project
+
+
+def run(
+    context: typer.Context,
+    first: From = None,
+    last: To = None,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="Fetch only this source.")] = None,
+) -> None:
+    """Ingest, rebuild what is stale, check, and send alerts.
+
+    With no days, fetches each source's restatement window and any gap since start_date.
+    """
+    project = open_project(context)
+    names = [each.name for each in project.sources]
+    if source is not None and source not in names:
+        raise SettingsError(f"--source: {project.settings.file} has no `{source}`. It has: {', '.join(names)}")
+    window = chosen_days(project, first, last, default_days=None) if first or last else None
+    if window and first and first < window.start:
+        progress.print(f"Days before start_date ({window.start}) are left out. Move start_date back to load them.")
+    run_pipeline(project, os.environ.get("DAGSTER_HOME"), window, source)
+
+
+def run_pipeline(
+    project: "Project", dagster_home: "str | Path | None", window: Window | None = None, source: str | None = None
+) -> None:
+    with progress.status("Running"):
+        from billing_assets.orchestration.one_shot import open_instance, run_once
+
+        with open_instance(dagster_home) as instance:
+            outcome = run_once(project, instance, window, source)
+    for finding in outcome.findings:
+        say(f"Finding: {finding}")
+    for failure in (*outcome.failures, *outcome.send_failures):
+        complain(failure)
+    if outcome.failures:
+        raise typer.Exit(1)
+    say("The run is complete." if project.sources else "The run is complete, but no source is configured yet.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(run)

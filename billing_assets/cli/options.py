@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from billing_assets.cli.output import Format
+from billing_assets.errors import SettingsError
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    from billing_assets.project import Project
+
+
+def parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text} is not a day. Write it as 2026-09-01.") from None
+
+
+From = Annotated[date | None, typer.Option("--from", parser=parse_day, metavar="DAY", help="The first day (UTC).")]
+To = Annotated[date | None, typer.Option("--to", parser=parse_day, metavar="DAY", help="The last day, included.")]
+OutputFormat = Annotated[Format, typer.Option("--format")]
+
+
+def open_project(context: typer.Context) -> "Project":
+    from billing_assets.loading import load_project
+
+    return load_project(context.obj)
+
+
+def chosen_days(project: "Project", first: date | None, last: date | None, default_days: int | None = 30) -> Window:
+    """The days asked for, cut to those from `start_date` to today."""
+    if first and last and first > last:
+        raise SettingsError(f"--from {first} is after --to {last}.")
+    history = project.history
+    end = min(last or history.last, history.last)
+    if end < history.start or (first and first > end):
+        raise SettingsError(
+            f"Those days lie outside {history}, which runs from start_date in {project.settings.file} to today."
+        )
+    default = Window.ending(end, default_days).start if default_days else history.start
+    return Window.inclusive(first or default, end) & history

@@ -1,0 +1,80 @@
+"""Results go to stdout; progress and errors go to stderr. Outside text is never read as markup."""
+
+import json
+import logging
+import re
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from billing_assets.reports.report import Report, Section
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+def printable(text: str) -> str:
+    """A resource name must not be able to send the terminal commands."""
+    return _CONTROL_CHARACTERS.sub(" ", text)
+
+
+class ProgressHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        progress.print(printable(self.format(record)), style="dim" if record.levelno <= logging.INFO else "yellow")
+
+
+def complain(message: str) -> None:
+    progress.print(f"Error: {printable(message)}", style="red")
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def show(report: "Report", output: Format = Format.TABLE) -> None:
+    main, *others = report.sections
+    if output is Format.JSON:
+        period = {"from": str(report.window.start), "to": str(report.window.last)}
+        sections = {section.key: section.json_rows() for section in others}
+        print(json.dumps({**period, "rows": main.json_rows(), **sections, "notes": list(report.notes)}, indent=2))
+    elif output is Format.CSV:
+        sys.stdout.write(main.csv())
+        for note in report.notes:
+            progress.print(printable(note))
+    else:
+        for section in report.sections:
+            _show_section(section)
+        for note in report.notes:
+            say(note)
+
+
+def _show_section(section: "Section") -> None:
+    # A pipe has no width, and wrapping there would split names that people search for.
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
+    console.print(printable(section.title), style="bold")
+    if not section.rows:
+        console.print(f"{section.empty}\n")
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    columns = [column for column in section.columns if column.in_table]
+    for column in columns:
+        is_text = column.kind in ("text", "time")
+        table.add_column(
+            printable(column.label), justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
+        )
+    for row in section.rows:
+        table.add_row(*(printable(column.show(row[column.key])) for column in columns))
+    console.print(table)
+    console.print()

@@ -1,0 +1,1 @@
+"""A sample company, served to the real vendor code by stand-ins."""

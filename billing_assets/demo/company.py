@@ -1,0 +1,51 @@
+"""The made-up company that every stand-in describes. Its figures are a pure function of the day."""
+
+import random
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+
+from billing_assets.window import DAY, Window, midnight
+
+HISTORY_DAYS = 70
+APPS = ("web", "api", "assistant", "platform")
+ENVS = ("prod", "staging", "dev")
+GCP_PROJECTS = ("sample-prod", "sample-staging", "sample-data-prod")
+
+_WEEKEND_SHARE = Decimal("0.72")
+_DAILY_GROWTH = Decimal("0.001")
+
+
+@dataclass(frozen=True)
+class Company:
+    start_date: date
+    now: datetime
+
+    @property
+    def days(self) -> Window:
+        return Window.inclusive(self.start_date, self.now.date())
+
+    @property
+    def tile_change_day(self) -> date:
+        """When a dashboard tile goes from hourly to every five minutes, and stays there."""
+        return self.start_date + (HISTORY_DAYS - 6) * DAY
+
+    @property
+    def assistant_spike(self) -> Window:
+        """Three days on which a retry loop multiplies the assistant's tokens, but not its messages."""
+        return Window.ending(self.start_date + (HISTORY_DAYS - 24) * DAY, days=3)
+
+    def elapsed(self, day: date) -> Decimal:
+        """The share of the day that has passed, in whole hours so that a second run finds nothing new."""
+        hours = (self.now - midnight(day)) // (DAY / 24)
+        return Decimal(min(max(hours, 0), 24)) / 24
+
+    def noise(self, day: date, series: str, percent: int = 3) -> Decimal:
+        """A factor near 1."""
+        return 1 + Decimal(random.Random(f"{series} {day}").randint(-percent * 100, percent * 100)) / 10_000
+
+    def traffic(self, day: date, series: str) -> Decimal:
+        """A factor near 1 with quieter weekends and slow growth, cut short on an unfinished day."""
+        weekday = _WEEKEND_SHARE if day.weekday() >= 5 else 1
+        growth = 1 + _DAILY_GROWTH * (day - self.start_date).days
+        return weekday * growth * self.noise(day, series) * self.elapsed(day)

@@ -1,0 +1,1 @@
+"""Dagster wiring. Decisions live in the modules that it calls."""

@@ -1,0 +1,36 @@
+"""Putting the definitions together."""
+
+import warnings
+
+import dagster as dg
+
+from billing_assets.orchestration.automation import alert_sensor, planner_sensor, schedules
+from billing_assets.orchestration.days import asset_key, table_spec
+from billing_assets.orchestration.jobs import Jobs
+from billing_assets.orchestration.resource import Load
+from billing_assets.tables import python_tables
+from billing_assets.warehouse.layout import SNAPSHOTS
+
+# Single-run backfills are marked beta; the design depends on them and the Dagster version is pinned.
+warnings.filterwarnings("ignore", category=dg.BetaWarning)
+
+
+def build_definitions(load: Load, jobs: Jobs | None = None) -> dg.Definitions:
+    project = load()
+    jobs = jobs or Jobs(project, load)
+    raw_keys = [key for assets in jobs.raw for key in assets.keys]
+    # Runs write these as they go, so they are shown but not materialized on their own.
+    records = [
+        table_spec(table, deps=raw_keys if table is SNAPSHOTS else [])
+        for table in (SNAPSHOTS, *python_tables())
+        if asset_key(table.name) not in jobs.built.definition.keys
+    ]
+    return dg.Definitions(
+        assets=[*jobs.raw, jobs.built.definition, *records],
+        asset_checks=[jobs.checks],
+        jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
+        schedules=schedules(project, load, jobs),
+        sensors=[planner_sensor(load, jobs), alert_sensor(load, jobs)],
+        # Steps take turns on the warehouse anyway, and a process for each doubles a run's time.
+        executor=dg.in_process_executor,
+    )

@@ -1,0 +1,139 @@
+"""Schedules ingest; one sensor rebuilds and checks; another sends alerts.
+
+The sensors watch Dagster's own run records, which cost nothing. BigQuery bills every query, so the
+warehouse is asked only when a run has ended, the settings have changed, or hours have passed.
+"""
+
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import dagster as dg
+
+from billing_assets.errors import NothingBuiltError
+from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
+from billing_assets.orchestration.resource import Load, connected
+from billing_assets.planner import Step, read_plan
+from billing_assets.project import Project
+from billing_assets.transform.dbt_files import code_fingerprint, digest
+from billing_assets.vendors.source import Source
+from billing_assets.window import Window
+
+_TICK_SECONDS = 10
+_QUIET_POLL = timedelta(hours=9)
+_WAIT_FOR_INGESTS = timedelta(minutes=10)
+_RESEND_AFTER = timedelta(minutes=20)
+
+_STATUS = dg.DagsterRunStatus
+_ENDED = [_STATUS.SUCCESS, _STATUS.FAILURE, _STATUS.CANCELED]
+_ACTIVE = [_STATUS.QUEUED, _STATUS.NOT_STARTED, _STATUS.STARTING, _STATUS.STARTED]
+# A run whose process vanished can stay STARTED for ever, and must not stop the sensors.
+_PRESUMED_DEAD = timedelta(hours=1)
+
+
+def schedules(project: Project, load: Load, jobs: Jobs) -> list[dg.ScheduleDefinition]:
+    def schedule(name: str, cron: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
+        def one_run_per_type() -> list[dg.RunRequest]:
+            return [jobs.ingest(kind, Window.ending(load().today, 1)).request() for kind in kinds]
+
+        return dg.ScheduleDefinition(
+            name=name,
+            cron_schedule=cron,
+            execution_timezone="UTC",
+            job=jobs.ingest_job,
+            execution_fn=lambda _: one_run_per_type(),
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+
+    crons, kinds = project.settings.schedules, jobs.source_types.values()
+    wanted = [
+        ("ingest_sources", crons.ingest, [kind for kind in kinds if kind.role != "queries"]),
+        ("ingest_queries", crons.queries, [kind for kind in kinds if kind.role == "queries"]),
+    ]
+    return [schedule(name, cron, chosen) for name, cron, chosen in wanted if chosen]
+
+
+def _ended_since(context: dg.SensorEvaluationContext, cursor: dict[str, Any]) -> list[dg.RunRecord]:
+    """Runs that ended since the cursor, which this moves past them."""
+    since = datetime.fromtimestamp(cursor.get("seen_through", 0), UTC)
+    # Run timestamps are coarse, so look back a little and remember what was seen.
+    recent = dg.RunsFilter(statuses=_ENDED, updated_after=since - timedelta(seconds=5))
+    records = context.instance.get_run_records(recent, limit=200, order_by="update_timestamp")
+    new = [record for record in records if record.dagster_run.run_id not in cursor.get("seen", ())]
+    if new:
+        cursor["seen_through"] = records[0].update_timestamp.timestamp()
+        cursor["seen"] = [record.dagster_run.run_id for record in records]
+    return new
+
+
+def _is_running(context: dg.SensorEvaluationContext, job: str, now: datetime, patience: timedelta) -> bool:
+    return bool(
+        context.instance.get_runs_count(dg.RunsFilter(job_name=job, statuses=_ACTIVE, created_after=now - patience))
+    )
+
+
+def planner_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
+    @dg.sensor(
+        jobs=[jobs.build_job, jobs.check_job],
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def rebuild_stale_days(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Builds the days that the planner finds stale; once none are, runs the checks."""
+        project = load()
+        now = project.clock()
+        waits = {INGEST: _WAIT_FOR_INGESTS, BUILD: _PRESUMED_DEAD, CHECK: _PRESUMED_DEAD}
+        if any(_is_running(context, job, now, patience) for job, patience in waits.items()):
+            return dg.SensorResult(skip_reason="Waiting for runs to end.")
+        cursor = json.loads(context.cursor or "{}")
+        ended = [record.dagster_run for record in _ended_since(context, cursor)]
+        causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS)]
+        settings = digest(project.settings.model_dump_json(), code_fingerprint())
+        is_due = settings != cursor.get("settings") or now.timestamp() > cursor["next_poll"]
+        if not causes and not is_due:
+            return dg.SensorResult(skip_reason="Nothing has changed.", cursor=json.dumps(cursor))
+
+        is_light = not is_due and all(LIGHT_TAG in run.tags for run in causes)
+        # After a failed build, wait for new data or new settings instead of failing in a loop.
+        may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
+        builds, check = _next_steps(load, is_light)
+        runs = [jobs.build(work, as_partitions=True) for work in builds if may_build] or [jobs.check(check)]
+        if not is_light:
+            cursor |= {"settings": settings, "next_poll": (now + _QUIET_POLL).timestamp()}
+        return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
+
+    return rebuild_stale_days
+
+
+def _next_steps(load: Load, is_light: bool) -> tuple[list[Step], Step]:
+    with connected(load) as project:
+        try:
+            with project.reader() as reader:
+                plan = read_plan(reader, project)
+        except NothingBuiltError:
+            today = Step(Window.ending(project.today, 1))
+            return [today], today
+    return plan.builds(queries_only=is_light), plan.check(queries_only=is_light)
+
+
+def alert_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
+    @dg.sensor(job=jobs.send_job, minimum_interval_seconds=_TICK_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+    def send_new_alerts(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Empties the outbox after checks and failed runs, and tries again after a failed send."""
+        now = load().clock()
+        if _is_running(context, SEND_ALERTS, now, _PRESUMED_DEAD):
+            return dg.SensorResult(skip_reason="Waiting for a send to end.")
+        cursor = json.loads(context.cursor or "{}")
+        ended = [record.dagster_run for record in _ended_since(context, cursor)]
+        sends = [run for run in ended if run.job_name == SEND_ALERTS]
+        if sends:
+            cursor["resend_at"] = None if sends[0].is_success else (now + _RESEND_AFTER).timestamp()
+        others = [run for run in ended if run.job_name != SEND_ALERTS]
+        failed = {run.run_id: run.job_name for run in others if run.is_failure}
+        # A run started by hand can include checks too.
+        was_checked = any(run.job_name not in (INGEST, BUILD) for run in others)
+        if not (failed or was_checked or now.timestamp() > (cursor.get("resend_at") or now.timestamp())):
+            return dg.SensorResult(skip_reason="Nothing to send.", cursor=json.dumps(cursor))
+        return dg.SensorResult([jobs.send(failed).request()], cursor=json.dumps(cursor | {"resend_at": None}))
+
+    return send_new_alerts

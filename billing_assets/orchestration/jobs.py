@@ -1,0 +1,130 @@
+"""The four jobs, and the runs of them that schedules, sensors and `billing run` ask for.
+
+Ingesting and building are separate jobs because, within one run, a failed raw asset would skip the
+whole build, and one vendor's outage would hold up the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import dagster as dg
+
+from billing_assets.alerts.delivery import send_unsent
+from billing_assets.checks.runner import all_checks
+from billing_assets.errors import BillingError
+from billing_assets.orchestration import built_assets, check_assets, raw_assets
+from billing_assets.orchestration.days import asset_key, days_config, range_tags
+from billing_assets.orchestration.resource import Load, step
+from billing_assets.planner import Step
+from billing_assets.project import Project
+from billing_assets.run_log import report_crashes
+from billing_assets.vendors.source import Source
+from billing_assets.window import Window
+
+INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", "send_alerts"
+LIGHT_TAG = "billing/queries_only"
+
+
+@dataclass(frozen=True)
+class Run:
+    job: str
+    ops: dict[str, dict[str, Any]]
+    assets: Sequence[dg.AssetKey] | None = None
+    checks: Sequence[dg.AssetCheckKey] | None = None
+    partitions: Window | None = None
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return {"ops": {name: {"config": config} for name, config in self.ops.items()}}
+
+    @property
+    def all_tags(self) -> dict[str, str]:
+        return self.tags | (range_tags(self.partitions) if self.partitions else {})
+
+    def request(self) -> dg.RunRequest:
+        return dg.RunRequest(
+            job_name=self.job,
+            run_config=self.config,
+            tags=self.all_tags,
+            asset_selection=self.assets,
+            asset_check_keys=self.checks,
+        )
+
+
+class SendConfig(dg.Config):
+    failed_runs: dict[str, str] = {}
+
+
+class Jobs:
+    def __init__(self, project: Project, load: Load) -> None:
+        # The offset includes today, unfinished as it is.
+        partitions = dg.DailyPartitionsDefinition(start_date=str(project.settings.start_date), end_offset=1)
+        self.source_types = {source.type: type(source) for source in project.sources}
+        self.raw = [raw_assets.raw_assets(kind, load, partitions) for kind in self.source_types.values()]
+        self.built = built_assets.BuiltAssets(project, load, partitions)
+        self._checks = all_checks(project)
+        self.checks = check_assets.check_assets(self._checks, load)
+        own_checks = dg.AssetSelection.checks(self.checks)
+
+        @dg.op
+        def send(context: dg.OpExecutionContext, config: SendConfig) -> None:
+            with step(load) as project:
+                if config.failed_runs:
+                    report_crashes(project, config.failed_runs)
+                if errors := send_unsent(project).errors:
+                    raise BillingError("\n".join(errors))
+
+        @dg.job(name=SEND_ALERTS, description="Send what is unsent in the outbox, as one digest.")
+        def send_alerts() -> None:
+            send()
+
+        self.ingest_job = dg.define_asset_job(
+            INGEST, dg.AssetSelection.assets(*self.raw) - own_checks, description="Fetch from vendors into raw tables."
+        )
+        self.build_job = dg.define_asset_job(
+            BUILD, dg.AssetSelection.assets(self.built.definition) - own_checks, description="Rebuild facts and marts."
+        )
+        self.check_job = dg.define_asset_job(CHECK, own_checks, description="Run the checks and queue their alerts.")
+        self.send_job = send_alerts
+
+    def ingest(self, kind: type[Source], today: Window, window: Window | None = None, source: str | None = None) -> Run:
+        config = (days_config(window) if window else {"ordinary": True}) | ({"source": source} if source else {})
+        return Run(
+            INGEST,
+            {raw_assets.op_name(kind.type): config},
+            assets=[asset_key(table.name) for table in kind.raw_tables],
+            checks=[],
+            partitions=today,
+            tags=_light_tags(kind.role == "queries"),
+        )
+
+    def build(self, work: Step, *, as_partitions: bool) -> Run:
+        keys = sorted(self.built.query_keys) if work.queries_only else None
+        return Run(
+            BUILD,
+            {built_assets.OP_NAME: {} if as_partitions else days_config(work.window)},
+            assets=keys,
+            checks=[test.key for test in self.built.tests.values() if test.asset_key in keys] if keys else None,
+            partitions=work.window if as_partitions else Window.ending(work.window.last, 1),
+            tags=_light_tags(work.queries_only),
+        )
+
+    def check(self, work: Step) -> Run:
+        light = [check_assets.check_key(check) for check in self._checks if check.is_about_queries]
+        only = light if work.queries_only and light else None
+        return Run(
+            CHECK,
+            {check_assets.OP_NAME: days_config(work.window)},
+            assets=[] if only else None,
+            checks=only,
+            tags=_light_tags(bool(only)),
+        )
+
+    def send(self, failed_runs: dict[str, str] | None = None) -> Run:
+        return Run(SEND_ALERTS, {"send": {"failed_runs": failed_runs or {}}})
+
+
+def _light_tags(is_light: bool) -> dict[str, str]:
+    return {LIGHT_TAG: "true"} if is_light else {}

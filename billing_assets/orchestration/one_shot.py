@@ -1,0 +1,76 @@
+"""`billing run`: the same jobs that the schedules and sensors start, one after another, with no daemon."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+
+from billing_assets.errors import SettingsError
+from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.jobs import Jobs, Run
+from billing_assets.planner import Plan, forget_builds, read_plan
+from billing_assets.project import Project
+from billing_assets.window import Window
+
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@dataclass
+class Outcome:
+    failures: list[str] = field(default_factory=list)
+    send_failures: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+
+
+def open_instance(dagster_home: str | Path | None) -> dg.DagsterInstance:
+    """Runs show in the UI when they share its home. Nothing that must last is kept there."""
+    if not dagster_home:
+        return dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}})
+    if not Path(dagster_home).is_dir():
+        raise SettingsError(f"DAGSTER_HOME is {dagster_home}, which is not a folder. Create it, or unset the variable.")
+    return dg.DagsterInstance.from_config(str(Path(dagster_home).absolute()))
+
+
+def run_once(
+    project: Project, instance: dg.DagsterInstance, window: Window | None = None, source: str | None = None
+) -> Outcome:
+    """With a source's name, only that source is fetched; everything stale is still rebuilt."""
+    jobs = Jobs(project, lambda: project)
+    definitions = build_definitions(lambda: project, jobs)
+    outcome = Outcome()
+
+    def execute(run: Run, failures: list[str]) -> None:
+        job = definitions.resolve_job_def(run.job)
+        if run.assets is not None:
+            job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
+        result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
+        failures += [_cause(event) for event in result.all_events if event.is_step_failure]
+        for evaluation in result.get_asset_check_evaluations():
+            if not evaluation.passed and evaluation.description:
+                outcome.findings.append(f"{evaluation.check_name}: {evaluation.description}")
+
+    def plan() -> Plan:
+        with project.warehouse() as warehouse:
+            if not jobs.built.tables <= warehouse.existing_tables():
+                forget_builds(warehouse, project)
+            return read_plan(warehouse, project)
+
+    chosen = [each for each in project.sources if source in (None, each.name)]
+    is_light = source is not None and all(each.role == "queries" for each in chosen)
+    for kind in dict.fromkeys(map(type, chosen)):
+        execute(jobs.ingest(kind, Window.ending(project.today, 1), window, source), outcome.failures)
+    for work in plan().builds(queries_only=is_light):
+        execute(jobs.build(work, as_partitions=False), outcome.failures)
+    with project.warehouse() as warehouse:
+        unchecked = read_plan(warehouse, project).check(queries_only=is_light)
+    execute(jobs.check(unchecked), outcome.failures)
+    execute(jobs.send(), outcome.send_failures)
+    return outcome
+
+
+def _cause(event: dg.DagsterEvent) -> str:
+    failure = event.step_failure_data
+    if failure.user_failure_data and failure.user_failure_data.description:
+        return failure.user_failure_data.description
+    error = failure.error and (failure.error.cause or failure.error)
+    return error.message.strip() if error else f"{event.step_key} failed"

@@ -1,0 +1,65 @@
+"""An asset for each raw table, with one op for each type of source."""
+
+import logging
+from collections.abc import Iterator
+from datetime import date
+
+import dagster as dg
+
+from billing_assets.ingest.ledger import day_totals
+from billing_assets.ingest.load import load_source
+from billing_assets.orchestration.days import Days, asset_key, materialized, table_spec
+from billing_assets.orchestration.resource import Load, step
+from billing_assets.run_log import StageFailedError, logged
+from billing_assets.vendors.source import Source
+from billing_assets.window import Window
+
+log = logging.getLogger(__name__)
+
+
+class IngestConfig(Days):
+    ordinary: bool = False
+    """Fetch each source's restatement window and gaps, whatever the run's partition."""
+    source: str | None = None
+
+
+def op_name(source_type: str) -> str:
+    return f"ingest_{source_type}"
+
+
+def raw_assets(kind: type[Source], load: Load, partitions: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=op_name(kind.type),
+        specs=[table_spec(table, partitions_def=partitions, skippable=True) for table in kind.raw_tables],
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        can_subset=True,
+    )
+    def ingest(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[dg.MaterializeResult[None]]:
+        window = None if config.ordinary else config.window(context.op_execution_context)
+        changed: set[date] = set()
+        failures = []
+        with step(load) as project:
+            for source in project.sources:
+                if source.type != kind.type or config.source not in (None, source.name):
+                    continue
+                try:
+                    with logged(project, context.run.run_id, "ingest", source.name, window):
+                        loaded = load_source(project, source, window)
+                except StageFailedError as failure:
+                    failures.append(str(failure))
+                    continue
+                changed |= loaded.changed_days
+                log.info("%s: %s", source.name, loaded)
+            if failures:
+                raise StageFailedError("\n".join(failures))
+            if context.instance.is_ephemeral:
+                changed = set()  # nobody will see this run's events
+            span = Window.spanning([*changed, *map(date.fromisoformat, context.partition_keys)])
+            with project.warehouse() as warehouse:
+                totals = {table: day_totals(warehouse, table.short_name, span) for table in kind.raw_tables}
+        for table, rows in totals.items():
+            if asset_key(table.name) in context.selected_asset_keys:
+                by_day = {row["day"]: row for row in rows}
+                yield materialized(context, asset_key(table.name), changed & set(by_day), by_day)
+
+    return ingest

@@ -1,0 +1,41 @@
+"""Handing the project to ops and sensors."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import dagster as dg
+
+from billing_assets.errors import BillingError
+from billing_assets.project import Project
+
+Load = Callable[[], Project]
+
+
+@contextmanager
+def connected(load: Load) -> Iterator[Project]:
+    """Settings are read anew each time, so that a long-lived sensor and the runs that it starts agree."""
+    project = load()
+    settings = project.settings.warehouse
+    # dagster-gcp's resource takes no endpoint and always looks up credentials.
+    if settings.engine == "duckdb" or settings.api_endpoint:
+        yield project
+        return
+    from dagster_gcp import BigQueryResource
+
+    from billing_assets.warehouse.bigquery_reader import explained
+
+    with ExitStack() as stack:
+        with explained(settings):
+            resource = BigQueryResource(project=settings.project, location=settings.location)
+            project.bigquery_client = stack.enter_context(resource.get_client())
+        yield project
+
+
+@contextmanager
+def step(load: Load) -> Iterator[Project]:
+    """For the body of an op: our errors fail it with their own sentence."""
+    try:
+        with connected(load) as project:
+            yield project
+    except BillingError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None

@@ -1,0 +1,1 @@
+"""The only queries that the CLI and the web app run."""

@@ -1,0 +1,91 @@
+"""A report as data, for the CLI and the web app to lay out."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any, Literal
+
+from billing_assets.money import dollars, plain
+from billing_assets.window import Window
+
+Kind = Literal["text", "money", "change", "share", "number", "bytes", "time"]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    label: str
+    kind: Kind = "text"
+    blank: str = ""
+    """What people see in place of None."""
+    in_table: bool = True
+    """False for detail that only JSON and CSV carry."""
+
+    def show(self, value: Any) -> str:
+        if value is None:
+            return self.blank
+        match self.kind:
+            case "money" | "change":
+                return dollars(value, signed=self.kind == "change")
+            case "share":
+                return f"{value:.1%}"
+            case "number":
+                return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
+            case "bytes":
+                return show_bytes(value)
+            case "time":
+                return f"{value:%Y-%m-%d %H:%M}"
+        return str(value)
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Mapping[str, Any]]
+    empty: str = "Nothing to show."
+
+    def json_rows(self) -> list[dict[str, Any]]:
+        return [{column.key: json_value(row[column.key]) for column in self.columns} for row in self.rows]
+
+    def csv(self) -> str:
+        out = io.StringIO()
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(column.key for column in self.columns)
+        writer.writerows([_csv_value(row[column.key]) for column in self.columns] for row in self.rows)
+        return out.getvalue()
+
+
+@dataclass(frozen=True)
+class Report:
+    """The first section is the report's main table, and the one that CSV holds."""
+
+    window: Window
+    sections: Sequence[Section]
+    notes: Sequence[str] = ()
+
+
+def json_value(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return plain(value)
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _csv_value(value: Any) -> Any:
+    # A spreadsheet would run text that starts like a formula.
+    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return json_value(value)
+
+
+def show_bytes(count: int | Decimal) -> str:
+    size = Decimal(count)
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:,.0f} {unit}" if size >= 10 or unit == "B" else f"{size:.1f} {unit}"
+        size /= 1024
+    return f"{size:,.1f} TiB"

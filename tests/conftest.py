@@ -1,0 +1,54 @@
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+from tests.harness import DEMO_NOW, Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Days are UTC whatever the machine says, so the whole suite runs somewhere else.
+os.environ["TZ"] = "America/Los_Angeles"
+time.tzset()
+os.environ["NO_GCE_CHECK"] = "true"
+for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def reference() -> Path:
+    """Billing files and API schemas written by others. They live beside the checkout, not in it."""
+    folder = Path(os.environ.get("BILLING_REFERENCE_DATA") or Path(__file__).parents[2] / "shared")
+    if not (folder / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the reference data is not here")
+    return folder
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The sample company, run once for all test processes. Read it; to change it, use `demo_copy`."""
+    root = tmp_path_factory.getbasetemp()
+    folder = (root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root) / "demo"
+    site = Site(folder, DEMO_NOW)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "done").exists():
+            assert site.configure("demo = true").run() == {}
+            (folder / "done").touch()
+    return site
+
+
+@pytest.fixture
+def demo_copy(demo, tmp_path):
+    with FileLock(f"{demo.project.settings.duckdb_path}.lock"):
+        shutil.copytree(demo.folder, tmp_path / "demo")
+    return Site(tmp_path / "demo", demo.now)

@@ -1,0 +1,161 @@
+"""An installation in a temporary folder, driven without Dagster. dbt is real, and runs in this process for speed."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from unittest import mock
+from uuid import uuid4
+
+from billing_assets.alerts.delivery import send_unsent
+from billing_assets.checks.runner import all_checks, run_checks
+from billing_assets.config.settings import Settings, read_toml
+from billing_assets.demo.project import demo_project
+from billing_assets.ingest.load import load_source
+from billing_assets.planner import read_plan
+from billing_assets.project import Project
+from billing_assets.run_log import StageFailedError, logged
+from billing_assets.transform.build import build
+from billing_assets.transform.dbt_command import Dbt, parse_environment
+from billing_assets.warehouse.dialect import within
+
+DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)
+
+_manifests = {}
+
+
+class InProcessDbt(Dbt):
+    """Parses once per test process for each engine and set of source types."""
+
+    def __init__(self, project):
+        super().__init__(project, self._invoke)
+        warehouse = project.settings.warehouse
+        self._key = str([warehouse.engine, warehouse.project, project.settings.duckdb_path.name])
+        self._key += str(parse_environment(project))
+
+    def manifest(self):
+        self._home.mkdir(parents=True, exist_ok=True)
+        return self._home / "unused"
+
+    def _invoke(self, arguments, environment):
+        from dbt.adapters.duckdb.connections import DuckDBConnectionManager
+        from dbt.cli.main import dbtRunner
+
+        printed = io.StringIO()
+        with mock.patch.dict(os.environ, environment), contextlib.redirect_stdout(printed):
+            if self._key not in _manifests:
+                parsed = dbtRunner().invoke(["parse", *arguments[3:]])
+                assert parsed.success, parsed.exception
+                _manifests[self._key] = parsed.result.to_msgpack()
+            from dbt.contracts.graph.manifest import Manifest
+
+            manifest = Manifest.from_msgpack(_manifests[self._key])
+            manifest.build_flat_graph()
+            result = dbtRunner(manifest=manifest).invoke(list(arguments))
+        # dbt-duckdb keeps its connection, and so the file, until the process ends.
+        if DuckDBConnectionManager._ENV is not None:
+            DuckDBConnectionManager._ENV.close()
+            DuckDBConnectionManager._ENV = None
+        return f"{printed.getvalue()}{result.exception or ''}"
+
+
+class Site:
+    """Set `now`, `environ` and `transport` freely between steps."""
+
+    def __init__(self, folder: Path, now: datetime = datetime(2026, 7, 20, 12, tzinfo=UTC)):
+        self.folder = folder
+        self.now = now
+        self.environ = {}
+        self.transport = None
+        self.slept = []
+        self.file = folder / "billing.toml"
+
+    def configure(self, toml: str) -> "Site":
+        self.write("billing.toml", toml)
+        return self
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        """The file is dated `now`, as if it had just been delivered."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.utime(path, (self.now.timestamp(),) * 2)
+        return path
+
+    @property
+    def project(self) -> Project:
+        document = read_toml(self.file)
+        if document.get("demo"):
+            return demo_project(document, self.file, lambda: self.now)
+        settings = Settings.parse(document, self.file)
+        return Project(settings, self.environ, lambda: self.now, self.transport, self.slept.append)
+
+    def ingest(self, window=None, source=None) -> dict[str, str]:
+        """Returns the error of each source that failed."""
+        project, errors = self.project, {}
+        for each in project.sources:
+            if source in (None, each.name):
+                try:
+                    with logged(project, uuid4().hex, "ingest", each.name, window):
+                        load_source(project, each, window)
+                except StageFailedError as error:
+                    errors[each.name] = str(error)
+        return errors
+
+    def build(self) -> list:
+        """Builds what is stale and returns the steps that it took."""
+        project = self.project
+        with project.warehouse() as warehouse:
+            steps = read_plan(warehouse, project).builds()
+            for step in steps:
+                build(project, warehouse, InProcessDbt(project), step, lambda result: None)
+        return steps
+
+    def check(self) -> dict:
+        """Returns each check's result by name; freshness as `freshness:<raw table>`."""
+        project = self.project
+        with project.warehouse() as warehouse:
+            window = read_plan(warehouse, project).check().window
+        results = run_checks(project, all_checks(project), window)
+        return {(f"freshness:{c.table.split('.')[1]}" if c.name == "freshness" else c.name): r for c, r in results}
+
+    def load(self, window=None) -> None:
+        """Ingest, expecting no failure, and build."""
+        assert self.ingest(window) == {}
+        self.build()
+
+    def run(self, window=None) -> dict[str, str]:
+        errors = self.ingest(window)
+        self.build()
+        self.check()
+        send_unsent(self.project)
+        return errors
+
+    def query(self, sql: str, **parameters) -> list[dict]:
+        with self.project.warehouse() as warehouse:
+            return warehouse.query(sql, **parameters)
+
+    def rows(self, table: str, columns: str, where: str = "true", day: str = "usage_date") -> list[dict]:
+        """Works on both engines."""
+        project = self.project
+        with project.warehouse() as warehouse:
+            bound = within(day, project.history)
+            return warehouse.query(f"select {columns} from {warehouse.table(table)} where {bound} and ({where})")
+
+    def total(self, table="billing_norm.fact_cost_line_items", where="true", column="cost_usd") -> Decimal:
+        return self.rows(table, f"coalesce(sum({column}), 0) as total", where)[0]["total"]
+
+    def alerts(self) -> list[dict]:
+        with self.project.warehouse() as warehouse:
+            outbox = warehouse.table("ops.alert_outbox")
+            return warehouse.query(f"select alert_key, title, body, page from {outbox} order by raised_at, alert_key")
+
+    def cli(self, *arguments: str, **environ: str) -> subprocess.CompletedProcess:
+        """The real command in its own process, on the real clock."""
+        command = [sys.executable, "-m", "billing_assets", *arguments]
+        env = os.environ | self.environ | environ
+        return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True, check=False)
