@@ -20,7 +20,8 @@ def build_forecast(project: Project, warehouse: Warehouse, window: Window) -> No
             costs = [row["cost_usd"] for row in so_far if row["vendor"] == vendor]
             linear = sum(costs) / len(costs) * len(month)
             rows.append(
-                {"as_of_date": day, "vendor": vendor, "mtd_cost_usd": sum(costs)}
+                dict.fromkeys(FORECAST_MONTH_END.columns)
+                | {"as_of_date": day, "vendor": vendor, "mtd_cost_usd": sum(costs)}
                 | {"linear_forecast_usd": linear, "forecast_usd": linear}
                 | {"forecast_low_usd": None, "forecast_high_usd": None}
             )

@@ -1,0 +1,1 @@
+"""Incidents, whichever detector finds them: their record, their messages and accepting them."""
