@@ -57,11 +57,11 @@ class Plan:
     recorded: Mapping[str, Mapping[date, Row]]
 
     def builds(self, *, queries_only: bool = False) -> list[Step]:
-        stale = [] if queries_only else self._stale_days("costs")
+        stale = [] if queries_only else self.stale_days("costs")
         if not stale and not self.recorded["costs"]:
             stale = [self.history.last]  # so that every table exists, even with nothing loaded
         full = runs_of(stale, _BRIDGE_DAYS)
-        rest = [day for day in self._stale_days("queries") if not any(day in window for window in full)]
+        rest = [day for day in self.stale_days("queries") if not any(day in window for window in full)]
         return [Step(window) for window in full] + [Step(window, True) for window in runs_of(rest, _BRIDGE_DAYS)]
 
     def check(self, *, queries_only: bool = False) -> Step:
@@ -100,7 +100,7 @@ class Plan:
         reach = Window.ending(day, REACH[track] + 1) & self.history
         return digest(self.shapes[track], *(f"{earlier}{own[earlier]}" for earlier in reach if own.get(earlier)))
 
-    def _stale_days(self, track: Track) -> list[date]:
+    def stale_days(self, track: Track) -> list[date]:
         own, built = self.own_inputs[track], self.recorded[track]
         affected = {day for loaded in runs_of(own) for day in Window(loaded.start, loaded.end + REACH[track] * DAY)}
         return [

@@ -84,13 +84,13 @@ def _failure_alert(reader: Reader, stage: Stage, source: str, cause: str) -> Ale
     return Alert(key, title, (cause, effect) if stage == "ingest" else (cause,), "/health")
 
 
-def failing_sources(reader: Reader) -> set[str]:
-    """The sources whose latest ingest failed."""
+def failing_sources(reader: Reader) -> dict[str, str]:
+    """The error of each source whose latest ingest failed."""
     rows = reader.query(
-        f"select source, status from {reader.table(PIPELINE_RUNS)} where stage = 'ingest' and status != 'started' "
+        f"select source, error from {reader.table(PIPELINE_RUNS)} where stage = 'ingest' and status != 'started' "
         "qualify row_number() over (partition by source order by recorded_at desc, status) = 1"
     )
-    return {row["source"] for row in rows if row["status"] == "failed"}
+    return {row["source"]: row["error"] for row in rows if row["error"]}
 
 
 def report_crashes(project: Project, jobs_by_run: dict[str, str]) -> None:

@@ -23,6 +23,7 @@ _GRACE = DAY / 2
 @dataclass(frozen=True)
 class Freshness:
     feed: Feed
+    first: date | None
     latest: date | None
     due: date
     missing: list[date]
@@ -30,11 +31,11 @@ class Freshness:
 
     @property
     def status(self) -> str:
+        if not self.missing:
+            return "fresh"
         if self.latest is None:
-            return "never_loaded" if self.missing else "fresh"
-        if self.latest < self.due:
-            return "stale"
-        return "has_gaps" if self.missing else "fresh"
+            return "never_loaded"
+        return "stale" if self.latest < self.due else "has_gaps"
 
     def __str__(self) -> str:
         name = self.feed.name
@@ -46,9 +47,10 @@ class Freshness:
 def judge(feed: Feed, delivered: Collection[date], now: datetime) -> Freshness:
     due = min(feed.source.due_through(now - _GRACE), feed.days.last)
     # Days before a source's first are unknown in totals, but a short history is not a fault to fix.
-    first = min(delivered, default=feed.source.history_start(now.date()))
-    expected = feed.days & Window.inclusive(max(first, feed.source.history_start(now.date())), due)
-    return Freshness(feed, max(delivered, default=None), due, [day for day in expected if day not in delivered])
+    first = min(delivered, default=None)
+    expected = feed.days & Window.inclusive(max(first or date.min, feed.source.history_start(now.date())), due)
+    missing = [day for day in expected if day not in delivered]
+    return Freshness(feed, first, max(delivered, default=None), due, missing)
 
 
 def read_freshness(reader: Reader, project: Project, source_type: str | None = None) -> list[Freshness]:
@@ -80,7 +82,7 @@ def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: 
     warehouse.append(DATA_FRESHNESS, rows)
     late = [each for each in found if each.missing]
     # A source that fails outright has had its alert, which says more than this one could.
-    failing = failing_sources(warehouse) if late else set()
+    failing = failing_sources(warehouse) if late else {}
     return CheckResult(
         passed=not late,
         summary="; ".join(map(str, late or found)),

@@ -55,7 +55,8 @@ def show(report: "Report", output: Format = Format.TABLE) -> None:
             progress.print(printable(note))
     else:
         for section in report.sections:
-            _show_section(section)
+            if section.in_table:
+                _show_section(section)
         for note in report.notes:
             say(note)
 

@@ -48,6 +48,8 @@ class Section:
     columns: Sequence[Column]
     rows: Sequence[Mapping[str, Any]]
     empty: str = "Nothing to show."
+    in_table: bool = True
+    """False for rows that only JSON and CSV carry, because other sections sum them up for people."""
 
     def json_rows(self) -> list[dict[str, Any]]:
         return [{column.key: json_value(row[column.key]) for column in self.columns} for row in self.rows]

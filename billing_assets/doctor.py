@@ -1,0 +1,61 @@
+"""Trying everything that a run depends on, cheaply and without storing any cost."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from billing_assets.ingest.load import fetch_context
+from billing_assets.project import Project
+from billing_assets.run_log import describe
+from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.vendors.source import Source
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    status: Literal["ok", "note", "FAILED"]
+    detail: str
+
+
+def examine(project: Project) -> Iterator[Diagnosis]:
+    settings = project.settings
+    yield Diagnosis("settings", "ok", f"{settings.file}: {len(project.sources)} sources, {len(settings.rules)} rules")
+    if not project.sources:
+        yield Diagnosis("sources", "note", f"none is configured; add one to {settings.file.name}")
+    yield _attempt(project, "warehouse", partial(_probe_warehouse, project))
+    for source in project.sources:
+        yield _attempt(project, source.name, partial(_probe_source, project, source))
+
+
+def _attempt(project: Project, subject: str, probe: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(subject, "ok", probe())
+    except Exception as error:
+        return Diagnosis(subject, "FAILED", describe(error, project))
+
+
+def _probe_warehouse(project: Project) -> str:
+    with project.warehouse() as warehouse:
+        rows = warehouse.query(f"select distinct source from {warehouse.table(LOAD_LEDGER)}")
+    settings = project.settings
+    where = settings.duckdb_path if settings.warehouse.engine == "duckdb" else project.bigquery_client.project
+    found = f"{settings.warehouse.engine} at {where} can be read and written"
+    if dropped := sorted({row["source"] for row in rows} - {source.name for source in project.sources}):
+        found += (
+            f". It holds loads of {', '.join(dropped)}, which the settings no longer name, so totals leave them out. "
+            "To keep a retired source's history, keep its table and set `until`"
+        )
+    return found
+
+
+def _probe_source(project: Project, source: Source) -> str:
+    if source.until and source.until < project.today:
+        return f"retired after {source.until}; its stored history still counts"
+    project.before_fetch(source)
+    with fetch_context(project) as context:
+        found = source.probe(context).rstrip(".")
+    wanted = source.lifetime(project.settings.start_date, project.today).start
+    earliest = source.history_start(project.today)
+    return found if earliest <= wanted else f"{found}. Its history starts on {earliest}; earlier days cannot be fetched"

@@ -1,0 +1,39 @@
+"""`billing report freshness`."""
+
+from billing_assets.checks.freshness import read_freshness
+from billing_assets.completeness import list_days
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.run_log import failing_sources
+from billing_assets.warehouse.interface import Reader
+from billing_assets.window import Window
+
+COLUMNS = (
+    Column("source", "Source"),
+    Column("vendor", "Vendor"),
+    Column("status", "Status"),
+    Column("first_usage_date", "From", blank="never"),
+    Column("latest_usage_date", "Through", blank="never"),
+    Column("expected_usage_date", "Due through"),
+    Column("missing", "Missing"),
+    Column("error", "Last error"),
+)
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    """Judged as of now rather than read from the last check, so that a stopped pipeline shows too."""
+    errors = failing_sources(reader)
+    rows = [
+        {
+            "source": found.feed.source.name,
+            "vendor": found.feed.vendor,
+            "status": "failing" if found.feed.source.name in errors else found.status,
+            "first_usage_date": found.first,
+            "latest_usage_date": found.latest,
+            "expected_usage_date": found.due,
+            "missing": list_days(found.missing),
+            "error": errors.get(found.feed.source.name),
+        }
+        for found in read_freshness(reader, project)
+    ]
+    return Report(project.history, [Section("sources", "Freshness", COLUMNS, rows, "No source is configured.")])

@@ -1,0 +1,33 @@
+"""`billing report monthly`."""
+
+from billing_assets.project import Project
+from billing_assets.reports.costs import COST_COLUMNS, cost_by
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.interface import Reader
+from billing_assets.window import Window
+
+DEFAULT_DAYS = 62
+
+_MONTH = Column("month", "Month")
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    # A month always starts on its first day: half of one would pass for a cheap one.
+    window = Window(window.start.replace(day=1), window.end) & project.history
+    costs = cost_by(reader, project, window, ["month", "app", "vendor"])
+
+    def section(key: str, title: str, *columns: Column) -> Section:
+        rows = costs.regrouped([column.key for column in columns]).rows
+        return Section(key, title, (*columns, *COST_COLUMNS), rows)
+
+    sections = [
+        section("by_app", "Cost by month and app", _MONTH, Column("app", "App")),
+        section("by_vendor", "By vendor", _MONTH, Column("vendor", "Vendor")),
+        section("by_month", "In all", _MONTH),
+    ]
+    notes = []
+    if window.start.day != 1:
+        notes.append(f"{window.start:%Y-%m} counts from start_date, {window.start}.")
+    if window.end.day != 1:
+        notes.append(f"{window.last:%Y-%m} counts through {window.last}.")
+    return Report(window, sections, [*notes, *costs.notes])

@@ -1,0 +1,39 @@
+"""`billing report top-drivers`."""
+
+from billing_assets.completeness import cost_days, describe_gaps, total_status
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.interface import Reader
+from billing_assets.window import Window
+
+COLUMNS = (
+    Column("cost_rank", "#", "number"),
+    Column("vendor", "Vendor"),
+    Column("service", "Service"),
+    Column("env", "Env"),
+    Column("app", "App"),
+    Column("cost_usd", "Cost", "money"),
+    Column("estimated_cost_usd", "Estimated", "money"),
+    Column("share", "Share", "share"),
+    Column("previous_cost_usd", "30 days before", "money", blank="unknown", in_table=False),
+    Column("change_usd", "Change", "change", blank="unknown"),
+    Column("status", "Status"),
+)
+
+
+def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> Report:
+    """The 30 days that end on the window's last."""
+    period = Window.ending(window.last, 30) & project.history
+    rows = reader.query(
+        f"select {', '.join(column.key for column in COLUMNS[:-1])} "
+        f"from {reader.table('billing_marts.top_cost_drivers_30d')} "
+        "where as_of_date = @day and cost_rank <= @most order by cost_rank",
+        day=window.last,
+        most=limit,
+    )
+    days = cost_days(reader, project, period)
+    for row in rows:
+        row["status"] = total_status(day for day in days if day.vendor == row["vendor"])
+    empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
+    section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
+    return Report(period, [section], ["Change is against the 30 days before.", *describe_gaps(days)])
