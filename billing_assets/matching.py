@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from billing_assets.config.attribution import Match, Rule
+from billing_assets.config.attribution import UNATTRIBUTED, Match, Rule
+from billing_assets.config.settings import Settings
 from billing_assets.warehouse.dialect import Dialect
 
 
@@ -33,3 +34,15 @@ def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> s
         if rule.decides(dimension)
     ]
     return f"case {' '.join(branches)} end" if branches else "cast(null as int64)"
+
+
+def known_values(settings: Settings, dimension: str) -> list[str]:
+    from_rules = (value for rule in settings.rules for value in rule.values(dimension))
+    return sorted({*getattr(settings.taxonomy, dimension), *from_rules, UNATTRIBUTED})
+
+
+def event_app_sql(dialect: Dialect, settings: Settings) -> str:
+    """The app that an event counts for in a split, spelled as the settings spell it; NULL if outside the taxonomy."""
+    apps = map(dialect.text, known_values(settings, "app"))
+    branches = " ".join(f"when lower({app}) then {app}" for app in apps)
+    return f"case lower(app) {branches} {'' if settings.taxonomy.app else 'else lower(app) '}end"

@@ -9,6 +9,7 @@ from billing_assets.config.section import Section, Text, suggest
 
 UNATTRIBUTED = "unattributed"
 DIMENSIONS = ("env", "app", "service")
+_WEIGHT_PLACES = 6
 
 
 def _one_or_many(value: Any) -> Any:
@@ -16,7 +17,7 @@ def _one_or_many(value: Any) -> Any:
 
 
 Globs = Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)]
-Weight = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=6)]
+Weight = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=_WEIGHT_PLACES)]
 
 
 class Match(Section):
@@ -52,6 +53,10 @@ class Match(Section):
 
     def columns(self) -> dict[str, tuple[str, ...]]:
         return {name: globs for name, globs in self if name != "labels" and globs}
+
+    def column_names(self) -> list[str]:
+        """The fact's columns that the match reads."""
+        return [name for name, globs in self if globs]
 
 
 class AttributedMatch(Match):
@@ -102,6 +107,12 @@ class Rule(Section):
             return [] if self.split.app == "events" else list(self.split.app)
         value = getattr(self.set, dimension)
         return [value] if value else []
+
+    def whole_weights(self) -> dict[str, int]:
+        """A fixed split's weights as integers in the same ratio, which both engines multiply exactly."""
+        if not self.split or self.split.app == "events":
+            return {}
+        return {app: int(weight.scaleb(_WEIGHT_PLACES)) for app, weight in self.split.app.items()}
 
 
 class Taxonomy(Section):

@@ -1,16 +1,16 @@
 """The settings, as the dbt project reads them through `build_input`."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any
 
 from billing_assets.completeness import Feed
-from billing_assets.config.attribution import DIMENSIONS, UNATTRIBUTED, Rule
+from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
-from billing_assets.matching import any_glob_sql, first_rule_sql, match_sql
+from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql, known_values, match_sql
 from billing_assets.project import Project
 from billing_assets.vendors.delivery import to_json
 from billing_assets.vendors.source import Source
+from billing_assets.warehouse.dialect import Dialect
 
 
 def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:
@@ -37,25 +37,15 @@ def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:
         "split_weights": [
             {"position": position, "app": app, "weight": weight}
             for position, rule in enumerate(settings.rules, 1)
-            for app, weight in whole_weights(rule).items()
+            for app, weight in rule.whole_weights().items()
         ],
         "taxonomy": [
             {"dimension": dimension, "value": value}
             for dimension in ("env", "app")
             for value in known_values(settings, dimension)
         ],
-        "taxonomy_limits_apps": bool(settings.taxonomy.app),
-        "unit_metrics": [
-            {
-                "name": metric.name,
-                "per": metric.per,
-                "cost_sql": match_sql(dialect, metric.cost),
-                "events_sql": any_glob_sql(dialect, "event_type", metric.events),
-                "has_cost_filter": bool(metric.cost.model_fields_set),
-                "vendor_sql": any_glob_sql(dialect, "vendor", metric.cost.vendor),
-            }
-            for metric in settings.unit_metrics
-        ],
+        "event_app": event_app_sql(dialect, settings),
+        **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
     }
 
 
@@ -64,17 +54,22 @@ def source_inputs(source: Source, settings: Settings) -> dict[str, Any]:
     return {"name": source.name, "type": source.type, "since": since, "until": source.until, **source.build_inputs()}
 
 
-def known_values(settings: Settings, dimension: str) -> list[str]:
-    from_rules = (value for rule in settings.rules for value in rule.values(dimension))
-    return sorted({*getattr(settings.taxonomy, dimension), *from_rules, UNATTRIBUTED})
-
-
-def whole_weights(rule: Rule) -> dict[str, int]:
-    """A fixed split's weights as integers in the same ratio, which both engines multiply exactly."""
-    if not rule.split or rule.split.app == "events":
-        return {}
-    places = max(-int(weight.as_tuple().exponent) for weight in (Decimal(1), *rule.split.app.values()))
-    return {app: int(weight.scaleb(places)) for app, weight in rule.split.app.items()}
+def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str, Any]:
+    rows = [
+        {
+            "name": metric.name,
+            "per": metric.per,
+            "cost_sql": match_sql(dialect, metric.cost),
+            "events_sql": any_glob_sql(dialect, "event_type", metric.events),
+            "feeds_sql": match_sql(dialect, Match.model_construct(source=metric.cost.source, vendor=metric.cost.vendor)),
+            "drives_cost": bool(metric.cost.column_names()),
+        }
+        for metric in metrics
+    ]
+    return {
+        "unit_metrics": rows,
+        "metric_columns": sorted({name for metric in metrics for name in metric.cost.column_names()}),
+    }
 
 
 def _rule_row(position: int, rule: Rule) -> dict[str, Any]:

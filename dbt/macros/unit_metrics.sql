@@ -1,0 +1,24 @@
+{# `[[unit_metrics]]`, compiled; none without `[events]`. One stands in while parsing, so that dbt sees every ref. #}
+{% macro unit_metrics() %}
+    {{ return(build_input('unit_metrics', [{'name': 'parsing', 'per': 'event'}])) }}
+{% endmacro %}
+
+{# The metrics, then the driver of the cost that none of them claims. No metric's name can hold a space. #}
+{% macro cost_drivers() %}
+    {{ return(unit_metrics() + [{
+        'name': 'all events', 'per': 'event', 'drives_cost': true,
+        'cost_sql': 'true', 'events_sql': 'merchant_id is not null',
+    }]) }}
+{% endmacro %}
+
+{# The smallest table with every column that the metrics filter on. The fact can hold millions of rows. #}
+{% macro smallest_cost_table() %}
+    {% set tables = [ref('daily_cost_by_app_service'), ref('daily_cost_detail'), ref('fact_cost_attributed')] %}
+    {% for table in tables if execute %}
+        {% set columns = graph.nodes['model.billing_assets.' ~ table.identifier].columns %}
+        {% if not build_input('metric_columns') | reject('in', columns) | list %}
+            {{ return(table) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(tables | last) }}
+{% endmacro %}

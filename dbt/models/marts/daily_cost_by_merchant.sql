@@ -1,0 +1,55 @@
+-- One row per day and merchant, by its part of the events that drive each cost. The rest is `unallocated`.
+with driving as (
+    {% for driver in cost_drivers() if driver.drives_cost %}
+    select usage_date, {{ text(driver.name) }} as metric, merchant_id, cast(sum(events) as int64) as weight
+    from {{ ref('fact_daily_events') }}
+    where {{ in_window('usage_date') }} and {{ driver.events_sql }}
+    group by usage_date, merchant_id
+    {{ 'union all' if not loop.last }}
+    {% endfor %}
+),
+
+shares as (
+    select
+        usage_date, metric, merchant_id, weight,
+        sum(weight) over (partition by usage_date, metric order by merchant_id nulls first) - weight as weight_before,
+        sum(weight) over (partition by usage_date, metric) as total_weight
+    from driving
+),
+
+parts as (
+    select
+        costs.usage_date,
+        case
+            when merchant_id is null then 'unallocated'
+            when merchant_id = 'unallocated' then 'unallocated (merchant)'
+            else merchant_id
+        end as merchant_id,
+        case
+            when weight is null then 'no events' when merchant_id is null then 'no merchant' else costs.metric
+        end as method,
+        {% for name, amount in {'cost_usd': 'driven_cost_usd', 'estimated_cost_usd': 'driven_estimated_usd'}.items() %}
+        case
+            when weight is null then {{ amount }} else {{ part_of(amount, 'weight_before', 'weight', 'total_weight') }}
+        end as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
+    from {{ ref('daily_metric_costs') }} as costs
+    left join shares on costs.usage_date = shares.usage_date and costs.metric = shares.metric
+    where {{ in_window('costs.usage_date') }} and (driven_cost_usd != 0 or driven_estimated_usd != 0)
+),
+
+open_days as (
+    select distinct usage_date from {{ ref('daily_source_status') }}
+    where {{ in_window('usage_date') }} and status != 'final'
+)
+
+select
+    parts.usage_date,
+    merchant_id,
+    string_agg(distinct method, ', ' order by method) as allocation_method,
+    sum(cost_usd) as cost_usd,
+    sum(estimated_cost_usd) as estimated_cost_usd,
+    count(open_days.usage_date) = 0 as is_complete
+from parts
+left join open_days on parts.usage_date = open_days.usage_date
+group by parts.usage_date, merchant_id

@@ -1,0 +1,18 @@
+models:
+  - name: daily_cost_by_merchant
+    description: Each merchant's share of the bill, by its part of the day's events. Sums to the bill exactly.
+    config:
+      meta: {day: usage_date, cluster_by: [merchant_id]}
+    data_tests:
+      - sums_to: {name: daily_cost_by_merchant_keeps_the_total, arguments: {upstream: ref('daily_cost_by_app_service')}}
+    columns:
+      - {name: usage_date, data_type: date}
+      - {name: merchant_id, data_type: string, description: "`unallocated` holds what no merchant drove."}
+      - name: allocation_method
+        data_type: string
+        description: >-
+          The metrics whose events drove this cost, and `all events` for the rest.
+          On the unallocated line, `no events` or `no merchant`.
+      - {name: cost_usd, data_type: numeric, description: Net of credits.}
+      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: is_complete, data_type: bool, description: "Every source, events included, has delivered the whole day."}

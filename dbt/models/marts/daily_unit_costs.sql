@@ -1,0 +1,55 @@
+-- One row per day and metric. Only a whole day's cost over a whole day's events gives a ratio.
+{% if unit_metrics() %}
+with metric_days as (
+    {% for metric in unit_metrics() %}
+    {% set is_needed = "role = 'cost' and " ~ metric.feeds_sql %}
+    select
+        usage_date, {{ text(metric.name) }} as metric, '{{ metric.per }}' as per,
+        count(case when {{ is_needed }} and status != 'missing' then 1 end) > 0 as has_cost,
+        {% for name, condition in {'cost_status': is_needed, 'events_status': "role = 'events'"}.items() %}
+        case max(case when {{ condition }} then case status when 'final' then 1 when 'unfinished' then 2 else 3 end end)
+            when 1 then 'final' when 2 then 'unfinished' else 'missing'
+        end as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
+    from {{ ref('daily_source_status') }}
+    where {{ in_window('usage_date') }}
+    group by usage_date
+    {{ 'union all' if not loop.last }}
+    {% endfor %}
+),
+
+counted as (
+    {% for metric in unit_metrics() %}
+    select
+        usage_date, {{ text(metric.name) }} as metric,
+        {{ 'sum(events)' if metric.per == 'event' else 'count(distinct ' ~ metric.per ~ ')' }} as units
+    from {{ ref('fact_daily_events') }}
+    where {{ in_window('usage_date') }} and {{ metric.events_sql }}
+    group by usage_date
+    {{ 'union all' if not loop.last }}
+    {% endfor %}
+),
+
+joined as (
+    select
+        days.usage_date, days.metric, days.per, days.cost_status, days.events_status,
+        case when days.has_cost then coalesce(costs.cost_usd, 0) end as cost_usd,
+        case when days.has_cost then coalesce(costs.estimated_cost_usd, 0) end as estimated_cost_usd,
+        case when days.events_status != 'missing' then coalesce(counted.units, 0) end as units,
+        days.cost_status = 'final' and days.events_status = 'final' as is_complete
+    from metric_days as days
+    left join (
+        select usage_date, metric, cost_usd, estimated_cost_usd
+        from {{ ref('daily_metric_costs') }}
+        where {{ in_window('usage_date') }}
+    ) as costs on days.usage_date = costs.usage_date and days.metric = costs.metric
+    left join counted on days.usage_date = counted.usage_date and days.metric = counted.metric
+)
+
+select
+    usage_date, metric, per, cost_usd, estimated_cost_usd, units, cost_status, events_status, is_complete,
+    case when is_complete then {{ divide('cost_usd', 'units') }} end as cost_per_unit_usd
+from joined
+{% else %}
+{{ no_rows() }}
+{% endif %}

@@ -1,0 +1,51 @@
+-- One row per day and metric: the month so far. Cost and units both cover its complete days, and no others.
+{% if unit_metrics() %}
+with daily as (
+    select
+        usage_date, {{ month_start('usage_date') }} as month_start,
+        metric, per, cost_usd, estimated_cost_usd, units, is_complete
+    from {{ ref('daily_unit_costs') }}
+    where {{ in_window('usage_date', days_before=30) }}
+),
+
+-- A merchant or user counts once a month, on the first complete day that it is seen.
+added_units as (
+    select usage_date, metric, units from daily where per = 'event' and is_complete
+    {% for metric in unit_metrics() if metric.per != 'event' %}
+    union all
+    select first_day, {{ text(metric.name) }}, count(*)
+    from (
+        select min(daily.usage_date) as first_day
+        from {{ ref('fact_daily_events') }} as events
+        inner join daily on events.usage_date = daily.usage_date
+        where
+            {{ in_window('events.usage_date', days_before=30) }} and {{ metric.events_sql }}
+            and {{ metric.per }} is not null and daily.metric = {{ text(metric.name) }} and daily.is_complete
+        group by daily.month_start, events.{{ metric.per }}
+    ) as first_seen
+    group by first_day
+    {% endfor %}
+),
+
+so_far as (
+    select
+        daily.usage_date as as_of_date, daily.metric, daily.per,
+        sum(case when is_complete then cost_usd end) over month_so_far as cost_usd,
+        sum(case when is_complete then estimated_cost_usd end) over month_so_far as estimated_cost_usd,
+        sum(case when is_complete then coalesce(added_units.units, 0) end) over month_so_far as units,
+        count(case when is_complete then 1 end) over month_so_far as days_counted,
+        extract(day from daily.usage_date) as days_elapsed
+    from daily
+    left join added_units on daily.usage_date = added_units.usage_date and daily.metric = added_units.metric
+    window month_so_far as (partition by daily.metric, daily.month_start order by daily.usage_date)
+)
+
+select
+    as_of_date, {{ month_text('as_of_date') }} as month, metric, per, cost_usd, estimated_cost_usd, units,
+    {{ divide('cost_usd', 'units') }} as cost_per_unit_usd,
+    days_counted, days_elapsed,
+    days_counted = days_elapsed as is_complete
+from so_far
+{% else %}
+{{ no_rows() }}
+{% endif %}
