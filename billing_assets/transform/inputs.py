@@ -61,7 +61,9 @@ def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str,
             "per": metric.per,
             "cost_sql": match_sql(dialect, metric.cost),
             "events_sql": any_glob_sql(dialect, "event_type", metric.events),
-            "feeds_sql": match_sql(dialect, Match.model_construct(source=metric.cost.source, vendor=metric.cost.vendor)),
+            "feeds_sql": match_sql(
+                dialect, Match.model_construct(source=metric.cost.source, vendor=metric.cost.vendor)
+            ),
             "drives_cost": bool(metric.cost.column_names()),
         }
         for metric in metrics

@@ -1,0 +1,40 @@
+"""Which days of two periods can be held against each other."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from itertools import zip_longest
+
+from billing_assets.completeness import SourceDay
+from billing_assets.window import Window
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """One feed's days that are taken out of the comparison."""
+
+    source: str
+    vendor: str
+    before: tuple[date, ...]
+    after: tuple[date, ...]
+    reasons: tuple[str, ...]
+
+
+def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, window: Window) -> list[LeftOut]:
+    """The periods are paired day by day. A day that a feed has not finished leaves, and takes its partner along."""
+    feeds: dict[tuple[str, str], dict[date | None, str]] = {}
+    for day in days:
+        feeds.setdefault((day.source, day.vendor), {})[day.usage_date] = day.status
+    unknown = {day: "outside the history" for day in (*baseline, *window) if day not in history}
+    pairs = list(zip_longest(baseline, window))
+    found = []
+    for (source, vendor), statuses in sorted(feeds.items()):
+        # A day with no status lies before the source's `since` or after its `until`, where it costs nothing.
+        gaps = {day: status for day, status in statuses.items() if status != "final"} | unknown
+        reasons = {gaps[day] for pair in pairs for day in pair if day in gaps}
+        if reasons:
+            # The longer period's extra days go too: kept alone, they would pass for a whole period's change.
+            dropped = [pair for pair in pairs if any(day is None or day in gaps for day in pair)]
+            before, after = (tuple(filter(None, side)) for side in zip(*dropped, strict=True))
+            found.append(LeftOut(source, vendor, before, after, tuple(sorted(reasons))))
+    return found

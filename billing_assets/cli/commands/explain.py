@@ -1,0 +1,67 @@
+"""`billing explain`."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from billing_assets.cli.options import From, OutputFormat, To, chosen_days, open_project, parse_day
+from billing_assets.cli.output import Format, show
+from billing_assets.errors import SettingsError
+from billing_assets.window import DAY, Window
+
+if TYPE_CHECKING:
+    from billing_assets.project import Project
+
+AgainstFrom = Annotated[
+    date | None, typer.Option(parser=parse_day, metavar="DAY", help="The first day of the period to compare with.")
+]
+AgainstTo = Annotated[
+    date | None, typer.Option(parser=parse_day, metavar="DAY", help="Its last day. Default: as long as the other.")
+]
+
+
+def explain(
+    context: typer.Context,
+    first: From = None,
+    last: To = None,
+    against_from: AgainstFrom = None,
+    against_to: AgainstTo = None,
+    vendor: Annotated[str | None, typer.Option(help="Only this vendor.")] = None,
+    env: Annotated[str | None, typer.Option(help="Only this environment.")] = None,
+    app: Annotated[str | None, typer.Option(help="Only this app.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many drivers to list.")] = 20,
+    output: OutputFormat = Format.TABLE,
+) -> None:
+    """Say why cost changed. By default: this month so far, against the same days of last month."""
+    from billing_assets.reports import explain as report
+
+    project = open_project(context)
+    window, baseline = chosen_periods(project, first, last, against_from, against_to)
+    with project.reader() as reader:
+        show(report.build(reader, project, window, baseline, vendor=vendor, env=env, app=app, most=top), output)
+
+
+def chosen_periods(
+    project: "Project", first: date | None, last: date | None, against_from: date | None, against_to: date | None
+) -> tuple[Window, Window]:
+    """A start before `start_date` is kept, since moving it would pair the wrong days."""
+    from billing_assets.config.settings import EARLIEST_START
+    from billing_assets.reports.explain import default_baseline, default_window
+
+    for day in (first, against_from, against_to):
+        if day and not EARLIEST_START <= day <= project.today:
+            raise SettingsError(f"{day} is out of range. Choose days from {EARLIEST_START} to today, {project.today}.")
+    last = chosen_days(project, first, last).last
+    window = Window.inclusive(first, last) if first else default_window(last)
+    if against_from and against_to:
+        if against_from > against_to:
+            raise SettingsError(f"--against-from {against_from} is after --against-to {against_to}.")
+        return window, Window.inclusive(against_from, against_to)
+    if against_from:
+        return window, Window(against_from, against_from + len(window) * DAY)
+    return window, Window.ending(against_to, len(window)) if against_to else default_baseline(window)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(explain)

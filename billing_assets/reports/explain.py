@@ -1,0 +1,146 @@
+"""`billing explain`: why cost changed between two periods."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from billing_assets.analysis.comparable import LeftOut, days_left_out
+from billing_assets.analysis.drivers import AMOUNTS, add_up, describe, largest_first, rank_drivers, read_items
+from billing_assets.completeness import cost_days, feed_name, list_days
+from billing_assets.money import ZERO
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import DAY, Window
+
+_ITEM = (
+    Column("vendor", "Vendor"),
+    Column("service", "Service"),
+    Column("sku", "SKU"),
+    Column("project", "Project", in_table=False),
+    Column("env", "Env"),
+    Column("app", "App"),
+    Column("charge_category", "Charge", in_table=False),
+)
+_KIND = Column("kind", "Kind")
+_CHANGE = (
+    Column("before_usd", "Before", "money"),
+    Column("after_usd", "After", "money"),
+    Column("change_usd", "Change", "change"),
+)
+_CAUSES = (
+    Column("volume_usd", "Volume", "change"),
+    Column("price_usd", "Price", "change"),
+    Column("other_usd", "Other", "change"),
+    Column("is_estimated", "Estimated", in_table=False),
+    Column("basis", "Basis"),
+)
+_DRIVERS = (
+    *_ITEM,
+    Column("resource_id", "Mostly", in_table=False),
+    _KIND,
+    Column("usage_unit", "Unit", in_table=False),
+    Column("before_quantity", "Quantity before", "number", in_table=False),
+    Column("after_quantity", "Quantity after", "number", in_table=False),
+    *_CHANGE,
+    *_CAUSES,
+)
+_LEFT_OUT = (
+    Column("source", "Source"),
+    Column("reason", "Some days are"),
+    Column("before_days", "Days before"),
+    Column("after_days", "Days after"),
+    Column("before_usd", "Seen before", "money"),
+    Column("after_usd", "Seen after", "money"),
+)
+
+
+def default_window(today: date) -> Window:
+    return Window.inclusive(today.replace(day=1), today)
+
+
+def default_baseline(window: Window) -> Window:
+    """For the start of a month, the same days of the month before. Otherwise, as many days just before."""
+    if window.start.day == 1 and window.last in Window.month_of(window.start):
+        month = Window.month_of(window.start - DAY)
+        return month & Window(month.start, month.start + len(window) * DAY)
+    return Window.ending(window.start - DAY, len(window))
+
+
+def build(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    baseline: Window,
+    *,
+    vendor: str | None = None,
+    env: str | None = None,
+    app: str | None = None,
+    most: int = 20,
+) -> Report:
+    filters = {name: value for name, value in {"vendor": vendor, "env": env, "app": app}.items() if value}
+    days = [
+        day
+        for day in cost_days(reader, project, Window.spanning([*baseline, *window]))
+        if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
+    ]
+    left_out = days_left_out(days, project.history, baseline, window)
+    items = read_items(reader, baseline, window, left_out, filters)
+    drivers = rank_drivers(items)
+    appeared = [row for row in largest_first(map(describe, items)) if row["kind"] != "changed" and row["change_usd"]]
+
+    lost_feeds = sum(len(feed.after) == len(window) for feed in left_out)
+    can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
+    totals = _with_basis([add_up(drivers)] if can_compare else [])
+    nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
+    if not items and filters:
+        nothing = "No cost matches in either period."
+    subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
+    sections = [
+        Section("drivers", f"What changed, {subject}", _DRIVERS, _with_basis(_top(drivers, most)), nothing),
+        Section("totals", "In all, on the days compared", (*_CHANGE, *_CAUSES), totals, nothing),
+        Section(
+            "new_and_vanished",
+            "New and vanished" + (f", the largest {most}" if len(appeared) > most else ""),
+            (_KIND, *_ITEM, Column("resource_id", "Resource"), *_CHANGE),
+            appeared[:most],
+            "None.",
+        ),
+        Section("left_out", "Not compared", _LEFT_OUT, [_left_out_row(feed, items) for feed in left_out], "Nothing."),
+    ]
+    notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
+    if left_out:
+        notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
+    if len(window) != len(baseline):
+        notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
+    return Report(window, sections, notes)
+
+
+def _top(drivers: Sequence[Row], most: int) -> list[Row]:
+    """The largest changes, then one row for all the rest, so that the table still sums to the whole."""
+    shown: list[Row] = []
+    rest: list[Row] = []
+    for row in drivers:
+        if len(shown) < most and (row["change_usd"] or row["volume_usd"] or row["price_usd"]):
+            shown.append(row)
+        elif any(row[name] for name in AMOUNTS):
+            rest.append(row)
+    if not shown or not rest:
+        return shown
+    blank = dict.fromkeys(column.key for column in _DRIVERS)
+    return [*shown, blank | add_up(rest) | {"service": f"{len(rest):,} more", "kind": "rest"}]
+
+
+def _with_basis(rows: Sequence[Row]) -> list[Row]:
+    return [row | {"basis": "has estimates" if row["is_estimated"] else "billed"} for row in rows]
+
+
+def _left_out_row(feed: LeftOut, items: Sequence[Row]) -> Row:
+    own = [item for item in items if (item["source"], item["vendor"]) == (feed.source, feed.vendor)]
+    return {
+        "source": feed_name(feed.source, feed.vendor),
+        "reason": ", ".join(feed.reasons),
+        "before_days": list_days(feed.before),
+        "after_days": list_days(feed.after),
+        "before_usd": sum((item["before_left_out"] for item in own), ZERO),
+        "after_usd": sum((item["after_left_out"] for item in own), ZERO),
+    }

@@ -1,0 +1,118 @@
+"""`billing report unit-costs`."""
+
+from collections import defaultdict
+
+from billing_assets.completeness import describe_gaps, source_days
+from billing_assets.money import ZERO
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.dialect import day_literal, within
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import Window
+
+UNALLOCATED = "unallocated"
+
+_ESTIMATED = Column("estimated_cost_usd", "Of which estimated", "money")
+_RATIO = (
+    Column("metric", "Metric"),
+    Column("per", "Per", in_table=False),
+    Column("cost_usd", "Cost", "money", blank="unknown"),
+    _ESTIMATED,
+    Column("units", "Units", "number", blank="unknown"),
+    Column("cost_per_unit_usd", "Per unit", "money", blank="no value"),
+    Column("is_complete", "Complete", in_table=False),
+)
+_DAILY = (
+    Column("usage_date", "Day"),
+    *_RATIO,
+    Column("cost_status", "Cost is", in_table=False),
+    Column("events_status", "Events are", in_table=False),
+)
+_MONTHLY = (
+    Column("month", "Month"),
+    Column("as_of_date", "As of", in_table=False),
+    *_RATIO,
+    Column("days_counted", "Days counted", "number", in_table=False),
+    Column("days_elapsed", "Days so far", "number", in_table=False),
+)
+_MERCHANTS = (
+    Column("merchant_id", "Merchant"),
+    Column("cost_usd", "Cost", "money"),
+    _ESTIMATED,
+    Column("share", "Share", "share"),
+    Column("allocation_method", "Shared by"),
+    Column("is_complete", "Complete", in_table=False),
+)
+_STATUS = Column("status", "Status")
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    sections = [section(reader, project, window) for section in (daily, monthly, merchants)]
+    notes = describe_gaps(source_days(reader, project, window))
+    if any(not row["is_complete"] for row in sections[1].rows):
+        notes.append("A month's cost and units both cover only the days on which both are final.")
+    if any(not row["is_complete"] for row in sections[2].rows):
+        notes.append("Cost by merchant includes days that a source has not finished, so it will still change.")
+    return Report(window, sections, notes)
+
+
+def daily(reader: Reader, project: Project, window: Window) -> Section:
+    rows = reader.query(
+        f"select {', '.join(column.key for column in _DAILY)} from {reader.table('billing_marts.daily_unit_costs')} "
+        f"where {within('usage_date', window)} order by metric, usage_date"
+    )
+    for row in rows:
+        gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
+        row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
+    return Section("daily", "Unit costs by day", (*_DAILY, _STATUS), rows, _why_empty(project))
+
+
+def monthly(reader: Reader, project: Project, window: Window) -> Section:
+    """Each month that the window touches, as it stands on its last day in the window."""
+    last_days = sorted({min(Window.month_of(day).last, window.last) for day in window})
+    rows = reader.query(
+        f"select {', '.join(column.key for column in _MONTHLY)} "
+        f"from {reader.table('billing_marts.monthly_unit_costs')} "
+        f"where {within('as_of_date', window)} and as_of_date in ({', '.join(map(day_literal, last_days))}) "
+        "order by as_of_date, metric"
+    )
+    for row in rows:
+        row["days"] = f"{row['days_counted']} of {row['days_elapsed']}"
+        row["status"] = "no events" if row["units"] == 0 else "complete" if row["is_complete"] else "incomplete"
+    columns = (*_MONTHLY, Column("days", "Days counted"), _STATUS)
+    return Section("monthly", "Unit costs by month", columns, rows, _why_empty(project))
+
+
+def merchants(reader: Reader, project: Project, window: Window) -> Section:
+    parts: dict[str, list[Row]] = defaultdict(list)
+    for part in reader.query(
+        "select merchant_id, allocation_method, is_complete, "
+        "sum(cost_usd) as cost_usd, sum(estimated_cost_usd) as estimated_cost_usd "
+        f"from {reader.table('billing_marts.daily_cost_by_merchant')} "
+        f"where {within('usage_date', window)} group by 1, 2, 3"
+    ):
+        parts[part["merchant_id"]].append(part)
+    rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
+    total = sum((row["cost_usd"] for row in rows), ZERO)
+    for row in rows:
+        row["share"] = row["cost_usd"] / total if total > 0 else None
+    rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row["cost_usd"], row["merchant_id"]))
+    return Section("merchants", f"Cost by merchant, {window}", _MERCHANTS, rows, "No cost on these days.")
+
+
+def _merchant_row(merchant: str, parts: list[Row]) -> Row:
+    methods = {method for part in parts for method in part["allocation_method"].split(", ")}
+    return {
+        "merchant_id": merchant,
+        "cost_usd": sum(part["cost_usd"] for part in parts),
+        "estimated_cost_usd": sum(part["estimated_cost_usd"] for part in parts),
+        "allocation_method": ", ".join(sorted(methods)),
+        "is_complete": all(part["is_complete"] for part in parts),
+    }
+
+
+def _why_empty(project: Project) -> str:
+    settings = project.settings
+    if settings.events is None or not settings.unit_metrics:
+        return f"Unit costs need [events] and at least one [[unit_metrics]] in {settings.file.name}."
+    return "Nothing is built for these days. Run `billing run`."
