@@ -1,0 +1,164 @@
+"""Reading one file as typed columns, whatever its format and however it was saved."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import duckdb
+
+from billing_assets.errors import SourceError
+from billing_assets.files.columns import Column, FileFormat, identifier
+from billing_assets.files.head import Head, read_head, with_plain_line_ends
+from billing_assets.files.listing import DataFile
+from billing_assets.files.scans import Scan, path_literal, scan_csv, scan_json, scan_parquet
+from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed
+from billing_assets.vendors.source import FetchContext
+from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.warehouse.duckdb_reader import connect
+from billing_assets.warehouse.interface import Row
+
+
+class FileReader:
+    """A DuckDB of its own, which spills to the scratch folder instead of passing the memory limit."""
+
+    def __init__(self, context: FetchContext, given: FileFormat) -> None:
+        self._scratch = context.scratch
+        self._given = given
+        self.connection = connect(
+            memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.connection.close()
+
+    def read(
+        self,
+        file: DataFile,
+        columns: Mapping[str, Column],
+        what: str,
+        recognize: Callable[[Sequence[str]], str | None] = lambda names: None,
+    ) -> str:
+        """A query for the columns and `file_row`, which any DuckDB can run while the scratch folder lasts.
+
+        Text is parsed and checked once, into Parquet. Parquet is read in place, so its bad values
+        surface in the first query that reads them: pass the file to `query`.
+        `what` completes "it is not …". `recognize` may say what a file with these column names is instead.
+        """
+        with _blaming(file):
+            head = read_head(file.path)
+            scan = self._scan(file.path, head, columns, careful=False)
+            if instead := recognize(scan.names):
+                raise SourceError(f"it is {instead}")
+            _check_columns(scan, head, columns, what)
+            if head.format == "parquet":
+                return f"select {_typed(scan, columns)}, scanned.file_row_number as file_row from {scan.sql}"
+            try:
+                copy = self._parse(scan, columns)
+            except duckdb.InvalidInputException:
+                plain = with_plain_line_ends(file.path, head, self._scratch / "plain")
+                copy = self._parse(self._scan(plain, replace(head, compression="none"), columns, careful=True), columns)
+        return f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {copy}"
+
+    def query(self, sql: str, file: DataFile | None = None) -> list[Row]:
+        """Timestamps come back without a zone, in UTC. A failure names the file."""
+        with _blaming(file):
+            result = self.connection.execute(sql)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def keep(self, sql: str, file: DataFile | None = None) -> str:
+        """Store a query's result in the scratch folder, and return what to select it from."""
+        with _blaming(file):
+            return self._copy(sql)
+
+    def keep_batches(self, batches: Iterator[Any], schema: Any) -> str:
+        """The same for Arrow batches."""
+        import pyarrow.parquet as pq
+
+        path = self._new_path()
+        with pq.ParquetWriter(path, schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch.cast(schema))
+        return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+
+    def _scan(self, path: Path, head: Head, columns: Mapping[str, Column], careful: bool) -> Scan:
+        if head.format == "parquet":
+            return scan_parquet(self.connection, path, self._given)
+        scan = scan_csv if head.format == "csv" else scan_json
+        return scan(path, head, list(columns.values()), self._given, careful)
+
+    def _parse(self, scan: Scan, columns: Mapping[str, Column]) -> str:
+        return self._copy(f"select {_typed(scan, columns)} from {scan.sql} where {scan.keep}")
+
+    def _copy(self, sql: str) -> str:
+        path = self._new_path()
+        self.connection.execute(f"copy ({sql}) to {DUCKDB.text(str(path))} (format parquet)")
+        return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+
+    def _new_path(self) -> Path:
+        return self._scratch / f"{uuid4().hex}.parquet"
+
+
+def _check_columns(scan: Scan, head: Head, columns: Mapping[str, Column], what: str) -> None:
+    missing = [c.name for c in columns.values() if c.required and not any(map(scan.find, c.names))]
+    if missing:
+        found = ", ".join(name.strip()[:40] for name in scan.names[:6]) + (", …" if len(scan.names) > 6 else "")
+        if "\x00" in head.text:
+            raise SourceError("it is not UTF-8 text. Save it as CSV UTF-8.")
+        raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. Its columns are {found}.")
+
+
+def _typed(scan: Scan, columns: Mapping[str, Column]) -> str:
+    selected = []
+    for alias, column in columns.items():
+        values = [
+            from_text(column.kind, cell.sql, name, scan.spelling)
+            if cell.type_id == "varchar"
+            else from_typed(column.kind, cell.sql, cell.type_id, name, scan.spelling)
+            for name in column.names
+            if (cell := scan.find(name))
+        ]
+        if column.required:
+            values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
+        value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
+        selected.append(f"cast({value} as {SQL_TYPES[column.kind]}) as {identifier(alias)}")
+    return ", ".join(selected)
+
+
+@contextmanager
+def _blaming(file: DataFile | None) -> Iterator[None]:
+    prefix = f"{file.name}: " if file else ""
+    try:
+        yield
+    except SourceError as error:
+        raise SourceError(f"{prefix}{error}") from None
+    except duckdb.Error as error:
+        raise SourceError(f"{prefix}{_cause(error)}") from error
+
+
+def _cause(error: duckdb.Error) -> str:
+    message = str(error)
+    if REFUSAL in message:
+        return message.partition(REFUSAL)[2].split("\n\nLINE")[0].replace(":  ", ": ").replace("\n", " ")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return "reading ran out of memory. Raise `warehouse.memory_limit`."
+    line = re.search(r"(?i)\bline:? (\d+)", message)
+    place = f" at line {line[1]}" if line else ""
+    causes = {
+        "unicode|utf-?8": f"it is not UTF-8 text{place}. Save it as CSV UTF-8.",
+        "gzip|magic bytes|too small to be": "it is cut off or damaged. Fetch it again.",
+        "unterminated quote": f"it is cut off, or a quote is never closed{place}.",
+        "malformed json": f"it is cut off, or is not valid JSON{place.replace('at', 'near')}.",
+        "maximum.(line|object).size": f"a row is too long{place}.",
+    }
+    for pattern, cause in causes.items():
+        if re.search(pattern, message.partition("Possible")[0], re.IGNORECASE):
+            return cause
+    return f"it cannot be read: {message.splitlines()[0][:300]}"
