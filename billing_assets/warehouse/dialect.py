@@ -31,12 +31,12 @@ class Dialect:
 
     def matches(self, lowered: str, glob: str) -> str:
         """Test lower-case text against a glob, where `*` is any run of characters and `?` is one."""
-        glob = glob.lower()
+        # The engine lowers the glob too, since Python disagrees with it about letters such as İ.
         core = glob.strip("*")
         if "*" in core or "?" in core:
             parts = (".*" if c == "*" else "." if c == "?" else _regex_literal(c) for c in glob)
             function = "regexp_matches" if self.engine == "duckdb" else "regexp_contains"
-            return f"{function}({lowered}, {self.text('(?s)^' + ''.join(parts) + '$')})"
+            return f"{function}({lowered}, lower({self.text('(?s)^' + ''.join(parts) + '$')}))"
         if not core:
             return f"{lowered} is not null"
         # The common shapes are several times faster without a regular expression.
@@ -46,7 +46,7 @@ class Dialect:
             (True, False): "ends_with({}, {})",
             (True, True): "strpos({}, {}) > 0",
         }
-        return shapes[glob.startswith("*"), glob.endswith("*")].format(lowered, self.text(core))
+        return shapes[glob.startswith("*"), glob.endswith("*")].format(lowered, f"lower({self.text(core)})")
 
 
 def _regex_literal(character: str) -> str:

@@ -21,6 +21,7 @@ models:
       - {name: cost_basis, data_type: string}
       - {name: currency, data_type: string}
       - {name: invoice_month, data_type: string}
+      - {name: attribution_method, data_type: string}
       - {name: usage_unit, data_type: string}
       - {name: usage_amount, data_type: numeric}
       - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
