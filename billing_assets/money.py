@@ -14,7 +14,7 @@ def stored(amount: Decimal) -> Decimal:
 
 def plain(amount: Decimal) -> str:
     """The exact amount for JSON and CSV, never in exponent form."""
-    return f"{stored(amount) + 0:f}"
+    return f"{_WAREHOUSE.plus(stored(amount)):f}"
 
 
 def dollars(amount: Decimal | None, *, signed: bool = False) -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from billing_assets.reports.report import Report, Section
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NARROWEST_TEXT = 16
 
 progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -68,14 +69,22 @@ def _show_section(section: "Section") -> None:
     if not section.rows:
         console.print(f"{section.empty}\n")
         return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     columns = [column for column in section.columns if column.in_table]
-    for column in columns:
+    rows = [[printable(column.show(row[column.key])) for column in columns] for row in section.rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    needed = 0
+    for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
         is_text = column.kind in ("text", "time")
-        table.add_column(
-            printable(column.label), justify="left" if is_text else "right", overflow="fold", no_wrap=not is_text
-        )
-    for row in section.rows:
-        table.add_row(*(printable(column.show(row[column.key])) for column in columns))
-    console.print(table)
+        narrowest = max(min(max(map(len, cells)), _NARROWEST_TEXT), *map(len, column.label.split() or [""]))
+        needed += narrowest + 2
+        table.add_column(column.label, justify="left" if is_text else "right", overflow="fold", min_width=narrowest)
+    if needed <= console.width:
+        for cells_of_row in rows:
+            table.add_row(*cells_of_row)
+        console.print(table)
+    else:
+        # Squeezing the table further would cut digits off its amounts.
+        for cells_of_row in rows:
+            pairs = zip(columns, cells_of_row, strict=True)
+            console.print("- " + "; ".join(f"{column.label}: {cell}" for column, cell in pairs if cell))
     console.print()

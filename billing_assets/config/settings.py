@@ -1,5 +1,6 @@
 """The whole settings file. Each source validates its own table; see `vendors.registry`."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, model_validator
 
 from billing_assets.config.alerts import AlertSettings
 from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
@@ -19,8 +20,19 @@ from billing_assets.errors import SettingsError
 STATE_FOLDER = ".billing"
 EARLIEST_START = date(2010, 1, 1)
 MAX_RULES = 1000
+_CRON_MAXIMA = (59, 23, 31, 12, 7)
 
-Cron = Annotated[str, Field(pattern=r"^\S+( \S+){4}$")]
+
+def _valid_cron(line: str) -> str:
+    fields = line.split()
+    numbers = [[int(number) for number in re.findall(r"\d+", field)] for field in fields]
+    is_shaped = len(fields) == len(_CRON_MAXIMA) and re.fullmatch(r"[\d*/, -]+", line)
+    if not is_shaped or any(max(found, default=0) > most for found, most in zip(numbers, _CRON_MAXIMA, strict=True)):
+        raise ValueError('write a cron line in UTC, such as "15 */8 * * *"')
+    return line
+
+
+Cron = Annotated[str, AfterValidator(_valid_cron)]
 
 
 class CurrencyRate(Section):
