@@ -1,0 +1,14 @@
+import subprocess
+import sys
+
+ALL = ("everyday", "scale", "events", "query_jobs", "dashboard", "bigquery_cost", "scorecard")
+
+if unknown := set(sys.argv[1:]) - set(ALL):
+    sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from: {', '.join(ALL)}")
+failed = []
+for name in sys.argv[1:] or ALL:
+    print(f"\n== {name}", flush=True)
+    # A process each, so that one's memory and imports do not colour the next.
+    if subprocess.run([sys.executable, "-c", f"from benchmarks.{name} import main; main()"], check=False).returncode:
+        failed.append(name)
+sys.exit(f"Broken: {', '.join(failed)}" if failed else 0)
