@@ -13,11 +13,14 @@ from threading import Event, Thread
 from uuid import uuid4
 
 from google.api_core.exceptions import Conflict, GoogleAPIError, NotFound
+from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
 from billing_assets.errors import WarehouseError
-from billing_assets.warehouse.bigquery_reader import RETRY, explained
+from billing_assets.tables.runs import BUILT_DAYS
+from billing_assets.warehouse.bigquery_reader import explained
 from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
+from billing_assets.warehouse.bigquery_submit import PATIENCE
 from billing_assets.window import utc_now
 
 log = logging.getLogger(__name__)
@@ -28,60 +31,97 @@ _RENEW_SECONDS = 60
 _POLL_SECONDS = 3
 
 
+class TurnLostError(WarehouseError):
+    def __init__(self) -> None:
+        super().__init__("This run stalled and lost its turn on the warehouse, so it stopped writing. Run it again.")
+
+
 @contextmanager
 def take_turn(warehouse: BigQueryWarehouse, patience_seconds: float) -> Iterator[BigQueryWarehouse]:
-    client = warehouse.client
-    lease = bigquery.Table(warehouse.table_id(LEASE_TABLE), [bigquery.SchemaField("unused", "BOOL")])
-    lease.description = f"Held by run {uuid4().hex}"
     warehouse.create_dataset("ops")
-    with explained(warehouse.settings):
-        _wait_for(client, lease, patience_seconds)
-    done = Event()
-    Thread(target=_renew, args=(client, lease, done), daemon=True).start()
     try:
-        yield warehouse
-    finally:
-        done.set()
-        with explained(warehouse.settings):
-            if not _is_ours(_holder(client, lease), lease):
-                raise WarehouseError("This run lost its turn on the warehouse to another. Run it again.")
-            client.delete_table(lease, not_found_ok=True, retry=RETRY)
+        with _Lease(warehouse).held(patience_seconds):
+            yield warehouse
+    except TurnLostError:
+        # dbt cannot be stopped in mid-statement, so it may have written over what another run built.
+        if warehouse.was_lent:
+            with _Lease(warehouse).held(patience_seconds):
+                warehouse.query(f"delete from {warehouse.table(BUILT_DAYS)} where true")
+        raise
 
 
-def _wait_for(client: bigquery.Client, lease: bigquery.Table, patience_seconds: float) -> None:
-    for attempt in range(int(patience_seconds / _POLL_SECONDS) + 1):
+class _Lease:
+    def __init__(self, warehouse: BigQueryWarehouse) -> None:
+        self._warehouse = warehouse
+        self._client = warehouse.client
+        self._table_id = warehouse.table_id(LEASE_TABLE)
+        self._description = f"Held by run {uuid4().hex}"
+
+    @contextmanager
+    def held(self, patience_seconds: float) -> Iterator[None]:
+        with explained(self._warehouse.settings):
+            self._wait(patience_seconds)
+        self._warehouse.confirm_turn = self._confirm
+        done = Event()
+        Thread(target=self._renew, args=(done,), daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            self._release()
+
+    def _wait(self, patience_seconds: float) -> None:
+        for attempt in range(int(patience_seconds / _POLL_SECONDS) + 1):
+            # Creating counts towards the table's five updates in ten seconds, so those who wait only look.
+            holder = self._holder() or self._claim()
+            if self._is_ours(holder):
+                return
+            if holder and holder.expires and holder.expires < utc_now():
+                self._client.delete_table(self._table_id, not_found_ok=True, **PATIENCE)
+            elif attempt == 0:
+                log.info("Waiting for another run to finish with the warehouse")
+            time.sleep(_POLL_SECONDS)
+        raise WarehouseError("Another run still holds the warehouse. Try again when it ends.")
+
+    def _claim(self) -> bigquery.Table | None:
+        lease = bigquery.Table(self._table_id, [bigquery.SchemaField("unused", "BOOL")])
+        lease.description = self._description
         lease.expires = utc_now() + LEASE
         try:
-            client.create_table(lease, retry=RETRY)
-            return
+            return self._client.create_table(lease, **PATIENCE)
         except Conflict:
-            holder = _holder(client, lease)
-        # A retried request conflicts with the table that its own first attempt made.
-        if _is_ours(holder, lease):
-            return
-        if holder and holder.expires and holder.expires < utc_now():
-            client.delete_table(lease, not_found_ok=True, retry=RETRY)
-        elif attempt == 0:
-            log.info("Waiting for another run to finish with the warehouse")
-        time.sleep(_POLL_SECONDS)
-    raise WarehouseError("Another run still holds the warehouse. Try again when it ends.")
+            # It may still be ours: a retried request conflicts with the table that its first attempt made.
+            return self._holder()
 
-
-def _holder(client: bigquery.Client, lease: bigquery.Table) -> bigquery.Table | None:
-    try:
-        return client.get_table(lease, retry=RETRY)
-    except NotFound:
-        return None
-
-
-def _is_ours(holder: bigquery.Table | None, lease: bigquery.Table) -> bool:
-    return holder is not None and holder.description == lease.description
-
-
-def _renew(client: bigquery.Client, lease: bigquery.Table, done: Event) -> None:
-    while not done.wait(_RENEW_SECONDS):
-        lease.expires = utc_now() + LEASE
+    def _holder(self) -> bigquery.Table | None:
         try:
-            client.update_table(lease, ["expires"], retry=RETRY)
-        except (GoogleAPIError, OSError) as error:
-            log.warning("Could not renew the warehouse lease: %s", error)
+            return self._client.get_table(self._table_id, **PATIENCE)
+        except NotFound:
+            return None
+
+    def _is_ours(self, holder: bigquery.Table | None) -> bool:
+        return holder is not None and holder.description == self._description
+
+    def _confirm(self) -> None:
+        with explained(self._warehouse.settings):
+            if not self._is_ours(self._holder()):
+                raise TurnLostError
+
+    def _renew(self, done: Event) -> None:
+        while not done.wait(_RENEW_SECONDS):
+            try:
+                holder = self._holder()
+                if holder is None or not self._is_ours(holder):
+                    return
+                holder.expires = utc_now() + LEASE
+                self._client.update_table(holder, ["expires"], **PATIENCE)
+            except (GoogleAPIError, GoogleAuthError, OSError) as error:
+                log.warning("Could not renew the warehouse lease: %s", error)
+
+    def _release(self) -> None:
+        try:
+            if self._is_ours(self._holder()):
+                # Not retried: had the first attempt worked, a second could delete the next run's lease.
+                self._client.delete_table(self._table_id, not_found_ok=True, retry=None, timeout=60)  # type: ignore[arg-type]
+        except (GoogleAPIError, GoogleAuthError, OSError) as error:
+            log.warning("Could not give up the warehouse lease, which will expire by itself: %s", error)

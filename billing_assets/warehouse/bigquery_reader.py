@@ -1,5 +1,6 @@
 """Queries on BigQuery, each with the byte cap and our labels."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime
@@ -16,12 +17,10 @@ from google.cloud.bigquery.table import RowIterator
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.errors import NothingBuiltError, WarehouseError
 from billing_assets.tables.schema import DATASETS, Table
+from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS, explain_byte_cap
 from billing_assets.warehouse.dialect import BIGQUERY
 from billing_assets.warehouse.interface import Parameter, Row
-
-# The client's default keeps trying an unreachable endpoint for ten minutes.
-RETRY = bigquery.DEFAULT_RETRY.with_timeout(30)
 
 # In order: a bool is also an int, and a datetime also a date.
 _PARAMETER_TYPES = {
@@ -44,6 +43,8 @@ def explained(settings: WarehouseSettings) -> Iterator[None]:
             f"or run as a service account. ({type(error).__name__})"
         ) from error
     except (GoogleAPIError, OSError) as error:
+        if "Project was not passed" in str(error):
+            raise WarehouseError("The Google credentials name no project. Set `warehouse.project`.") from error
         raise WarehouseError(f"BigQuery: {explain_byte_cap(str(error), settings)}") from error
 
 
@@ -81,17 +82,32 @@ class BigQueryReader:
         with explained(self.settings):
             yield from self._run(sql, {}).to_arrow_iterable()
 
+    def read_whole(self, table: Table) -> list[Row]:
+        """Every row of a small table. Unlike a query, this is free."""
+        with explained(self.settings), self._expecting_our_tables():
+            return [dict(row.items()) for row in self.client.list_rows(self.table_id(table), **PATIENCE)]
+
     def _run(self, sql: str, parameters: dict[str, Parameter]) -> RowIterator:
         config = bigquery.QueryJobConfig(
             maximum_bytes_billed=self.settings.maximum_bytes_billed,
             labels={**QUERY_LABELS, "component": "python"},
             query_parameters=[_parameter(name, value) for name, value in parameters.items()],
         )
+
+        def submit(job_id: str) -> bigquery.QueryJob:
+            return self.client.query(sql, config, job_id, location=self.location, job_retry=None, **PATIENCE)
+
+        with self._expecting_our_tables():
+            rows: RowIterator = run_job(self.client, self.location, submit)
+        return rows
+
+    @contextmanager
+    def _expecting_our_tables(self) -> Iterator[None]:
         try:
-            job = self.client.query(sql, job_config=config, location=self.location, retry=RETRY)
-            return job.result(retry=RETRY)
+            yield
         except NotFound as error:
-            if any(f"{self.settings.dataset_prefix}{dataset}" in str(error) for dataset in DATASETS):
+            ours = rf"{re.escape(self.client.project)}[:.]{self.settings.dataset_prefix}({'|'.join(DATASETS)})\b"
+            if re.search(ours, str(error)):
                 raise NothingBuiltError from error
             raise
 

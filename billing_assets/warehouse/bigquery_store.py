@@ -1,30 +1,41 @@
 """The production warehouse. Rows arrive by load job, which is free, and never by streaming."""
 
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow.parquet as pq
 from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
+from billing_assets.config.warehouse import WarehouseSettings
+from billing_assets.errors import WarehouseError
 from billing_assets.tables.schema import DATASETS, Table
 from billing_assets.warehouse import duckdb_reader
 from billing_assets.warehouse.arrow import arrow_schema, to_arrow
-from billing_assets.warehouse.bigquery_reader import RETRY, BigQueryReader, explained
+from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained
+from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS
 from billing_assets.warehouse.dialect import BIGQUERY, within
 from billing_assets.warehouse.interface import Rows, Select
 from billing_assets.window import Window
 
+_IRREPLACEABLE = ("billing_raw", "ops")
+
 
 class BigQueryWarehouse(BigQueryReader):
+    def __init__(self, client: bigquery.Client, settings: WarehouseSettings, location: str) -> None:
+        super().__init__(client, settings, location)
+        self.confirm_turn: Callable[[], None] = lambda: None
+        """Called before each write. The lease puts its own check here."""
+        self.was_lent = False
+
     def existing_tables(self) -> set[str]:
         found: set[str] = set()
         for dataset in DATASETS:
             with explained(self.settings), suppress(NotFound):
-                tables = self.client.list_tables(self.table_id(dataset), retry=RETRY)
+                tables = self.client.list_tables(self.table_id(dataset), **PATIENCE)
                 found |= {f"{dataset}.{table.table_id}" for table in tables}
         return found
 
@@ -35,9 +46,19 @@ class BigQueryWarehouse(BigQueryReader):
         with explained(self.settings):
             # Looking first lets an account that may not create datasets use those made for it.
             try:
-                self.client.get_dataset(dataset.reference, retry=RETRY)
+                dataset = self.client.get_dataset(dataset.reference, **PATIENCE)
             except NotFound:
-                self.client.create_dataset(dataset, exists_ok=True, retry=RETRY)
+                dataset = self.client.create_dataset(dataset, exists_ok=True, **PATIENCE)
+        if dataset.location.lower() != self.settings.location.lower():
+            raise WarehouseError(
+                f"The dataset {dataset.dataset_id} is in {dataset.location}, and `warehouse.location` is "
+                f"{self.settings.location}. Make them agree, or set another `warehouse.dataset_prefix`."
+            )
+        if name in _IRREPLACEABLE and (dataset.default_table_expiration_ms or dataset.default_partition_expiration_ms):
+            raise WarehouseError(
+                f"The dataset {dataset.dataset_id} has a default expiration, which would delete history that vendors "
+                "no longer have. Remove it, or set another `warehouse.dataset_prefix`."
+            )
 
     def create(self, table: Table) -> None:
         self.create_dataset(table.dataset)
@@ -48,7 +69,7 @@ class BigQueryWarehouse(BigQueryReader):
             definition.time_partitioning = bigquery.TimePartitioning(field=table.partition_by)
             definition.require_partition_filter = True
         with explained(self.settings):
-            self.client.create_table(definition, retry=RETRY)
+            self.client.create_table(definition, **PATIENCE)
 
     def create_view(self, name: str, sql: str) -> None:
         self.create_dataset(name.split(".")[0])
@@ -60,7 +81,7 @@ class BigQueryWarehouse(BigQueryReader):
 
     def append_select(self, table: Table, select: Select) -> None:
         if select.dialect == BIGQUERY:
-            self.query(f"insert into {self.table(table)} ({', '.join(table.columns)}) {select.sql}")
+            self._write(f"insert into {self.table(table)} ({', '.join(table.columns)}) {select.sql}")
             return
         schema = arrow_schema(table)
         with TemporaryDirectory() as folder, duckdb_reader.connect(temp_directory=folder) as connection:
@@ -73,21 +94,31 @@ class BigQueryWarehouse(BigQueryReader):
 
     def replace(self, table: Table, column: str, window: Window, rows: Rows) -> None:
         if not rows:
-            self.query(f"delete from {self.table(table)} where {within(column, window)}")
+            self._write(f"delete from {self.table(table)} where {within(column, window)}")
             return
         staged = f"ops._staged_{table.short_name}"
         self._load_rows(table, rows, self.table_id(staged), "WRITE_TRUNCATE")
-        self.query(
+        self._write(
             f"merge into {self.table(table)} as stored using {self.table(staged)} as staged on false "
             f"when not matched by source and {within(f'stored.{column}', window)} then delete "
             f"when not matched then insert ({', '.join(table.columns)}) "
             f"values ({', '.join(f'staged.{name}' for name in table.columns)})"
         )
         with explained(self.settings):
-            self.client.delete_table(self.table_id(staged), retry=RETRY)
+            self.client.delete_table(self.table_id(staged), not_found_ok=True, **PATIENCE)
 
-    def lent_to_dbt(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    @contextmanager
+    def lent_to_dbt(self) -> Iterator[None]:
+        self.confirm_turn()
+        self.was_lent = True
+        try:
+            yield
+        finally:
+            self.confirm_turn()
+
+    def _write(self, sql: str) -> None:
+        self.confirm_turn()
+        self.query(sql)
 
     def _load_rows(self, table: Table, rows: Rows, destination: str, disposition: str) -> None:
         with TemporaryDirectory() as folder, explained(self.settings):
@@ -95,21 +126,29 @@ class BigQueryWarehouse(BigQueryReader):
             pq.write_table(to_arrow(table, rows), file)
             self._load(table, file, destination, disposition)
 
-    # A table takes five updates in ten seconds. A refused load wrote nothing, so it is safe to repeat.
-    @retry(
-        retry=retry_if_exception(lambda error: "rate limit" in str(error).lower()),
-        wait=wait_exponential(min=2, max=20),
-        stop=stop_after_attempt(6),
-        reraise=True,
-    )
     def _load(self, table: Table, file: Path, destination: str, disposition: str) -> None:
         config = bigquery.LoadJobConfig(
-            source_format="PARQUET", schema=_schema(table), write_disposition=disposition, labels=QUERY_LABELS
+            source_format="PARQUET",
+            schema=_schema(table),
+            write_disposition=disposition,
+            # A load would make a missing table anew, without its partitions.
+            create_disposition="CREATE_NEVER" if disposition == "WRITE_APPEND" else "CREATE_IF_NEEDED",
+            labels=QUERY_LABELS,
         )
-        with file.open("rb") as content:
-            self.client.load_table_from_file(
-                content, destination, size=file.stat().st_size, job_config=config, location=self.location
-            ).result()
+
+        def submit(job_id: str) -> bigquery.LoadJob:
+            self.confirm_turn()
+            with file.open("rb") as content:
+                return self.client.load_table_from_file(
+                    content,
+                    destination,
+                    size=file.stat().st_size,
+                    job_id=job_id,
+                    job_config=config,
+                    location=self.location,
+                )
+
+        run_job(self.client, self.location, submit)
 
 
 def _schema(table: Table) -> list[bigquery.SchemaField]:

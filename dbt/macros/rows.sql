@@ -1,14 +1,23 @@
-{# Rows from the settings. `columns` maps each name to its type. #}
+{# Rows from the settings. `columns` maps each name to its type. Neither engine can plan a long chain of unions. #}
 {% macro literal_rows(rows, columns) -%}
-    {%- for row in rows or [{}] %}
     select
         {%- for name, type in columns.items() %}
-        cast({{ 'null' if row.get(name) is none else text(row[name] | string) }} as {{ sql_type(type) }}) as {{ name }}
-        {{- ',' if not loop.last }}
+        cast({{ 'configured.' ~ name if rows else 'null' }} as {{ sql_type(type) }}) as {{ name }}{{ ',' if not loop.last }}
         {%- endfor %}
-    {{ 'from (select 1 as unused) as nothing_configured where false' if not rows }}
-    {{- 'union all' if not loop.last }}
-    {%- endfor %}
+    {%- if not rows %}
+    from (select 1 as unused) as nothing_configured where false
+    {%- else %}
+    from {{ 'unnest([' if on_bigquery() else '(values' }}
+        {%- for row in rows %}
+        {{ 'struct' if on_bigquery() }}(
+            {%- for name in columns -%}
+                {{ text(none if row.get(name) is none else row[name] | string) }}
+                {{- ' as ' ~ name if on_bigquery() }}{{ ', ' if not loop.last }}
+            {%- endfor -%}
+        ){{ ',' if not loop.last }}
+        {%- endfor %}
+    {{ ']) as configured' if on_bigquery() else ') as configured (' ~ columns | join(', ') ~ ')' }}
+    {%- endif %}
 {%- endmacro %}
 
 {# The current model's declared columns, and no rows. #}
