@@ -25,6 +25,7 @@ class Query:
     sql: str
     parameters: dict[str, str]
     """Each parameter's type."""
+    values: dict[str, str]
     labels: dict[str, str]
     maximum_bytes_billed: int | None
     tables: dict[str, dict]
@@ -60,9 +61,10 @@ def _query_in(request: dict) -> Query | None:
     options = job.get("query", {}) if "configuration" in request["body"] else job
     if "query" not in options:
         return None
-    parameters = {each["name"]: each["parameterType"]["type"] for each in options.get("queryParameters", [])}
+    types = {each["name"]: each["parameterType"]["type"] for each in options.get("queryParameters", [])}
+    values = {each["name"]: each["parameterValue"]["value"] for each in options.get("queryParameters", [])}
     cap = options.get("maximumBytesBilled")
-    return Query(options["query"], parameters, job.get("labels", {}), cap and int(cap), request["tables"])
+    return Query(options["query"], types, values, job.get("labels", {}), cap and int(cap), request["tables"])
 
 
 class InvalidSqlError(AssertionError):
