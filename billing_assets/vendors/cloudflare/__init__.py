@@ -1,0 +1,88 @@
+"""Cloudflare: priced usage by billing cycle, and the fees of today's subscriptions."""
+
+from datetime import date, timedelta
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from billing_assets.config.section import EnvName
+from billing_assets.tables.schema import raw_table
+from billing_assets.vendors.api_replies import Fault, Reply
+from billing_assets.vendors.api_source import ApiSource
+from billing_assets.vendors.cloudflare import fees, usage
+from billing_assets.vendors.delivery import Delivery, json_batch
+from billing_assets.vendors.source import FetchContext
+from billing_assets.window import DAY, Window, runs_of
+
+USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", {"payload": "string"})
+FEES = raw_table("cloudflare_subscription_fees_raw", "The paid subscriptions of each day.", {"payload": "string"})
+
+_BAD_TOKEN_CODES = (6003, 9106, 9109, 10000)
+
+
+class Cloudflare(ApiSource):
+    type = "cloudflare"
+    vendor = "cloudflare"
+    raw_tables = (USAGE, FEES)
+    lag = timedelta(hours=30)
+    default_url = "https://api.cloudflare.com/client/v4"
+
+    account_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)]
+    token_env: EnvName = "CLOUDFLARE_API_TOKEN"
+
+    @property
+    def account(self) -> str:
+        return self.account_id
+
+    @property
+    def permission(self) -> str:
+        return f"an API token with Account > Billing > Read (Billing Read) for account {self.account_id}"
+
+    def fault(self, reply: Reply) -> Fault | None:
+        fault = reply.fault() or (Fault("refused") if reply.document.get("success") is False else None)
+        if fault == Fault("refused") and any(error.get("code") in _BAD_TOKEN_CODES for error in reply.errors):
+            return Fault("denied")
+        return fault
+
+    def history_start(self, today: date) -> date:
+        return today - 730 * DAY
+
+    def reread_from(self, today: date) -> date:
+        """Holds the running cycle and the one before, whatever the anchor."""
+        return today - 62 * DAY
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        with self.connect(context) as client:
+            reading = usage.read(client, self.account_id, window, context.today)
+            subscriptions = fees.read(client, self.account_id)
+
+        used_before = {date.fromisoformat(start) for start in context.memo.get("cycles_with_usage", ())}
+        stored = {part.usage_date for part in context.stored.get(USAGE.name, ()) if part.row_count}
+        days = reading.known_days(window, used_before, stored, context.today)
+        batches = [json_batch(USAGE, self.vendor, days, reading.records, lambda day: self.is_final(day, context.now))]
+        notes = [
+            f"Cloudflare gave no usage for {gap}; stored days stay, and others are unknown"
+            for gap in runs_of(day for day in window if day not in days and self.is_final(day, context.now))
+        ]
+
+        charges = fees.update(context.memo.get("fees", ()), subscriptions, context.today)
+        for charge in charges:
+            records = [charge.record(day, self.account_id) for day in charge.days & window]
+            batches.append(json_batch(FEES, self.vendor, charge.days & window, records, lambda day: True, charge.id))
+        if charges and not context.memo.get("fees"):
+            first = min(charge.since for charge in charges)
+            notes.append(f"Cloudflare keeps no history of subscription fees, so those before {first} are left out")
+
+        memo = {
+            "cycles_with_usage": sorted(used_before | reading.used_starts),
+            "fees": [charge.model_dump() for charge in charges if charge.until > context.today - fees.REMEMBERED],
+        }
+        return Delivery(batches, memo, notes)
+
+    def probe(self, context: FetchContext) -> str:
+        with self.connect(context) as client:
+            anchors = sorted(set(usage.read_anchors(client, self.account_id).values()))
+        return f"usage is covered; cycles start on day {', '.join(map(str, anchors or [1]))} of the month"
+
+
+SOURCE = Cloudflare

@@ -1,0 +1,129 @@
+"""GitHub's usage report for an organization, a user or an enterprise: one request for each day."""
+
+from datetime import date, timedelta
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from billing_assets.config.section import EnvName
+from billing_assets.errors import SourceError
+from billing_assets.tables.schema import raw_table
+from billing_assets.vendors.api_replies import Fault, Reply
+from billing_assets.vendors.api_source import ApiSource
+from billing_assets.vendors.cycles import cycles_over, open_months_start
+from billing_assets.vendors.delivery import Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.vendors.github import usage
+from billing_assets.vendors.source import FetchContext
+from billing_assets.window import DAY, Window
+
+USAGE = raw_table("github_usage_items_raw", "GitHub's usage lines, gross and net.", {"payload": "string"})
+
+Login = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")]
+
+_PERMISSIONS = {
+    "organization": 'an owner\'s token with the organization permission "Administration: read" (classic: admin:org)',
+    "user": 'that user\'s token with the account permission "Plan: read" (classic: user)',
+    "enterprise": "an admin's or billing manager's token with billing read (classic: manage_billing:enterprise)",
+}
+
+
+class GitHub(ApiSource):
+    type = "github"
+    vendor = "github"
+    raw_tables = (USAGE,)
+    lag = timedelta(hours=24)
+    default_url = "https://api.github.com"
+
+    organization: Login | None = None
+    user: Login | None = None
+    enterprise: Login | None = None
+    token_env: EnvName = "GITHUB_BILLING_TOKEN"
+
+    @model_validator(mode="after")
+    def _names_one_account(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in _PERMISSIONS) != 1:
+            raise ValueError("set exactly one of `organization`, `user` and `enterprise`")
+        return self
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in _PERMISSIONS if getattr(self, kind))
+
+    @property
+    def login(self) -> str:
+        return str(getattr(self, self.kind))
+
+    @property
+    def account(self) -> str:
+        return f"{self.kind} {self.login.lower()}"
+
+    @property
+    def permission(self) -> str:
+        return f"{_PERMISSIONS[self.kind]}, for the {self.kind} `{self.login}`"
+
+    @property
+    def _path(self) -> str:
+        return f"/{self.kind}s/{self.login}/settings/billing"
+
+    def headers(self, token: str) -> dict[str, str]:
+        return super().headers(token) | {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+    def fault(self, reply: Reply) -> Fault | None:
+        if reply.status in (403, 429):
+            if reply.retry_after is not None:
+                return Fault("passing", reply.retry_after)
+            if reply.number("x-ratelimit-remaining") == 0 and (reset := reply.number("x-ratelimit-reset")):
+                return Fault("passing", reset - reply.sent_at.timestamp() + 1)
+            if reply.status == 429 or "rate limit" in reply.complaint.lower():
+                return Fault("passing", 60)
+        # GitHub hides what a token may not see.
+        return Fault("denied") if reply.status == 404 else reply.fault()
+
+    def history_start(self, today: date) -> date:
+        return today - 729 * DAY
+
+    def reread_from(self, today: date) -> date:
+        return open_months_start(today)
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        stored = {part.usage_date for part in context.stored.get(USAGE.name, ()) if part.row_count}
+        days, records = [], []
+        with self.connect(context) as client:
+            # An enterprise's report leaves out whatever belongs to a cost center, unless that one is asked for.
+            centers = [None, *(usage.cost_centers(client, self._path) if self.enterprise else ())]
+            for day in window:
+                answers = [(center, usage.items(client, self._path, day, center)) for center in centers]
+                if day in stored and all(items is None for _, items in answers):
+                    continue
+                days.append(day)
+                for center, items in answers:
+                    added = {"account": self.login, "cost_center": center and center.name}
+                    records += [Record(day, i.payload(**added), Stated("USD", i.netAmount)) for i in items or ()]
+        if self.enterprise:
+            self._refuse_member_organizations(records, context)
+        return Delivery([json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))])
+
+    def _refuse_member_organizations(self, records: list[Record], context: FetchContext) -> None:
+        for other in self.siblings(context):
+            days = other.lifetime(context.settings.start_date, context.today)
+            members = {(r.payload.get("organizationName") or "").lower() for r in records if r.usage_date in days}
+            if other.organization and other.organization.lower() in members:
+                raise SourceError(
+                    f"the enterprise's usage includes that of sources.{other.name}, which would count twice. "
+                    "Remove one, or give them separate days with `since` and `until`."
+                )
+
+    def vendor_figures(self, window: Window, context: FetchContext) -> list[VendorFigure]:
+        with self.connect(context) as client:
+            return [
+                VendorFigure(month, "total_usd", usage.month_total(client, self._path, month), "GitHub's usage summary")
+                for month in cycles_over(window, anchor=1)
+            ]
+
+    def probe(self, context: FetchContext) -> str:
+        with self.connect(context) as client:
+            items = usage.items(client, self._path, context.today - DAY, None)
+        return f"the {self.kind} {self.login} has {len(items or ())} usage lines for yesterday"
+
+
+SOURCE = GitHub

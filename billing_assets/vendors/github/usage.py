@@ -1,0 +1,67 @@
+"""GitHub's billing endpoints. Amounts are in dollars."""
+
+from datetime import date
+from decimal import Decimal
+from typing import TYPE_CHECKING, Self
+
+from pydantic import model_validator
+
+from billing_assets.errors import SourceError
+from billing_assets.money import ZERO
+from billing_assets.vendors.api_replies import Amount, Quantity, Shape
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    from billing_assets.vendors.api_client import ApiClient
+
+
+class _Net(Shape):
+    netAmount: Amount
+
+
+class Item(_Net):
+    date: str
+    grossAmount: Amount
+    quantity: Quantity | None = None
+    organizationName: str | None = None
+
+
+class _Usage(Shape):
+    usageItems: list[Item] | None = None
+
+    @model_validator(mode="after")
+    def _is_a_usage_report(self) -> Self:
+        if self.usageItems is None and self.model_extra:
+            raise ValueError("it has other fields, but no usageItems")
+        return self
+
+
+class _Summary(Shape):
+    usageItems: list[_Net]
+
+
+class CostCenter(Shape):
+    id: str
+    name: str
+
+
+class _CostCenters(Shape):
+    costCenters: list[CostCenter]
+
+
+def cost_centers(client: "ApiClient", path: str) -> list[CostCenter]:
+    return list({each.id: each for each in client.get(f"{path}/cost-centers", _CostCenters).costCenters}.values())
+
+
+def items(client: "ApiClient", path: str, day: date, center: CostCenter | None) -> list[Item] | None:
+    """None when the reply has no list at all, which its schema allows."""
+    query = {"year": day.year, "month": day.month, "day": day.day, "cost_center_id": center and center.id}
+    found = client.get(f"{path}/usage", _Usage, query).usageItems
+    if any(item.date[:10] != str(day) for item in found or ()):
+        raise SourceError(f"the usage of {day} holds a line of another day, so nothing was stored")
+    return found
+
+
+def month_total(client: "ApiClient", path: str, month: Window) -> Decimal:
+    summary = client.get(f"{path}/usage/summary", _Summary, {"year": month.start.year, "month": month.start.month})
+    return sum((item.netAmount for item in summary.usageItems), ZERO)

@@ -1,0 +1,78 @@
+"""Resend's two counting endpoints. Neither returns an address or a subject."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from billing_assets.vendors.api_replies import Moment, Shape
+from billing_assets.window import Window, midnight
+
+if TYPE_CHECKING:
+    from billing_assets.vendors.api_client import ApiClient
+
+Count = Annotated[int, Field(ge=0, lt=10**12)]
+
+
+def _day_part(period: Any) -> Any:
+    return period[:10] if isinstance(period, str) else period
+
+
+class Row(Shape):
+    # Unlike other vendors' rows, a new field here could be personal, and could hold no money.
+    model_config = ConfigDict(extra="ignore")
+
+    period: Annotated[date, BeforeValidator(_day_part)]
+    sent: Count
+    domain_id: str | None = None
+    domain_name: str | None = None
+
+
+class _Totals(Shape):
+    sent: Count = 0
+
+
+class _Metrics(Shape):
+    start_date: Moment | None = None
+    totals: _Totals | None = None
+    data: list[Row] | None = None
+
+    @model_validator(mode="after")
+    def _has_its_days(self) -> Self:
+        if self.data is None and (self.totals is None or self.totals.sent):
+            raise ValueError("it has no rows by day")
+        return self
+
+
+class Quota(Shape):
+    used: Count
+    resets_at: Moment
+
+
+class _Emails(Shape):
+    monthly: Quota
+
+
+class _Usage(Shape):
+    emails: _Emails
+
+
+def by_day(client: "ApiClient", window: Window, sent_before: Mapping[date, int]) -> dict[date, list[Row]]:
+    """The rows of each day that Resend still has. It moves a start that is too old forward, without an error."""
+    query = {"start_date": str(window.start), "end_date": str(window.last), "granularity": "daily", "timezone": "UTC"}
+    # `received` would count outbound mail a second time.
+    reply = client.get("/emails/metrics", _Metrics, query | {"dimensions": "period,domain", "metrics": "sent"})
+    rows = [row for row in reply.data or () if row.sent]
+    first_mail = min((row.period for row in rows), default=date.max)
+
+    def is_kept(day: date) -> bool:
+        # The echoed start may not show the move. Mail that vanishes from the oldest days does.
+        is_cut = reply.start_date is not None and midnight(day) < reply.start_date
+        return not is_cut and (day >= first_mail or not sent_before.get(day))
+
+    return {day: [row for row in rows if row.period == day] for day in window if is_kept(day)}
+
+
+def quota(client: "ApiClient") -> Quota:
+    return client.get("/usage", _Usage).emails.monthly
