@@ -10,6 +10,7 @@ import json
 import re
 import sys
 import warnings
+from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
 
@@ -26,6 +27,8 @@ TABLE_NAME = re.compile(r"([\w-]+)\.(\w+)\.(\w+)")
 
 stock_generate = DuckDB.generate
 stock_create_app = server.create_app
+stock_table_from_rest = tables._rest_to_table_meta
+stock_table_to_rest = tables._table_to_rest
 
 
 def divide_numerics(amount: str, divisor: str) -> str:
@@ -55,6 +58,19 @@ def corrected(tree: exp.Expression) -> exp.Expression:
 
 def generate(dialect: DuckDB, expression: exp.Expression, copy: bool = True, **options: object) -> str:
     return stock_generate(dialect, corrected(expression.copy() if copy else expression), copy=False, **options)
+
+
+def table_from_rest(project: str, dataset: str, body: dict, *others):
+    """bqemulator drops a table's expiry, which the lease between runs depends on."""
+    table = stock_table_from_rest(project, dataset, body, *others)
+    if millis := body.get("expirationTime"):
+        return table.model_copy(update={"expiration_time": datetime.fromtimestamp(int(millis) / 1000, UTC)})
+    return table
+
+
+def table_to_rest(table) -> dict:
+    expiry = table.expiration_time
+    return stock_table_to_rest(table) | ({"expirationTime": str(int(expiry.timestamp() * 1000))} if expiry else {})
 
 
 class Recorder:
@@ -123,6 +139,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
     DuckDB.generate = generate
     DuckDBEngine._load_spatial = set_up_engine
+    tables._rest_to_table_meta, tables._table_to_rest = table_from_rest, table_to_rest
     upload._PERMITTED_MEDIA_CONTENT_TYPES += ("*/*",)  # What Google's client calls a small upload.
     if options.record:
         server.create_app = lambda context: Recorder(context, options.record)

@@ -1,0 +1,127 @@
+"""Failures that the emulator never has, put into its replies on the way back to the real client."""
+
+import json
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+from google.cloud import bigquery
+
+from billing_assets.errors import NothingBuiltError, WarehouseError
+from billing_assets.tables.schema import Table
+from billing_assets.warehouse import bigquery_submit
+from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
+from billing_assets.warehouse.dialect import BIGQUERY
+from billing_assets.warehouse.interface import Select
+from tests.bigquery.site import PROJECT, BigQuerySite
+
+pytestmark = pytest.mark.slow
+
+NUMBERS = Table("ops.numbers", "", {"number": "int64"})
+OVER_THE_CAP = "Query exceeded limit for bytes billed: 21474836480. 96623272675 or higher required."
+
+
+@pytest.fixture
+def warehouse(tmp_path, monkeypatch):
+    monkeypatch.setattr(bigquery_submit, "_PAUSES_SECONDS", (0, 0))
+    project = BigQuerySite(tmp_path).configure("start_date = 2026-07-01").project
+    warehouse = BigQueryWarehouse(project.bigquery_client, project.settings.warehouse, "US")
+    warehouse.create(NUMBERS)
+    return warehouse
+
+
+@pytest.fixture
+def interfere(monkeypatch):
+    """Passes each request and the function that would send it to yours."""
+    send = requests.Session.send
+
+    def install(between):
+        def sending(session, request, **options):
+            return between(request, lambda: send(session, request, **options))
+
+        monkeypatch.setattr(requests.Session, "send", sending)
+
+    return install
+
+
+def reply(request, status, body):
+    response = requests.Response()
+    response.request, response.status_code, response._content = request, status, json.dumps(body).encode()
+    return response
+
+
+def failed_job(request, kind, reason, message="It failed."):
+    error = {"reason": reason, "message": message}
+    job = {"jobReference": {"projectId": PROJECT, "jobId": "failed"}, "configuration": {kind: {}}}
+    return reply(request, 200, job | {"status": {"state": "DONE", "errorResult": error, "errors": [error]}})
+
+
+def submits_a_job(request):
+    return request.method == "POST" and urlsplit(request.url).path.endswith("/jobs")
+
+
+def test_an_insert_whose_reply_is_lost_is_not_run_twice(warehouse, interfere):
+    accepted = set()
+
+    def lose_the_first_reply(request, send):
+        if not submits_a_job(request):
+            return send()
+        job_id = json.loads(request.body)["jobReference"]["jobId"]
+        if job_id in accepted:
+            return reply(request, 409, {"error": {"message": "Already Exists", "errors": [{"reason": "duplicate"}]}})
+        accepted.add(job_id)
+        response = send()
+        if len(accepted) == 1:
+            raise requests.ConnectionError
+        return response
+
+    interfere(lose_the_first_reply)
+    warehouse.append_select(NUMBERS, Select("select 7", BIGQUERY))
+    assert warehouse.read_whole(NUMBERS) == [{"number": 7}]
+
+
+def test_a_load_that_hits_the_rate_limit_is_repeated_and_lands_once(warehouse, interfere):
+    refusals = ["rateLimitExceeded", "jobRateLimitExceeded"]
+
+    def refuse(request, send):
+        return failed_job(request, "load", refusals.pop()) if submits_a_job(request) and refusals else send()
+
+    interfere(refuse)
+    warehouse.append(NUMBERS, [{"number": 7}])
+    assert (refusals, warehouse.read_whole(NUMBERS)) == ([], [{"number": 7}])
+
+
+def test_a_query_over_the_byte_cap_names_the_setting_and_is_not_repeated(warehouse, interfere):
+    sent = []
+
+    def refuse(request, send):
+        sent.append(request)
+        return failed_job(request, "query", "bytesBilledLimitExceeded", OVER_THE_CAP)
+
+    interfere(refuse)
+    with pytest.raises(WarehouseError, match=r"`warehouse.maximum_bytes_billed` \(21,474,836,480\)"):
+        warehouse.query("select 1")
+    assert len(sent) == 1
+
+
+def test_only_a_missing_table_of_ours_means_that_nothing_is_built(warehouse, interfere):
+    settings = warehouse.settings.model_copy(update={"dataset_prefix": ""})
+    plain = BigQueryWarehouse(warehouse.client, settings, "US")
+    interfere(lambda request, send: failed_job(request, "query", "notFound", f"Not found: Dataset {missing}"))
+    missing = f"{PROJECT}:ops was not found in location US"
+    with pytest.raises(NothingBuiltError):
+        plain.query("select 1")
+    missing = "devops:export was not found in location US"
+    with pytest.raises(WarehouseError, match="devops:export"):
+        plain.query("select 1")
+
+
+@pytest.mark.parametrize(
+    ("properties", "cause"),
+    [({"location": "EU"}, "is in EU"), ({"defaultTableExpirationMs": "86400000"}, "default expiration")],
+)
+def test_a_dataset_that_would_hide_or_delete_history_is_refused(warehouse, properties, cause):
+    dataset = bigquery.Dataset(warehouse.table_id("billing_raw")).to_api_repr() | {"location": "US"} | properties
+    warehouse.client.create_dataset(bigquery.Dataset.from_api_repr(dataset))
+    with pytest.raises(WarehouseError, match=cause):
+        warehouse.create_dataset("billing_raw")
