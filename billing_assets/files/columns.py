@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from billing_assets.config.section import Section
+from billing_assets.tables.schema import ColumnType
 
 Kind = Literal["string", "int64", "numeric", "bool", "timestamp", "json", "labels"]
 """`json` is any JSON as text. `labels` is a flat JSON object, also from a list of keys and values."""
@@ -30,6 +31,10 @@ class Column:
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+    @property
+    def stored_as(self) -> ColumnType:
+        return "string" if self.kind == "json" or self.kind == "labels" else self.kind
 
 
 def folded(name: str) -> str:

@@ -9,7 +9,7 @@ from billing_assets.config.settings import Settings
 from billing_assets.errors import SourceError
 
 MAX_FILES = 50_000
-FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".ndjson": "json", ".json": "json", ".parquet": "parquet"}
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class DataFile:
     name: str
     """Relative to the settings where it can be, so that moving the whole folder renames nothing."""
     modified: datetime
+    size: int
     stamp: str
     """Changes whenever the file is written, even by a copy that keeps its date."""
 
@@ -50,10 +51,10 @@ def no_files(settings: Settings, pattern: str) -> SourceError:
 
 
 def _is_data(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz")).suffix in FORMATS and "manifest" not in path.name.lower()
+    return Path(path.name.lower().removesuffix(".gz")).suffix in _SUFFIXES and "manifest" not in path.name.lower()
 
 
 def _describe(path: Path, name: str) -> DataFile:
     status = path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return DataFile(path, name, datetime.fromtimestamp(status.st_mtime, UTC), stamp)
+    return DataFile(path, name, datetime.fromtimestamp(status.st_mtime, UTC), status.st_size, stamp)

@@ -50,6 +50,11 @@ class FileMemory:
         wanted, unread = set(days), {file.name for file in self.unread()}
         return [file for file in self.files if file.name not in unread and self.before[file.name].days & wanted]
 
+    def is_reinterpreted(self, file: DataFile) -> bool:
+        """Whether only the settings have changed since the file was read."""
+        stamp = seen.stamp if (seen := self.before.get(file.name)) else ""
+        return stamp.startswith(f"{file.stamp}:") and stamp != self._stamp(file)
+
     def record(
         self,
         file: DataFile,

@@ -106,6 +106,10 @@ class FileReader:
         return self._scratch / f"{uuid4().hex}.parquet"
 
 
+def union_of(queries: Sequence[str]) -> str:
+    return " union all by name ".join(f"({sql})" for sql in queries)
+
+
 def _check_columns(scan: Scan, head: Head, columns: Mapping[str, Column], what: str) -> None:
     missing = [c.name for c in columns.values() if c.required and not any(map(scan.find, c.names))]
     if missing:

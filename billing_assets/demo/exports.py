@@ -1,0 +1,45 @@
+"""What the sample's billing exports share: six-hour blocks of usage, and files that change only with their rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from billing_assets.demo.company import Company
+from billing_assets.window import DAY, midnight
+
+_BLOCKS_A_DAY = 4
+_MICRO = Decimal("0.000001")
+
+
+@dataclass(frozen=True)
+class Block:
+    start: datetime
+    end: datetime
+    company: Company
+
+    @property
+    def exported(self) -> datetime:
+        return self.end + timedelta(minutes=30)
+
+    def share(self, daily: Decimal, series: str, follows_traffic: bool = False) -> Decimal:
+        """This block's part of a daily amount. It never changes once exported."""
+        day = self.start.date()
+        whole_day = replace(self.company, now=midnight(day + DAY))
+        factor = whole_day.traffic(day, series) if follows_traffic else whole_day.noise(day, series, percent=1)
+        return (daily * factor / _BLOCKS_A_DAY).quantize(_MICRO)
+
+
+def exported_blocks(company: Company) -> Iterator[Block]:
+    length = DAY / _BLOCKS_A_DAY
+    for day in company.days:
+        for start in (midnight(day) + number * length for number in range(_BLOCKS_A_DAY)):
+            if (block := Block(start, start + length, company)).exported <= company.now:
+                yield block
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_bytes() != text.encode():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())

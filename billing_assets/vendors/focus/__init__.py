@@ -1,0 +1,33 @@
+"""FOCUS files: AWS, Azure, OCI, Google and any other provider that writes the FinOps format."""
+
+from datetime import timedelta
+
+from billing_assets.config.section import Text
+from billing_assets.files.exports.layout import ExportSource
+from billing_assets.vendors.delivery import Delivery
+from billing_assets.vendors.focus.layout import LAYOUT, ROWS
+from billing_assets.vendors.source import FetchContext
+from billing_assets.window import Window
+
+
+class Focus(ExportSource):
+    type = "focus"
+    raw_tables = (ROWS,)
+    lag = timedelta(hours=48)  # a day for the provider to meter it, and one more until the next export
+
+    path: Text
+    append_only: bool = False
+    """For a provider whose each file holds only what is new."""
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        from billing_assets.files.exports.deliver import deliver
+
+        return deliver(self, LAYOUT, self.path, window, context, self.append_only)
+
+    def probe(self, context: FetchContext) -> str:
+        from billing_assets.files.exports.deliver import probe
+
+        return probe(self, LAYOUT, self.path, context)
+
+
+SOURCE = Focus

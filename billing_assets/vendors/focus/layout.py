@@ -1,0 +1,85 @@
+"""The FOCUS columns that we keep, across versions 1.0 to 1.4."""
+
+from collections.abc import Sequence
+
+from billing_assets.files.columns import Column
+from billing_assets.files.exports.layout import Layout, kind_of_report
+from billing_assets.tables.schema import ColumnType, raw_table
+
+_COLUMNS = {
+    # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
+    "provider": Column("string", "ProviderName", ("ServiceProviderName",), required=True),
+    "publisher": Column("string", "ServiceProviderName", ("PublisherName",)),
+    "invoice_issuer": Column("string", "InvoiceIssuerName"),
+    "invoice_id": Column("string", "InvoiceId"),
+    "account": Column("string", "BillingAccountId"),
+    "sub_account": Column("string", "SubAccountId"),
+    "sub_account_name": Column("string", "SubAccountName"),
+    "billing_period_start": Column("timestamp", "BillingPeriodStart"),
+    "usage_start": Column("timestamp", "ChargePeriodStart", required=True),
+    "usage_end": Column("timestamp", "ChargePeriodEnd"),
+    "export_time": Column("timestamp", "x_ExportTime"),
+    "charge_category": Column("string", "ChargeCategory"),
+    "charge_class": Column("string", "ChargeClass"),
+    "charge_description": Column("string", "ChargeDescription"),
+    "service": Column("string", "ServiceName"),
+    "service_category": Column("string", "ServiceCategory"),
+    "sku": Column("string", "SkuId"),
+    "resource_id": Column("string", "ResourceId"),
+    "resource_name": Column("string", "ResourceName"),
+    "region": Column("string", "RegionId"),
+    "availability_zone": Column("string", "AvailabilityZone"),
+    "commitment_discount_id": Column("string", "CommitmentDiscountId"),
+    "consumed_quantity": Column("numeric", "ConsumedQuantity"),
+    "consumed_unit": Column("string", "ConsumedUnit"),
+    "pricing_quantity": Column("numeric", "PricingQuantity"),
+    "pricing_unit": Column("string", "PricingUnit"),
+    "cost": Column("numeric", "BilledCost", required=True),
+    "effective_cost": Column("numeric", "EffectiveCost"),
+    "list_cost": Column("numeric", "ListCost"),
+    "currency": Column("string", "BillingCurrency", required=True),
+    "units_per_usd": Column("numeric", "x_CurrencyConversionRate"),
+    "labels": Column("labels", "Tags", ("x_Labels",)),
+    "cost_basis": Column("string", "x_CostBasis"),
+}
+_STORED: dict[str, ColumnType] = {name: column.stored_as for name, column in _COLUMNS.items()}
+
+ROWS = raw_table(
+    "focus_cost_and_usage_raw",
+    "Rows of FOCUS files. `cost` is BilledCost, in `currency`.",
+    {"vendor": "string", "invoice_month": "string", **_STORED, "file": "string"},
+)
+
+_CLOUDS = {
+    "aws": ("amazon web services", "amazon web services, inc.", "amazon"),
+    "azure": ("microsoft", "microsoft azure", "microsoft corporation"),
+    "oci": ("oracle", "oracle cloud", "oracle cloud infrastructure"),
+    "gcp": ("google", "google cloud", "google cloud platform"),
+}
+_VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
+
+
+def _recognize(names: Sequence[str]) -> str | None:
+    report = kind_of_report(names)
+    if report == "Google's own billing export":
+        return f'{report}, not FOCUS. Read it with a source of type = "gcp".'
+    return None if report in (None, "a FOCUS export") else f"{report}, not FOCUS. Choose the provider's FOCUS export."
+
+
+LAYOUT = Layout(
+    table=ROWS,
+    what="a FOCUS export",
+    columns=_COLUMNS,
+    derived={
+        "vendor": f"case {_VENDOR} else lower(provider) end",
+        # A month that starts at midnight east of Greenwich starts on the day before in UTC.
+        "invoice_month": "strftime(billing_period_start + interval 14 hour, '%Y-%m')",
+        "currency": "upper(currency)",
+        "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
+    },
+    vendor="vendor",
+    scope="concat(vendor, '/', account, '/', sub_account, '/', invoice_month)",
+    net_cost="cost",
+    is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
+    recognize=_recognize,
+)

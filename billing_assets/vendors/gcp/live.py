@@ -1,0 +1,196 @@
+"""The export's own table, only ever read. A census finds the days that changed, and only those are copied."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import pyarrow as pa
+from google.api_core.exceptions import Forbidden, NotFound
+
+from billing_assets.errors import SourceError, WarehouseError
+from billing_assets.files.columns import FileFormat
+from billing_assets.files.exports.summary import Tally
+from billing_assets.files.reader import FileReader
+from billing_assets.money import ZERO, plain
+from billing_assets.vendors.delivery import Batch, Delivery, Slice
+from billing_assets.vendors.gcp.layout import ROWS
+from billing_assets.vendors.gcp.live_sql import ExportTable
+from billing_assets.vendors.source import FetchContext, Source
+from billing_assets.warehouse.arrow import arrow_schema
+from billing_assets.warehouse.bigquery_reader import explained, quoted
+from billing_assets.warehouse.bigquery_submit import PATIENCE
+from billing_assets.warehouse.dialect import BIGQUERY, DUCKDB
+from billing_assets.warehouse.interface import Row, Select
+from billing_assets.window import DAY, Window
+
+# Google does not say whether a correction is filed under its usage day or its export day. The recent
+# partitions, which hold this invoice month and the last, show it either way; a sweep finds older ones.
+RECENT = 70 * DAY
+SWEEP_EVERY = 7 * DAY
+_FILED_EARLY = 2 * DAY
+_NEEDED = ("usage_start_time", "export_time", "cost", "currency", "credits.amount")
+
+
+@dataclass(frozen=True)
+class Day:
+    """A usage day, as a census saw it."""
+
+    groups: list[Row]
+
+    @property
+    def rows(self) -> int:
+        return sum(group["row_count"] for group in self.groups)
+
+    @property
+    def last_export(self) -> datetime | None:
+        return max((group["last_export"] for group in self.groups if group["last_export"]), default=None)
+
+    @property
+    def partitions(self) -> list[date]:
+        return [group[end] for group in self.groups for end in ("first_partition", "last_partition")]
+
+    @property
+    def content_hash(self) -> str:
+        """The table only grows, so these tell one state of a day from another."""
+        amount = sum((group["amount"] for group in self.groups), ZERO)
+        return f"{self.last_export.isoformat() if self.last_export else ''} {self.rows} {plain(amount)}"
+
+    def adds_to(self, stored: Slice | None) -> bool:
+        """For a census that saw only the day's newest partitions."""
+        if stored is None or " " not in stored.content_hash:
+            return stored is None or not stored.row_count
+        return self.content_hash.partition(" ")[0] > stored.content_hash.partition(" ")[0]
+
+
+class LiveExport:
+    def __init__(self, source: Source, table_id: str, partition_column: str | None, context: FetchContext) -> None:
+        self._source, self._id, self._context = source, table_id, context
+        self._reader = context.bigquery(table_id.rsplit(".", 2)[0])
+        with explained(context.settings.warehouse):
+            found = self._look_up()
+        self._reader.location = found.location
+        self._table = describe(found, table_id, partition_column)
+
+    def probe(self) -> str:
+        kind = "detailed" if "resource.name" in self._table.fields else "standard"
+        days = self._census(self._context.today - 7 * DAY)
+        latest = f"usage through {max(days)}" if days else "nothing exported in the last 7 days"
+        return f"the {kind} export in {self._reader.location}; {latest}"
+
+    def fetch(self, window: Window) -> Delivery:
+        context, memo = self._context, self._context.memo
+        stored = {part.usage_date: part for part in context.stored[ROWS.name]}
+        is_ordinary = window == self._source.lifetime(context.settings.start_date, context.today)
+        sweeps = not is_ordinary or is_sweep_due(memo, self._id, window, context.today)
+        since = min(context.today - RECENT, window.start - _FILED_EARLY if sweeps else date.max)
+        days = self._census(since)
+        late = [day for day in days if day in window and day < since + _FILED_EARLY]
+        if corrected := [day for day in late if days[day].adds_to(stored.get(day))]:
+            since = min(corrected) - _FILED_EARLY
+            days = self._census(since)
+        counted = window & Window(since + _FILED_EARLY, window.end)
+        slices = list(day_slices(self._source, days, stored, counted))
+        changed = {
+            part.usage_date: days[part.usage_date]
+            for part in slices
+            if part.row_count
+            and (part.usage_date not in stored or stored[part.usage_date].content_hash != part.content_hash)
+        }
+        return Delivery(
+            [Batch(ROWS, slices, self._copy(changed) if changed else ())],
+            {"table": self._id, "swept_from": window.start, "swept_on": context.today}
+            if sweeps and is_ordinary
+            else None,
+            [] if days else [f"{self._id} has no rows since {since}. A new export can take five days to fill"],
+        )
+
+    def _look_up(self) -> Any:
+        try:
+            return self._reader.client.get_table(self._id, **PATIENCE)
+        except NotFound:
+            raise SourceError(f"{self._id} does not exist. Correct `table`, or turn on the billing export.") from None
+        except Forbidden as error:
+            raise SourceError(
+                f"cannot read {self._id}. Grant roles/bigquery.dataViewer on its dataset. {error}"
+            ) from None
+
+    def _census(self, since: date) -> dict[date, Day]:
+        try:
+            groups = self._reader.query(self._table.census(since))
+        except WarehouseError as error:
+            raise SourceError(f"cannot query {self._id}. {error}") from error
+        days: dict[date, list[Row]] = defaultdict(list)
+        for group in groups:
+            if not (group["usage_date"] and group["currency"] and group["costed_rows"] == group["row_count"]):
+                raise SourceError(f"{self._id} has rows without a usage time, a cost or a currency.")
+            days[group["usage_date"]].append(group)
+        return {day: Day(found) for day, found in days.items()}
+
+    def _copy(self, days: Mapping[date, Day]) -> Select:
+        partitions = Window.spanning(partition for day in days.values() for partition in day.partitions)
+        exported_by = max((day.last_export for day in days.values() if day.last_export), default=None)
+        sql = self._table.rows(days, partitions, exported_by)
+        warehouse = self._context.settings.warehouse
+        # One statement cannot span two locations.
+        if warehouse.engine == "bigquery" and warehouse.location.lower() == str(self._reader.location).lower():
+            return Select(sql, BIGQUERY)
+        schema = pa.schema(field for field in arrow_schema(ROWS) if field.name not in ("source", "load_id"))
+        with FileReader(self._context, FileFormat()) as files:
+            copy = files.keep_batches((batch.select(schema.names) for batch in self._reader.batches(sql)), schema)
+        return Select(f"select * from {copy}", DUCKDB)
+
+
+def is_sweep_due(memo: Mapping[str, Any], table_id: str, window: Window, today: date) -> bool:
+    return (
+        memo.get("table") != table_id
+        or date.fromisoformat(memo["swept_from"]) > window.start
+        or date.fromisoformat(memo["swept_on"]) + SWEEP_EVERY <= today
+    )
+
+
+def day_slices(
+    source: Source, days: Mapping[date, Day], stored: Mapping[date, Slice], window: Window
+) -> Iterator[Slice]:
+    if not days:
+        return
+    as_of = max((day.last_export for day in days.values() if day.last_export), default=None)
+    oldest_partition = min(partition for day in days.values() for partition in day.partitions)
+    # A correction filed long after its day does not show that the export ran on the days in between.
+    first = min((day for day in days if day >= oldest_partition - _FILED_EARLY), default=min(days))
+    for day in window:
+        found, before = days.get(day, Day([])), stored.get(day)
+        if before and found.rows < before.row_count:
+            continue  # its partitions have expired, or it was loaded from files
+        if found.rows or first <= day <= max(days):
+            amounts = {(group["currency"], group["units_per_usd"]): group["amount"] for group in found.groups}
+            is_final = bool(as_of and first <= day < max(days) and source.is_final(day, as_of))
+            yield Slice(
+                day, "gcp", found.content_hash, found.rows, is_final, stated=Tally("gcp", amounts=amounts).stated
+            )
+
+
+def describe(table: Any, table_id: str, partition_column: str | None) -> ExportTable:
+    fields = dict(_leaves(table.schema))
+    if "BilledCost" in fields:
+        raise SourceError(
+            f"{table_id} is the FOCUS export. Name the standard or detailed one, or read files of it as FOCUS."
+        )
+    if missing := [name for name in _NEEDED if name not in fields]:
+        raise SourceError(f"{table_id} is not a Cloud Billing usage export: it has no column {', '.join(missing)}.")
+    column = partition_column or (table.time_partitioning and table.time_partitioning.field)
+    if column and fields.get(column) not in ("DATE", "TIMESTAMP", "DATETIME"):
+        raise SourceError(f"{table_id} has no date or timestamp column {column}. Correct `partition_column`.")
+    if not column and not table.time_partitioning:
+        raise SourceError(
+            f"{table_id} is a view or a copy, with no _PARTITIONTIME, so each run would pay to read all of it. Name "
+            "Google's own table, or select _PARTITIONTIME under another name and set `partition_column` to that."
+        )
+    return ExportTable(quoted(table_id), fields, f"billed.{column}" if column else "_PARTITIONTIME")
+
+
+def _leaves(schema: Iterable[Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for field in schema:
+        yield prefix + field.name, field.field_type
+        yield from _leaves(field.fields, f"{prefix}{field.name}.")
