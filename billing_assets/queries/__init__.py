@@ -1,0 +1,1 @@
+"""What BigQuery queries cost, what changed, and what is waste."""

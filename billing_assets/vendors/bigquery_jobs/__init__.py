@@ -1,0 +1,66 @@
+"""BigQuery's job history, from INFORMATION_SCHEMA.JOBS or from exported rows of it."""
+
+from collections.abc import Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from billing_assets.config.section import Text
+from billing_assets.files.columns import FileFormat
+from billing_assets.vendors.bigquery_jobs.tables import LAYOUTS, RUNS, VENDOR
+from billing_assets.vendors.delivery import Delivery
+from billing_assets.vendors.source import FetchContext, Source
+from billing_assets.window import DAY, Window
+
+HISTORY_DAYS = 180
+
+ProjectId = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9-]+$")]
+Region = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+$")]
+LabelKey = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,62}$")]
+
+
+class BigQueryJobs(Source, FileFormat):
+    type = "bigquery_jobs"
+    raw_tables = (RUNS, LAYOUTS)
+    vendor = VENDOR
+    role = "queries"
+    lag = timedelta(hours=6)  # the longest that a query may run
+
+    projects: tuple[ProjectId, ...] = ()
+    regions: tuple[Region, ...] = ()
+    path: Text | None = None
+    layout_path: Text | None = None
+    usd_per_tib: Annotated[Decimal, Field(gt=0, le=1000, decimal_places=6)] = Decimal("6.25")
+    owner_labels: tuple[LabelKey, ...] = ("owner", "team", "app")
+    alert_min_usd_per_day: Annotated[Decimal, Field(gt=0, lt=10**9)] = Decimal(5)
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if not (self.projects and self.regions) if self.path is None else self.projects or self.regions:
+            raise ValueError('set either `projects` and `regions`, such as ["acme-prod"] and ["us"], or `path`')
+        return self
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        from billing_assets.vendors.bigquery_jobs.fetching import fetch
+
+        return fetch(self, window, context)
+
+    def probe(self, context: FetchContext) -> str:
+        from billing_assets.vendors.bigquery_jobs import exported, live
+
+        return exported.probe(self.path, context) if self.path else live.probe(self, context)
+
+    def reread_from(self, today: date) -> date:
+        """A finished job never changes, so only days that are not final are read again from BigQuery."""
+        return date.min if self.path else today
+
+    def history_start(self, today: date) -> date:
+        return date.min if self.path else today - (HISTORY_DAYS - 1) * DAY
+
+    def build_inputs(self) -> Mapping[str, Any]:
+        return {"usd_per_tib": self.usd_per_tib}
+
+
+SOURCE = BigQueryJobs

@@ -1,0 +1,153 @@
+"""Reading rows that were exported from INFORMATION_SCHEMA. Exports may overlap: a job counts once."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+from billing_assets.errors import SourceError
+from billing_assets.files.columns import Column, Kind
+from billing_assets.files.listing import DataFile, find_files, no_files
+from billing_assets.files.memory import FileMemory
+from billing_assets.files.reader import FileReader
+from billing_assets.vendors.bigquery_jobs import BigQueryJobs
+from billing_assets.vendors.bigquery_jobs.rollup import job_columns, rollup_sql
+from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
+from billing_assets.vendors.bigquery_jobs.tables import RUNS
+from billing_assets.vendors.delivery import Batch, Delivery
+from billing_assets.vendors.source import FetchContext
+from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
+from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.layout import current_loads_sql
+from billing_assets.window import DAY, Window
+
+
+def _columns(required: Sequence[str], kinds: Mapping[Kind, str]) -> dict[str, Column]:
+    return {name: Column(kind, name, required=name in required) for kind in kinds for name in kinds[kind].split()}
+
+
+_JOB = _columns(
+    ("job_id", "creation_time"),
+    {
+        "string": "project_id job_id parent_job_id user_email state job_type statement_type reservation_id query",
+        "timestamp": "creation_time",
+        "int64": "total_bytes_billed total_bytes_processed total_slot_ms",
+        "bool": "cache_hit",
+        "json": "referenced_tables",
+        "labels": "labels",
+    },
+) | {
+    "error_reason": Column("string", "error_result.reason"),
+    "query_hash": Column("string", "query_info.query_hashes.normalized_literals"),
+}
+_LAYOUT = _columns(
+    ("table_catalog", "table_schema", "table_name"),
+    {
+        "string": "table_catalog table_schema table_name column_name data_type is_partitioning_column "
+        "option_name option_value partition_id",
+        "int64": "clustering_ordinal_position total_logical_bytes",
+    },
+)
+_READING_KEYS = {"owner_labels", "date_order", "decimal_mark"}
+
+
+def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchContext, reader: FileReader) -> Delivery:
+    files = find_files(context.settings, path)
+    if not files and not context.stored[RUNS.name]:
+        raise no_files(context.settings, path)
+    memory = FileMemory(context.memo, files, window, source.model_dump(include=_READING_KEYS))
+    parts, days = [], set[date]()
+    for file in memory.unread():
+        parts.append(_read_jobs(source, file, reader))
+        [span] = reader.query(f"select min(creation_time) as first, max(creation_time) as last from {parts[-1]}")
+        held = list(Window.inclusive(span["first"].date(), span["last"].date())) if span["last"] else []
+        memory.record(file, held, {"newest": span["last"].replace(tzinfo=UTC).isoformat()} if held else {})
+        days |= {day for day in held if day in window}
+    # A file's date says when it was copied, not how far it reaches.
+    times = [datetime.fromisoformat(seen.facts["newest"]) for seen in memory.now.values() if seen.facts]
+    reach = min(max(times, default=datetime.min.replace(tzinfo=UTC)), context.now)
+
+    stored = context.stored[RUNS.name]
+    settled = [
+        p for p in stored if p.usage_date not in days and not p.is_final and source.is_final(p.usage_date, reach)
+    ]
+    slices = [replace(part, is_final=True) for part in settled]
+    if not days:
+        return Delivery([Batch(RUNS, slices, [])], memory.memo())
+    parts += [_read_jobs(source, file, reader) for file in memory.holding(days | {day - DAY for day in days})]
+    runs = f"from {reader.keep(rollup_sql(DUCKDB, _each_job_once(parts, reader), Window.spanning(days)))}"
+    if known := [part.usage_date for part in stored if part.usage_date in days and part.row_count]:
+        runs = _fullest_hours(runs, _stored_runs(source, known, context, reader))
+    batch = runs_batch(reader, runs, {day: source.is_final(day, reach) for day in sorted(days)})
+    return Delivery([replace(batch, slices=[*batch.slices, *slices])], memory.memo())
+
+
+def read_layout_rows(files: Sequence[DataFile], path: str, reader: FileReader) -> list[Row]:
+    """Oldest file first, so that a newer row replaces it."""
+    if not files:
+        raise SourceError(f"no file matches `{path}`. Correct `layout_path`, or put files there.")
+    what = "an export of INFORMATION_SCHEMA.COLUMNS, TABLE_OPTIONS or PARTITIONS"
+    ordered = sorted(files, key=lambda file: file.modified)
+    return [row for file in ordered for row in reader.query(reader.read(file, _LAYOUT, what), file)]
+
+
+def stamp_of(files: Sequence[DataFile]) -> str:
+    return hashlib.sha256(str([(file.name, file.stamp) for file in files]).encode()).hexdigest()[:16]
+
+
+def probe(path: str, context: FetchContext) -> str:
+    files = find_files(context.settings, path)
+    if not files:
+        raise no_files(context.settings, path)
+    return f"{len(files):,} files, the newest from {max(file.modified for file in files):%Y-%m-%d}"
+
+
+def _read_jobs(source: BigQueryJobs, file: DataFile, reader: FileReader) -> str:
+    rows = reader.read(file, _JOB, "an export of INFORMATION_SCHEMA.JOBS", _recognize)
+    shaped_as_jobs = (
+        f"select * replace (coalesce(project_id, '') as project_id), {{'reason': error_reason}} as error_result "
+        f"from ({rows})"
+    )
+    columns = f"{job_columns(DUCKDB, source.owner_labels)}, cast(null as varchar) as region, query_hash"
+    return reader.keep(f"select {columns} from ({shaped_as_jobs})", file)
+
+
+def _recognize(names: Sequence[str]) -> str | None:
+    if "jobReference" in names:
+        return "an answer of the jobs API. Export rows of INFORMATION_SCHEMA.JOBS instead."
+    return None
+
+
+def _each_job_once(parts: Sequence[str], reader: FileReader) -> str:
+    """The finished row wins over one exported while the job ran. Looking for repeats is cheaper than removing them."""
+    jobs = " union all ".join(f"from {part}" for part in parts)
+    [row] = reader.query(f"select count(*) - count(distinct hash(project_id, job_id)) as repeats from ({jobs})")
+    if row["repeats"]:
+        order = "is_finished_query desc, bytes_billed desc nulls last"
+        jobs = f"from ({jobs}) qualify row_number() over (partition by project_id, job_id order by {order}) = 1"
+        jobs = f"from {reader.keep(jobs)}"
+    # An export without statement_type must not count a script beside its children.
+    is_parent = f"job_id in (select parent_job_id from ({jobs}) where parent_job_id is not null)"
+    return f"select * replace (if({is_parent}, 'SCRIPT', statement_type) as statement_type) from ({jobs})"
+
+
+def _stored_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:
+    bound = f"{within('usage_date', Window.spanning(days))} and usage_date in ({', '.join(map(day_literal, days))})"
+    with context.warehouse() as warehouse:
+        ours = f"source = {warehouse.dialect.text(source.name)} and raw_table = '{RUNS.short_name}' and {bound}"
+        sql = (
+            f"select {RUN_LIST} from (select load_id, {RUN_LIST} from {warehouse.table(RUNS)} where {bound}) as runs "
+            f"inner join ({current_loads_sql(warehouse, ours)}) as loads using (usage_date, load_id)"
+        )
+        return f"from {reader.keep_batches(warehouse.batches(sql), RUN_SCHEMA)}"
+
+
+def _fullest_hours(fresh: str, stored: str) -> str:
+    """Job history only grows. An hour that now has fewer jobs lost them with a file that was deleted or rolled on."""
+    return f"""
+        select {RUN_LIST} from (
+            select *, sum(runs) over (partition by usage_date, run_hour, project_id, is_fresh) as jobs
+            from (select {RUN_LIST}, true as is_fresh {fresh} union all select {RUN_LIST}, false {stored})
+        )
+        qualify rank() over (partition by usage_date, run_hour, project_id order by jobs desc, is_fresh desc) = 1
+    """

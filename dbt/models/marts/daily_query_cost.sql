@@ -1,0 +1,50 @@
+-- One row per day, query shape and owner, at list price. It explains the bill's BigQuery line and is never added to it.
+{% if staging_models('queries') %}
+{% set charges = {
+    'billed_runs': 'on_demand', 'cached_runs': 'cached', 'failed_runs': 'failed',
+    'reserved_runs': 'reserved', 'unknown_runs': 'unknown',
+} %}
+with hours as (
+    select
+        usage_date, query_id, owner, run_hour,
+        min(owner_kind) as owner_kind, min(project) as project, min(statement_type) as statement_type,
+        max(table_ids) as table_ids, min(query_text) as query_text, sum(runs) as runs,
+        {%- for name, charge in charges.items() %}
+        sum(case when charge = '{{ charge }}' then runs else 0 end) as {{ name }},
+        {%- endfor %}
+        sum(bytes_billed) as bytes_billed, sum(reserved_bytes) as reserved_bytes, sum(slot_ms) as slot_ms,
+        sum({{ as_numeric('usd_per_tib * bytes_billed') }}) as priced_bytes
+    from {{ ref('stg_bigquery_jobs') }}
+    where {{ in_window('usage_date') }}
+    group by usage_date, query_id, owner, run_hour
+),
+
+days as (
+    select
+        usage_date, query_id, owner,
+        min(owner_kind) as owner_kind, min(project) as project, min(statement_type) as statement_type,
+        max(table_ids) as table_ids, min(query_text) as query_text,
+        {%- for name in ['runs'] + charges | list + ['bytes_billed', 'reserved_bytes', 'slot_ms', 'priced_bytes'] %}
+        sum({{ name }}) as {{ name }},
+        {%- endfor %}
+        string_agg(
+            case when billed_runs > 0 then concat(cast(run_hour as string), ':', cast(billed_runs as string)) end,
+            ',' order by run_hour
+        ) as billed_runs_by_hour
+    from hours
+    group by usage_date, query_id, owner
+)
+
+-- Cache hits and failures are free. Runs on a reservation, or with hidden bytes, cost an unknown amount.
+{% set when_none_billed = 'case when reserved_runs + unknown_runs = 0 then 0 end' %}
+select
+    usage_date, query_id, owner, owner_kind, project, statement_type, table_ids,
+    runs, {{ charges | join(', ') }}, billed_runs_by_hour, reserved_bytes, slot_ms,
+    coalesce(bytes_billed, {{ when_none_billed }}) as bytes_billed,
+    coalesce({{ share_of('priced_bytes', 1, 2 ** 40) }}, {{ when_none_billed }}) as cost_usd,
+    substr(min(query_text) over (partition by usage_date, query_id), 1, 200) as summary,
+    min(query_text) over (partition by usage_date, query_id) as query_text
+from days
+{% else %}
+{{ no_rows() }}
+{% endif %}

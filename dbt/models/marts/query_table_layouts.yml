@@ -1,0 +1,18 @@
+models:
+  - name: query_table_layouts
+    description: How the tables that queries read are laid out. Empty without a bigquery_jobs source.
+    config:
+      materialized: view
+      tags: [queries]
+      meta: {day: usage_date}
+    columns:
+      - {name: usage_date, data_type: date, description: When the layout was read.}
+      - {name: table_id, data_type: string}
+      - {name: column_types, data_type: string, description: A JSON object of names and types.}
+      - {name: partition_column, data_type: string}
+      - {name: clustering_columns, data_type: string, description: "In order, separated by commas."}
+      - {name: requires_partition_filter, data_type: bool}
+      - {name: partition_expiration_days, data_type: int64}
+      - {name: partition_count, data_type: int64}
+      - {name: total_bytes, data_type: int64}
+      - {name: recent_bytes, data_type: int64, description: In the partitions of its newest 30 days.}
