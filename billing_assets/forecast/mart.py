@@ -1,28 +1,39 @@
 """Filling `forecast_month_end`."""
 
+from billing_assets.config.attribution import AttributedMatch
+from billing_assets.forecast.month import LOOK_BACK_DAYS, Forecast, add_up
+from billing_assets.forecast.reading import read_costs
 from billing_assets.project import Project
 from billing_assets.tables.forecast import FORECAST_MONTH_END
-from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.window import Window
 
 
 def build_forecast(project: Project, warehouse: Warehouse, window: Window) -> None:
-    daily = warehouse.query(
-        f"select usage_date, vendor, cost_usd from {warehouse.table('billing_marts.daily_cost_by_vendor')} "
-        f"where {within('usage_date', window.reaching_back(30) & project.history)}"
+    [feeds] = read_costs(
+        warehouse, project, window.reaching_back(LOOK_BACK_DAYS) & project.history, [AttributedMatch()]
     )
     rows = []
-    for day in window:
-        month = Window.month_of(day)
-        so_far = [row for row in daily if month.start <= row["usage_date"] <= day]
-        for vendor in sorted({row["vendor"] for row in so_far}):
-            costs = [row["cost_usd"] for row in so_far if row["vendor"] == vendor]
-            linear = sum(costs) / len(costs) * len(month)
-            rows.append(
-                dict.fromkeys(FORECAST_MONTH_END.columns)
-                | {"as_of_date": day, "vendor": vendor, "mtd_cost_usd": sum(costs)}
-                | {"linear_forecast_usd": linear, "forecast_usd": linear}
-                | {"forecast_low_usd": None, "forecast_high_usd": None}
-            )
+    for vendor in sorted({feed.vendor for feed in feeds}):
+        own = [feed for feed in feeds if feed.vendor == vendor]
+        for day in window:
+            if parts := [feed.forecast(day) for feed in own if feed.is_expected_in(day)]:
+                rows.append({"as_of_date": day, "vendor": vendor} | forecast_columns(add_up(parts)))
     warehouse.replace(FORECAST_MONTH_END, "as_of_date", window, rows)
+
+
+def forecast_columns(forecast: Forecast) -> Row:
+    outlook = forecast.outlook
+    return {
+        "mtd_cost_usd": forecast.month_to_date,
+        "linear_forecast_usd": forecast.linear,
+        "forecast_usd": outlook and outlook.likely,
+        "forecast_low_usd": outlook and outlook.low,
+        "forecast_high_usd": outlook and outlook.high,
+        "estimated_cost_usd": forecast.estimated,
+        "daily_usage_usd": outlook and outlook.daily_usage,
+        "fees_to_come_usd": outlook and outlook.fees_to_come,
+        "missing_days": len(forecast.missing),
+        "unfinished_days": len(forecast.unfinished),
+        "history_days": forecast.history_days,
+    }

@@ -26,7 +26,9 @@ class Incident:
     last_day: date
     """The latest anomalous day."""
     closed_on: date | None = None
-    """The first day that was normal again."""
+    """The day that showed it to be over."""
+    worsened_on: date | None = None
+    """The last day on which it grew by enough to say so at once."""
     is_accepted: bool = False
     expected_usd: Decimal
     actual_usd: Decimal

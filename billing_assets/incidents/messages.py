@@ -64,6 +64,8 @@ def _follow_up(earlier: Incident, incident: Incident, today: date) -> Alert | No
             return _alert(incident, f"{key}:closed:{incident.closed_on}", title, *_standing(incident), saving)
         case "closed", "open":
             key, title = f"{key}:reopened:{incident.last_day}", f"Open again: {incident.title}"
+        case "open", "open" if incident.worsened_on and incident.worsened_on > (earlier.worsened_on or date.min):
+            key, title = f"{key}:worse:{incident.worsened_on}", f"Worse: {incident.title}"
         case "open", "open" if today - told >= REMIND_AFTER:
             key, title = f"{key}:reminder:{told + REMIND_AFTER}", f"Still open: {incident.title}"
         case _:

@@ -56,6 +56,7 @@ INCIDENTS = Table(
         "first_day": "date",
         "last_day": "date",
         "closed_on": "date",
+        "worsened_on": "date",
         "expected_usd": "numeric",
         "actual_usd": "numeric",
         "excess_usd": "numeric",

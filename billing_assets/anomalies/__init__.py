@@ -1,0 +1,1 @@
+"""Finding unusual cost in daily series. Everything but `reading` and `drivers` is pure."""

@@ -1,0 +1,56 @@
+"""What the detector is given, and the least change that it reports."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+
+LOOK_BACK_DAYS = 63
+"""A day's verdict depends on no earlier cost than this."""
+MIN_HISTORY_DAYS = 14
+
+Amounts = Mapping[date, Decimal]
+
+_SHARE_OF_SMALL, _SHARE_OF_LARGE, _ALWAYS_MATERIAL_USD = 0.2, 0.1, 50.0
+
+
+@dataclass(frozen=True)
+class Series:
+    """The gross cost of one vendor and env."""
+
+    vendor: str
+    env: str
+    usage: Amounts
+    """Every delivered day, in order, even one that cost nothing. A missing day is absent."""
+    unfinished: Collection[date] = frozenset()
+    """Days whose cost is only a lower bound."""
+    services: Mapping[str, Amounts] = field(default_factory=dict)
+    """Usage by service, on the days that have any."""
+    fees: Mapping[str, Amounts] = field(default_factory=dict)
+    fees_known_from: date = date.min
+    restarts: Collection[date] = ()
+    """Days on which one of the vendor's sources began or ended, so that earlier days no longer compare."""
+    joined_on: date | None = None
+    """When the vendor turned up in a source that had been delivering others."""
+    retired_on: date | None = None
+    """The first day after its last source's `until`."""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.vendor}:{self.env}"
+
+    def comparable_from(self, day: date) -> date:
+        return max((restart for restart in self.restarts if restart <= day), default=date.min)
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The smallest change in a day's cost that is worth a message."""
+
+    least_usd: float = 1.0
+    by_day: Mapping[date, float] = field(default_factory=dict)
+    """A share of the whole company's spend, for bills on which a dollar is nothing."""
+
+    def on(self, day: date, expected: float = 0.0) -> float:
+        share = max(min(_SHARE_OF_SMALL * expected, _ALWAYS_MATERIAL_USD), _SHARE_OF_LARGE * expected)
+        return max(self.least_usd, self.by_day.get(day, 0.0), share)

@@ -1,0 +1,37 @@
+"""`billing incidents`."""
+
+from typing import Annotated
+
+import typer
+
+from billing_assets.cli.options import OutputFormat, open_project
+from billing_assets.cli.output import Format, say, show
+
+incidents = typer.Typer()
+
+
+@incidents.callback(invoke_without_command=True)
+def list_open(context: typer.Context, output: OutputFormat = Format.TABLE) -> None:
+    """List the open incidents, or accept one as the new normal."""
+    if context.invoked_subcommand:
+        return
+    from billing_assets.reports.anomalies import open_incidents
+
+    project = open_project(context)
+    with project.reader() as reader:
+        show(open_incidents(reader, project), output)
+
+
+@incidents.command()
+def accept(context: typer.Context, incident_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Take an incident's cost as the new normal: its reminders stop, and later days are judged against it."""
+    from billing_assets.incidents.record import accept_incident
+
+    project = open_project(context)
+    with project.warehouse() as warehouse:
+        incident = accept_incident(warehouse, incident_id, project.clock())
+    say(f"Accepted as the new normal: {incident.title}")
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(incidents, name="incidents")

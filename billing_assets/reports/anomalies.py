@@ -1,0 +1,71 @@
+"""`billing report anomalies` and `billing incidents`."""
+
+from collections.abc import Iterable
+
+from billing_assets.completeness import cost_days, describe_gaps
+from billing_assets.incidents.incident import Incident
+from billing_assets.incidents.record import read_incidents
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.tables.alerts import COST_ANOMALIES
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader
+from billing_assets.window import Window
+
+_ID = Column("incident_id", "Incident")
+_DAY_COLUMNS = (
+    Column("usage_date", "Day"),
+    Column("vendor", "Vendor"),
+    Column("env", "Env"),
+    Column("kind", "Kind"),
+    Column("expected_usd", "Expected", "money"),
+    Column("actual_usd", "Actual", "money"),
+    Column("z_score", "z", "number"),
+    Column("status", "Status"),
+    _ID,
+)
+_INCIDENT_COLUMNS = (
+    _ID,
+    Column("status", "Status"),
+    Column("first_day", "From"),
+    Column("last_day", "Through"),
+    Column("title", "What"),
+    Column("excess_usd", "Excess", "change"),
+    Column("monthly_impact_usd", "A month", "change"),
+    *(Column(name, name, in_table=False) for name in ("detector", "kind", "vendor", "env", "details", "page")),
+    Column("expected_usd", "Expected", "money", in_table=False),
+    Column("actual_usd", "Actual", "money", in_table=False),
+)
+_GROSS = "Amounts are before credits."
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    days = reader.query(
+        f"select {', '.join(COST_ANOMALIES.columns)} from {reader.table(COST_ANOMALIES)} "
+        f"where {within('usage_date', window)} order by usage_date, vendor, env"
+    )
+    rows = [row | {"status": "unfinished" if row["is_unfinished"] else "complete"} for row in days]
+    incidents = [
+        each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)
+    ]
+    sections = [
+        Section("anomalies", f"Days out of band, {window}", _DAY_COLUMNS, rows, "None."),
+        _incident_section("Incidents", incidents),
+    ]
+    return Report(window, sections, [_GROSS, *describe_gaps(cost_days(reader, project, window))])
+
+
+def open_incidents(reader: Reader, project: Project) -> Report:
+    incidents = [each for each in read_incidents(reader) if each.status == "open"]
+    notes = [f"{each.id}: {line}" for each in incidents for line in each.lines]
+    if incidents:
+        notes.append("To take one as the new normal: billing incidents accept ID")
+    return Report(project.history, [_incident_section("Open incidents", incidents)], notes)
+
+
+def _incident_section(title: str, incidents: Iterable[Incident]) -> Section:
+    rows = [
+        vars(each) | {"incident_id": each.id, "status": each.status, "details": " ".join(each.lines)}
+        for each in incidents
+    ]
+    return Section("incidents", title, _INCIDENT_COLUMNS, rows, "None.")
