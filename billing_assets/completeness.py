@@ -9,7 +9,7 @@ from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import Window, runs_of
 
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
@@ -44,12 +44,18 @@ def feed_name(source: str, vendor: str) -> str:
 
 
 def expected_feeds(reader: Reader, project: Project) -> list[Feed]:
+    if all(source.vendor for source in project.sources):
+        return feeds_of(project, [])
+    sql = f"select source, vendor, min(usage_date) as usage_date from {reader.table(LOAD_LEDGER)} group by 1, 2"
+    return feeds_of(project, reader.query(sql))
+
+
+def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
+    """`loads` are ledger rows, which tell the vendors of the sources that hold several."""
     first_days: dict[str, dict[str, date]] = {}
-    if any(source.vendor is None for source in project.sources):
-        for row in reader.query(
-            f"select source, vendor, min(usage_date) as first_day from {reader.table(LOAD_LEDGER)} group by 1, 2"
-        ):
-            first_days.setdefault(row["source"], {})[row["vendor"]] = row["first_day"]
+    for load in loads:
+        seen = first_days.setdefault(load["source"], {})
+        seen[load["vendor"]] = min(load["usage_date"], seen.get(load["vendor"], date.max))
     feeds = []
     for source in project.sources:
         lifetime = source.lifetime(project.settings.start_date, project.today)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
 
-from billing_assets.completeness import expected_feeds
+from billing_assets.completeness import feeds_of
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.tables.runs import BUILT_DAYS
@@ -123,7 +123,11 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 
 
 def read_plan(reader: Reader, project: Project) -> Plan:
-    inputs = build_inputs(project, expected_feeds(reader, project))
+    ledger = reader.query(
+        f"select usage_date, source, vendor, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} "
+        "group by 1, 2, 3 order by 1, 2, 3"
+    )
+    inputs = build_inputs(project, feeds_of(project, ledger))
     code = code_fingerprint()
     tracks: dict[str, Track] = {s.name: "queries" if s.role == "queries" else "costs" for s in project.sources}
     shapes: dict[Track, str] = {}
@@ -133,10 +137,7 @@ def read_plan(reader: Reader, project: Project) -> Plan:
         shapes[track] = digest(code, to_json([project.settings.start_date, shaping]))
 
     loads: dict[Track, dict[date, list[str]]] = {track: defaultdict(list) for track in TRACKS}
-    for row in reader.query(
-        f"select usage_date, source, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} "
-        "group by 1, 2 order by 1, 2"
-    ):
+    for row in ledger:
         if row["source"] in tracks and row["usage_date"] in project.history:
             loads[tracks[row["source"]]][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
 

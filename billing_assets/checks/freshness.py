@@ -8,7 +8,7 @@ from functools import partial
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.completeness import Feed, expected_feeds, list_days
+from billing_assets.completeness import Feed, feeds_of, list_days
 from billing_assets.project import Project
 from billing_assets.run_log import failing_sources
 from billing_assets.tables.loads import LOAD_LEDGER
@@ -56,11 +56,12 @@ def judge(feed: Feed, delivered: Collection[date], now: datetime) -> Freshness:
 def read_freshness(reader: Reader, project: Project, source_type: str | None = None) -> list[Freshness]:
     delivered: dict[tuple[str, str], set[date]] = defaultdict(set)
     sql = f"select distinct source, vendor, usage_date from {reader.table(LOAD_LEDGER)} where proves_day"
-    for row in reader.query(sql):
+    loads = reader.query(sql)
+    for row in loads:
         delivered[row["source"], row["vendor"]].add(row["usage_date"])
     return [
         judge(feed, delivered[feed.source.name, feed.vendor], project.clock())
-        for feed in expected_feeds(reader, project)
+        for feed in feeds_of(project, loads)
         if source_type in (None, feed.source.type)
     ]
 

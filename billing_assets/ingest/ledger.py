@@ -7,6 +7,7 @@ from typing import Any
 
 from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
 from billing_assets.vendors.delivery import Slice
+from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.layout import current_loads_sql
@@ -55,18 +56,21 @@ def latest_sequence(reader: Reader, source: str) -> int:
     return reader.query(sql, source=source)[0]["sequence"] or 0
 
 
-def day_totals(reader: Reader, raw_table: str, window: Window) -> list[Row]:
-    """The committed rows and stated dollars of each day of a raw table."""
-    loads = current_loads_sql(reader, f"raw_table = @raw_table and {within('usage_date', window)}")
+def day_totals(reader: Reader, kind: type[Source], window: Window) -> list[Row]:
+    """The committed rows and stated dollars of each day, for each raw table of a type of source."""
+    tables = ", ".join(reader.dialect.text(table.short_name) for table in kind.raw_tables)
+    loads = current_loads_sql(reader, f"raw_table in ({tables}) and {within('usage_date', window)}")
+    counts = "select raw_table, usage_date as day, sum(loads.row_count) as row_count"
+    if kind.role != "cost":
+        return reader.query(f"{counts}, null as cost_usd from ({loads}) as loads group by 1, 2")
     return reader.query(
         f"""
-        select usage_date as day, sum(loads.row_count) as row_count, sum(totals.cost_usd) as cost_usd
+        {counts}, sum(totals.cost_usd) as cost_usd
         from ({loads}) as loads
         left join (
             select source, raw_table, usage_date, scope, load_id, sum(cost_usd) as cost_usd
             from {reader.table(STATED_TOTALS)} where {within("usage_date", window)} group by 1, 2, 3, 4, 5
         ) as totals using (source, raw_table, usage_date, scope, load_id)
-        group by 1
-        """,
-        raw_table=raw_table,
+        group by 1, 2
+        """
     )

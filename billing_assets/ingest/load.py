@@ -55,7 +55,7 @@ def load_source(project: Project, source: Source, requested: Window | None = Non
         log.info("%s: reading %s", source.name, window)
         with fetch_context(project) as blank:
             stored = {table.name: state.slices(table.short_name, window) for table in source.raw_tables}
-            context = replace(blank, memo=state.memo, stored=stored)
+            context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored)
             delivery = source.fetch(window, context)
             figures = fetch_figures(source, window, context)
             with project.warehouse() as warehouse:

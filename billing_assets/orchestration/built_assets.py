@@ -9,7 +9,7 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, build_dbt_asset_specs
 
-from billing_assets.orchestration.days import Days, asset_key, materialized, table_spec
+from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
 from billing_assets.orchestration.resource import Load, step
 from billing_assets.planner import Step
 from billing_assets.project import Project
@@ -96,8 +96,7 @@ class BuiltAssets:
         window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
         selected = context.selected_asset_keys
         work = Step(window, queries_only=bool(selected) and selected <= self.query_keys)
-        # Nobody will see an ephemeral run's events, and on BigQuery each count is a paid query.
-        counted = set() if context.instance.is_ephemeral else selected & set(self._columns)
+        counted = selected & set(self._columns) if is_watched(context) else set()
         results: list[NodeResult] = []
         try:
             with logged(project, context.run.run_id, "build", work.subject, window), project.warehouse() as warehouse:

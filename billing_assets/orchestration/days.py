@@ -56,6 +56,11 @@ def table_spec(table: Table, **options: Any) -> dg.AssetSpec:
     )
 
 
+def is_watched(context: dg.AssetExecutionContext) -> bool:
+    """Nobody will see an ephemeral run's metadata, and on BigQuery each count for it is a paid query."""
+    return not context.instance.is_ephemeral
+
+
 def materialized(
     context: dg.AssetExecutionContext, key: dg.AssetKey, days: set[date], totals: Mapping[date, Row]
 ) -> dg.MaterializeResult[None]:

@@ -8,7 +8,7 @@ import dagster as dg
 
 from billing_assets.ingest.ledger import day_totals
 from billing_assets.ingest.load import load_source
-from billing_assets.orchestration.days import Days, asset_key, materialized, table_spec
+from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
 from billing_assets.orchestration.resource import Load, step
 from billing_assets.run_log import StageFailedError, logged
 from billing_assets.vendors.source import Source
@@ -52,14 +52,15 @@ def raw_assets(kind: type[Source], load: Load, partitions: dg.DailyPartitionsDef
                 log.info("%s: %s", source.name, loaded)
             if failures:
                 raise StageFailedError("\n".join(failures))
-            if context.instance.is_ephemeral:
-                changed = set()  # nobody will see this run's events
+            tables = [table for table in kind.raw_tables if asset_key(table.name) in context.selected_asset_keys]
+            if not is_watched(context):
+                yield from (dg.MaterializeResult(asset_key=asset_key(table.name)) for table in tables)
+                return
             span = Window.spanning([*changed, *map(date.fromisoformat, context.partition_keys)])
             with project.warehouse() as warehouse:
-                totals = {table: day_totals(warehouse, table.short_name, span) for table in kind.raw_tables}
-        for table, rows in totals.items():
-            if asset_key(table.name) in context.selected_asset_keys:
-                by_day = {row["day"]: row for row in rows}
-                yield materialized(context, asset_key(table.name), changed & set(by_day), by_day)
+                totals = day_totals(warehouse, kind, span)
+        for table in tables:
+            by_day = {row["day"]: row for row in totals if row["raw_table"] == table.short_name}
+            yield materialized(context, asset_key(table.name), changed & set(by_day), by_day)
 
     return ingest

@@ -35,6 +35,8 @@ class FetchContext:
     """An empty folder that lasts until the delivery is committed."""
     warehouse: Callable[[], AbstractContextManager[Reader]]
     """Takes the warehouse's turn, for the rare source that must look at rows it stored."""
+    is_ordinary: bool = False
+    """False when a person asked for these days, and so expects no short cuts in reading them."""
     memo: Mapping[str, Any] = field(default_factory=dict)
     stored: Mapping[str, Sequence[Slice]] = field(default_factory=dict)
     """The committed slices of the window, by raw table name, without their stated totals."""

@@ -53,6 +53,9 @@ class DuckDbReader:
             names = [column[0] for column in result.description]
             return [dict(zip(names, map(_in_utc, row), strict=True)) for row in result.fetchall()]
 
+    def read_whole(self, table: Table) -> list[Row]:
+        return self.query(f"from {self.table(table)}")
+
     def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
         with explained():
             reader: Any = self.connection.execute(sql).to_arrow_reader(100_000)

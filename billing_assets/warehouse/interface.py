@@ -36,6 +36,9 @@ class Reader(Protocol):
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         """Run SQL with `@name` parameters. Money comes back as Decimal, timestamps in UTC."""
 
+    def read_whole(self, table: Table) -> list[Row]:
+        """Every row of a small table. On BigQuery, unlike a query, this is free."""
+
     def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
         """Stream a result too large for `query`."""
 

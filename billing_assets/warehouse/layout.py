@@ -29,8 +29,7 @@ SNAPSHOTS = Table(
 
 
 def check_format(reader: Reader) -> int | None:
-    [row] = reader.query(f"select max(version) as version from {reader.table(FORMAT_VERSION)}")
-    stored: int | None = row["version"]
+    stored: int | None = max((row["version"] for row in reader.read_whole(FORMAT_VERSION)), default=None)
     if stored is not None and stored > VERSION:
         raise WarehouseError(
             f"The warehouse has format version {stored}, and this release reads up to {VERSION}. "

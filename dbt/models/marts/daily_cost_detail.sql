@@ -1,6 +1,6 @@
 -- One row per day, resource, SKU and target. The only mart of cost that reads the fact; the rest roll it up.
 select
-    usage_date, source, vendor, env, app, project, service, service_category, sku, resource_id,
+    usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku, resource_id,
     charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit,
     sum(usage_amount) as usage_amount,
     sum(gross_cost_usd) as gross_cost_usd,
@@ -10,5 +10,5 @@ select
 from {{ ref('fact_cost_attributed') }}
 where {{ in_window('usage_date') }}
 group by
-    usage_date, source, vendor, env, app, project, service, service_category, sku, resource_id,
+    usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku, resource_id,
     charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit

@@ -14,6 +14,7 @@ models:
       - {name: app, data_type: string}
       - {name: project, data_type: string}
       - {name: service, data_type: string}
+      - {name: vendor_service, data_type: string}
       - {name: service_category, data_type: string}
       - {name: sku, data_type: string}
       - {name: resource_id, data_type: string}
