@@ -98,6 +98,10 @@ class Rule(Section):
             raise ValueError('the rule changes nothing; add `set = { env = "prod" }` or a `split`')
         return self
 
+    @property
+    def splits_by_events(self) -> bool:
+        return self.split is not None and self.split.app == "events"
+
     def decides(self, dimension: str) -> bool:
         return bool(getattr(self.set, dimension) or (dimension == "app" and self.split))
 
