@@ -54,7 +54,9 @@ def breach_to_announce(days: Mapping[date, DayCoverage], failing: list[date], to
     breach = latest_breach(failing)
     if not breach or breach.last not in Window.ending(today, _NEWS_DAYS + 1):
         return None
-    return breach if sum(days[day].unattributed_usd for day in failing if day in breach) >= _WORTH_A_MESSAGE_USD else None
+    return (
+        breach if sum(days[day].unattributed_usd for day in failing if day in breach) >= _WORTH_A_MESSAGE_USD else None
+    )
 
 
 def alert_key(breach: Window, announced: Collection[str]) -> str:

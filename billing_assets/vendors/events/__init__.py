@@ -1,0 +1,51 @@
+"""`[events]`: the product's own events, counted by day as they are read."""
+
+from datetime import date, timedelta
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from billing_assets.config.section import BigQueryTable, Text
+from billing_assets.files.columns import FileFormat
+from billing_assets.vendors.delivery import Delivery
+from billing_assets.vendors.events.counts import EVENT_COUNTS, EventColumns
+from billing_assets.vendors.source import FetchContext, Source
+from billing_assets.window import DAY, Window
+
+
+class Events(Source, FileFormat):
+    type = "events"
+    vendor = "events"
+    role = "events"
+    raw_tables = (EVENT_COUNTS,)
+    lag = timedelta(hours=2)
+
+    table: BigQueryTable | None = None
+    path: Text | None = None
+    columns: EventColumns = EventColumns()
+    partition_column: Text | None = None
+    late_days: Annotated[int, Field(ge=1, le=400)] = 35
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.table is None) == (self.path is None):
+            raise ValueError("set either `table` or `path`")
+        if self.path and (keys := sorted(self.model_fields_set & {"partition_column", "late_days"})):
+            raise ValueError(f"`{keys[0]}` applies only to `table`; remove it")
+        return self
+
+    def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        from billing_assets.vendors.events import from_files, from_table
+
+        return (from_files if self.path else from_table).fetch(self, window, context)
+
+    def probe(self, context: FetchContext) -> str:
+        from billing_assets.vendors.events import from_files, from_table
+
+        return (from_files if self.path else from_table).probe(self, context)
+
+    def reread_from(self, today: date) -> date:
+        return today - self.late_days * DAY if self.table else date.min
+
+
+SOURCE = Events

@@ -1,0 +1,122 @@
+"""GoogleSQL over the user's events table, written from its schema: named columns, and a bound on its partitions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from google.cloud import bigquery
+
+from billing_assets.config.section import suggest
+from billing_assets.errors import SourceError
+from billing_assets.vendors.events.counts import KEYS, EventColumns
+from billing_assets.warehouse.bigquery_reader import quoted
+from billing_assets.warehouse.dialect import BIGQUERY, within
+from billing_assets.window import DAY, Window, runs_of
+
+_TIME_TYPES = ("TIMESTAMP", "DATETIME", "DATE")
+_RECORD_TYPES = ("RECORD", "STRUCT")
+_INGESTION_TIME = "_PARTITIONTIME"
+# Seconds, milliseconds and microseconds since 1970 differ in size for any date that matters.
+_EPOCH = (
+    "case when {0} < 100000000000 then timestamp_seconds({0}) "
+    "when {0} < 100000000000000 then timestamp_millis({0}) else timestamp_micros({0}) end"
+)
+
+
+@dataclass(frozen=True)
+class Value:
+    sql: str
+    type: str
+
+    def bounded(self, window: Window) -> str:
+        literal = self.type.lower()
+        return f"{self.sql} >= {literal} '{window.start}' and {self.sql} < {literal} '{window.end}'"
+
+
+class TableSql:
+    def __init__(
+        self, name: str, table: bigquery.Table, columns: EventColumns, partition_column: str | None, late_days: int
+    ) -> None:
+        self._name, self._table, self._late_days = name, table, late_days
+        self._moment = self._find(columns.event_timestamp, "columns.event_timestamp")
+        self._day = self._day_of(self._moment, columns.event_timestamp)
+        present = {field.name.lower() for field in table.schema}
+        self._keys = {
+            key: f"nullif(cast({self._find(getattr(columns, key), f'columns.{key}').sql} as string), '')"
+            if key == "event_type" or key in columns.model_fields_set or key in present
+            else "cast(null as string)"
+            for key in KEYS
+        }
+        self.partition = self._partition(partition_column)
+
+    def totals(self, days: Sequence[date]) -> str:
+        """How many events each day has. It reads only the timestamp, a small part of the table's bytes."""
+        return f"select usage_date, count(*) as events from {self._events(days, {})} group by usage_date"
+
+    def counts(self, days: Sequence[date]) -> str:
+        keys = ", ".join(["usage_date", *KEYS])
+        return f"select {keys}, count(*) as events from {self._events(days, self._keys)} group by {keys}"
+
+    def _events(self, days: Sequence[date], values: dict[str, str]) -> str:
+        runs = runs_of(days)
+        conditions = [" or ".join(within(self._day, run) for run in runs)]
+        if self._moment.type in _TIME_TYPES:
+            conditions.append(" or ".join(map(self._moment.bounded, runs)))
+        if self.partition and self.partition != self._moment:
+            conditions.append(" or ".join(self.partition.bounded(self._arrival(run)) for run in runs))
+        columns = ", ".join(f"{sql} as {name}" for name, sql in {"usage_date": self._day, **values}.items())
+        where = " and ".join(f"({condition})" for condition in conditions)
+        return f"(select {columns} from {quoted(self._name)} as events where {where}) as dated"
+
+    def _arrival(self, days: Window) -> Window:
+        """The partitions that can hold these days' events: they arrive late, and local dates run a day off."""
+        start = days.start - DAY
+        # Monthly and yearly ingestion times are the start of their period.
+        period = self._table.time_partitioning.type_ if self._table.time_partitioning else "DAY"
+        if self.partition and self.partition.sql == _INGESTION_TIME and period in ("MONTH", "YEAR"):
+            start = start.replace(day=1, month=start.month if period == "MONTH" else 1)
+        return Window(start, days.end + self._late_days * DAY)
+
+    def _partition(self, given: str | None) -> Value | None:
+        layout = self._table.time_partitioning
+        name = given or (layout and (layout.field or _INGESTION_TIME))
+        if not name:
+            return None
+        if name.upper() in (_INGESTION_TIME, "_PARTITIONDATE"):
+            return Value(_INGESTION_TIME, "TIMESTAMP")
+        found = self._find(name, "partition_column")
+        if found.type not in _TIME_TYPES:
+            raise SourceError(f"events.partition_column: `{name}` is a {found.type}. Name a date or time column.")
+        return found
+
+    def _day_of(self, moment: Value, name: str) -> str:
+        if moment.type in _TIME_TYPES:
+            return moment.sql if moment.type == "DATE" else f"date({moment.sql})"
+        if moment.type in ("INTEGER", "INT64"):
+            return f"date({_EPOCH.format(moment.sql)})"
+        if moment.type == "STRING":
+            return f"date(cast({moment.sql} as timestamp))"
+        raise SourceError(f"events.columns.event_timestamp: `{name}` is a {moment.type}. Name a time column.")
+
+    def _find(self, path: str, setting: str) -> Value:
+        """Follow a dotted path through records, and then into JSON."""
+        sql, fields, keys = "events", self._table.schema, path.split(".")
+        problem = f"events.{setting}: in {self._name}, `{path}`"
+        while True:
+            key = keys.pop(0)
+            field = next((field for field in fields if field.name.lower() == key.lower()), None)
+            if field is None:
+                raise SourceError(f"{problem} does not exist. {suggest(key, [field.name for field in fields])}")
+            if field.mode == "REPEATED" or (field.field_type in _RECORD_TYPES and not keys):
+                raise SourceError(f"{problem} is not a single value. Name one, through a view if need be.")
+            sql, fields = f"{sql}.`{field.name}`", field.fields
+            if field.field_type not in _RECORD_TYPES:
+                break
+        if not keys and field.field_type != "JSON":
+            return Value(sql, field.field_type)
+        if field.field_type not in ("JSON", "STRING"):
+            raise SourceError(f"{problem} leads into a {field.field_type}, which holds no JSON.")
+        if re.search(r'["\\]', path):
+            raise SourceError(f"{problem} cannot be read: a JSON key cannot hold a double quote or a backslash.")
+        return Value(BIGQUERY.json_text(sql, *keys), "STRING")
