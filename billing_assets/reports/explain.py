@@ -75,9 +75,12 @@ def build(
     vendor: str | None = None,
     env: str | None = None,
     app: str | None = None,
+    service: str | None = None,
+    resource_id: str | None = None,
     most: int = 20,
 ) -> Report:
-    filters = {name: value for name, value in {"vendor": vendor, "env": env, "app": app}.items() if value}
+    given = {"vendor": vendor, "env": env, "app": app, "service": service, "resource_id": resource_id}
+    filters = {name: value for name, value in given.items() if value}
     days = [
         day
         for day in cost_days(reader, project, Window.spanning([*baseline, *window]))

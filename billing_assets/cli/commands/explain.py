@@ -30,6 +30,7 @@ def explain(
     vendor: Annotated[str | None, typer.Option(help="Only this vendor.")] = None,
     env: Annotated[str | None, typer.Option(help="Only this environment.")] = None,
     app: Annotated[str | None, typer.Option(help="Only this app.")] = None,
+    service: Annotated[str | None, typer.Option(help="Only this service.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many drivers to list.")] = 20,
     output: OutputFormat = Format.TABLE,
 ) -> None:
@@ -39,7 +40,10 @@ def explain(
     project = open_project(context)
     window, baseline = chosen_periods(project, first, last, against_from, against_to)
     with project.reader() as reader:
-        show(report.build(reader, project, window, baseline, vendor=vendor, env=env, app=app, most=top), output)
+        found = report.build(
+            reader, project, window, baseline, vendor=vendor, env=env, app=app, service=service, most=top
+        )
+    show(found, output)
 
 
 def chosen_periods(

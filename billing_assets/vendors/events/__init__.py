@@ -34,15 +34,20 @@ class Events(Source, FileFormat):
             raise ValueError(f"`{keys[0]}` applies only to `table`; remove it")
         return self
 
+    # Imported on use: only a table needs Google's libraries.
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
-        from billing_assets.vendors.events import from_files, from_table
-
-        return (from_files if self.path else from_table).fetch(self, window, context)
+        if self.path:
+            from billing_assets.vendors.events.from_files import fetch
+        else:
+            from billing_assets.vendors.events.from_table import fetch
+        return fetch(self, window, context)
 
     def probe(self, context: FetchContext) -> str:
-        from billing_assets.vendors.events import from_files, from_table
-
-        return (from_files if self.path else from_table).probe(self, context)
+        if self.path:
+            from billing_assets.vendors.events.from_files import probe
+        else:
+            from billing_assets.vendors.events.from_table import probe
+        return probe(self, context)
 
     def reread_from(self, today: date) -> date:
         return today - self.late_days * DAY if self.table else date.min

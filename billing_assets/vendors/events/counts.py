@@ -57,7 +57,7 @@ class Summary:
         events, *rest = part.content_hash.split(":")
         return cls(int(events), *rest)
 
-    def slice(self, day: date, scope: str, row_count: int = 0, *, is_final: bool) -> Slice:
+    def slice(self, day: date, scope: str, row_count: int = 0, *, is_final: bool = False) -> Slice:
         content = f"{self.events}:{self.digest}:{self.opening}:{self.closing}"
         return Slice(day, "events", content, row_count, is_final, scope)
 

@@ -100,11 +100,11 @@ def _count(source: "Events", files: Sequence[DataFile], context: FetchContext) -
 
 def _slice(name: str, day: date, found: Row | None) -> Slice:
     if found is None:
-        return Summary().slice(day, name, is_final=False)
+        return Summary().slice(day, name)
     digest = f"{found['digest']:x}"
     # Where every event has the same time, as with bare dates, only the whole day can show a repeat.
     ends = (f"{found[end]:x}{digest if found['is_one_moment'] else ''}" for end in ("opening", "closing"))
-    return Summary(found["events"], digest, *ends).slice(day, name, found["row_count"], is_final=False)
+    return Summary(found["events"], digest, *ends).slice(day, name, found["row_count"])
 
 
 def _settle(read: Iterable[Slice], stored: Iterable[Slice], held: Mapping[str, frozenset[date]]) -> list[Slice]:

@@ -1,8 +1,9 @@
 """Events from a BigQuery table, which is counted where it stands. Only the counts are fetched."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -12,7 +13,8 @@ from billing_assets.vendors.delivery import Batch, Delivery, Slice
 from billing_assets.vendors.events.counts import DAY_SUMS, EVENT_COUNTS, KEYS, LINE_ID, Summary, emptied
 from billing_assets.vendors.events.table_sql import TableSql
 from billing_assets.vendors.source import FetchContext
-from billing_assets.warehouse.bigquery_reader import RETRY, BigQueryReader, explained
+from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained
+from billing_assets.warehouse.bigquery_submit import PATIENCE
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Row, Select
 from billing_assets.window import Window
@@ -28,38 +30,34 @@ def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
     stored = context.stored[EVENT_COUNTS.name]
     known = {part.usage_date: part for part in stored if not part.scope}
     reading = source.model_dump(include={"table", "columns", "partition_column"})
-    memo: Mapping[str, Any] = context.memo if context.memo.get("reading") == reading else {}
-    may_skip = context.is_ordinary and bool(memo)
+    is_same_table = context.memo.get("reading") == reading
+    # Days before the table's first stay unknown, and would otherwise stretch every ordinary run back to them.
+    settled = days_from(context.memo["settled"]) if is_same_table else frozenset()
+    recent = source.reread_from(context.today)
 
-    # Days before the table's first stay unknown, and would otherwise stretch every run back to them.
-    settled = {day for day in days_from(memo.get("settled", ())) if day < source.reread_from(context.today)}
-    looked_at = [day for day in window if not (may_skip and day in settled)]
-    changed = looked_at
+    wanted = changed = list(window)
     totals: dict[date, int] = {}
-    if may_skip and looked_at:
-        totals = {row["usage_date"]: row["events"] for row in reader.query(sql.totals(looked_at))}
+    if context.is_ordinary and is_same_table:
+        wanted = [day for day in window if day >= recent or day not in settled]
+        totals = {row["usage_date"]: row["events"] for row in reader.query(sql.totals(wanted))} if wanted else {}
         changed = [day for day in totals if day not in known or Summary.of(known[day]).events != totals[day]]
     days, rows = _count(source, reader, sql, changed, context) if changed else ([], "")
-    counted = {day["usage_date"]: day for day in days}
 
-    slices = []
+    slices = {day: known[day] for day in totals if day not in changed}
+    slices |= {day["usage_date"]: _slice(day) for day in days}
     # Before its first event and after its last, a table proves nothing: partitions expire, and pipelines stop.
-    span = Window.spanning([*totals, *counted]) if totals or counted else Window(window.start, window.start)
-    for day in span:
-        if day in counted or day in looked_at:
-            kept = known.get(day) if day in totals else None
-            slices.append(_slice(day, counted.get(day), kept, is_final=source.is_final(day, context.now)))
-    delivered = {part.usage_date for part in slices}
-    slices += [emptied(part) for part in stored if part.scope and part.usage_date in delivered]
+    if slices:
+        quiet = set(Window.spanning(slices)).intersection(wanted) - set(slices)
+        slices |= {day: Summary().slice(day, "") for day in quiet}
+    parts = [replace(part, is_final=source.is_final(day, context.now)) for day, part in sorted(slices.items())]
+    parts += [emptied(part) for part in stored if part.scope and part.usage_date in slices]  # read from files before
 
     notes = source.columns.never_filled(days)
-    if context.memo.get("reading") not in (None, reading) and window.start > context.settings.start_date:
-        notes.append(
-            f"its settings changed. To read earlier days again: billing run --from {context.settings.start_date}"
-        )
-    settled = {*days_from(memo.get("settled", ())), *(d for d in window if d < source.reread_from(context.today))}
-    batch = Batch(EVENT_COUNTS, slices, Select(rows, DUCKDB) if rows else [])
-    return Delivery([batch], {"reading": reading, "settled": as_runs(settled)}, notes)
+    start = context.settings.start_date
+    if context.memo and not is_same_table and window.start > start:
+        notes.append(f"its settings changed. To read earlier days again, use `billing run --from {start}`")
+    memo = {"reading": reading, "settled": as_runs(settled.union(day for day in window if day < recent))}
+    return Delivery([Batch(EVENT_COUNTS, parts, Select(rows, DUCKDB) if rows else [])], memo, notes)
 
 
 def probe(source: "Events", context: FetchContext) -> str:
@@ -73,7 +71,7 @@ def _open(source: "Events", context: FetchContext) -> tuple[BigQueryReader, Tabl
     name = str(source.table)
     reader = context.bigquery(name.rsplit(".", 2)[0])
     with explained(reader.settings):
-        table = reader.client.get_table(name, retry=RETRY)
+        table = reader.client.get_table(name, **PATIENCE)
     return reader, TableSql(name, table, source.columns, source.partition_column, source.late_days)
 
 
@@ -87,9 +85,5 @@ def _count(
         return local.query(f"select usage_date, {DAY_SUMS} from ({rows}) group by all"), rows
 
 
-def _slice(day: date, found: Row | None, kept: Slice | None, *, is_final: bool) -> Slice:
-    if found:
-        return Summary(found["events"], f"{found['digest']:x}").slice(day, "", found["row_count"], is_final=is_final)
-    if kept:
-        return Summary.of(kept).slice(day, "", kept.row_count, is_final=is_final)
-    return Summary().slice(day, "", is_final=is_final)
+def _slice(day: Row) -> Slice:
+    return Summary(day["events"], f"{day['digest']:x}").slice(day["usage_date"], "", day["row_count"])
