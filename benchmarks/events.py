@@ -1,0 +1,90 @@
+"""What ten million events add to `billing run`, against one hand-written DuckDB aggregation of them."""
+
+import os
+import sys
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.measure import billing, measure, verdict
+from billing_assets.warehouse.duckdb_reader import connect
+from billing_assets.window import DAY, utc_now
+
+EVENTS = int(os.environ.get("BENCH_EVENTS", 10_000_000))
+DAYS = 30
+FORMATS = ("parquet", "csv", "jsonl")
+
+COSTS = """
+start_date = {first_day}
+fixed_fees = [
+    {{ vendor = "anthropic", monthly_usd = 900, from = {first_day} }},
+    {{ vendor = "db", monthly_usd = 400, from = {first_day} }},
+]
+rules = [{{ name = "shared database", match.vendor = "db", set.env = "prod", split.app = "events" }}]
+unit_metrics = [
+    {{ name = "per_message", cost.vendor = "anthropic", events = "assistant.message" }},
+    {{ name = "per_merchant", per = "merchant_id" }},
+    {{ name = "per_user", events = "consumer.*", per = "user_id" }},
+    {{ name = "per_order", cost.app = "api", events = "consumer.order_placed" }},
+]
+"""
+FLOOR = """
+    create table daily as
+    select event_timestamp::date as day, event_type, app, merchant_id, user_id, count(*) as events
+    from '{file}' group by all
+"""
+
+
+def write_events(file: Path, first_day: date) -> None:
+    """Visits of twenty events, ten visits for each user, and about 400 merchants of skewed size."""
+    with connect() as connection:
+        connection.execute(f"""
+            copy (
+                with drawn as (
+                    select range as n, hash(range // 20) % {EVENTS // 200 + 1} as person, hash(-range) % 20 as kind
+                    from range({EVENTS})
+                )
+                select
+                    timestamp '{first_day}' + to_seconds(n * {DAYS * 86_400} // {EVENTS}) as event_timestamp,
+                    case
+                        when kind < 14 then 'consumer.page_viewed'
+                        when kind < 15 then 'consumer.order_placed'
+                        when kind < 19 then 'assistant.message'
+                        else 'merchant.catalog_synced'
+                    end as event_type,
+                    case when kind < 14 then 'web' when kind between 15 and 18 then 'assistant' else 'api' end as app,
+                    'merchant-' || ((person % 500) * (person % 500) // 500) as merchant_id,
+                    case when kind < 19 then 'user-' || person end as user_id
+                from drawn
+            ) to '{file}'
+        """)
+
+
+def run(folder: Path, settings: str) -> float:
+    folder.mkdir()
+    (folder / "billing.toml").write_text(settings)
+    return billing(folder, "run").seconds
+
+
+def counted(database: Path, table: str) -> tuple[int, int]:
+    with connect(database) as connection:
+        [(rows, events)] = connection.execute(f"select count(*), sum(events) from {table}").fetchall()
+    return rows, events
+
+
+def main() -> None:
+    first_day = utc_now().date() - DAYS * DAY
+    costs = COSTS.format(first_day=first_day)
+    for form in os.environ.get("BENCH_FORMATS", ",".join(FORMATS)).split(","):
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            file = folder / f"events.{form}"
+            write_events(file, first_day)
+            script = "import duckdb, sys; duckdb.connect('floor.duckdb').execute(sys.argv[1]).close()"
+            floor = measure([sys.executable, "-c", script, FLOOR.format(file=file)], folder).seconds
+            without = run(folder / "without", costs)
+            added = run(folder / "with", f"{costs}[events]\npath = '{file}'") - without
+            rows, events = counted(folder / "with/.billing/billing.duckdb", "billing_norm.fact_daily_events")
+            assert (rows, events) == counted(folder / "floor.duckdb", "daily")
+        print(f"{form}: {events:,} events in {rows:,} groups add {added:.1f} s to {without:.1f} s; floor {floor:.1f} s")
+        verdict("  Added time against the floor", added / floor, 3)
