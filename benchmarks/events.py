@@ -10,7 +10,7 @@ from benchmarks.measure import billing, measure, verdict
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.window import DAY, utc_now
 
-EVENTS = int(os.environ.get("BENCH_EVENTS", 10_000_000))
+EVENTS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
 DAYS = 30
 FORMATS = ("parquet", "csv", "jsonl")
 
@@ -75,7 +75,7 @@ def counted(database: Path, table: str) -> tuple[int, int]:
 def main() -> None:
     first_day = utc_now().date() - DAYS * DAY
     costs = COSTS.format(first_day=first_day)
-    for form in os.environ.get("BENCH_FORMATS", ",".join(FORMATS)).split(","):
+    for form in os.environ.get("BILLING_BENCH_FORMATS", ",".join(FORMATS)).split(","):
         with TemporaryDirectory() as name:
             folder = Path(name)
             file = folder / f"events.{form}"
