@@ -1,6 +1,6 @@
 {# `[[unit_metrics]]`, compiled; none without `[events]`. One stands in while parsing, so that dbt sees every ref. #}
 {% macro unit_metrics() %}
-    {{ return(build_input('unit_metrics', [{'name': 'parsing', 'per': 'event'}])) }}
+    {{ return(build_input('unit_metrics', [{'name': 'parsing', 'per': 'merchant_id'}])) }}
 {% endmacro %}
 
 {# The metrics, then the driver of the cost that none of them claims. No metric's name can hold a space. #}
