@@ -32,7 +32,7 @@ class Line:
 
 _DATABASE = Line(PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db")
 _QUERIES = Line(DATA, "BigQuery", "Analysis", "14.83", "tebibyte", "6.25")
-_QUERIES_AFTER_THE_CHANGE = Decimal("152.99")
+_QUERIES_AFTER_THE_CHANGE = Decimal("159.83")  # what the sample query jobs add up to
 _LINES = (
     Line(PROD, "Cloud Run", "Services CPU", "7.40", "second", "0.000024", "storefront", "web", True),
     Line(PROD, "Cloud Run", "Services CPU", "6.10", "second", "0.000024", "orders-api", "api", True),

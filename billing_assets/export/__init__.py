@@ -1,0 +1,1 @@
+"""Attributed cost as files for other tools."""
