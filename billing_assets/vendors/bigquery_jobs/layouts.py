@@ -74,8 +74,8 @@ def _sizes(rows: Sequence[Row], today: date) -> Row:
 
 def _recent_bytes(sizes: Mapping[str, int], today: date) -> int | None:
     """Ids are a year, month, day or hour in digits, so they compare as text with a day cut to their length."""
-    timed = {key: size for key, size in sizes.items() if _TIME_PARTITION.fullmatch(key)}
-    if not timed:
+    timed = {key: size for key, size in sizes.items() if key[:1] not in ("", "_")}
+    if not timed or not all(map(_TIME_PARTITION.fullmatch, timed)):
         return None
     try:
         newest = min(date.fromisoformat((max(timed) + "0101")[:8]), today)

@@ -26,7 +26,7 @@ def runs_batch(reader: FileReader, runs: str, is_final: Mapping[date, bool]) -> 
         row["usage_date"]: (row["content"], row["row_count"])
         for row in reader.query(
             "select usage_date, count(*) as row_count, "
-            f"cast(bit_xor(md5_number(to_json(runs))) as varchar) as content from {numbered} as runs group by 1"
+            f"cast(bit_xor(md5_number(to_json(line))) as varchar) as content from {numbered} as line group by 1"
         )
     }
     slices = [Slice(day, VENDOR, *days.get(day, ("", 0)), final) for day, final in is_final.items()]
