@@ -55,7 +55,7 @@ class Schedules(Section):
 
 
 class Settings(Section):
-    start_date: Annotated[Day, Field(ge=EARLIEST_START)]
+    start_date: Day
     demo: bool = False
     landing_zone: Text | None = None
     warehouse: WarehouseSettings = WarehouseSettings()
@@ -75,6 +75,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.start_date < EARLIEST_START:
+            raise ValueError(f"start_date: use {EARLIEST_START} or a later day")
         names = {
             "rules": [rule.name for rule in self.rules],
             "unit_metrics": [metric.name for metric in self.unit_metrics],
