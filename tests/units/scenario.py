@@ -19,7 +19,7 @@ def june(day):
 
 
 def charge(day, cost, service="Compute", **columns):
-    """A FOCUS row. Days past 30 run on into July."""
+    """A FOCUS row from 03:00 UTC, still the day before where the tests run. Days past 30 run on into July."""
     month = june(day).replace(day=1)
     return {
         "BilledCost": cost,
@@ -29,7 +29,7 @@ def charge(day, cost, service="Compute", **columns):
         "BillingPeriodStart": f"{month}T00:00:00Z",
         "BillingPeriodEnd": f"{(month + timedelta(31)).replace(day=1)}T00:00:00Z",
         "ChargePeriodStart": f"{june(day)}T03:00:00Z",
-        "ChargePeriodEnd": f"{june(day)}T04:00:00Z",
+        "ChargePeriodEnd": f"{june(day + 1)}T00:00:00Z",
         "ChargeCategory": columns.get("category", "Usage"),
         "ProviderName": columns.get("provider", "AWS"),
         "InvoiceIssuerName": columns.get("provider", "AWS"),

@@ -17,7 +17,7 @@ from tests.units.scenario import SOURCES, charge, costs_csv, event, jsonl, june,
 
 pytestmark = pytest.mark.slow
 
-CASES = 40
+CASES = 60
 DAYS = range(1, 7)
 NAMES = ["shop", "Shop-PROD", "o'brien", 'say "hi"', "back\\slash", "100%", "a_b", "axb", "{{ 1/0 }}", "{% if", "é|`"]
 APPS = ["web", "api", "it's {{ x }}", "a\\b"]

@@ -50,6 +50,11 @@ def test_mapped_columns_and_values_inside_json_are_counted_by_utc_day(site, form
     }
 
 
+def test_an_id_is_the_same_however_a_file_spells_it(site):
+    deliver(site, a=[event(1, merchant_id=spelling) for spelling in (12, 12.0, " 12 ", "1.20", "", None)])
+    assert stored_events(site, "merchant_id") == {"12": 3, "1.20": 1, None: 2}
+
+
 def test_a_quiet_day_inside_a_file_had_none_but_days_outside_files_are_unknown(site):
     deliver(site, a=[event(2), event(4), event(-400)], b=[event(6)])
     assert known_days(site) == {june(2), june(3), june(4), june(6)}

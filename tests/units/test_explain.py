@@ -29,8 +29,9 @@ CHARGES = [
     charge(32, 40, "GPU", quantity=2, resource="gpu-1"),
     charge(2, 25, "Support", category="Purchase"),
     charge(33, -5, "Compute", category="Credit"),
-    # Azure stops after 1 July.
-    *(charge(day, 1000 + day, "Database", provider="Microsoft", quantity=1) for day in (1, 2, 3, 31)),
+]
+AZURE_UNTIL_1_JULY = [
+    charge(day, 1000 + day, "Database", provider="Microsoft", account="other", quantity=1) for day in (1, 2, 3, 31)
 ]
 
 
@@ -39,7 +40,8 @@ def built(tmp_path_factory):
     rule = {"name": "gpu", "match": {"service": "GPU"}, "set": {"env": "dev", "app": "o'brien"}}
     site = Site(tmp_path_factory.mktemp("explain"))
     site.configure("start_date = 2026-06-01\n[sources.focus]\npath = 'costs/*.csv'\n" + toml("rules", rule))
-    site.write("costs/all.csv", costs_csv(CHARGES))
+    site.write("costs/aws.csv", costs_csv(CHARGES))
+    site.write("costs/azure.csv", costs_csv(AZURE_UNTIL_1_JULY))
     site.load()
     return site
 

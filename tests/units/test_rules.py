@@ -14,7 +14,6 @@ from billing_assets.reports import coverage, rules_diff
 from billing_assets.reports.markdown import markdown
 from billing_assets.window import Window, midnight
 from tests.harness import Site
-from tests.samples import dump_derived
 from tests.units.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section, toml
 
 pytestmark = pytest.mark.slow
@@ -64,6 +63,12 @@ def attributed(site, resource, columns):
 def diff(site, text):
     proposed = rules_diff.read_proposal(site.write("other.toml", text), site.project.settings)
     return rules_diff.build(site.project, proposed, JUNE)
+
+
+def stored_bytes(site):
+    return {file: file.read_bytes() for file in site.project.settings.state_folder.glob("billing.*/*")} | {
+        "warehouse": site.project.settings.duckdb_path.read_bytes()
+    }
 
 
 def values(report, key):
@@ -128,7 +133,7 @@ def test_pasted_rules_parse_and_cover_every_item_that_a_rule_can(site):
 
 
 def test_a_diff_moves_only_the_difference_between_two_splits_and_stores_nothing(site):
-    before = dump_derived(site)
+    before = stored_bytes(site)
     halves = RULES[4] | {"split": {"app": {"web": 50, "API": 50}}}
     report = diff(site, toml("rules", *RULES[:4], halves, *RULES[5:]))
     assert values(report, "moves") == [
@@ -136,7 +141,7 @@ def test_a_diff_moves_only_the_difference_between_two_splits_and_stores_nothing(
         ("prod", "unattributed", "prod", "web", Decimal("3.5")),
         ("prod", "web", "prod", "API", 2),
     ]
-    assert dump_derived(site) == before
+    assert stored_bytes(site) == before
     assert site.build() == []
     assert values(diff(site, site.file.read_text()), "moves") == []
 

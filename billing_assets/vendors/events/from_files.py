@@ -88,7 +88,7 @@ def _count(source: "Events", files: Sequence[DataFile], context: FetchContext) -
                 f"""
                 insert into counted
                 select
-                    cast(moment as date) as usage_date, {DUCKDB.text(file.name)}, {LINE_ID}, {keys},
+                    cast(moment as date) as usage_date, {DUCKDB.text(file.name)}, {LINE_ID}, {", ".join(map(_tidied, KEYS))},
                     count(*), epoch_us(min(moment)), epoch_us(max(moment))
                 from ({events})
                 group by usage_date, {keys}
@@ -96,6 +96,14 @@ def _count(source: "Events", files: Sequence[DataFile], context: FetchContext) -
                 file,
             )
         return reader.query(_DAYS), reader.keep(f"select {_ROW} from counted")
+
+
+def _tidied(key: str) -> str:
+    """Data frames write the id 12 as 12.0 once its column has a gap. Staging's rows are summed again later."""
+    return rf"""case
+        when starts_with({key}, ' ') or ends_with({key}, ' ') or ends_with({key}, '.0')
+        then nullif(regexp_replace(trim({key}), '^(\d+)\.0$', '\1'), '') else {key}
+    end"""
 
 
 def _slice(name: str, day: date, found: Row | None) -> Slice:
