@@ -5,6 +5,7 @@ warehouse is asked only when a run has ended, the settings have changed, or hour
 """
 
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -33,8 +34,9 @@ _PRESUMED_DEAD = timedelta(hours=1)
 
 def schedules(project: Project, load: Load, jobs: Jobs) -> list[dg.ScheduleDefinition]:
     def schedule(name: str, cron: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
-        def one_run_per_type() -> list[dg.RunRequest]:
-            return [jobs.ingest(kind, Window.ending(load().today, 1)).request() for kind in kinds]
+        def one_run_per_type() -> Iterator[dg.RunRequest]:
+            for kind in kinds:
+                yield jobs.ingest(kind, Window.ending(load().today, 1)).request()
 
         return dg.ScheduleDefinition(
             name=name,
