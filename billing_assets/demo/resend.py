@@ -33,7 +33,7 @@ class ResendApi(StandIn):
     def _metrics(self, query: httpx.QueryParams) -> httpx.Response:
         asked = Window.inclusive(date.fromisoformat(query["start_date"]), date.fromisoformat(query["end_date"]))
         kept = asked & Window.ending(self.today, self.kept_days)
-        data = [{"period": str(day)} | row for day in kept for row in self.rows(day)]
+        data: list[Row] = [{"period": str(day)} | row for day in kept for row in self.rows(day)]
         echo = {"start_date": stamp((kept if self.echoes_the_move else asked).start), "end_date": stamp(kept.last)}
         totals = {"object": "metrics", "granularity": "daily", "totals": {"sent": sum(row["sent"] for row in data)}}
         return reply(echo | totals | ({"data": data} if "dimensions" in query else {}))

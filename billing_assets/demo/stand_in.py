@@ -25,7 +25,7 @@ class StandIn:
         return self.now.date()
 
     def knows(self, request: httpx.Request) -> bool:
-        return request.headers.get("authorization") == f"Bearer {self.token}"
+        return request.headers.get_list("authorization") == [f"Bearer {self.token}"]
 
 
 def reply(document: Mapping[str, Any], status: int = 200) -> httpx.Response:

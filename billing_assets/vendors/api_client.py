@@ -12,7 +12,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from billing_assets.errors import SourceError
-from billing_assets.vendors.api_replies import Fault, RefusedError, Reply, ShapeT, expect, read_json
+from billing_assets.vendors.api_replies import DeniedError, Fault, RefusedError, Reply, ShapeT, expect, read_json
 from billing_assets.vendors.landing_zone import LandingZone
 from billing_assets.vendors.source import FetchContext
 
@@ -85,7 +85,7 @@ class ApiClient:
         try:
             return expect(shape, retrying(self._attempt, request))
         except SourceError as error:
-            kind = RefusedError if isinstance(error, RefusedError) else SourceError
+            kind = type(error) if isinstance(error, RefusedError) else SourceError
             gave_up = f". Gave up after {ATTEMPTS} tries." if isinstance(error, _PassingError) else ""
             message = f"{request.method} {request.url.host}{request.url.path}: {error}{gave_up}"
         # Raised out here so that it is not chained to httpx's error, which holds the request and its token.
@@ -137,7 +137,7 @@ class ApiClient:
         if fault.kind == "passing":
             return _PassingError(cause, fault.wait)
         if fault.kind == "denied":
-            return RefusedError(f"{cause}. {self.source.token_env} must hold {self.source.permission}.")
+            return DeniedError(f"{cause}. {self.source.token_env} must hold {self.source.permission}.")
         if 300 <= reply.status < 400:
             return SourceError(f"{cause}. A redirect is never followed, as it would carry the token; check base_url.")
         return RefusedError(cause)

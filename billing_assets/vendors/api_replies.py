@@ -22,10 +22,14 @@ class RefusedError(SourceError):
     """The vendor understood the request and said no, so asking again would not help."""
 
 
+class DeniedError(RefusedError):
+    """The token is wrong or lacks a permission."""
+
+
 @dataclass(frozen=True)
 class Fault:
     kind: Literal["denied", "refused", "passing"]
-    """Denied: the token is wrong or lacks a permission. Passing: worth another try."""
+    """A passing fault is worth another try."""
     wait: float | None = None
     """The seconds that the vendor asks for."""
 
@@ -103,7 +107,9 @@ def _storable(value: Any, levels: int) -> Any:
     if isinstance(value, str):
         # Half of an emoji, as left by a name that was cut short, stops both engines' JSON readers.
         return value.encode(errors="replace").decode()
-    return _writable(value) if isinstance(value, Decimal) else value
+    if isinstance(value, Decimal) or (isinstance(value, int) and value.bit_length() > 63):
+        return _writable(Decimal(value))
+    return value
 
 
 def _writable(number: Decimal) -> Decimal:

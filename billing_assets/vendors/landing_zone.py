@@ -65,6 +65,6 @@ class LandingZone:
 
     @cached_property
     def _storage(self) -> Any:
-        from google.cloud import storage
+        from google.cloud.storage import Client
 
-        return storage.Client(project=None)
+        return Client(project=None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import model_validator
 
 from billing_assets.errors import SourceError
-from billing_assets.vendors.api_replies import Amount, Currency, Moment, Quantity, RefusedError, Shape
+from billing_assets.vendors.api_replies import Amount, Currency, DeniedError, Moment, Quantity, RefusedError, Shape
 from billing_assets.vendors.cycles import cycle_of, cycles_over
 from billing_assets.vendors.delivery import Record, Stated
 from billing_assets.window import DAY, Window
@@ -64,6 +64,7 @@ class Reading:
     records: list[Record] = field(default_factory=list)
     used: set[Window] = field(default_factory=set)
     """The cycles that came back with rows."""
+    refused_before: date = date.min
 
     @property
     def used_starts(self) -> set[date]:
@@ -82,9 +83,10 @@ class Reading:
                 return True
             # Only an account that was already idle is believed to have had no usage for a whole cycle.
             previous = {cycle_of(cycle.start - DAY, anchor).start for anchor, cycle in cycles.items()}
-            return day not in stored and ever_used.isdisjoint(previous)
+            is_kept = all(cycle.start >= kept_from for cycle in cycles.values())
+            return is_kept and day not in stored and ever_used.isdisjoint(previous)
 
-        return [day for day in window if day >= kept_from and is_known(day)]
+        return [day for day in window if day >= max(kept_from, self.refused_before) and is_known(day)]
 
 
 def read_anchors(client: "ApiClient", account_id: str) -> dict[str, int]:
@@ -106,10 +108,11 @@ def read(client: "ApiClient", account_id: str, window: Window, today: date) -> R
             query = {"from": str(cycle.start), "to": str(min(cycle.end, today + DAY))}
             try:
                 rows = client.get(f"/accounts/{account_id}/billable-usage", _Usage, query).result or []
-            except RefusedError:
-                if cycle.start >= today - SURELY_KEPT:
+            except RefusedError as error:
+                if isinstance(error, DeniedError) or cycle.start >= today - SURELY_KEPT:
                     raise
-                break  # the end of its history
+                reading.refused_before = max(reading.refused_before, cycle.end)  # the end of its history
+                break
             rows = [row for row in rows if row.day in cycle and _owner(row, anchors, reading.anchors) == anchor]
             reading.records += [Record(r.day, r.payload(), Stated(r.BillingCurrency, r.BilledCost)) for r in rows]
             if rows:
@@ -119,7 +122,7 @@ def read(client: "ApiClient", account_id: str, window: Window, today: date) -> R
 
 def _owner(row: Row, by_subscription: Mapping[str, int], anchors: list[int]) -> int:
     """Cycles of different anchors overlap, so a row can come twice. It counts only in its own anchor's reply."""
-    if row.SubscriptionId in by_subscription:
+    if row.SubscriptionId and row.SubscriptionId in by_subscription:
         return by_subscription[row.SubscriptionId]
     start = row.BillingPeriodStart and row.BillingPeriodStart.date()
     return next((anchor for anchor in anchors if cycle_of(row.day, anchor).start == start), anchors[0])

@@ -79,40 +79,41 @@ class Railway(ApiSource):
             # Deleted services and pull-request environments drop out of the list, but not out of the usage.
             names = {**context.memo.get("names", {}), **queries.names(client, self.workspace_id)}
             rows = [(day, row) for day in window for row in queries.usage(client, self.workspace_id, day)]
-            calendar, plan, notes = self._read_terms(client, Calendar.from_memo(context.memo.get("terms", ())))
+            calendar, plan, notes = self._read_terms(client, context.memo)
         records = [Record(day, self._payload(row, names)) for day, row in rows]
 
         # Learning the real cycle can move a closing day that lies outside the window, so all are restated.
         kept = self.lifetime(max(context.settings.start_date, self.history_start(context.today)), context.today)
-        cycles = [
-            Record(day, {"workspace_id": self.workspace_id, "start": cycle.start, "plan": term.plan or plan})
-            for day in kept
-            for cycle, term in [(calendar.cycle(day, self.cycle_day), calendar.term(day))]
-            if day == cycle.last
-        ]
-        closing = [cycle.usage_date for cycle in cycles]
+        closing = [day for day in kept if day == calendar.cycle(day, self.cycle_day).last]
         formerly = [day for day in map(date.fromisoformat, context.memo.get("closing_days", ())) if day in kept]
+        cycles = [self._cycle_record(day, calendar, plan) for day in closing]
         batches = [
             json_batch(USAGE, self.vendor, window, records, lambda day: self.is_final(day, context.now)),
             json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), cycles, lambda day: True),
         ]
-        return Delivery(batches, {"names": names, "terms": calendar.to_memo(), "closing_days": closing}, notes)
+        memo = {"names": names, "terms": calendar.to_memo(), "plan": plan, "closing_days": closing}
+        return Delivery(batches, memo, notes)
+
+    def _cycle_record(self, day: date, calendar: Calendar, plan: str | None) -> Record:
+        start = calendar.cycle(day, self.cycle_day).start
+        return Record(day, {"workspace_id": self.workspace_id, "start": start, "plan": calendar.term(day).plan or plan})
 
     def _payload(self, row: queries.Usage, names: Mapping[str, str]) -> dict[str, Any]:
         ids = {"project": row.tags.projectId, "environment": row.tags.environmentId, "service": row.tags.serviceId}
         named = {kind: names.get(key, key) for kind, key in ids.items() if key}
         return row.payload(workspace_id=self.workspace_id, **named)
 
-    def _read_terms(self, client: "ApiClient", calendar: Calendar) -> tuple[Calendar, str | None, list[str]]:
+    def _read_terms(self, client: "ApiClient", memo: Mapping[str, Any]) -> tuple[Calendar, str | None, list[str]]:
         """Not every token may read these, and usage is worth having without them."""
-        plan = None
+        calendar, plan = Calendar.from_memo(memo.get("terms", ())), memo.get("plan")
         try:
             plan = queries.plan(client, self.workspace_id)
             period = queries.customer(client, self.workspace_id).billingPeriod
         except SourceError as error:
-            if calendar.terms or (self.cycle_day and (plan or self.monthly_minimum_usd is not None)):
+            has_minimum = plan or self.monthly_minimum_usd is not None
+            if has_minimum and (calendar.terms or self.cycle_day):
                 return calendar, plan, []
-            guess = "applied by calendar month" if plan else "left out"
+            guess = "applied by calendar month" if has_minimum else "left out"
             advice = "set `cycle_day` and `monthly_minimum_usd`"
             return calendar, plan, [f"the plan minimum is {guess} unless you {advice}: {error}"]
         start, end = boundary(period.start), boundary(period.end)
