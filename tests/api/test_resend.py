@@ -1,0 +1,73 @@
+from datetime import UTC, datetime
+
+import httpx
+import pytest
+
+from billing_assets.errors import SourceError
+from tests.api.network import SETTINGS, costing, day, days, payloads, stated
+
+KEPT = days((6, 21), (7, 20))
+
+
+def test_only_counts_of_sent_mail_are_asked_for_and_kept(network):
+    extra = {"received": 100, "to": "someone@example.org"}
+    network.add("resend", rows=lambda when: [costing("resend", 1)[0] | extra])
+    rows = payloads(network.fetch(KEPT))
+    assert {each.url.path for each in network.requests()} == {"/emails/metrics", "/usage"}
+    assert network.requests("/metrics")[0].url.params["metrics"] == "sent"
+    assert sum(each["sent"] for each in rows) == 3000 and "@" not in str(rows)
+
+
+def test_a_single_day_knows_how_much_of_its_cycle_went_before(network):
+    network.add("resend", anchor=1)
+    [row] = payloads(network.fetch(days((7, 11), (7, 11))))
+    assert (row["_cycle_start"], row["_cycle_days"], row["_sent_earlier"]) == ("2026-07-01", 31, 1000)
+
+
+def test_restating_one_day_restates_the_stored_days_after_it(network):
+    api = network.add("resend", anchor=1)
+    network.fetch(days((7, 1), (7, 5)))
+    api.rows = lambda when: costing("resend", 9 if when == day(7, 2) else 1)
+    assert [each["_sent_earlier"] for each in payloads(network.fetch(days((7, 2), (7, 2))))] == [
+        0,
+        100,
+        1000,
+        1100,
+        1200,
+    ]
+
+
+def test_a_cycle_that_outlasts_retention_keeps_its_count(network):
+    network.add("resend", anchor=1)
+    network.fetch(KEPT)
+    network.site.now = datetime(2026, 8, 10, tzinfo=UTC)
+    assert payloads(network.fetch(days((7, 31), (7, 31))))[-1]["_sent_earlier"] == 3000
+
+
+@pytest.mark.parametrize("echoes_the_move", [True, False])
+def test_days_that_resend_silently_cuts_off_are_not_overwritten(network, echoes_the_move):
+    api = network.add("resend", echoes_the_move=echoes_the_move)
+    network.fetch(KEPT)
+    api.kept_days = 10
+    assert set(stated(network.fetch(KEPT))) == set(days((7, 11), (7, 20)))
+
+
+def test_totals_without_days_are_refused(network):
+    network.add("resend")
+    network.rewrite("/metrics", lambda document: document.pop("data"))
+    with pytest.raises(SourceError, match="no rows by day"):
+        network.fetch(KEPT)
+
+
+@pytest.mark.parametrize(("setting", "start", "notes"), [("", "2026-07-01", 1), ("cycle_day = 5", "2026-07-05", 0)])
+def test_without_the_quota_call_the_cycle_is_the_configured_one_or_an_admitted_guess(network, setting, start, notes):
+    network.add("resend", settings=f"{SETTINGS['resend']}\n{setting}")
+    network.interfere = lambda request, honest: httpx.Response(403) if request.url.path == "/usage" else honest
+    delivery = network.fetch(days((7, 10), (7, 10)))
+    assert (payloads(delivery)[0]["_cycle_start"], len(delivery.notes)) == (start, notes)
+
+
+def test_its_own_figure_is_the_running_cycles_count(network):
+    network.add("resend", anchor=11)
+    [figure] = network.call("vendor_figures", KEPT)
+    assert (figure.period, figure.measure, figure.amount) == (days((7, 11), (8, 10)), "quantity", 1000)
