@@ -10,6 +10,7 @@ from billing_assets.files.columns import Column
 from billing_assets.files.listing import DataFile, find_files, no_files
 from billing_assets.files.memory import FileMemory
 from billing_assets.files.reader import FileReader
+from billing_assets.files.scans import path_literal
 from billing_assets.vendors.delivery import Batch, Delivery, Slice
 from billing_assets.vendors.events.counts import DAY_SUMS, EVENT_COUNTS, KEYS, LINE_ID, Summary
 from billing_assets.vendors.events.overlap import settle_day
@@ -23,20 +24,12 @@ if TYPE_CHECKING:
 
 # Days between a file's events had none. A longer gap more likely leads to one stray timestamp.
 _LONGEST_QUIET_DAYS = 31
-_ROW = f"usage_date, scope, line_id, {', '.join(KEYS)}, events"
-_COUNTED = (
-    f"usage_date date, scope varchar, line_id bigint, {', '.join(f'{key} varchar' for key in KEYS)}, "
-    "events bigint, first_at bigint, last_at bigint"
-)
 # The time of day in the high bits and the row's identity in the low ones, so that ties always break alike.
 _MARK = "(({} % 86400000000) << 26) + line_id % (1 << 26)"
-_DAYS = f"""
-    select
-        scope, usage_date, {DAY_SUMS}, min(first_at) = max(last_at) as is_one_moment,
-        hash(min({_MARK.format("first_at")}, 3)) as opening, hash(max({_MARK.format("last_at")}, 3)) as closing
-    from counted
-    group by all
-"""
+_ENDS = (
+    f"hash(min({_MARK.format('first_at')}, 3)) as opening, hash(max({_MARK.format('last_at')}, 3)) as closing, "
+    "min(first_at) = max(last_at) as is_one_moment"
+)
 
 
 def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
@@ -56,7 +49,7 @@ def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
     written = min(context.now, max(file.modified for file in files)).date() if files else date.min
     held = {name: seen.days for name, seen in memory.now.items()}
     slices = [replace(s, is_final=s.is_final or s.usage_date < written) for s in _settle(read, stored, held)]
-    batch = Batch(EVENT_COUNTS, slices, Select(f"select {_ROW} from {rows}", DUCKDB) if rows else [])
+    batch = Batch(EVENT_COUNTS, slices, Select(rows, DUCKDB) if rows else [])
     return Delivery([batch], memory.memo(), source.columns.never_filled(days))
 
 
@@ -76,26 +69,25 @@ def _files(source: "Events", context: FetchContext, *, must_exist: bool) -> list
 
 
 def _count(source: "Events", files: Sequence[DataFile], context: FetchContext) -> tuple[list[Row], str]:
-    """The sums of each file's days, and what to select the counted rows from."""
+    """The sums of each file's days, and a query for the counted rows."""
     columns = {key: Column("string", getattr(source.columns, key), required=key == "event_type") for key in KEYS}
     columns["moment"] = Column("timestamp", source.columns.event_timestamp, required=True)
-    keys = ", ".join(KEYS)
+    keys, folder = ", ".join(KEYS), context.scratch / "counted"
+    folder.mkdir(exist_ok=True)
     with FileReader(context, source) as reader:
-        reader.query(f"create table counted ({_COUNTED})")
-        for file in files:
-            events = reader.read(file, columns, "an events file as [events.columns] describes it")
-            reader.query(
-                f"""
-                insert into counted
+        for number, file in enumerate(files):
+            counts = f"""
                 select
-                    cast(moment as date) as usage_date, {DUCKDB.text(file.name)}, {LINE_ID}, {", ".join(map(_tidied, KEYS))},
-                    count(*), epoch_us(min(moment)), epoch_us(max(moment))
-                from ({events})
+                    cast(moment as date) as usage_date, {DUCKDB.text(file.name)} as scope, {keys}, {LINE_ID} as line_id,
+                    count(*) as events, epoch_us(min(moment)) as first_at, epoch_us(max(moment)) as last_at
+                from ({reader.read(file, columns, "an events file as [events.columns] describes it")})
                 group by usage_date, {keys}
-                """,
-                file,
-            )
-        return reader.query(_DAYS), reader.keep(f"select {_ROW} from counted")
+            """
+            reader.query(f"copy ({counts}) to {DUCKDB.text(str(folder / f'{number}.parquet'))}", file)
+        counted = f"read_parquet({path_literal(folder)} || '/*.parquet', hive_partitioning = false)"
+        days = reader.query(f"select scope, usage_date, {DAY_SUMS}, {_ENDS} from {counted} group by all")
+    tidied = ", ".join(f"{_tidied(key)} as {key}" for key in KEYS)
+    return days, f"select usage_date, scope, line_id, {tidied}, events from {counted}"
 
 
 def _tidied(key: str) -> str:
