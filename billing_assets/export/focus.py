@@ -47,7 +47,10 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
         "text",
         "case charge_category when 'fee' then 'Purchase' else upper(charge_category[1]) || charge_category[2:] end",
     ),
-    "ChargeClass": ("text", f"case when charge_category = 'adjustment' and usage_date < {_PERIOD} then 'Correction' end"),
+    "ChargeClass": (
+        "text",
+        f"case when charge_category = 'adjustment' and usage_date < {_PERIOD} then 'Correction' end",
+    ),
     "ChargeDescription": ("text", "concat_ws(': ', vendor_service, sku)"),
     "ChargeFrequency": (
         "text",
@@ -66,7 +69,10 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
         "number",
         f"case when not {_IS_PRICED} then null when {_IS_METERED} then usage_amount else attribution_weight end",
     ),
-    "PricingUnit": ("text", f"case when not {_IS_PRICED} then null when {_IS_METERED} then usage_unit else 'Count' end"),
+    "PricingUnit": (
+        "text",
+        f"case when not {_IS_PRICED} then null when {_IS_METERED} then usage_unit else 'Count' end",
+    ),
     "ProviderName": ("text", "vendor"),
     "PublisherName": ("text", "vendor"),
     "RegionId": ("text", "region"),

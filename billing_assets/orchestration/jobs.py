@@ -89,8 +89,10 @@ class Jobs:
         self.check_job = dg.define_asset_job(CHECK, own_checks, description="Run the checks and queue their alerts.")
         self.send_job = send_alerts
 
-    def ingest(self, kind: type[Source], today: Window, window: Window | None = None, source: str | None = None) -> Run:
-        config = (days_config(window) if window else {"ordinary": True}) | ({"source": source} if source else {})
+    def ingest(
+        self, kind: type[Source], today: Window, window: Window | None = None, sources: Sequence[str] = ()
+    ) -> Run:
+        config = (days_config(window) if window else {"ordinary": True}) | {"sources": list(sources)}
         return Run(
             INGEST,
             {raw_assets.op_name(kind.type): config},

@@ -1,5 +1,6 @@
 """`billing run`: the same jobs that the schedules and sensors start, one after another, with no daemon."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,9 +33,9 @@ def open_instance(dagster_home: str | Path | None) -> dg.DagsterInstance:
 
 
 def run_once(
-    project: Project, instance: dg.DagsterInstance, window: Window | None = None, source: str | None = None
+    project: Project, instance: dg.DagsterInstance, window: Window | None = None, sources: Sequence[str] = ()
 ) -> Outcome:
-    """With a source's name, only that source is fetched; everything stale is still rebuilt."""
+    """With sources' names, only those are fetched; everything stale is still rebuilt."""
     jobs = Jobs(project, lambda: project)
     definitions = build_definitions(lambda: project, jobs)
     outcome = Outcome()
@@ -55,10 +56,10 @@ def run_once(
                 forget_builds(warehouse, project)
             return read_plan(warehouse, project)
 
-    chosen = [each for each in project.sources if source in (None, each.name)]
-    is_light = source is not None and all(each.role == "queries" for each in chosen)
+    chosen = [each for each in project.sources if each.name in sources or not sources]
+    is_light = bool(sources) and all(each.role == "queries" for each in chosen)
     for kind in dict.fromkeys(map(type, chosen)):
-        execute(jobs.ingest(kind, Window.ending(project.today, 1), window, source), outcome.failures)
+        execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
     for work in plan().builds(queries_only=is_light):
         execute(jobs.build(work, as_partitions=False), outcome.failures)
     with project.warehouse() as warehouse:

@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 class IngestConfig(Days):
     ordinary: bool = False
     """Fetch each source's restatement window and gaps, whatever the run's partition."""
-    source: str | None = None
+    sources: list[str] = []
+    """Empty for all of the type."""
 
 
 def op_name(source_type: str) -> str:
@@ -40,7 +41,7 @@ def raw_assets(kind: type[Source], load: Load, partitions: dg.DailyPartitionsDef
         failures = []
         with step(load) as project:
             for source in project.sources:
-                if source.type != kind.type or config.source not in (None, source.name):
+                if source.type != kind.type or (config.sources and source.name not in config.sources):
                     continue
                 try:
                     with logged(project, context.run.run_id, "ingest", source.name, window):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from billing_assets.completeness import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.errors import SettingsError
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column
@@ -49,17 +50,33 @@ class Costs:
 
 
 def cost_by(
-    reader: Reader, project: Project, window: Window, group_by: Sequence[str], filters: Mapping[str, str] | None = None
+    reader: Reader,
+    project: Project,
+    window: Window,
+    group_by: Sequence[str],
+    filters: Mapping[str, str] | None = None,
+    *,
+    keep: Sequence[str] = (),
+    most_rows: int | None = None,
 ) -> Costs:
-    """Group by `usage_date`, `month` or any of DIMENSIONS. Filters are exact values of DIMENSIONS."""
+    """Group by `usage_date`, `month` or any of DIMENSIONS. Filters are exact values of DIMENSIONS.
+
+    With `keep`, every other value of the last grouping becomes None. More than `most_rows` groups are refused.
+    """
     filters = filters or {}
     is_coarse = all(name in (*_COARSE, *_FEED_KEYS) for name in (*group_by, *filters))
     mart = "billing_marts.daily_cost_by_app_service" if is_coarse else "billing_marts.daily_cost_detail"
     columns = [f"{_EXPRESSIONS[name]} as {name}" for name in group_by] + [f"sum({name}) as {name}" for name in _SUMS]
+    kept = {f"kept_{position}": value for position, value in enumerate(keep)}
+    if kept:
+        last = group_by[-1]
+        columns[len(group_by) - 1] = f"case when {last} in (@{', @'.join(kept)}) then {last} end as {last}"
     conditions = [within("usage_date", window), *(f"{_EXPRESSIONS[name]} = @{name}" for name in filters)]
     grouping = f"group by {', '.join(str(n + 1) for n in range(len(group_by)))}" if group_by else ""
     sql = f"select {', '.join(columns)} from {reader.table(mart)} where {' and '.join(conditions)} {grouping}"
-    rows = [row for row in reader.query(sql, **filters) if row["cost_usd"] is not None]
+    rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **filters, **kept)
+    if most_rows and len(rows) > most_rows:
+        raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
     days = [
         day
         for day in cost_days(reader, project, window)

@@ -33,7 +33,7 @@ class Column:
             case "share":
                 return f"{value:.1%}"
             case "number":
-                return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
+                return f"{value:,.0f}" if value == int(value) else f"{value:z,.2f}"
             case "bytes":
                 return show_bytes(value)
             case "time":

@@ -58,7 +58,7 @@ class DuckDbReader:
 
     def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
         with explained():
-            reader: Any = self.connection.execute(sql).to_arrow_reader(100_000)
+            reader: Any = self.connection.sql(sql).to_arrow_reader(100_000)
             yield from reader
 
 

@@ -1,6 +1,7 @@
 """`billing run`."""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,7 +21,9 @@ def run(
     context: typer.Context,
     first: From = None,
     last: To = None,
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="Fetch only this source.")] = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--source", metavar="NAME", help="Fetch only this source. May be repeated.")
+    ] = None,
 ) -> None:
     """Ingest, rebuild what is stale, check, and send alerts.
 
@@ -28,22 +31,22 @@ def run(
     """
     project = open_project(context)
     names = [each.name for each in project.sources]
-    if source is not None and source not in names:
-        raise SettingsError(f"--source: {project.settings.file} has no `{source}`. It has: {', '.join(names)}")
+    if unknown := [name for name in sources or () if name not in names]:
+        raise SettingsError(f"--source: {project.settings.file} has no `{unknown[0]}`. It has: {', '.join(names)}")
     window = chosen_days(project, first, last, default_days=None) if first or last else None
     if window and first and first < window.start:
         progress.print(f"Days before start_date ({window.start}) are left out. Move start_date back to load them.")
-    run_pipeline(project, os.environ.get("DAGSTER_HOME"), window, source)
+    run_pipeline(project, os.environ.get("DAGSTER_HOME"), window, sources or ())
 
 
 def run_pipeline(
-    project: "Project", dagster_home: "str | Path | None", window: Window | None = None, source: str | None = None
+    project: "Project", dagster_home: "str | Path | None", window: Window | None = None, sources: Sequence[str] = ()
 ) -> None:
     with progress.status("Running"):
         from billing_assets.orchestration.one_shot import open_instance, run_once
 
         with open_instance(dagster_home) as instance:
-            outcome = run_once(project, instance, window, source)
+            outcome = run_once(project, instance, window, sources)
     for finding in outcome.findings:
         say(f"Finding: {finding}")
     for failure in (*outcome.failures, *outcome.send_failures):
