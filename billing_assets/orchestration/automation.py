@@ -36,7 +36,7 @@ def schedules(project: Project, load: Load, jobs: Jobs) -> list[dg.ScheduleDefin
     def schedule(name: str, cron: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
         def one_run_per_type() -> Iterator[dg.RunRequest]:
             for kind in kinds:
-                yield jobs.ingest(kind, Window.ending(load().today, 1)).request()
+                yield jobs.ingest(kind, Window.ending(load().today, 1)).request(run_key=kind.type)
 
         return dg.ScheduleDefinition(
             name=name,

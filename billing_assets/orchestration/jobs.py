@@ -43,8 +43,10 @@ class Run:
     def all_tags(self) -> dict[str, str]:
         return self.tags | (range_tags(self.partitions) if self.partitions else {})
 
-    def request(self) -> dg.RunRequest:
+    def request(self, run_key: str | None = None) -> dg.RunRequest:
+        """Dagster needs a key to tell apart the runs of one tick of a schedule."""
         return dg.RunRequest(
+            run_key=run_key,
             job_name=self.job,
             run_config=self.config,
             tags=self.all_tags,
