@@ -1,5 +1,6 @@
 """The production warehouse. Rows arrive by load job, which is free, and never by streaming."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,14 +15,15 @@ from billing_assets.errors import WarehouseError
 from billing_assets.tables.schema import DATASETS, Table
 from billing_assets.warehouse import duckdb_reader
 from billing_assets.warehouse.arrow import arrow_schema, to_arrow
-from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained
+from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained, quoted
 from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS
 from billing_assets.warehouse.dialect import BIGQUERY, within
-from billing_assets.warehouse.interface import Rows, Select
+from billing_assets.warehouse.interface import Parameter, Row, Rows, Select
 from billing_assets.window import Window
 
 _IRREPLACEABLE = ("billing_raw", "ops")
+_DATASET_IN_NAME = re.compile(r"`\.`(\w+)`\.")
 
 
 class BigQueryWarehouse(BigQueryReader):
@@ -30,6 +32,18 @@ class BigQueryWarehouse(BigQueryReader):
         self.confirm_turn: Callable[[], None] = lambda: None
         """Called before each write. The lease puts its own check here."""
         self.was_lent = False
+        self._answers: dict[str, list[Row]] = {}
+
+    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
+        """During a turn only we change `ops`, so asking the same of it again need not be paid for again."""
+        if not sql.lstrip().startswith(("select", "with")):
+            self._answers.clear()
+        elif set(_DATASET_IN_NAME.findall(sql)) == {f"{self.settings.dataset_prefix}ops"}:
+            question = f"{sql} {parameters}"
+            if question not in self._answers:
+                self._answers[question] = super().query(sql, **parameters)
+            return [row.copy() for row in self._answers[question]]
+        return super().query(sql, **parameters)
 
     def existing_tables(self) -> set[str]:
         found: set[str] = set()
@@ -81,7 +95,7 @@ class BigQueryWarehouse(BigQueryReader):
 
     def append_select(self, table: Table, select: Select) -> None:
         if select.dialect == BIGQUERY:
-            self._write(f"insert into {self.table(table)} ({', '.join(table.columns)}) {select.sql}")
+            self._write(table, f"insert into {self.table(table)} ({', '.join(table.columns)}) {select.sql}")
             return
         schema = arrow_schema(table)
         with TemporaryDirectory() as folder, duckdb_reader.connect(temp_directory=folder) as connection:
@@ -94,15 +108,16 @@ class BigQueryWarehouse(BigQueryReader):
 
     def replace(self, table: Table, column: str, window: Window, rows: Rows) -> None:
         if not rows:
-            self._write(f"delete from {self.table(table)} where {within(column, window)}")
+            self._write(table, f"delete from {self.table(table)} where {within(column, window)}")
             return
         staged = f"ops._staged_{table.short_name}"
         self._load_rows(table, rows, self.table_id(staged), "WRITE_TRUNCATE")
         self._write(
+            table,
             f"merge into {self.table(table)} as stored using {self.table(staged)} as staged on false "
             f"when not matched by source and {within(f'stored.{column}', window)} then delete "
             f"when not matched then insert ({', '.join(table.columns)}) "
-            f"values ({', '.join(f'staged.{name}' for name in table.columns)})"
+            f"values ({', '.join(f'staged.{name}' for name in table.columns)})",
         )
         with explained(self.settings):
             self.client.delete_table(self.table_id(staged), not_found_ok=True, **PATIENCE)
@@ -116,9 +131,13 @@ class BigQueryWarehouse(BigQueryReader):
         finally:
             self.confirm_turn()
 
-    def _write(self, sql: str) -> None:
+    def _write(self, table: Table, sql: str) -> None:
         self.confirm_turn()
-        self.query(sql)
+        self._forget(self.table_id(table))
+        super().query(sql)
+
+    def _forget(self, table_id: str) -> None:
+        self._answers = {asked: rows for asked, rows in self._answers.items() if quoted(table_id) not in asked}
 
     def _load_rows(self, table: Table, rows: Rows, destination: str, disposition: str) -> None:
         with TemporaryDirectory() as folder, explained(self.settings):
@@ -148,6 +167,7 @@ class BigQueryWarehouse(BigQueryReader):
                     location=self.location,
                 )
 
+        self._forget(destination)
         run_job(self.client, self.location, submit)
 
 

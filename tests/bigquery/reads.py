@@ -4,8 +4,8 @@ This is stricter than BigQuery: a bound counts only in the select that names the
 """
 
 import operator
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 
@@ -32,18 +32,28 @@ class Read:
     filter: exp.Expression
     values: dict[str, str]
     takes_every_column: bool
+    outer: "Read | None" = None
+    """The read of the view that this one lies in."""
 
     @property
     def is_bounded(self) -> bool:
         return not (self.day_column and (self.touches(date.min) or self.touches(date.max)))
 
-    def touches(self, day: date, test: exp.Expression | None = None) -> bool:
-        """Whether the day's partition has to be opened. A test that we can't judge rules nothing out."""
-        test = (test or self.filter).unnest()
+    def touches(self, day: date) -> bool:
+        """Whether the day's partition has to be opened."""
+        return self._admits(day, self.filter) and (self.outer is None or self.outer.touches(day))
+
+    def through(self, view: "Read") -> "Read":
+        """Our views pass their day column on unchanged, so a bound on the view reaches the table."""
+        return replace(self, outer=replace(view, day_column=self.day_column))
+
+    def _admits(self, day: date, test: exp.Expression) -> bool:
+        """A test that we can't judge rules nothing out."""
+        test = test.unnest()
         if isinstance(test, exp.Boolean):
             return test.this
         if isinstance(test, exp.And | exp.Or):
-            return (all if isinstance(test, exp.And) else any)(self.touches(day, part) for part in test.flatten())
+            return (all if isinstance(test, exp.And) else any)(self._admits(day, part) for part in test.flatten())
         if not self._is_day_column(test.this):
             return True
         if isinstance(test, exp.Between):
@@ -74,14 +84,14 @@ def table_id(table: exp.Table) -> str:
     return f"{table.catalog}.{table.db}.{table.name}"
 
 
-def reads(query: Query) -> list[Read]:
+def _reads(query: Query) -> list[Read]:
     """Every mention of a stored table or view that opens it, which includes the target of a MERGE or DELETE."""
     if not query.tables:
         return []
     found = []
     for table in parsed(query.sql).find_all(exp.Table):
         reader = table.find_ancestor(exp.Select, exp.Merge, exp.Delete, exp.Update)
-        if reader and (stored := query.tables.get(table_id(table))):
+        if reader and (stored := query.tables.get(table_id(table))) is not None:
             found.append(
                 Read(
                     table=table_id(table),
@@ -113,17 +123,32 @@ def _filters(reader: exp.Expression, table: exp.Table) -> Iterator[exp.Expressio
             yield join.args["on"]
 
 
-def faults(query: Query, byte_cap: int) -> list[str]:
-    """The cost guards that the query lacks."""
-    found = []
-    if query.maximum_bytes_billed != byte_cap:
-        found.append("no byte cap")
-    if query.labels.get("app") != "billing-assets" or "component" not in query.labels:
-        found.append("no labels")
-    for read in reads(query):
-        name = read.table.split(".")[-1]
-        if not read.is_bounded:
-            found.append(f"no constant bound on {name}.{read.day_column}")
-        if read.takes_every_column:
-            found.append(f"select * from {name}")
+def with_reads(queries: Iterable[Query]) -> Iterator[tuple[Query, list[Read]]]:
+    """Each query with the tables that it opens, following the views that earlier ones defined."""
+    views: dict[str, list[Read]] = {}
+    for query in queries:
+        found = []
+        for read in _reads(query):
+            found += [inner.through(read) for inner in views[read.table]] if read.table in views else [read]
+        if query.tables and isinstance(statement := parsed(query.sql), exp.Create) and statement.kind == "VIEW":
+            views[table_id(statement.this)], found = found, []
+        yield query, found
+
+
+def faults(queries: Iterable[Query], byte_cap: int) -> set[str]:
+    """The cost guards that the queries lack."""
+    found = set()
+    for query, reads in with_reads(queries):
+        lacks = []
+        if query.maximum_bytes_billed != byte_cap:
+            lacks.append("no byte cap")
+        if query.labels.get("app") != "billing-assets" or "component" not in query.labels:
+            lacks.append("no labels")
+        for read in reads:
+            name = read.table.split(".")[-1]
+            if not read.is_bounded:
+                lacks.append(f"no constant bound on {name}.{read.day_column}")
+            if read.takes_every_column or (read.outer and read.outer.takes_every_column):
+                lacks.append(f"select * from {name}")
+        found |= {f"{lack} in {query.labels.get('node') or ' '.join(query.sql.split())}" for lack in lacks}
     return found

@@ -7,13 +7,15 @@ import pytest
 import requests
 from google.cloud import bigquery
 
-from billing_assets.errors import NothingBuiltError, WarehouseError
+from billing_assets.errors import BuildError, NothingBuiltError, WarehouseError
+from billing_assets.planner import read_plan
 from billing_assets.tables.schema import Table
 from billing_assets.warehouse import bigquery_submit
 from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
 from billing_assets.warehouse.dialect import BIGQUERY
 from billing_assets.warehouse.interface import Select
 from tests.bigquery.site import PROJECT, BigQuerySite
+from tests.bigquery.tools import emulator
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +104,34 @@ def test_a_query_over_the_byte_cap_names_the_setting_and_is_not_repeated(warehou
     with pytest.raises(WarehouseError, match=r"`warehouse.maximum_bytes_billed` \(21,474,836,480\)"):
         warehouse.query("select 1")
     assert len(sent) == 1
+
+
+def test_a_model_over_the_byte_cap_names_the_setting_and_its_days_stay_stale(tmp_path, interfere):
+    def refuse_merges(request, send):
+        if submits_a_job(request) and "merge into" in str(request.body):
+            return failed_job(request, "query", "bytesBilledLimitExceeded", OVER_THE_CAP)
+        return send()
+
+    site = BigQuerySite(tmp_path).configure("start_date = 2026-07-01")
+    interfere(refuse_merges)
+    with pytest.raises(BuildError, match=r"fact_cost_line_items failed: .* `warehouse.maximum_bytes_billed`"):
+        site.build()
+    with site.project.reader() as reader:
+        assert read_plan(reader, site.project).builds()
+
+
+def test_a_repeated_question_about_ops_is_paid_for_once_and_never_outlives_a_write(warehouse):
+    def total():
+        return warehouse.query(f"select sum(number) as total from {warehouse.table(NUMBERS)}")[0].pop("total")
+
+    since = emulator().mark()
+    assert (total(), total(), len(emulator().queries(since))) == (None, None, 1)
+    warehouse.append(NUMBERS, [{"number": 1}])
+    assert total() == 1
+    warehouse.append_select(NUMBERS, Select("select 2", BIGQUERY))
+    assert total() == 3
+    warehouse.query(f"delete from {warehouse.table(NUMBERS)} where number = 1")
+    assert total() == 2
 
 
 def test_only_a_missing_table_of_ours_means_that_nothing_is_built(warehouse, interfere):
