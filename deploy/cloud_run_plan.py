@@ -1,0 +1,74 @@
+"""Reads billing.toml and prints, as shell variables, what cloud-run.sh must set up."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from billing_assets.errors import BillingError, SettingsError
+from billing_assets.loading import load_project
+from billing_assets.project import Project
+from billing_assets.tables.schema import DATASETS
+
+_SECRET_BYTES = 64 * 1024
+# With "-cron" added, the longest name that a service account may have.
+_NAME_LENGTH = 25
+
+
+def obstacles(project: Project) -> list[str]:
+    settings, warehouse = project.settings, project.settings.warehouse
+    found = []
+    if warehouse.engine != "bigquery" or not warehouse.project or warehouse.is_emulator:
+        found.append(
+            'Cloud Run keeps no disk. Under [warehouse], set engine = "bigquery" and project, with no emulator.'
+        )
+    for source in project.sources:
+        if getattr(source, "path", None):
+            found.append(f"The source {source.name} reads local files, which Cloud Run won't have. Use compose.yaml.")
+    if settings.landing_zone and not settings.landing_zone.startswith("gs://"):
+        found.append("landing_zone is a local folder, which Cloud Run would throw away. Name a gs:// bucket.")
+    if settings.file.stat().st_size > _SECRET_BYTES:
+        found.append(f"{settings.file.name} is larger than the 64 KiB that a secret holds. Use compose.yaml.")
+    if len(resource_name(project)) > _NAME_LENGTH:
+        found.append("warehouse.dataset_prefix is too long to name a service account. Shorten it to 10 characters.")
+    return found
+
+
+def resource_name(project: Project) -> str:
+    """Each dataset prefix gets its own jobs, so that deploying a sandbox never replaces production."""
+    return "-".join(["billing-assets", *re.findall("[a-z0-9]+", project.settings.warehouse.dataset_prefix.lower())])
+
+
+def variables(project: Project) -> dict[str, str | list[str]]:
+    settings, warehouse = project.settings, project.settings.warehouse
+    tables = {table for source in project.sources if (table := getattr(source, "table", None))}
+    job_sources = [source for source in project.sources if source.role == "queries"]
+    return {
+        "name": resource_name(project),
+        "project": warehouse.project or "",
+        "location": warehouse.location,
+        "datasets": [warehouse.dataset_prefix + dataset for dataset in DATASETS],
+        "source_tables": sorted("{}:{}.{}".format(*table.rsplit(".", 2)) for table in tables),
+        "watched_projects": sorted({each for source in job_sources for each in getattr(source, "projects", ())}),
+        "bucket": urlsplit(settings.landing_zone or "").netloc,
+        "full_cron": settings.schedules.ingest,
+        "light_cron": settings.schedules.queries,
+        "light_source": job_sources[0].name if job_sources else "",
+    }
+
+
+def main() -> None:
+    try:
+        project = load_project(Path(sys.argv[1]))
+        if found := obstacles(project):
+            raise SettingsError("\n".join(found))
+    except BillingError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    for name, value in variables(project).items():
+        print(f"{name}=({shlex.join(value)})" if isinstance(value, list) else f"{name}={shlex.quote(value)}")
+
+
+if __name__ == "__main__":
+    main()

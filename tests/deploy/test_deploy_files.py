@@ -1,0 +1,99 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+TOKEN = "sk-ant-admin-not-a-real-key"
+
+WAREHOUSE = 'start_date = 2026-06-01\n[warehouse]\nengine = "bigquery"\nproject = "acme-costs"\n'
+SOURCES = '[sources.anthropic]\n[sources.gcp]\ntable = "acme-prod.export.gcp_billing_export_v1_X"\n'
+JOBS = '[sources.our_jobs]\ntype = "bigquery_jobs"\nprojects = ["acme-prod"]\nregions = ["us"]\n'
+
+
+class Cloud:
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.state = folder / "cloud"
+        self.state.mkdir()
+        for tool in ("gcloud", "bq", "docker"):
+            fake = Path(__file__).with_name("fake_cloud.py")
+            (folder / tool).write_text(f'#!/bin/sh\nexec "{sys.executable}" -IS "{fake}" {tool} "$@"\n')
+            (folder / tool).chmod(0o755)
+        (folder / ".env").write_text(f"ANTHROPIC_ADMIN_API_KEY={TOKEN}\n")
+
+    def deploy(self, toml: str) -> tuple[subprocess.CompletedProcess, list[str]]:
+        log = self.state / "calls.jsonl"
+        log.write_text("")
+        (self.folder / "billing.toml").write_text(toml)
+        fakes = {"PATH": f"{self.folder}:{os.environ['PATH']}", "FAKE_CLOUD": str(self.state), "PYTHON": sys.executable}
+        command = [DEPLOY / "cloud-run.sh", self.folder / "billing.toml", "us-central1"]
+        done = subprocess.run(command, env=os.environ | fakes, capture_output=True, text=True, check=False)
+        return done, [" ".join(json.loads(line)) for line in log.read_text().splitlines()]
+
+
+def having(calls, *parts):
+    return [call for call in calls if all(part in call for part in parts)]
+
+
+def test_deploying_again_changes_only_what_the_settings_changed(tmp_path):
+    cloud = Cloud(tmp_path)
+    first, calls = cloud.deploy(WAREHOUSE + SOURCES + JOBS)
+    assert first.returncode == 0, first.stderr
+    assert having(calls, "run jobs deploy billing-assets-queries", "--args run,--source,our_jobs")
+    assert having(calls, "scheduler jobs create http billing-assets ", "15 */8 * * *")
+    assert having(calls, "bq add-iam-policy-binding", "dataViewer acme-prod:export.gcp_billing_export_v1_X")
+    assert len(having(calls, "roles/bigquery.dataEditor` on schema")) == 6
+    project_wide = {(call.split()[3], call.split()[7]) for call in having(calls, "gcloud projects add-iam")}
+    assert project_wide == {
+        ("acme-costs", "roles/bigquery.jobUser"),
+        ("acme-prod", "roles/bigquery.resourceViewer"),
+        ("acme-prod", "roles/bigquery.metadataViewer"),
+    }
+    assert TOKEN in (cloud.state / "secrets billing-assets-tokens").read_text()
+    assert TOKEN not in " ".join([*calls, first.stdout, first.stderr])
+
+    second, calls = cloud.deploy(WAREHOUSE + SOURCES + JOBS)
+    assert second.returncode == 0, second.stderr
+    assert having(calls, "gcloud", " create ") + having(calls, "versions add") == []
+
+    (tmp_path / ".env").unlink()
+    _, calls = cloud.deploy(WAREHOUSE + SOURCES)
+    assert [call.split()[4] for call in having(calls, "versions add")] == ["billing-assets-settings"]
+    assert having(calls, "run jobs deploy", "billing-assets-tokens:latest")
+    assert not (cloud.state / "scheduler billing-assets-queries").exists()
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ("start_date = 2026-06-01", 'engine = "bigquery"'),
+        (WAREHOUSE + '[sources.focus]\npath = "exports/*.csv"', "focus reads local files"),
+        ('landing_zone = "replies"\n' + WAREHOUSE, "gs://"),
+    ],
+)
+def test_settings_that_need_a_disk_are_refused_before_anything_is_made(tmp_path, toml, cause):
+    done, calls = Cloud(tmp_path).deploy(toml)
+    assert (done.returncode, calls) == (2, [])
+    assert cause in done.stderr
+
+
+def test_the_script_passes_shellcheck():
+    subprocess.run([Path(sys.executable).with_name("shellcheck"), DEPLOY / "cloud-run.sh"], check=True)
+
+
+def test_compose_publishes_nothing_beyond_loopback():
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"].values()
+    ports = [port for service in services for port in service.get("ports", ())]
+    assert ports
+    assert all(port.startswith("127.0.0.1:") for port in ports)
+
+
+def test_dagster_on_postgres_keeps_every_setting_of_dagster_on_a_laptop():
+    laptop, server = (yaml.safe_load((folder / "dagster.yaml").read_text()) for folder in (ROOT, DEPLOY))
+    assert {key: server.get(key) for key in laptop} == laptop
