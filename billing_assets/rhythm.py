@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
+from itertools import pairwise
 from statistics import median
 
 from billing_assets.window import DAY, Window
@@ -33,7 +34,7 @@ def month_after(day: date) -> date:
 
 
 def weekday_factors(amounts: Mapping[date, float]) -> tuple[float, ...]:
-    """Each weekday's cost against an average day's, Monday first. The days must be in order.
+    """Each weekday's cost against an average day's, Monday first.
 
     Days are compared within their own week, so a step or a trend is not taken for a rhythm. A weekday
     keeps its group's factor, workday or weekend, unless it differs by more than noise would explain.
@@ -61,8 +62,14 @@ def believed(difference: float, doubt: float) -> float:
     return difference * (1 - (doubt / difference) ** 2) if abs(difference) > doubt else 0.0
 
 
+def memory(misses: Sequence[float]) -> float:
+    """How much of one day's miss carries into the next. The more, the less evidence a run of days holds."""
+    squares = sum(miss * miss for miss in misses)
+    return min(max(sum(a * b for a, b in pairwise(misses)) / squares, 0.0), 0.9) if squares else 0.0
+
+
 def _ratios_by_weekday(amounts: Mapping[date, float]) -> list[list[float]]:
-    last = next(reversed(list(amounts)), date.min).toordinal()
+    last = max(amounts, default=date.min).toordinal()
     weeks: dict[int, dict[int, float]] = {}
     for day, amount in amounts.items():
         weeks.setdefault((last - day.toordinal()) // 7, {})[day.weekday()] = amount

@@ -6,19 +6,20 @@ from dataclasses import astuple, dataclass
 from datetime import date
 from statistics import fmean, median
 
-from billing_assets.rhythm import MAD_TO_SIGMA, weekday_factors
+from billing_assets.rhythm import MAD_TO_SIGMA, memory, weekday_factors
 from billing_assets.window import DAY
 
 Z_LIMIT = 3.0
 
 _LEVEL_DAYS = 14
+_ORDINARY_GROWTH = 1.1  # in that many days
 # A series with no noise still needs a finite z-score.
 _LEAST_SPREAD_USD, _LEAST_SPREAD_SHARE = 0.01, 0.01
 # Tuned by the scorecard. Three true standard deviations would cry wolf once a year on every series,
 # and far more often when the deviation is estimated from a few days of a cost that is skewed upward.
-_CAUTION, _FEW_DAYS_CAUTION, _SKEW_CAUTION = 1.15, 9.0, 1.0
-_DRIFT_GAP, _DRIFT_REFERENCE = 14 * DAY, 35 * DAY
-_DRIFT_RATIO, _DRIFT_SPREADS = 1.3, 1.3
+_CAUTION, _FEW_DAYS_CAUTION, _SKEW_CAUTION = 1.35, 6.0, 1.0
+_DRIFT_GAP, _DRIFT_REFERENCE = 14 * DAY, 42 * DAY
+_DRIFT_RATIO, _DRIFT_SPREADS = 1.3, 1.1
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,12 @@ class Baseline:
 def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
     """From ordinary days, in order. `spikes` are the excesses of short incidents, which count once they are common."""
     factors = weekday_factors(normal)
-    # A quiet weekday is noisier for its size than a busy one.
-    widths = [max(factor, factor**0.5, 0.3) for factor in factors]
+    # A quiet weekday is noisier for its size than a busy one, and a peak's height rests on few weeks.
+    widths = [factor * 1.2 if factor > 1.5 else max(factor, factor**0.5, 0.3) for factor in factors]
     points = [(amount, factors[day.weekday()], widths[day.weekday()]) for day, amount in normal.items()]
+    # A weekday that never costs anything would make the others look steadier than they are.
+    busy = [point for point in points if point[0] or point[1] > 0.05]
+    points = busy if len(busy) >= 7 else points
     level = _level(points[-_LEVEL_DAYS:])
     misses = []
     for end in range(len(points), 0, -_LEVEL_DAYS):
@@ -62,6 +66,9 @@ def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
     spread = _spread(misses, spikes)
     skew = min(spread / level, 1.0) if level > 0 else 1.0
     spread *= _CAUTION * (1 + _FEW_DAYS_CAUTION / len(points)) * (1 + _SKEW_CAUTION * skew)
+    if len(points) >= 2 * _LEVEL_DAYS and (before := _level(points[-2 * _LEVEL_DAYS : -_LEVEL_DAYS])) > 0:
+        # The level is that of a week ago, and ordinary growth has gone on since.
+        level *= min(max(level / before, 1.0), _ORDINARY_GROWTH) ** 0.5
     return Baseline(tuple(level * factor for factor in factors), tuple(spread * width for width in widths))
 
 
@@ -101,11 +108,15 @@ def before_drift(baseline: Baseline, normal: Mapping[date, float], day: date, am
     }
     week = [ratio for each, ratio in ratios.items() if day - each < 7 * DAY]
     earlier = [ratio for each, ratio in ratios.items() if _DRIFT_GAP <= day - each < _DRIFT_REFERENCE]
-    if len(week) < 5 or len(earlier) < 7 or day not in ratios:
+    if len(week) < 4 or len(earlier) < 7 or day not in ratios:
         return None
-    now, then = median(week), median(earlier)
-    noise = _DRIFT_SPREADS * max(baseline.spreads) / max(baseline.means) * (1 / len(week) + 1 / len(earlier)) ** 0.5
+    now, then = fmean(sorted(week)[1:-1]), fmean(sorted(earlier)[2:-2])
+    # A week varies less than a day, and it is the week that is judged.
+    carried = min(max(memory([ratio - then for ratio in earlier]) - 0.2, 0.0), 0.5)
+    narrowing = _DRIFT_SPREADS * ((1 / len(week) + 1 / len(earlier)) * (1 + carried) / (1 - carried)) ** 0.5
+    noise = narrowing * median(
+        spread / mean for spread, mean in zip(baseline.spreads, baseline.means, strict=True) if mean > busy
+    )
     if then <= 0 or min(now, ratios[day]) < _DRIFT_RATIO * then or now - then <= Z_LIMIT * noise * then:
         return None
-    # A week's median varies less than a day, and it is the week that was judged.
-    return baseline.scaled(then, then * _DRIFT_SPREADS * (1 / len(week) + 1 / len(earlier)) ** 0.5)
+    return baseline.scaled(then, then * narrowing)

@@ -18,6 +18,7 @@ _FEWEST_WHOLE_DAYS = 10
 _LEAST_DROP_SHARE = 0.25
 _LONGEST_SPIKE_DAYS = 2
 _DAYS_TO_CONFIRM = 3
+_MOST_OVERAGE_FLOORS = 5
 
 
 def detect(
@@ -58,16 +59,19 @@ class _Replay:
             # Easier to stay in than to enter, or a level near the edge would open and close all week.
             if excess > min(band, max(usual, band) / 2):
                 self._add(episode, day)
-            elif self._is_whole(day) and self._is_over(episode, day, is_plain=max(usual, -excess) >= 2 * band):
+            elif self._is_whole(day) and self._is_over(
+                episode, day, is_plain=usual >= 2 * band and episode.kind != "drift"
+            ):
                 episode.closed_on = day
 
     def _is_over(self, episode: Episode, day: date, *, is_plain: bool) -> bool:
         since = Window.inclusive(episode.days.end, day) & Window.ending(day, LOOK_BACK_DAYS)
         normal = [each for each in since if self._is_whole(each)]
         # A cost that only arises on workdays has not gone away on Saturday.
-        weekend_tells = any(is_weekend(each.day) for each in episode.anomalous)
-        is_telling = weekend_tells or not all(map(is_weekend, normal))
-        return is_telling and len(normal) >= (1 if is_plain else _DAYS_TO_CONFIRM)
+        workdays = [each for each in normal if not is_weekend(each)]
+        if not is_plain:
+            return len(workdays) >= _DAYS_TO_CONFIRM
+        return bool(workdays) or any(is_weekend(each.day) for each in episode.anomalous)
 
     def _open(self, day: date) -> Episode | None:
         baseline, normal = self._baseline(day)
@@ -121,7 +125,14 @@ class _Replay:
     def _band(self, baseline: Baseline, day: date, sign: int) -> float:
         expected = baseline.expected(day)
         least_drop = _LEAST_DROP_SHARE * expected if sign < 0 else 0.0
-        return max(Z_LIMIT * baseline.spread(day), self.floor.on(day, expected), least_drop)
+        overage = 0.0 if any(baseline.means) else self._ordinary_overage(day)
+        return max(Z_LIMIT * baseline.spread(day), self.floor.on(day, expected), least_drop, overage)
+
+    def _ordinary_overage(self, day: date) -> float:
+        """On a plan, usage is free until the allowance runs out, and a little after that is part of every cycle."""
+        week = Window.ending(day - DAY, 7)
+        plan = sum(fee.get(each, 0) for fee in self.series.fees.values() for each in week)
+        return min(float(plan), _MOST_OVERAGE_FLOORS * self.floor.least_usd)
 
     def _is_whole(self, day: date) -> bool:
         return day in self.amounts and day not in self.series.unfinished

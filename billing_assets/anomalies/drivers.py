@@ -10,6 +10,7 @@ from billing_assets.anomalies.episode import Episode
 from billing_assets.anomalies.series import Series
 from billing_assets.money import ZERO, dollars
 from billing_assets.project import Project
+from billing_assets.queries.drivers import query_driver_lines
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
@@ -40,6 +41,8 @@ def driver_lines(reader: Reader, project: Project, series: Series, episode: Epis
     services = _drivers(rows, episode, lambda row: row["service"])
     resources = _drivers(rows, episode, lambda row: row["resource"] and f"{row['resource']} ({row['service']})")
     lines = [_line(label, found) for label, found in (("Services", services), ("Resources", resources)) if found]
+    if series.vendor == "gcp" and episode.sign > 0 and any("bigquery" in name.lower() for name, _, _ in services):
+        lines += query_driver_lines(reader, project, episode.days.start)
     if any(row["estimated_cost_usd"] for row in rows):
         lines.append("These figures are estimated from usage and list prices; they are not a bill.")
     return lines

@@ -8,12 +8,18 @@ from billing_assets.checks.check import Check, CheckResult
 from billing_assets.config.attribution import AttributedMatch
 from billing_assets.forecast.budgets import Standing
 from billing_assets.forecast.mart import forecast_columns
-from billing_assets.forecast.month import LOOK_BACK_DAYS, add_up
+from billing_assets.forecast.month import LOOK_BACK_DAYS, Costs, add_up, forecast_month
 from billing_assets.forecast.reading import FeedCosts, read_costs
+from billing_assets.money import ZERO
 from billing_assets.project import Project
+from billing_assets.queries.own_cost import OWN_BUDGET_USD, own_daily_cost
 from billing_assets.tables.alerts import BUDGET_STATUS
+from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.window import DAY, Window
+
+OWN_BUDGET = "billing-assets' own BigQuery use"
 
 # The last days of a month arrive in the next one, and can still take it over.
 _LAST_MONTH_IS_NEWS_THROUGH = 7
@@ -54,6 +60,25 @@ def _standings(reader: Reader, project: Project, days: Sequence[date]) -> Iterat
             for day in days:
                 parts = [feed.forecast(day) for feed in counted if feed.is_expected_in(day)]
                 yield Standing(budget.name, budget.monthly_usd, day, add_up(parts))
+    if own := _own_costs(reader, project, seen):
+        for day in days:
+            if day in own.lifetime:
+                yield Standing(OWN_BUDGET, OWN_BUDGET_USD, day, forecast_month(own, day, due_through=day - 2 * DAY))
+
+
+def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None:
+    """None until a query of ours has been seen, which on DuckDB is never."""
+    spent = own_daily_cost(reader, project, window)
+    if not spent:
+        return None
+    watched = {source.name for source in project.sources if source.role == "queries"}
+    lifetime = Window(min(spent), date.max)
+    delivered = reader.query(
+        f"select distinct source, usage_date from {reader.table(LOAD_LEDGER)} "
+        f"where proves_day and {within('usage_date', window & lifetime)}"
+    )
+    usage = {row["usage_date"]: ZERO for row in delivered if row["source"] in watched} | spent
+    return Costs(usage, unfinished={project.today}, estimated=spent, lifetime=lifetime)
 
 
 def _may_count(feed: FeedCosts, match: AttributedMatch) -> bool:

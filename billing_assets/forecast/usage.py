@@ -4,16 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import pairwise
-from statistics import median
+from math import exp, log
+from statistics import fmean, median
 
-from billing_assets.rhythm import MAD_TO_SIGMA, believed, month_before, weekday_factors
+from billing_assets.rhythm import MAD_TO_SIGMA, believed, memory, month_before, weekday_factors
 from billing_assets.window import DAY
 
 # Tuned by the scorecard.
-_OUTLIER_SIGMAS, _LEAST_OUTLIER_SHARE = 3.5, 0.1
+_OUTLIER_SIGMAS, _LEAST_OUTLIER_SHARE = 4.5, 0.15
 _DAYS_TO_FOLLOW, _DAYS_TO_TRUST = 2, 5
+_SMALL_STEP_SIGMAS = 4.0
 _TREND_DAYS, _TREND_DOUBT = 42, 2.5
-_RANGE_SIGMAS, _UNFORESEEN_SHARE = 1.5, 0.03
+_GROWTH_DAYS, _GROWTH_DOUBT = 17, 3.5
+_SLOWEST_GROWTH, _FASTEST_GROWTH = 0.06, 0.25  # a week
+_RANGE_SIGMAS, _UNFORESEEN_SHARE = 2.2, 0.05
 _SPIKES_THAT_ARE_A_HABIT = 3
 
 Point = tuple[int, float]
@@ -44,7 +48,15 @@ def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wa
     """`whole` holds at least one day, in order; `partial` holds lower bounds."""
     factors = weekday_factors(whole)
     points, lower_bounds = _adjusted(whole, factors), _adjusted(partial, factors)
-    levels = _cut(points, [point for point in lower_bounds if point[0] > points[-1][0]])
+    last = points[-1][0]
+    lower_bounds = [point for point in lower_bounds if point[0] > last]
+    if growth := _growth(points):
+        # Seen as of the last day, steady growth is a level like any other.
+        points, lower_bounds = (
+            [(day, value * growth ** (last - day)) for day, value in each[-_GROWTH_DAYS:]]
+            for each in (points, lower_bounds)
+        )
+    levels = _cut(points, lower_bounds)
     level, slope, noise, level_error = _smooth(levels.current[-_TREND_DAYS:])
     if len(levels.current) < _DAYS_TO_TRUST:
         noise = max(noise, _relative_noise(points) * abs(level))
@@ -55,9 +67,11 @@ def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wa
 
     def expected(day: date) -> float:
         ahead = day.toordinal() - levels.current[-1][0]
-        if day.toordinal() < points[-1][0]:
-            nearest = sorted(points, key=lambda point: abs(point[0] - day.toordinal()))[:5]
+        if day.toordinal() < last:
+            nearest = sorted(_adjusted(whole, factors), key=lambda point: abs(point[0] - day.toordinal()))[:5]
             return median(value for _, value in nearest) * factors[day.weekday()]
+        if growth:
+            return level * growth ** min(day.toordinal() - last, 31) * factors[day.weekday()]
         return max(level + slope * ahead, min(level, 0.0)) * factors[day.weekday()]
 
     days = {day: expected(day) for day in wanted}
@@ -71,6 +85,9 @@ def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wa
     if levels.previous is not None and len(levels.current) < _DAYS_TO_TRUST:
         others.append(levels.previous)
     shifts = [0.0, *((other - level) * count for other in others)]
+    if growth:
+        added = sum(days.values()) - level * count
+        shifts += [-added, added / 2]
     return Projection(days, level, margin - min(shifts), margin + max(shifts))
 
 
@@ -82,6 +99,24 @@ def _adjusted(amounts: Mapping[date, float], factors: Sequence[float]) -> list[P
 def _relative_noise(points: Sequence[Point]) -> float:
     changes = [abs(b - a) / size for (_, a), (_, b) in pairwise(points) if (size := (abs(a) + abs(b)) / 2)]
     return MAD_TO_SIGMA * median(changes or [0.0]) / 1.414
+
+
+def _growth(points: Sequence[Point]) -> float | None:
+    """The daily factor of fast and steady growth, from each day against the same weekday before.
+
+    A step changes only seven of those comparisons, which is too few to move their median.
+    """
+    values = dict(points[-_GROWTH_DAYS - 7 :])
+    weekly = [
+        log(now / then) for day, now in points[-_GROWTH_DAYS:] if now > 0 and (then := values.get(day - 7, 0)) > 0
+    ]
+    if len(weekly) < _GROWTH_DAYS - 2:
+        return None
+    middle = median(weekly)
+    error = MAD_TO_SIGMA * median(abs(each - middle) for each in weekly) / len(weekly) ** 0.5
+    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(_SLOWEST_GROWTH, _GROWTH_DOUBT * error):
+        return None
+    return exp(min(middle, _FASTEST_GROWTH) / 7)
 
 
 def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
@@ -105,10 +140,23 @@ def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
         levels.undecided.append((day, value))
         if len(levels.undecided) >= _DAYS_TO_FOLLOW:
             # A step seldom falls at midnight, so its first day is only a part of it.
-            levels.previous, levels.current, levels.undecided = level, levels.undecided[1:], []
-            level = value
-    levels.current = levels.current or list(points)
+            is_whole = abs(levels.undecided[0][1] - value) <= tolerance * abs(value)
+            levels.previous, levels.current, levels.undecided = level, levels.undecided[not is_whole :], []
+            level = fmean(each for _, each in levels.current)
+    levels.current = _since_small_step(levels.current or list(points), tolerance / _OUTLIER_SIGMAS)
     return levels
+
+
+def _since_small_step(points: list[Point], noise: float) -> list[Point]:
+    """A step that no single day shows can still show in the means of the days on either side."""
+    count, total = len(points), sum(value for _, value in points)
+    best, start, before = _SMALL_STEP_SIGMAS * noise * abs(total) / count, 0, 0.0
+    for position, (_, value) in enumerate(points[: 1 - _DAYS_TO_TRUST], 1):
+        before += value
+        contrast = abs(before / position - (total - before) / (count - position))
+        if (evidence := contrast * (position * (count - position) / count) ** 0.5) > best:
+            best, start = evidence, position
+    return points[start:]
 
 
 def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
@@ -121,13 +169,11 @@ def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
     width = sum((day - mean_day) ** 2 for day, _ in points)
     slope = sum((day - mean_day) * (value - mean) for day, value in points) / width
     misses = [value - mean - slope * (day - mean_day) for day, value in points]
-    squares = sum(miss * miss for miss in misses)
-    noise = (squares / (count - 2)) ** 0.5
-    # When one day's miss carries into the next, the days hold less evidence than their number suggests.
-    memory = min(max(sum(a * b for a, b in pairwise(misses)) / squares, 0.0), 0.9) if squares else 0.0
-    redundancy = (1 + memory) / (1 - memory)
+    noise = (sum(miss * miss for miss in misses) / (count - 2)) ** 0.5
+    carried = memory(misses)
+    redundancy = (1 + carried) / (1 - carried)
     slope = believed(slope, _TREND_DOUBT * noise * (redundancy / width) ** 0.5) if count >= 14 else 0.0
-    keep = 0.93 - 0.5 * memory**2
+    keep = 0.94 - 0.5 * carried**2
     total = weights = 0.0
     for day, value in points:
         total, weights = keep * total + value + slope * (last - day), keep * weights + 1
