@@ -1,0 +1,1 @@
+"""The series, rivals and scoring behind the scorecard."""
