@@ -156,7 +156,12 @@ class _Watch:
 
 def _summed(incident: Incident, rise: _Rise) -> Incident:
     excess = sum(rise.excess.values(), ZERO)
-    return replace(incident, last_day=max(rise.excess), excess_usd=excess, baseline=rise.dump())
+    days, amounts = zip(*sorted(rise.excess.items()), strict=True)
+    # The first day may hold only a part of the rise, so the second is never worse.
+    doubled = (days[n] for n in range(2, len(days)) if amounts[n] >= 2 * max(amounts[:n]))
+    return replace(
+        incident, last_day=days[-1], excess_usd=excess, worsened_on=max(doubled, default=None), baseline=rise.dump()
+    )
 
 
 def _high(costs: Mapping[date, Decimal], days: Iterable[date]) -> Decimal:

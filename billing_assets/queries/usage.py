@@ -103,5 +103,7 @@ def to_history(rows: Iterable[Row]) -> History:
 
 
 def _by_hour(text: str | None) -> dict[int, int]:
-    pairs = (pair.split(":") for pair in text.split(",")) if text else ()
-    return {int(hour): int(runs) for hour, runs in pairs}
+    by_hour: Counter[int] = Counter()
+    for hour, runs in (pair.split(":") for pair in text.split(",")) if text else ():
+        by_hour[int(hour)] += int(runs)
+    return dict(by_hour)

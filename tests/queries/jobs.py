@@ -42,7 +42,8 @@ def stored(site, table=RUNS):
         return warehouse.query(
             f"select {', '.join(f'raw.{name}' for name in table.columns)} from {warehouse.table(table)} as raw "
             f"inner join ({loads}) as loads using (usage_date, load_id) "
-            f"where {within('raw.usage_date', project.history)} order by raw.usage_date, raw.line_id"
+            f"where {within('raw.usage_date', project.history)} "
+            "order by raw.usage_date, raw.line_id"
         )
 
 

@@ -110,7 +110,7 @@ def test_live_jobs_are_stored_as_their_export_would_be_and_layout_is_read_once_a
     exported.write("jobs/all.jsonl", lines(ROWS["JOBS"]))
     assert exported.ingest() == {}
     compared = [name for name in RUN_COLUMNS if name != "region"]
-    live_rows, file_rows = ([[row[name] for name in compared] for row in stored(s)] for s in (stand_in, exported))
+    live_rows, file_rows = ({tuple(map(row.get, compared)) for row in stored(s)} for s in (stand_in, exported))
     assert len(live_rows) == 5
     assert live_rows == file_rows
     assert "secret" not in str(live_rows)

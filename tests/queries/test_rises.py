@@ -104,6 +104,11 @@ def test_a_fix_closes_the_incident_and_a_relapse_is_news_again():
     assert watcher.incidents[0].closed_on == MONDAY + 44 * DAY
 
 
+def test_an_open_incident_that_doubles_is_announced_once_more():
+    watcher = Watcher(tile=lambda n: every(ALL_DAY, 1 if n < 14 else 12 if n < 18 else 60)).run(range(14, 21))
+    assert [(n, title.split()[0]) for n, title in watcher.alerts] == [(14, "BigQuery"), (18, "Worse:")]
+
+
 def test_an_accepted_rise_is_the_new_normal_until_it_rises_again():
     watcher = Watcher(tile=lambda n: every(ALL_DAY, 1 if n < 14 else 12 if n < 20 else 60)).run([14, 15], [8])
     watcher.incidents = [watcher.incidents[0].accepted(MONDAY + 15 * DAY)]

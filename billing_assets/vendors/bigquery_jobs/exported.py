@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from uuid import uuid4
 
 from billing_assets.errors import SourceError
 from billing_assets.files.columns import Column, Kind
@@ -75,9 +76,9 @@ def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchCon
     if not days:
         return Delivery([Batch(RUNS, slices, [])], memory.memo())
     parts += [_read_jobs(source, file, reader) for file in memory.holding(days | {day - DAY for day in days})]
-    runs = f"from {reader.keep(rollup_sql(DUCKDB, _each_job_once(parts, reader), Window.spanning(days)))}"
+    runs = rollup_sql(DUCKDB, _each_job_once(parts, reader), Window.spanning(days))
     if known := [part.usage_date for part in stored if part.usage_date in days and part.row_count]:
-        runs = _fullest_hours(runs, _stored_runs(source, known, context, reader))
+        runs = _fullest_hours(f"from ({runs})", _stored_runs(source, known, context, reader))
     batch = runs_batch(reader, runs, {day: source.is_final(day, reach) for day in sorted(days)})
     return Delivery([replace(batch, slices=[*batch.slices, *slices])], memory.memo())
 
@@ -109,7 +110,9 @@ def _read_jobs(source: BigQueryJobs, file: DataFile, reader: FileReader) -> str:
         f"from ({rows})"
     )
     columns = f"{job_columns(DUCKDB, source.owner_labels)}, cast(null as varchar) as region, query_hash"
-    return reader.keep(f"select {columns} from ({shaped_as_jobs})", file)
+    table = f"jobs_{uuid4().hex}"
+    reader.query(f"create table {table} as select {columns} from ({shaped_as_jobs})", file)
+    return table
 
 
 def _recognize(names: Sequence[str]) -> str | None:

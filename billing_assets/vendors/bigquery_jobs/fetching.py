@@ -27,7 +27,7 @@ def fetch(source: BigQueryJobs, window: Window, context: FetchContext) -> Delive
 def _with_layouts(
     delivery: Delivery, source: BigQueryJobs, runs: str | None, context: FetchContext, reader: FileReader
 ) -> Delivery:
-    """Layout only feeds advice, so a failure is a note. It is not tried again that day: each try is paid for."""
+    """Layout only feeds advice, so a failure is a note. BigQuery is not asked again that day."""
     attempt = str(context.today)
     rows: list[Row] = []
     problems: list[str] = []
@@ -41,6 +41,7 @@ def _with_layouts(
             rows, problems = live.read_layout_rows(source, context, live.costliest_tables(reader, runs))
     except BillingError as error:
         problems = [str(error)]
+        attempt = "" if source.layout_path else attempt
     return replace(
         delivery,
         batches=[*delivery.batches, *([layout_batch(rows, context.today)] if rows else [])],

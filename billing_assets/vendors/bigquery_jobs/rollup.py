@@ -27,7 +27,7 @@ def job_columns(dialect: Dialect, owner_labels: Sequence[str]) -> str:
             when total_bytes_billed is null then 'unknown'
             else 'on_demand'
         end as charge,
-        error_result.reason is null or total_bytes_billed > 0 as was_accepted,
+        error_result.reason is null or (error_result.reason = 'stopped' and total_bytes_billed > 0) as was_accepted,
         total_bytes_billed as bytes_billed, total_bytes_processed as bytes_processed, total_slot_ms as slot_ms,
         {_table_ids(dialect)} as table_ids,
         {_label(dialect, "app")} = '{OWN_QUERIES}' as is_own,
@@ -42,9 +42,9 @@ def rollup_sql(dialect: Dialect, jobs: str, window: Window) -> str:
     """`jobs` selects `job_columns`, `region` and `query_hash`, from the day before the window on.
 
     A script's own row repeats its children's totals, so it only lends them its owner. The text of a job that
-    BigQuery refused is never kept: a stray quote in it would turn its literals inside out.
+    BigQuery refused is never kept: a stray quote in it would turn its literals inside out. To save space, a shape
+    carries its text only in its first hour of each day.
     """
-    identity = "coalesce(nullif(query_text, ''), query_hash, concat(coalesce(statement_type, ''), table_ids))"
     return f"""
         with jobs as ({jobs}),
         scripts as (
@@ -60,45 +60,42 @@ def rollup_sql(dialect: Dialect, jobs: str, window: Window) -> str:
                 coalesce(jobs.comment_node, scripts.comment_node, jobs.label_node, scripts.label_node) as dbt_node,
                 coalesce(jobs.owner_label, scripts.owner_label) as owner_label,
                 coalesce(jobs.is_own or scripts.is_own, false) as is_own,
-                jobs.table_ids, jobs.marked_text, if(jobs.marked_text != '', null, jobs.query_hash) as query_hash,
+                jobs.table_ids, coalesce(jobs.marked_text, '') as marked_text,
+                if(jobs.marked_text != '', '', coalesce(jobs.query_hash, jobs.statement_type, '')) as stand_in,
                 jobs.bytes_billed, jobs.bytes_processed, jobs.slot_ms
             from jobs
             left join scripts on jobs.project_id = scripts.project_id and jobs.parent_job_id = scripts.job_id
             where jobs.is_finished_query and coalesce(jobs.statement_type, '') != 'SCRIPT'
         ),
-        counted as (
-            select
-                {_KEYS}, is_own, was_accepted, table_ids, query_hash, marked_text, count(*) as runs, {_SUMS}
-            from owned where {within("usage_date", window)}
-            group by {_KEYS}, is_own, was_accepted, table_ids, query_hash, marked_text
-        ),
         texts as (
-            select marked_text, {shapes.tidied(dialect, "marked_text")} as query_text
-            from (select distinct marked_text from counted) as distinct_texts
+            select marked_text, stand_in, table_ids, nullif({shapes.tidied(dialect, "marked_text")}, '') as shape
+            from (select distinct marked_text, stand_in, table_ids from owned) as distinct_texts
+        ),
+        shapes as (
+            select
+                marked_text, stand_in, table_ids, {shapes.shortened("shape")} as shape,
+                {shapes.shape_id(dialect, "coalesce(shape, concat(stand_in, table_ids))")} as shape_id,
+                {shapes.without_serials(dialect, "table_ids")} as tables_read
+            from texts
         ),
         shaped as (
             select
-                {_KEYS}, runs, bytes_billed, bytes_processed, slot_ms,
-                if(is_own, '{OWN_QUERIES}', {shapes.shape_id(dialect, identity)}) as query_id,
-                if(is_own, '', {shapes.without_serials(dialect, "table_ids")}) as table_ids,
-                if(was_accepted and not is_own, {shapes.shortened("query_text")}, null) as query_text
-            from counted left join texts using (marked_text)
+                {_KEYS}, bytes_billed, bytes_processed, slot_ms,
+                if(is_own, '{OWN_QUERIES}', shape_id) as query_id, if(is_own, '', tables_read) as table_ids,
+                if(was_accepted and not is_own, shape, null) as shape
+            from owned inner join shapes using (marked_text, stand_in, table_ids)
+            where {within("usage_date", window)}
         ),
-        merged as (
-            select
-                {_KEYS}, query_id, table_ids, cast(sum(runs) as int64) as runs, {_SUMS}, min(query_text) as query_text
+        counted as (
+            select {_KEYS}, query_id, table_ids, count(*) as runs, {_SUMS}, min(shape) as shape
             from shaped group by {_KEYS}, query_id, table_ids
         )
         select
             {_KEYS}, query_id, table_ids, runs, bytes_billed, bytes_processed, slot_ms,
             if(
-                row_number() over (
-                    partition by usage_date, query_id order by query_text is null, {_KEYS}, table_ids
-                ) = 1,
-                query_text,
-                null
+                run_hour = min(if(shape is null, null, run_hour)) over (partition by usage_date, query_id), shape, null
             ) as query_text
-        from merged
+        from counted
     """
 
 

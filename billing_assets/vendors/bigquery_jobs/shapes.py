@@ -1,7 +1,7 @@
 """A query's shape: its text without literals or comments, worked out in SQL on either engine.
 
 Only the lexical rules are used, so the text need not parse. `marked` runs once for each job, and is the
-one pass that removes anything private. `tidied` runs once for each group of jobs.
+one pass that removes anything private. `tidied` runs once for each distinct result of it.
 """
 
 from billing_assets.warehouse.dialect import Dialect

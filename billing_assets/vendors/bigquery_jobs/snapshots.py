@@ -14,19 +14,17 @@ from billing_assets.warehouse.interface import Select
 
 RUN_SCHEMA = pa.schema([arrow_schema(RUNS).field(name) for name in RUN_COLUMNS])
 RUN_LIST = ", ".join(RUN_COLUMNS)
+_LINE_ID = f"cast(hash({RUN_LIST}) >> 1 as bigint)"
 
 
 def runs_batch(reader: FileReader, runs: str, is_final: Mapping[date, bool]) -> Batch:
     """A slice for each day of `is_final`, from a query with the rollup's columns."""
-    numbered = reader.keep(
-        f"select {RUN_LIST}, '' as scope, "
-        f"row_number() over (partition by usage_date order by {RUN_LIST}) as line_id from ({runs})"
-    )
+    numbered = reader.keep(f"select {RUN_LIST}, '' as scope, {_LINE_ID} as line_id from ({runs})")
     days = {
         row["usage_date"]: (row["content"], row["row_count"])
         for row in reader.query(
             "select usage_date, count(*) as row_count, "
-            f"cast(bit_xor(md5_number(to_json(line))) as varchar) as content from {numbered} as line group by 1"
+            f"cast(sum(line_id) as varchar) as content from {numbered} group by 1"
         )
     }
     slices = [Slice(day, VENDOR, *days.get(day, ("", 0)), final) for day, final in is_final.items()]

@@ -4,34 +4,22 @@
     'billed_runs': 'on_demand', 'cached_runs': 'cached', 'failed_runs': 'failed',
     'reserved_runs': 'reserved', 'unknown_runs': 'unknown',
 } %}
-with hours as (
+with days as (
     select
-        usage_date, query_id, owner, run_hour,
+        usage_date, query_id, owner,
         min(owner_kind) as owner_kind, min(project) as project, min(statement_type) as statement_type,
         max(table_ids) as table_ids, min(query_text) as query_text, sum(runs) as runs,
         {%- for name, charge in charges.items() %}
         sum(case when charge = '{{ charge }}' then runs else 0 end) as {{ name }},
         {%- endfor %}
+        string_agg(
+            case when charge = 'on_demand' then concat(cast(run_hour as string), ':', cast(runs as string)) end,
+            ',' order by run_hour, jobs.runs
+        ) as billed_runs_by_hour,
         sum(bytes_billed) as bytes_billed, sum(reserved_bytes) as reserved_bytes, sum(slot_ms) as slot_ms,
         sum({{ as_numeric('usd_per_tib * bytes_billed') }}) as priced_bytes
-    from {{ ref('stg_bigquery_jobs') }}
+    from {{ ref('stg_bigquery_jobs') }} as jobs
     where {{ in_window('usage_date') }}
-    group by usage_date, query_id, owner, run_hour
-),
-
-days as (
-    select
-        usage_date, query_id, owner,
-        min(owner_kind) as owner_kind, min(project) as project, min(statement_type) as statement_type,
-        max(table_ids) as table_ids, min(query_text) as query_text,
-        {%- for name in ['runs'] + charges | list + ['bytes_billed', 'reserved_bytes', 'slot_ms', 'priced_bytes'] %}
-        sum({{ name }}) as {{ name }},
-        {%- endfor %}
-        string_agg(
-            case when billed_runs > 0 then concat(cast(run_hour as string), ':', cast(billed_runs as string)) end,
-            ',' order by run_hour
-        ) as billed_runs_by_hour
-    from hours
     group by usage_date, query_id, owner
 )
 

@@ -19,10 +19,10 @@ models:
       - {name: failed_runs, data_type: int64}
       - {name: reserved_runs, data_type: int64, description: "Paid for in slots, so not in cost_usd."}
       - {name: unknown_runs, data_type: int64, description: "BigQuery hid their bytes, so not in cost_usd."}
-      - {name: billed_runs_by_hour, data_type: string, description: "As hour:runs, separated by commas."}
+      - {name: billed_runs_by_hour, data_type: string, description: "Pairs of hour:runs, which add up."}
       - {name: bytes_billed, data_type: int64}
       - {name: reserved_bytes, data_type: int64, description: Read by the reserved runs.}
       - {name: slot_ms, data_type: int64}
       - {name: cost_usd, data_type: numeric, description: Null when the only runs that cost money have no price.}
       - {name: summary, data_type: string, description: The start of query_text.}
-      - {name: query_text, data_type: string, description: With ? for each literal.}
+      - {name: query_text, data_type: string, description: "With ? for each literal."}

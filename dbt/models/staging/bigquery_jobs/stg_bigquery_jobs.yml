@@ -20,4 +20,4 @@ models:
       - {name: reserved_bytes, data_type: int64}
       - {name: slot_ms, data_type: int64}
       - {name: usd_per_tib, data_type: "{{ 'numeric' if target.type == 'bigquery' else 'decimal(38, 9)' }}"}
-      - {name: query_text, data_type: string, description: On one row of each day and shape.}
+      - {name: query_text, data_type: string, description: Only in a shape's first hour of each day.}
