@@ -1,12 +1,15 @@
 """Which days of two periods can be held against each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import zip_longest
 
 from billing_assets.completeness import SourceDay
-from billing_assets.window import Window
+from billing_assets.warehouse.interface import Row
+from billing_assets.window import DAY, Window
+
+_INVOICED_WITHIN = 10 * DAY
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,19 @@ def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, 
             before, after = (tuple(filter(None, side)) for side in zip(*dropped, strict=True))
             found.append(LeftOut(source, vendor, before, after, tuple(sorted(reasons))))
     return found
+
+
+def without_awaited_tax(items: Sequence[Row], window: Window, today: date) -> tuple[list[Row], list[Row]]:
+    """The items to compare, and the tax of feeds that have yet to add this month's: some add it with the invoice."""
+    is_invoiced = today >= Window.month_of(window.last).end + _INVOICED_WITHIN
+    taxed = {(item["source"], item["vendor"]) for item in items if _is_tax(item) and item["after_seen"]}
+    compared: list[Row] = []
+    awaited: list[Row] = []
+    for item in items:
+        is_awaited = not is_invoiced and _is_tax(item) and (item["source"], item["vendor"]) not in taxed
+        (awaited if is_awaited else compared).append(item)
+    return compared, awaited
+
+
+def _is_tax(item: Row) -> bool:
+    return bool(item["charge_category"] == "tax")

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,7 @@ from billing_assets.window import Window
 
 if TYPE_CHECKING:
     from billing_assets.project import Project
+    from billing_assets.reports.report import Report
 
 
 def parse_day(text: str) -> date:
@@ -29,6 +31,11 @@ def open_project(context: typer.Context) -> "Project":
     from billing_assets.loading import load_project
 
     return load_project(context.obj)
+
+
+def labelled(report: "Report", project: "Project") -> "Report":
+    is_sample = project.settings.demo
+    return replace(report, notes=["Sample data: this company is made up.", *report.notes]) if is_sample else report
 
 
 def chosen_days(project: "Project", first: date | None, last: date | None, default_days: int | None = 30) -> Window:

@@ -1,9 +1,11 @@
 """`billing explain`: why cost changed between two periods."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut, days_left_out
+from billing_assets.analysis.comparable import LeftOut, days_left_out, without_awaited_tax
 from billing_assets.analysis.drivers import AMOUNTS, add_up, describe, largest_first, rank_drivers, read_items
 from billing_assets.completeness import cost_days, feed_name, list_days
 from billing_assets.money import ZERO
@@ -46,11 +48,11 @@ _DRIVERS = (
 )
 _LEFT_OUT = (
     Column("source", "Source"),
-    Column("reason", "Some days are"),
+    Column("reason", "Why"),
     Column("before_days", "Days before"),
     Column("after_days", "Days after"),
     Column("before_usd", "Seen before", "money"),
-    Column("after_usd", "Seen after", "money"),
+    Column("after_usd", "Seen after", "money", blank="unknown"),
 )
 
 
@@ -87,7 +89,8 @@ def build(
         if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
     ]
     left_out = days_left_out(days, project.history, baseline, window)
-    items = read_items(reader, baseline, window, left_out, filters)
+    items, tax = without_awaited_tax(read_items(reader, baseline, window, left_out, filters), window, project.today)
+    not_compared = [*(_left_out_row(feed, items) for feed in left_out), *_awaited_tax_rows(tax, window, baseline)]
     drivers = rank_drivers(items)
     appeared = [row for row in largest_first(map(describe, items)) if row["kind"] != "changed" and row["change_usd"]]
 
@@ -95,7 +98,7 @@ def build(
     can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
     totals = _with_basis([add_up(drivers)] if can_compare else [])
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
-    if not items and filters:
+    if filters and not items and not tax:
         nothing = "No cost matches in either period."
     subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
     sections = [
@@ -108,7 +111,7 @@ def build(
             appeared[:most],
             "None.",
         ),
-        Section("left_out", "Not compared", _LEFT_OUT, [_left_out_row(feed, items) for feed in left_out], "Nothing."),
+        Section("left_out", "Not compared", _LEFT_OUT, not_compared, "Nothing."),
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     if left_out:
@@ -147,3 +150,11 @@ def _left_out_row(feed: LeftOut, items: Sequence[Row]) -> Row:
         "before_usd": sum((item["before_left_out"] for item in own), ZERO),
         "after_usd": sum((item["after_left_out"] for item in own), ZERO),
     }
+
+
+def _awaited_tax_rows(tax: Sequence[Row], window: Window, baseline: Window) -> list[Row]:
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for item in tax:
+        sums[feed_name(item["source"], item["vendor"])] += item["before_usd"] + item["before_left_out"]
+    row = {"reason": "tax not yet invoiced", "before_days": str(baseline), "after_days": str(window), "after_usd": None}
+    return [row | {"source": name, "before_usd": before} for name, before in sorted(sums.items()) if before]

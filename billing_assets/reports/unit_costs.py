@@ -1,8 +1,9 @@
 """`billing report unit-costs`."""
 
 from collections import defaultdict
+from datetime import date
 
-from billing_assets.completeness import describe_gaps, source_days
+from billing_assets.completeness import SourceDay, describe_gaps, source_days
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
@@ -47,8 +48,13 @@ _STATUS = Column("status", "Status")
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
-    sections = [section(reader, project, window) for section in (daily, monthly, merchants)]
-    notes = describe_gaps(source_days(reader, project, window))
+    days = _deliveries(reader, project, window)
+    sections = [
+        daily(reader, project, window, days),
+        monthly(reader, project, window, days),
+        merchants(reader, project, window),
+    ]
+    notes = describe_gaps(days)
     if any(not row["is_complete"] for row in sections[1].rows):
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
@@ -56,18 +62,22 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     return Report(window, sections, notes)
 
 
-def daily(reader: Reader, project: Project, window: Window) -> Section:
+def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
     rows = reader.query(
         f"select {', '.join(column.key for column in _DAILY)} from {reader.table('billing_marts.daily_unit_costs')} "
         f"where {within('usage_date', window)} order by metric, usage_date"
     )
+    missing = _overdue(days or _deliveries(reader, project, window))
     for row in rows:
         gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
         row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
+        if row["usage_date"] not in missing:
+            # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
+            row["status"] = row["status"].replace("missing", "pending")
     return Section("daily", "Unit costs by day", (*_DAILY, _STATUS), rows, _why_empty(project))
 
 
-def monthly(reader: Reader, project: Project, window: Window) -> Section:
+def monthly(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
     """Each month that the window touches, as it stands on its last day in the window."""
     last_days = sorted({min(Window.month_of(day).last, window.last) for day in window})
     rows = reader.query(
@@ -76,9 +86,15 @@ def monthly(reader: Reader, project: Project, window: Window) -> Section:
         f"where {within('as_of_date', window)} and as_of_date in ({', '.join(map(day_literal, last_days))}) "
         "order by as_of_date, metric"
     )
+    missing = _overdue(days or _deliveries(reader, project, window))
     for row in rows:
         row["days"] = f"{row['days_counted']} of {row['days_elapsed']}"
-        row["status"] = "no events" if row["units"] == 0 else "complete" if row["is_complete"] else "incomplete"
+        so_far = Window.ending(row["as_of_date"], row["days_elapsed"])
+        if row["is_complete"]:
+            row["status"] = "complete" if row["units"] else "no events"
+        else:
+            has_gap = so_far.start < project.settings.start_date or not missing.isdisjoint(so_far)
+            row["status"] = "incomplete" if has_gap else "unfinished"
     columns = (*_MONTHLY, Column("days", "Days counted"), _STATUS)
     return Section("monthly", "Unit costs by month", columns, rows, _why_empty(project))
 
@@ -109,6 +125,15 @@ def _merchant_row(merchant: str, parts: list[Row]) -> Row:
         "allocation_method": ", ".join(sorted(methods)),
         "is_complete": all(part["is_complete"] for part in parts),
     }
+
+
+def _deliveries(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
+    """From the start of the window's first month, which that month's figures rest on."""
+    return source_days(reader, project, Window(window.start.replace(day=1), window.end))
+
+
+def _overdue(days: list[SourceDay]) -> set[date]:
+    return {day.usage_date for day in days if day.status == "missing"}
 
 
 def _why_empty(project: Project) -> str:

@@ -10,7 +10,7 @@ from billing_assets.cli.commands.explain import chosen_periods
 from billing_assets.completeness import SourceDay
 from billing_assets.errors import SettingsError
 from billing_assets.reports import explain
-from billing_assets.window import Window
+from billing_assets.window import Window, midnight
 from tests.harness import Site
 from tests.units.scenario import charge, costs_csv, june, section, toml
 
@@ -28,6 +28,7 @@ CHARGES = [
     charge(32, 10, "Thirds", quantity=4),
     charge(32, 40, "GPU", quantity=2, resource="gpu-1"),
     charge(2, 25, "Support", category="Purchase"),
+    charge(1, 11, "Invoice", category="Tax"),
     charge(33, -5, "Compute", category="Credit"),
 ]
 AZURE_UNTIL_1_JULY = [
@@ -83,8 +84,14 @@ class TestOnABuiltBill:
         assert picked(explained(built, "totals", vendor="azure"), "change_usd") == [(30,)]
         assert picked(explained(built, "totals", BEFORE, AFTER, vendor="azure"), "change_usd") == [(-30,)]
         assert picked(explained(built, "left_out"), "source", "reason", "after_days", "before_usd") == [
-            ("focus (azure)", "missing", "2026-07-02 to 2026-07-03", 2005)
+            ("focus (azure)", "missing", "2026-07-02 to 2026-07-03", 2005),
+            ("focus (aws)", "tax not yet invoiced", "2026-07-01 to 2026-07-03", 11),
         ]
+
+    def test_tax_that_is_gone_counts_only_once_the_month_is_invoiced(self, built):
+        later = Site(built.folder, midnight(date(2026, 8, 11)))
+        assert picked(explained(later, "totals", service="Invoice"), "change_usd") == [(-11,)]
+        assert explained(built, "drivers", service="Invoice") == []
 
     def test_with_no_day_to_compare_there_is_no_change_rather_than_zero(self, built):
         assert explained(built, "totals", days(32, 33), days(2, 3), vendor="azure") == []
@@ -96,7 +103,8 @@ class TestOnABuiltBill:
 
     def test_the_command_compares_with_the_same_days_of_the_month_before(self, built):
         result = built.cli("explain", "--to", "2026-07-03", "--format", "json")
-        assert json.loads(result.stdout)["totals"][0]["change_usd"] == "120.000000000", result.stderr
+        # AWS +90, Azure +30, and by the real clock July is invoiced, without June's $11 of tax.
+        assert json.loads(result.stdout)["totals"][0]["change_usd"] == "109.000000000", result.stderr
 
 
 def left_out(statuses, baseline, window):

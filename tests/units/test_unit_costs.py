@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.reports import unit_costs
-from billing_assets.window import Window
+from billing_assets.window import Window, midnight
 from tests.harness import Site
 from tests.units.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section, toml
 
@@ -96,6 +96,12 @@ def test_a_month_counts_each_merchant_once_and_starts_afresh(site):
 def test_a_month_takes_cost_and_units_from_the_same_days(site):
     assert figures(site, "monthly", "per_merchant", 30, "days", "status") == (48, 4, 12, "3 of 30", "incomplete")
     assert figures(site, "monthly", "per_message", 30) == (36, 4, 9)
+
+
+def test_days_that_are_not_yet_due_are_not_called_missing(site):
+    early = Site(site.folder, midnight(june(5)))
+    assert figures(early, "daily", "per_merchant", 4, "status")[-1] == "events pending"
+    assert figures(early, "monthly", "per_merchant", 4, "status")[-1] == "unfinished"
 
 
 def test_the_first_metric_with_a_matching_filter_drives_cost_to_merchants(site):

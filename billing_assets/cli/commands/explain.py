@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from billing_assets.cli.options import From, OutputFormat, To, chosen_days, open_project, parse_day
+from billing_assets.cli.options import From, OutputFormat, To, chosen_days, labelled, open_project, parse_day
 from billing_assets.cli.output import Format, show
 from billing_assets.errors import SettingsError
 from billing_assets.window import DAY, Window
@@ -43,7 +43,7 @@ def explain(
         found = report.build(
             reader, project, window, baseline, vendor=vendor, env=env, app=app, service=service, most=top
         )
-    show(found, output)
+    show(labelled(found, project), output)
 
 
 def chosen_periods(

@@ -1,13 +1,12 @@
 """`billing report`."""
 
-from dataclasses import replace
 from enum import StrEnum
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, OutputFormat, To, chosen_days, open_project
+from billing_assets.cli.options import From, OutputFormat, To, chosen_days, labelled, open_project
 from billing_assets.cli.output import Format, show
 
 
@@ -39,9 +38,7 @@ def report(
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
     with project.reader() as reader:
         result = module.build(reader, project, window)
-    if project.settings.demo:
-        result = replace(result, notes=[*result.notes, "Sample data: this company is made up."])
-    show(result, output)
+    show(labelled(result, project), output)
 
 
 def register(app: typer.Typer) -> None:

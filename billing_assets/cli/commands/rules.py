@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, To, chosen_days, open_project
+from billing_assets.cli.options import From, To, chosen_days, labelled, open_project
 from billing_assets.cli.output import Format, say, show
 
 
@@ -30,7 +30,8 @@ def diff(
 
     project = open_project(context)
     proposed = rules_diff.read_proposal(other, project.settings)
-    report = rules_diff.build(project, proposed, chosen_days(project, first, last, default_days=None))
+    window = chosen_days(project, first, last, default_days=None)
+    report = labelled(rules_diff.build(project, proposed, window), project)
     if output is DiffFormat.MARKDOWN:
         say(markdown(report))
     else:
