@@ -1,6 +1,7 @@
 """Sending what is in the outbox: one digest for each channel, which keeps its own account of what it has had."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -74,30 +75,16 @@ def _send(channel: Channel, alerts: Sequence[Alert]) -> str | None:
 
 def _read_waiting(reader: Reader, channels: Sequence[str], now: datetime) -> list[_Waiting]:
     """A channel is owed what it has failed to send, what is new, and what was raised in the last week."""
-    owed = [
-        f"count(case when channel = '{name}' and status = 'sent' then 1 end) = 0 and (count(channel) = 0 "
-        f"or count(case when channel = '{name}' then 1 end) > 0 or raised_at >= @recent) as for_{name}"
-        for name in channels
-    ]
-    columns = ", ".join(["alert_key", "title", "body", "page", "is_new", *(f"for_{name}" for name in channels)])
-    rows = reader.query(
-        f"""
-        select {columns} from (
-            select {", ".join(["alert_key, title, body, page, raised_at, count(channel) = 0 as is_new", *owed])}
-            from {reader.table(ALERT_OUTBOX)} as outbox
-            left join {reader.table(NOTIFICATION_LOG)} as attempts using (alert_key)
-            group by alert_key, title, body, page, raised_at
-        ) as alerts
-        where {" or ".join(["is_new", *(f"for_{name}" for name in channels)])}
-        order by raised_at, alert_key
-        """,
-        **({"recent": now - _CATCH_UP} if channels else {}),
-    )
-    return [
-        _Waiting(
-            Alert(row["alert_key"], row["title"], tuple(row["body"].splitlines()), row["page"]),
-            [name for name in channels if row[f"for_{name}"]],
-            row["is_new"],
-        )
-        for row in rows
-    ]
+    statuses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    # This runs every hour, and on BigQuery reading a whole table is free where a query is not.
+    for row in reader.read_whole(NOTIFICATION_LOG):
+        statuses[row["alert_key"]][row["channel"]].add(row["status"])
+    waiting = []
+    for row in sorted(reader.read_whole(ALERT_OUTBOX), key=lambda row: (row["raised_at"], row["alert_key"])):
+        tried = statuses.get(row["alert_key"], {})
+        is_news = not tried or now - row["raised_at"] <= _CATCH_UP
+        owed = [name for name in channels if ("sent" not in tried[name] if name in tried else is_news)]
+        if owed or not tried:
+            alert = Alert(row["alert_key"], row["title"], tuple(row["body"].splitlines()), row["page"])
+            waiting.append(_Waiting(alert, owed, is_new=not tried))
+    return waiting

@@ -24,7 +24,7 @@ def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -
     by_key = {alert.key: alert for alert in alerts}
     if not by_key:
         return []
-    known = {row["alert_key"] for row in warehouse.query(f"select alert_key from {warehouse.table(ALERT_OUTBOX)}")}
+    known = {row["alert_key"] for row in warehouse.read_whole(ALERT_OUTBOX)}
     new = [alert for key, alert in by_key.items() if key not in known]
     rows = [
         {"alert_key": a.key, "title": a.title, "body": "\n".join(a.lines), "page": a.page, "raised_at": now}

@@ -18,13 +18,12 @@ _PLAIN_FIELDS = [field.name for field in fields(Incident) if field.name in INCID
 
 def read_incidents(reader: Reader) -> list[Incident]:
     """Every detector's, oldest first."""
-    sql = f"select {', '.join(INCIDENTS.columns)} from {reader.table(INCIDENTS)} order by first_day, detector, subject"
-    return [_from_row(row) for row in reader.query(sql)]
+    incidents = map(_from_row, reader.read_whole(INCIDENTS))
+    return sorted(incidents, key=lambda each: (each.first_day, each.detector, each.subject))
 
 
 def read_acceptances(reader: Reader, detector: str) -> list[Acceptance]:
-    sql = f"select subject, first_day, last_day from {reader.table(INCIDENT_ACCEPTANCES)} where detector = @detector"
-    rows = reader.query(sql, detector=detector)
+    rows = [row for row in reader.read_whole(INCIDENT_ACCEPTANCES) if row["detector"] == detector]
     return [Acceptance(row["subject"], Window.inclusive(row["first_day"], row["last_day"])) for row in rows]
 
 
