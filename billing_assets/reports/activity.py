@@ -1,0 +1,120 @@
+"""What the pipeline has done: which days each source has, its runs and its alerts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import groupby
+
+from billing_assets.completeness import SourceDay, describe_gaps, source_days
+from billing_assets.errors import NothingBuiltError
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
+from billing_assets.tables.runs import BUILT_DAYS, PIPELINE_RUNS
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import Window, midnight
+
+MOST_ROWS = 200
+
+_DAYS = (
+    Column("source", "Source"),
+    Column("vendor", "Vendor"),
+    Column("status", "Status"),
+    Column("first_day", "From"),
+    Column("last_day", "Through"),
+    Column("days", "Days", "number"),
+)
+_RUNS = (
+    Column("recorded_at", "Time (UTC)", "time"),
+    Column("run_id", "Run", in_table=False),
+    Column("stage", "Stage"),
+    Column("source", "Of"),
+    Column("status", "Status"),
+    Column("first_day", "From"),
+    Column("last_day", "Through"),
+    Column("error", "Error"),
+)
+_ALERTS = (
+    Column("raised_at", "Raised (UTC)", "time"),
+    Column("alert_key", "Key", in_table=False),
+    Column("title", "Alert"),
+    Column("page", "Page", in_table=False),
+    Column("channel", "Channel"),
+    Column("status", "Status"),
+    Column("attempted_at", "Last attempt (UTC)", "time", in_table=False),
+    Column("error", "Error"),
+)
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    days = source_days(reader, project, window)
+    runs = _runs(reader, window)
+    failures = [row for row in runs if row["status"] == "failed"]
+    sections = [
+        Section("runs", "Recent runs", _RUNS, runs[:MOST_ROWS], "Nothing ran on these days."),
+        Section("failures", "Errors", _RUNS, failures, "No run failed on these days."),
+        Section("alerts", "Alerts", _ALERTS, _alerts(reader, window), "No alert was raised on these days."),
+        Section("days", "Days by source", _DAYS, _stretches(days), "No source is configured."),
+    ]
+    return Report(window, sections, describe_gaps(days))
+
+
+def last_built_at(reader: Reader) -> datetime:
+    """When costs were last built. Query jobs are built hourly, and would make old costs look new."""
+    [row] = reader.query(
+        f"select max(built_at) as built_at from {reader.table(BUILT_DAYS)} "
+        "where track = 'costs' and own_inputs is not null"
+    )
+    built_at: datetime | None = row["built_at"]
+    if built_at is None:
+        raise NothingBuiltError
+    return built_at
+
+
+def _stretches(days: Sequence[SourceDay]) -> list[Row]:
+    rows = []
+    for (source, vendor, status), alike in groupby(days, lambda day: (day.source, day.vendor, day.status)):
+        run = Window.spanning(day.usage_date for day in alike)
+        feed = {"source": source, "vendor": vendor, "status": status}
+        rows.append(feed | {"first_day": run.start, "last_day": run.last, "days": len(run)})
+    return rows
+
+
+def _runs(reader: Reader, window: Window) -> list[Row]:
+    """Each step as it last stood. Failures are counted apart, so that hourly successes can't push them out."""
+    columns = ", ".join(column.key for column in _RUNS)
+    return reader.query(
+        f"""
+        select {columns} from (
+            select {columns} from {reader.table(PIPELINE_RUNS)}
+            where recorded_at >= @since and recorded_at < @before
+            qualify row_number() over (
+                partition by run_id, stage, source, first_day order by status = 'started', recorded_at desc
+            ) = 1
+        ) as steps
+        where true
+        qualify row_number() over (partition by status = 'failed' order by recorded_at desc) <= {MOST_ROWS}
+        order by recorded_at desc, stage, source
+        """,
+        since=midnight(window.start),
+        before=midnight(window.end),
+    )
+
+
+def _alerts(reader: Reader, window: Window) -> list[Row]:
+    return reader.query(
+        f"""
+        select
+            raised_at, alerts.alert_key, title, page, channel,
+            coalesce(status, 'not sent') as status, attempted_at, error
+        from {reader.table(ALERT_OUTBOX)} as alerts
+        left join {reader.table(NOTIFICATION_LOG)} as attempts on alerts.alert_key = attempts.alert_key
+        where raised_at >= @since and raised_at < @before
+        qualify row_number() over (
+            partition by alerts.alert_key, channel order by attempted_at desc, attempts.status = 'failed'
+        ) = 1
+        order by raised_at desc, alert_key, channel
+        limit {MOST_ROWS}
+        """,
+        since=midnight(window.start),
+        before=midnight(window.end),
+    )

@@ -1,0 +1,60 @@
+"""Cost over time, for any slice of it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from billing_assets.project import Project
+from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.interface import Reader
+from billing_assets.window import Window
+
+Period = Literal["day", "month", "all"]
+
+MOST_ROWS = 50_000
+MOST_SERIES = 8
+
+_PERIOD_KEYS: Mapping[Period, list[str]] = {"day": ["usage_date"], "month": ["month"], "all": []}
+_LABELS = {"usage_date": "Day", "env": "Environment", "resource_id": "Resource", "sku": "SKU"}
+
+
+def label(dimension: str) -> str:
+    return _LABELS.get(dimension) or dimension.replace("_", " ").capitalize()
+
+
+def series(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    period: Period,
+    group_by: Sequence[str],
+    filters: Mapping[str, str],
+) -> Report:
+    keys = [*_PERIOD_KEYS[period], *group_by]
+    costs = cost_by(reader, project, window, keys, filters, most_rows=MOST_ROWS)
+    sections = [_section("costs", "Cost", keys, costs), _section("total", "In all", [], costs.regrouped([]))]
+    return Report(window, sections, costs.notes)
+
+
+def trend(
+    reader: Reader, project: Project, window: Window, period: Period, dimension: str, filters: Mapping[str, str]
+) -> Report:
+    """Every value's total, and the largest ones period by period. In `series`, None stands for all the others."""
+    totals = cost_by(reader, project, window, [dimension], filters, most_rows=MOST_ROWS)
+    by_size = sorted(totals.rows, key=lambda row: -abs(row["cost_usd"] or 0))
+    named = [row[dimension] for row in by_size if row[dimension] is not None]
+    keep = named[: MOST_SERIES - 1] if len(named) > MOST_SERIES else []
+    when = _PERIOD_KEYS[period]
+    costs = cost_by(reader, project, window, [*when, dimension], filters, keep=keep)
+    sections = [
+        _section("groups", f"By {label(dimension).lower()}", [dimension], totals),
+        _section("series", "The largest over time", [*when, dimension], costs),
+        _section("periods", f"By {period}", when, costs.regrouped(when)),
+        _section("total", "In all", [], totals.regrouped([])),
+    ]
+    return Report(window, sections, totals.notes)
+
+
+def _section(key: str, title: str, group_by: Sequence[str], costs: Costs) -> Section:
+    columns = [*(Column(name, label(name), blank="(none)") for name in group_by), *COST_COLUMNS]
+    return Section(key, title, columns, costs.rows, "No cost matches on these days.")

@@ -1,0 +1,115 @@
+"""The month so far, beside the same days of the month before."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from billing_assets.analysis.comparable import LeftOut, days_left_out
+from billing_assets.completeness import SourceDay, describe_gaps, feed_name
+from billing_assets.money import ZERO
+from billing_assets.project import Project
+from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
+from billing_assets.reports.explain import default_baseline, default_window
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import Window
+
+_CHANGE = (
+    Column("before_usd", "Last month, same days", "money", blank="unknown", in_table=False),
+    Column("after_usd", "This month, same days", "money", blank="unknown", in_table=False),
+    Column("change_usd", "Change", "change", blank="unknown"),
+    Column("change_share", "Change, as a share", "share", in_table=False),
+    Column("days_compared", "Days compared", "number"),
+)
+_UNATTRIBUTED = (
+    Column("unattributed_cost_usd", "Unattributed", "money", blank="unknown"),
+    Column("unattributed_share", "Share", "share", blank="unknown"),
+)
+_DAYS = (Column("usage_date", "Day"), *COST_COLUMNS, Column("mtd_cost_usd", "Month to date", "money", blank="unknown"))
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    """For the month of the window's last day."""
+    so_far = default_window(window.last)
+    baseline = default_baseline(so_far)
+    last_month = Window.month_of(baseline.start)
+    both = Window(last_month.start, so_far.end) & project.history
+    daily = cost_by(reader, project, both, ["usage_date", "source", "vendor"])
+    month = _cut(daily, so_far)
+    days = [*_cut(daily, baseline).days, *month.days]
+    left_out = days_left_out(days, project.history, baseline, so_far)
+
+    def change(vendor: str | None = None) -> Row:
+        own = [day for day in days if vendor in (None, day.vendor)]
+        rows = [row for row in daily.rows if vendor in (None, row["vendor"])]
+        return compare(rows, own, left_out, baseline, so_far)
+
+    total = [row | change() | _unattributed(reader, so_far) for row in month.regrouped([]).rows]
+    vendors = [row | change(row["vendor"]) for row in month.regrouped(["vendor"]).rows]
+    targets = cost_by(reader, project, so_far & project.history, ["app", "env"])
+    sections = [
+        Section("total", "Month to date", (*COST_COLUMNS, *_CHANGE, *_UNATTRIBUTED), total),
+        Section("vendors", "By vendor", (Column("vendor", "Vendor"), *COST_COLUMNS, *_CHANGE), vendors),
+        Section("apps", "By app", (Column("app", "App"), *COST_COLUMNS), targets.regrouped(["app"]).rows),
+        Section("envs", "By environment", (Column("env", "Env"), *COST_COLUMNS), targets.regrouped(["env"]).rows),
+        Section("days", "This month", _DAYS, _running(month)),
+        Section("last_month", "Last month", _DAYS, _running(_cut(daily, last_month))),
+    ]
+    notes = describe_gaps(month.days)
+    if so_far.start < project.history.start:
+        notes.append(f"Incomplete: this month counts only from start_date, {project.history.start}.")
+        sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
+    if gaps := [feed_name(feed.source, feed.vendor) for feed in left_out if "missing" in feed.reasons]:
+        notes.append(f"The change leaves out, from both months, the days that are missing for {', '.join(gaps)}.")
+    if len(so_far) > len(baseline) and not left_out:
+        notes.append(f"This month has had {len(so_far)} days, and last month had {len(baseline)}.")
+    return Report(so_far & project.history, sections, notes)
+
+
+def compare(
+    rows: Sequence[Row], days: Sequence[SourceDay], left_out: Sequence[LeftOut], baseline: Window, window: Window
+) -> Row:
+    """Counts a source's day only where it is final in both periods. `days_compared` is the least of any source."""
+    dropped = {(feed.source, feed.vendor, day) for feed in left_out for day in (*feed.before, *feed.after)}
+    feeds = {(day.source, day.vendor) for day in days}
+    counts = [sum((*feed, day) not in dropped for day in window) for feed in feeds]
+    if not any(counts):
+        return dict.fromkeys(column.key for column in _CHANGE) | {"days_compared": 0}
+    kept = [row for row in rows if (row["source"], row["vendor"], row["usage_date"]) not in dropped]
+    before, after = (
+        sum((row["cost_usd"] or ZERO for row in kept if row["usage_date"] in period), ZERO)
+        for period in (baseline, window)
+    )
+    return {
+        "before_usd": before,
+        "after_usd": after,
+        "change_usd": after - before,
+        "change_share": (after - before) / before if before > 0 else None,
+        "days_compared": min(counts),
+    }
+
+
+def _cut(costs: Costs, window: Window) -> Costs:
+    rows = [row for row in costs.rows if row["usage_date"] in window]
+    return Costs(rows, [day for day in costs.days if day.usage_date in window])
+
+
+def _running(costs: Costs) -> list[Row]:
+    total: Decimal | None = None
+    rows = costs.regrouped(["usage_date"]).rows
+    for row in rows:
+        if row["cost_usd"] is not None:
+            total = (total or ZERO) + row["cost_usd"]
+        row["mtd_cost_usd"] = None if row["cost_usd"] is None else total
+    return rows
+
+
+def _unattributed(reader: Reader, window: Window) -> Row:
+    [row] = reader.query(
+        "select sum(unattributed_cost_usd) as net, sum(unattributed_gross_usd) as part, "
+        "sum(absolute_gross_usd) as whole "
+        f"from {reader.table('billing_marts.unattributed_cost_daily')} where {within('usage_date', window)}"
+    )
+    share = row["part"] / row["whole"] if row["whole"] else None
+    return {"unattributed_cost_usd": row["net"], "unattributed_share": share}

@@ -1,0 +1,63 @@
+"""Who may read: anyone on this machine, or, once there is a token, only those who have it."""
+
+import hashlib
+import hmac
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from itsdangerous import BadSignature, Signer
+from starlette.requests import HTTPConnection
+
+TOKEN_VARIABLE = "BILLING_ADMIN_TOKEN"
+SESSION_COOKIE = "billing_session"
+SESSION_LENGTH = timedelta(days=7)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def names_this_machine(host_header: str) -> bool:
+    """A web page can point a name of its own at 127.0.0.1, and then only this header gives it away."""
+    try:
+        return is_loopback(urlsplit(f"//{host_header}").hostname or "") and "@" not in host_header
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True)
+class Lock:
+    token: str = field(repr=False)
+    clock: Callable[[], datetime]
+
+    def fits(self, offered: str) -> bool:
+        # Digests are compared, so that the time taken says nothing of the token's length either.
+        return hmac.compare_digest(_digest(offered.strip()), _digest(self.token))
+
+    def new_session(self) -> str:
+        """A signed expiry time. Nothing is stored, so it outlasts a restart, but not a change of token."""
+        return self._signer.sign(str(int((self.clock() + SESSION_LENGTH).timestamp()))).decode()
+
+    def admits(self, request: HTTPConnection) -> bool:
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and self.fits(offered):
+            return True
+        try:
+            expiry = int(self._signer.unsign(request.cookies.get(SESSION_COOKIE, "")))
+        except BadSignature:
+            return False
+        return self.clock().timestamp() < expiry
+
+    @property
+    def _signer(self) -> Signer:
+        return Signer(self.token, salt=SESSION_COOKIE, key_derivation="hmac", digest_method=hashlib.sha256)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()

@@ -1,0 +1,173 @@
+"""The routes. Each names a report and the shape that it is sent in."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from billing_assets.completeness import describe_gaps, source_days
+from billing_assets.project import Project
+from billing_assets.reports import (
+    activity,
+    anomalies,
+    explain,
+    forecast,
+    freshness,
+    history,
+    overview,
+    queries,
+    reconciliation,
+    top_drivers,
+    unit_costs,
+)
+from billing_assets.reports.report import Report, Section
+from billing_assets.warehouse.interface import Reader
+from billing_assets.web.api import cost_replies, finding_replies, health_replies
+from billing_assets.web.api.values import Envelope
+from billing_assets.web.problems import API_PREFIX
+from billing_assets.web.questions import DailyQuestion, DriversQuestion, Question, TargetQuestion
+from billing_assets.web.replies import Reading, Replies, Reply
+from billing_assets.window import Window
+
+DESCRIPTION = (
+    "Read-only. Money is a decimal string of US dollars, null is unknown, and days are UTC. "
+    "When the server has a token, send it as `Authorization: Bearer`."
+)
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+_PROBLEMS = {401: "The token is missing or wrong", 422: "A bad parameter", 503: "The warehouse is empty or unreachable"}
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/csv": {}}},
+    **{status: {"model": Problem, "description": meaning} for status, meaning in _PROBLEMS.items()},
+}
+
+# The bearer scheme is here for the OpenAPI document. `Guard` does the checking.
+router = APIRouter(prefix=API_PREFIX, responses=_RESPONSES, dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+Days = Annotated[Question, Query()]
+
+
+@router.get("/daily", response_model=cost_replies.Daily)
+def daily(request: Request, question: Annotated[DailyQuestion, Query()]) -> Response:
+    """Cost by day or month, with any grouping and filters."""
+    build = partial(history.series, period=question.period, group_by=question.group_by, filters=question.filters)
+    return _send(request, question, build)
+
+
+@router.get("/overview", response_model=cost_replies.Overview)
+def month_to_date(request: Request, question: Days) -> Response:
+    """The month of `to` so far, against the same days of the month before."""
+    return _send(request, question, overview.build)
+
+
+@router.get("/top-drivers", response_model=cost_replies.TopDrivers)
+def drivers(request: Request, question: Annotated[DriversQuestion, Query()]) -> Response:
+    """The costliest services in the 30 days that end on `to`."""
+    return _send(request, question, partial(top_drivers.build, limit=question.limit))
+
+
+@router.get("/explain", response_model=cost_replies.Explanation)
+def explanation(request: Request, question: Annotated[TargetQuestion, Query()]) -> Response:
+    """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before."""
+
+    def build(reader: Reader, project: Project, window: Window) -> Report:
+        return explain.build(reader, project, window, explain.default_baseline(window), **question.filters)
+
+    return _send(request, question, build)
+
+
+@router.get("/forecast", response_model=finding_replies.Forecast)
+def month_end(request: Request, question: Days) -> Response:
+    """Each vendor's month-end forecast with its range, and each budget, as they stood on `to`."""
+    return _send(request, question, forecast.build)
+
+
+@router.get("/anomalies", response_model=finding_replies.Anomalies)
+def anomalous_days(request: Request, question: Days) -> Response:
+    """Days that were out of band, and the incidents that they belong to."""
+    return _send(request, question, anomalies.build)
+
+
+@router.get("/unit-economics", response_model=cost_replies.UnitEconomics)
+def unit_economics(request: Request, question: Days) -> Response:
+    """The next three routes in one reply."""
+    return _send(request, question, unit_costs.build)
+
+
+@router.get("/unit-economics/daily", response_model=cost_replies.DailyUnitCosts)
+def daily_unit_costs(request: Request, question: Days) -> Response:
+    """Each unit metric by day."""
+    return _send(request, question, partial(_alone, unit_costs.daily))
+
+
+@router.get("/unit-economics/monthly", response_model=cost_replies.MonthlyUnitCosts)
+def monthly_unit_costs(request: Request, question: Days) -> Response:
+    """Each unit metric for each month that the days touch."""
+    return _send(request, question, partial(_alone, unit_costs.monthly))
+
+
+@router.get("/unit-economics/merchants", response_model=cost_replies.MerchantCosts)
+def merchant_costs(request: Request, question: Days) -> Response:
+    """Each merchant's share of cost, largest first. The rows sum to the bill."""
+    return _send(request, question, partial(_alone, unit_costs.merchants))
+
+
+@router.get("/queries", response_model=finding_replies.Queries)
+def query_costs(request: Request, question: Days) -> Response:
+    """The costliest BigQuery query shapes, with advice. They explain the bill's BigQuery line and don't add to it."""
+    return _send(request, question, queries.build)
+
+
+@router.get("/freshness", response_model=health_replies.Freshness)
+def source_freshness(request: Request, question: Days) -> Response:
+    """How current each source is now, whatever days are asked for."""
+    return _send(request, question, freshness.build)
+
+
+@router.get("/activity", response_model=health_replies.Activity)
+def pipeline_activity(request: Request, question: Days) -> Response:
+    """Runs, errors, alerts, and which source has which days."""
+    return _send(request, question, activity.build)
+
+
+@router.get("/reconciliation", response_model=health_replies.Reconciliation)
+def reconciled(request: Request, question: Days) -> Response:
+    """Our totals beside the vendors' own, and past days that changed."""
+    return _send(request, question, reconciliation.build)
+
+
+def _alone(
+    section: Callable[[Reader, Project, Window], Section], reader: Reader, project: Project, window: Window
+) -> Report:
+    return Report(window, [section(reader, project, window)], describe_gaps(source_days(reader, project, window)))
+
+
+def _send(request: Request, question: Question, build: Callable[[Reader, Project, Window], Report]) -> Response:
+    model: type[Envelope] = request.scope["route"].response_model
+
+    def make(reading: Reading) -> Reply:
+        report = build(*reading.basis)
+        main, *others = report.sections
+        tables = {"rows": main} | {section.key: section for section in others if section.key in model.model_fields}
+        if question.format == "csv":
+            return reading.csv(tables, question.table)
+        envelope = {
+            "from": report.window.start,
+            "to": report.window.last,
+            "built_at": reading.built_at,
+            "read_at": reading.read_at,
+            "is_sample": reading.project.settings.demo,
+            "notes": report.notes,
+        }
+        reply = model.model_validate(envelope | {name: section.rows for name, section in tables.items()})
+        return Reply(reply.model_dump_json(by_alias=True, exclude_unset=True).encode(), "application/json")
+
+    replies: Replies = request.app.state.replies
+    return replies.answer(request, question, make)

@@ -1,0 +1,64 @@
+"""The web application, assembled."""
+
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from fastapi import FastAPI, Response
+from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.staticfiles import StaticFiles
+
+from billing_assets.project import Project
+from billing_assets.web.access import Lock
+from billing_assets.web.api import routes as api
+from billing_assets.web.guard import Guard, sign_in_routes
+from billing_assets.web.layout import PLOTLY_PATH, STATIC, render
+from billing_assets.web.pages import routes as pages
+from billing_assets.web.problems import explain_problems
+from billing_assets.web.reference import describe_routes
+from billing_assets.web.replies import Replies
+
+_LARGEST_BODY = 8192
+
+
+def create_app(project: Project, token: str | None = None) -> FastAPI:
+    """With no token, the app answers only requests that are addressed to this machine."""
+    lock = Lock(token, project.clock) if token else None
+    app = FastAPI(
+        title="billing-assets",
+        version=version("billing-assets"),
+        description=api.DESCRIPTION,
+        # FastAPI's own documentation pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=_LARGEST_BODY,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.replies = Replies(project)
+    app.state.frame = {"is_sample": project.settings.demo, "can_sign_out": lock is not None}
+    app.add_middleware(Guard, lock=lock)
+    explain_problems(app)
+    app.include_router(api.router)
+    app.include_router(pages.router)
+    if lock:
+        app.include_router(sign_in_routes(lock))
+    app.mount("/static", StaticFiles(directory=STATIC))
+
+    @app.get("/healthz", include_in_schema=False)
+    async def healthz() -> dict[str, str]:
+        # Never the warehouse: on BigQuery, a probe every few seconds would cost more than everything else.
+        return {"status": "ok"}
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> Response:
+        routes = describe_routes(app.openapi())
+        return HTMLResponse(render("docs.html", path="/docs", about=app.description, routes=routes, **app.state.frame))
+
+    @app.get(PLOTLY_PATH, include_in_schema=False)
+    def plotly() -> Response:
+        package = find_spec("plotly")
+        assert package and package.origin
+        script = Path(package.origin).with_name("package_data") / "plotly.min.js"
+        return FileResponse(script, headers={"Cache-Control": "private, max-age=31536000, immutable"})
+
+    return app

@@ -1,0 +1,48 @@
+"""How a figure looks in a table, so that an estimate or a gap is never taken for a bill."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from billing_assets.reports.report import Column
+
+_TONES = {
+    "good": ("fresh", "success", "sent", "ok", "closed"),
+    "open": ("unfinished", "pending", "started", "has estimates"),
+    "warn": ("forecast_over", "has_gaps", "accepted"),
+    "bad": ("incomplete", "missing", "failed", "failing", "stale", "never_loaded", "over", "open"),
+}
+_TOTALS = ("cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")
+_ESTIMATES = ("estimated_cost_usd", "estimated_usd", "is_estimated")
+_FITS_A_LINE = 30
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    classes: str
+
+
+def tone(status: str) -> str:
+    """Reports also combine statuses, as in `cost missing, events unfinished`."""
+    words = {status, *status.replace(",", " ").split()}
+    return next((name for name in reversed(_TONES) if words.intersection(_TONES[name])), "plain")
+
+
+def cell(column: Column, row: Mapping[str, Any], is_estimate: bool = False) -> Cell:
+    value = row[column.key]
+    if column.kind == "change" and value and any(abs(row.get(key) or 0) >= 1 for key in _TOTALS):
+        value = round(value, 2)  # Beside dollars, a fraction of a cent is noise.
+    text = column.show(value)
+    classes = [column.kind if column.kind in ("text", "time") else "figure"]
+    if len(text) > _FITS_A_LINE:
+        classes.append("long")
+    if value is None or (column.kind in ("money", "change") and not value and column.key not in _TOTALS):
+        classes.append("faint")
+    elif column.key == "change_usd":
+        classes.append("up" if value > 0 else "down")
+    elif column.key in _TOTALS:
+        classes.append(f"total {tone(row.get('status') or '')}")
+        if is_estimate or any(map(row.get, _ESTIMATES)):
+            text = f"≈ {text}"
+    return Cell(text, " ".join(classes))

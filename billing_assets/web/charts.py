@@ -1,0 +1,191 @@
+"""Plotly figures as plain data. Amounts stay decimal text, and what people read of them is formatted here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from html import escape
+from itertools import takewhile
+from typing import Any
+
+from billing_assets.money import dollars, plain
+from billing_assets.reports.report import json_value
+from billing_assets.window import DAY, Window
+
+Row = Mapping[str, Any]
+Trace = dict[str, Any]
+
+PALETTE = ("#3b5bdb", "#12a594", "#f2994a", "#9c5bd1", "#3aa7e0", "#d6589f", "#8fb339", "#b08968")
+GREY = "#a3adbd"
+RED = "#c8372d"
+_FADED = 0.4
+_LONGEST_LABEL = 40
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    color: str
+    href: str | None = None
+
+
+@dataclass
+class Chart:
+    data: list[Trace]
+    legend: Sequence[Series] = ()
+    layout: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def figure(self) -> dict[str, Any]:
+        return {"data": self.data, "layout": self.layout}
+
+    def mark(self, day: date, text: str) -> None:
+        """A line at the start of a day's bar."""
+        at = {"x0": _dawn(day), "x1": _dawn(day), "yref": "paper", "y0": 0, "y1": 1}
+        label = {"text": as_text(text), "textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "top"}
+        line = {"color": RED, "width": 1, "dash": "dot"}
+        shape = {"type": "line", **at, "line": line, "label": label | {"font": {"color": RED, "size": 11}}}
+        self.layout.setdefault("shapes", []).append(shape)
+
+
+def as_text(name: str) -> str:
+    """Plotly reads some HTML in labels, links included."""
+    return escape(name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}", quote=False)
+
+
+def stacked(
+    rows: Sequence[Row], periods: Sequence[Row], when: str, series_of: Callable[[Row], Series], order: Sequence[Series]
+) -> Chart:
+    """Estimates are hatched, periods that are not complete are faded, and one that lacks a source is flagged."""
+    statuses = {row[when]: row["status"] for row in periods}
+    parts: dict[tuple[Series, bool], list[tuple[Any, Decimal]]] = {}
+    for row in rows:
+        if row["cost_usd"] is not None:
+            estimated = row["estimated_cost_usd"]
+            for is_estimate, amount in ((False, row["cost_usd"] - estimated), (True, estimated)):
+                if amount:
+                    parts.setdefault((series_of(row), is_estimate), []).append((row[when], amount))
+    bars = [
+        _bars(series, is_estimate, parts[series, is_estimate], statuses)
+        for series in order
+        for is_estimate in (False, True)
+        if (series, is_estimate) in parts
+    ]
+    gaps = [json_value(period) for period, status in statuses.items() if status == "incomplete"]
+    flags = {"type": "scatter", "mode": "markers", "x": gaps, "y": [0] * len(gaps), "hoverinfo": "skip"}
+    flags |= {"marker": {"symbol": "triangle-up", "color": RED, "size": 9}, "cliponaxis": False}
+    totals = {
+        "type": "scatter",
+        "mode": "markers",
+        "marker": {"opacity": 0},
+        "x": [json_value(row[when]) for row in periods],
+        "y": [0] * len(periods),
+        **_hover([f"<b>Total {dollars(row['cost_usd'])}</b>{_caveat(row['status'])}" for row in periods]),
+    }
+    axis = {"dtick": "M1" if len(periods) <= 12 else "M3", "tickformat": "%b %Y", "hoverformat": "%B %Y"}
+    layout = {"barmode": "relative", "xaxis": axis if when == "month" else _day_axis(periods)}
+    return Chart([*bars, flags, totals], order, layout)
+
+
+def _bars(series: Series, is_estimate: bool, points: list[tuple[Any, Decimal]], statuses: Mapping[Any, str]) -> Trace:
+    marker = {"color": series.color, "opacity": [1 if statuses[x] == "complete" else _FADED for x, _ in points]}
+    if is_estimate:
+        marker["pattern"] = {"shape": "/", "size": 5, "solidity": 0.3, "bgcolor": series.color, "fgcolor": "#fff"}
+    name = as_text(series.name) + (", estimated" if is_estimate else "")
+    return {
+        "type": "bar",
+        "x": [json_value(x) for x, _ in points],
+        "y": [plain(amount) for _, amount in points],
+        "marker": marker,
+        "meta": {"href": series.href},
+        **_hover([f"{name}  <b>{dollars(amount)}</b>" for _, amount in points]),
+    }
+
+
+def month_so_far(month: Window, days: Sequence[Row], last_month: Sequence[Row], forecast: Row | None) -> Chart:
+    """Running totals. From the first day that is not complete, a line is dotted."""
+    earlier = [
+        {**row, "usage_date": month.start.replace(day=row["usage_date"].day)}
+        for row in last_month
+        if row["usage_date"].day <= len(month)
+    ]
+    data = [*_running(earlier, "Last month", GREY), *_running(days, "This month", PALETTE[0])]
+    known = [row for row in days if row["mtd_cost_usd"] is not None]
+    if forecast and forecast["forecast_usd"] is not None and known:
+        data += _cone(known[-1], month.last, forecast)
+    return Chart(data, [Series("This month", PALETTE[0]), Series("Last month", GREY)], {"xaxis": _span(month)})
+
+
+def _running(days: Sequence[Row], name: str, color: str) -> list[Trace]:
+    settled = len(list(takewhile(lambda row: row["status"] == "complete", days)))
+    worst, labels = "complete", []
+    for row in days:
+        # A running total carries every earlier day's gap.
+        worst = worst if worst == "incomplete" or row["status"] == "complete" else row["status"]
+        labels.append(f"{name}  <b>{dollars(row['mtd_cost_usd'])}</b>{_caveat(worst)}")
+    x, y = ([json_value(row[key]) for row in days] for key in ("usage_date", "mtd_cost_usd"))
+    line = {"type": "scatter", "mode": "lines" if len(days) > 1 else "markers", "marker": {"color": color}}
+    return [
+        line | {"x": x, "y": y, "line": {"color": color, "width": 2, "dash": "dot"}, **_hover(labels)},
+        line | {"x": x[:settled], "y": y[:settled], "line": {"color": color, "width": 2.5}, "hoverinfo": "skip"},
+    ]
+
+
+def _cone(latest: Row, month_end: date, forecast: Row) -> list[Trace]:
+    start, end, so_far = str(latest["usage_date"]), str(month_end), plain(latest["mtd_cost_usd"])
+    low, middle, high = (forecast[f"forecast{part}_usd"] for part in ("_low", "", "_high"))
+    shape = {"type": "scatter", "mode": "lines", "hoverinfo": "skip"}
+    band = {"fill": "toself", "fillcolor": "rgba(59, 91, 219, 0.12)", "line": {"width": 0}}
+    dashes = {"line": {"color": PALETTE[0], "width": 1.5, "dash": "dash"}}
+    point = {"type": "scatter", "mode": "markers", "marker": {"color": PALETTE[0], "size": 8, "symbol": "circle-open"}}
+    label = f"Forecast  <b>{dollars(middle)}</b>, likely {dollars(low)} to {dollars(high)}"
+    return [
+        shape | band | {"x": [start, end, end], "y": [so_far, json_value(high), json_value(low)]},
+        shape | dashes | {"x": [start, end], "y": [so_far, plain(middle)]},
+        point | {"x": [end], "y": [plain(middle)], **_hover([label])},
+    ]
+
+
+def unit_cost(days: Sequence[Row], unit: str, color: str) -> Chart:
+    """A day with no value is a gap in the line."""
+    labels = [
+        f"<b>{dollars(row['cost_per_unit_usd'])}</b> per {as_text(unit)}"
+        + (", partly estimated" if row["estimated_cost_usd"] else "")
+        for row in days
+    ]
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": [str(row["usage_date"]) for row in days],
+        "y": [json_value(row["cost_per_unit_usd"]) for row in days],
+        "line": {"color": color, "width": 2},
+        "marker": {"size": 4 if len(days) < 100 else 2},
+        **_hover(labels),
+    }
+    return Chart([line], layout={"xaxis": _day_axis(days)})
+
+
+def _day_axis(rows: Sequence[Row]) -> dict[str, Any]:
+    return _span(Window.spanning(row["usage_date"] for row in rows)) if rows else {}
+
+
+def _span(days: Window) -> dict[str, Any]:
+    axis: dict[str, Any] = {"range": [_dawn(days.start), _dawn(days.end)]}
+    if len(days) <= 4:
+        axis["dtick"] = DAY.total_seconds() * 1000  # Left alone, Plotly would put ticks between the days.
+    elif len(days) > 180:
+        axis["tickformat"] = "%b %Y"
+    return axis
+
+
+def _dawn(day: date) -> str:
+    """Where a day's bar begins: Plotly centres it on midnight."""
+    return f"{day - DAY} 12:00"
+
+
+def _caveat(status: str) -> str:
+    return "" if status == "complete" else f", {status}"
+
+
+def _hover(labels: Sequence[str]) -> Trace:
+    return {"hovertext": labels, "hoverinfo": "x+text"}

@@ -1,0 +1,1 @@
+"""The pages. Each module gathers what its template shows."""

@@ -1,0 +1,22 @@
+"""`/health`: how far the figures can be trusted."""
+
+from itertools import groupby
+from typing import Any
+
+from billing_assets.completeness import feed_name
+from billing_assets.reports import activity, freshness, reconciliation
+from billing_assets.web.questions import Question
+from billing_assets.web.replies import Reading
+
+
+def gather(reading: Reading, question: Question) -> dict[str, Any]:
+    done = activity.build(*reading.basis)
+    [days] = (section.rows for section in done.sections if section.key == "days")
+    feeds = groupby(days, lambda row: feed_name(row["source"], row["vendor"]))
+    return {
+        "activity": done,
+        "strips": {name: list(stretches) for name, stretches in feeds},
+        "alert_link": lambda row: row["page"],
+        "freshness": freshness.build(*reading.basis),
+        "reconciliation": reconciliation.build(*reading.basis),
+    }

@@ -1,0 +1,35 @@
+"""`/`: where the month stands."""
+
+from typing import Any
+
+from billing_assets.analysis import coverage
+from billing_assets.incidents.record import read_incidents
+from billing_assets.reports import forecast, overview
+from billing_assets.web import charts
+from billing_assets.web.pages.history import most_pressing
+from billing_assets.web.questions import Question, link
+from billing_assets.web.replies import Reading
+from billing_assets.window import DAY, Window
+
+
+def gather(reading: Reading, question: Question) -> dict[str, Any]:
+    so_far = overview.build(*reading.basis)
+    expected = forecast.build(*reading.basis)
+    rows = {section.key: section.rows for section in so_far.sections}
+    outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
+    month, history = Window.month_of(reading.window.last), reading.project.history
+    incidents = [incident for incident in read_incidents(reading.reader) if incident.status == "open"]
+    month_days = {"from": so_far.window.start, "to": so_far.window.last}
+    return {
+        "so_far": so_far,
+        "forecast": expected,
+        "total": next(iter(rows["total"]), None),
+        "outlook": outlook,
+        "target_share": coverage.LIMIT,
+        "chart": charts.month_so_far(month, rows["days"], rows["last_month"], outlook),
+        "incidents": sorted(incidents, key=most_pressing),
+        "month_days": month_days,
+        "vendor_link": lambda row: link("/history", month_days, {"vendor": row["vendor"]}),
+        "earlier": link("/", {"to": month.start - DAY}) if month.start > history.start else None,
+        "later": link("/", {"to": Window.month_of(month.end).last}) if month.end in history else None,
+    }

@@ -1,0 +1,47 @@
+"""`/unit-economics`: what a merchant, a message or any other unit costs."""
+
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+from billing_assets.config.attribution import UnitMetric
+from billing_assets.reports import unit_costs
+from billing_assets.web import charts
+from billing_assets.web.questions import Question
+from billing_assets.web.replies import Reading
+from billing_assets.window import Window
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    unit: str
+    is_distinct: bool
+    """Distinct units don't add up over days, so a day's figure and a month's are not alike."""
+    month: charts.Row | None
+    chart: charts.Chart
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.month and self.month["days_counted"] < len(Window.month_of(self.month["as_of_date"])))
+
+
+def gather(reading: Reading, question: Question) -> dict[str, Any]:
+    report = unit_costs.build(*reading.basis)
+    rows = {section.key: section.rows for section in report.sections}
+    cards = []
+    for metric, color in zip(sorted(reading.project.settings.unit_metrics, key=rank), cycle(charts.PALETTE)):
+        days, months = ([row for row in rows[key] if row["metric"] == metric.name] for key in ("daily", "monthly"))
+        if days:
+            title = metric.name.replace("_", " ")
+            unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
+            # A month has no value until its first day is final.
+            latest = next((row for row in reversed(months) if row["cost_per_unit_usd"] is not None), None)
+            chart = charts.unit_cost(days, unit, color)
+            cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", latest, chart))
+    return {"units": report, "cards": cards, "unallocated": unit_costs.UNALLOCATED}
+
+
+def rank(metric: UnitMetric) -> tuple[bool, bool]:
+    """Cost per merchant sets prices, and the assistant's messages are next. The rest keep the settings' order."""
+    return metric.per != "merchant_id", not any("assistant" in text for text in (metric.name, *metric.events))

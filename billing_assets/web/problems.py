@@ -1,0 +1,57 @@
+"""Failures as a sentence: JSON for the API, a page for people."""
+
+import logging
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.exceptions import HTTPException
+
+from billing_assets.errors import NothingBuiltError, SettingsError, WarehouseError
+from billing_assets.web.layout import render
+
+log = logging.getLogger(__name__)
+
+API_PREFIX = "/admin/billing"
+
+
+def is_for_api(request: Request) -> bool:
+    return bool(request.scope["path"].startswith((API_PREFIX, "/openapi.json")))
+
+
+def problem(request: Request, status: int, title: str, detail: str, advice: str = "") -> Response:
+    if is_for_api(request):
+        return JSONResponse({"detail": f"{detail} {advice}".strip()}, status)
+    page = render("problem.html", path=request.scope["path"], title=title, detail=detail, advice=advice)
+    return HTMLResponse(page, status)
+
+
+def explain_problems(app: FastAPI) -> None:
+    @app.exception_handler(RequestValidationError)
+    def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        # The value is left out: someone may have pasted a token there.
+        causes = [
+            f"{each['loc'][1]}: {'unknown parameter' if each['type'] == 'extra_forbidden' else each['msg']}."
+            for each in error.errors()
+        ]
+        return bad_question(request, SettingsError(" ".join(causes).replace("Value error, ", "")))
+
+    @app.exception_handler(SettingsError)
+    def bad_question(request: Request, error: SettingsError) -> Response:
+        return problem(request, 422, "That address needs a change", str(error))
+
+    @app.exception_handler(NothingBuiltError)
+    def nothing_built(request: Request, error: NothingBuiltError) -> Response:
+        return problem(request, 503, "No results yet", str(error), "If a run fails, `billing doctor` names the fix.")
+
+    @app.exception_handler(WarehouseError)
+    def unreachable(request: Request, error: WarehouseError) -> Response:
+        log.warning("%s", error)
+        advice = "Run `billing doctor` where this server runs; it names the fix. Then reload."
+        return problem(request, 503, "The warehouse did not answer", str(error), advice)
+
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        response = problem(request, error.status_code, error.detail, f"{error.detail}. `/docs` lists the routes.")
+        response.headers.update(error.headers or {})
+        return response

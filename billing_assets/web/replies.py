@@ -1,0 +1,111 @@
+"""Answering a question from the warehouse, or from memory while that answer still holds."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from threading import BoundedSemaphore
+from typing import TYPE_CHECKING
+
+from fastapi import Request, Response
+
+from billing_assets.errors import SettingsError
+from billing_assets.project import Project
+from billing_assets.reports.activity import last_built_at
+from billing_assets.reports.report import Section
+from billing_assets.tables.schema import Table
+from billing_assets.warehouse.interface import Parameter, Reader, Row
+from billing_assets.warehouse.published import published_version
+from billing_assets.web.cache import Cache
+from billing_assets.web.questions import Question
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CACHE_BYTES = 64 * 2**20
+_CACHE_ROWS = 200_000
+_READERS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One look at the warehouse. Everything in a reply comes from the same one."""
+
+    reader: Reader
+    project: Project
+    window: Window
+    built_at: datetime
+    read_at: datetime
+
+    @property
+    def basis(self) -> tuple[Reader, Project, Window]:
+        """What every report is built from."""
+        return self.reader, self.project, self.window
+
+    def csv(self, tables: Mapping[str, Section], name: str | None) -> "Reply":
+        if name and name not in tables:
+            raise SettingsError(f"table: use one of {', '.join(tables)}.")
+        section = tables[name or next(iter(tables))]
+        file = f"{'sample-' if self.project.settings.demo else ''}{section.key}-{self.window.last}.csv"
+        return Reply(section.csv().encode(), "text/csv", {"Content-Disposition": f'attachment; filename="{file}"'})
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes
+    media_type: str
+    headers: Mapping[str, str] | None = None
+
+
+class Replies:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._replies = Cache[Reply](_CACHE_BYTES, lambda reply: len(reply.body))
+        self._published_rows = _row_cache()
+        self._turns = BoundedSemaphore(_READERS_AT_ONCE)
+
+    def answer(self, request: Request, question: Question, make: Callable[[Reading], Reply]) -> Response:
+        for name in request.query_params:
+            if len(request.query_params.getlist(name)) > 1 and not isinstance(question.parameters.get(name), tuple):
+                raise SettingsError(f"{name}: give it only once.")
+        project = self._project
+        version = published_version(project.settings) if project.dialect.engine == "duckdb" else None
+        # Even with no run, a day ends and a late source becomes a missing one.
+        hour = project.clock().replace(minute=0, second=0, microsecond=0)
+        key = (version, hour, request.scope["path"], question)
+        reply = self._replies.get(key, lambda: self._read(question, make))
+        return Response(reply.body, headers=reply.headers, media_type=reply.media_type)
+
+    def _read(self, question: Question, make: Callable[[Reading], Reply]) -> Reply:
+        project = self._project
+        window = question.window(project.history)
+        # On DuckDB a statement names files that never change, so its rows hold for good. On BigQuery they hold
+        # for one reply only: costs from before a run, beside statuses from after it, would pass for complete.
+        rows = self._published_rows if project.dialect.engine == "duckdb" else _row_cache()
+        with self._turns, project.reader() as source:
+            reader = _RememberingReader(source, rows)
+            return make(Reading(reader, project, window, last_built_at(reader), project.clock()))
+
+
+def _row_cache() -> Cache[list[Row]]:
+    # A statement with its file names weighs about as much as ten rows.
+    return Cache(_CACHE_ROWS, lambda rows: len(rows) + 10)
+
+
+class _RememberingReader:
+    """The reports of one page ask many of the same things."""
+
+    def __init__(self, source: Reader, rows: Cache[list[Row]]) -> None:
+        self.dialect = source.dialect
+        self._source = source
+        self._rows = rows
+
+    def table(self, table: Table | str) -> str:
+        return self._source.table(table)
+
+    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
+        rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
+        return [dict(row) for row in rows]
+
+    def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
+        return self._source.batches(sql)

@@ -1,0 +1,44 @@
+// Draws each figure that the server put in the page. A click on a bar follows its series' link.
+const axis = { fixedrange: true, automargin: true, zeroline: false, ticks: "outside", tickcolor: "transparent" };
+
+function dollarFormat(data) {
+  const largest = data.flatMap((trace) => trace.y).reduce((most, y) => Math.max(most, Math.abs(y)), 0);
+  return largest >= 0.05 && largest < 5 ? "$,.2f" : "$,~r";
+}
+
+for (const holder of document.querySelectorAll(".chart")) {
+  const { data, layout } = JSON.parse(holder.querySelector("script").textContent);
+  const style = getComputedStyle(holder);
+  const look = {
+    ...layout,
+    margin: { l: 4, r: 12, t: 8, b: 4 },
+    font: { family: style.fontFamily, size: 12, color: style.color },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    showlegend: false,
+    bargap: 0.22,
+    dragmode: false,
+    hovermode: "x unified",
+    hoverlabel: { bgcolor: "#fff", bordercolor: "#dde2ea", font: { color: "#18202e" } },
+    xaxis: {
+      ...axis,
+      type: "date",
+      tickformat: "%-d %b",
+      hoverformat: "%a %-d %b %Y",
+      tickangle: 0,
+      showgrid: false,
+      spikecolor: "#c5ccd8",
+      spikethickness: 1,
+      ...layout.xaxis,
+    },
+    yaxis: { ...axis, type: "linear", tickformat: dollarFormat(data), rangemode: "tozero", nticks: 6, gridcolor: "#edf0f4" },
+  };
+  Plotly.newPlot(holder, data, look, { displayModeBar: false, responsive: true }).then(() => {
+    holder.on("plotly_click", ({ points, event }) => {
+      const y = event.clientY - holder.getBoundingClientRect().top;
+      const href = points.find(({ bbox }) => bbox && bbox.y0 <= y && y <= bbox.y1)?.data.meta?.href;
+      if (href) location.assign(href);
+    });
+    holder.dataset.drawn = "";
+  });
+}

@@ -1,0 +1,61 @@
+import os
+import shutil
+from datetime import UTC, date, datetime
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from billing_assets.window import Window
+from tests.harness import Site
+from tests.samples import focus_csv
+from tests.web.serving import HOSTILE, serving
+
+OFFLINE = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+)
+
+
+@pytest.fixture(scope="session")
+def demo_server(demo):
+    with serving(demo) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def troubled(tmp_path_factory):
+    """On 20 July: AWS costs $10 a day, then $12 from 1 July. Oracle costs $100 a day and went silent after 5 July."""
+    site = Site(tmp_path_factory.mktemp("troubled"), datetime(2026, 7, 20, 12, tzinfo=UTC))
+    days = Window.inclusive(date(2026, 6, 1), date(2026, 7, 20))
+    site.write("aws.csv", focus_csv({day: 10 if day.month == 6 else 12 for day in days}, resource=HOSTILE))
+    site.write("oci.csv", focus_csv({day: 100 for day in days if day <= date(2026, 7, 5)}, provider="Oracle"))
+    site.configure(
+        f'''
+        start_date = 2026-06-01
+        sources.aws = {{ type = "focus", path = "aws.csv" }}
+        sources.oci = {{ type = "focus", path = "oci.csv" }}
+        sources.lost = {{ type = "anthropic", since = 2026-07-15 }}
+        rules = [{{ name = "all", set = {{ env = "prod", app = """{HOSTILE}""" }} }}]
+        budgets = [{{ name = """{HOSTILE}""", monthly_usd = 100 }}]
+        '''
+    )
+    assert list(site.run()) == ["lost"]
+    return site
+
+
+@pytest.fixture(scope="session")
+def troubled_server(troubled):
+    with serving(troubled) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
+        yield browser
