@@ -32,11 +32,13 @@ def main() -> None:
     real = list(real_cases())
     everyone = SIMPLE | {"AutoETS": rivals.auto_ets}
 
-    seeded_scores = _compare("All seeded series", quiet + changed, SIMPLE)
+    cases = quiet + changed
+    opened = rivals.ours(cases)
+    seeded_scores = _compare("All seeded series", cases, SIMPLE | {"ours": lambda _: opened})
     _heading("Ours, by daily noise", *_DETECTION_COLUMNS)
     for noise in NOISES:
-        cases = [case for case in quiet + changed if case.noise == noise]
-        _detection_row(f"{noise:.0%}", score(cases, rivals.ours(cases)))
+        chosen = [n for n, case in enumerate(cases) if case.noise == noise]
+        _detection_row(f"{noise:.0%}", score([cases[n] for n in chosen], [opened[n] for n in chosen]))
     comparisons = [seeded_scores, _compare("The sample that AutoETS also ran", sample, everyone)]
     if real:
         comparisons.append(_compare("Real series", real, everyone))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import date
+from math import sqrt
 from statistics import fmean, median
 
 from billing_assets.rhythm import MAD_TO_SIGMA, memory, weekday_factors
@@ -17,7 +18,8 @@ _ORDINARY_GROWTH = 1.1  # in that many days
 _LEAST_SPREAD_USD, _LEAST_SPREAD_SHARE = 0.01, 0.01
 # Tuned by the scorecard. Three true standard deviations would cry wolf once a year on every series,
 # and far more often when the deviation is estimated from a few days of a cost that is skewed upward.
-_CAUTION, _FEW_DAYS_CAUTION, _SKEW_CAUTION = 1.35, 6.0, 1.0
+_CAUTION, _FEW_DAYS_CAUTION = 1.35, 6.0
+_SPIKE_ROOM = 1.75
 _DRIFT_GAP, _DRIFT_REFERENCE = 14 * DAY, 42 * DAY
 _DRIFT_RATIO, _DRIFT_SPREADS = 1.3, 1.1
 
@@ -63,9 +65,11 @@ def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
         then = _level(points[start : start + _LEVEL_DAYS])
         growth = min(max(level / then, 0.5), 2.0) if then > 0 and level > 0 else 1.0
         misses += [(amount - then * factor) / width * growth for amount, factor, width in points[start:end]]
-    spread = _spread(misses, spikes)
+    spread = _spread(misses)
     skew = min(spread / level, 1.0) if level > 0 else 1.0
-    spread *= _CAUTION * (1 + _FEW_DAYS_CAUTION / len(points)) * (1 + _SKEW_CAUTION * skew)
+    spread *= _CAUTION * (1 + _FEW_DAYS_CAUTION / len(points)) * (1 + skew)
+    # A series that has spiked three times is a spiky one.
+    spread = max(spread, _SPIKE_ROOM * sorted([*misses, *spikes])[-3] / Z_LIMIT)
     if len(points) >= 2 * _LEVEL_DAYS and (before := _level(points[-2 * _LEVEL_DAYS : -_LEVEL_DAYS])) > 0:
         # The level is that of a week ago, and ordinary growth has gone on since.
         level *= min(max(level / before, 1.0), _ORDINARY_GROWTH) ** 0.5
@@ -76,13 +80,11 @@ def _level(points: Sequence[tuple[float, float, float]]) -> float:
     return median([amount / factor for amount, factor, _ in points if factor > 0.2] or [0.0])
 
 
-def _spread(misses: Sequence[float], spikes: Sequence[float]) -> float:
+def _spread(misses: Sequence[float]) -> float:
     sizes = sorted(map(abs, misses))
     # Clipped, so that one wild day among the first fourteen does not blind the weeks after it.
     clip = max(3 * MAD_TO_SIGMA * median(sizes), sizes[-2])
-    usual: float = fmean([min(size, clip) ** 2 for size in sizes]) ** 0.5
-    third_highest = sorted([*misses, *spikes])[-3]
-    return max(usual, third_highest / Z_LIMIT)
+    return sqrt(fmean([min(size, clip) ** 2 for size in sizes]))
 
 
 def rebased(frozen: Baseline, since: Mapping[date, float]) -> Baseline:
