@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+from billing_assets.anomalies.wording import episode_incident
+from billing_assets.incidents.messages import announce
+from tests.alerts.days import day, episodes, series
+
+
+def incidents(values):
+    return [episode_incident(series(values), each) for each in episodes(values)]
+
+
+def told(*states):
+    """The messages sent as each state of a series is checked on the day after its last."""
+    stored, sent = [], []
+    for values in states:
+        stored, alerts = announce(stored, incidents(values), day(len(values)))
+        sent += [(len(values), alert) for alert in alerts]
+    assert len({alert.key for _, alert in sent}) == len(sent)
+    return sent
+
+
+def openers(sent):
+    return [(number, alert.title.split()[0]) for number, alert in sent]
+
+
+def daily(values):
+    return told(*(values[:n] for n in range(14, len(values) + 1) for _ in range(2)))
+
+
+def test_an_incident_is_told_on_opening_weekly_and_on_closing_with_the_saving():
+    sent = daily([10] * 21 + [100] * 16 + [10] * 10)
+    assert openers(sent) == [(22, "aws"), (29, "Still"), (36, "Still"), (38, "Resolved:")]
+    opening, closing = sent[0][1], sent[-1][1]
+    assert opening.key == "anomaly:aws:prod:2026-05-25"
+    assert opening.title == "aws cost in prod is up: $100.00 a day, expected $10.00"
+    assert "+$2,700.00 a month" in opening.lines[1]
+    assert opening.page == "/history?vendor=aws&env=prod&from=2026-04-27&to=2026-05-25"
+    assert "$1,440.00 more than expected" in closing.lines[0]
+    assert "saves about $2,700.00 a month" in closing.lines[1]
+
+
+def test_a_backfill_tells_of_what_is_open_or_recent_and_only_once():
+    assert told([10] * 21 + [100] * 2 + [10] * 30) == []
+    assert openers(told(*[[10] * 21 + [100] * 40] * 2)) == [(61, "aws")]
+    [(_, recent)] = told(*[[10] * 21 + [100] * 2 + [10] * 3] * 2)
+    assert "It was over by" in recent.lines[-1]
+
+
+def test_a_restatement_that_moves_the_first_day_is_not_news():
+    assert len(told([10] * 22 + [100], [10] * 21 + [100] * 2, [10] * 23 + [100])) == 1
+
+
+def test_an_incident_restated_away_is_withdrawn_not_called_a_saving():
+    assert openers(told([10] * 21 + [100], [10] * 22, [10] * 23)) == [(22, "aws"), (22, "Withdrawn:")]
+
+
+def test_a_recovery_restated_away_reopens():
+    start = [10] * 21 + [100]
+    assert [word for _, word in openers(told(start, [*start, 10], [*start, 100]))] == ["aws", "Resolved:", "Open"]
+
+
+def test_a_leap_within_an_incident_does_not_wait_for_the_reminder():
+    assert openers(daily([10] * 21 + [20] * 4 + [900] * 2)) == [(22, "aws"), (26, "Worse:")]
+
+
+def test_a_drop_is_told_once():
+    assert openers(daily([100] * 21 + [20] * 30)) == [(22, "aws")]
+
+
+def test_an_accepted_incident_is_silent():
+    [known], _ = announce([], incidents([10] * 21 + [100]), day(22))
+    accepted = known.accepted(known.last_day)
+    assert announce([accepted], [replace(accepted, alert_key=None)], day(40))[1] == []
