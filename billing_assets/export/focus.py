@@ -81,7 +81,11 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
         "text",
         f"case when service_category in {_SERVICE_CATEGORIES.split('|')} then service_category else 'Other' end",
     ),
-    "ServiceName": ("text", "vendor_service"),
+    # A service name has one category in FOCUS, so names that vendors share say whose they are.
+    "ServiceName": (
+        "text",
+        "concat_ws(' ', case when vendor_service in ('Subscription', 'Unknown') then vendor end, vendor_service)",
+    ),
     "SkuId": ("text", "case when charge_category != 'tax' then sku end"),
     "SubAccountId": ("text", "project"),
     "Tags": ("text", "nullif(labels, '{}')"),

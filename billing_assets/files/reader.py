@@ -15,7 +15,7 @@ from billing_assets.files.columns import Column, FileFormat, identifier
 from billing_assets.files.head import Head, read_head, with_plain_line_ends
 from billing_assets.files.listing import DataFile
 from billing_assets.files.scans import Scan, path_literal, scan_csv, scan_json, scan_parquet
-from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed
+from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed, without_placeholder
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.duckdb_reader import connect
@@ -95,7 +95,11 @@ class FileReader:
         return scan(path, head, list(columns.values()), self._given, careful)
 
     def _parse(self, scan: Scan, columns: Mapping[str, Column]) -> str:
-        return self._copy(f"select {_typed(scan, columns)} from {scan.sql} where {scan.keep}")
+        # Cells are found and trimmed in a step of their own, or DuckDB would do it at each mention.
+        cells: dict[str, str] = {}
+        typed = _typed(scan, columns, lambda cell: cells.setdefault(cell, f"trimmed_{len(cells)}"))
+        trimmed = "".join(f", trim({cell}) as {name}" for cell, name in cells.items())
+        return self._copy(f"select {typed} from (select *{trimmed} from {scan.sql} where {scan.keep}) as scanned")
 
     def _copy(self, sql: str) -> str:
         path = self._new_path()
@@ -119,13 +123,13 @@ def _check_columns(scan: Scan, head: Head, columns: Mapping[str, Column], what: 
         raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. Its columns are {found}.")
 
 
-def _typed(scan: Scan, columns: Mapping[str, Column]) -> str:
+def _typed(scan: Scan, columns: Mapping[str, Column], text_of: Callable[[str], str] = lambda cell: cell) -> str:
     selected = []
     for alias, column in columns.items():
         values = [
-            from_text(column.kind, cell.sql, name, scan.spelling)
+            from_text(column.kind, without_placeholder(text_of(cell.sql)), name, scan.spelling)
             if cell.type_id == "varchar"
-            else from_typed(column.kind, cell.sql, cell.type_id, name, scan.spelling)
+            else from_typed(column.kind, cell.sql, cell.type_id, name, scan.spelling, cell.narrowed)
             for name in column.names
             if (cell := scan.find(name))
         ]

@@ -24,6 +24,8 @@ class Cell:
     sql: str
     type_id: str = "varchar"
     fields: Mapping[str, "Cell"] = field(default_factory=dict)
+    narrowed: str | None = None
+    """The same number in a cheaper type, or NULL where it does not fit."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,6 @@ class Scan:
     names: Sequence[str]
     """The file's own column names, as far as its first lines show them."""
     keep: str = "true"
-    trims: bool = False
 
     def find(self, name: str) -> Cell | None:
         cell = self.cells.get(folded(name))
@@ -46,8 +47,6 @@ class Scan:
                 cell = cell.fields.get(folded(keys.pop(0)))
             if cell and keys:
                 cell = Cell(self._inside_json(cell, top, keys))
-        if cell and cell.type_id == "varchar":
-            return Cell(without_placeholder(f"trim({cell.sql}, ' \t\u00a0')" if self.trims else cell.sql))
         return cell
 
     def _inside_json(self, cell: Cell, name: str, keys: Sequence[str]) -> str:
@@ -70,6 +69,9 @@ def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileF
 
 
 def _cell(sql: str, kind: Any) -> Cell:
+    if kind.id == "decimal" and 9 < (scale := dict(kind.children)["scale"]) < 16:
+        # Rounding a wide decimal is ten times slower than narrowing it first.
+        return Cell(sql, kind.id, narrowed=f"try_cast({sql} as decimal(18, {scale}))")
     children = kind.children if kind.id == "struct" else []
     return Cell(sql, kind.id, {folded(name): _cell(f"{sql}.{identifier(name)}", child) for name, child in children})
 
@@ -100,9 +102,10 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
     """A careful scan is slower. It passes over stray blanks, and knows each row's number."""
     expected = {part for column in columns for name in column.names for part in (name, name.split(".")[0])}
     header = find_header(head.text, expected)
-    places: dict[str, int] = {}
+    places = {folded(name): place for place, name in enumerate(header.names)}
+    fits = all(places.keys() & map(folded, column.names) for column in columns if column.required)
     for place, name in enumerate(header.names):
-        if places.setdefault(folded(name), place) != place and folded(name) in map(folded, expected):
+        if fits and places[folded(name)] != place and folded(name) in map(folded, expected):
             raise SourceError(f"it has two columns named {name.strip()}. Remove one.")
 
     def sample(*kinds: str) -> list[str]:
@@ -128,13 +131,13 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
     keep = _csv_filter(
         header.names, every, [places[name] for name in places if name in map(folded, expected)], spelling
     )
-    return Scan(_numbered(sql, careful), cells, spelling, header.names, keep, trims=True)
+    return Scan(_numbered(sql, careful), cells, spelling, header.names, keep)
 
 
 def _csv_filter(names: Sequence[str], every: Sequence[str], used: Sequence[int], spelling: Spelling) -> str:
     """Leave out blank rows and repeats of the header. Refuse a row whose cells do not line up with it."""
     cells = [f"c{place}" for place in used] or every
-    filled = " or ".join(f"trim({cell}, ' \t') != ''" for cell in cells)
+    filled = " or ".join(f"trim({cell}) not in ('', '\t')" for cell in cells)
     is_header = " and ".join(f"ltrim(c{place}, '\ufeff') = {DUCKDB.text(names[place])}" for place in used) or "false"
     checks = ""
     if spare := every[len(names) :]:

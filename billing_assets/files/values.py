@@ -54,7 +54,7 @@ def from_text(kind: Kind, text: str, name: str, spelling: Spelling) -> str:
     return f"cast(case when {text} is not null then {parse(text, name, spelling)} end as {SQL_TYPES[kind]})"
 
 
-def from_typed(kind: Kind, value: str, type_id: str, name: str, spelling: Spelling) -> str:
+def from_typed(kind: Kind, value: str, type_id: str, name: str, spelling: Spelling, narrowed: str | None) -> str:
     """A Parquet value that is not text."""
     if type_id in ("struct", "list", "map"):
         text = f"cast(to_json({value}) as varchar)"
@@ -68,16 +68,15 @@ def from_typed(kind: Kind, value: str, type_id: str, name: str, spelling: Spelli
         return f"case when {value} is null or {_is_plausible(moment)} then {moment} else {refusal} end"
     if kind == "numeric" and type_id not in ("boolean", "blob"):
         refusal = spelling.refuse("is not a number.", name, value)
-        return f"case when {value} is not null then coalesce({_plain_number(value)}, {refusal}) end"
+        return f"case when {value} is not null then coalesce({_plain_number(value, narrowed)}, {refusal}) end"
     return from_text(kind, f"cast({value} as varchar)", name, spelling)
 
 
-def _plain_number(value: str) -> str:
+def _plain_number(value: str, narrowed: str | None = None) -> str:
     wide = SQL_TYPES["numeric"]
     # BigQuery's NUMERIC must also hold the sums.
-    return (
-        f"coalesce(cast(try_cast({value} as {_NARROW}) as {wide}), cast(try_cast({value} as decimal(33, 9)) as {wide}))"
-    )
+    tries = (f"try_cast({narrowed or value} as {_NARROW})", f"try_cast({value} as decimal(33, 9))")
+    return f"coalesce({', '.join(f'cast({each} as {wide})' for each in tries)})"
 
 
 def _number(text: str, name: str, spelling: Spelling) -> str:
@@ -164,9 +163,11 @@ def _labels(text: str, name: str, spelling: Spelling) -> str:
 
 
 def _pairs_as_object(pairs: str) -> str:
+    # A map is the quick way, but takes no repeated key.
+    as_map = f"try(cast(to_json(map_from_entries([(pair.key, pair.value) for pair in {pairs}])) as varchar))"
     member = "concat(to_json(pair.key), ':', coalesce(cast(to_json(pair.value) as varchar), 'null'))"
-    members = f"list_sort([{member} for pair in {pairs} if pair.key is not null])"
-    return f"concat('{{', array_to_string({members}, ','), '}}')"
+    members = f"array_to_string([{member} for pair in {pairs} if pair.key is not null], ',')"
+    return f"coalesce({as_map}, concat('{{', {members}, '}}'))"
 
 
 def _let(name: str, value: str, body: str) -> str:

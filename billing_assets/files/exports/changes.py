@@ -1,9 +1,9 @@
 """Reading the files that changed and those that share their days, and telling what is new in them."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
 from billing_assets.files.exports.summary import Contents
 from billing_assets.files.listing import DataFile
@@ -39,6 +39,11 @@ class Part:
         return list(dict.fromkeys([*former, self.name]))[-_NAMES_KEPT:]
 
 
+def scope_tag(scope: str) -> str:
+    """Short, since the memo holds one for each scope of each file."""
+    return hashlib.sha256(scope.encode()).hexdigest()[:8]
+
+
 def gone_files(memory: FileMemory) -> dict[str, Seen]:
     present = {file.name for file in memory.files}
     return {name: seen for name, seen in memory.before.items() if name not in present}
@@ -63,6 +68,7 @@ def remember(memory: FileMemory, part: Part) -> None:
         "names": part.names,
         "first": min((each.first.isoformat() for each in contents.coverages), default=None),
         "reach": _reach(contents),
+        "scopes": sorted(map(scope_tag, contents.scopes)),
     }
     same = [seen for seen in part.earlier.values() if seen.facts["digest"] == contents.digest]
     memory.record(contents.file, contents.days, facts, [day for seen in same for day in seen.days - seen.waiting])
@@ -82,11 +88,10 @@ def _compare(contents: Contents, memory: FileMemory, gone: Mapping[str, Seen]) -
 
 def _may_matter(file: DataFile, seen: Seen, part: Part) -> bool:
     """An export in another folder that is older in every way has nothing to add."""
-    facts: Mapping[str, Any] = seen.facts
     other = part.contents.file
     least_reach = min((each.reach.isoformat() for each in part.contents.coverages), default="")
     return bool(seen.days & part.fresh) and (
-        file.folder == other.folder or file.modified >= other.modified or facts["reach"] > least_reach
+        file.folder == other.folder or file.modified >= other.modified or seen.facts["reach"] > least_reach
     )
 
 

@@ -68,7 +68,7 @@ def deliver(
     return Delivery(
         [Batch(layout.table, _slices(tallies, stored, progress), rows)],
         {**memory.memo(), "progress": progress.memo()},
-        list(_notes(parts, window, context.settings.start_date)),
+        [*_notes(parts, window, context.settings.start_date), *_passed_over(parts, holders)],
     )
 
 
@@ -127,6 +127,13 @@ def _slices(tallies: Mapping[Key, Tally], stored: Mapping[Key, Slice], progress:
         Slice(day, each.vendor, each.content_hash, each.rows, progress.is_final(each.vendor, day), scope, each.stated)
         for (day, scope), each in sorted(tallies.items())
     ]
+
+
+def _passed_over(parts: Sequence[Part], holders: Mapping[Key, Sequence[Part]]) -> Iterator[str]:
+    used = {part for found in holders.values() for part in found}
+    if names := [part.name for part in parts if part.fresh and part.contents.tallies and part not in used]:
+        more = f" or {len(names) - 1} more files" if names[1:] else ""
+        yield f"did not use {names[0]}{more}: an export in another folder is newer or reaches further"
 
 
 def _notes(parts: Sequence[Part], window: Window, start_date: date) -> Iterator[str]:

@@ -42,6 +42,8 @@ class Layout:
     is_late: str
     """True for a correction, or usage billed in a later period. It says nothing about the days around it."""
     recognize: Callable[[Sequence[str]], str | None]
+    shared: str = "null as nothing"
+    """A named value that several of `derived` use, so that it is worked out once."""
 
     @property
     def content(self) -> list[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
-from billing_assets.files.exports.changes import Part
+from billing_assets.files.exports.changes import Part, scope_tag
 from billing_assets.files.exports.summary import Key
 from billing_assets.vendors.delivery import Slice
 from billing_assets.window import Window
@@ -26,14 +26,29 @@ def newest_exports(parts: Sequence[Part], stored: Mapping[Key, Slice], window: W
 
 def _covered(part: Part, stored: Mapping[Key, Slice]) -> Iterator[Key]:
     """The slices that a file speaks for even where it has no row. A scope ends in its billing month."""
-    scopes = {scope for _, scope in part.contents.tallies}
+    scopes, dropped = part.contents.scopes, _dropped_scopes(part, stored)
     for coverage in part.contents.coverages:
-        yield from ((day, scope) for day in coverage.days for scope in coverage.scopes)
+        periods = set(map(_account_period, coverage.scopes))
+        covered = [*coverage.scopes, *(scope for scope in dropped if _account_period(scope) in periods)]
+        yield from ((day, scope) for day in coverage.days for scope in covered)
     # A correction to an earlier month lies outside those days, and can be withdrawn too.
     yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < scope[-7:])
     if part.was_misread:
         accounts, days = {scope.rpartition("/")[0] for scope in scopes}, part.earlier_days
         yield from (key for key in stored if key[0] in days and key[1].rpartition("/")[0] in accounts)
+
+
+def _dropped_scopes(part: Part, stored: Mapping[Key, Slice]) -> set[str]:
+    """Sub-accounts that a rewritten file has lost. One that kept none is some other export under the same name."""
+    before = {tag for seen in part.earlier.values() for tag in seen.facts["scopes"]}
+    lost = before - set(map(scope_tag, part.contents.scopes))
+    if not lost or lost == before:
+        return set()
+    return {scope for scope in {scope for _, scope in stored} if scope_tag(scope) in lost}
+
+
+def _account_period(scope: str) -> tuple[str, ...]:
+    return (*scope.split("/")[:2], scope[-7:])
 
 
 class _Ranks:

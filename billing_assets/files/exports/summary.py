@@ -84,6 +84,10 @@ class Contents:
         return frozenset(day for day, _ in self.tallies).union(*(each.days for each in self.coverages))
 
     @cached_property
+    def scopes(self) -> frozenset[str]:
+        return frozenset(scope for _, scope in self.tallies)
+
+    @cached_property
     def digest(self) -> str:
         return total(self.tallies.values()).content_hash
 
@@ -94,7 +98,9 @@ def read_contents(reader: FileReader, layout: Layout, file: DataFile, now: datet
         f"cast({layout.derived.get(name, name)} as {DUCKDB.type(layout.table.columns[name])}) as {name}"
         for name in layout.content
     )
-    rows = f"select {content}, {DUCKDB.text(file.name)} as file, file_row from ({typed})"
+    rows = (
+        f"select {content}, {DUCKDB.text(file.name)} as file, file_row from (select *, {layout.shared} from ({typed}))"
+    )
     sql = f"select *, cast(usage_start as date) as usage_date, {layout.scope} as scope from ({rows})"
     groups = summarize(reader, layout, sql, file)
     return Contents(file, sql, tally(groups), _coverages(groups, min(file.modified, now)))

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from billing_assets.files.columns import Column
 from billing_assets.files.exports.layout import Layout, kind_of_report
+from billing_assets.files.values import REFUSAL
 from billing_assets.tables.schema import ColumnType, raw_table
+from billing_assets.warehouse.dialect import DUCKDB
 
 _COLUMNS = {
     # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
@@ -59,6 +61,17 @@ _CLOUDS = {
 _VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
 
 
+def _account(column: str) -> str:
+    """A changed id would count beside the same account's other exports instead of replacing them."""
+    advice = "was rounded by a spreadsheet. Use the provider's file, or import that column as text."
+    return rf"""case
+        when not contains({column}, '.') and not contains({column}, '+') then {column}
+        when regexp_full_match({column}, '\d([.,]\d+)?E\+\d+')
+            then error(concat({DUCKDB.text(f"{REFUSAL}the account id `")}, {column}, {DUCKDB.text(f"` {advice}")}))
+        else regexp_replace({column}, '^(\d+)\.0$', '\1')
+    end"""
+
+
 def _recognize(names: Sequence[str]) -> str | None:
     report = kind_of_report(names)
     if report == "Google's own billing export":
@@ -74,6 +87,8 @@ LAYOUT = Layout(
         "vendor": f"case {_VENDOR} else lower(provider) end",
         # A month that starts at midnight east of Greenwich starts on the day before in UTC.
         "invoice_month": "strftime(billing_period_start + interval 14 hour, '%Y-%m')",
+        "account": _account("account"),
+        "sub_account": _account("sub_account"),
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
     },

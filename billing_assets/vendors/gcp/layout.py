@@ -51,8 +51,9 @@ ROWS = raw_table(
 
 _REFUSE_CREDITS = f"error('{REFUSAL}credits `' || left(credits, 80) || '` is not a list of credits with amounts.')"
 _AMOUNT = f"""case when credit.amount is null then 0
-    else coalesce(try_cast(credit.amount as decimal(33, 9)), {_REFUSE_CREDITS}) end"""
-_CREDIT = f"{{type: credit.type, name: credit.name, amount: cast({_AMOUNT} as varchar)}}"
+    else coalesce(try_cast(credit.amount as decimal(18, 9)), try_cast(credit.amount as decimal(33, 9)),
+        {_REFUSE_CREDITS}) end"""
+_CREDIT = f"{{type: credit.type, name: credit.name, amount: {_AMOUNT}}}"
 _CREDITS = f"""case when credits = '[]' then null when not starts_with(credits, '[') then {_REFUSE_CREDITS}
     else from_json(credits, '[{{"type": "varchar", "name": "varchar", "amount": "varchar"}}]') end"""
 
@@ -72,8 +73,8 @@ LAYOUT = Layout(
     columns=COLUMNS,
     derived={
         # Written anew, so that a row is the same whichever format it came in.
-        "credits": f"to_json([{_CREDIT} for credit in {_CREDITS}])",
-        "credit_amount": f"coalesce(list_sum([{_AMOUNT} for credit in {_CREDITS}]), 0)",
+        "credits": "to_json(credit_list)",
+        "credit_amount": "coalesce(list_sum([credit.amount for credit in credit_list]), 0)",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
     },
@@ -84,4 +85,5 @@ LAYOUT = Layout(
         "adjustment_id is not null or year(usage_start) * 100 + month(usage_start) < try_cast(invoice_month as integer)"
     ),
     recognize=_recognize,
+    shared=f"[{_CREDIT} for credit in {_CREDITS}] as credit_list",
 )

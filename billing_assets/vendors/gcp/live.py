@@ -44,6 +44,10 @@ class Day:
         return sum(group["row_count"] for group in self.groups)
 
     @property
+    def has_ordinary_rows(self) -> bool:
+        return any(group["late_rows"] < group["row_count"] for group in self.groups)
+
+    @property
     def last_export(self) -> datetime | None:
         return max((group["last_export"] for group in self.groups if group["last_export"]), default=None)
 
@@ -156,9 +160,8 @@ def day_slices(
     if not days:
         return
     as_of = max((day.last_export for day in days.values() if day.last_export), default=None)
-    oldest_partition = min(partition for day in days.values() for partition in day.partitions)
-    # A correction filed long after its day does not show that the export ran on the days in between.
-    first = min((day for day in days if day >= oldest_partition - _FILED_EARLY), default=min(days))
+    # A correction to a day before the export began does not show that it ran on the days in between.
+    first = min((day for day, found in days.items() if found.has_ordinary_rows), default=date.max)
     for day in window:
         found, before = days.get(day, Day([])), stored.get(day)
         if before and found.rows < before.row_count:

@@ -28,6 +28,7 @@ class ExportTable:
                 {self._value("units_per_usd")} as units_per_usd, count(*) as row_count,
                 sum({self._value("cost")} + {self._value("credit_amount")}) as amount,
                 count(billed.cost) as costed_rows,
+                countif({self._value("invoice_month")} > format_date('%Y%m', {_USAGE_DATE})) as late_rows,
                 max(billed.export_time) as last_export,
                 min(date({self.partition})) as first_partition, max(date({self.partition})) as last_partition
             from {self.name} as billed
@@ -80,7 +81,7 @@ class ExportTable:
             for key in ("type", "name")
             if f"credits.{key}" in self.fields
         ]
-        members.append("""'"amount":' || to_json_string(cast(cast(credit.amount as numeric) as string))""")
+        members.append("""'"amount":' || coalesce(cast(cast(credit.amount as numeric) as string), '0')""")
         credit = "'{' || " + " || ',' || ".join(members) + " || '}'"
         return (
             f"(select '[' || string_agg({credit}, ',' order by {credit}) || ']' from unnest(billed.credits) as credit)"

@@ -1,0 +1,195 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from billing_assets.errors import SourceError
+from billing_assets.files.reader import FileReader
+from billing_assets.ingest.load import fetch_context
+from billing_assets.window import Window
+from tests.files.exports import FOCUS, as_csv, committed, final_days, focus_row, ingest, june, loaded, raw_count, total
+
+
+@pytest.fixture
+def put(site):
+    site.configure(FOCUS)
+
+    def put(name, rows):
+        site.now += timedelta(minutes=1)
+        return site.write(f"in/{name}", as_csv(rows))
+
+    return put
+
+
+def days(first, last, cost=1, **columns):
+    return [focus_row(day, cost, **columns) for day in range(first, last + 1)]
+
+
+def test_an_unchanged_file_is_not_read_again_and_a_renamed_one_adds_no_rows(site, put, monkeypatch):
+    path = put("a.csv", days(1, 3))
+    assert total(site) == 3
+    with monkeypatch.context() as patch:
+        patch.delattr(FileReader, "read")
+        site.now += timedelta(days=1)
+        assert not ingest(site).changed_days
+    path.rename(path.with_name("b.csv"))
+    assert (total(site), raw_count(site)) == (3, 3)
+
+
+def test_the_newest_export_wins_across_folders_even_when_the_older_is_copied_later(site, put):
+    put("first/a.csv", days(1, 9))
+    assert total(site) == 9
+    put("second/a.csv", days(1, 10))
+    assert (total(site), raw_count(site)) == (10, 10)
+    put("third/a.csv", days(1, 8, cost=5))
+    assert "did not use in/third/a.csv" in str(ingest(site))
+    assert total(site) == 10
+    newest = put("fourth/a.csv", days(1, 4, cost=2) + days(6, 10, cost=2))
+    assert total(site) == 18
+    newest.unlink()
+    (site.folder / "in/second/a.csv").touch()
+    assert total(site) == 18
+
+
+def test_two_exports_in_one_folder_are_refused_naming_both(site, put):
+    old = put("a.csv", days(1, 9))
+    ingest(site)
+    put("b.csv", days(1, 10))
+    with pytest.raises(SourceError, match=r"in/a\.csv and in/b\.csv repeat each other"):
+        ingest(site)
+    assert sum(committed(site).values()) == 9
+    old.unlink()
+    assert total(site) == 10
+
+
+def test_parts_add_up_and_identical_rows_of_one_file_both_count(site, put):
+    first = put("part-1.csv", [focus_row(1), focus_row(1), focus_row(1, 0)])
+    assert total(site) == 2
+    second = put("part-2.csv", [focus_row(1, 5), focus_row(1, 0)])
+    assert total(site) == 7
+    first.unlink()
+    second.touch()
+    assert total(site) == 7
+
+
+def test_parts_that_really_repeat_a_row_can_be_allowed(site, put):
+    put("part-1.csv", days(1, 1))
+    put("part-2.csv", days(1, 1))
+    site.configure(FOCUS + "allow_repeated_rows = true")
+    assert total(site) == 2
+
+
+def test_providers_and_sub_accounts_keep_their_cost_as_files_come_and_go(site, put):
+    aws = put("aws/a.csv", days(1, 2))
+    ingest(site)
+    azure = put("azure/a.csv", days(1, 2, 10, ProviderName="Microsoft"))
+    assert total(site) == 22
+    aws.unlink()
+    other = put("aws/b.csv", days(1, 2, 100, SubAccountId="other"))
+    assert total(site) == 222
+    azure.unlink()
+    other.unlink()
+    assert "no file matches" in str(ingest(site))
+    assert total(site) == 222
+
+
+def test_a_sub_account_that_a_rewritten_file_lost_is_cleared_but_another_export_under_its_name_adds(site, put):
+    put("a.csv", [*days(1, 2), focus_row(2, 5, SubAccountId="")])
+    ingest(site)
+    put("a.csv", [*days(1, 2), focus_row(2, 5)])
+    assert total(site) == 7
+    put("a.csv", days(1, 2, 10, SubAccountId="other"))
+    assert total(site) == 27
+
+
+def test_days_inside_an_export_are_free_and_days_outside_it_unknown(site, put):
+    put("june.csv", [focus_row(2), focus_row(4)])
+    put("july.csv", [focus_row(10, 3, BillingPeriodStart="2026-07-01T00:00:00Z"), focus_row(31)])
+    assert loaded(site) == {2: 1, 3: 0, 4: 1, 10: 3, 31: 1}
+
+
+def test_a_correction_in_a_later_period_adds_to_its_day_and_can_be_withdrawn(site, put):
+    put("june/a.csv", days(29, 30, 10))
+    put("july/a.csv", [focus_row(29, 2, BillingPeriodStart="2026-07-01T00:00:00Z"), focus_row(31)])
+    assert loaded(site) == {29: 12, 30: 10, 31: 1}
+    put("july/a.csv", days(31, 31))
+    assert loaded(site) == {29: 10, 30: 10, 31: 1}
+
+
+def test_a_day_cut_off_midway_stays_unfinished_until_an_export_passes_it(site, put):
+    monthly_fee = focus_row(1, 30, ChargePeriodEnd="2026-07-01T00:00:00Z")
+    put("a.csv", [monthly_fee, *days(1, 2), focus_row(3, ChargePeriodEnd="2026-06-03T06:00:00Z")])
+    assert (set(loaded(site)), final_days(site)) == ({1, 2, 3}, {1, 2})
+    put("a.csv", [monthly_fee, *days(1, 3)])
+    ingest(site)
+    assert final_days(site) == {1, 2, 3}
+
+
+def test_waiting_does_not_finish_a_day_but_a_later_file_does(site, put):
+    site.now = datetime(2026, 6, 2, 3, tzinfo=UTC)
+    put("1.csv", days(1, 1))
+    site.now += timedelta(days=3)
+    ingest(site)
+    assert final_days(site) == set()
+    put("4.csv", days(4, 4))
+    ingest(site)
+    assert final_days(site) == {1}
+
+
+def test_rows_outside_the_run_are_mentioned_and_loaded_when_their_days_are_asked_for(site, put):
+    put("a.csv", days(0, 3))
+    notes = str(ingest(site, Window.inclusive(june(1), june(1))))
+    assert "1 row of 2026-05-31: before start_date" in notes
+    assert "2 rows of 2026-06-02 to 2026-06-03: outside this run" in notes
+    assert committed(site) == {1: 1}
+    assert total(site) == 3
+    site.configure(FOCUS.replace("06-01", "05-01"))
+    assert total(site) == 4
+
+
+def test_one_bad_file_stores_nothing_of_the_delivery(site, put):
+    put("a.csv", days(1, 1))
+    ingest(site)
+    put("b.csv", days(2, 2))
+    put("c.csv", [focus_row(3, "lots")])
+    assert "in/c.csv: row 2: BilledCost `lots`" in site.ingest()["focus"]
+    assert (committed(site), raw_count(site)) == ({1: 1}, 1)
+
+
+def test_a_corrected_date_order_moves_the_cost_instead_of_doubling_it(site, put):
+    put("a.csv", [focus_row(1, ChargePeriodStart="6/7/26", ChargePeriodEnd="", BillingPeriodStart="6/7/26")])
+    site.configure(FOCUS + 'date_order = "dmy"')
+    assert loaded(site) == {36: 1}
+    site.configure(FOCUS + 'date_order = "mdy"')
+    assert loaded(site) == {7: 1, 36: 0}
+
+
+def test_an_append_only_export_adds_up_across_folders(site, put):
+    site.configure(FOCUS + "append_only = true")
+    first = put("01/a.csv", days(1, 1))
+    ingest(site)
+    first.unlink()
+    put("02/a.csv", days(1, 2, cost=2))
+    assert loaded(site) == {1: 3, 2: 2}
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([], r"no file matches `in/\*\*/\*`"),
+        ([focus_row(1, BillingCurrency="jpy")], r"JPY.*currency_rates"),
+        ([focus_row(1, SubAccountId="1.23457E+11")], "rounded by a spreadsheet"),
+        ([{"lineItem/UnblendedCost": 1}], "AWS Cost and Usage Report, not FOCUS"),
+    ],
+)
+def test_what_cannot_be_loaded_names_its_cause(site, put, rows, cause):
+    if rows:
+        put("a.csv", rows)
+    with pytest.raises(SourceError, match=cause):
+        ingest(site)
+
+
+def test_the_probe_says_what_the_newest_file_holds(site, put):
+    put("b.csv", days(1, 2))
+    put("a.csv", days(3, 4))
+    with fetch_context(site.project) as context:
+        assert site.project.sources[0].probe(context) == "2 files; the newest, in/a.csv, holds 2026-06-03 to 2026-06-04"
