@@ -90,7 +90,6 @@ def main() -> None:
         found = totals(folder / ".billing/billing.duckdb", "billing_marts.daily_query_cost")
         assert found == totals(folder / "floor.duckdb", "daily")
         print(f"{JOBS:,} jobs of {found[0]:,} shapes: billing run {ours}; with {DAYS} jobs {fixed}; floor {floor}")
-        verdict(
-            "  Time beyond a run's fixed cost, against the floor", (ours.seconds - fixed.seconds) / floor.seconds, 4
-        )
+        allowed = 4 * floor.seconds + fixed.seconds
+        verdict("  Time, against four floors plus a run's fixed cost", ours.seconds, round(allowed, 1), " s")
         verdict("  Parses of any one shape", most_parses_of_a_shape(folder), 1, "")

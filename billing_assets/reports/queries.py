@@ -149,9 +149,9 @@ def _cost_notes(shapes: Sequence[Row], days: int) -> list[str]:
         f"In all {dollars(total)}, estimated at list price before the free tier. "
         "This explains Google Cloud's BigQuery line and is not added to it."
     ] * bool(shapes)
-    for kind, cause in (("reserved", "used a reservation, which is paid for in slots"), ("unknown", "hid their bytes")):
+    for kind, cause in (("reserved", "on a reservation, which is paid for in slots"), ("unknown", "with hidden bytes")):
         if runs := sum(row[f"{kind}_runs"] for row in shapes):
-            notes.append(f"Not in the cost: {runs:,} runs that {cause}.")
+            notes.append(f"Not in the cost: {runs:,} run{'s' * (runs != 1)} {cause}.")
     if any(row["statement_type"] == "CREATE_MODEL" for row in shapes):
         notes.append("CREATE MODEL is priced as the dearest type of model, at 50 times the rate. Others cost less.")
     for row in shapes:

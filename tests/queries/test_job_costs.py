@@ -129,8 +129,8 @@ def test_no_private_value_is_stored(built):
 def test_the_report_says_what_it_does_not_know(report):
     notes = " ".join(report.notes)
     assert "no data for 2026-07-01 to 2026-07-08, 2026-07-12 to 2026-07-19" in notes
-    assert "1 runs that used a reservation" in notes
-    assert "1 runs that hid their bytes" in notes
+    assert "1 run on a reservation" in notes
+    assert "1 run with hidden bytes" in notes
     assert not rows(report, "advice", query_id=rows(report, "queries", owner="broken")[0]["query_id"])
 
 
