@@ -33,7 +33,11 @@ def series(
     keys = [*_PERIOD_KEYS[period], *group_by]
     costs = cost_by(reader, project, window, keys, filters, most_rows=MOST_ROWS)
     sections = [_section("costs", "Cost", keys, costs), _section("total", "In all", [], costs.regrouped([]))]
-    return Report(window, sections, costs.notes)
+    notes = costs.notes
+    if filters and not any(row["cost_usd"] or row["gross_cost_usd"] for row in costs.rows):
+        # A mistyped name would otherwise read as something that is free.
+        notes.append("No cost matches these filters. Their values are exact, case included.")
+    return Report(window, sections, notes)
 
 
 def trend(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut, days_left_out
-from billing_assets.completeness import SourceDay, describe_gaps, feed_name
+from billing_assets.analysis.comparable import LeftOut, days_left_out, without_awaited_tax
+from billing_assets.completeness import describe_gaps, feed_name
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
@@ -15,6 +15,7 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import Window
 
+_ITEM = ("source", "vendor", "charge_category")
 _CHANGE = (
     Column("before_usd", "Last month, same days", "money", blank="unknown", in_table=False),
     Column("after_usd", "This month, same days", "money", blank="unknown", in_table=False),
@@ -35,15 +36,17 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     baseline = default_baseline(so_far)
     last_month = Window.month_of(baseline.start)
     both = Window(last_month.start, so_far.end) & project.history
-    daily = cost_by(reader, project, both, ["usage_date", "source", "vendor"])
+    daily = cost_by(reader, project, both, ["usage_date", *_ITEM])
     month = _cut(daily, so_far)
     days = [*_cut(daily, baseline).days, *month.days]
     left_out = days_left_out(days, project.history, baseline, so_far)
+    items, tax = without_awaited_tax(_paired_sums(daily.rows, left_out, baseline, so_far), so_far, project.today)
+    lost = {(feed.source, feed.vendor): len(feed.after) for feed in left_out}
+    compared = {(day.source, day.vendor): len(so_far) - lost.get((day.source, day.vendor), 0) for day in days}
 
     def change(vendor: str | None = None) -> Row:
-        own = [day for day in days if vendor in (None, day.vendor)]
-        rows = [row for row in daily.rows if vendor in (None, row["vendor"])]
-        return compare(rows, own, left_out, baseline, so_far)
+        counts = [count for (_, each), count in compared.items() if vendor in (None, each)]
+        return _change([item for item in items if vendor in (None, item["vendor"])], counts)
 
     total = [row | change() | _unattributed(reader, so_far) for row in month.regrouped([]).rows]
     vendors = [row | change(row["vendor"]) for row in month.regrouped(["vendor"]).rows]
@@ -62,31 +65,38 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
     if gaps := [feed_name(feed.source, feed.vendor) for feed in left_out if "missing" in feed.reasons]:
         notes.append(f"The change leaves out, from both months, the days that are missing for {', '.join(gaps)}.")
+    if awaited := sorted({item["vendor"] for item in tax if item["before_usd"]}):
+        notes.append(f"The change leaves out tax from {', '.join(awaited)}, since this month's is yet to come.")
     if len(so_far) > len(baseline) and not left_out:
         notes.append(f"This month has had {len(so_far)} days, and last month had {len(baseline)}.")
     return Report(so_far & project.history, sections, notes)
 
 
-def compare(
-    rows: Sequence[Row], days: Sequence[SourceDay], left_out: Sequence[LeftOut], baseline: Window, window: Window
-) -> Row:
-    """Counts a source's day only where it is final in both periods. `days_compared` is the least of any source."""
+def _paired_sums(rows: Sequence[Row], left_out: Sequence[LeftOut], baseline: Window, window: Window) -> list[Row]:
+    """Each feed's charges of one kind in both periods, without the days that are left out."""
     dropped = {(feed.source, feed.vendor, day) for feed in left_out for day in (*feed.before, *feed.after)}
-    feeds = {(day.source, day.vendor) for day in days}
-    counts = [sum((*feed, day) not in dropped for day in window) for feed in feeds]
-    if not any(counts):
+    items: dict[tuple[str, ...], Row] = {}
+    for row in rows:
+        day = row["usage_date"]
+        item = items.setdefault(
+            tuple(row[key] for key in _ITEM), row | {"before_usd": ZERO, "after_usd": ZERO, "after_seen": False}
+        )
+        item["after_seen"] |= day in window and bool(row["cost_usd"] or row["gross_cost_usd"])
+        if (day in window or day in baseline) and (row["source"], row["vendor"], day) not in dropped:
+            item["after_usd" if day in window else "before_usd"] += row["cost_usd"]
+    return list(items.values())
+
+
+def _change(items: Sequence[Row], days_compared: Sequence[int]) -> Row:
+    if not any(days_compared):
         return dict.fromkeys(column.key for column in _CHANGE) | {"days_compared": 0}
-    kept = [row for row in rows if (row["source"], row["vendor"], row["usage_date"]) not in dropped]
-    before, after = (
-        sum((row["cost_usd"] or ZERO for row in kept if row["usage_date"] in period), ZERO)
-        for period in (baseline, window)
-    )
+    before, after = (sum((item[key] for item in items), ZERO) for key in ("before_usd", "after_usd"))
     return {
         "before_usd": before,
         "after_usd": after,
         "change_usd": after - before,
         "change_share": (after - before) / before if before > 0 else None,
-        "days_compared": min(counts),
+        "days_compared": min(days_compared),
     }
 
 

@@ -50,6 +50,10 @@ def explain_problems(app: FastAPI) -> None:
         advice = "Run `billing doctor` where this server runs; it names the fix. Then reload."
         return problem(request, 503, "The warehouse did not answer", str(error), advice)
 
+    @app.exception_handler(Exception)
+    def unexpected(request: Request, error: Exception) -> Response:
+        return problem(request, 500, "Something went wrong", "The output of `billing serve` has the details.")
+
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
         response = problem(request, error.status_code, error.detail, f"{error.detail}. `/docs` lists the routes.")

@@ -107,5 +107,8 @@ class _RememberingReader:
         rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
         return [dict(row) for row in rows]
 
+    def read_whole(self, table: Table) -> list[Row]:
+        return self._source.read_whole(table)
+
     def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
         return self._source.batches(sql)

@@ -30,7 +30,7 @@ def test_on_duckdb_readers_see_the_old_result_during_a_run_and_the_new_one_as_it
         seen = set()
         for attempt in count():
             # A new filter each time, so that none of these comes from the cache.
-            assert get(client, "daily", app=f"app-{attempt}")["rows"] == []
+            assert "No cost matches" in get(client, "daily", app=f"app-{attempt}")["notes"][0]
             seen.add(first_day(client))
             if wait([run], timeout=0.2).done:
                 break

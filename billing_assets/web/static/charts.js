@@ -6,6 +6,18 @@ function dollarFormat(data) {
   return largest >= 0.05 && largest < 5 ? "$,.2f" : "$,~r";
 }
 
+// Plotly's own click event names every series of the day, not the one under the pointer.
+function linkAt(holder, data, { clientX: x, clientY: y }) {
+  const isHit = (bar) => {
+    const { left, right, top, bottom } = bar.getBoundingClientRect();
+    return left <= x && x <= right && top <= y && y <= bottom;
+  };
+  const position = [...holder.querySelectorAll(".trace.bars")].findIndex((trace) =>
+    [...trace.querySelectorAll(".point")].some(isHit),
+  );
+  return data.filter((trace) => trace.type === "bar")[position]?.meta.href;
+}
+
 for (const holder of document.querySelectorAll(".chart")) {
   const { data, layout } = JSON.parse(holder.querySelector("script").textContent);
   const style = getComputedStyle(holder);
@@ -34,11 +46,11 @@ for (const holder of document.querySelectorAll(".chart")) {
     yaxis: { ...axis, type: "linear", tickformat: dollarFormat(data), rangemode: "tozero", nticks: 6, gridcolor: "#edf0f4" },
   };
   Plotly.newPlot(holder, data, look, { displayModeBar: false, responsive: true }).then(() => {
-    holder.on("plotly_click", ({ points, event }) => {
-      const y = event.clientY - holder.getBoundingClientRect().top;
-      const href = points.find(({ bbox }) => bbox && bbox.y0 <= y && y <= bbox.y1)?.data.meta?.href;
-      if (href) location.assign(href);
-    });
     holder.dataset.drawn = "";
+  });
+  holder.addEventListener("pointerup", (event) => {
+    // A tap is the only way to see a day's figures on a phone, so it does not leave the page.
+    const href = event.pointerType === "mouse" && event.button === 0 && linkAt(holder, data, event);
+    if (href) location.assign(href);
   });
 }
