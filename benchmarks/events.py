@@ -87,4 +87,7 @@ def main() -> None:
             rows, events = counted(folder / "with/.billing/billing.duckdb", "billing_norm.fact_daily_events")
             assert (rows, events) == counted(folder / "floor.duckdb", "daily")
         print(f"{form}: {events:,} events in {rows:,} groups add {added:.1f} s to {without:.1f} s; floor {floor:.1f} s")
-        verdict("  Added time against the floor", added / floor, 3)
+        if added > 0:
+            verdict("  Added time against the floor", added / floor, 3)
+        else:
+            print("  No verdict: the two runs differ by less than the machine's noise.")
