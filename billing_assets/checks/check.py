@@ -22,8 +22,6 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Check:
-    """A module in this package offers one by naming it `CHECK`."""
-
     name: str
     table: str
     """The asset that it is shown on, as `dataset.table`."""
@@ -31,4 +29,4 @@ class Check:
     evaluate: Callable[[Project, Warehouse, Window], CheckResult]
     """Given the days built since they were last checked, or those chosen in the UI. Safe to repeat."""
     is_about_queries: bool = False
-    """Such a check also runs after the hourly query build, and before the other checks."""
+    """Such a check also runs after the hourly query build."""

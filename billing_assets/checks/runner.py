@@ -1,12 +1,10 @@
 """Running the checks over a window, and queueing what they find."""
 
 import logging
-import pkgutil
 from collections.abc import Iterator, Sequence
-from importlib import import_module
-from pathlib import Path
 
 from billing_assets.alerts.outbox import raise_alerts
+from billing_assets.checks import anomalies, budgets, coverage, query_costs, reconciliation
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.errors import BillingError
@@ -19,12 +17,12 @@ log = logging.getLogger(__name__)
 
 
 def all_checks(project: Project) -> list[Check]:
-    found = pkgutil.iter_modules([str(Path(__file__).parent)])
-    modules = [import_module(f"{__package__}.{module.name}") for module in found]
-    checks: list[Check] = [module.CHECK for module in modules if hasattr(module, "CHECK")]
-    if not any(source.role == "queries" for source in project.sources):
-        checks = [check for check in checks if not check.is_about_queries]
-    return [*freshness_checks(project), *sorted(checks, key=lambda check: not check.is_about_queries)]
+    has_queries = any(source.role == "queries" for source in project.sources)
+    return [
+        *freshness_checks(project),
+        *([query_costs.CHECK] if has_queries else []),
+        *(module.CHECK for module in (coverage, anomalies, budgets, reconciliation)),
+    ]
 
 
 def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Iterator[tuple[Check, CheckResult]]:

@@ -1,14 +1,13 @@
 """The entry point: global options, logging and exit statuses."""
 
 import logging
-import pkgutil
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from billing_assets.cli.commands import demo, doctor, explain, export, incidents, init, report, rules, run, serve
 from billing_assets.cli.output import ProgressHandler, complain
 from billing_assets.errors import BillingError, SettingsError
 
@@ -26,8 +25,8 @@ def options(
     context.obj = config
 
 
-for found in pkgutil.iter_modules([str(Path(__file__).parent / "commands")]):
-    import_module(f"billing_assets.cli.commands.{found.name}").register(app)
+for command in (init, demo, doctor, run, report, explain, rules, incidents, export, serve):
+    command.register(app)
 
 
 def main() -> None:
