@@ -24,7 +24,7 @@ x-billing: &billing
 
 services:
   postgres:
-    image: postgres:17
+    image: postgres:15
     restart: unless-stopped
     environment:
       POSTGRES_USER: dagster
