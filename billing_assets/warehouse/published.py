@@ -8,9 +8,12 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+import duckdb
 
 from billing_assets.config.settings import Settings
 from billing_assets.errors import NothingBuiltError
@@ -96,11 +99,17 @@ def _retire(folder: Path, before: set[str], current: set[str]) -> None:
             file.unlink()
 
 
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """One for the process: starting DuckDB takes longer than most queries, and readers then share its threads."""
+    return connect()
+
+
 class PublishedReader(DuckDbReader):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._tables: dict[str, dict[str, str]] = _read_index(folder)["tables"]
-        super().__init__(connect())
+        super().__init__(_engine().cursor())
 
     def table(self, table: Table | str) -> str:
         parts = self._tables.get(super().table(table))

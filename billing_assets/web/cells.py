@@ -34,7 +34,7 @@ def cell(column: Column, row: Mapping[str, Any], is_estimate: bool = False) -> C
     if column.kind == "change" and value and any(abs(row.get(key) or 0) >= 1 for key in _TOTALS):
         value = round(value, 2)  # Beside dollars, a fraction of a cent is noise.
     text = column.show(value)
-    classes = [column.kind if column.kind in ("text", "time") else "figure"]
+    classes: list[str] = [column.kind if column.kind in ("text", "time") else "figure"]
     if len(text) > _FITS_A_LINE:
         classes.append("long")
     if value is None or (column.kind in ("money", "change") and not value and column.key not in _TOTALS):

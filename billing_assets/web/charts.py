@@ -72,7 +72,7 @@ def stacked(
         if (series, is_estimate) in parts
     ]
     gaps = [json_value(period) for period, status in statuses.items() if status == "incomplete"]
-    flags = {"type": "scatter", "mode": "markers", "x": gaps, "y": [0] * len(gaps), "hoverinfo": "skip"}
+    flags: Trace = {"type": "scatter", "mode": "markers", "x": gaps, "y": [0] * len(gaps), "hoverinfo": "skip"}
     flags |= {"marker": {"symbol": "triangle-up", "color": RED, "size": 9}, "cliponaxis": False}
     totals = {
         "type": "scatter",
@@ -88,7 +88,8 @@ def stacked(
 
 
 def _bars(series: Series, is_estimate: bool, points: list[tuple[Any, Decimal]], statuses: Mapping[Any, str]) -> Trace:
-    marker = {"color": series.color, "opacity": [1 if statuses[x] == "complete" else _FADED for x, _ in points]}
+    opacity = [1 if statuses[x] == "complete" else _FADED for x, _ in points]
+    marker: dict[str, Any] = {"color": series.color, "opacity": opacity}
     if is_estimate:
         marker["pattern"] = {"shape": "/", "size": 5, "solidity": 0.3, "bgcolor": series.color, "fgcolor": "#fff"}
     name = as_text(series.name) + (", estimated" if is_estimate else "")

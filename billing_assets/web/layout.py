@@ -45,7 +45,7 @@ def headline(amount: Decimal | None, *, signed: bool = False) -> str:
 
 
 def _width(part: Decimal | None, whole: Decimal) -> str:
-    return f"{max(part, 0) / whole:.1%}" if part and whole > 0 else "0"
+    return f"{part / whole:.1%}" if part and part > 0 and whole > 0 else "0"
 
 
 def _with_code(text: str) -> Markup:

@@ -78,7 +78,7 @@ def explanation(request: Request, question: Annotated[TargetQuestion, Query()]) 
     """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before."""
 
     def build(reader: Reader, project: Project, window: Window) -> Report:
-        return explain.build(reader, project, window, explain.default_baseline(window), **question.filters)
+        return explain.build(reader, project, window, explain.default_baseline(window), most=20, **question.filters)
 
     return _send(request, question, build)
 

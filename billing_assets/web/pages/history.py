@@ -39,7 +39,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     baseline = explain.default_baseline(window)
     return {
         "trend": trend,
-        "why": explain.build(*reading.basis, baseline, most=10, **filters),
+        "why": explain.build(reading.reader, reading.project, window, baseline, most=10, **filters),
         "baseline": baseline,
         "top": None if filters else top_drivers.build(*reading.basis, limit=10),
         "chart": chart,
