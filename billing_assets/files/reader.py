@@ -15,11 +15,13 @@ from billing_assets.files.columns import Column, FileFormat, identifier
 from billing_assets.files.head import Head, read_head, with_plain_line_ends
 from billing_assets.files.listing import DataFile
 from billing_assets.files.scans import Scan, path_literal, scan_csv, scan_json, scan_parquet
-from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed, without_placeholder
+from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed, trimmed, without_placeholder
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.warehouse.interface import Row
+
+_WIDEST_UNION = 200
 
 
 class FileReader:
@@ -78,6 +80,13 @@ class FileReader:
         with _blaming(file):
             return self._copy(sql)
 
+    def union(self, queries: Sequence[str]) -> str:
+        """Each query takes memory to plan, so very many are first gathered into a few files."""
+        if len(queries) <= _WIDEST_UNION:
+            return _union(queries)
+        starts = range(0, len(queries), _WIDEST_UNION)
+        return _union([f"select * from {self.keep(_union(queries[at : at + _WIDEST_UNION]))}" for at in starts])
+
     def keep_batches(self, batches: Iterator[Any], schema: Any) -> str:
         """The same for Arrow batches."""
         import pyarrow.parquet as pq
@@ -95,11 +104,13 @@ class FileReader:
         return scan(path, head, list(columns.values()), self._given, careful)
 
     def _parse(self, scan: Scan, columns: Mapping[str, Column]) -> str:
-        # Cells are found and trimmed in a step of their own, or DuckDB would do it at each mention.
+        # Cells are found and trimmed in steps of their own, or DuckDB would do it at each mention.
         cells: dict[str, str] = {}
-        typed = _typed(scan, columns, lambda cell: cells.setdefault(cell, f"trimmed_{len(cells)}"))
-        trimmed = "".join(f", trim({cell}) as {name}" for cell, name in cells.items())
-        return self._copy(f"select {typed} from (select *{trimmed} from {scan.sql} where {scan.keep}) as scanned")
+        typed = _typed(scan, columns, lambda cell: cells.setdefault(cell, f"cell_{len(cells)}"))
+        found = "".join(f", {cell} as found_{name}" for cell, name in cells.items())
+        bare = "".join(f", {trimmed(f'found_{name}')} as {name}" for name in cells.values())
+        rows = f"select *{bare} from (select *{found} from {scan.sql} where {scan.keep})"
+        return self._copy(f"select {typed} from ({rows}) as scanned")
 
     def _copy(self, sql: str) -> str:
         path = self._new_path()
@@ -110,7 +121,7 @@ class FileReader:
         return self._scratch / f"{uuid4().hex}.parquet"
 
 
-def union_of(queries: Sequence[str]) -> str:
+def _union(queries: Sequence[str]) -> str:
     return " union all by name ".join(f"({sql})" for sql in queries)
 
 

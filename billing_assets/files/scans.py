@@ -12,7 +12,7 @@ import duckdb
 from billing_assets.errors import SourceError
 from billing_assets.files.columns import Column, FileFormat, folded, identifier
 from billing_assets.files.head import Head, evident_date_order, evident_decimal_mark, find_header
-from billing_assets.files.values import Spelling, without_placeholder
+from billing_assets.files.values import Spelling, trimmed, without_placeholder
 from billing_assets.warehouse.dialect import DUCKDB
 
 MAX_LINE_BYTES = 2_000_000
@@ -137,15 +137,17 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
 def _csv_filter(names: Sequence[str], every: Sequence[str], used: Sequence[int], spelling: Spelling) -> str:
     """Leave out blank rows and repeats of the header. Refuse a row whose cells do not line up with it."""
     cells = [f"c{place}" for place in used] or every
-    filled = " or ".join(f"trim({cell}) not in ('', '\t')" for cell in cells)
-    is_header = " and ".join(f"ltrim(c{place}, '\ufeff') = {DUCKDB.text(names[place])}" for place in used) or "false"
+    filled = " or ".join(f"{trimmed(cell)} != ''" for cell in cells)
+    # The first cell of a repeated header may follow a byte-order mark.
+    titles = (f"ends_with(c{place}, {DUCKDB.text(names[place])})" for place in used)
+    is_header = " and ".join(titles) or "false"
     checks = ""
     if spare := every[len(names) :]:
         last = max((place for place, name in enumerate(names) if name.strip()), default=0)
         short = spelling.refuse("it has fewer cells than the header. If it is the last row, the file is cut off.")
         long = spelling.refuse("it has more cells than the header. Put quotes around a value that holds the delimiter.")
         checks = f"when c{last} is null then {short} when trim(concat({', '.join(spare)})) != '' then {long}"
-    return f"case when ({filled}) is not true or ({is_header}) then false {checks} else true end"
+    return f"case when {is_header} then false when {filled} then case {checks} when true then true end end"
 
 
 def _compression(head: Head) -> str:

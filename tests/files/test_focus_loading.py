@@ -61,7 +61,8 @@ def test_two_exports_in_one_folder_are_refused_naming_both(site, put):
     assert total(site) == 10
 
 
-def test_parts_add_up_and_identical_rows_of_one_file_both_count(site, put):
+def test_parts_add_up_and_identical_rows_of_one_file_both_count(site, put, monkeypatch):
+    monkeypatch.setattr("billing_assets.files.reader._WIDEST_UNION", 1)  # as very many files are read
     first = put("part-1.csv", [focus_row(1), focus_row(1), focus_row(1, 0)])
     assert total(site) == 2
     second = put("part-2.csv", [focus_row(1, 5), focus_row(1, 0)])

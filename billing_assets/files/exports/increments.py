@@ -8,8 +8,7 @@ from billing_assets.files.exports.changes import Part
 from billing_assets.files.exports.layout import Layout
 from billing_assets.files.exports.summary import Key, total
 from billing_assets.files.memory import Seen
-from billing_assets.files.reader import FileReader, union_of
-from billing_assets.tables.schema import Table
+from billing_assets.files.reader import FileReader
 from billing_assets.vendors.delivery import Slice
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.arrow import arrow_schema
@@ -58,7 +57,7 @@ def surviving_rows(
     """A query for the stored rows that no present file repeats or replaces, shaped as a file's contents."""
     days = sorted({day for day, _ in keys})
     on_days = f"usage_date in ({', '.join(map(day_literal, days))})"
-    present = union_of(
+    present = reader.union(
         [part.contents.sql for part in parts if part.contents.days.intersection(days)] or [parts[0].contents.sql]
     )
     stored = _fetch_stored(
@@ -91,7 +90,7 @@ def _content_hash(key: Key, parts: Sequence[Part]) -> str:
 
 
 def _fetch_stored(reader: FileReader, layout: Layout, context: FetchContext, source: str, on_days: str) -> str:
-    table: Table = layout.table
+    table = layout.table
     with context.warehouse() as warehouse:
         mine = f"source = {warehouse.dialect.text(source)} and {on_days}"
         loads = current_loads_sql(warehouse, f"raw_table = '{table.short_name}' and {mine}")

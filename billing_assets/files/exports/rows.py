@@ -8,7 +8,7 @@ import pyarrow as pa
 from billing_assets.errors import SourceError
 from billing_assets.files.exports.layout import Layout
 from billing_assets.files.exports.summary import Key
-from billing_assets.files.reader import FileReader, union_of
+from billing_assets.files.reader import FileReader
 
 _PICKS = pa.schema(
     [("origin", pa.int32()), ("usage_date", pa.date32()), ("scope", pa.string()), ("first_id", pa.int64())]
@@ -25,7 +25,7 @@ def picked_rows(reader: FileReader, origins: Mapping[Key, Sequence[str]]) -> str
         for position, sql in enumerate(queries)
     ]
     table = reader.keep_batches(iter([pa.RecordBatch.from_pylist(picks, _PICKS)]), _PICKS)
-    found = union_of([f"select *, {number} as origin from ({sql})" for sql, number in numbers.items()])
+    found = reader.union([f"select *, {number} as origin from ({sql})" for sql, number in numbers.items()])
     return (
         f"select found.*, picks.first_id + found.file_row as line_id "
         f"from ({found}) as found inner join {table} as picks using (origin, usage_date, scope)"

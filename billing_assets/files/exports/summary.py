@@ -16,6 +16,8 @@ from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Row
 from billing_assets.window import Window
 
+_SMALL_BYTES = 2 * 2**20
+
 Key = tuple[date, str]
 """A day and a scope."""
 
@@ -102,6 +104,9 @@ def read_contents(reader: FileReader, layout: Layout, file: DataFile, now: datet
         f"select {content}, {DUCKDB.text(file.name)} as file, file_row from (select *, {layout.shared} from ({typed}))"
     )
     sql = f"select *, cast(usage_start as date) as usage_date, {layout.scope} as scope from ({rows})"
+    if file.size < _SMALL_BYTES:
+        # Planning this query costs more than running it, and hundreds of small files meet in later ones.
+        sql = f"select * from {reader.keep(sql, file)}"
     groups = summarize(reader, layout, sql, file)
     return Contents(file, sql, tally(groups), _coverages(groups, min(file.modified, now)))
 
