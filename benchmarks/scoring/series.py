@@ -12,6 +12,7 @@ from datetime import date
 from pathlib import Path
 from statistics import fmean
 
+from billing_assets.anomalies.series import MIN_HISTORY_DAYS
 from billing_assets.window import DAY, Window
 
 DAYS = 100
@@ -94,6 +95,8 @@ def real_cases() -> Iterator[Case]:
         for row in csv.DictReader((folder / name).read_text().splitlines()):
             readings[date.fromisoformat(row["timestamp"][:10])].append(float(row["value"]))
         whole = list(readings) if name.startswith("nyc_taxi") else list(readings)[1:-1]
+        if len(whole) <= MIN_HISTORY_DAYS:
+            continue
         daily = {day: (fmean if "cpc" in name else sum)(readings[day]) for day in whole}
         scale = 100 / fmean(daily.values())
         windows = [Window.inclusive(*(date.fromisoformat(edge[:10]) for edge in each)) for each in labels["windows"]]

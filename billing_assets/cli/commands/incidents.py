@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import OutputFormat, open_project
+from billing_assets.cli.options import OutputFormat, labelled, open_project
 from billing_assets.cli.output import Format, say, show
 
 incidents = typer.Typer()
@@ -19,7 +19,7 @@ def list_open(context: typer.Context, output: OutputFormat = Format.TABLE) -> No
 
     project = open_project(context)
     with project.reader() as reader:
-        show(open_incidents(reader, project), output)
+        show(labelled(open_incidents(reader, project), project), output)
 
 
 @incidents.command()
