@@ -43,13 +43,15 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     items, tax = without_awaited_tax(_paired_sums(daily.rows, left_out, baseline, so_far), so_far, project.today)
     lost = {(feed.source, feed.vendor): len(feed.after) for feed in left_out}
     compared = {(day.source, day.vendor): len(so_far) - lost.get((day.source, day.vendor), 0) for day in days}
+    by_vendor = month.regrouped(["vendor"]).rows
+    unknown = {row["vendor"] for row in by_vendor if row["cost_usd"] is None}
 
     def change(vendor: str | None = None) -> Row:
-        counts = [count for (_, each), count in compared.items() if vendor in (None, each)]
+        counts = [count for (_, each), count in compared.items() if vendor in (None, each) and each not in unknown]
         return _change([item for item in items if vendor in (None, item["vendor"])], counts)
 
     total = [row | change() | _unattributed(reader, so_far) for row in month.regrouped([]).rows]
-    vendors = [row | change(row["vendor"]) for row in month.regrouped(["vendor"]).rows]
+    vendors = [row | change(row["vendor"]) for row in by_vendor]
     targets = cost_by(reader, project, so_far & project.history, ["app", "env"])
     sections = [
         Section("total", "Month to date", (*COST_COLUMNS, *_CHANGE, *_UNATTRIBUTED), total),

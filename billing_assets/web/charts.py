@@ -8,7 +8,7 @@ from html import escape
 from itertools import takewhile
 from typing import Any
 
-from billing_assets.money import dollars, plain
+from billing_assets.money import ZERO, dollars, plain
 from billing_assets.reports.report import json_value
 from billing_assets.window import DAY, Window
 
@@ -18,6 +18,7 @@ Trace = dict[str, Any]
 PALETTE = ("#3b5bdb", "#12a594", "#f2994a", "#9c5bd1", "#3aa7e0", "#d6589f", "#8fb339", "#b08968")
 GREY = "#a3adbd"
 RED = "#c8372d"
+_WARNING = {"color": RED, "size": 11}
 _FADED = 0.4
 _LONGEST_LABEL = 40
 
@@ -44,7 +45,13 @@ class Chart:
         at = {"x0": _dawn(day), "x1": _dawn(day), "yref": "paper", "y0": 0, "y1": 1}
         label = {"text": as_text(text), "textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "top"}
         line = {"color": RED, "width": 1, "dash": "dot"}
-        shape = {"type": "line", **at, "line": line, "label": label | {"font": {"color": RED, "size": 11}}}
+        shape = {"type": "line", **at, "line": line, "label": label | {"font": _WARNING}}
+        self.layout.setdefault("shapes", []).append(shape)
+
+    def shade(self, days: Window, text: str) -> None:
+        at = {"x0": _dawn(days.start), "x1": _dawn(days.end), "yref": "paper", "y0": 0, "y1": 1}
+        label = {"text": as_text(text), "textposition": "top center", "font": _WARNING}
+        shape = {"type": "rect", **at, "fillcolor": "rgba(200, 55, 45, 0.08)", "line": {"width": 0}, "label": label}
         self.layout.setdefault("shapes", []).append(shape)
 
 
@@ -111,10 +118,16 @@ def month_so_far(month: Window, days: Sequence[Row], last_month: Sequence[Row], 
         if row["usage_date"].day <= len(month)
     ]
     data = [*_running(earlier, "Last month", GREY), *_running(days, "This month", PALETTE[0])]
-    known = [row for row in days if row["mtd_cost_usd"] is not None]
-    if forecast and forecast["forecast_usd"] is not None and known:
-        data += _cone(known[-1], month.last, forecast)
-    return Chart(data, [Series("This month", PALETTE[0]), Series("Last month", GREY)], {"xaxis": _span(month)})
+    gap = next((row["usage_date"] for row in days if row["status"] == "incomplete"), month.end)
+    known = [row for row in days if row["mtd_cost_usd"] is not None and row["usage_date"] < gap]
+    if forecast and forecast["forecast_usd"] is not None:
+        # The forecast fills a gap with its expected cost, so it sets out from before the gap.
+        origin = known[-1] if known else {"usage_date": month.start - DAY, "mtd_cost_usd": ZERO}
+        data += _cone(origin, month.last, forecast)
+    chart = Chart(data, [Series("This month", PALETTE[0]), Series("Last month", GREY)], {"xaxis": _span(month)})
+    if gap in month:
+        chart.shade(Window.inclusive(gap, days[-1]["usage_date"]), "incomplete")
+    return chart
 
 
 def _running(days: Sequence[Row], name: str, color: str) -> list[Trace]:

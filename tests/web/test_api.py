@@ -83,7 +83,7 @@ def test_a_silent_source_is_not_a_saving(troubled_server):
     assert Decimal(vendors["oci"]["change_usd"]) == 0 and vendors["oci"]["status"] == "incomplete"
     assert Decimal(vendors["aws"]["change_usd"]) == 2 * vendors["aws"]["days_compared"] > 0
     assert (reply["rows"][0]["change_usd"], reply["rows"][0]["status"]) == (vendors["aws"]["change_usd"], "incomplete")
-    assert vendors["anthropic"]["cost_usd"] is None
+    assert (vendors["anthropic"]["cost_usd"], vendors["anthropic"]["change_usd"]) == (None, None)
 
 
 def test_a_day_that_was_not_delivered_is_null_and_not_zero(troubled_server):

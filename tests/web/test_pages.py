@@ -160,6 +160,7 @@ def test_a_silent_source_is_shown_as_a_gap(page, troubled_server):
     expect(page.locator(".gaps")).to_contain_text("oci has no data for 2026-07-06")
     expect(page.locator("#month-to-date .badge")).to_have_text("incomplete")
     expect(page.locator("#change .big")).to_contain_text("+$")
+    expect(page.locator(".chart .shape-label-text")).to_have_text("incomplete")
     expect(page.locator(".sample")).to_have_count(0)
     assert column(page, "so_far.vendors", "cost_usd")[-1] == "unknown"
     visit(page, troubled_server, "/health")

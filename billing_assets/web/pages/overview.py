@@ -18,7 +18,9 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
     rows = {section.key: section.rows for section in so_far.sections}
     outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
     month, history = Window.month_of(reading.window.last), reading.project.history
-    incidents = [incident for incident in read_incidents(reading.reader) if incident.status == "open"]
+    incidents = [
+        each for each in read_incidents(reading.reader) if each.status == "open" and each.first_day < so_far.window.end
+    ]
     month_days = {"from": so_far.window.start, "to": so_far.window.last}
     return {
         "so_far": so_far,

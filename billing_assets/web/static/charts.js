@@ -48,9 +48,11 @@ for (const holder of document.querySelectorAll(".chart")) {
   Plotly.newPlot(holder, data, look, { displayModeBar: false, responsive: true }).then(() => {
     holder.dataset.drawn = "";
   });
-  holder.addEventListener("pointerup", (event) => {
-    // A tap is the only way to see a day's figures on a phone, so it does not leave the page.
-    const href = event.pointerType === "mouse" && event.button === 0 && linkAt(holder, data, event);
+  // A tap is the only way to see a day's figures on a phone, so it does not leave the page.
+  let isMouse = false;
+  holder.addEventListener("pointerdown", (event) => (isMouse = event.pointerType === "mouse"));
+  holder.addEventListener("click", (event) => {
+    const href = isMouse && linkAt(holder, data, event);
     if (href) location.assign(href);
   });
 }
