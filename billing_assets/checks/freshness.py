@@ -16,7 +16,7 @@ from billing_assets.tables.runs import DATA_FRESHNESS
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.window import DAY, Window, runs_of
 
-# A source is fetched a few times a day, so a day can be due for some hours before we ask for it.
+# A source is fetched twice a day, so a day can be due for some hours before we ask for it.
 _GRACE = DAY / 2
 
 

@@ -28,7 +28,7 @@ def _valid_cron(line: str) -> str:
     numbers = [[int(number) for number in re.findall(r"\d+", field)] for field in fields]
     is_shaped = len(fields) == len(_CRON_MAXIMA) and re.fullmatch(r"[\d*/, -]+", line)
     if not is_shaped or any(max(found, default=0) > most for found, most in zip(numbers, _CRON_MAXIMA, strict=True)):
-        raise ValueError('write a cron line in UTC, such as "15 */8 * * *"')
+        raise ValueError('write a cron line in UTC, such as "15 */12 * * *"')
     return line
 
 
@@ -50,7 +50,7 @@ class Invoice(Section):
 
 
 class Schedules(Section):
-    ingest: Cron = "15 */8 * * *"
+    ingest: Cron = "15 */12 * * *"
     queries: Cron = "45 * * * *"
 
 

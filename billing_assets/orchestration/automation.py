@@ -21,7 +21,7 @@ from billing_assets.vendors.source import Source
 from billing_assets.window import Window
 
 _TICK_SECONDS = 10
-_QUIET_POLL = timedelta(hours=9)
+_QUIET_POLL = timedelta(hours=13)  # Longer than the default wait between ingests, so that it normally adds nothing.
 _WAIT_FOR_INGESTS = timedelta(minutes=10)
 _RESEND_AFTER = timedelta(minutes=20)
 

@@ -46,7 +46,7 @@ def test_deploying_again_changes_only_what_the_settings_changed(tmp_path):
     first, calls = cloud.deploy(WAREHOUSE + SOURCES + JOBS)
     assert first.returncode == 0, first.stderr
     assert having(calls, "run jobs deploy billing-assets-queries", "--args run,--source,our_jobs")
-    assert having(calls, "scheduler jobs create http billing-assets ", "15 */8 * * *")
+    assert having(calls, "scheduler jobs create http billing-assets ", "15 */12 * * *")
     assert having(calls, "bq add-iam-policy-binding", "dataViewer acme-prod:export.gcp_billing_export_v1_X")
     assert len(having(calls, "roles/bigquery.dataEditor` on schema")) == 6
     project_wide = {(call.split()[3], call.split()[7]) for call in having(calls, "gcloud projects add-iam")}
