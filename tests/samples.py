@@ -31,7 +31,7 @@ def dump_derived(site):
     )
     with site.project.warehouse() as warehouse:
         return {
-            table["name"]: warehouse.query(f"select columns(c -> c != 'load_id') from {table['name']} order by all")
+            table["name"]: warehouse.query(f"select columns(lambda c: c != 'load_id') from {table['name']} order by all")
             for table in tables
         }
 

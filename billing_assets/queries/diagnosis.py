@@ -9,7 +9,7 @@ from billing_assets.queries.layouts import Layout
 from billing_assets.queries.savings import Finding, Lever, Spend
 from billing_assets.queries.scan_advice import ScanAdvice
 from billing_assets.queries.scans import Parsed, parse
-from billing_assets.reports.report import show_bytes
+from billing_assets.sizes import show_bytes
 
 PARTITION_LIMIT = 10_000
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from billing_assets.incidents.incident import DAYS_A_MONTH
 from billing_assets.money import ZERO, dollars
 from billing_assets.queries.usage import Shape, Use
-from billing_assets.reports.report import show_bytes
+from billing_assets.sizes import show_bytes
 
 TIB = 2**40
 _MOVED = Decimal("1.2")

@@ -8,7 +8,7 @@ from billing_assets.queries.layouts import Layout
 from billing_assets.queries.pruning import Bound, best_bound
 from billing_assets.queries.savings import Finding, Lever, Spend
 from billing_assets.queries.scans import Scan, shown
-from billing_assets.reports.report import show_bytes
+from billing_assets.sizes import show_bytes
 from billing_assets.vendors.bigquery_jobs.layouts import RECENT_DAYS
 
 _HALF = Decimal("0.5")

@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from billing_assets.money import dollars, plain
+from billing_assets.sizes import show_bytes
 from billing_assets.window import Window
 
 Kind = Literal["text", "money", "change", "share", "number", "bytes", "time"]
@@ -82,12 +83,3 @@ def _csv_value(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"
     return json_value(value)
-
-
-def show_bytes(count: int | Decimal) -> str:
-    size = Decimal(count)
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size < 1024:
-            return f"{size:,.0f} {unit}" if size >= 10 or unit == "B" else f"{size:.1f} {unit}"
-        size /= 1024
-    return f"{size:,.1f} TiB"

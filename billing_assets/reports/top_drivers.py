@@ -19,6 +19,7 @@ COLUMNS = (
     Column("change_usd", "Change", "change", blank="unknown"),
     Column("status", "Status"),
 )
+_CHANGE_NOTE = "Change is against the 30 days before, over the days that are finished in both."
 
 
 def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> Report:
@@ -36,4 +37,4 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> 
         row["status"] = total_status(day for day in days if day.vendor == row["vendor"])
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
-    return Report(period, [section], ["Change is against the 30 days before.", *describe_gaps(days)])
+    return Report(period, [section], [_CHANGE_NOTE, *describe_gaps(days)])

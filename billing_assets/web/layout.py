@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from billing_assets.money import dollars
-from billing_assets.reports.report import show_bytes
+from billing_assets.sizes import show_bytes
 from billing_assets.web.cells import cell, tone
 from billing_assets.web.questions import link
 from billing_assets.window import Window

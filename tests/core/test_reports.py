@@ -74,7 +74,7 @@ def test_a_month_says_how_much_is_estimated_and_whether_it_is_whole(built):
 
 def test_a_dead_connector_is_not_shown_as_a_saving(built):
     drivers = sections(built, top_drivers)["drivers"]
-    assert only(drivers, vendor="aws")["change_usd"] == 3
+    assert only(drivers, vendor="aws")["change_usd"] == 2  # the restated day; today is unfinished
     assert (only(drivers, vendor="azure")["change_usd"], only(drivers, vendor="azure")["status"]) == (
         None,
         "incomplete",

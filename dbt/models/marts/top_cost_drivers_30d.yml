@@ -15,5 +15,5 @@ models:
       - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
       - {name: share, data_type: numeric, description: Of all net cost in the 30 days.}
       - {name: previous_cost_usd, data_type: numeric, description: Null when the vendor is not known for all of the 30 days before.}
-      - {name: change_usd, data_type: numeric, description: "Null when the vendor is missing days in either period, other than the last two."}
+      - {name: change_usd, data_type: numeric, description: "Over the days that are whole in both periods. Null when the vendor is missing any but the last three."}
       - {name: is_complete, data_type: bool, description: The vendor has delivered all 30 days.}
