@@ -6,7 +6,8 @@ from datetime import date
 from itertools import zip_longest
 
 from billing_assets.completeness import SourceDay
-from billing_assets.warehouse.interface import Row
+from billing_assets.vendors.cloudflare.fee_history import fees_known_from
+from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
 
 _INVOICED_WITHIN = 10 * DAY
@@ -41,6 +42,15 @@ def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, 
             before, after = (tuple(filter(None, side)) for side in zip(*dropped, strict=True))
             found.append(LeftOut(source, vendor, before, after, tuple(sorted(reasons))))
     return found
+
+
+def days_without_fees(reader: Reader, baseline: Window, window: Window) -> tuple[list[date], list[date]]:
+    """The days of each period on which Cloudflare's fees cannot be compared, as one of the pair has none on record."""
+    known_from = max(fees_known_from(reader).values(), default=date.min)
+    if min(baseline.start, window.start) >= known_from:
+        return [], []
+    dropped = [pair for pair in zip_longest(baseline, window) if any(day is None or day < known_from for day in pair)]
+    return [before for before, _ in dropped if before], [after for _, after in dropped if after]
 
 
 def without_awaited_tax(items: Sequence[Row], window: Window, today: date) -> tuple[list[Row], list[Row]]:

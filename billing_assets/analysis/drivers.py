@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut
+from billing_assets.analysis.comparable import LeftOut, days_without_fees
 from billing_assets.money import ZERO, stored
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -20,7 +21,8 @@ def read_items(
     reader: Reader, baseline: Window, window: Window, left_out: Sequence[LeftOut], filters: Mapping[str, str]
 ) -> list[Row]:
     """Both periods' sums for each driver and resource."""
-    sums = _sums(reader, "before", baseline, left_out) | _sums(reader, "after", window, left_out)
+    before, after = days_without_fees(reader, baseline, window)
+    sums = _sums(reader, "before", baseline, left_out, before) | _sums(reader, "after", window, left_out, after)
     keys = ", ".join(DRIVER_KEYS)
     conditions = [
         within("usage_date", Window(min(baseline.start, window.start), max(baseline.end, window.end))),
@@ -50,12 +52,19 @@ def read_items(
     )
 
 
-def _sums(reader: Reader, side: str, period: Window, left_out: Sequence[LeftOut]) -> dict[str, str]:
+def _sums(
+    reader: Reader, side: str, period: Window, left_out: Sequence[LeftOut], without_fees: Sequence[date]
+) -> dict[str, str]:
     text = reader.dialect.text
     gaps = [
         f"(source = {text(feed.source)} and vendor = {text(feed.vendor)} and {within('usage_date', days)})"
         for feed in left_out
         for days in runs_of(getattr(feed, side))
+    ]
+    # By vendor, since fixed fees may stand in for the earlier periods, and would otherwise seem to vanish.
+    gaps += [
+        f"(vendor = 'cloudflare' and charge_category = 'fee' and {within('usage_date', days)})"
+        for days in runs_of(without_fees)
     ]
     seen, dropped = within("usage_date", period), " or ".join(gaps) or "false"
     compared = f"{seen} and not ({dropped})"

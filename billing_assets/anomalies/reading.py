@@ -12,6 +12,7 @@ from billing_assets.completeness import DayStatus, cost_days
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.vendors.cloudflare.fee_history import fees_known_from
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
@@ -63,12 +64,13 @@ def _read_spans(reader: Reader, project: Project) -> list[_Span]:
         if source := sources.get(row["source"]):
             start = source.lifetime(project.settings.start_date, project.today).start
             starts[source.name, row["vendor"]].append(max(row["first_day"], start))
+    fees_from = fees_known_from(reader) if any(each.type == "cloudflare" for each in sources.values()) else {}
     spans = []
     for (name, vendor), firsts in starts.items():
         days = Window.inclusive(min(firsts), sources[name].until or project.today)
         source_start = min(min(found) for (other, _), found in starts.items() if other == name)
-        # A source that keeps its fees apart may have a shorter history of them than of usage.
-        spans.append(_Span(name, vendor, days, max(firsts), (days.start - source_start).days >= MIN_HISTORY_DAYS))
+        has_joined = (days.start - source_start).days >= MIN_HISTORY_DAYS
+        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined))
     return spans
 
 
