@@ -4,6 +4,7 @@ import httpx
 import pytest
 
 from billing_assets.errors import SourceError
+from billing_assets.window import Window
 from tests.api.network import SETTINGS, costing, day, days, payloads, stated
 
 KEPT = days((6, 21), (7, 20))
@@ -50,6 +51,29 @@ def test_days_that_resend_silently_cuts_off_are_not_overwritten(network, echoes_
     network.fetch(KEPT)
     api.kept_days = 10
     assert set(stated(network.fetch(KEPT))) == set(days((7, 11), (7, 20)))
+
+
+def test_a_plan_that_keeps_more_than_thirty_days_gives_them_all(network):
+    network.add("resend", rows=lambda when: costing("resend", 1) if when >= day(6, 1) else [], kept_days=200)
+    assert network.site.ingest() == {}
+    assert len(network.site.query("select distinct usage_date from ops.load_ledger")) == len(days((6, 1), (7, 20)))
+
+
+@pytest.mark.parametrize("echoes_the_move", [True, False])
+def test_days_past_its_history_are_unknown_and_the_run_says_so(network, echoes_the_move):
+    network.add("resend", echoes_the_move=echoes_the_move)
+    delivery = network.fetch(days((6, 1), (7, 20)))
+    assert set(stated(delivery)) == set(KEPT)
+    assert "20 earlier days stay unknown" in delivery.notes[0]
+
+
+@pytest.mark.parametrize("kept_days", [31, 40])
+def test_an_oldest_day_that_is_cut_in_two_keeps_its_count(network, kept_days):
+    api = network.add("resend", kept_days=60, echoes_the_move=False)
+    network.fetch(days((6, 1), (7, 20)))
+    oldest = Window.ending(day(7, 20), kept_days).start
+    api.kept_days, api.rows = kept_days, lambda when: costing("resend", "0.5" if when == oldest else 1)
+    assert {each["sent"] for each in payloads(network.fetch(days((6, 1), (7, 20))))} == {100}
 
 
 def test_totals_without_days_are_refused(network):

@@ -23,6 +23,8 @@ VOLUME = raw_table("resend_daily_volume_raw", "Emails sent by day and domain.", 
 Dollars = Annotated[Decimal, Field(ge=0, lt=10**6, decimal_places=9)]
 
 _LONGEST_CYCLE = 31
+# Resend does not confirm how long it keeps counts, and asking for more than it has does no harm.
+_DAYS_ASKED_FOR = 366
 
 
 class Resend(ApiSource):
@@ -48,7 +50,7 @@ class Resend(ApiSource):
         return Fault("refused") if reply.status == 429 and is_quota else reply.fault()
 
     def history_start(self, today: date) -> date:
-        return today - (self.history_days - 1) * DAY
+        return today - (max(self.history_days, _DAYS_ASKED_FOR) - 1) * DAY
 
     def reread_from(self, today: date) -> date:
         return today - _LONGEST_CYCLE * DAY
@@ -64,7 +66,7 @@ class Resend(ApiSource):
         kept = Window.inclusive(self.history_start(context.today), context.today)
         asked = Window(window.start - _LONGEST_CYCLE * DAY, window.end + _LONGEST_CYCLE * DAY) & kept
         with self.connect(context) as client:
-            rows = volume.by_day(client, asked, sent)
+            rows = volume.by_day(client, asked, Window.ending(context.today, self.history_days), sent)
             try:
                 end = boundary(volume.quota(client).resets_at)
                 calendar = calendar.seeing(end, end.day)
@@ -81,6 +83,8 @@ class Resend(ApiSource):
             earlier = sum(sent.get(each, 0) for each in Window(cycle.start, day))
             position = {"cycle_start": cycle.start, "cycle_days": len(cycle), "sent_earlier": earlier}
             records += [Record(day, row.payload(**position)) for row in rows[day] or [volume.Row(period=day, sent=0)]]
+        if unknown := [day for day in window if day not in rows and day not in delivered]:
+            notes.append(f"its history starts after {unknown[-1]}; {len(unknown)} earlier days stay unknown")
         if days and (start := calendar.cycle(days[0], self.cycle_day).start) not in sent and not delivered:
             notes.append(f"the start of the cycle from {start} is past its history, so that cycle's overage may be low")
 
@@ -104,8 +108,10 @@ class Resend(ApiSource):
 
     def probe(self, context: FetchContext) -> str:
         with self.connect(context) as client:
-            rows = volume.by_day(client, Window.ending(context.today, days=7), {})
-        return f"{sum(row.sent for found in rows.values() for row in found):,} emails sent in the last 7 days"
+            week = Window.ending(context.today, days=7)
+            rows = volume.by_day(client, week, week, {})
+        sent = sum(row.sent for found in rows.values() for row in found)
+        return f"{sent:,} emails sent in the last 7 days. Its history may end {self.history_days} days back"
 
 
 SOURCE = Resend

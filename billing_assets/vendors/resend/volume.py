@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from billing_assets.vendors.api_replies import Moment, Shape
-from billing_assets.window import Window, midnight
+from billing_assets.window import DAY, Window, midnight
 
 if TYPE_CHECKING:
     from billing_assets.vendors.api_client import ApiClient
@@ -58,18 +58,29 @@ class _Usage(Shape):
     emails: _Emails
 
 
-def by_day(client: "ApiClient", window: Window, sent_before: Mapping[date, int]) -> dict[date, list[Row]]:
+def by_day(
+    client: "ApiClient", window: Window, surely_kept: Window, sent_before: Mapping[date, int]
+) -> dict[date, list[Row]]:
     """The rows of each day that Resend still has. It moves a start that is too old forward, without an error."""
-    query = {"start_date": str(window.start), "end_date": str(window.last), "granularity": "daily", "timezone": "UTC"}
+    # A start that is moved must still come before the end.
+    last = max(window.last, surely_kept.start)
+    query = {"start_date": str(window.start), "end_date": str(last), "granularity": "daily", "timezone": "UTC"}
     # `received` would count outbound mail a second time.
     reply = client.get("/emails/metrics", _Metrics, query | {"dimensions": "period,domain", "metrics": "sent"})
     rows = [row for row in reply.data or () if row.sent]
     first_mail = min((row.period for row in rows), default=date.max)
 
     def is_kept(day: date) -> bool:
+        if reply.start_date is not None and midnight(day) < reply.start_date:
+            return False
         # The echoed start may not show the move. Mail that vanishes from the oldest days does.
-        is_cut = reply.start_date is not None and midnight(day) < reply.start_date
-        return not is_cut and (day >= first_mail or not sent_before.get(day))
+        if day >= surely_kept.start:
+            return day >= first_mail or not sent_before.get(day)
+        # Further back only mail shows that a day is kept, and the cut may fall inside the first day that has some.
+        if day != first_mail:
+            return day > first_mail
+        has_shrunk = sum(row.sent for row in rows if row.period == day) < sent_before.get(day, 0)
+        return day != surely_kept.start - DAY and not has_shrunk
 
     return {day: [row for row in rows if row.period == day] for day in window if is_kept(day)}
 
