@@ -19,7 +19,7 @@ from benchmarks.measure import verdict
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.ingest.load import load_source
 from billing_assets.loading import load_project
-from billing_assets.planner import read_plan
+from billing_assets.planner.plan import read_plan
 from billing_assets.transform.build import build
 from billing_assets.transform.dbt_command import Dbt
 from billing_assets.warehouse.duckdb_reader import connect

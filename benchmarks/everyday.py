@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import billing, measure, verdict
 from billing_assets.loading import load_project
-from billing_assets.planner import read_plan
+from billing_assets.planner.inputs import window_input
+from billing_assets.planner.plan import read_plan
 from billing_assets.transform.dbt_command import EVERYTHING, Dbt
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.window import DAY, Window, utc_now
@@ -63,11 +64,10 @@ def bare_dbt_build(folder: Path, day: date) -> float:
         seconds.append(measure([str(Path(sys.executable).with_name("dbt")), *arguments], folder, environment).seconds)
         return ""
 
-    window = {"start": day, "end": day + DAY, "history_start": project.settings.start_date}
     with project.warehouse() as warehouse:
         inputs = read_plan(warehouse, project).inputs
     for _ in range(REPEATS):
-        Dbt(project, launch).build(EVERYTHING, {**inputs, "window": window})
+        Dbt(project, launch).build(EVERYTHING, {**inputs, **window_input(project, Window.ending(day, 1))})
     return median(seconds)
 
 

@@ -16,7 +16,7 @@ from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.config.settings import Settings, read_toml
 from billing_assets.demo.project import demo_project
 from billing_assets.ingest.load import load_source
-from billing_assets.planner import read_plan
+from billing_assets.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.run_log import StageFailedError, logged
 from billing_assets.transform.build import build

@@ -31,8 +31,10 @@ def dump_derived(site):
     )
     with site.project.warehouse() as warehouse:
         return {
-            table["name"]: warehouse.query(f"select columns(lambda c: c != 'load_id') from {table['name']} order by all")
-            for table in tables
+            table["name"]: warehouse.query(
+                f"select columns(lambda c: c != 'load_id') from {table['name']} order by all"
+            )
+            for name in (table["name"] for table in tables)
         }
 
 

@@ -9,7 +9,7 @@ from billing_assets.alerts.outbox import Alert
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.completeness import feed_name, list_days
 from billing_assets.money import ZERO, dollars
-from billing_assets.planner import read_plan
+from billing_assets.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.vendor_figures import Comparison, compare_figures
 from billing_assets.warehouse.dialect import within

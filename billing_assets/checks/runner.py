@@ -8,7 +8,7 @@ from billing_assets.checks import anomalies, budgets, coverage, query_costs, rec
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.errors import BillingError
-from billing_assets.planner import Step, read_plan
+from billing_assets.planner.plan import Step, read_plan
 from billing_assets.project import Project
 from billing_assets.run_log import describe
 from billing_assets.window import Window

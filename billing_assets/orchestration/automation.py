@@ -14,9 +14,9 @@ import dagster as dg
 from billing_assets.errors import NothingBuiltError
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
 from billing_assets.orchestration.resource import Load, connected
-from billing_assets.planner import Step, read_plan
+from billing_assets.planner.dbt_files import code_fingerprint, digest
+from billing_assets.planner.plan import Step, read_plan
 from billing_assets.project import Project
-from billing_assets.transform.dbt_files import code_fingerprint, digest
 from billing_assets.vendors.source import Source
 from billing_assets.window import Window
 

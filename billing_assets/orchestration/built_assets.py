@@ -11,7 +11,7 @@ from dagster_dbt import DagsterDbtTranslator, build_dbt_asset_specs
 
 from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
 from billing_assets.orchestration.resource import Load, step
-from billing_assets.planner import Step
+from billing_assets.planner.plan import Step
 from billing_assets.project import Project
 from billing_assets.run_log import StageFailedError, logged
 from billing_assets.tables.forecast import FORECAST_MONTH_END

@@ -16,7 +16,7 @@ from billing_assets.errors import BillingError
 from billing_assets.orchestration import built_assets, check_assets, raw_assets
 from billing_assets.orchestration.days import asset_key, days_config, range_tags
 from billing_assets.orchestration.resource import Load, step
-from billing_assets.planner import Step
+from billing_assets.planner.plan import Step
 from billing_assets.project import Project
 from billing_assets.run_log import report_crashes
 from billing_assets.vendors.source import Source

@@ -9,7 +9,7 @@ import dagster as dg
 from billing_assets.errors import SettingsError
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.jobs import Jobs, Run
-from billing_assets.planner import Plan, forget_builds, read_plan
+from billing_assets.planner.plan import Plan, forget_builds, read_plan
 from billing_assets.project import Project
 from billing_assets.window import Window
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from billing_assets.errors import BuildError
 from billing_assets.forecast.mart import build_forecast
-from billing_assets.planner import Step, read_plan
+from billing_assets.planner.inputs import window_input
+from billing_assets.planner.plan import Step, read_plan
 from billing_assets.project import Project
 from billing_assets.transform.dbt_command import EVERYTHING, QUERIES_ONLY, Dbt, NodeResult
 from billing_assets.transform.restatements import record_totals
@@ -21,9 +22,9 @@ def build(
     log.info("Building %s%s", "query costs for " if step.queries_only else "", step.window)
     plan = read_plan(warehouse, project)
     plan.record(warehouse, plan.started(step), project.clock())
-    window = {"start": step.window.start, "end": step.window.end, "history_start": project.settings.start_date}
+    inputs = {**plan.inputs, **window_input(project, step.window)}
     with warehouse.lent_to_dbt():
-        results = dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, {**plan.inputs, "window": window})
+        results = dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, inputs)
     for result in results:
         on_result(result)
     if failures := [

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from billing_assets.errors import BuildError
+from billing_assets.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.project import Project
-from billing_assets.transform.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.vendors.delivery import to_json
 from billing_assets.warehouse.cost_guard import explain_byte_cap
 from billing_assets.warehouse.duckdb_reader import OFFLINE
@@ -84,6 +84,11 @@ def profile(project: Project) -> dict[str, Any]:
     }
 
 
+def write_profile(project: Project, folder: Path) -> None:
+    profiles = {"billing_assets": {"target": "warehouse", "outputs": {"warehouse": profile(project)}}}
+    (folder / "profiles.yml").write_text(json.dumps(profiles, ensure_ascii=False), encoding="utf-8")
+
+
 def parse_environment(project: Project) -> dict[str, str]:
     """What shapes the graph. The rest is read only while executing, which keeps dbt's parse cache valid."""
     warehouse = project.settings.warehouse
@@ -111,10 +116,9 @@ class Dbt:
     def __init__(self, project: Project, launcher: Launcher = launch) -> None:
         self._project = project
         self._launch = launcher
-        self._profile = profile(project)
         self._environment = parse_environment(project)
         self._home = project.settings.state_folder / "dbt"
-        self._parsed = self._home / f"parsed-{digest(code_fingerprint(), to_json([self._profile, self._environment]))}"
+        self._parsed = self._home / f"parsed-{digest(code_fingerprint(), to_json([profile(project), self._environment]))}"
 
     def manifest(self) -> Path:
         """Parse once for each version of the project and set of source types."""
@@ -152,8 +156,7 @@ class Dbt:
 
     def _run(self, command: list[str], target: Path, environment: dict[str, str]) -> str:
         target.mkdir(exist_ok=True)
-        profiles = {"billing_assets": {"target": "warehouse", "outputs": {"warehouse": self._profile}}}
-        (target / "profiles.yml").write_text(json.dumps(profiles, ensure_ascii=False), encoding="utf-8")
+        write_profile(self._project, target)
         arguments = [*command, "--project-dir", str(DBT_FOLDER), "--no-use-colors", "--quiet"]
         arguments += ["--log-level-file", "info", "--no-send-anonymous-usage-stats"]
         for option in ("--profiles-dir", "--target-path", "--log-path"):

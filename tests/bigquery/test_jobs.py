@@ -8,7 +8,7 @@ import requests
 from google.cloud import bigquery
 
 from billing_assets.errors import BuildError, NothingBuiltError, WarehouseError
-from billing_assets.planner import read_plan
+from billing_assets.planner.plan import read_plan
 from billing_assets.tables.schema import Table
 from billing_assets.warehouse import bigquery_submit
 from billing_assets.warehouse.bigquery_store import BigQueryWarehouse

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from billing_assets.planner import Step, forget_builds, read_plan
+from billing_assets.planner.plan import Step, forget_builds, read_plan
 from billing_assets.window import DAY, Window
 from tests.samples import focus_csv
 

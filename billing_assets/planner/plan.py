@@ -11,11 +11,11 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from billing_assets.completeness import feeds_of
+from billing_assets.planner.dbt_files import code_fingerprint, digest
+from billing_assets.planner.inputs import build_inputs
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.tables.runs import BUILT_DAYS
-from billing_assets.transform.dbt_files import code_fingerprint, digest
-from billing_assets.transform.inputs import build_inputs
 from billing_assets.vendors.delivery import to_json
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.window import DAY, Window, runs_of

@@ -10,6 +10,7 @@ from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql,
 from billing_assets.project import Project
 from billing_assets.vendors.delivery import to_json
 from billing_assets.vendors.source import Source
+from billing_assets.window import Window
 from billing_assets.warehouse.dialect import Dialect
 
 
@@ -47,6 +48,10 @@ def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:
         "event_app": event_app_sql(dialect, settings),
         **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
     }
+
+
+def window_input(project: Project, window: Window) -> dict[str, Any]:
+    return {"window": {"start": window.start, "end": window.end, "history_start": project.settings.start_date}}
 
 
 def source_inputs(source: Source, settings: Settings) -> dict[str, Any]:

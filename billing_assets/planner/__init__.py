@@ -1,0 +1,1 @@
+"""What a build depends on, and which days are stale."""

@@ -1,0 +1,23 @@
+"""SQLFluff on the dbt models. They compile only with settings and a window, so this supplies the sample company's."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from billing_assets.completeness import feeds_of
+from billing_assets.demo.project import demo_project
+from billing_assets.planner.dbt_files import DBT_FOLDER
+from billing_assets.planner.inputs import build_inputs, window_input
+from billing_assets.transform.dbt_command import input_environment, parse_environment, write_profile
+
+with TemporaryDirectory() as folder:
+    project = demo_project({"demo": True}, Path(folder, "billing.toml"))
+    write_profile(project, Path(folder))
+    inputs = build_inputs(project, feeds_of(project, [])) | window_input(project, project.history)
+    environment = parse_environment(project) | input_environment(inputs)
+    environment |= dict.fromkeys(["DBT_PROFILES_DIR", "DBT_TARGET_PATH", "DBT_LOG_PATH"], folder)
+    environment["DBT_PROJECT_DIR"] = str(DBT_FOLDER)
+    command = [sys.executable, "-m", "sqlfluff", *(sys.argv[1:] or ["lint"]), str(DBT_FOLDER / "models")]
+    sys.exit(subprocess.run(command, env=os.environ | environment, check=False).returncode)
