@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut, days_left_out, without_awaited_tax
+from billing_assets.analysis.comparable import LeftOut, days_left_out, days_without_fees, without_awaited_tax
 from billing_assets.analysis.drivers import AMOUNTS, add_up, describe, largest_first, rank_drivers, read_items
 from billing_assets.completeness import cost_days, feed_name, list_days
 from billing_assets.money import ZERO
@@ -116,6 +116,8 @@ def build(
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     if left_out:
         notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
+    if any(item["vendor"] == "cloudflare" for item in items) and any(days_without_fees(reader, baseline, window)):
+        notes.append("Cloudflare's plan fees from before the first run are unknown, so those days' are not compared.")
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
     return Report(window, sections, notes)
