@@ -9,6 +9,7 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,postgres]'
+	$(BIN)/python -m compileall -q billing_assets
 	touch $@
 
 # The emulator, the analyzer and the benchmarks' rivals pin versions that ours cannot share.

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import time
@@ -11,6 +12,8 @@ from tests.harness import DEMO_NOW, Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(100_000)  # as the command does; dbt runs in this process
 
 # Days are UTC whatever the machine says, so the whole suite runs somewhere else.
 os.environ["TZ"] = "America/Los_Angeles"

@@ -1,5 +1,6 @@
 """The entry point: global options, logging and exit statuses."""
 
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -30,6 +31,8 @@ for command in (init, demo, doctor, run, report, explain, rules, incidents, expo
 
 
 def main() -> None:
+    # Importing Dagster makes a million objects that never die, and the default collects among them all the time.
+    gc.set_threshold(100_000)
     logger = logging.getLogger("billing_assets")
     logger.addHandler(ProgressHandler())
     logger.setLevel(logging.INFO)

@@ -1,23 +1,23 @@
 """The dbt models and the forecast as assets, and dbt's tests as their blocking checks."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from graphlib import TopologicalSorter
-from typing import Any
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator, build_dbt_asset_specs
 
 from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
+from billing_assets.orchestration.dbt_models import Model, read_graph
 from billing_assets.orchestration.resource import Load, step
-from billing_assets.planner.plan import Step
+from billing_assets.planner.plan import Step, forget_builds
 from billing_assets.project import Project
 from billing_assets.run_log import StageFailedError, logged
 from billing_assets.tables.forecast import FORECAST_MONTH_END
 from billing_assets.transform.build import build
 from billing_assets.transform.dbt_command import Dbt, NodeResult
 from billing_assets.transform.totals import table_totals
+from billing_assets.vendors.registry import type_names
+from billing_assets.warehouse.interface import Warehouse
 from billing_assets.window import Window
 
 OP_NAME = "build_models"
@@ -26,57 +26,42 @@ _FORECAST_READS = ("billing_marts.daily_cost_by_app_service", "billing_marts.dai
 Event = dg.MaterializeResult[None] | dg.AssetCheckResult
 
 
-class _Translator(DagsterDbtTranslator):
-    """Names each asset for its table, without the dataset prefix."""
-
-    def get_asset_key(self, dbt_resource_props: Mapping[str, Any]) -> dg.AssetKey:
-        dataset = dbt_resource_props.get("source_name") or dbt_resource_props["config"]["schema"]
-        return dg.AssetKey([dataset, dbt_resource_props["name"]])
-
-    def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        return self.get_asset_key(dbt_resource_props).path[0]
-
-    def get_description(self, dbt_resource_props: Mapping[str, Any]) -> str:
-        return str(dbt_resource_props["description"])
+def _model_spec(model: Model, partitions: dg.DailyPartitionsDefinition) -> dg.AssetSpec:
+    columns = dg.TableSchema([dg.TableColumn(name, kind, about or None) for name, kind, about in model.columns])
+    return dg.AssetSpec(
+        asset_key(model.table),
+        deps=list(map(asset_key, model.deps)),
+        description=model.description,
+        group_name=model.table.split(".")[0],
+        metadata={"dagster/column_schema": columns, "dagster/table_name": model.table},
+        code_version=model.code_version,
+        kinds={"dbt"},
+        partitions_def=partitions if model.is_daily else None,
+        skippable=True,
+    )
 
 
 class BuiltAssets:
     def __init__(self, project: Project, load: Load, partitions: dg.DailyPartitionsDefinition) -> None:
-        manifest = json.loads(Dbt(project).manifest().read_text(encoding="utf-8"))
-        translator = _Translator()
-        staged = {f"stg_{source.type}" for source in project.sources}
-        nodes = {
-            translator.get_asset_key(node): node
-            for node in manifest["nodes"].values()
-            if node["resource_type"] != "test" and (node["name"] in staged or not node["name"].startswith("stg_"))
-        }
-        self._columns = {
-            key: node["columns"] for key, node in nodes.items() if node["config"]["materialized"] == "replace_window"
-        } | {asset_key(FORECAST_MONTH_END.name): FORECAST_MONTH_END.columns}
-        self.tables = {".".join(key.path) for key in self._columns}
-        self.query_keys = {key for key, node in nodes.items() if "queries" in node["tags"]}
+        graph = read_graph(Dbt(project).manifest())
+        unconfigured = set(type_names()) - {source.type for source in project.sources}
+        models = [model for model in graph.models if model.table.partition(".stg_")[2] not in unconfigured]
+        self._columns = {asset_key(m.table): [name for name, _, _ in m.columns] for m in models if m.is_daily}
+        self._columns[asset_key(FORECAST_MONTH_END.name)] = list(FORECAST_MONTH_END.columns)
+        self.query_keys = {asset_key(model.table) for model in models if model.is_about_queries}
         self.tests = {
-            node["unique_id"]: dg.AssetCheckSpec(
-                node["name"], asset=translator.get_asset_key(manifest["nodes"][node["attached_node"]]), blocking=True
-            )
-            for node in manifest["nodes"].values()
-            if node["resource_type"] == "test"
+            test.unique_id: dg.AssetCheckSpec(test.name, asset=asset_key(test.table), blocking=True)
+            for test in graph.tests
         }
-        specs = [
-            spec
-            for spec in build_dbt_asset_specs(manifest=manifest, dagster_dbt_translator=translator)
-            if spec.key in nodes
-        ]
-        specs.append(table_spec(FORECAST_MONTH_END, deps=list(map(asset_key, _FORECAST_READS))))
+        reads = list(map(asset_key, _FORECAST_READS))
+        forecast = table_spec(FORECAST_MONTH_END, deps=reads, partitions_def=partitions, skippable=True)
         self._load = load
-        self.definition = self._define(
-            [
-                spec.replace_attributes(
-                    skippable=True, partitions_def=partitions if spec.key in self._columns else None
-                )
-                for spec in specs
-            ]
-        )
+        self.definition = self._define([*(_model_spec(model, partitions) for model in models), forecast])
+
+    def notice_dropped_tables(self, warehouse: Warehouse, project: Project) -> None:
+        """A build would make a dropped table anew with only its own days in it."""
+        if not {".".join(key.path) for key in self._columns} <= warehouse.existing_tables():
+            forget_builds(warehouse, project)
 
     def _define(self, specs: Sequence[dg.AssetSpec]) -> dg.AssetsDefinition:
         @dg.multi_asset(
@@ -100,6 +85,7 @@ class BuiltAssets:
         results: list[NodeResult] = []
         try:
             with logged(project, context.run.run_id, "build", work.subject, window), project.warehouse() as warehouse:
+                self.notice_dropped_tables(warehouse, project)
                 build(project, warehouse, Dbt(project), work, results.append)
                 totals = {k: table_totals(warehouse, ".".join(k.path), self._columns[k], window) for k in counted}
         except StageFailedError:

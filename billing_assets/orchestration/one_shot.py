@@ -9,7 +9,7 @@ import dagster as dg
 from billing_assets.errors import SettingsError
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.jobs import Jobs, Run
-from billing_assets.planner.plan import Plan, forget_builds, read_plan
+from billing_assets.planner.plan import Plan, read_plan
 from billing_assets.project import Project
 from billing_assets.window import Window
 
@@ -52,8 +52,7 @@ def run_once(
 
     def plan() -> Plan:
         with project.warehouse() as warehouse:
-            if not jobs.built.tables <= warehouse.existing_tables():
-                forget_builds(warehouse, project)
+            jobs.built.notice_dropped_tables(warehouse, project)
             return read_plan(warehouse, project)
 
     chosen = [each for each in project.sources if each.name in sources or not sources]

@@ -10,8 +10,8 @@ from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql,
 from billing_assets.project import Project
 from billing_assets.vendors.delivery import to_json
 from billing_assets.vendors.source import Source
-from billing_assets.window import Window
 from billing_assets.warehouse.dialect import Dialect
+from billing_assets.window import Window
 
 
 def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:

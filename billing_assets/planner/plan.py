@@ -124,8 +124,8 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 
 def read_plan(reader: Reader, project: Project) -> Plan:
     ledger = reader.query(
-        f"select usage_date, source, vendor, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} "
-        "group by 1, 2, 3 order by 1, 2, 3"
+        f"select usage_date, source, vendor, proves_day, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} "
+        "group by 1, 2, 3, 4 order by 1, 2, 3, 4"
     )
     inputs = build_inputs(project, feeds_of(project, ledger))
     code = code_fingerprint()
@@ -139,7 +139,8 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     loads: dict[Track, dict[date, list[str]]] = {track: defaultdict(list) for track in TRACKS}
     for row in ledger:
         if row["source"] in tracks and row["usage_date"] in project.history:
-            loads[tracks[row["source"]]][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
+            track = tracks[row["source"]] if row["proves_day"] else "costs"  # table layouts are built with the costs
+            loads[track][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
 
     recorded: dict[str, dict[date, Row]] = defaultdict(dict)
     for row in reader.query(

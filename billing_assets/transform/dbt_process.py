@@ -14,9 +14,8 @@ def _exit_with_parent() -> None:
 if __name__ == "__main__":
     Thread(target=_exit_with_parent, daemon=True).start()
     # Importing dbt makes a million objects that never die; collecting among them only costs time.
-    gc.disable()
+    gc.set_threshold(100_000)
     from dbt.cli.main import cli
 
     gc.freeze()
-    gc.enable()
     cli()

@@ -7,7 +7,6 @@ month, so publishing a day does not grow with history, and only months that buil
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ from billing_assets.window import Window
 _INDEX = "index.json"
 # A reader may still be using files that the index no longer lists.
 _GRACE_SECONDS = 300
+_QUERY_MART = "billing_marts.daily_query_cost"
 _PRIVATE = ("ops.source_memos", "ops.stated_totals")
 
 
@@ -71,16 +71,18 @@ def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:
         )
     }
     months = source.query(
-        "select cast(date_trunc('month', usage_date) as date) as month, "
+        "select cast(date_trunc('month', usage_date) as date) as month, track, "
         f"concat(max(sequence), ' ', max(built_at)) as build from {BUILT_DAYS.name} "
         "where own_inputs is not null group by all"
     )
     for table, names in sorted(columns.items()):
         if table.startswith("billing_marts."):
             day = "as_of_date" if "as_of_date" in names else "usage_date"
+            # An hourly query build must not publish cost marts that a failed build left half done.
+            track = "queries" if table == _QUERY_MART else "costs"
             for row in months:
-                month: date = row["month"]
-                yield table, f"{month} {row['build']}", within(day, Window.month_of(month))
+                if row["track"] == track:
+                    yield table, f"{row['month']} {row['build']}", within(day, Window.month_of(row["month"]))
         elif table not in _PRIVATE:
             [row] = source.query(f"select concat(count(*), ' ', sum(hash(t))) as content from {table} as t")
             yield table, row["content"], "true"

@@ -37,9 +37,14 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
             unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
             # A month has no value until its first day is final.
             latest = next((row for row in reversed(months) if row["cost_per_unit_usd"] is not None), None)
-            chart = charts.unit_cost(days, unit, color)
+            chart = charts.unit_cost([_if_final(day) for day in days], unit, color)
             cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", latest, chart))
     return {"units": report, "cards": cards, "unallocated": unit_costs.UNALLOCATED}
+
+
+def _if_final(day: charts.Row) -> charts.Row:
+    """Part of a day's cost over all of its events would draw a fall."""
+    return day if day["is_complete"] else {**day, "cost_per_unit_usd": None}
 
 
 def rank(metric: UnitMetric) -> tuple[bool, bool]:

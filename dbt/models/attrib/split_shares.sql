@@ -21,7 +21,7 @@ weights as (
     from fixed
     cross join {{ window_days() }} as days
     union all
-    select app_events.usage_date, rules.position, app_events.app, cast(sum(app_events.events) as int64)
+    select app_events.usage_date, rules.position, app_events.app, cast(sum(app_events.events) as int64) as weight
     from app_events
     cross join {{ ref('dim_cost_allocation_rules') }} as rules
     where rules.attribution_method = 'event_split' and app_events.app is not null

@@ -1,4 +1,4 @@
--- One row per day and metric. Only a whole day's cost over a whole day's events gives a ratio.
+-- One row per day and metric. A day that a source has not delivered gives no ratio, since it would look cheap.
 {% if unit_metrics() %}
 with metric_days as (
     {% for metric in unit_metrics() %}
@@ -30,6 +30,12 @@ counted as (
     {% endfor %}
 ),
 
+costs as (
+    select usage_date, metric, cost_usd, estimated_cost_usd
+    from {{ ref('daily_metric_costs') }}
+    where {{ in_window('usage_date') }}
+),
+
 joined as (
     select
         days.usage_date, days.metric, days.per, days.cost_status, days.events_status,
@@ -38,17 +44,13 @@ joined as (
         case when days.events_status != 'missing' then coalesce(counted.units, 0) end as units,
         days.cost_status = 'final' and days.events_status = 'final' as is_complete
     from metric_days as days
-    left join (
-        select usage_date, metric, cost_usd, estimated_cost_usd
-        from {{ ref('daily_metric_costs') }}
-        where {{ in_window('usage_date') }}
-    ) as costs on days.usage_date = costs.usage_date and days.metric = costs.metric
+    left join costs on days.usage_date = costs.usage_date and days.metric = costs.metric
     left join counted on days.usage_date = counted.usage_date and days.metric = counted.metric
 )
 
 select
     usage_date, metric, per, cost_usd, estimated_cost_usd, units, cost_status, events_status, is_complete,
-    case when is_complete then {{ divide('cost_usd', 'units') }} end as cost_per_unit_usd
+    case when 'missing' not in (cost_status, events_status) then {{ divide('cost_usd', 'units') }} end as cost_per_unit_usd
 from joined
 {% else %}
 {{ no_rows() }}

@@ -13,7 +13,7 @@ added_units as (
     select usage_date, metric, units from daily where per = 'event' and is_complete
     {% for metric in unit_metrics() if metric.per != 'event' %}
     union all
-    select first_day, {{ text(metric.name) }}, count(*)
+    select first_day, {{ text(metric.name) }} as metric, count(*) as units
     from (
         select min(daily.usage_date) as first_day
         from {{ ref('fact_daily_events') }} as events

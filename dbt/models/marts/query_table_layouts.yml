@@ -2,9 +2,7 @@ models:
   - name: query_table_layouts
     description: How the tables that queries read are laid out. Empty without a bigquery_jobs source.
     config:
-      materialized: view
-      tags: [queries]
-      meta: {day: usage_date}
+      meta: {day: usage_date, cluster_by: [table_id]}
     columns:
       - {name: usage_date, data_type: date, description: When the layout was read.}
       - {name: table_id, data_type: string}

@@ -47,7 +47,7 @@ known as (
         select
             days.day as as_of_date, vendor, is_complete, is_delivered,
             {{ days_from('usage_date', 'days.day') }} as age
-        from {{ ref('vendor_days') }} as vendor_days
+        from {{ ref('vendor_days') }}
         cross join {{ window_days() }} as days
     ) as vendor_ages
     where age >= 0
@@ -58,7 +58,9 @@ ranked as (
     select
         as_of_date, vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
         previous_cost_usd, change_usd,
-        row_number() over (partition by as_of_date order by cost_usd desc, vendor, service, env, app) as cost_rank,
+        row_number() over (
+            partition by as_of_date order by cost_usd desc, vendor asc, service asc, env asc, app asc
+        ) as cost_rank,
         greatest(sum(cost_usd) over (partition by as_of_date), 0) as total_usd
     from costs
 )

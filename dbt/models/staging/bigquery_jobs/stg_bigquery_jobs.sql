@@ -21,7 +21,8 @@ prices as (
 )
 
 select
-    counted.source, counted.usage_date, counted.run_hour, counted.project_id as project, counted.query_id, counted.statement_type,
+    counted.source, counted.usage_date, counted.run_hour, counted.project_id as project,
+    counted.query_id, counted.statement_type,
     case counted.owner_kind
         when 'system' then counted.query_id
         when 'dbt' then counted.dbt_node

@@ -7,7 +7,9 @@ with rates as (
     }) }}
 ),
 
-minimums as ({{ source_rows('railway', 'minimums', {'plan_name': 'string', 'usd': 'numeric'}) }}),
+minimums as (
+    {{ source_rows('railway', 'minimums', {'plan_name': 'string', 'usd': 'numeric'}) }}
+),
 
 -- Railway may send one group in several pieces.
 measured as (

@@ -35,6 +35,12 @@ weighted as (
         ) as day_overage
     from domains
     inner join plans on domains.source = plans.name
+),
+
+kinds as (
+    select 'fee' as kind
+    union all
+    select 'usage' as kind
 )
 
 select
@@ -53,5 +59,5 @@ select
         labels=labels_of({'domain': 'domain_name'}),
     ) }}
 from weighted
-cross join (select 'fee' as kind union all select 'usage' as kind) as kinds
+cross join kinds
 where kind = 'fee' or sent > 0
