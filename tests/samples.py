@@ -30,12 +30,8 @@ def dump_derived(site):
         "where schema_name in ('billing_norm', 'billing_attrib', 'billing_marts') order by 1"
     )
     with site.project.warehouse() as warehouse:
-        return {
-            table["name"]: warehouse.query(
-                f"select columns(lambda c: c != 'load_id') from {table['name']} order by all"
-            )
-            for name in (table["name"] for table in tables)
-        }
+        rows = "select columns(lambda c: c != 'load_id') from {} order by all"
+        return {table["name"]: warehouse.query(rows.format(table["name"])) for table in tables}
 
 
 @contextmanager
