@@ -194,3 +194,12 @@ def test_the_probe_says_what_the_newest_file_holds(site, put):
     put("a.csv", days(3, 4))
     with fetch_context(site.project) as context:
         assert site.project.sources[0].probe(context) == "2 files; the newest, in/a.csv, holds 2026-06-03 to 2026-06-04"
+
+
+@pytest.mark.parametrize("sub_account", ["", "shop"])
+def test_a_file_without_billing_periods_that_moves_on_keeps_its_earlier_days(site, put, sub_account):
+    bare = {"BillingPeriodStart": "", "BillingAccountId": "", "SubAccountId": sub_account}
+    put("latest.csv", days(1, 2, **bare))
+    ingest(site)
+    put("latest.csv", days(3, 4, **bare))
+    assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 1}

@@ -32,7 +32,7 @@ def _covered(part: Part, stored: Mapping[Key, Slice]) -> Iterator[Key]:
         covered = [*coverage.scopes, *(scope for scope in dropped if _account_period(scope) in periods)]
         yield from ((day, scope) for day in coverage.days for scope in covered)
     # A correction to an earlier month lies outside those days, and can be withdrawn too.
-    yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < scope[-7:])
+    yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < _period(scope))
     if part.was_misread:
         accounts, days = {scope.rpartition("/")[0] for scope in scopes}, part.earlier_days
         yield from (key for key in stored if key[0] in days and key[1].rpartition("/")[0] in accounts)
@@ -47,8 +47,13 @@ def _dropped_scopes(part: Part, stored: Mapping[Key, Slice]) -> set[str]:
     return {scope for scope in {scope for _, scope in stored} if scope_tag(scope) in lost}
 
 
+def _period(scope: str) -> str:
+    """Empty when the file names no billing period."""
+    return scope.rpartition("/")[2]
+
+
 def _account_period(scope: str) -> tuple[str, ...]:
-    return (*scope.split("/")[:2], scope[-7:])
+    return (*scope.split("/")[:2], _period(scope))
 
 
 class _Ranks:
