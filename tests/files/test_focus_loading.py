@@ -203,3 +203,38 @@ def test_a_file_without_billing_periods_that_moves_on_keeps_its_earlier_days(sit
     ingest(site)
     put("latest.csv", days(3, 4, **bare))
     assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 1}
+
+
+def hours(day, first, last, cost=1):
+    at = [f"{datetime(2026, 6, day) + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}" for hour in range(25)]
+    return [focus_row(day, cost, ChargePeriodStart=at[n], ChargePeriodEnd=at[n + 1]) for n in range(first, last + 1)]
+
+
+@pytest.mark.parametrize("earlier", ["unread", "loaded", "deleted", "overwritten"])
+def test_increments_that_share_a_day_are_refused_until_they_are_declared(site, put, earlier):
+    first = put("01/a.csv", hours(1, 0, 17))
+    if earlier != "unread":
+        ingest(site)
+    if earlier == "deleted":
+        first.unlink()
+    second = "01/a.csv" if earlier == "overwritten" else "02/a.csv"
+    put(second, hours(1, 18, 22) + hours(2, 0, 3))
+    with pytest.raises(SourceError, match=rf"in/01/a\.csv.* and in/{second} .*2026-06-01.*append_only"):
+        ingest(site)
+    site.configure(FOCUS + "append_only = true")
+    assert loaded(site) == {1: 23, 2: 4}
+
+
+def test_an_earlier_increment_that_arrives_last_is_refused_too(site, put):
+    put("02/a.csv", hours(2, 6, 23))
+    ingest(site)
+    put("01/a.csv", hours(1, 0, 23) + hours(2, 0, 5))
+    with pytest.raises(SourceError, match="different hours of 2026-06-02"):
+        ingest(site)
+
+
+def test_a_re_export_of_one_day_replaces_it_even_without_its_first_hours(site, put):
+    put("01/a.csv", hours(1, 0, 23) + hours(2, 0, 23) + hours(3, 0, 23))
+    ingest(site)
+    put("02/a.csv", hours(2, 4, 23, cost=2))
+    assert loaded(site) == {1: 24, 2: 40, 3: 24}

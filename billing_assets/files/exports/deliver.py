@@ -7,6 +7,7 @@ from datetime import date
 
 from billing_assets.files.exports import increments
 from billing_assets.files.exports.changes import Part, gone_files, read_parts, remember
+from billing_assets.files.exports.continuations import refuse_over_stored
 from billing_assets.files.exports.layout import ExportSource, Layout
 from billing_assets.files.exports.progress import Progress
 from billing_assets.files.exports.rows import picked_rows, refuse_repeats
@@ -52,11 +53,10 @@ def deliver(
                 for key, found in tally(summarize(reader, layout, survivors)).items():
                     tallies[key].add(found)
                     origins[key].append(survivors)
-        changed = {
-            key: queries
-            for key, queries in origins.items()
-            if queries and (key not in stored or stored[key].content_hash != tallies[key].content_hash)
-        }
+        else:
+            replaced = {key: holders[key] for key in holders if _differs(key, tallies, stored)}
+            refuse_over_stored(replaced, stored, layout, source.name, context)
+        changed = {key: queries for key, queries in origins.items() if queries and _differs(key, tallies, stored)}
         rows = Select(picked_rows(reader, changed), DUCKDB) if changed else ()
 
     progress = Progress(source, context.memo.get("progress", {}))
@@ -99,6 +99,10 @@ def _add_up(
         tallies[key] = total((contents.tallies[key] for contents in with_rows), vendors[key])
         origins[key] = [contents.sql for contents in with_rows]
     return tallies, origins
+
+
+def _differs(key: Key, tallies: Mapping[Key, Tally], stored: Mapping[Key, Slice]) -> bool:
+    return key not in stored or stored[key].content_hash != tallies[key].content_hash
 
 
 def _days_without_cost(

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from billing_assets.files.exports.changes import Part
 from billing_assets.files.exports.layout import Layout
+from billing_assets.files.exports.rows import stored_rows_sql
 from billing_assets.files.exports.summary import Key, total
 from billing_assets.files.memory import Seen
 from billing_assets.files.reader import FileReader
@@ -13,7 +14,6 @@ from billing_assets.vendors.delivery import Slice
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.arrow import arrow_schema
 from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
-from billing_assets.warehouse.layout import current_loads_sql
 from billing_assets.window import Window
 
 
@@ -92,14 +92,7 @@ def _content_hash(key: Key, parts: Sequence[Part]) -> str:
 def _fetch_stored(reader: FileReader, layout: Layout, context: FetchContext, source: str, on_days: str) -> str:
     table = layout.table
     with context.warehouse() as warehouse:
-        mine = f"source = {warehouse.dialect.text(source)} and {on_days}"
-        loads = current_loads_sql(warehouse, f"raw_table = '{table.short_name}' and {mine}")
-        sql = (
-            f"select {', '.join(table.columns)} "
-            f"from (select {', '.join(table.columns)} from {warehouse.table(table)} where {mine}) as stored "
-            f"inner join (select usage_date, scope, load_id from ({loads}) as newest) as loads "
-            "using (usage_date, scope, load_id)"
-        )
+        sql = stored_rows_sql(warehouse, table, source, table.columns, on_days)
         return reader.keep_batches(warehouse.batches(sql), arrow_schema(table))
 
 

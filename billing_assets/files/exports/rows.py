@@ -1,7 +1,7 @@
 """The query that picks each slice's rows from its files, and the check that those files repeat nothing."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -9,6 +9,9 @@ from billing_assets.errors import SourceError
 from billing_assets.files.exports.layout import Layout
 from billing_assets.files.exports.summary import Key
 from billing_assets.files.reader import FileReader
+from billing_assets.tables.schema import Table
+from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.layout import current_loads_sql
 
 _PICKS = pa.schema(
     [("origin", pa.int32()), ("usage_date", pa.date32()), ("scope", pa.string()), ("first_id", pa.int64())]
@@ -29,6 +32,17 @@ def picked_rows(reader: FileReader, origins: Mapping[Key, Sequence[str]]) -> str
     return (
         f"select found.*, picks.first_id + found.file_row as line_id "
         f"from ({found}) as found inner join {table} as picks using (origin, usage_date, scope)"
+    )
+
+
+def stored_rows_sql(warehouse: Reader, table: Table, source: str, columns: Iterable[str], on_days: str) -> str:
+    """The committed rows. `columns` must hold `usage_date`, `scope` and `load_id`."""
+    names, mine = ", ".join(columns), f"source = {warehouse.dialect.text(source)} and {on_days}"
+    loads = current_loads_sql(warehouse, f"raw_table = '{table.short_name}' and {mine}")
+    return (
+        f"select {names} from (select {names} from {warehouse.table(table)} where {mine}) as stored "
+        f"inner join (select usage_date, scope, load_id from ({loads}) as newest) as loads "
+        "using (usage_date, scope, load_id)"
     )
 
 

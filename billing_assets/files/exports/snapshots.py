@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from billing_assets.files.exports.changes import Part, scope_tag
+from billing_assets.files.exports.continuations import refuse_beside
 from billing_assets.files.exports.summary import Key
 from billing_assets.vendors.delivery import Slice
 from billing_assets.window import Window
@@ -20,6 +21,10 @@ def newest_exports(parts: Sequence[Part], stored: Mapping[Key, Slice], window: W
                 exports[key][part.contents.file.folder].append(part)
     ranks = _Ranks(parts)
     winners = {key: folders[ranks.newest(key[1], list(folders))] for key, folders in exports.items()}
+    for key, folders in exports.items():
+        for others in folders.values():
+            if others is not winners[key] and any(key[0] in part.fresh for part in (*others, *winners[key])):
+                refuse_beside(key, winners[key], others)
     # An export with nothing new is left alone: some of its parts may have been deleted since.
     return {key: found for key, found in winners.items() if any(key[0] in part.fresh for part in found)}
 

@@ -80,6 +80,8 @@ class Contents:
     """Selects `usage_date`, `scope`, `file`, `file_row` and the layout's content."""
     tallies: Mapping[Key, Tally]
     coverages: list[Coverage]
+    charges: Mapping[Key, list[datetime]]
+    """When some of each slice's charges start, among them its first and its last."""
 
     @cached_property
     def days(self) -> frozenset[date]:
@@ -108,7 +110,10 @@ def read_contents(reader: FileReader, layout: Layout, file: DataFile, now: datet
         # Planning this query costs more than running it, and hundreds of small files meet in later ones.
         sql = f"select * from {reader.keep(sql, file)}"
     groups = summarize(reader, layout, sql, file)
-    return Contents(file, sql, tally(groups), _coverages(groups, min(file.modified, now)))
+    charges: dict[Key, list[datetime]] = defaultdict(list)
+    for group in groups:
+        charges[group["usage_date"], group["scope"]] += [group[end].replace(tzinfo=UTC) for end in ("first", "last")]
+    return Contents(file, sql, tally(groups), _coverages(groups, min(file.modified, now)), dict(charges))
 
 
 def summarize(reader: FileReader, layout: Layout, sql: str, file: DataFile | None = None) -> list[Row]:
