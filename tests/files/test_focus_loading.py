@@ -238,3 +238,31 @@ def test_a_re_export_of_one_day_replaces_it_even_without_its_first_hours(site, p
     ingest(site)
     put("02/a.csv", hours(2, 4, 23, cost=2))
     assert loaded(site) == {1: 24, 2: 40, 3: 24}
+
+
+@pytest.mark.parametrize(
+    ("versions", "free"),
+    [
+        pytest.param([(1, 5), (2, 5)], {1}, id="first day restated"),
+        pytest.param([(1, 5), (1, 4)], {5}, id="last day restated"),
+        pytest.param([(1, 5), (2, 4)], {1, 5}, id="both restated"),
+        pytest.param([(1, 3), (2, 4), (3, 5)], set(), id="rolling"),
+        pytest.param([(1, 4), (2, 5), (3, 5)], set(), id="rolling with nothing new"),
+        pytest.param([(1, 5), (1, 3)], set(), id="much older export"),
+        pytest.param([(1, 4), (1, 5), (1, 4)], set(), id="earlier version copied back"),
+        pytest.param([(1, 4), (5, 5), (4, 4)], set(), id="no shared day"),
+    ],
+)
+def test_a_rewritten_file_clears_a_lost_end_day_only_as_a_restatement(site, put, versions, free):
+    for first, last in versions:
+        put("a.csv", days(first, last))
+        ingest(site)
+    assert committed(site) == {day: int(day not in free) for day in range(1, 6)}
+
+
+def test_an_export_dated_before_the_one_it_overwrites_clears_nothing(site, put):
+    put("a.csv", days(1, 5))
+    ingest(site)
+    site.now -= timedelta(days=1)
+    put("a.csv", days(1, 4))
+    assert total(site) == 5

@@ -99,3 +99,10 @@ def test_a_credit_that_cannot_be_read_is_never_taken_for_none(site, put):
 def test_the_source_needs_a_table_or_a_path(site):
     with pytest.raises(SettingsError, match="either `table`"):
         _ = site.configure("start_date = 2026-06-01\n[sources.gcp]").project
+
+
+def test_a_narrower_extract_under_the_same_name_keeps_the_days_at_its_ends(site, put):
+    put("a.jsonl", days(1, 4))
+    ingest(site)
+    put("a.jsonl", days(2, 3))
+    assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 1}

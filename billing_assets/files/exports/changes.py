@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 
+from billing_assets.files.exports.rewrites import version_facts
 from billing_assets.files.exports.summary import Contents
 from billing_assets.files.listing import DataFile
 from billing_assets.files.memory import FileMemory, Seen
@@ -69,6 +70,7 @@ def remember(memory: FileMemory, part: Part) -> None:
         "first": min((each.first.isoformat() for each in contents.coverages), default=None),
         "reach": _reach(contents),
         "scopes": sorted(map(scope_tag, contents.scopes)),
+        **version_facts(contents, next(iter(part.earlier.values()), None)),
     }
     same = [seen for seen in part.earlier.values() if seen.facts["digest"] == contents.digest]
     memory.record(contents.file, contents.days, facts, [day for seen in same for day in seen.days - seen.waiting])

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from billing_assets.files.exports.changes import Part, scope_tag
 from billing_assets.files.exports.continuations import refuse_beside
+from billing_assets.files.exports.rewrites import withdrawn_days
 from billing_assets.files.exports.summary import Key
 from billing_assets.vendors.delivery import Slice
 from billing_assets.window import Window
@@ -36,6 +37,12 @@ def _covered(part: Part, stored: Mapping[Key, Slice]) -> Iterator[Key]:
         periods = set(map(_account_period, coverage.scopes))
         covered = [*coverage.scopes, *(scope for scope in dropped if _account_period(scope) in periods)]
         yield from ((day, scope) for day in coverage.days for scope in covered)
+    if before := part.earlier.get(part.name):
+        # Only where it is the same account and billing period as before.
+        same = [scope for scope in scopes if scope_tag(scope) in before.facts["scopes"]]
+        periods = set(map(_account_period, same))
+        same += [scope for scope in dropped if _account_period(scope) in periods]
+        yield from ((day, scope) for day in withdrawn_days(part.contents, before) for scope in same)
     # A correction to an earlier month lies outside those days, and can be withdrawn too.
     yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < _period(scope))
     if part.was_misread:
