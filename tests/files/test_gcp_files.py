@@ -106,3 +106,16 @@ def test_a_narrower_extract_under_the_same_name_keeps_the_days_at_its_ends(site,
     ingest(site)
     put("a.jsonl", days(2, 3))
     assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 1}
+
+
+def test_a_late_row_of_the_same_month_says_nothing_of_the_days_after_it(site, put):
+    put("10.jsonl", [gcp_row(10, usage_end_time="2026-06-10 06:00:00 UTC")])
+    put("19.jsonl", [gcp_row(1, 2, exported=19), gcp_row(19), gcp_row(21), gcp_row(22)])
+    assert loaded(site) == {1: 2, 10: 1, 19: 1, 20: 0, 21: 1, 22: 1}
+    assert final_days(site) == {19, 20}
+
+
+def test_history_that_google_exported_all_at_once_is_final(site, put):
+    put("a.jsonl", days(1, 3, exported=19))
+    ingest(site)
+    assert final_days(site) == {1, 2, 3}

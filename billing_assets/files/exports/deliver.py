@@ -63,8 +63,8 @@ def deliver(
     for part in parts:
         remember(memory, part)
         for coverage in part.contents.coverages:
-            progress.advance(coverage)
-    tallies |= _days_without_cost(parts, tallies, stored, source.vendor is None)
+            progress.advance(coverage, coverage.spanned(append_only))
+    tallies |= _days_without_cost(parts, tallies, stored, source.vendor is None, append_only)
     return Delivery(
         [Batch(layout.table, _slices(tallies, stored, progress), rows)],
         {**memory.memo(), "progress": progress.memo()},
@@ -106,7 +106,7 @@ def _differs(key: Key, tallies: Mapping[Key, Tally], stored: Mapping[Key, Slice]
 
 
 def _days_without_cost(
-    parts: Sequence[Part], tallies: Mapping[Key, Tally], stored: Mapping[Key, Slice], scoped: bool
+    parts: Sequence[Part], tallies: Mapping[Key, Tally], stored: Mapping[Key, Slice], scoped: bool, append_only: bool
 ) -> dict[Key, Tally]:
     """A day between a file's first and last that has no rows cost $0. Without a slice it would be unknown."""
     known = {(day, each.vendor) for slices in (tallies, stored) for (day, _), each in slices.items()}
@@ -115,7 +115,7 @@ def _days_without_cost(
         for part in parts
         for coverage in part.contents.coverages
         for vendor in set(coverage.scopes.values())
-        for day in coverage.days
+        for day in coverage.spanned(append_only)
         if day in part.fresh and (day, vendor) not in known
     }
 

@@ -41,4 +41,4 @@ def _rolled(contents: Contents, before: Seen) -> bool:
 
 
 def _charged_days(contents: Contents) -> set[date]:
-    return {day for day, _ in contents.tallies if any(day in each.days for each in contents.coverages)}
+    return {day for each in contents.coverages for day in each.charged}

@@ -71,6 +71,13 @@ class Coverage:
     days: Window
     first_export: datetime | None
     as_of: datetime
+    charged: frozenset[date]
+    """The days with ordinary charges."""
+
+    def spanned(self, append_only: bool) -> frozenset[date]:
+        """An increment says nothing of an empty day before its first export: the rows before that came late."""
+        since = self.first_export.date() if append_only and self.first_export else date.min
+        return self.charged.union(day for day in self.days if day >= since)
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,4 +172,5 @@ def _coverage(groups: list[Row], written: datetime) -> Coverage:
         days=Window(first.date(), max(Window.inclusive(first.date(), last.date()).end, reach.date())),
         first_export=min(moments("first_export", late_too=True), default=None),
         as_of=min([written, *sorted(moments("last_export", late_too=True))[-1:]]),
+        charged=frozenset(moment.date() for moment in moments("first")),
     )
