@@ -55,7 +55,9 @@ class CloudflareApi(StandIn):
         if len(asked) > 90:
             return _error(400, 1000, "The range exceeds max_date_range_days")
         found, running = [], dict[tuple[date, str], Decimal]()
-        for day in asked & Window.ending(self.today, self.kept_days):
+        kept = Window.ending(self.today, self.kept_days)
+        # Forgotten days still count towards the running totals, or old rows would change every day.
+        for day in Window(asked.start, min(asked.end, kept.end)):
             for row in self.rows(day):
                 anchor = self.anchors.get(row["SubscriptionId"], min(self.anchors.values()))
                 # Without its anchor day in the range, a subscription is silently left out.
@@ -65,7 +67,8 @@ class CloudflareApi(StandIn):
                     running[key] = running.get(key, Decimal(0)) + row["BilledCost"]
                     dates = {"ChargePeriodStart": stamp(day), "ChargePeriodEnd": stamp(day + DAY)}
                     cycle = {"BillingPeriodStart": stamp(start), "CumulatedContractedCost": running[key]}
-                    found.append({"BillingAccountId": account} | dates | cycle | row)
+                    if day in kept:
+                        found.append({"BillingAccountId": account} | dates | cycle | row)
         return _result(found)
 
 
