@@ -32,7 +32,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
             "latest_usage_date": found.latest,
             "expected_usage_date": found.due,
             "missing": list_days(found.missing),
-            "error": errors.get(found.feed.source.name),
+            "error": errors.get(found.feed.source.name) or (str(found) if found.stopped else None),
         }
         for found in read_freshness(reader, project)
     ]

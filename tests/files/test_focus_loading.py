@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from billing_assets.checks.freshness import read_freshness
 from billing_assets.errors import SourceError
 from billing_assets.files.reader import FileReader
 from billing_assets.ingest.load import fetch_context
@@ -206,7 +207,7 @@ def test_a_file_without_billing_periods_that_moves_on_keeps_its_earlier_days(sit
 
 
 def hours(day, first, last, cost=1):
-    at = [f"{datetime(2026, 6, day) + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}" for hour in range(25)]
+    at = [f"{datetime(2026, 6, day, tzinfo=UTC) + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}" for hour in range(25)]
     return [focus_row(day, cost, ChargePeriodStart=at[n], ChargePeriodEnd=at[n + 1]) for n in range(first, last + 1)]
 
 
@@ -266,3 +267,35 @@ def test_an_export_dated_before_the_one_it_overwrites_clears_nothing(site, put):
     site.now -= timedelta(days=1)
     put("a.csv", days(1, 4))
     assert total(site) == 5
+
+
+def freshness(site):
+    ingest(site)
+    with site.project.warehouse() as warehouse:
+        (found,) = read_freshness(warehouse, site.project)
+    return found
+
+
+@pytest.mark.parametrize("way_out", ["resumes", "closed"])
+def test_days_are_missing_while_one_billing_account_has_stopped(site, put, way_out):
+    site.now = datetime(2026, 6, 10, 13, tzinfo=UTC)
+    second = {"BillingAccountId": "/billingAccounts/2"}
+    put("one/a.csv", days(1, 8) + hours(9, 0, 3))
+    put("two/a.csv", days(2, 3, **second) + [row | second for row in hours(4, 0, 3)])
+    found = freshness(site)
+    assert (found.missing, found.latest, found.status) == ([june(day) for day in range(4, 8)], june(3), "stale")
+    assert "billing account /billingAccounts/2" in str(found)
+    assert not ingest(site).changed_days
+    if way_out == "resumes":
+        put("two/a.csv", days(2, 8, **second))
+    else:
+        site.configure(FOCUS + 'closed_accounts = ["/billingAccounts/2"]')
+    assert freshness(site).status == "fresh"
+    assert total(site) == (19 if way_out == "resumes" else 18)
+
+
+def test_an_account_that_ended_before_the_start_date_is_not_waited_for(site, put):
+    site.now = datetime(2026, 6, 6, tzinfo=UTC)
+    put("one/a.csv", days(1, 4))
+    put("two/a.csv", days(-3, 0, BillingAccountId="old"))
+    assert freshness(site).status == "fresh"

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from billing_assets.files.exports import increments
+from billing_assets.files.exports import AWAITED, increments
+from billing_assets.files.exports.accounts import Accounts
 from billing_assets.files.exports.changes import Part, gone_files, read_parts, remember
 from billing_assets.files.exports.continuations import refuse_over_stored
 from billing_assets.files.exports.layout import ExportSource, Layout
@@ -31,6 +32,7 @@ def deliver(
     source: ExportSource, layout: Layout, pattern: str, window: Window, context: FetchContext, append_only: bool
 ) -> Delivery:
     stored = {(part.usage_date, part.scope): part for part in context.stored[layout.table.name]}
+    stored = {key: part for key, part in stored.items() if not part.scope.startswith(AWAITED)}
     files = find_files(context.settings, pattern)
     if not files:
         if not stored and not context.memo.get("files"):
@@ -59,15 +61,16 @@ def deliver(
         changed = {key: queries for key, queries in origins.items() if queries and _differs(key, tallies, stored)}
         rows = Select(picked_rows(reader, changed), DUCKDB) if changed else ()
 
-    progress = Progress(source, context.memo.get("progress", {}))
+    progress, accounts = Progress(source, context.memo.get("progress", {})), Accounts(context.memo)
     for part in parts:
         remember(memory, part)
         for coverage in part.contents.coverages:
             progress.advance(coverage, coverage.spanned(append_only))
+            accounts.advance(coverage, coverage.spanned(append_only))
     tallies |= _days_without_cost(parts, tallies, stored, source.vendor is None, append_only)
     return Delivery(
         [Batch(layout.table, _slices(tallies, stored, progress), rows)],
-        {**memory.memo(), "progress": progress.memo()},
+        {**memory.memo(), "progress": progress.memo(), "accounts": accounts.memo},
         [*_notes(parts, window, context.settings.start_date), *_passed_over(parts, holders)],
     )
 
