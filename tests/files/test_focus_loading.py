@@ -299,3 +299,10 @@ def test_an_account_that_ended_before_the_start_date_is_not_waited_for(site, put
     put("one/a.csv", days(1, 4))
     put("two/a.csv", days(-3, 0, BillingAccountId="old"))
     assert freshness(site).status == "fresh"
+
+
+def test_a_rolling_file_keeps_a_correction_that_drops_out_of_it(site, put):
+    put("latest.csv", [focus_row(29, 2, BillingPeriodStart="2026-07-01T00:00:00Z"), focus_row(31)])
+    ingest(site)
+    put("latest.csv", days(32, 33))
+    assert loaded(site) == {29: 2, 31: 1, 32: 1, 33: 1}

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from billing_assets.files.exports.changes import Part, scope_tag
 from billing_assets.files.exports.continuations import refuse_beside
-from billing_assets.files.exports.rewrites import withdrawn_days
+from billing_assets.files.exports.rewrites import version_facts, withdrawn_days
 from billing_assets.files.exports.summary import Key
 from billing_assets.vendors.delivery import Slice
 from billing_assets.window import Window
@@ -43,8 +43,9 @@ def _covered(part: Part, stored: Mapping[Key, Slice]) -> Iterator[Key]:
         periods = set(map(_account_period, same))
         same += [scope for scope in dropped if _account_period(scope) in periods]
         yield from ((day, scope) for day in withdrawn_days(part.contents, before) for scope in same)
-    # A correction to an earlier month lies outside those days, and can be withdrawn too.
-    yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < _period(scope))
+    # A correction to an earlier month lies outside those days, and can be withdrawn too, unless the file rolls.
+    if not version_facts(part.contents, before)["rolls"]:
+        yield from ((day, scope) for day in part.earlier_days for scope in scopes if f"{day:%Y-%m}" < _period(scope))
     if part.was_misread:
         accounts, days = {scope.rpartition("/")[0] for scope in scopes}, part.earlier_days
         yield from (key for key in stored if key[0] in days and key[1].rpartition("/")[0] in accounts)
