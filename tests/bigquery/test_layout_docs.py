@@ -1,6 +1,6 @@
 import re
 
-from billing_assets.transform.dbt_files import DBT_FOLDER
+from billing_assets.planner.dbt_files import DBT_FOLDER
 
 PAGE = DBT_FOLDER.parent / "docs" / "bigquery.md"
 
