@@ -118,9 +118,8 @@ class Dbt:
         self._launch = launcher
         self._environment = parse_environment(project)
         self._home = project.settings.state_folder / "dbt"
-        self._parsed = (
-            self._home / f"parsed-{digest(code_fingerprint(), to_json([profile(project), self._environment]))}"
-        )
+        shape = digest(code_fingerprint(), to_json([profile(project), self._environment]))
+        self._parsed = self._home / f"parsed-{shape}"
 
     def manifest(self) -> Path:
         """Parse once for each version of the project and set of source types."""
