@@ -25,12 +25,14 @@ from billing_assets.window import Window
 
 _KEY = "coverage:"
 _NEWS_DAYS = 7
+_LOOK_BACK_DAYS = 62  # to find where a breach began
 _WORTH_A_MESSAGE_USD = Decimal(1)
 _ITEMS_NAMED = 5
 
 
 def _evaluate(project: Project, reader: Reader, window: Window) -> CheckResult:
-    days = _read_days(reader, project)
+    seen = Window(window.start, project.history.end).reaching_back(_LOOK_BACK_DAYS) & project.history
+    days = _read_days(reader, project, seen)
     ever_failing = failing_days(days)
     failing = [day for day in ever_failing if day in window]
     if not failing:
@@ -42,7 +44,9 @@ def _evaluate(project: Project, reader: Reader, window: Window) -> CheckResult:
         announced = reader.query(
             f"select alert_key from {reader.table(ALERT_OUTBOX)} where starts_with(alert_key, @key)", key=_KEY
         )
-        key = alert_key(breach, [row["alert_key"] for row in announced])
+        may_be_older = seen.start > project.history.start and (breach.start - seen.start).days <= _NEWS_DAYS
+        whole = Window(project.history.start, breach.end) if may_be_older else breach
+        key = alert_key(whole, [row["alert_key"] for row in announced])
         alerts.append(_alert(key, days, breach, items if breach == span else _name_items(reader, breach)))
     worst = max(days[day].unattributed_usd / days[day].total_usd for day in failing)
     summary = f"up to {worst:.1%} of cost is unattributed on {list_days(failing)}. Largest: {'; '.join(items[:3])}"
@@ -64,9 +68,8 @@ def alert_key(breach: Window, announced: Collection[str]) -> str:
     return min((key for key in announced if key >= f"{_KEY}{breach.start}"), default=f"{_KEY}{breach.last}")
 
 
-def _read_days(reader: Reader, project: Project) -> dict[date, DayCoverage]:
-    """All of history, to find where a breach began. The mart holds only a row per day and vendor."""
-    deliveries = source_days(reader, project, project.history)
+def _read_days(reader: Reader, project: Project, window: Window) -> dict[date, DayCoverage]:
+    deliveries = source_days(reader, project, window)
     arriving = [day for day in deliveries if day.status in ("pending", "unfinished")]
     unsettled = {day.usage_date for day in arriving if day.role == "cost"}
     awaits_events: set[date] = set()
@@ -78,7 +81,7 @@ def _read_days(reader: Reader, project: Project) -> dict[date, DayCoverage]:
         for row in reader.query(
             "select usage_date, sum(unattributed_gross_usd) as unattributed, sum(absolute_gross_usd) as total "
             f"from {reader.table('billing_marts.unattributed_cost_daily')} "
-            f"where {within('usage_date', project.history)} group by usage_date"
+            f"where {within('usage_date', window)} group by usage_date"
         )
         if row["usage_date"] not in awaits_events
     }

@@ -65,10 +65,11 @@ class Plan:
         return [Step(window) for window in full] + [Step(window, True) for window in runs_of(rest, _BRIDGE_DAYS)]
 
     def check(self, *, queries_only: bool = False) -> Step:
-        """The days built since they were last checked; today, if there are none."""
+        """The days built since they were last checked. With none, the last week, since today alone proves little."""
         tracks = Step(self.history, queries_only).tracks
         days = [day for track in tracks for day in self._unchecked_days(track)]
-        return Step(Window.spanning(days or [self.history.last]), queries_only)
+        recent = Window.ending(self.history.last, 1 if queries_only else 7) & self.history
+        return Step(Window.spanning(days) if days else recent, queries_only)
 
     def started(self, step: Step) -> list[Row]:
         """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one."""

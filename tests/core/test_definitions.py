@@ -57,3 +57,10 @@ def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(demo
         [fact] = demo_copy.rows("billing_attrib.fact_cost_attributed", "count(*) as n, sum(cost_usd) as usd", where)
         assert shown[str(day)]["dagster/partition_row_count"].value == fact["n"]
         assert shown[str(day)]["cost_usd"].value == float(fact["usd"])
+
+
+def test_each_schedule_asks_for_one_run_for_each_of_its_types_of_source(definitions):
+    context = dg.build_schedule_context(repository_def=definitions.get_repository_def())
+    keys = {s.name: {run.run_key for run in s.evaluate_tick(context).run_requests} for s in definitions.schedules}
+    assert keys["ingest_queries"] == {"bigquery_jobs"}
+    assert {"gcp", "anthropic", "events"} <= keys["ingest_sources"]

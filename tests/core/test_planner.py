@@ -84,7 +84,7 @@ def test_days_stay_unchecked_until_a_check_records_them(built):
 
     assert unchecked() == AFFECTED
     record(built, AFFECTED, "checked")
-    assert unchecked() == Window.ending(built.now.date(), 1)
+    assert unchecked() == Window.ending(built.now.date(), 7)
 
 
 def test_forgetting_builds_makes_them_all_stale(built):

@@ -1,0 +1,28 @@
+"""Dump a small warehouse in the current stored format, for `tests/formats`. Run once for each new version."""
+
+import json
+import os
+import shutil
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from billing_assets.warehouse.layout import VERSION
+from billing_assets.window import DAY
+from tests.formats.test_stored_formats import totals
+from tests.harness import DEMO_NOW, Site
+
+target = Path(__file__).parents[1] / "tests" / "formats" / f"v{VERSION}"
+target.mkdir()  # a version's dump is never written again
+start = f"start_date = {DEMO_NOW.date() - 2 * DAY}\n"
+with TemporaryDirectory() as folder:
+    site = Site(Path(folder), DEMO_NOW).configure(f"demo = true\n{start}")
+    assert site.run() == {}
+    (target / "totals.json").write_text(json.dumps(totals(site), indent=2) + "\n")
+    (target / "billing.toml").write_text(start + files("billing_assets.demo").joinpath("sample.toml").read_text())
+    os.chdir(folder)  # so that the dump names its files by relative paths
+    with site.project.warehouse() as warehouse:
+        for derived in ("billing_norm", "billing_attrib", "billing_marts", "billing_app"):
+            warehouse.query(f"drop schema {derived} cascade")
+        warehouse.query("export database 'stored'")
+    shutil.copytree("stored", target / "stored")
