@@ -52,7 +52,7 @@ def variables(project: Project) -> dict[str, str | list[str]]:
         "source_tables": sorted("{}:{}.{}".format(*table.rsplit(".", 2)) for table in tables),
         "watched_projects": sorted({each for source in job_sources for each in getattr(source, "projects", ())}),
         "bucket": urlsplit(settings.landing_zone or "").netloc,
-        "full_cron": settings.schedules.ingest,
+        "full_cron": settings.ingest_cron,
         "light_cron": settings.schedules.queries,
         "light_source": job_sources[0].name if job_sources else "",
     }

@@ -17,7 +17,7 @@ from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.layout import current_loads_sql
 from billing_assets.window import DAY, Window, runs_of
 
-# A source is fetched twice a day, so a day can be due for some hours before we ask for it.
+# A source may be fetched only twice a day, so a day can be due for some hours before we ask for it.
 _GRACE = DAY / 2
 
 

@@ -50,7 +50,7 @@ class Invoice(Section):
 
 
 class Schedules(Section):
-    ingest: Cron = "15 */12 * * *"
+    ingest: Cron | None = None
     queries: Cron = "45 * * * *"
 
 
@@ -100,6 +100,11 @@ class Settings(Section):
     @property
     def file(self) -> Path:
         return self._file
+
+    @property
+    def ingest_cron(self) -> str:
+        """Each build on BigQuery is paid for, and more than two a day would pass $2 a month."""
+        return self.schedules.ingest or ("15 * * * *" if self.warehouse.engine == "duckdb" else "15 */12 * * *")
 
     @property
     def state_folder(self) -> Path:

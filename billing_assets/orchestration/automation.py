@@ -47,10 +47,10 @@ def schedules(project: Project, load: Load, jobs: Jobs) -> list[dg.ScheduleDefin
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )
 
-    crons, kinds = project.settings.schedules, jobs.source_types.values()
+    settings, kinds = project.settings, jobs.source_types.values()
     wanted = [
-        ("ingest_sources", crons.ingest, [kind for kind in kinds if kind.role != "queries"]),
-        ("ingest_queries", crons.queries, [kind for kind in kinds if kind.role == "queries"]),
+        ("ingest_sources", settings.ingest_cron, [kind for kind in kinds if kind.role != "queries"]),
+        ("ingest_queries", settings.schedules.queries, [kind for kind in kinds if kind.role == "queries"]),
     ]
     return [schedule(name, cron, chosen) for name, cron, chosen in wanted if chosen]
 
