@@ -38,7 +38,7 @@ format: install
 	$(BIN)/ruff check --fix .
 
 test: lint $(TOOLS)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: install
 	$(BIN)/pytest --numprocesses 2 -m 'not slow'

@@ -23,6 +23,12 @@ for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEB
     os.environ.pop(name, None)
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that neither test process is left to finish alone."""
+    longest = ("test_daemon", "test_demo_on_bigquery", "test_any_history", "test_faults", "test_install")
+    items.sort(key=lambda item: item.path.stem not in longest)
+
+
 @pytest.fixture(scope="session")
 def reference() -> Path:
     """Billing files and API schemas written by others. They live beside the checkout, not in it."""

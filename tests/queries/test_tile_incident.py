@@ -48,6 +48,7 @@ def replay(tmp_path_factory):
         sections={section.key: section.rows for section in report.sections},
         parsed=[call.args[0] for call in parser.call_args_list],
         early=run_at(4),
+        an_hour_on=run_at(5),
         next_day=run_at(25),
     )
 
@@ -75,7 +76,8 @@ def test_one_alert_on_the_first_morning_names_the_tile_and_not_the_nightly_job(r
 
 
 def test_new_jobs_rebuild_only_the_query_models(replay):
-    assert [step.queries_only for step in replay.early.steps] == [True]
+    # Not the day's first run, which also brings the tables' layouts.
+    assert [step.queries_only for step in replay.an_hour_on.steps] == [True]
 
 
 def test_the_days_cost_what_the_runs_add_up_to(replay):
