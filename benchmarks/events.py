@@ -2,16 +2,19 @@
 
 import os
 import sys
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import billing, measure, verdict
+from benchmarks.measure import Usage, billing, measure, verdict
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.window import DAY, utc_now
 
 EVENTS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
 DAYS = 30
+REPEATS = 3
 FORMATS = ("parquet", "csv", "jsonl")
 
 COSTS = """
@@ -60,10 +63,19 @@ def write_events(file: Path, first_day: date) -> None:
         """)
 
 
+def quickest(attempt: Callable[[], Usage], database: Path) -> float:
+    """The best of a few, each on an empty database: one run's noise is larger than the difference that we want."""
+    seconds = []
+    for _ in range(REPEATS):
+        database.unlink(missing_ok=True)
+        seconds.append(attempt().seconds)
+    return min(seconds)
+
+
 def run(folder: Path, settings: str) -> float:
     folder.mkdir()
     (folder / "billing.toml").write_text(settings)
-    return billing(folder, "run").seconds
+    return quickest(partial(billing, folder, "run"), folder / ".billing/billing.duckdb")
 
 
 def counted(database: Path, table: str) -> tuple[int, int]:
@@ -81,7 +93,8 @@ def main() -> None:
             file = folder / f"events.{form}"
             write_events(file, first_day)
             script = "import duckdb, sys; duckdb.connect('floor.duckdb').execute(sys.argv[1]).close()"
-            floor = measure([sys.executable, "-c", script, FLOOR.format(file=file)], folder).seconds
+            command = [sys.executable, "-c", script, FLOOR.format(file=file)]
+            floor = quickest(partial(measure, command, folder), folder / "floor.duckdb")
             without = run(folder / "without", costs)
             added = run(folder / "with", f"{costs}[events]\npath = '{file}'") - without
             rows, events = counted(folder / "with/.billing/billing.duckdb", "billing_norm.fact_daily_events")

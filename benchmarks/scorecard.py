@@ -14,7 +14,7 @@ from benchmarks.scoring.detection import Score, score
 from benchmarks.scoring.forecasting import Trial, auto_ets_errors, mean_errors, trials
 from benchmarks.scoring.series import CHANGES, NOISES, SHAPES, Case, real_cases, seeded, with_fee
 
-QUIET_SEEDS, CHANGED_SEEDS, FORECAST_SEEDS = range(1000, 1025), range(1000, 1003), range(1000, 1002)
+QUIET_SEEDS, CHANGED_SEEDS, FORECAST_SEEDS = range(1000, 1025), range(1000, 1003), range(2000, 2002)
 # AutoETS is far slower than the rest, so it gets a sample, on which all are scored again.
 ETS_QUIET_SERIES, ETS_CHANGED_SERIES, ETS_FORECASTS = 20, 25, 300
 
