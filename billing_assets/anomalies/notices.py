@@ -39,6 +39,7 @@ def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequen
             young = Window.inclusive(first, day)
             if (
                 len(young) <= _NEW_FOR_DAYS
+                and not series.fees.get(service, {}).get(first - DAY)  # a plan's first overage
                 and day == _first_material(amounts, young, floor)
                 and len(_history(series, day, before=first)) >= MIN_HISTORY_DAYS
                 and not any(each.sign > 0 and each.days.start in young for each in episodes)

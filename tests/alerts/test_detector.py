@@ -183,6 +183,12 @@ def test_a_new_service_is_noticed_once_though_the_total_hides_it():
     assert notices([100] * 30, services={"Cheap": amounts([None] * 20 + [0.4] * 10)}) == []
 
 
+def test_a_plans_first_overage_is_not_a_new_service():
+    values, services = [100] * 21 + [102] * 9, {"Email": amounts([0] * 21 + [2] * 9)}
+    assert notices(values, services=services) == [("new_service", "Email", 21)]
+    assert notices(values, services=services, fees={"Email": amounts([0.7] * 30)}) == []
+
+
 def test_a_new_service_that_opens_an_incident_is_not_announced_twice():
     assert notices([10] * 20 + [70] * 3, services={"Glue": amounts([None] * 20 + [60] * 3)}) == []
 

@@ -50,7 +50,9 @@ joined as (
 
 select
     usage_date, metric, per, cost_usd, estimated_cost_usd, units, cost_status, events_status, is_complete,
-    case when 'missing' not in (cost_status, events_status) then {{ divide('cost_usd', 'units') }} end as cost_per_unit_usd
+    case
+        when 'missing' not in (cost_status, events_status) then {{ divide('cost_usd', 'units') }}
+    end as cost_per_unit_usd
 from joined
 {% else %}
 {{ no_rows() }}
