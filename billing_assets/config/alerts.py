@@ -6,9 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from billing_assets.config.section import EnvName, Section, Text
-
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
+from billing_assets.config.section import LOOPBACK_HOSTS, EnvName, Section, Text
 
 _IMPLICIT_TLS_PORT = 465
 

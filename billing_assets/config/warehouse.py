@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from billing_assets.config.section import Section
+from billing_assets.config.section import LOOPBACK_HOSTS, Section
 
 MIB = 2**20
-LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 class WarehouseSettings(Section):

@@ -28,14 +28,6 @@
     {{ 'json_value' if on_bigquery() else 'json_extract_string' }}({{ column }}, '$.{{ path }}')
 {%- endmacro %}
 
-{# JSON text from a dict of keys and string expressions. BigQuery sorts the keys, so both do. #}
-{% macro json_of(fields) -%}
-    {%- set pairs -%}
-        {%- for key, expression in fields | dictsort(true) %}{{ text(key) }}, {{ expression }}{{ ', ' if not loop.last }}{% endfor -%}
-    {%- endset -%}
-    {{ 'to_json_string(json_object(' ~ pairs ~ '))' if on_bigquery() else 'cast(json_object(' ~ pairs ~ ') as string)' }}
-{%- endmacro %}
-
 {% macro plus_days(day, days) -%}
     {%- if on_bigquery() -%}
         date_add({{ day }}, interval {{ days }} day)

@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 from decimal import Decimal
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 
@@ -128,3 +130,28 @@ def test_every_report_has_rows_for_the_demo(demo, name):
     result = demo.cli("report", name, "--to", str(demo.now.date()), "--format", "json")
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["rows"]
+
+
+@pytest.mark.slow
+def test_a_token_that_a_vendor_echoes_reaches_no_log_table_or_dagster_event(site):
+    token = "sk-ant-admin-0123456789-secret"
+
+    class Echo(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.end_headers()
+            self.wfile.write(json.dumps({"error": {"message": f"no such key: {self.headers}"}}).encode())
+
+    site.cli("init")
+    with HTTPServer(("127.0.0.1", 0), Echo) as vendor:
+        Thread(target=vendor.serve_forever, daemon=True).start()
+        site.configure(
+            f"start_date = {DAYS.start}\nsources.anthropic.base_url = 'http://127.0.0.1:{vendor.server_port}'"
+        )
+        result = site.cli("run", ANTHROPIC_ADMIN_API_KEY=token, DAGSTER_HOME=str(site.folder))
+        vendor.shutdown()
+    events = b"".join(file.read_bytes() for file in (site.folder / "history").rglob("*") if file.is_file())
+    stored = site.query("select error from ops.pipeline_runs union all select body from ops.alert_outbox")
+    for place in (result.stderr, events.decode("latin-1"), str(stored)):
+        assert "ANTHROPIC_ADMIN_API_KEY" in place
+        assert token not in place
