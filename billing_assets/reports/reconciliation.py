@@ -12,6 +12,7 @@ from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.tables.runs import DAILY_TOTALS
 from billing_assets.vendor_figures import Comparison, compare_figures
+from billing_assets.vendors.cloudflare.fee_history import describe_fee_gaps
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
@@ -76,7 +77,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if not project.settings.invoices:
         notes.append("To compare a month with its invoice, add the total to the settings under [[invoices]].")
-    return Report(months, sections, [*notes, *describe_gaps(days)])
+    return Report(months, sections, [*notes, *describe_gaps(days), *describe_fee_gaps(reader, months)])
 
 
 def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence[SourceDay]) -> list[Row]:

@@ -3,6 +3,7 @@
 from billing_assets.completeness import cost_days, describe_gaps, total_status
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
+from billing_assets.vendors.cloudflare.fee_history import describe_fee_gaps
 from billing_assets.warehouse.interface import Reader
 from billing_assets.window import Window
 
@@ -37,4 +38,5 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> 
         row["status"] = total_status(day for day in days if day.vendor == row["vendor"])
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
-    return Report(period, [section], [_CHANGE_NOTE, *describe_gaps(days)])
+    notes = [_CHANGE_NOTE, *describe_gaps(days), *describe_fee_gaps(reader, period.reaching_back(30))]
+    return Report(period, [section], notes)

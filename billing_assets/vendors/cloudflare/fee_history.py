@@ -6,6 +6,7 @@ from datetime import date
 from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.vendors.cloudflare import FEES, USAGE
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import Window
 
 
 def fees_known_from(reader: Reader) -> dict[str, date]:
@@ -25,3 +26,13 @@ def fees_known_from(reader: Reader) -> dict[str, date]:
         if late := [first for first in firsts if start < first <= first_run]:
             known[source] = max(late)
     return known
+
+
+def describe_fee_gaps(reader: Reader, window: Window) -> list[str]:
+    """For reports: those days count as delivered, since their usage is, so nothing else would say this."""
+    return [
+        f"{source} has no plan fees before {known}, since Cloudflare keeps none. Totals lack them unless they are "
+        "under [[fixed_fees]], and a comparison can show them as a rise."
+        for source, known in sorted(fees_known_from(reader).items())
+        if window.start < known
+    ]
