@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 from filelock import FileLock, Timeout
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_fixed
 
 from billing_assets.config.settings import Settings
 from billing_assets.errors import WarehouseError
@@ -24,6 +26,12 @@ def engine_options(settings: Settings) -> dict[str, str]:
     return {"memory_limit": settings.warehouse.memory_limit, "preserve_insertion_order": "false"}
 
 
+# The dbt process of a killed run holds the file for a moment after that run's turn has passed on.
+@retry(retry=retry_if_exception_message(match=".*lock"), wait=wait_fixed(0.2), stop=stop_after_delay(10), reraise=True)
+def _connect_patiently(path: Path, options: dict[str, str]) -> duckdb.DuckDBPyConnection:
+    return connect(path, **options)
+
+
 class DuckDbWarehouse(DuckDbReader):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -32,7 +40,7 @@ class DuckDbWarehouse(DuckDbReader):
     def _connect(self) -> duckdb.DuckDBPyConnection:
         path = self._settings.duckdb_path
         try:
-            return connect(path, **engine_options(self._settings))
+            return _connect_patiently(path, engine_options(self._settings))
         except duckdb.Error as error:
             advice = " Close the program that has it open." if "lock" in str(error) else ""
             raise WarehouseError(f"Cannot open {path}.{advice} {error}") from error

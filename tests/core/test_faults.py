@@ -102,3 +102,13 @@ def test_two_runs_at_once_give_one_result_and_one_message(waiting):
         assert run.returncode == 0, errors
     assert dump_derived(site) == clean
     assert len(spikes(messages)) == 1
+
+
+def test_a_run_waits_for_a_process_that_is_about_to_let_go_of_the_file(site):
+    site.configure(SETTINGS).query("select 1")
+    hold = "import duckdb, sys, time; held = duckdb.connect(sys.argv[1]); print(flush=True); time.sleep(1)"
+    with subprocess.Popen(
+        [sys.executable, "-c", hold, site.project.settings.duckdb_path], stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        assert site.query("select 1 as one") == [{"one": 1}]
