@@ -15,11 +15,14 @@ from billing_assets.files.columns import Column, FileFormat, identifier
 from billing_assets.files.head import Head, read_head, with_plain_line_ends
 from billing_assets.files.listing import DataFile
 from billing_assets.files.scans import Scan, path_literal, scan_csv, scan_json, scan_parquet
-from billing_assets.files.values import REFUSAL, SQL_TYPES, from_text, from_typed, trimmed, without_placeholder
+from billing_assets.files.selects import daily_counts, typed_rows
+from billing_assets.files.values import REFUSAL
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.warehouse.interface import Row
+
+Recognizer = Callable[[Sequence[str]], str | None]
 
 _WIDEST_UNION = 200
 
@@ -45,7 +48,7 @@ class FileReader:
         file: DataFile,
         columns: Mapping[str, Column],
         what: str,
-        recognize: Callable[[Sequence[str]], str | None] = lambda names: None,
+        recognize: Recognizer = lambda names: None,
     ) -> str:
         """A query for the columns and `file_row`, which any DuckDB can run while the scratch folder lasts.
 
@@ -54,19 +57,24 @@ class FileReader:
         `what` completes "it is not …". `recognize` may say what a file with these column names is instead.
         """
         with _blaming(file):
-            head = read_head(file.path)
-            scan = self._scan(file.path, head, columns, careful=False)
-            if instead := recognize(scan.names):
-                raise SourceError(f"it is {instead}")
-            _check_columns(scan, head, columns, what)
-            if head.format == "parquet":
-                return f"select {_typed(scan, columns)}, scanned.file_row_number as file_row from {scan.sql}"
-            try:
-                copy = self._parse(scan, columns)
-            except duckdb.InvalidInputException:
-                plain = with_plain_line_ends(file.path, head, self._scratch / "plain")
-                copy = self._parse(self._scan(plain, replace(head, compression="none"), columns, careful=True), columns)
-        return f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {copy}"
+            head, scan = self._open(file, columns, what, recognize)
+            if not scan.is_text:
+                return typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
+            copy = self._parse(file, head, scan, columns, lambda scan: typed_rows(scan, columns))
+        return f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
+
+    def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
+        """Count rows by day and keys in one pass, into a Parquet file.
+
+        `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
+        Keys are text, and one that is spelled in two ways has two rows.
+        """
+        columns = {**keys, "moment": moment}
+        with _blaming(file):
+            head, scan = self._open(file, columns, what, lambda names: None)
+            return self._parse(
+                file, head, scan, columns, lambda scan: f"select {select} from ({daily_counts(scan, keys, moment)})"
+            )
 
     def query(self, sql: str, file: DataFile | None = None) -> list[Row]:
         """Timestamps come back without a zone, in UTC. A failure names the file."""
@@ -78,7 +86,7 @@ class FileReader:
     def keep(self, sql: str, file: DataFile | None = None) -> str:
         """Store a query's result in the scratch folder, and return what to select it from."""
         with _blaming(file):
-            return self._copy(sql)
+            return _stored(self._copy(sql))
 
     def union(self, queries: Sequence[str]) -> str:
         """Each query takes memory to plan, so very many are first gathered into a few files."""
@@ -95,7 +103,17 @@ class FileReader:
         with pq.ParquetWriter(path, schema) as writer:
             for batch in batches:
                 writer.write_batch(batch.cast(schema))
-        return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+        return _stored(path)
+
+    def _open(
+        self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer
+    ) -> tuple[Head, Scan]:
+        head = read_head(file.path)
+        scan = self._scan(file.path, head, columns, careful=False)
+        if instead := recognize(scan.names):
+            raise SourceError(f"it is {instead}")
+        _check_columns(scan, head, columns, what)
+        return head, scan
 
     def _scan(self, path: Path, head: Head, columns: Mapping[str, Column], careful: bool) -> Scan:
         if head.format == "parquet":
@@ -103,22 +121,28 @@ class FileReader:
         scan = scan_csv if head.format == "csv" else scan_json
         return scan(path, head, list(columns.values()), self._given, careful)
 
-    def _parse(self, scan: Scan, columns: Mapping[str, Column]) -> str:
-        # Cells are found and trimmed in steps of their own, or DuckDB would do it at each mention.
-        cells: dict[str, str] = {}
-        typed = _typed(scan, columns, lambda cell: cells.setdefault(cell, f"cell_{len(cells)}"))
-        found = "".join(f", {cell} as found_{name}" for cell, name in cells.items())
-        bare = "".join(f", {trimmed(f'found_{name}')} as {name}" for name in cells.values())
-        rows = f"select *{bare} from (select *{found} from {scan.sql} where {scan.keep})"
-        return self._copy(f"select {typed} from ({rows}) as scanned")
+    def _parse(
+        self, file: DataFile, head: Head, scan: Scan, columns: Mapping[str, Column], select: Callable[[Scan], str]
+    ) -> Path:
+        try:
+            return self._copy(select(scan))
+        except duckdb.InvalidInputException:
+            if not scan.is_text:
+                raise
+            plain = with_plain_line_ends(file.path, head, self._scratch / "plain")
+            return self._copy(select(self._scan(plain, replace(head, compression="none"), columns, careful=True)))
 
-    def _copy(self, sql: str) -> str:
+    def _copy(self, sql: str) -> Path:
         path = self._new_path()
         self.connection.execute(f"copy ({sql}) to {DUCKDB.text(str(path))} (format parquet)")
-        return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+        return path
 
     def _new_path(self) -> Path:
         return self._scratch / f"{uuid4().hex}.parquet"
+
+
+def _stored(path: Path) -> str:
+    return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
 
 
 def _union(queries: Sequence[str]) -> str:
@@ -132,23 +156,6 @@ def _check_columns(scan: Scan, head: Head, columns: Mapping[str, Column], what: 
         if "\x00" in head.text:
             raise SourceError("it is not UTF-8 text. Save it as CSV UTF-8.")
         raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. Its columns are {found}.")
-
-
-def _typed(scan: Scan, columns: Mapping[str, Column], text_of: Callable[[str], str] = lambda cell: cell) -> str:
-    selected = []
-    for alias, column in columns.items():
-        values = [
-            from_text(column.kind, without_placeholder(text_of(cell.sql)), name, scan.spelling)
-            if cell.type_id == "varchar"
-            else from_typed(column.kind, cell.sql, cell.type_id, name, scan.spelling, cell.narrowed)
-            for name in column.names
-            if (cell := scan.find(name))
-        ]
-        if column.required:
-            values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
-        value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
-        selected.append(f"cast({value} as {SQL_TYPES[column.kind]}) as {identifier(alias)}")
-    return ", ".join(selected)
 
 
 @contextmanager

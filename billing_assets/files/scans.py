@@ -36,7 +36,10 @@ class Scan:
     spelling: Spelling
     names: Sequence[str]
     """The file's own column names, as far as its first lines show them."""
+    position: str | None
+    """The column that places a row in an error, where the scan has one."""
     keep: str = "true"
+    is_text: bool = True
 
     def find(self, name: str) -> Cell | None:
         cell = self.cells.get(folded(name))
@@ -65,7 +68,9 @@ def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileF
     described = connection.execute(f"select * from {sql} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
     spelling = Spelling(given.date_order, given.decimal_mark, True, "'row ', scanned.file_row_number + 1")
-    return Scan(f"{sql} as scanned", cells, spelling, [column[0] for column in described])
+    return Scan(
+        f"{sql} as scanned", cells, spelling, [column[0] for column in described], "file_row_number", is_text=False
+    )
 
 
 def _cell(sql: str, kind: Any) -> Cell:
@@ -95,7 +100,7 @@ def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileForm
     )
     cells = {name: Cell(f"scanned.{identifier(key)}") for name, key in keys.items()}
     spelling = Spelling(given.date_order, None, True, _row(careful, 0))
-    return Scan(_numbered(sql, careful), cells, spelling, seen)
+    return Scan(_numbered(sql, careful), cells, spelling, seen, _position(careful))
 
 
 def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileFormat, careful: bool) -> Scan:
@@ -131,7 +136,7 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
     keep = _csv_filter(
         header.names, every, [places[name] for name in places if name in map(folded, expected)], spelling
     )
-    return Scan(_numbered(sql, careful), cells, spelling, header.names, keep)
+    return Scan(_numbered(sql, careful), cells, spelling, header.names, _position(careful), keep)
 
 
 def _csv_filter(names: Sequence[str], every: Sequence[str], used: Sequence[int], spelling: Spelling) -> str:
@@ -156,6 +161,10 @@ def _compression(head: Head) -> str:
 
 def _numbered(sql: str, careful: bool) -> str:
     return f"{sql} {'with ordinality' if careful else ''} as scanned"
+
+
+def _position(careful: bool) -> str | None:
+    return "ordinality" if careful else None
 
 
 def _row(careful: bool, rows_above: int) -> str:

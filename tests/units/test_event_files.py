@@ -55,6 +55,23 @@ def test_an_id_is_the_same_however_a_file_spells_it(site):
     assert stored_events(site, "merchant_id") == {"12": 3, "1.20": 1, None: 2}
 
 
+def test_padded_cells_and_placeholders_count_as_the_clean_ones(site):
+    rows = ["2026-06-01, x , m1", " 2026-06-01 ,x,m1\t", "2026-06-01,x, NULL", "2026-06-01,x,", " , , "]
+    site.write("events/a.csv", "\n".join(["event_timestamp,event_type,merchant_id", *rows]))
+    assert site.ingest() == {}
+    assert stored_events(site, "event_type, merchant_id") == {("x", "m1"): 2, ("x", None): 2}
+
+
+@pytest.mark.parametrize(("form", "row"), [("csv", 3), ("jsonl", 2), ("parquet", 2)])
+def test_an_event_without_a_type_is_refused_by_its_row(site, form, row):
+    rows = [event(1), event(1, ""), event(1), event(1, "")]
+    text = "\n".join(",".join(cells) for cells in [rows[0], *(each.values() for each in rows)])
+    path = site.write(f"events/a.{form}", text if form == "csv" else jsonl(rows))
+    if form == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), path)
+    assert f"row {row}: event_type has no value" in site.ingest()["events"]
+
+
 def test_a_quiet_day_inside_a_file_had_none_but_days_outside_files_are_unknown(site):
     deliver(site, a=[event(2), event(4), event(-400)], b=[event(6)])
     assert known_days(site) == {june(2), june(3), june(4), june(6)}
@@ -83,7 +100,7 @@ def test_an_edited_file_replaces_its_days(site):
 
 def test_an_unchanged_file_is_not_read_again(site, monkeypatch):
     deliver(site, a=hourly(1, 2))
-    monkeypatch.delattr(FileReader, "read")
+    monkeypatch.delattr(FileReader, "count")
     assert not load_source(site.project, site.project.sources[0]).changed_days
 
 

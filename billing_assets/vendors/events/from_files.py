@@ -70,20 +70,18 @@ def _files(source: "Events", context: FetchContext, *, must_exist: bool) -> list
 
 def _count(source: "Events", files: Sequence[DataFile], context: FetchContext) -> tuple[list[Row], str]:
     """The sums of each file's days, and a query for the counted rows."""
-    columns = {key: Column("string", getattr(source.columns, key), required=key == "event_type") for key in KEYS}
-    columns["moment"] = Column("timestamp", source.columns.event_timestamp, required=True)
-    keys, folder = ", ".join(KEYS), context.scratch / "counted"
+    keys = {key: Column("string", getattr(source.columns, key), required=key == "event_type") for key in KEYS}
+    moment = Column("timestamp", source.columns.event_timestamp, required=True)
+    folder = context.scratch / "counted"
     folder.mkdir(exist_ok=True)
     with FileReader(context, source) as reader:
         for number, file in enumerate(files):
-            counts = f"""
-                select
-                    cast(moment as date) as usage_date, {DUCKDB.text(file.name)} as scope, {keys}, {LINE_ID} as line_id,
-                    count(*) as events, epoch_us(min(moment)) as first_at, epoch_us(max(moment)) as last_at
-                from ({reader.read(file, columns, "an events file as [events.columns] describes it")})
-                group by usage_date, {keys}
+            select = f"""
+                usage_date, {DUCKDB.text(file.name)} as scope, {", ".join(KEYS)}, {LINE_ID} as line_id,
+                row_count as events, epoch_us(first_at) as first_at, epoch_us(last_at) as last_at
             """
-            reader.query(f"copy ({counts}) to {DUCKDB.text(str(folder / f'{number}.parquet'))}", file)
+            counts = reader.count(file, keys, moment, "an events file as [events.columns] describes it", select)
+            counts.rename(folder / f"{number}.parquet")
         counted = f"read_parquet({path_literal(folder)} || '/*.parquet', hive_partitioning = false)"
         days = reader.query(f"select scope, usage_date, {DAY_SUMS}, {_ENDS} from {counted} group by all")
     tidied = ", ".join(f"{_tidied(key)} as {key}" for key in KEYS)
