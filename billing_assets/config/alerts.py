@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from billing_assets.config.section import LOOPBACK_HOSTS, EnvName, Section, Text
+from billing_assets.config.section import EnvName, Section, Text
+from billing_assets.loopback import is_loopback
 
 _IMPLICIT_TLS_PORT = 465
 
@@ -18,7 +19,7 @@ def is_private_url(url: str) -> bool:
     except ValueError:
         return False
     return bool(parts.hostname) and (
-        parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)
+        parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
     )
 
 
@@ -66,12 +67,12 @@ class EmailSettings(Section):
 
     @property
     def encryption(self) -> Literal["starttls", "tls", "none"]:
-        usual: Literal["starttls", "none"] = "none" if self.host in LOOPBACK_HOSTS else "starttls"
+        usual: Literal["starttls", "none"] = "none" if is_loopback(self.host) else "starttls"
         return self.security or ("tls" if self.port == _IMPLICIT_TLS_PORT else usual)
 
     @model_validator(mode="after")
     def _keeps_the_password_private(self) -> Self:
-        if self.username and self.encryption == "none" and self.host not in LOOPBACK_HOSTS:
+        if self.username and self.encryption == "none" and not is_loopback(self.host):
             raise ValueError('a password is never sent unencrypted; set security to "starttls" or "tls"')
         return self
 

@@ -24,8 +24,6 @@ Text = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f
 EnvName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 BigQueryTable = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9-]+\.\w+\.[\w-]+$")]
 
-LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
-
 _SECRET_WORDS = ("token", "secret", "password", "api_key", "webhook")
 
 

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from billing_assets.config.section import LOOPBACK_HOSTS, Section
+from billing_assets.config.section import Section
+from billing_assets.loopback import is_loopback
 
 MIB = 2**20
 
@@ -31,4 +32,4 @@ class WarehouseSettings(Section):
 
     @property
     def is_emulator(self) -> bool:
-        return urlsplit(self.api_endpoint or "").hostname in LOOPBACK_HOSTS
+        return is_loopback(urlsplit(self.api_endpoint or "").hostname)

@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 
 from billing_assets.config.section import EnvName
 from billing_assets.errors import SourceError
+from billing_assets.loopback import is_loopback
 from billing_assets.vendors.api_replies import Fault, Reply
 from billing_assets.vendors.registry import configured_sources
 from billing_assets.vendors.source import FetchContext, Source
@@ -19,17 +20,12 @@ if TYPE_CHECKING:
     from billing_assets.vendors.api_client import ApiClient
 
 _URL = re.compile(r"https?://([a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*|\[::1\])(:\d{1,5})?(/[\w./~%-]*)?", re.I | re.A)
-_LOOPBACK = re.compile(r"localhost|::1|127(\.\d{1,3}){3}")
-
-
-def _is_loopback(url: str) -> bool:
-    return bool(_LOOPBACK.fullmatch(urlsplit(url).hostname or ""))
 
 
 def _safe_for_a_token(url: str) -> str:
     if not _URL.fullmatch(url) or urlsplit(url).port == 0:
         raise ValueError("write an address such as https://api.example.com, with no user name, password or query")
-    if urlsplit(url).scheme == "http" and not _is_loopback(url):
+    if urlsplit(url).scheme == "http" and not is_loopback(urlsplit(url).hostname):
         raise ValueError("use https: plain http would expose the token, so it is allowed only to this machine")
     return url.rstrip("/")
 
@@ -88,7 +84,8 @@ class ApiSource(Source):
             headers={"User-Agent": "billing-assets", "Accept": "application/json"} | self.headers(token),
             timeout=TIMEOUT,
             transport=context.transport,
-            trust_env=not _is_loopback(self.url),  # a proxy would take plain http, and the token, off this machine
+            # A proxy would take plain http, and the token, off this machine.
+            trust_env=not is_loopback(urlsplit(self.url).hostname),
         ) as http:
             yield ApiClient(self, context, http, token, landing_zone)
 

@@ -5,28 +5,22 @@ import hmac
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from itsdangerous import BadSignature, Signer
 from starlette.requests import HTTPConnection
+
+from billing_assets.loopback import is_loopback
 
 TOKEN_VARIABLE = "BILLING_ADMIN_TOKEN"
 SESSION_COOKIE = "billing_session"
 SESSION_LENGTH = timedelta(days=7)
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 def names_this_machine(host_header: str) -> bool:
     """A web page can point a name of its own at 127.0.0.1, and then only this header gives it away."""
     try:
-        return is_loopback(urlsplit(f"//{host_header}").hostname or "") and "@" not in host_header
+        return is_loopback(urlsplit(f"//{host_header}").hostname) and "@" not in host_header
     except ValueError:
         return False
 

@@ -9,6 +9,7 @@ import typer
 from billing_assets.cli.options import open_project
 from billing_assets.cli.output import progress
 from billing_assets.errors import SettingsError
+from billing_assets.loopback import is_loopback
 
 _ADVISED_TOKEN_LENGTH = 20
 
@@ -21,7 +22,7 @@ def serve(
     """Serve the dashboard and the admin API."""
     import uvicorn
 
-    from billing_assets.web.access import TOKEN_VARIABLE, is_loopback
+    from billing_assets.web.access import TOKEN_VARIABLE
     from billing_assets.web.app import create_app
 
     project = open_project(context)
