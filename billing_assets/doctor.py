@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from billing_assets.alerts.channels import probe_channels
+from billing_assets.alerts.channels import configured_channels
 from billing_assets.ingest.load import fetch_context
 from billing_assets.project import Project
 from billing_assets.run_log import describe
@@ -28,7 +28,14 @@ def examine(project: Project) -> Iterator[Diagnosis]:
     yield _attempt(project, "warehouse", partial(_probe_warehouse, project))
     for source in project.sources:
         yield _attempt(project, source.name, partial(_probe_source, project, source))
-    yield from (Diagnosis(probe.channel, probe.status, probe.detail) for probe in probe_channels(project))
+    yield from probe_channels(project)
+
+
+def probe_channels(project: Project) -> list[Diagnosis]:
+    """Posts no message."""
+    found = [_attempt(project, channel.name, channel.probe) for channel in configured_channels(project)]
+    fix = f"set {project.settings.alerts.slack.webhook_env} or add [alerts.email]"
+    return found or [Diagnosis("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]
 
 
 def _attempt(project: Project, subject: str, probe: Callable[[], str]) -> Diagnosis:

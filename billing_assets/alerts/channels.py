@@ -1,17 +1,7 @@
 """The channels that the settings and the environment ask for."""
 
-from dataclasses import dataclass
-from typing import Literal
-
-from billing_assets.alerts.channel import Channel, ChannelError
+from billing_assets.alerts.channel import Channel
 from billing_assets.project import Project
-
-
-@dataclass(frozen=True)
-class Probe:
-    channel: str
-    status: Literal["ok", "note", "FAILED"]
-    detail: str
 
 
 def configured_channels(project: Project) -> list[Channel]:
@@ -29,15 +19,3 @@ def configured_channels(project: Project) -> list[Channel]:
 
         channels.append(Mail(project, email))
     return channels
-
-
-def probe_channels(project: Project) -> list[Probe]:
-    """For `billing doctor`. Posts no message."""
-    probes = []
-    for channel in configured_channels(project):
-        try:
-            probes.append(Probe(channel.name, "ok", channel.probe()))
-        except ChannelError as error:
-            probes.append(Probe(channel.name, "FAILED", str(error)))
-    fix = f"set {project.settings.alerts.slack.webhook_env} or add [alerts.email]"
-    return probes or [Probe("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]

@@ -10,10 +10,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from billing_assets.alerts.channels import probe_channels
 from billing_assets.alerts.delivery import Sent, send_unsent
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.alerts.slack_message import slack_message
+from billing_assets.doctor import probe_channels
 from billing_assets.errors import SettingsError
 from billing_assets.warehouse.duckdb_store import DuckDbWarehouse
 from tests.alerts.servers import BOT_TOKEN, PASSWORD, mail_server, slack_server
@@ -200,7 +200,7 @@ def test_one_bad_recipient_does_not_repeat_the_mail_to_the_rest(site, mail, capl
 
 def test_probing_finds_what_is_broken_and_posts_nothing(site, slack, mail):
     def statuses():
-        return [(probe.channel, probe.status) for probe in probe_channels(site.project)]
+        return [(probe.subject, probe.status) for probe in probe_channels(site.project)]
 
     site.configure(START + email(mail))
     assert statuses() == [("slack", "ok"), ("email", "ok")]
