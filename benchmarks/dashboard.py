@@ -14,6 +14,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median, quantiles
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 from benchmarks.measure import verdict
 from billing_assets.checks.runner import all_checks, run_checks
@@ -95,7 +96,7 @@ def build_marts(folder: Path) -> None:
     with project.warehouse() as warehouse:
         for step in read_plan(warehouse, project).builds():
             build(project, warehouse, Dbt(project), step, lambda result: None)
-    run_checks(project, all_checks(project), project.history)
+    list(run_checks(project, all_checks(project), project.history))
 
 
 @contextmanager
@@ -104,7 +105,10 @@ def serving(folder: Path) -> Iterator[int]:
     environment = os.environ | {"BILLING_ADMIN_TOKEN": ""}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield int(re.findall(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[0])
+            port = int(re.findall(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[0])
+            # Left unread, its errors would fill the pipe and stop it.
+            Thread(target=sys.stderr.writelines, args=[server.stderr], daemon=True).start()
+            yield port
         finally:
             server.terminate()
 

@@ -12,10 +12,11 @@ from billing_assets.config.settings import Settings
 from billing_assets.errors import WarehouseError
 from billing_assets.vendors.registry import all_source_types, configured_sources
 from billing_assets.vendors.source import Source
-from billing_assets.warehouse import published
 from billing_assets.warehouse.dialect import Dialect
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.layout import check_format, prepare
+from billing_assets.warehouse.published import read_published
+from billing_assets.warehouse.publishing import publish
 from billing_assets.window import Window, utc_now
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Project:
         """The marts and `ops`, without waiting for a run or holding one up."""
         warehouse = self.settings.warehouse
         if warehouse.engine == "duckdb":
-            with published.read_published(self.settings) as reader:
+            with read_published(self.settings) as reader:
                 check_format(reader)
                 yield reader
         else:
@@ -88,7 +89,7 @@ class Project:
         with take_turn(self.settings, PATIENCE_SECONDS) as warehouse:
             self._prepare(warehouse)
             yield warehouse
-            published.publish(warehouse, self.settings)
+            publish(warehouse, self.settings)
 
     @contextmanager
     def _bigquery_turn(self) -> Iterator[Warehouse]:

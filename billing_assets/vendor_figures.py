@@ -61,7 +61,7 @@ def compare_figures(reader: Reader, project: Project, window: Window) -> list[Co
     costs = reader.query(
         "select source, usage_date, charge_category, sum(usage_amount) as usage_amount, sum(cost_usd) as cost_usd, "
         "sum(gross_cost_usd) as gross_cost_usd, sum(estimated_cost_usd) as estimated_cost_usd "
-        f"from {reader.table('billing_marts.daily_cost_detail')} where {within('usage_date', span)} "
+        f"from {reader.table('billing_marts.daily_cost_detail', span)} where {within('usage_date', span)} "
         f"and source in ({', '.join(sorted({reader.dialect.text(f['source']) for f in figures}))}) group by 1, 2, 3"
     )
     days = cost_days(reader, project, span)

@@ -66,6 +66,17 @@ def runs_of(days: Iterable[date], bridge: int = 0) -> list[Window]:
     return windows
 
 
+def merged(windows: Iterable[Window]) -> list[Window]:
+    """The same days in as few windows as can hold them."""
+    joined: list[Window] = []
+    for window in sorted(filter(None, windows)):
+        if joined and window.start <= joined[-1].end:
+            joined[-1] = Window(joined[-1].start, max(joined[-1].end, window.end))
+        else:
+            joined.append(window)
+    return joined
+
+
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, UTC)
 

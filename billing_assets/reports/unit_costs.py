@@ -64,7 +64,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
 
 def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
     rows = reader.query(
-        f"select {', '.join(column.key for column in _DAILY)} from {reader.table('billing_marts.daily_unit_costs')} "
+        f"select {', '.join(column.key for column in _DAILY)} "
+        f"from {reader.table('billing_marts.daily_unit_costs', window)} "
         f"where {within('usage_date', window)} order by metric, usage_date"
     )
     missing = _overdue(days or _deliveries(reader, project, window))
@@ -82,7 +83,7 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
     last_days = sorted({min(Window.month_of(day).last, window.last) for day in window})
     rows = reader.query(
         f"select {', '.join(column.key for column in _MONTHLY)} "
-        f"from {reader.table('billing_marts.monthly_unit_costs')} "
+        f"from {reader.table('billing_marts.monthly_unit_costs', window)} "
         f"where {within('as_of_date', window)} and as_of_date in ({', '.join(map(day_literal, last_days))}) "
         "order by as_of_date, metric"
     )
@@ -104,7 +105,7 @@ def merchants(reader: Reader, project: Project, window: Window) -> Section:
     for part in reader.query(
         "select merchant_id, allocation_method, is_complete, "
         "sum(cost_usd) as cost_usd, sum(estimated_cost_usd) as estimated_cost_usd "
-        f"from {reader.table('billing_marts.daily_cost_by_merchant')} "
+        f"from {reader.table('billing_marts.daily_cost_by_merchant', window)} "
         f"where {within('usage_date', window)} group by 1, 2, 3"
     ):
         parts[part["merchant_id"]].append(part)

@@ -21,6 +21,7 @@ from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS, explain_byte_cap
 from billing_assets.warehouse.dialect import BIGQUERY
 from billing_assets.warehouse.interface import Parameter, Row
+from billing_assets.window import Window
 
 # In order: a bool is also an int, and a datetime also a date.
 _PARAMETER_TYPES = {
@@ -71,7 +72,7 @@ class BigQueryReader:
         name = table if isinstance(table, str) else table.name
         return f"{self.client.project}.{self.settings.dataset_prefix}{name}"
 
-    def table(self, table: Table | str) -> str:
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         return quoted(self.table_id(table))
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:

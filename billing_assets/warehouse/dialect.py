@@ -29,6 +29,13 @@ class Dialect:
         function = "json_extract_string" if self.engine == "duckdb" else "json_value"
         return f"{function}({column}, {path})"
 
+    def text_of_largest(self, text: str, amount: str) -> str:
+        """An aggregate: the text, null or not, of the row with the largest amount. A tie goes to the last in order."""
+        order = f"coalesce({text}, '')"
+        if self.engine == "duckdb":
+            return f"arg_max_null({text}, ({amount}, {order}))"
+        return f"array_agg({text} order by {amount} desc, {order} desc limit 1)[offset(0)]"
+
     def matches(self, lowered: str, glob: str) -> str:
         """Test lower-case text against a glob, where `*` is any run of characters and `?` is one."""
         # The engine lowers the glob too, since Python disagrees with it about letters such as İ.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from billing_assets.errors import WarehouseError
 from billing_assets.tables.schema import Table
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Parameter, Row
+from billing_assets.window import Window
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,7 +44,7 @@ class DuckDbReader:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
 
-    def table(self, table: Table | str) -> str:
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         return table if isinstance(table, str) else table.name
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
@@ -51,7 +52,12 @@ class DuckDbReader:
         with explained():
             result = self.connection.execute(sql, parameters or None)
             names = [column[0] for column in result.description]
-            return [dict(zip(names, map(_in_utc, row), strict=True)) for row in result.fetchall()]
+            without_zone = [name for name, kind, *_ in result.description if kind.id == "timestamp"]
+            rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        for name in without_zone:
+            for row in rows:
+                row[name] = row[name] and row[name].replace(tzinfo=UTC)
+        return rows
 
     def read_whole(self, table: Table) -> list[Row]:
         return self.query(f"from {self.table(table)}")
@@ -60,7 +66,3 @@ class DuckDbReader:
         with explained():
             reader: Any = self.connection.sql(sql).to_arrow_reader(100_000)
             yield from reader
-
-
-def _in_utc(value: Any) -> Any:
-    return value.replace(tzinfo=UTC) if isinstance(value, datetime) and not value.tzinfo else value

@@ -30,8 +30,13 @@ class Select:
 class Reader(Protocol):
     dialect: Dialect
 
-    def table(self, table: Table | str) -> str:
-        """The SQL name of `dataset.table`."""
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
+        """What to select `dataset.table` from.
+
+        The options only let a reader do less work, so the query must still bound its own days. `periods` promise
+        that it reads no other days of a mart. `summed` promises that they don't overlap, and that it only adds up
+        amounts by period or month: several days of one may then come as a single row, dated on the first.
+        """
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         """Run SQL with `@name` parameters. Money comes back as Decimal, timestamps in UTC."""

@@ -1,104 +1,48 @@
-"""A Parquet copy of the marts and `ops`, so that readers of a DuckDB warehouse never take its lock.
+"""Reading the Parquet copy of the marts and `ops`, so that readers of a DuckDB warehouse never take its lock.
 
-Files are immutable and an index, swapped in by rename, lists the current ones. Marts have a file per
-month, so publishing a day does not grow with history, and only months that built successfully change.
+Files are immutable, and an index lists the current ones: for each table, a file by its signature.
+A mart has a file per month, whose signature starts with that month's first day.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from datetime import date
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import duckdb
 
 from billing_assets.config.settings import Settings
 from billing_assets.errors import NothingBuiltError
-from billing_assets.tables.runs import BUILT_DAYS
 from billing_assets.tables.schema import Table
+from billing_assets.warehouse import rollups
 from billing_assets.warehouse.dialect import DUCKDB, within
 from billing_assets.warehouse.duckdb_reader import DuckDbReader, connect
-from billing_assets.window import Window
+from billing_assets.warehouse.interface import Row
+from billing_assets.window import Window, merged
 
-_INDEX = "index.json"
-# A reader may still be using files that the index no longer lists.
-_GRACE_SECONDS = 300
-_QUERY_MART = "billing_marts.daily_query_cost"
-_PRIVATE = ("ops.source_memos", "ops.stated_totals")
+INDEX = "index.json"
 
 
-def _folder(settings: Settings) -> Path:
+def published_folder(settings: Settings) -> Path:
     return settings.duckdb_path.with_suffix(".published")
 
 
-def _read_index(folder: Path) -> dict[str, Any]:
-    index = folder / _INDEX
+def read_index(folder: Path) -> dict[str, Any]:
+    index = folder / INDEX
     return json.loads(index.read_text()) if index.exists() else {"tables": {}}
 
 
 def published_version(settings: Settings) -> str | None:
     """Changes whenever readers would see something new."""
-    return _read_index(_folder(settings)).get("version")
+    return read_index(published_folder(settings)).get("version")
 
 
-def publish(source: DuckDbReader, settings: Settings) -> None:
-    folder = _folder(settings)
-    folder.mkdir(exist_ok=True)
-    before = _read_index(folder)
-    tables: dict[str, dict[str, str]] = {}
-    for table, signature, condition in _parts(source):
-        file = before["tables"].get(table, {}).get(signature)
-        if not file or not (folder / file).exists():
-            file = f"{table}.{uuid4().hex}.parquet"
-            source.query(f"copy (from {table} where {condition}) to {DUCKDB.text(str(folder / file))}")
-        tables.setdefault(table, {})[signature] = file
-    if tables != before["tables"]:
-        draft = folder / f"{_INDEX}.draft"
-        draft.write_text(json.dumps({"version": uuid4().hex, "tables": tables}))
-        draft.replace(folder / _INDEX)
-        _retire(folder, _files(before["tables"]), _files(tables))
-
-
-def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:
-    """Each file to publish: its table, a signature that changes with its content, and its rows."""
-    columns = {
-        row["name"]: row["columns"]
-        for row in source.query(
-            "select schema_name || '.' || table_name as name, list(column_name) as columns "
-            "from duckdb_columns() where schema_name in ('ops', 'billing_marts') group by all"
-        )
-    }
-    months = source.query(
-        "select cast(date_trunc('month', usage_date) as date) as month, track, "
-        f"concat(max(sequence), ' ', max(built_at)) as build from {BUILT_DAYS.name} "
-        "where own_inputs is not null group by all"
-    )
-    for table, names in sorted(columns.items()):
-        if table.startswith("billing_marts."):
-            day = "as_of_date" if "as_of_date" in names else "usage_date"
-            # An hourly query build must not publish cost marts that a failed build left half done.
-            track = "queries" if table == _QUERY_MART else "costs"
-            for row in months:
-                if row["track"] == track:
-                    yield table, f"{row['month']} {row['build']}", within(day, Window.month_of(row["month"]))
-        elif table not in _PRIVATE:
-            [row] = source.query(f"select concat(count(*), ' ', sum(hash(t))) as content from {table} as t")
-            yield table, row["content"], "true"
-
-
-def _files(tables: dict[str, dict[str, str]]) -> set[str]:
-    return {file for parts in tables.values() for file in parts.values()}
-
-
-def _retire(folder: Path, before: set[str], current: set[str]) -> None:
-    published_at = (folder / _INDEX).stat().st_mtime
-    for file in folder.glob("*.parquet"):
-        if file.name in before - current:
-            file.touch()
-        elif file.name not in current and file.stat().st_mtime < published_at - _GRACE_SECONDS:
-            file.unlink()
+def scan(folder: Path, files: Iterable[str]) -> str:
+    paths = ", ".join(DUCKDB.text(f"{folder}/{file}") for file in files)
+    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
 
 
 @cache
@@ -107,22 +51,54 @@ def _engine() -> duckdb.DuckDBPyConnection:
     return connect()
 
 
+@lru_cache(maxsize=16)
+def _all_rows(files: str) -> list[Row]:
+    with _engine().cursor() as connection:
+        return DuckDbReader(connection).query(f"from {files}")
+
+
 class PublishedReader(DuckDbReader):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._tables: dict[str, dict[str, str]] = _read_index(folder)["tables"]
+        self._tables: dict[str, dict[str, str]] = read_index(folder)["tables"]
         super().__init__(_engine().cursor())
 
-    def table(self, table: Table | str) -> str:
-        parts = self._tables.get(super().table(table))
-        if not parts:
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
+        name = super().table(table)
+        if not self._tables.get(name):
             raise NothingBuiltError
-        files = ", ".join(DUCKDB.text(str(self._folder / file)) for file in parts.values())
-        return f"read_parquet([{files}], union_by_name = true, hive_partitioning = false)"
+        if summed and name == rollups.DETAIL and self._has_rollups() and (spans := rollups.cover(periods)):
+            return f"({' union all by name '.join(self._rows_of(*each) for each in spans.items())})"
+        return self._scan(name, periods if name.startswith("billing_marts.") else ())
+
+    def read_whole(self, table: Table) -> list[Row]:
+        return [dict(row) for row in _all_rows(self.table(table))]
+
+    def _has_rollups(self) -> bool:
+        """They are added by the first run that finds them missing."""
+        return self._tables[rollups.DETAIL].keys() == self._tables.get(rollups.BY_MONTH, {}).keys()
+
+    def _rows_of(self, name: str, spans: Sequence[Window]) -> str:
+        days = " or ".join(f"({within('usage_date', span)})" for span in merged(spans))
+        return f"select * from {self._scan(name, spans)} where {days}"
+
+    def _scan(self, name: str, periods: Sequence[Window]) -> str:
+        """Opening a file takes longer than reading a small one, so months outside the periods stay shut."""
+        files = self._tables[name]
+        if not periods:
+            return scan(self._folder, files.values())
+        months = [Window(period.start.replace(day=1), period.end) for period in merged(periods)]
+        wanted = [
+            file
+            for signature, file in files.items()
+            if any(date.fromisoformat(signature[:10]) in each for each in months)
+        ]
+        # With none, any file gives the columns, and the query's own bound leaves out its rows.
+        return scan(self._folder, wanted or list(files.values())[-1:])
 
 
 @contextmanager
 def read_published(settings: Settings) -> Iterator[PublishedReader]:
-    reader = PublishedReader(_folder(settings))
+    reader = PublishedReader(published_folder(settings))
     with reader.connection:
         yield reader

@@ -1,9 +1,10 @@
 """Answering a question from the warehouse, or from memory while that answer still holds."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from threading import BoundedSemaphore
 from typing import TYPE_CHECKING
 
 from fastapi import Request, Response
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 _CACHE_BYTES = 64 * 2**20
 _CACHE_ROWS = 200_000
-_READERS_AT_ONCE = 8
+# DuckDB works on this machine, where readers beyond the cores only slow each other. On BigQuery they mostly wait.
+_READERS_AT_ONCE = {"duckdb": (os.cpu_count() or 1) + 1, "bigquery": 8}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class Replies:
         self._project = project
         self._replies = Cache[Reply](_CACHE_BYTES, lambda reply: len(reply.body))
         self._published_rows = _row_cache()
-        self._turns = BoundedSemaphore(_READERS_AT_ONCE)
+        # A queue: at a semaphore, newcomers overtake those who have waited longest.
+        self._readers = ThreadPoolExecutor(_READERS_AT_ONCE[project.dialect.engine])
 
     def answer(self, request: Request, question: Question, make: Callable[[Reading], Reply]) -> Response:
         for name in request.query_params:
@@ -73,7 +76,7 @@ class Replies:
         # Even with no run, a day ends and a late source becomes a missing one.
         hour = project.clock().replace(minute=0, second=0, microsecond=0)
         key = (version, hour, request.scope["path"], question)
-        reply = self._replies.get(key, lambda: self._read(question, make))
+        reply = self._replies.get(key, lambda: self._readers.submit(self._read, question, make).result())
         return Response(reply.body, headers=reply.headers, media_type=reply.media_type)
 
     def _read(self, question: Question, make: Callable[[Reading], Reply]) -> Reply:
@@ -82,7 +85,7 @@ class Replies:
         # On DuckDB a statement names files that never change, so its rows hold for good. On BigQuery they hold
         # for one reply only: costs from before a run, beside statuses from after it, would pass for complete.
         rows = self._published_rows if project.dialect.engine == "duckdb" else _row_cache()
-        with self._turns, project.reader() as source:
+        with project.reader() as source:
             reader = _RememberingReader(source, rows)
             return make(Reading(reader, project, window, last_built_at(reader), project.clock()))
 
@@ -100,8 +103,8 @@ class _RememberingReader:
         self._source = source
         self._rows = rows
 
-    def table(self, table: Table | str) -> str:
-        return self._source.table(table)
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
+        return self._source.table(table, *periods, summed=summed)
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))

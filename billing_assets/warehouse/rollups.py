@@ -1,0 +1,47 @@
+"""Sums of the finest mart by week and by month, published beside it so that a long period is quick to add up.
+
+Each is made from one published month and replaced with it, so the two cannot disagree. Weeks start on
+the 1st, 8th, 15th, 22nd and 29th, which keeps every one inside its month.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+
+from billing_assets.window import DAY, Window
+
+DETAIL = "billing_marts.daily_cost_detail"
+BY_WEEK, BY_MONTH = "detail_by_week", "detail_by_month"
+
+_AMOUNTS = ("usage_amount", "gross_cost_usd", "cost_usd", "estimated_cost_usd", "absolute_gross_usd")
+_FIRST_DAY = {
+    BY_WEEK: "usage_date - cast((day(usage_date) - 1) % 7 as integer)",
+    BY_MONTH: "cast(date_trunc('month', usage_date) as date)",
+}
+
+
+def rollup_sql(rollup: str, finer: str) -> str:
+    """The same columns as the mart, dated on the first day. Rows without a quantity stay apart from the others."""
+    sums = ", ".join(f"sum({name}) as {name}" for name in _AMOUNTS)
+    dated = f"select * replace ({_FIRST_DAY[rollup]} as usage_date), usage_amount is null as is_unmeasured from {finer}"
+    summed = f"select * exclude ({', '.join(_AMOUNTS)}), {sums} from ({dated}) group by all"
+    return f"select * exclude (is_unmeasured) from ({summed})"
+
+
+def cover(periods: Iterable[Window]) -> dict[str, list[Window]]:
+    """Every day of the periods once: in a whole month if it can be, else in a whole week, else in the mart."""
+    spans: dict[str, list[Window]] = defaultdict(list)
+    for period in periods:
+        day = period.start
+        while day < period.end:
+            month = Window.month_of(day)
+            choices = {BY_MONTH: month, BY_WEEK: _week_of(day) & month, DETAIL: Window.inclusive(day, day)}
+            table, span = next((table, span) for table, span in choices.items() if span & period == span)
+            spans[table].append(span)
+            day = span.end
+    return spans
+
+
+def _week_of(day: date) -> Window:
+    first = day - (day.day - 1) % 7 * DAY
+    return Window(first, first + 7 * DAY)
