@@ -1,12 +1,14 @@
 """Which days each source has delivered. An undelivered day is unknown, never $0."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.vendors.fixed_fees import FixedFees
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -14,7 +16,11 @@ from billing_assets.window import Window, runs_of
 
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
 """Pending: not delivered, but still within the vendor's normal lag."""
+FeeStatus = Literal["reported", "typed", "unknown"]
+"""Where a vendor shows no fees from before the first run, the user may type them into the settings."""
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
+
+FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
 
 
 @dataclass(frozen=True)
@@ -30,24 +36,37 @@ class Feed:
         return feed_name(self.source.name, self.vendor)
 
 
-@dataclass(frozen=True)
-class SourceDay:
+class SourceDay(NamedTuple):
     usage_date: date
     source: str
     vendor: str
     role: str
     status: DayStatus
+    fees: FeeStatus = "reported"
+
+    @property
+    def month(self) -> str:
+        return self.usage_date.isoformat()[:7]
+
+    @property
+    def has_gap(self) -> bool:
+        return self.status == "missing" or self.fees == "unknown"
+
+    @property
+    def is_complete(self) -> bool:
+        return self.status == "final" and self.fees != "unknown"
 
 
 def feed_name(source: str, vendor: str) -> str:
     return source if source == vendor else f"{source} ({vendor})"
 
 
-def expected_feeds(reader: Reader, project: Project) -> list[Feed]:
-    if all(source.vendor for source in project.sources):
-        return feeds_of(project, [])
-    sql = f"select source, vendor, min(usage_date) as usage_date from {reader.table(LOAD_LEDGER)} group by 1, 2"
-    return feeds_of(project, reader.query(sql))
+def read_first_loads(reader: Reader) -> list[Row]:
+    """What `feeds_of` and `fees_reported_from` need of the ledger."""
+    return reader.query(
+        f"select {FIRST_LOAD_KEYS}, min(usage_date) as usage_date, min(loaded_at) as loaded_at "
+        f"from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4"
+    )
 
 
 def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
@@ -69,26 +88,52 @@ def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
     return feeds
 
 
+def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date]:
+    """For each source that has days without their fees, the first day that has them all."""
+    found = {}
+    for source in project.sources:
+        if not source.shows_past_fees and (own := [load for load in loads if load["source"] == source.name]):
+            start, first_run = min(load["usage_date"] for load in own), min(load["loaded_at"] for load in own).date()
+            plans: dict[str, date] = {}
+            for load in own:
+                if not load["proves_day"]:
+                    plans[load["fee_scope"]] = min(load["usage_date"], plans.get(load["fee_scope"], date.max))
+            # A plan whose first period began after the first run really is new.
+            if late := [first for first in plans.values() if start < first <= first_run]:
+                found[source.name] = max(late)
+    return found
+
+
 def source_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
     """Every expected feed and day of the window, as the marts have it."""
-    built = {
-        (row["usage_date"], row["source"], row["vendor"]): row["status"]
-        for row in reader.query(
-            f"select usage_date, source, vendor, status from {reader.table('billing_marts.daily_source_status')} "
-            f"where {within('usage_date', window)} and status != 'missing'"
-        )
-    }
-    now = project.clock()
+    built: dict[tuple[str, str], dict[date, DayStatus]] = defaultdict(dict)
+    for row in reader.query(
+        "select source, vendor, status, array_agg(usage_date) as days "
+        f"from {reader.table('billing_marts.daily_source_status', window)} "
+        f"where {within('usage_date', window)} and status != 'missing' group by 1, 2, 3"
+    ):
+        built[row["source"], row["vendor"]] |= dict.fromkeys(row["days"], row["status"])
+    needs_ledger = not all(source.vendor and source.shows_past_fees for source in project.sources)
+    loads = read_first_loads(reader) if needs_ledger else []
+    fees_from = fees_reported_from(project, loads)
     days = []
-    for feed in expected_feeds(reader, project):
-        if feed.source.role == "queries":
+    for feed in feeds_of(project, loads):
+        name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
+        if role == "queries":
             continue
+        statuses, reported_from = built[name, feed.vendor], fees_from.get(name, date.min)
         for day in feed.days & window:
-            status = built.get((day, feed.source.name, feed.vendor), "missing")
-            if status == "missing" and day > feed.source.due_through(now):
-                status = "pending"
-            days.append(SourceDay(day, feed.source.name, feed.vendor, feed.source.role, status))
+            status = statuses.get(day) or ("pending" if day > due else "missing")
+            fees = "reported" if day >= reported_from else _typed_fees(project, feed.vendor, day)
+            days.append(SourceDay(day, name, feed.vendor, role, status, fees))
     return days
+
+
+def _typed_fees(project: Project, vendor: str, day: date) -> FeeStatus:
+    """A fixed fee with no last day is for something else than the periods before the first run."""
+    typed = [fee for source in project.sources if isinstance(source, FixedFees) for fee in source.fixed_fees]
+    is_typed = any(fee.vendor == vendor and fee.to and fee.since <= day <= fee.to for fee in typed)
+    return "typed" if is_typed else "unknown"
 
 
 def cost_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
@@ -97,18 +142,25 @@ def cost_days(reader: Reader, project: Project, window: Window) -> list[SourceDa
 
 def total_status(days: Iterable[SourceDay]) -> TotalStatus:
     """How far a total over these days can be trusted."""
-    statuses = {day.status for day in days}
-    if "missing" in statuses:
+    unsettled = [day for day in days if not day.is_complete]
+    if any(day.has_gap for day in unsettled):
         return "incomplete"
-    return "complete" if statuses <= {"final"} else "unfinished"
+    return "unfinished" if unsettled else "complete"
 
 
 def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
-    missing: dict[str, list[date]] = {}
+    missing: dict[str, list[date]] = defaultdict(list)
+    without_fees: dict[str, list[date]] = defaultdict(list)
     for day in days:
         if day.status == "missing":
-            missing.setdefault(feed_name(day.source, day.vendor), []).append(day.usage_date)
-    return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()]
+            missing[feed_name(day.source, day.vendor)].append(day.usage_date)
+        elif day.fees == "unknown":
+            without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
+    return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
+        f"Incomplete: {name} does not show its plan fees for {list_days(found)}, which were before the first run. "
+        "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none."
+        for name, found in without_fees.items()
+    ]
 
 
 def list_days(days: Iterable[date], most: int = 4) -> str:

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from billing_assets.completeness import feeds_of
 from billing_assets.demo.project import demo_project
 from billing_assets.planner.dbt_files import DBT_FOLDER
 from billing_assets.planner.inputs import build_inputs, window_input
@@ -15,7 +14,7 @@ from billing_assets.transform.dbt_command import input_environment, parse_enviro
 with TemporaryDirectory() as folder:
     project = demo_project({"demo": True}, Path(folder, "billing.toml"))
     write_profile(project, Path(folder))
-    inputs = build_inputs(project, feeds_of(project, [])) | window_input(project, project.history)
+    inputs = build_inputs(project, []) | window_input(project, project.history)
     environment = parse_environment(project) | input_environment(inputs)
     environment |= dict.fromkeys(["DBT_PROFILES_DIR", "DBT_TARGET_PATH", "DBT_LOG_PATH"], folder)
     environment["DBT_PROJECT_DIR"] = str(DBT_FOLDER)

@@ -1,13 +1,13 @@
-"""Which days of two periods can be held against each other."""
+"""Which days of two periods can be held against each other. The deliveries passed in are of those days alone."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import zip_longest
 
 from billing_assets.completeness import SourceDay
-from billing_assets.vendors.cloudflare.fee_history import fees_known_from
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.interface import Row
 from billing_assets.window import DAY, Window
 
 _INVOICED_WITHIN = 10 * DAY
@@ -24,45 +24,59 @@ class LeftOut:
     reasons: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class FeesLeftOut:
+    """By vendor, since fixed fees may stand in for the earlier period's, and would otherwise seem to vanish."""
+
+    vendor: str
+    before: tuple[date, ...]
+    after: tuple[date, ...]
+
+    def __str__(self) -> str:
+        return f"The plan fees of {self.vendor} are not compared on days from before it reported them."
+
+
 def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, window: Window) -> list[LeftOut]:
     """The periods are paired day by day. A day that a feed has not finished leaves, and takes its partner along."""
-    feeds: dict[tuple[str, str], dict[date | None, str]] = {}
+    feeds: dict[tuple[str, str], dict[date | None, str]] = defaultdict(dict)
     for day in days:
-        feeds.setdefault((day.source, day.vendor), {})[day.usage_date] = day.status
-    unknown = {day: "outside the history" for day in (*baseline, *window) if day not in history}
-    pairs = list(zip_longest(baseline, window))
-    found = []
-    for (source, vendor), statuses in sorted(feeds.items()):
         # A day with no status lies before the source's `since` or after its `until`, where it costs nothing.
-        gaps = {day: status for day, status in statuses.items() if status != "final"} | unknown
-        reasons = {gaps[day] for pair in pairs for day in pair if day in gaps}
-        if reasons:
+        gaps = feeds[day.source, day.vendor]
+        if day.status != "final":
+            gaps[day.usage_date] = day.status
+    pairs = list(zip_longest(baseline, window))
+    unknown = {day: "outside the history" for pair in pairs for day in pair if day and day not in history}
+    found = []
+    for (source, vendor), own in sorted(feeds.items()):
+        if gaps := own | unknown:
             # The longer period's extra days go too: kept alone, they would pass for a whole period's change.
-            dropped = [pair for pair in pairs if any(day is None or day in gaps for day in pair)]
-            before, after = (tuple(filter(None, side)) for side in zip(*dropped, strict=True))
-            found.append(LeftOut(source, vendor, before, after, tuple(sorted(reasons))))
+            dropped = [pair for pair in pairs if None in pair or pair[0] in gaps or pair[1] in gaps]
+            found.append(LeftOut(source, vendor, *_sides(dropped), tuple(sorted(set(gaps.values())))))
     return found
 
 
-def days_without_fees(reader: Reader, baseline: Window, window: Window) -> tuple[list[date], list[date]]:
-    """The days of each period on which Cloudflare's fees cannot be compared, as one of the pair has none on record."""
-    known_from = max(fees_known_from(reader).values(), default=date.min)
-    if min(baseline.start, window.start) >= known_from:
-        return [], []
-    dropped = [pair for pair in zip_longest(baseline, window) if any(day is None or day < known_from for day in pair)]
-    return [before for before, _ in dropped if before], [after for _, after in dropped if after]
+def fees_left_out(days: Iterable[SourceDay], baseline: Window, window: Window) -> list[FeesLeftOut]:
+    """The days on which a vendor's fees cannot be compared, because it reported none for one of the pair."""
+    unreported: dict[str, set[date | None]] = {}
+    for day in days:
+        if day.fees != "reported":
+            unreported.setdefault(day.vendor, {None}).add(day.usage_date)
+    found = []
+    for vendor, gaps in sorted(unreported.items()):
+        dropped = [pair for pair in zip_longest(baseline, window) if gaps.intersection(pair)]
+        found.append(FeesLeftOut(vendor, *_sides(dropped)))
+    return found
 
 
-def without_awaited_tax(items: Sequence[Row], window: Window, today: date) -> tuple[list[Row], list[Row]]:
-    """The items to compare, and the tax of feeds that have yet to add this month's: some add it with the invoice."""
+def _sides(pairs: Sequence[tuple[date | None, date | None]]) -> tuple[tuple[date, ...], tuple[date, ...]]:
+    return tuple(before for before, _ in pairs if before), tuple(after for _, after in pairs if after)
+
+
+def awaited_tax(drivers: Sequence[Row], window: Window, today: date) -> Callable[[Row], bool]:
+    """Tells the tax of feeds that have yet to add this month's: some add it with the invoice."""
     is_invoiced = today >= Window.month_of(window.last).end + _INVOICED_WITHIN
-    taxed = {(item["source"], item["vendor"]) for item in items if _is_tax(item) and item["after_seen"]}
-    compared: list[Row] = []
-    awaited: list[Row] = []
-    for item in items:
-        is_awaited = not is_invoiced and _is_tax(item) and (item["source"], item["vendor"]) not in taxed
-        (awaited if is_awaited else compared).append(item)
-    return compared, awaited
+    taxed = {(item["source"], item["vendor"]) for item in drivers if _is_tax(item) and item["after_seen"]}
+    return lambda item: not is_invoiced and _is_tax(item) and (item["source"], item["vendor"]) not in taxed
 
 
 def _is_tax(item: Row) -> bool:

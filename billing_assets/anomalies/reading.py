@@ -8,11 +8,9 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
-from billing_assets.completeness import DayStatus, cost_days
+from billing_assets.completeness import DayStatus, cost_days, fees_reported_from, read_first_loads
 from billing_assets.money import ZERO
 from billing_assets.project import Project
-from billing_assets.tables.loads import LOAD_LEDGER
-from billing_assets.vendors.cloudflare.fee_history import fees_known_from
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
@@ -35,8 +33,7 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     """A series for each vendor and env that cost anything in the window, and for those named in `also`."""
     spans = _read_spans(reader, project)
     watched = {span.source for span in spans}
-    # Railway's only fee tops usage up to a minimum, so it grows when usage falls.
-    tops_up = {source.name for source in project.sources if source.type == "railway"}
+    tops_up = {source.name for source in project.sources if source.fee_tops_up}
     statuses = {(day.source, day.vendor, day.usage_date): day.status for day in cost_days(reader, project, window)}
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
     for row in reader.query(
@@ -54,17 +51,14 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
 
 
 def _read_spans(reader: Reader, project: Project) -> list[_Span]:
-    # Fixed fees are typed into the settings, so they cannot surprise anyone.
-    sources = {each.name: each for each in project.sources if each.role == "cost" and each.type != "fixed_fees"}
+    sources = {each.name: each for each in project.sources if each.role == "cost" and not each.is_typed_in}
     starts: dict[tuple[str, str], list[date]] = defaultdict(list)
-    for row in reader.query(
-        f"select source, vendor, raw_table, min(usage_date) as first_day from {reader.table(LOAD_LEDGER)} "
-        "group by 1, 2, 3"
-    ):
+    loads = read_first_loads(reader)
+    for row in loads:
         if source := sources.get(row["source"]):
             start = source.lifetime(project.settings.start_date, project.today).start
-            starts[source.name, row["vendor"]].append(max(row["first_day"], start))
-    fees_from = fees_known_from(reader) if any(each.type == "cloudflare" for each in sources.values()) else {}
+            starts[source.name, row["vendor"]].append(max(row["usage_date"], start))
+    fees_from = fees_reported_from(project, loads)
     spans = []
     for (name, vendor), firsts in starts.items():
         days = Window.inclusive(min(firsts), sources[name].until or project.today)

@@ -45,8 +45,7 @@ def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[t
             rate = row["uses_settings_rate"] and project.settings.units_per_usd(row["currency"], row["usage_date"])
             stated = row["amount"] / rate if rate else row["cost_usd"]
             days[row["source"], row["vendor"], row["usage_date"]].stated += stated
-    # A file can hold someone else's estimates, and what it states includes them.
-    files = "".join(f" or source = {warehouse.dialect.text(s.name)}" for s in project.sources if s.type == "focus")
+    files = "".join(f" or source = {warehouse.dialect.text(s.name)}" for s in project.sources if s.states_estimates)
     for row in warehouse.query(
         f"select source, vendor, usage_date, sum(cost_usd) as cost_usd from {warehouse.table(FACT)} "
         f"where {within('usage_date', window)} and (cost_basis = 'billed'{files}) group by 1, 2, 3"

@@ -6,13 +6,12 @@ from decimal import Decimal
 
 import httpx
 
-from billing_assets.demo.company import Company
+from billing_assets.demo.company import CLOUDFLARE_ANCHOR, Company
 from billing_assets.demo.stand_in import Row, StandIn, reply, stamp
 from billing_assets.vendors.cycles import cycle_of
 from billing_assets.window import DAY, Window
 
 HOST = "api.cloudflare.com"
-ANCHOR = 14
 
 _PER_PAGE = 20
 _METERS = (
@@ -25,7 +24,7 @@ _METERS = (
 
 @dataclass(kw_only=True)
 class CloudflareApi(StandIn):
-    anchors: dict[str, int] = field(default_factory=lambda: {"usage": ANCHOR})
+    anchors: dict[str, int] = field(default_factory=lambda: {"usage": CLOUDFLARE_ANCHOR})
     subscriptions: list[Row] = field(default_factory=list)
     covered: bool = True
     kept_days: int = 108
@@ -118,6 +117,6 @@ def answer(request: httpx.Request, company: Company) -> httpx.Response:
             if (cost := round(Decimal(daily) * company.traffic(day, f"{name} {zone}"), 6))
         ]
 
-    period = cycle_of(company.now.date(), ANCHOR)
+    period = cycle_of(company.now.date(), CLOUDFLARE_ANCHOR)
     plans = [subscription("shop-plan", 25, period, "shop.example.com"), subscription("workers-plan", 5, period)]
     return CloudflareApi(now=company.now, rows=rows, subscriptions=plans)(request)

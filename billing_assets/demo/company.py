@@ -8,6 +8,7 @@ from decimal import Decimal
 from billing_assets.window import DAY, Window, midnight
 
 HISTORY_DAYS = 70
+CLOUDFLARE_ANCHOR = 14
 APPS = ("web", "api", "assistant", "platform")
 ENVS = ("prod", "staging", "dev")
 GCP_PROJECTS = ("sample-prod", "sample-staging", "sample-data-prod")

@@ -13,9 +13,10 @@ from typing import Any
 import httpx
 
 from billing_assets.config.settings import STATE_FOLDER, Settings
-from billing_assets.demo.company import HISTORY_DAYS, Company
+from billing_assets.demo.company import CLOUDFLARE_ANCHOR, HISTORY_DAYS, Company
 from billing_assets.errors import SettingsError
 from billing_assets.project import Project
+from billing_assets.vendors.cycles import cycle_of
 from billing_assets.vendors.source import Source
 from billing_assets.window import DAY, utc_now
 
@@ -35,7 +36,9 @@ def demo_project(document: Mapping[str, Any], file: Path, clock: Callable[[], da
     if real := [key for key in ("sources", "events") if key in document]:
         raise SettingsError(f"{file}: {real[0]}: real data cannot be mixed with the sample. Remove `demo = true`.")
     sample = tomllib.loads(files(__package__).joinpath("sample.toml").read_text("utf-8"), parse_float=Decimal)
-    start_date = document.get("start_date") or _first_start(file.parent / STATE_FOLDER, clock().date())
+    first_start = _first_start(file.parent / STATE_FOLDER, clock().date())
+    start_date = document.get("start_date") or first_start
+    sample["fixed_fees"].append(_earlier_plan_fees(first_run=first_start + (HISTORY_DAYS - 1) * DAY))
     settings = Settings.parse({**sample, **document, "start_date": start_date}, file)
 
     def write_files(source: Source) -> None:
@@ -49,6 +52,12 @@ def demo_project(document: Mapping[str, Any], file: Path, clock: Callable[[], da
 
     environ = dict.fromkeys(_TOKEN_VARIABLES.values(), SAMPLE_TOKEN)
     return Project(settings, environ, clock, httpx.MockTransport(answer), lambda seconds: None, write_files)
+
+
+def _earlier_plan_fees(first_run: date) -> dict[str, Any]:
+    """What a user types in for the periods that Cloudflare no longer shows."""
+    last_day = cycle_of(first_run, CLOUDFLARE_ANCHOR).start - DAY
+    return {"vendor": "cloudflare", "monthly_usd": 30, "from": date(2020, 1, 1), "to": last_day}
 
 
 def _stand_in(source_type: str) -> ModuleType:

@@ -90,7 +90,7 @@ def _feed_costs(
     costs = Costs(
         usage,
         unfinished={day.usage_date for day in days if day.status == "unfinished"},
-        fees=[Fee(amounts, is_spread=source.type == "fixed_fees") for amounts in fees.values()],
+        fees=[Fee(amounts, is_spread=source.is_typed_in) for amounts in fees.values()],
         one_offs=one_offs,
         estimated=estimated,
         lifetime=Window(first, source.until + DAY if source.until else date.max),

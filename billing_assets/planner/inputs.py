@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from billing_assets.completeness import Feed
+from billing_assets.completeness import feeds_of, fees_reported_from
 from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
 from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql, known_values, match_sql
@@ -11,12 +11,14 @@ from billing_assets.project import Project
 from billing_assets.vendors.delivery import to_json
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import Dialect
+from billing_assets.warehouse.interface import Row
 from billing_assets.window import Window
 
 
-def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:
+def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
     """Everything but the window. Nothing here depends on the time, so it can be fingerprinted."""
     settings, dialect = project.settings, project.dialect
+    fees_from = fees_reported_from(project, loads)
     return {
         "sources": [source_inputs(source, settings) for source in project.sources],
         "feeds": [
@@ -26,8 +28,9 @@ def build_inputs(project: Project, feeds: Sequence[Feed]) -> dict[str, Any]:
                 "role": feed.source.role,
                 "first_day": feed.days.start,
                 "last_day": feed.source.until,
+                "fees_from": fees_from.get(feed.source.name),
             }
-            for feed in feeds
+            for feed in feeds_of(project, loads)
             if feed.source.role != "queries"
         ],
         "currency_rates": [

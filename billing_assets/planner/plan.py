@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
 
-from billing_assets.completeness import feeds_of
+from billing_assets.completeness import FIRST_LOAD_KEYS
 from billing_assets.planner.dbt_files import code_fingerprint, digest
 from billing_assets.planner.inputs import build_inputs
 from billing_assets.project import Project
@@ -125,10 +125,10 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 
 def read_plan(reader: Reader, project: Project) -> Plan:
     ledger = reader.query(
-        f"select usage_date, source, vendor, proves_day, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} "
-        "group by 1, 2, 3, 4 order by 1, 2, 3, 4"
+        f"select usage_date, {FIRST_LOAD_KEYS}, max(sequence) as sequence, min(loaded_at) as loaded_at "
+        f"from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
     )
-    inputs = build_inputs(project, feeds_of(project, ledger))
+    inputs = build_inputs(project, ledger)
     code = code_fingerprint()
     tracks: dict[str, Track] = {s.name: "queries" if s.role == "queries" else "costs" for s in project.sources}
     shapes: dict[Track, str] = {}

@@ -73,14 +73,15 @@ def cost_by(
         columns[len(group_by) - 1] = f"case when {last} in (@{', @'.join(kept)}) then {last} end as {last}"
     conditions = [within("usage_date", window), *(f"{_EXPRESSIONS[name]} = @{name}" for name in filters)]
     grouping = f"group by {', '.join(str(n + 1) for n in range(len(group_by)))}" if group_by else ""
-    sql = f"select {', '.join(columns)} from {reader.table(mart)} where {' and '.join(conditions)} {grouping}"
+    table = reader.table(mart, window, summed="usage_date" not in group_by)
+    sql = f"select {', '.join(columns)} from {table} where {' and '.join(conditions)} {grouping}"
     rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **filters, **kept)
     if most_rows and len(rows) > most_rows:
         raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
     days = [
         day
         for day in cost_days(reader, project, window)
-        if all(filters.get(key, getattr(day, key)) == getattr(day, key) for key in ("source", "vendor"))
+        if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
     ]
     return _with_status(rows, days, group_by)
 
@@ -89,8 +90,7 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
     feed_keys = [name for name in group_by if name in _FEED_KEYS]
     behind: dict[tuple[Any, ...], list[SourceDay]] = defaultdict(list)
     for day in days:
-        values = {**vars(day), "month": f"{day.usage_date:%Y-%m}"}
-        behind[tuple(values[name] for name in feed_keys)].append(day)
+        behind[tuple([getattr(day, name) for name in feed_keys])].append(day)
     statuses = {key: total_status(found) for key, found in behind.items()}
 
     groups: dict[tuple[Any, ...], Row] = {}

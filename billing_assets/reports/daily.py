@@ -3,7 +3,6 @@
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.vendors.cloudflare.fee_history import describe_fee_gaps
 from billing_assets.warehouse.interface import Reader
 from billing_assets.window import Window
 
@@ -19,4 +18,4 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("by_vendor", f"By vendor, {window}", (_VENDOR, *COST_COLUMNS), costs.regrouped(["vendor"]).rows),
         Section("total", f"In all, {window}", COST_COLUMNS, costs.regrouped([]).rows),
     ]
-    return Report(window, sections, [*costs.notes, *describe_fee_gaps(reader, window)])
+    return Report(window, sections, costs.notes)

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import filterfalse
 
-from billing_assets.analysis.comparable import LeftOut, days_left_out, days_without_fees, without_awaited_tax
-from billing_assets.analysis.drivers import AMOUNTS, add_up, describe, largest_first, rank_drivers, read_items
+from billing_assets.analysis.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
+from billing_assets.analysis.drivers import AMOUNTS, add_up, largest_first
+from billing_assets.analysis.period_sums import read_period_sums
 from billing_assets.completeness import cost_days, feed_name, list_days
 from billing_assets.money import ZERO
 from billing_assets.project import Project
@@ -85,20 +87,22 @@ def build(
     filters = {name: value for name, value in given.items() if value}
     days = [
         day
-        for day in cost_days(reader, project, Window.spanning([*baseline, *window]))
+        for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))
         if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
     ]
     left_out = days_left_out(days, project.history, baseline, window)
-    items, tax = without_awaited_tax(read_items(reader, baseline, window, left_out, filters), window, project.today)
-    not_compared = [*(_left_out_row(feed, items) for feed in left_out), *_awaited_tax_rows(tax, window, baseline)]
-    drivers = rank_drivers(items)
-    appeared = [row for row in largest_first(map(describe, items)) if row["kind"] != "changed" and row["change_usd"]]
+    no_fees = fees_left_out(days, baseline, window)
+    sums = read_period_sums(reader, baseline, window, [*left_out, *no_fees], filters, most + 1)
+    is_awaited = awaited_tax(sums.drivers, window, project.today)
+    drivers, appeared = (largest_first(filterfalse(is_awaited, items)) for items in sums)
+    tax = list(filter(is_awaited, sums.drivers))
+    not_compared = [*(_left_out_row(feed, drivers) for feed in left_out), *_awaited_tax_rows(tax, window, baseline)]
 
     lost_feeds = sum(len(feed.after) == len(window) for feed in left_out)
     can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
     totals = _with_basis([add_up(drivers)] if can_compare else [])
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
-    if filters and not items and not tax:
+    if filters and not sums.drivers:
         nothing = "No cost matches in either period."
     subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
     sections = [
@@ -116,8 +120,7 @@ def build(
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     if left_out:
         notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
-    if any(item["vendor"] == "cloudflare" for item in items) and any(days_without_fees(reader, baseline, window)):
-        notes.append("Cloudflare's plan fees from before the first run are unknown, so those days' are not compared.")
+    notes += [str(gap) for gap in no_fees if any(row["vendor"] == gap.vendor for row in drivers)]
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
     return Report(window, sections, notes)

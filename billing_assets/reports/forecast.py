@@ -55,7 +55,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     vendors = _latest(reader, FORECAST_MONTH_END, month)
     vendors.sort(key=lambda row: (-(row["forecast_usd"] or 0), row["vendor"]))
     days = cost_days(reader, project, month)
-    late = {day.vendor for day in days if day.status == "missing"}
+    late = {day.vendor for day in days if day.has_gap}
     for row in vendors:
         is_whole = not (row["missing_days"] or row["vendor"] in late or row["forecast_usd"] is None)
         row["status"] = "incomplete" if not is_whole else "unfinished" if row["unfinished_days"] else "complete"
@@ -75,7 +75,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes = describe_gaps(days)
     if month.start.day != 1:
         notes.append(f"Incomplete: the month's days before start_date, {month.start}, were not loaded.")
-    if notes:
+    if month.start.day != 1 or any(day.status == "missing" for day in days):
         notes.append("The forecast counts a missing day at its expected cost; what was spent so far leaves it out.")
     if unknown := [row["vendor"] for row in vendors if row["forecast_usd"] is None]:
         notes.append(f"There is no whole day to forecast from for {', '.join(unknown)}, so the total is too low.")
@@ -88,7 +88,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
 
 def _latest(reader: Reader, table: Table, window: Window) -> list[Row]:
     rows = reader.query(
-        f"select {', '.join(table.columns)} from {reader.table(table)} where {within('as_of_date', window)}"
+        f"select {', '.join(table.columns)} from {reader.table(table, window)} where {within('as_of_date', window)}"
     )
     last = max((row["as_of_date"] for row in rows), default=None)
     return [row for row in rows if row["as_of_date"] == last]

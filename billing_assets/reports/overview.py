@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut, days_left_out, days_without_fees, without_awaited_tax
+from billing_assets.analysis.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
 from billing_assets.completeness import describe_gaps, feed_name
 from billing_assets.money import ZERO
 from billing_assets.project import Project
@@ -40,9 +40,12 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     month = _cut(daily, so_far)
     days = [*_cut(daily, baseline).days, *month.days]
     left_out = days_left_out(days, project.history, baseline, so_far)
-    no_fees = {("cloudflare", "fee", day) for side in days_without_fees(reader, baseline, so_far) for day in side}
-    rows = [row for row in daily.rows if (row["vendor"], row["charge_category"], row["usage_date"]) not in no_fees]
-    items, tax = without_awaited_tax(_paired_sums(rows, left_out, baseline, so_far), so_far, project.today)
+    no_fees = fees_left_out(days, baseline, so_far)
+    lone_fees = {(gap.vendor, "fee", day) for gap in no_fees for day in (*gap.before, *gap.after)}
+    rows = [row for row in daily.rows if (row["vendor"], row["charge_category"], row["usage_date"]) not in lone_fees]
+    sums = _paired_sums(rows, left_out, baseline, so_far)
+    is_awaited = awaited_tax(sums, so_far, project.today)
+    items = [item for item in sums if not is_awaited(item)]
     lost = {(feed.source, feed.vendor): len(feed.after) for feed in left_out}
     compared = {(day.source, day.vendor): len(so_far) - lost.get((day.source, day.vendor), 0) for day in days}
     by_vendor = month.regrouped(["vendor"]).rows
@@ -69,10 +72,9 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
     if gaps := [feed_name(feed.source, feed.vendor) for feed in left_out if "missing" in feed.reasons]:
         notes.append(f"The change leaves out, from both months, the days that are missing for {', '.join(gaps)}.")
-    if awaited := sorted({item["vendor"] for item in tax if item["before_usd"]}):
+    if awaited := sorted({item["vendor"] for item in sums if is_awaited(item) and item["before_usd"]}):
         notes.append(f"The change leaves out tax from {', '.join(awaited)}, since this month's is yet to come.")
-    if no_fees:
-        notes.append("The change leaves out Cloudflare's plan fees on days for which last month's are unknown.")
+    notes += map(str, no_fees)
     if len(so_far) > len(baseline) and not left_out:
         notes.append(f"This month has had {len(so_far)} days, and last month had {len(baseline)}.")
     return Report(so_far & project.history, sections, notes)
@@ -125,7 +127,7 @@ def _unattributed(reader: Reader, window: Window) -> Row:
     [row] = reader.query(
         "select sum(unattributed_cost_usd) as net, sum(unattributed_gross_usd) as part, "
         "sum(absolute_gross_usd) as whole "
-        f"from {reader.table('billing_marts.unattributed_cost_daily')} where {within('usage_date', window)}"
+        f"from {reader.table('billing_marts.unattributed_cost_daily', window)} where {within('usage_date', window)}"
     )
     share = row["part"] / row["whole"] if row["whole"] else None
     return {"unattributed_cost_usd": row["net"], "unattributed_share": share}

@@ -12,7 +12,6 @@ from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.tables.runs import DAILY_TOTALS
 from billing_assets.vendor_figures import Comparison, compare_figures
-from billing_assets.vendors.cloudflare.fee_history import describe_fee_gaps
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import DAY, Window
@@ -77,7 +76,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if not project.settings.invoices:
         notes.append("To compare a month with its invoice, add the total to the settings under [[invoices]].")
-    return Report(months, sections, [*notes, *describe_gaps(days), *describe_fee_gaps(reader, months)])
+    return Report(months, sections, [*notes, *describe_gaps(days)])
 
 
 def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence[SourceDay]) -> list[Row]:
@@ -88,8 +87,8 @@ def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence
         "select vendor, coalesce(invoice_month, substr(cast(usage_date as string), 1, 7)) as month, charge_category, "
         "sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, "
         "sum(estimated_cost_usd) as estimated_cost_usd "
-        f"from {reader.table('billing_marts.daily_cost_by_app_service')} where {within('usage_date', reach)} "
-        "group by 1, 2, 3"
+        f"from {reader.table('billing_marts.daily_cost_by_app_service', reach)} "
+        f"where {within('usage_date', reach)} group by 1, 2, 3"
     ):
         # A later invoice is shown when the report reaches today, so that no charge is on none of the rows.
         is_later = row["month"] > f"{months.last:%Y-%m}" and months.last < project.today
@@ -97,7 +96,7 @@ def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence
             costs[row["vendor"], row["month"]].append(row)
     behind: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
     for day in days:
-        behind[day.vendor, f"{day.usage_date:%Y-%m}"].append(day)
+        behind[day.vendor, day.month].append(day)
     invoices: dict[tuple[str, str], Decimal] = defaultdict(lambda: ZERO)
     for invoice in project.settings.invoices:
         invoices[invoice.vendor, invoice.month] += invoice.total_usd
@@ -124,7 +123,7 @@ def _make_up(costs: Sequence[Row], days: Sequence[SourceDay], period: Window, hi
         "credits_usd": total("cost_usd") - total("gross_cost_usd"),
     }
     is_known = costs or any(day.status in ("final", "unfinished") for day in days)
-    first_open = min((day.usage_date for day in days if day.status != "final"), default=date.max)
+    first_open = min((day.usage_date for day in days if not day.is_complete), default=date.max)
     status = "incomplete" if period.start < history.start else total_status(days)
     return {
         **(amounts if is_known else dict.fromkeys(amounts)),

@@ -3,7 +3,6 @@
 from billing_assets.completeness import cost_days, describe_gaps, total_status
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.vendors.cloudflare.fee_history import describe_fee_gaps
 from billing_assets.warehouse.interface import Reader
 from billing_assets.window import Window
 
@@ -28,15 +27,15 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> 
     period = Window.ending(window.last, 30) & project.history
     rows = reader.query(
         f"select {', '.join(column.key for column in COLUMNS[:-1])} "
-        f"from {reader.table('billing_marts.top_cost_drivers_30d')} "
+        f"from {reader.table('billing_marts.top_cost_drivers_30d', Window.ending(window.last, 1))} "
         "where as_of_date = @day and cost_rank <= @most order by cost_rank",
         day=window.last,
         most=limit,
     )
     days = cost_days(reader, project, period)
+    statuses = {name: total_status(day for day in days if day.vendor == name) for name in {r["vendor"] for r in rows}}
     for row in rows:
-        row["status"] = total_status(day for day in days if day.vendor == row["vendor"])
+        row["status"] = statuses[row["vendor"]]
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
-    notes = [_CHANGE_NOTE, *describe_gaps(days), *describe_fee_gaps(reader, period.reaching_back(30))]
-    return Report(period, [section], notes)
+    return Report(period, [section], [_CHANGE_NOTE, *describe_gaps(days)])

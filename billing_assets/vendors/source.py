@@ -64,6 +64,14 @@ class Source(Section):
     role: ClassVar[Literal["cost", "events", "queries"]] = "cost"
     lag: ClassVar[timedelta]
     """How long after a day ends its usage has normally all arrived."""
+    shows_past_fees: ClassVar[bool] = True
+    """False when its second raw table holds fees, a scope for each plan, that begin only with the first run."""
+    is_typed_in: ClassVar[bool] = False
+    """Its amounts come from the settings, spread over their days, so they cannot surprise anyone."""
+    fee_tops_up: ClassVar[bool] = False
+    """Its only fee tops usage up to a minimum, and so grows when usage falls."""
+    states_estimates: ClassVar[bool] = False
+    """Its rows can be someone else's estimates, which the totals that it states include."""
 
     since: Day | None = None
     until: Day | None = None

@@ -4,10 +4,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from billing_assets.analysis.drivers import add_up, rank_drivers, read_items
 from billing_assets.anomalies.reading import _read_spans
 from billing_assets.demo.cloudflare import subscription
-from tests.api.network import day, days
+from billing_assets.reports import daily, explain, overview, top_drivers
+from tests.api.network import Network, day, days
+from tests.harness import Site
+from tests.units.scenario import section
 
 MONTHLY = subscription("monthly", 200, days((7, 14), (8, 13)))
 YEARLY = subscription("yearly", 240, days((1, 1), (12, 31)))
@@ -33,22 +35,46 @@ def test_a_plan_bought_after_the_first_run_is_new(network):
     assert watched_from(network.site) == day(6, 1)
 
 
-@pytest.mark.parametrize(("first", "last"), [((6, 11), (6, 15)), ((7, 11), (7, 15))])
-def test_fees_are_compared_only_with_days_that_have_theirs(network, first, last):
+TYPED = "[[fixed_fees]]\nvendor = 'cloudflare'\nmonthly_usd = {}\nfrom = 2026-05-01\n{}"
+
+
+@pytest.fixture(scope="module", params=["unknown", "typed", "none", "another fee"])
+def built(request, tmp_path_factory):
+    """A dollar of usage a day since May, and a plan whose first known period began on 14 July."""
+    network = Network(Site(tmp_path_factory.mktemp("fees")), "2026-05-01")
     network.add("cloudflare", subscriptions=[MONTHLY])
-    assert network.site.ingest() == {}
-    with network.site.project.warehouse() as warehouse:
-        warehouse.query("""
-            create table billing_marts.daily_cost_detail as
-            select
-                cast(range as date) as usage_date, 'cloudflare' as source, 'cloudflare' as vendor, 'Plan' as service,
-                'pro' as sku, 'shop' as project, 'prod' as env, 'web' as app, charge_category, 'n' as usage_unit,
-                'shop' as resource_id, 0 as usage_amount, 0 as estimated_cost_usd,
-                if(usage_date = date '2026-07-20' and charge_category = 'usage', 16, 6) as cost_usd,
-                cost_usd as gross_cost_usd, cost_usd as absolute_gross_usd
-            from range(date '2026-06-01', date '2026-07-21', interval 1 day),
-                (values ('fee'), ('usage')) v(charge_category)
-            where charge_category = 'usage' or range >= date '2026-07-14'
-        """)
-        items = read_items(warehouse, days(first, last), days((7, 16), (7, 20)), [], {})
-    assert add_up(rank_drivers(items))["change_usd"] == 10
+    until = "to = 2026-07-13"
+    typed = {"typed": TYPED.format(180, until), "none": TYPED.format(0, until), "another fee": TYPED.format(3, "")}
+    network.configure(typed.get(request.param, ""))
+    network.site.load()
+    return network.site, request.param in ("typed", "none")
+
+
+def report(site, module, *windows):
+    with site.project.reader() as reader:
+        return module.build(reader, site.project, *windows)
+
+
+@pytest.mark.slow
+class TestOnABuiltBill:
+    def test_days_without_their_fees_are_incomplete_until_those_are_typed_in(self, built):
+        site, is_typed = built
+        found = report(site, daily, days((7, 13), (7, 14)))
+        statuses = [row["status"] for row in section(found, "by_day")]
+        assert statuses == ["complete" if is_typed else "incomplete", "complete"]
+        assert ["plan fees for 2026-07-13," in note for note in found.notes] == ([] if is_typed else [True])
+
+    @pytest.mark.parametrize("baseline", [days((6, 14), (6, 17)), days((7, 11), (7, 14))])
+    def test_explain_compares_fees_only_with_days_that_have_theirs(self, built, baseline):
+        found = report(built[0], explain, days((7, 15), (7, 18)), baseline)
+        [total] = section(found, "totals")
+        assert total["after_usd"] >= 4 and abs(total["change_usd"]) < 0.01
+        assert any("plan fees of cloudflare" in note for note in found.notes)
+
+    def test_the_overview_shows_no_rise(self, built):
+        [total] = section(report(built[0], overview, days((7, 1), (7, 18))), "total")
+        assert (total["before_usd"], total["change_usd"]) == (18, 0)
+
+    def test_top_drivers_leave_the_fees_change_unknown_and_compare_usage(self, built):
+        rows = section(report(built[0], top_drivers, days((7, 1), (7, 18))), "drivers")
+        assert {row["service"]: row["change_usd"] for row in rows} == {"Subscription": None, "Workers": 0}

@@ -70,8 +70,7 @@ class TestOnABuiltBill:
         ]
 
     @pytest.mark.parametrize("most", [1, 3, 20])
-    def test_drivers_sum_exactly_to_the_change_however_few_are_named(self, built, most, monkeypatch):
-        monkeypatch.setattr(drivers, "_NAMED_RESOURCES", most)
+    def test_drivers_sum_exactly_to_the_change_however_few_are_named(self, built, most):
         rows, [total] = (explained(built, key, vendor="aws", most=most) for key in ("drivers", "totals"))
         assert picked([total], "before_usd", "after_usd", "change_usd") == [(165, 255, 90)]
         assert all(sum(row[name] for row in rows) == total[name] for name in drivers.AMOUNTS)
@@ -105,6 +104,14 @@ class TestOnABuiltBill:
         result = built.cli("explain", "--to", "2026-07-03", "--format", "json")
         # AWS +90, Azure +30, and by the real clock July is invoiced, without June's $11 of tax.
         assert json.loads(result.stdout)["totals"][0]["change_usd"] == "109.000000000", result.stderr
+
+
+@pytest.mark.parametrize(("after_gross", "volume", "price"), [("15.000001", "5.000001", "0"), ("15.01", "5", "0.01")])
+def test_a_vendors_rounding_is_no_change_of_price_but_a_cent_is(after_gross, volume, price):
+    before = {"before_usd": 10, "before_gross": Decimal(10), "before_quantity": 100, "before_seen": True}
+    after = dict.fromkeys(("after_usd", "after_gross"), Decimal(after_gross)) | {"after_quantity": 150}
+    item = dict.fromkeys((*drivers.DRIVER_KEYS, "resource_id", "is_unmeasured")) | before | after | {"after_seen": True}
+    assert picked(drivers.largest_first([item]), "volume_usd", "price_usd") == [(Decimal(volume), Decimal(price))]
 
 
 def left_out(statuses, baseline, window):

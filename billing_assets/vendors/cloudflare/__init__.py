@@ -26,6 +26,7 @@ class Cloudflare(ApiSource):
     vendor = "cloudflare"
     raw_tables = (USAGE, FEES)
     lag = timedelta(hours=30)
+    shows_past_fees = False
     default_url = "https://api.cloudflare.com/client/v4"
 
     account_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)]

@@ -34,6 +34,7 @@ class FixedFees(Source):
     type = "fixed_fees"
     raw_tables = (FEES,)
     lag = timedelta(days=-1)  # a day's share is known as soon as the day begins
+    is_typed_in = True
 
     fixed_fees: tuple[Fee, ...]
 

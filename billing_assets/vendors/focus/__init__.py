@@ -15,6 +15,7 @@ class Focus(ExportSource):
     type = "focus"
     raw_tables = (ROWS,)
     lag = timedelta(hours=48)  # a day for the provider to meter it, and one more until the next export
+    states_estimates = True
 
     path: Text
     append_only: bool = False

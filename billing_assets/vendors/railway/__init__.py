@@ -34,6 +34,7 @@ class Railway(ApiSource):
     vendor = "railway"
     raw_tables = (USAGE, CYCLES)
     lag = timedelta(hours=6)
+    fee_tops_up = True
     default_url = "https://backboard.railway.com/graphql/v2"
 
     workspace_id: Text

@@ -10,7 +10,7 @@ with pairs as (
 
 aged as (
     select
-        days.day as as_of_date, daily.vendor, daily.service, daily.env, daily.app,
+        days.day as as_of_date, daily.vendor, daily.service, daily.env, daily.app, daily.charge_category,
         daily.gross_cost_usd, daily.cost_usd, daily.estimated_cost_usd,
         {{ days_from('daily.usage_date', 'days.day') }} as age,
         case when as_later.vendor is null then 0 else daily.cost_usd end as later_usd,
@@ -29,7 +29,8 @@ costs as (
         sum(case when age < 30 then cost_usd else 0 end) as cost_usd,
         sum(case when age < 30 then estimated_cost_usd else 0 end) as estimated_cost_usd,
         sum(case when age >= 30 then cost_usd else 0 end) as previous_cost_usd,
-        sum(case when age < 30 then later_usd else -earlier_usd end) as change_usd
+        sum(case when age < 30 then later_usd else -earlier_usd end) as change_usd,
+        count(case when charge_category = 'fee' then 1 end) > 0 as is_fee
     from aged
     where age between 0 and 59
     group by as_of_date, vendor, service, env, app
@@ -42,10 +43,11 @@ known as (
         count(case when age < 30 and not is_complete then 1 end) = 0 as is_complete,
         -- The last three days are normally still on their way.
         count(case when age between 3 and 29 and not is_delivered then 1 end) = 0 as has_recent,
-        count(case when age between 30 and 59 and is_delivered then 1 end) = 30 as has_previous
+        count(case when age between 30 and 59 and is_delivered then 1 end) = 30 as has_previous,
+        count(case when age < 60 and not has_fees then 1 end) = 0 as has_fees
     from (
         select
-            days.day as as_of_date, vendor, is_complete, is_delivered,
+            days.day as as_of_date, vendor, is_complete, is_delivered, has_fees,
             {{ days_from('usage_date', 'days.day') }} as age
         from {{ ref('vendor_days') }}
         cross join {{ window_days() }} as days
@@ -57,7 +59,7 @@ known as (
 ranked as (
     select
         as_of_date, vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
-        previous_cost_usd, change_usd,
+        previous_cost_usd, change_usd, is_fee,
         row_number() over (
             partition by as_of_date order by cost_usd desc, vendor asc, service asc, env asc, app asc
         ) as cost_rank,
@@ -68,8 +70,9 @@ ranked as (
 select
     ranked.as_of_date, cost_rank, ranked.vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
     {{ divide('cost_usd', 'total_usd') }} as share,
-    case when has_previous then previous_cost_usd end as previous_cost_usd,
-    case when has_previous and has_recent then change_usd end as change_usd,
+    -- A fee that the vendor did not report in the days before would read as a rise.
+    case when has_previous and (has_fees or not is_fee) then previous_cost_usd end as previous_cost_usd,
+    case when has_previous and (has_fees or not is_fee) and has_recent then change_usd end as change_usd,
     coalesce(is_complete, false) as is_complete
 from ranked
 left join known on ranked.as_of_date = known.as_of_date and ranked.vendor = known.vendor

@@ -14,6 +14,6 @@ models:
       - {name: cost_usd, data_type: numeric, description: Net of credits.}
       - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
       - {name: share, data_type: numeric, description: Of all net cost in the 30 days.}
-      - {name: previous_cost_usd, data_type: numeric, description: Null when the vendor is not known for all of the 30 days before.}
+      - {name: previous_cost_usd, data_type: numeric, description: "Null when the vendor, or for a fee its fees, is not known for all of the 30 days before."}
       - {name: change_usd, data_type: numeric, description: "Over the days that are whole in both periods. Null when the vendor is missing any but the last three."}
       - {name: is_complete, data_type: bool, description: The vendor has delivered all 30 days.}

@@ -4,7 +4,10 @@
 with feeds as (
     {{ literal_rows(
         build_input('feeds'),
-        {'source': 'string', 'vendor': 'string', 'role': 'string', 'first_day': 'date', 'last_day': 'date'}
+        {
+            'source': 'string', 'vendor': 'string', 'role': 'string',
+            'first_day': 'date', 'last_day': 'date', 'fees_from': 'date'
+        }
     ) }}
 ),
 
@@ -21,7 +24,8 @@ delivered as (
 
 select
     days.day as usage_date, feeds.source, feeds.vendor, feeds.role,
-    case delivered.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status
+    case delivered.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status,
+    days.day >= coalesce(feeds.fees_from, days.day) as has_fees
 from {{ window_days(days_before=62) }} as days
 cross join feeds
 left join delivered
