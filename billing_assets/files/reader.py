@@ -66,8 +66,7 @@ class FileReader:
     def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
         """Count rows by day and keys in one pass, into a Parquet file.
 
-        `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
-        Keys are text, and one that is spelled in two ways has two rows.
+        Keys are text. `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
         """
         columns = {**keys, "moment": moment}
         with _blaming(file):

@@ -19,7 +19,7 @@ def typed_rows(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = 
 
 
 def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
-    """Tidying text takes as long as counting it, so the keys are counted as they are spelled and tidied after."""
+    """Tidying text takes as long as counting it, so the keys are counted as spelled, then tidied and merged."""
     cells: dict[str, str] = {}
     typed = _typed(scan, keys, lambda cell: cells.setdefault(cell, f"key_{len(cells)}"))
     found = {f"found_{name}": cell for cell, name in cells.items()}
@@ -28,7 +28,9 @@ def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
     sums = ["count(*) as row_count", "min(moment) as first_at", "max(moment) as last_at"]
     sums += [f"min({name}) as {name}" for name in positions]
     counts = f"select cast(moment as date) as usage_date, {', '.join([*found, *sums])} from ({rows}) group by all"
-    return f"select usage_date, {typed}, row_count, first_at, last_at from {_tidied(scan, counts, cells)}"
+    tidy = f"select usage_date, {typed}, row_count, first_at, last_at from {_tidied(scan, counts, cells)}"
+    merged = "cast(sum(row_count) as bigint) as row_count, min(first_at) as first_at, max(last_at) as last_at"
+    return f"select usage_date, {', '.join(map(identifier, keys))}, {merged} from ({tidy}) group by all"
 
 
 def _tidied(scan: Scan, rows: str, cells: Mapping[str, str]) -> str:

@@ -113,6 +113,14 @@ def test_overlapping_exports_are_refused_by_name_until_one_goes(site):
     assert deliver(site) == {1: 6, 2: 6}
 
 
+def test_the_same_events_are_a_repeat_however_each_file_spells_an_empty_id(site):
+    deliver(site, a=[event(1, at=f"0{hour}:00:00", merchant_id="" if hour % 2 else None) for hour in range(4)])
+    rows = [f"2026-06-01T0{hour}:00:00Z,consumer.order_placed," for hour in range(4)]
+    site.write("events/b.csv", "\n".join(["event_timestamp,event_type,merchant_id", *rows]))
+    assert "b.csv" in site.ingest()["events"]
+    assert stored_events(site) == {june(1): 4}
+
+
 def test_a_rotated_file_counts_once(site):
     deliver(site, log=hourly(1, 2))
     assert deliver(site, rotated=hourly(1, 2), log=hourly(2, 3, range(10, 12))) == {1: 6, 2: 8, 3: 2}
