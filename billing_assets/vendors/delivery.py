@@ -116,6 +116,17 @@ def json_batch(
     return Batch(table, slices, rows)
 
 
+def joined(table: Table, batches: Iterable[Batch]) -> Batch:
+    """The JSON batches of several scopes as one, since each batch is a load job on BigQuery."""
+    slices: list[Slice] = []
+    rows: list[Mapping[str, Any]] = []
+    for batch in batches:
+        assert not isinstance(batch.rows, Select)
+        slices += batch.slices
+        rows += batch.rows
+    return Batch(table, slices, rows)
+
+
 def to_json(value: Any) -> str:
     """Canonical JSON. Decimals become strings, since both engines read JSON numbers as floats."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"), default=_as_text)

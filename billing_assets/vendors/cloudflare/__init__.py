@@ -10,9 +10,8 @@ from billing_assets.tables.schema import raw_table
 from billing_assets.vendors.api_replies import Fault, Reply
 from billing_assets.vendors.api_source import ApiSource
 from billing_assets.vendors.cloudflare import fees, usage
-from billing_assets.vendors.delivery import Batch, Delivery, Slice, json_batch
+from billing_assets.vendors.delivery import Batch, Delivery, joined, json_batch
 from billing_assets.vendors.source import FetchContext
-from billing_assets.warehouse.interface import Row
 from billing_assets.window import DAY, Window, runs_of
 
 USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", {"payload": "string"})
@@ -68,7 +67,7 @@ class Cloudflare(ApiSource):
         ]
 
         charges = fees.update(context.memo.get("fees", ()), subscriptions, context.today)
-        batches.append(self._fee_batch(charges, window))
+        batches.append(joined(FEES, (self._fee_batch(charge, window) for charge in charges)))
         if charges and not context.memo.get("fees"):
             first = min(charge.since for charge in charges)
             notes.append(f"Cloudflare shows no subscription fees before {first}; add any under [[fixed_fees]]")
@@ -79,18 +78,11 @@ class Cloudflare(ApiSource):
         }
         return Delivery(batches, memo, notes)
 
-    def _fee_batch(self, charges: list[fees.Charge], window: Window) -> Batch:
-        """A scope for each subscription, so that one that is gone keeps its days. One batch is one load job."""
-        slices: list[Slice] = []
-        rows: list[Row] = []
-        for charge in charges:
-            days = charge.days & window
-            records = [charge.record(day, self.account_id) for day in days]
-            part = json_batch(FEES, self.vendor, days, records, lambda day: True, scope=charge.id)
-            assert isinstance(part.rows, list)
-            slices += part.slices
-            rows += part.rows
-        return Batch(FEES, slices, rows)
+    def _fee_batch(self, charge: fees.Charge, window: Window) -> Batch:
+        """A scope for each subscription, so that one that is gone keeps its days."""
+        days = charge.days & window
+        records = [charge.record(day, self.account_id) for day in days]
+        return json_batch(FEES, self.vendor, days, records, lambda day: True, scope=charge.id)
 
     def probe(self, context: FetchContext) -> str:
         with self.connect(context) as client:

@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from billing_assets.config.section import Day, Section, Text
 from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.delivery import Delivery, Record, json_batch
+from billing_assets.vendors.delivery import Delivery, Record, joined, json_batch
 from billing_assets.vendors.source import FetchContext, Source
 from billing_assets.window import Window
 
@@ -48,7 +48,8 @@ class FixedFees(Source):
             ]
         # A vendor that was taken out of the settings gets empty days, which clears its cost.
         vendors = sorted({*records, *(part.vendor for part in context.stored[FEES.name])})
-        return Delivery([json_batch(FEES, v, window, records[v], lambda day: True, scope=v) for v in vendors])
+        batches = (json_batch(FEES, v, window, records[v], lambda day: True, scope=v) for v in vendors)
+        return Delivery([joined(FEES, batches)])
 
     def probe(self, context: FetchContext) -> str:
         return f"{len(self.fixed_fees)} in the settings"
