@@ -48,6 +48,8 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
     notes = describe_gaps(cost_days(reader, project, window))
     if rules := in_paste_order(items):
         advice = f"# Paste these at the end of {project.settings.file.name}, and correct the values that they set."
+        if project.settings.demo:
+            advice = "# In your own project you would paste these. In the sample's file they replace all of its rules."
         notes.append("\n\n".join([advice, *rules]))
     return Report(window, sections, notes)
 
