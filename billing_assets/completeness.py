@@ -1,14 +1,14 @@
 """Which days each source has delivered. An undelivered day is unknown, never $0."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple
 
+from billing_assets.past_fees import FeeStatus, fees_reported_from, typed_status
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
-from billing_assets.vendors.fixed_fees import FixedFees
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -16,8 +16,6 @@ from billing_assets.window import Window, runs_of
 
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
 """Pending: not delivered, but still within the vendor's normal lag."""
-FeeStatus = Literal["reported", "typed", "unknown"]
-"""Where a vendor shows no fees from before the first run, the user may type them into the settings."""
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
 
 FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
@@ -47,6 +45,10 @@ class SourceDay(NamedTuple):
     @property
     def month(self) -> str:
         return self.usage_date.isoformat()[:7]
+
+    @property
+    def is_delivered(self) -> bool:
+        return self.status in ("final", "unfinished")
 
     @property
     def has_gap(self) -> bool:
@@ -88,31 +90,19 @@ def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
     return feeds
 
 
-def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date]:
-    """For each source that has days without their fees, the first day that has them all."""
-    found = {}
-    for source in project.sources:
-        if not source.shows_past_fees and (own := [load for load in loads if load["source"] == source.name]):
-            start, first_run = min(load["usage_date"] for load in own), min(load["loaded_at"] for load in own).date()
-            plans: dict[str, date] = {}
-            for load in own:
-                if not load["proves_day"]:
-                    plans[load["fee_scope"]] = min(load["usage_date"], plans.get(load["fee_scope"], date.max))
-            # A plan whose first period began after the first run really is new.
-            if late := [first for first in plans.values() if start < first <= first_run]:
-                found[source.name] = max(late)
-    return found
-
-
 def source_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
     """Every expected feed and day of the window, as the marts have it."""
+    typed_in = {source.name for source in project.sources if source.is_typed_in}
     built: dict[tuple[str, str], dict[date, DayStatus]] = defaultdict(dict)
+    charged: set[tuple[str, str, date]] = set()
     for row in reader.query(
-        "select source, vendor, status, array_agg(usage_date) as days "
+        "select source, vendor, status, cost_usd > 0 as has_cost, array_agg(usage_date) as days "
         f"from {reader.table('billing_marts.daily_source_status', window)} "
-        f"where {within('usage_date', window)} and status != 'missing' group by 1, 2, 3"
+        f"where {within('usage_date', window)} and status != 'missing' group by 1, 2, 3, 4"
     ):
         built[row["source"], row["vendor"]] |= dict.fromkeys(row["days"], row["status"])
+        if row["has_cost"] and row["source"] in typed_in:
+            charged.update((row["source"], row["vendor"], day) for day in row["days"])
     needs_ledger = not all(source.vendor and source.shows_past_fees for source in project.sources)
     loads = read_first_loads(reader) if needs_ledger else []
     fees_from = fees_reported_from(project, loads)
@@ -124,16 +114,9 @@ def source_days(reader: Reader, project: Project, window: Window) -> list[Source
         statuses, reported_from = built[name, feed.vendor], fees_from.get(name, date.min)
         for day in feed.days & window:
             status = statuses.get(day) or ("pending" if day > due else "missing")
-            fees = "reported" if day >= reported_from else _typed_fees(project, feed.vendor, day)
+            fees = "reported" if day >= reported_from else typed_status(project, feed.vendor, day, charged)
             days.append(SourceDay(day, name, feed.vendor, role, status, fees))
     return days
-
-
-def _typed_fees(project: Project, vendor: str, day: date) -> FeeStatus:
-    """A fixed fee with no last day is for something else than the periods before the first run."""
-    typed = [fee for source in project.sources if isinstance(source, FixedFees) for fee in source.fixed_fees]
-    is_typed = any(fee.vendor == vendor and fee.to and fee.since <= day <= fee.to for fee in typed)
-    return "typed" if is_typed else "unknown"
 
 
 def cost_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
@@ -158,7 +141,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
     return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
         f"Incomplete: {name} does not show its plan fees for {list_days(found)}, which were before the first run. "
-        "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none."
+        "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
         for name, found in without_fees.items()
     ]
 

@@ -22,6 +22,7 @@ _SUMS = {
         ("gross", _COMPARED, "gross_cost_usd"),
         ("quantity", _COMPARED, "coalesce(quantity, 0)"),
         ("left_out", _UNFINISHED, "cost_usd"),
+        ("lone_fees", _LONE_FEE, "cost_usd"),
     )
 }
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"

@@ -8,8 +8,9 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
-from billing_assets.completeness import DayStatus, cost_days, fees_reported_from, read_first_loads
+from billing_assets.completeness import DayStatus, cost_days, read_first_loads
 from billing_assets.money import ZERO
+from billing_assets.past_fees import fees_reported_from
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from fnmatch import fnmatchcase
 
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.config.attribution import AttributedMatch
@@ -83,10 +82,7 @@ def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None
 
 def _may_count(feed: FeedCosts, match: AttributedMatch) -> bool:
     """A feed that has delivered nothing leaves a budget incomplete, unless the budget is for another."""
-    named = ((feed.vendor, match.vendor), (feed.source.name, match.source))
-    return not feed.costs.usage and all(
-        not globs or any(fnmatchcase(name.lower(), glob.lower()) for glob in globs) for name, globs in named
-    )
+    return not feed.costs.usage and match.may_match_feed(feed.source.name, feed.vendor)
 
 
 CHECK = Check("budgets", "billing_marts.forecast_month_end", __doc__, _evaluate)

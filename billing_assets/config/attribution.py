@@ -1,6 +1,7 @@
 """Settings that pick out cost rows: rules, the taxonomy, unit metrics and budgets."""
 
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -53,6 +54,13 @@ class Match(Section):
 
     def columns(self) -> dict[str, tuple[str, ...]]:
         return {name: globs for name, globs in self if name != "labels" and globs}
+
+    def may_match_feed(self, source: str, vendor: str) -> bool:
+        """All that is known of rows that never arrived."""
+        return all(
+            not globs or any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
+            for name, globs in ((source, self.source), (vendor, self.vendor))
+        )
 
     def column_names(self) -> list[str]:
         """The fact's columns that the match reads."""

@@ -72,7 +72,7 @@ def _smallest_table(matches: Sequence[AttributedMatch]) -> str:
 def _feed_costs(
     source: Source, days: Sequence[SourceDay], rows: Sequence[Row], column: str, window: Window
 ) -> FeedCosts:
-    usage = {day.usage_date: ZERO for day in days if day.status in ("final", "unfinished")}
+    usage = {day.usage_date: ZERO for day in days if day.is_delivered}
     fees: dict[tuple[str, str], dict[date, Decimal]] = defaultdict(dict)
     one_offs: dict[date, Decimal] = {}
     estimated: dict[date, Decimal] = {}

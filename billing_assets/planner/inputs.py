@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from billing_assets.completeness import feeds_of, fees_reported_from
+from billing_assets.completeness import feeds_of
 from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
 from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql, known_values, match_sql
+from billing_assets.past_fees import fees_reported_from
 from billing_assets.project import Project
 from billing_assets.vendors.delivery import to_json
 from billing_assets.vendors.source import Source

@@ -101,7 +101,7 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
                 group[name] += row[name]
     if len(feed_keys) == len(group_by):
         for key, found in behind.items():
-            is_known = any(day.status in ("final", "unfinished") for day in found)
+            is_known = any(day.is_delivered for day in found)
             groups.setdefault(key, dict.fromkeys(_SUMS, ZERO if is_known else None))
 
     named = [dict(zip(group_by, key, strict=True)) | sums for key, sums in groups.items()]

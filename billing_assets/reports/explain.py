@@ -6,10 +6,10 @@ from datetime import date
 from decimal import Decimal
 from itertools import filterfalse
 
-from billing_assets.analysis.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
+from billing_assets.analysis.comparable import FeesLeftOut, LeftOut, awaited_tax, days_left_out, fees_left_out
 from billing_assets.analysis.drivers import AMOUNTS, add_up, largest_first
 from billing_assets.analysis.period_sums import read_period_sums
-from billing_assets.completeness import cost_days, feed_name, list_days
+from billing_assets.completeness import SourceDay, cost_days, feed_name, list_days
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
@@ -53,7 +53,7 @@ _LEFT_OUT = (
     Column("reason", "Why"),
     Column("before_days", "Days before"),
     Column("after_days", "Days after"),
-    Column("before_usd", "Seen before", "money"),
+    Column("before_usd", "Seen before", "money", blank="unknown"),
     Column("after_usd", "Seen after", "money", blank="unknown"),
 )
 
@@ -96,7 +96,12 @@ def build(
     is_awaited = awaited_tax(sums.drivers, window, project.today)
     drivers, appeared = (largest_first(filterfalse(is_awaited, items)) for items in sums)
     tax = list(filter(is_awaited, sums.drivers))
-    not_compared = [*(_left_out_row(feed, drivers) for feed in left_out), *_awaited_tax_rows(tax, window, baseline)]
+    no_fees = [gap for gap in no_fees if any(row["vendor"] == gap.vendor for row in drivers)]
+    not_compared = [
+        *(_left_out_row(feed, drivers, days) for feed in left_out),
+        *(_fees_row(gap, drivers) for gap in no_fees),
+        *_awaited_tax_rows(tax, window, baseline),
+    ]
 
     lost_feeds = sum(len(feed.after) == len(window) for feed in left_out)
     can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
@@ -120,7 +125,7 @@ def build(
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     if left_out:
         notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
-    notes += [str(gap) for gap in no_fees if any(row["vendor"] == gap.vendor for row in drivers)]
+    notes += map(str, no_fees)
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
     return Report(window, sections, notes)
@@ -145,16 +150,24 @@ def _with_basis(rows: Sequence[Row]) -> list[Row]:
     return [row | {"basis": "has estimates" if row["is_estimated"] else "billed"} for row in rows]
 
 
-def _left_out_row(feed: LeftOut, items: Sequence[Row]) -> Row:
-    own = [item for item in items if (item["source"], item["vendor"]) == (feed.source, feed.vendor)]
-    return {
-        "source": feed_name(feed.source, feed.vendor),
-        "reason": ", ".join(feed.reasons),
-        "before_days": list_days(feed.before),
-        "after_days": list_days(feed.after),
-        "before_usd": sum((item["before_left_out"] for item in own), ZERO),
-        "after_usd": sum((item["after_left_out"] for item in own), ZERO),
-    }
+def _left_out_row(feed: LeftOut, items: Sequence[Row], days: Sequence[SourceDay]) -> Row:
+    key = feed.source, feed.vendor
+    own = [item for item in items if (item["source"], item["vendor"]) == key]
+    delivered = {day.usage_date for day in days if (day.source, day.vendor) == key and day.is_delivered}
+    row: Row = {"source": feed_name(*key), "reason": ", ".join(feed.reasons)}
+    for side, dropped in (("before", feed.before), ("after", feed.after)):
+        seen = sum((item[f"{side}_left_out"] for item in own), ZERO)
+        row[f"{side}_days"] = list_days(dropped)
+        row[f"{side}_usd"] = seen if seen or delivered.intersection(dropped) else None
+    return row
+
+
+def _fees_row(gap: FeesLeftOut, items: Sequence[Row]) -> Row:
+    row: Row = {"source": gap.vendor, "reason": "plan fees not reported"}
+    for side, dropped in (("before", gap.before), ("after", gap.after)):
+        row[f"{side}_days"] = list_days(dropped)
+        row[f"{side}_usd"] = sum(item[f"{side}_lone_fees"] for item in items if item["vendor"] == gap.vendor) or None
+    return row
 
 
 def _awaited_tax_rows(tax: Sequence[Row], window: Window, baseline: Window) -> list[Row]:

@@ -122,7 +122,7 @@ def _make_up(costs: Sequence[Row], days: Sequence[SourceDay], period: Window, hi
         "tax_usd": total("cost_usd", "tax"),
         "credits_usd": total("cost_usd") - total("gross_cost_usd"),
     }
-    is_known = costs or any(day.status in ("final", "unfinished") for day in days)
+    is_known = costs or any(day.is_delivered for day in days)
     first_open = min((day.usage_date for day in days if not day.is_complete), default=date.max)
     status = "incomplete" if period.start < history.start else total_status(days)
     return {

@@ -52,13 +52,13 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     sections = [
         daily(reader, project, window, days),
         monthly(reader, project, window, days),
-        merchants(reader, project, window),
+        merchants(reader, project, window, days),
     ]
     notes = describe_gaps(days)
-    if any(not row["is_complete"] for row in sections[1].rows):
+    if any(row["days_counted"] < row["days_elapsed"] for row in sections[1].rows):
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
-        notes.append("Cost by merchant includes days that a source has not finished, so it will still change.")
+        notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
     return Report(window, sections, notes)
 
 
@@ -68,9 +68,12 @@ def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay
         f"from {reader.table('billing_marts.daily_unit_costs', window)} "
         f"where {within('usage_date', window)} order by metric, usage_date"
     )
-    missing = _overdue(days or _deliveries(reader, project, window))
+    days = days or _deliveries(reader, project, window)
+    missing, without_fees = _overdue(days), _without_fees(project, days)
     for row in rows:
         gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
+        if row["usage_date"] in without_fees[row["metric"]]:
+            gaps, row["is_complete"] = ["cost incomplete", *gaps], False
         row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
@@ -87,11 +90,14 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
         f"where {within('as_of_date', window)} and as_of_date in ({', '.join(map(day_literal, last_days))}) "
         "order by as_of_date, metric"
     )
-    missing = _overdue(days or _deliveries(reader, project, window))
+    days = days or _deliveries(reader, project, window)
+    missing, without_fees = _overdue(days), _without_fees(project, days)
     for row in rows:
         row["days"] = f"{row['days_counted']} of {row['days_elapsed']}"
         so_far = Window.ending(row["as_of_date"], row["days_elapsed"])
-        if row["is_complete"]:
+        if not without_fees[row["metric"]].isdisjoint(so_far):
+            row["status"], row["is_complete"] = "incomplete", False
+        elif row["is_complete"]:
             row["status"] = "complete" if row["units"] else "no events"
         else:
             has_gap = so_far.start < project.settings.start_date or not missing.isdisjoint(so_far)
@@ -100,7 +106,7 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
     return Section("monthly", "Unit costs by month", columns, rows, _why_empty(project))
 
 
-def merchants(reader: Reader, project: Project, window: Window) -> Section:
+def merchants(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
     parts: dict[str, list[Row]] = defaultdict(list)
     for part in reader.query(
         "select merchant_id, allocation_method, is_complete, "
@@ -111,7 +117,10 @@ def merchants(reader: Reader, project: Project, window: Window) -> Section:
         parts[part["merchant_id"]].append(part)
     rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
     total = sum((row["cost_usd"] for row in rows), ZERO)
+    days = days or _deliveries(reader, project, window)
+    has_fees = not any(day.fees == "unknown" and day.usage_date in window for day in days)
     for row in rows:
+        row["is_complete"] &= has_fees
         row["share"] = row["cost_usd"] / total if total > 0 else None
     rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row["cost_usd"], row["merchant_id"]))
     return Section("merchants", f"Cost by merchant, {window}", _MERCHANTS, rows, "No cost on these days.")
@@ -135,6 +144,17 @@ def _deliveries(reader: Reader, project: Project, window: Window) -> list[Source
 
 def _overdue(days: list[SourceDay]) -> set[date]:
     return {day.usage_date for day in days if day.status == "missing"}
+
+
+def _without_fees(project: Project, days: list[SourceDay]) -> dict[str, set[date]]:
+    """For each metric, the days whose cost may lack a vendor's plan fees."""
+    found: dict[str, set[date]] = defaultdict(set)
+    for day in days:
+        if day.fees == "unknown":
+            for metric in project.settings.unit_metrics:
+                if metric.cost.may_match_feed(day.source, day.vendor):
+                    found[metric.name].add(day.usage_date)
+    return found
 
 
 def _why_empty(project: Project) -> str:

@@ -1,15 +1,16 @@
 """Cloudflare's fees from before the first run are unknown, so those after it are no rise."""
 
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import pytest
 
 from billing_assets.anomalies.reading import _read_spans
 from billing_assets.demo.cloudflare import subscription
-from billing_assets.reports import daily, explain, overview, top_drivers
+from billing_assets.reports import daily, explain, forecast, monthly, overview, reconciliation, top_drivers, unit_costs
 from tests.api.network import Network, day, days
 from tests.harness import Site
-from tests.units.scenario import section
+from tests.units.scenario import event, jsonl, section, toml
 
 MONTHLY = subscription("monthly", 200, days((7, 14), (8, 13)))
 YEARLY = subscription("yearly", 240, days((1, 1), (12, 31)))
@@ -36,6 +37,7 @@ def test_a_plan_bought_after_the_first_run_is_new(network):
 
 
 TYPED = "[[fixed_fees]]\nvendor = 'cloudflare'\nmonthly_usd = {}\nfrom = 2026-05-01\n{}"
+METRICS = toml("unit_metrics", {"name": "all"}, {"name": "figma", "cost": {"vendor": "figma"}})
 
 
 @pytest.fixture(scope="module", params=["unknown", "typed", "none", "another fee"])
@@ -45,7 +47,8 @@ def built(request, tmp_path_factory):
     network.add("cloudflare", subscriptions=[MONTHLY])
     until = "to = 2026-07-13"
     typed = {"typed": TYPED.format(180, until), "none": TYPED.format(0, until), "another fee": TYPED.format(3, "")}
-    network.configure(typed.get(request.param, ""))
+    network.configure(f"events.path = 'events'\n{typed.get(request.param, '')}\n{METRICS}")
+    network.site.write("events/all.jsonl", jsonl(event(number, merchant_id="m") for number in range(-30, 51)))
     network.site.load()
     return network.site, request.param in ("typed", "none")
 
@@ -64,12 +67,32 @@ class TestOnABuiltBill:
         assert statuses == ["complete" if is_typed else "incomplete", "complete"]
         assert ["plan fees for 2026-07-13," in note for note in found.notes] == ([] if is_typed else [True])
 
+    @pytest.mark.parametrize("module", [monthly, reconciliation, top_drivers, overview, forecast, unit_costs])
+    def test_each_report_marks_its_total_and_says_what_to_do(self, built, module):
+        site, is_typed = built
+        found = report(site, module, days((7, 1), (7, 16)))
+        assert any("[[fixed_fees]]" in note for note in found.notes) is not is_typed
+        assert any("incomplete" in row["status"] for row in found.sections[0].rows) is not is_typed
+
+    def test_unit_costs_are_incomplete_only_where_the_fees_could_count(self, built):
+        site, is_typed = built
+        found = report(site, unit_costs, days((6, 1), (6, 30)))
+        whole = section(found, "monthly")[0]
+        assert (whole["is_complete"], whole["status"] == "complete") == (is_typed, is_typed)
+        assert whole["cost_per_unit_usd"] >= 1
+        assert [row["is_complete"] for row in section(found, "merchants")] == [is_typed]
+        marked = {row["metric"] for row in section(found, "daily") if "incomplete" in row["status"]}
+        assert marked == (set() if is_typed else {"all"})
+
     @pytest.mark.parametrize("baseline", [days((6, 14), (6, 17)), days((7, 11), (7, 14))])
     def test_explain_compares_fees_only_with_days_that_have_theirs(self, built, baseline):
         found = report(built[0], explain, days((7, 15), (7, 18)), baseline)
         [total] = section(found, "totals")
         assert total["after_usd"] >= 4 and abs(total["change_usd"]) < 0.01
         assert any("plan fees of cloudflare" in note for note in found.notes)
+        [left_out] = section(found, "left_out")
+        assert left_out["reason"] == "plan fees not reported"
+        assert round(total["after_usd"] + left_out["after_usd"], 2) >= round(4 + Decimal(4 * 200) / 31, 2)
 
     def test_the_overview_shows_no_rise(self, built):
         [total] = section(report(built[0], overview, days((7, 1), (7, 18))), "total")
@@ -78,3 +101,22 @@ class TestOnABuiltBill:
     def test_top_drivers_leave_the_fees_change_unknown_and_compare_usage(self, built):
         rows = section(report(built[0], top_drivers, days((7, 1), (7, 18))), "drivers")
         assert {row["service"]: row["change_usd"] for row in rows} == {"Subscription": None, "Workers": 0}
+
+
+@pytest.mark.slow
+def test_a_typed_fee_completes_its_days_only_once_a_run_has_added_it(network):
+    network.add("cloudflare", subscriptions=[MONTHLY])
+    network.site.load()
+    network.configure(TYPED.format(180, "to = 2026-07-13"))
+
+    def first_of_june():
+        [row] = section(report(network.site, daily, days((6, 1), (6, 1))), "total")
+        return row["cost_usd"], row["status"]
+
+    assert first_of_june() == (1, "incomplete")
+    network.site.load()
+    assert first_of_june() == (7, "complete")
+    network.configure(TYPED.format(180, "to = 2026-05-31"))
+    network.site.load()
+    network.configure(TYPED.format(180, "to = 2026-07-13"))
+    assert first_of_june() == (1, "incomplete")

@@ -136,9 +136,3 @@ def test_a_cycle_figure_far_from_ours_is_a_finding_unless_days_are_missing(built
         result = check.evaluate(project, warehouse, ALL)
         warehouse.replace(VENDOR_FIGURES, "period_start", ALL, [])
     assert result.passed is passes
-
-
-@pytest.mark.parametrize("report", [daily, monthly, reconciliation, top_drivers])
-def test_a_report_says_when_it_reaches_back_before_cloudflares_known_fees(demo, built, report):
-    assert "cloudflare has no plan fees before" in sections(demo, report, demo.project.history)["notes"]
-    assert "plan fees" not in sections(built, report)["notes"]

@@ -87,6 +87,9 @@ class TestOnABuiltBill:
             ("focus (aws)", "tax not yet invoiced", "2026-07-01 to 2026-07-03", 11),
         ]
 
+    def test_days_that_never_arrived_were_not_seen_to_cost_nothing(self, built):
+        assert picked(explained(built, "left_out", vendor="azure"), "before_usd", "after_usd") == [(2005, None)]
+
     def test_tax_that_is_gone_counts_only_once_the_month_is_invoiced(self, built):
         later = Site(built.folder, midnight(date(2026, 8, 11)))
         assert picked(explained(later, "totals", service="Invoice"), "change_usd") == [(-11,)]
