@@ -140,7 +140,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         elif day.fees == "unknown":
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
     return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
-        f"Incomplete: {name} does not show its plan fees for {list_days(found)}, which were before the first run. "
+        f"Incomplete: {name} no longer shows its plan fees for {list_days(found)}. "
         "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
         for name, found in without_fees.items()
     ]

@@ -10,7 +10,7 @@ from typing import Any
 
 from billing_assets.money import ZERO, dollars, plain
 from billing_assets.reports.report import json_value
-from billing_assets.window import DAY, Window
+from billing_assets.window import DAY, Window, runs_of
 
 Row = Mapping[str, Any]
 Trace = dict[str, Any]
@@ -118,15 +118,17 @@ def month_so_far(month: Window, days: Sequence[Row], last_month: Sequence[Row], 
         if row["usage_date"].day <= len(month)
     ]
     data = [*_running(earlier, "Last month", GREY), *_running(days, "This month", PALETTE[0])]
-    gap = next((row["usage_date"] for row in days if row["status"] == "incomplete"), month.end)
-    known = [row for row in days if row["mtd_cost_usd"] is not None and row["usage_date"] < gap]
+    gaps = runs_of(row["usage_date"] for row in days if row["status"] == "incomplete")
+    last_whole = max((row["usage_date"] for row in days if row["status"] == "complete"), default=date.min)
+    lasting_gap = next((gap.start for gap in gaps if gap.start > last_whole), month.end)
+    known = [row for row in days if row["mtd_cost_usd"] is not None and row["usage_date"] < lasting_gap]
     if forecast and forecast["forecast_usd"] is not None:
-        # The forecast fills a gap with its expected cost, so it sets out from before the gap.
+        # The forecast fills a gap with its expected cost, so it sets out from before one that still lasts.
         origin = known[-1] if known else {"usage_date": month.start - DAY, "mtd_cost_usd": ZERO}
         data += _cone(origin, month.last, forecast)
     chart = Chart(data, [Series("This month", PALETTE[0]), Series("Last month", GREY)], {"xaxis": _span(month)})
-    if gap in month:
-        chart.shade(Window.inclusive(gap, days[-1]["usage_date"]), "incomplete")
+    for gap in gaps:
+        chart.shade(gap, "incomplete")
     return chart
 
 

@@ -65,7 +65,7 @@ class TestOnABuiltBill:
         found = report(site, daily, days((7, 13), (7, 14)))
         statuses = [row["status"] for row in section(found, "by_day")]
         assert statuses == ["complete" if is_typed else "incomplete", "complete"]
-        assert ["plan fees for 2026-07-13," in note for note in found.notes] == ([] if is_typed else [True])
+        assert ["plan fees for 2026-07-13." in note for note in found.notes] == ([] if is_typed else [True])
 
     @pytest.mark.parametrize("module", [monthly, reconciliation, top_drivers, overview, forecast, unit_costs])
     def test_each_report_marks_its_total_and_says_what_to_do(self, built, module):
