@@ -66,7 +66,8 @@ class FileReader:
     def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
         """Count rows by day and keys in one pass, into a Parquet file.
 
-        Keys are text. `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
+        Keys are text, and have no aliases.
+        `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
         """
         columns = {**keys, "moment": moment}
         with _blaming(file):

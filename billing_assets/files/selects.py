@@ -19,7 +19,10 @@ def typed_rows(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = 
 
 
 def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
-    """Tidying text takes as long as counting it, so the keys are counted as spelled, then tidied and merged."""
+    """Tidying text takes as long as counting it, so keys are counted as spelled and tidied afterwards.
+
+    Days on which that changed a key are merged again: what is stored must not depend on a file's spelling.
+    """
     cells: dict[str, str] = {}
     typed = _typed(scan, keys, lambda cell: cells.setdefault(cell, f"key_{len(cells)}"))
     found = {f"found_{name}": cell for cell, name in cells.items()}
@@ -28,9 +31,23 @@ def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
     sums = ["count(*) as row_count", "min(moment) as first_at", "max(moment) as last_at"]
     sums += [f"min({name}) as {name}" for name in positions]
     counts = f"select cast(moment as date) as usage_date, {', '.join([*found, *sums])} from ({rows}) group by all"
-    tidy = f"select usage_date, {typed}, row_count, first_at, last_at from {_tidied(scan, counts, cells)}"
-    merged = "cast(sum(row_count) as bigint) as row_count, min(first_at) as first_at, max(last_at) as last_at"
-    return f"select usage_date, {', '.join(map(identifier, keys))}, {merged} from ({tidy}) group by all"
+    respelled = " or ".join(
+        f"cast(found_{name} as varchar) is distinct from {without_placeholder(f'cast({name} as varchar)')}"
+        for name in cells.values()
+    )
+    names = ", ".join(["usage_date", *map(identifier, keys)])
+    return f"""
+        with tidy as materialized (
+            select usage_date, {typed}, row_count, first_at, last_at, {respelled} as is_respelled
+            from {_tidied(scan, counts, cells)}
+        ),
+        to_merge as (select distinct usage_date from tidy where is_respelled)
+        select {names}, row_count, first_at, last_at from tidy anti join to_merge using (usage_date)
+        union all
+        select {names}, cast(sum(row_count) as bigint), min(first_at), max(last_at)
+        from tidy semi join to_merge using (usage_date)
+        group by all
+    """
 
 
 def _tidied(scan: Scan, rows: str, cells: Mapping[str, str]) -> str:
