@@ -76,9 +76,13 @@ def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:
             for row in months:
                 if row["track"] == track:
                     yield table, f"{row['month']} {row['build']}", within(day, Window.month_of(row["month"]))
-        elif table not in _PRIVATE:
-            [row] = source.query(f"select concat(count(*), ' ', sum(hash(t))) as content from {table} as t")
-            yield table, row["content"], "true"
+    contents = [
+        f"select '{table}' as name, concat(count(*), ' ', sum(hash(t))) as content from {table} as t"
+        for table in columns
+        if table.startswith("ops.") and table not in _PRIVATE
+    ]
+    for row in source.query(" union all ".join(contents)):
+        yield row["name"], row["content"], "true"
 
 
 def _files(tables: dict[str, dict[str, str]]) -> set[str]:
