@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from billing_assets.window import DAY, utc_now
 
 EVENTS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
 DAYS = 30
-REPEATS = 3
+REPEATS = 5
 FORMATS = ("parquet", "csv", "jsonl")
 
 COSTS = """
@@ -63,19 +63,20 @@ def write_events(file: Path, first_day: date) -> None:
         """)
 
 
-def quickest(attempt: Callable[[], Usage], database: Path) -> float:
-    """The best of a few, each on an empty database: one run's noise is larger than the difference that we want."""
-    seconds = []
+def quickest(attempts: Mapping[Path, Callable[[], Usage]]) -> list[float]:
+    """Each one's best time, on an empty database. They take turns, so that a slow spell cannot fall on one alone."""
+    seconds: dict[Path, list[float]] = {database: [] for database in attempts}
     for _ in range(REPEATS):
-        database.unlink(missing_ok=True)
-        seconds.append(attempt().seconds)
-    return min(seconds)
+        for database, attempt in attempts.items():
+            database.unlink(missing_ok=True)
+            seconds[database].append(attempt().seconds)
+    return [min(each) for each in seconds.values()]
 
 
-def run(folder: Path, settings: str) -> float:
+def run_of(folder: Path, settings: str) -> dict[Path, Callable[[], Usage]]:
     folder.mkdir()
     (folder / "billing.toml").write_text(settings)
-    return quickest(partial(billing, folder, "run"), folder / ".billing/billing.duckdb")
+    return {folder / ".billing/billing.duckdb": partial(billing, folder, "run")}
 
 
 def counted(database: Path, table: str) -> tuple[int, int]:
@@ -94,9 +95,14 @@ def main() -> None:
             write_events(file, first_day)
             script = "import duckdb, sys; duckdb.connect('floor.duckdb').execute(sys.argv[1]).close()"
             command = [sys.executable, "-c", script, FLOOR.format(file=file)]
-            floor = quickest(partial(measure, command, folder), folder / "floor.duckdb")
-            without = run(folder / "without", costs)
-            added = run(folder / "with", f"{costs}[events]\npath = '{file}'") - without
+            floor, without, with_events = quickest(
+                {
+                    folder / "floor.duckdb": partial(measure, command, folder),
+                    **run_of(folder / "without", costs),
+                    **run_of(folder / "with", f"{costs}[events]\npath = '{file}'"),
+                }
+            )
+            added = with_events - without
             rows, events = counted(folder / "with/.billing/billing.duckdb", "billing_norm.fact_daily_events")
             assert (rows, events) == counted(folder / "floor.duckdb", "daily")
         print(f"{form}: {events:,} events in {rows:,} groups add {added:.1f} s to {without:.1f} s; floor {floor:.1f} s")
