@@ -25,6 +25,7 @@ from billing_assets.warehouse.interface import Row
 Recognizer = Callable[[Sequence[str]], str | None]
 
 _WIDEST_UNION = 200
+_QUICK_TO_WRITE = "compression uncompressed, parquet_version v2, dictionary_size_limit 1000"
 
 
 class FileReader:
@@ -60,7 +61,7 @@ class FileReader:
             head, scan = self._open(file, columns, what, recognize)
             if not scan.is_text:
                 return typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
-            copy = self._parse(file, head, scan, columns, lambda scan: typed_rows(scan, columns))
+            copy = self._parse(file, head, scan, columns, lambda scan: self._copy(typed_rows(scan, columns)))
         return f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
 
     def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
@@ -70,11 +71,13 @@ class FileReader:
         `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
         """
         columns = {**keys, "moment": moment}
+
+        def copy(scan: Scan) -> Path:
+            return self._copy(f"select {select} from ({daily_counts(scan, keys, moment)})", _QUICK_TO_WRITE)
+
         with _blaming(file):
             head, scan = self._open(file, columns, what, lambda names: None)
-            return self._parse(
-                file, head, scan, columns, lambda scan: f"select {select} from ({daily_counts(scan, keys, moment)})"
-            )
+            return self._parse(file, head, scan, columns, copy)
 
     def query(self, sql: str, file: DataFile | None = None) -> list[Row]:
         """Timestamps come back without a zone, in UTC. A failure names the file."""
@@ -122,19 +125,19 @@ class FileReader:
         return scan(path, head, list(columns.values()), self._given, careful)
 
     def _parse(
-        self, file: DataFile, head: Head, scan: Scan, columns: Mapping[str, Column], select: Callable[[Scan], str]
+        self, file: DataFile, head: Head, scan: Scan, columns: Mapping[str, Column], copy: Callable[[Scan], Path]
     ) -> Path:
         try:
-            return self._copy(select(scan))
+            return copy(scan)
         except duckdb.InvalidInputException:
             if not scan.is_text:
                 raise
             plain = with_plain_line_ends(file.path, head, self._scratch / "plain")
-            return self._copy(select(self._scan(plain, replace(head, compression="none"), columns, careful=True)))
+            return copy(self._scan(plain, replace(head, compression="none"), columns, careful=True))
 
-    def _copy(self, sql: str) -> Path:
+    def _copy(self, sql: str, options: str = "compression snappy") -> Path:
         path = self._new_path()
-        self.connection.execute(f"copy ({sql}) to {DUCKDB.text(str(path))} (format parquet)")
+        self.connection.execute(f"copy ({sql}) to {DUCKDB.text(str(path))} (format parquet, {options})")
         return path
 
     def _new_path(self) -> Path:
