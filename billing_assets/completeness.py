@@ -95,10 +95,12 @@ def source_days(reader: Reader, project: Project, window: Window) -> list[Source
     typed_in = {source.name for source in project.sources if source.is_typed_in}
     built: dict[tuple[str, str], dict[date, DayStatus]] = defaultdict(dict)
     charged: set[tuple[str, str, date]] = set()
+    # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
+    read = project.history if reader.dialect.engine == "duckdb" else window
     for row in reader.query(
         "select source, vendor, status, cost_usd > 0 as has_cost, array_agg(usage_date) as days "
-        f"from {reader.table('billing_marts.daily_source_status', window)} "
-        f"where {within('usage_date', window)} and status != 'missing' group by 1, 2, 3, 4"
+        f"from {reader.table('billing_marts.daily_source_status', read)} "
+        f"where {within('usage_date', read)} and status != 'missing' group by 1, 2, 3, 4"
     ):
         built[row["source"], row["vendor"]] |= dict.fromkeys(row["days"], row["status"])
         if row["has_cost"] and row["source"] in typed_in:

@@ -5,7 +5,7 @@ history, and only months that built successfully change.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,8 +21,6 @@ from billing_assets.window import Window
 _GRACE_SECONDS = 300
 _QUERY_MART = "billing_marts.daily_query_cost"
 _PRIVATE = ("ops.source_memos", "ops.stated_totals")
-# Sorted and in small groups, so that a reader of a few days or of one service skips the rest.
-_SORTED = "({} order by usage_date, vendor, service) to {} (row_group_size 32768)"
 
 
 def publish(source: DuckDbReader, settings: Settings) -> None:
@@ -31,27 +29,40 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
     before = read_index(folder)
     tables: dict[str, dict[str, str]] = {}
 
-    def keep(table: str, signature: str, rows: str, layout: str = "({}) to {}") -> str:
+    def keep(table: str, signature: str, rows: str, write: Callable[[DuckDbReader, str, str], None]) -> str:
         file = before["tables"].get(table, {}).get(signature)
         if not file or not (folder / file).exists():
             file = f"{table}.{uuid4().hex}.parquet"
-            source.query(f"copy {layout.format(rows, DUCKDB.text(str(folder / file)))}")
+            write(source, rows, DUCKDB.text(str(folder / file)))
         tables.setdefault(table, {})[signature] = file
         return scan(folder, [file])
 
     for table, signature, condition in _parts(source):
         rows = f"from {table} where {condition}"
         if table == rollups.DETAIL:
-            finer = keep(table, signature, rows, _SORTED)
+            finer = keep(table, signature, rows, _write_detail)
             for rollup in (rollups.BY_WEEK, rollups.BY_MONTH):
-                finer = keep(rollup, signature, rollups.rollup_sql(rollup, finer), _SORTED)
+                finer = keep(rollup, signature, rollups.rollup_sql(rollup, finer), _write_detail)
         else:
-            keep(table, signature, rows)
+            keep(table, signature, rows, _write)
     if tables != before["tables"]:
         draft = folder / f"{INDEX}.draft"
         draft.write_text(json.dumps({"version": uuid4().hex, "tables": tables}))
         draft.replace(folder / INDEX)
         _retire(folder, _files(before["tables"]), _files(tables))
+
+
+def _write(source: DuckDbReader, rows: str, path: str) -> None:
+    source.query(f"copy ({rows}) to {path}")
+
+
+def _write_detail(source: DuckDbReader, rows: str, path: str) -> None:
+    """Sorted into small groups, so that a reader of a few days skips the rest. Narrow decimals are quicker to read."""
+    tests = ", ".join(f"coalesce(max(abs({name})), 0) < 1000000000 as {name}" for name in rollups.AMOUNTS)
+    [fits] = source.query(f"select {tests} from ({rows})")
+    amounts = ", ".join(f"cast({name} as decimal({18 if fits[name] else 38}, 9)) as {name}" for name in fits)
+    ordered = f"select * replace ({amounts}) from ({rows}) order by usage_date, vendor, service"
+    source.query(f"copy ({ordered}) to {path} (row_group_size 32768)")
 
 
 def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:

@@ -12,8 +12,8 @@ from billing_assets.window import DAY, Window
 
 DETAIL = "billing_marts.daily_cost_detail"
 BY_WEEK, BY_MONTH = "detail_by_week", "detail_by_month"
+AMOUNTS = ("usage_amount", "gross_cost_usd", "cost_usd", "estimated_cost_usd", "absolute_gross_usd")
 
-_AMOUNTS = ("usage_amount", "gross_cost_usd", "cost_usd", "estimated_cost_usd", "absolute_gross_usd")
 _FIRST_DAY = {
     BY_WEEK: "usage_date - cast((day(usage_date) - 1) % 7 as integer)",
     BY_MONTH: "cast(date_trunc('month', usage_date) as date)",
@@ -22,9 +22,9 @@ _FIRST_DAY = {
 
 def rollup_sql(rollup: str, finer: str) -> str:
     """The same columns as the mart, dated on the first day. Rows without a quantity stay apart from the others."""
-    sums = ", ".join(f"sum({name}) as {name}" for name in _AMOUNTS)
+    sums = ", ".join(f"sum({name}) as {name}" for name in AMOUNTS)
     dated = f"select * replace ({_FIRST_DAY[rollup]} as usage_date), usage_amount is null as is_unmeasured from {finer}"
-    summed = f"select * exclude ({', '.join(_AMOUNTS)}), {sums} from ({dated}) group by all"
+    summed = f"select * exclude ({', '.join(AMOUNTS)}), {sums} from ({dated}) group by all"
     return f"select * exclude (is_unmeasured) from ({summed})"
 
 

@@ -103,6 +103,19 @@ def test_a_restated_day_reaches_its_week_and_month(built, tmp_path):
 
 
 @pytest.mark.slow
+def test_billions_in_one_month_and_billionths_in_another_stay_exact(built, tmp_path):
+    site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY)
+    huge = [charge(day, "900000000.000000001", account="AWS", quantity=10**15) for day in (40, 41)]
+    site.write(
+        "costs/aws.csv",
+        costs_csv([*charges("AWS", range(1, 100)), *huge, charge(3, "1e-9", account="AWS", quantity=1)]),
+    )
+    site.load()
+    driver = assert_both_agree(site, JULY, JUNE).sections[0].rows[0]
+    assert driver["change_usd"] == Decimal("1800000000.000000001")
+
+
+@pytest.mark.slow
 def test_a_copy_published_without_sums_is_read_by_day_until_a_run_adds_them(built, tmp_path):
     site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now)
     index = published_folder(site.project.settings) / INDEX
