@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from billing_assets.errors import BuildError
 from billing_assets.forecast.mart import build_forecast
@@ -13,6 +14,15 @@ from billing_assets.transform.restatements import record_totals
 from billing_assets.warehouse.interface import Warehouse
 
 log = logging.getLogger(__name__)
+
+
+def head_start(project: Project) -> AbstractContextManager[None]:
+    """If days are stale already, as on each day's first run, dbt gets ready while the sources are read."""
+    if project.dialect.engine != "duckdb":
+        return nullcontext()  # asking BigQuery would take longer than it saves
+    with project.warehouse() as warehouse:
+        is_due = bool(read_plan(warehouse, project).builds())
+    return Dbt(project).getting_ready() if is_due else nullcontext()
 
 
 def build(

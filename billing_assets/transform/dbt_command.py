@@ -1,11 +1,9 @@
 """Running dbt. It writes only to the state folder, so the installed project can be read-only."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +12,7 @@ from typing import Any
 from billing_assets.errors import BuildError
 from billing_assets.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.project import Project
+from billing_assets.transform.launch import launch, started_early
 from billing_assets.vendors.delivery import to_json
 from billing_assets.warehouse.cost_guard import explain_byte_cap
 from billing_assets.warehouse.duckdb_reader import OFFLINE
@@ -42,24 +41,6 @@ class NodeResult:
         return self.status in ("error", "fail")
 
 
-def launch(arguments: Sequence[str], environment: Mapping[str, str]) -> str:
-    # dbt stops when this pipe closes, so that killing a run leaves no orphan writing to the warehouse.
-    alive, keep_alive = os.pipe()
-    try:
-        return subprocess.run(
-            [sys.executable, "-P", "-m", "billing_assets.transform.dbt_process", *arguments],
-            env={name: value for name, value in os.environ.items() if not name.startswith("DBT_")} | dict(environment),
-            stdin=alive,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        ).stdout
-    finally:
-        os.close(alive)
-        os.close(keep_alive)
-
-
 def profile(project: Project) -> dict[str, Any]:
     settings = project.settings.warehouse
     if settings.engine == "duckdb":
@@ -67,7 +48,7 @@ def profile(project: Project) -> dict[str, Any]:
             "type": "duckdb",
             "path": str(project.settings.duckdb_path),
             "schema": "billing_norm",
-            "threads": 1,  # DuckDB already spreads each statement over every core.
+            "threads": 2,  # One model is compiled while another runs. More would only divide the memory limit.
             "config_options": OFFLINE | engine_options(project.settings),
             "settings": {"TimeZone": "UTC"},
         }
@@ -127,7 +108,7 @@ class Dbt:
             self._home.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=self._home) as folder:
                 target = Path(folder, "target")
-                output = self._run(["parse"], target, {})
+                output = self._launch(self._arguments(["parse"], target), self._environment)
                 if not (target / "manifest.json").exists():
                     raise BuildError(f"dbt could not parse its project:\n{output.strip()}")
                 try:
@@ -138,15 +119,20 @@ class Dbt:
                         raise
         return self._parsed / "manifest.json"
 
+    @contextmanager
+    def getting_ready(self) -> Iterator[None]:
+        """Start the next build's process now. A parse fills the caches that would hold up its first model."""
+        self.manifest()
+        with TemporaryDirectory(dir=self._home) as folder:
+            target = self._with_parse_cache(Path(folder, "target"))
+            with started_early(self._arguments(["parse", "--no-write-json"], target), self._environment):
+                yield
+
     def build(self, selection: str, inputs: Mapping[str, Any]) -> list[NodeResult]:
         """Call while holding the warehouse's turn. The last build's SQL stays in `dbt/last-build`."""
-        parse_cache = self.manifest().with_name(_PARSE_CACHE)
-        target = self._home / "last-build"
-        shutil.rmtree(target, ignore_errors=True)
-        target.mkdir()
-        if parse_cache.exists():
-            shutil.copy(parse_cache, target)
-        output = self._run(["build", "--select", selection], target, input_environment(inputs))
+        target = self._with_parse_cache(self._home / "last-build")
+        arguments = self._arguments(["build", "--select", selection], target)
+        output = self._launch(arguments, self._environment | input_environment(inputs))
         results = target / "run_results.json"
         if not results.exists():
             raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}")
@@ -155,14 +141,22 @@ class Dbt:
             for result in json.loads(results.read_text(encoding="utf-8"))["results"]
         ]
 
-    def _run(self, command: list[str], target: Path, environment: dict[str, str]) -> str:
+    def _with_parse_cache(self, target: Path) -> Path:
+        parse_cache = self.manifest().with_name(_PARSE_CACHE)
+        shutil.rmtree(target, ignore_errors=True)
+        target.mkdir()
+        if parse_cache.exists():
+            shutil.copy(parse_cache, target)
+        return target
+
+    def _arguments(self, command: list[str], target: Path) -> list[str]:
         target.mkdir(exist_ok=True)
         write_profile(self._project, target)
         arguments = [*command, "--project-dir", str(DBT_FOLDER), "--no-use-colors", "--quiet"]
         arguments += ["--log-level-file", "info", "--no-send-anonymous-usage-stats"]
         for option in ("--profiles-dir", "--target-path", "--log-path"):
             arguments += [option, str(target)]
-        return self._launch(arguments, self._environment | environment)
+        return arguments
 
     def _explain(self, message: str) -> str:
         return explain_byte_cap(message, self._project.settings.warehouse)

@@ -8,10 +8,12 @@ from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+import psutil
 import pytest
 
 from billing_assets.cli.commands.report import Name
 from billing_assets.starter import FILES
+from billing_assets.transform.build import head_start
 from billing_assets.window import DAY, Window, utc_now
 from tests.harness import Site
 from tests.samples import focus_csv
@@ -86,6 +88,10 @@ def test_a_bad_source_fails_the_run_by_name_and_stops_no_other(ran):
     assert {row["source"]: row["status"] for row in ends} == {"good": "success", "bad": "failed", "anthropic": "failed"}
 
 
+def dbt_processes():
+    return [child for child in psutil.Process().children() if "dbt_process" in " ".join(child.cmdline())]
+
+
 @pytest.mark.slow
 def test_a_run_with_nothing_new_starts_no_dbt(ran):
     site, _ = ran
@@ -93,6 +99,16 @@ def test_a_run_with_nothing_new_starts_no_dbt(ran):
     before = results.stat().st_mtime_ns
     assert site.cli("run", "--source", "good").returncode == 0
     assert results.stat().st_mtime_ns == before
+    with head_start(site.project):
+        assert not dbt_processes()
+
+
+@pytest.mark.slow
+def test_dbt_starts_early_on_a_new_day_and_ends_with_the_run_even_if_unused(ran):
+    site, _ = ran
+    with head_start(Site(site.folder, utc_now() + DAY).project):
+        assert len(dbt_processes()) == 1
+    assert not dbt_processes()
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def test_a_killed_run_loses_nothing(waiting, fault):
     run = start(site, fault)
     _, errors = run.communicate(timeout=300)
     assert run.returncode == -signal.SIGKILL, errors
-    orphans = [p for p in psutil.process_iter(["cmdline"]) if str(site.folder) in " ".join(p.info["cmdline"] or ())]
+    orphans = [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(site.folder)]
     _, alive = psutil.wait_procs(orphans, timeout=5)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
     assert bool(spikes(messages)) == (fault == "after_sending")

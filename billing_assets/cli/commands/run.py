@@ -42,7 +42,9 @@ def run(
 def run_pipeline(
     project: "Project", dagster_home: "str | Path | None", window: Window | None = None, sources: Sequence[str] = ()
 ) -> None:
-    with progress.status("Running"):
+    from billing_assets.transform.build import head_start
+
+    with progress.status("Running"), head_start(project):
         from billing_assets.orchestration.one_shot import open_instance, run_once
 
         with open_instance(dagster_home) as instance:

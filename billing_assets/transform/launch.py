@@ -1,0 +1,53 @@
+"""Starting dbt's process. That takes seconds, so it can be done before its command is known."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+
+class _Process:
+    def __init__(self, rehearsal: Sequence[str], environment: Mapping[str, str]) -> None:
+        # dbt stops when this pipe closes, so that killing a run leaves no orphan writing to the warehouse.
+        alive, self._keep_alive = os.pipe()
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "billing_assets.transform.dbt_process", str(alive), *rehearsal],
+            env={name: value for name, value in os.environ.items() if not name.startswith("DBT_")} | dict(environment),
+            pass_fds=[alive],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        os.close(alive)
+
+    def run(self, arguments: Sequence[str], environment: Mapping[str, str]) -> str:
+        try:
+            return self._child.communicate(json.dumps([arguments, environment]))[0]
+        finally:
+            self.end()
+
+    def end(self) -> None:
+        with self._child:
+            self._child.kill()
+            os.close(self._keep_alive)
+
+
+_waiting: list[_Process] = []
+
+
+def launch(arguments: Sequence[str], environment: Mapping[str, str]) -> str:
+    return (_waiting.pop() if _waiting else _Process((), {})).run(arguments, environment)
+
+
+@contextmanager
+def started_early(rehearsal: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
+    """The next `launch` takes a process that is started now, and has run the rehearsal."""
+    _waiting.append(_Process(rehearsal, environment))
+    try:
+        yield
+    finally:
+        while _waiting:
+            _waiting.pop().end()
