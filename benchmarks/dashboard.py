@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from benchmarks.measure import verdict
+from benchmarks.query_jobs import write_jobs
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.ingest.load import load_source
 from billing_assets.loading import load_project
@@ -28,6 +29,7 @@ from billing_assets.window import DAY, Window, utc_now
 
 RESOURCES = int(os.environ.get("BILLING_BENCH_RESOURCES", 5000))
 DAYS = 730
+JOBS = 30_000
 READERS = 20
 
 ADDRESSES = (
@@ -48,6 +50,7 @@ ADDRESSES = (
 
 SETTINGS = """
 sources.focus.path = "costs.parquet"
+sources.bigquery_jobs.path = "jobs.jsonl"
 events.path = "events.parquet"
 rules = [
     { name = "staging", match.project = "*-0", set.env = "staging" },
@@ -62,7 +65,8 @@ budgets = [{ name = "production", match.env = "prod", monthly_usd = 50000 }]
 
 
 def write_inputs(folder: Path, days: Window) -> None:
-    """Every resource has a cost on every day: 4 vendors, 40 services, 500 merchants."""
+    """Every resource has a cost on every day: 4 vendors, 40 services, 500 merchants. The last 30 have query jobs."""
+    write_jobs(folder / "jobs.jsonl", JOBS)
     (folder / "billing.toml").write_text(f"start_date = {days.start}\n{SETTINGS}")
     each_day = f"range(timestamp '{days.start}', timestamp '{days.end}', interval 1 day) as days(day)"
     connect().execute(
