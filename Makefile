@@ -15,7 +15,7 @@ install: .venv/.installed
 # The emulator, the analyzer and the benchmarks' rivals pin versions that ours cannot share.
 .tools/%/.installed: tools/%-requirements.txt
 	$(PYTHON) -m venv .tools/$*
-	.tools/$*/bin/pip install --quiet --requirement $<
+	.tools/$*/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
 
 demo: install
