@@ -8,10 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import Usage, billing, measure, verdict
+from benchmarks.reference import REFERENCE
 from billing_assets.warehouse.duckdb_reader import connect
 
 ROWS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
-REFERENCE = Path(os.environ.get("BILLING_REFERENCE_DATA") or Path(__file__).parents[2] / "shared")
 FIRST_DAY = "2024-09-01"
 RESOURCES_PER_SAMPLE_ROW = 20
 

@@ -8,6 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from benchmarks.reference import REFERENCE
 from tests.harness import DEMO_NOW, Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,11 +32,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def reference() -> Path:
-    """Billing files and API schemas written by others. They live beside the checkout, not in it."""
-    folder = Path(os.environ.get("BILLING_REFERENCE_DATA") or Path(__file__).parents[2] / "shared")
-    if not (folder / "data").is_dir():
+    if not (REFERENCE / "data").is_dir():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("the reference data is not here")
-    return folder
+    return REFERENCE
 
 
 @pytest.fixture

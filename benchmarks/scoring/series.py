@@ -3,15 +3,14 @@
 import csv
 import json
 import math
-import os
 import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from statistics import fmean
 
+from benchmarks.reference import REFERENCE
 from billing_assets.anomalies.series import MIN_HISTORY_DAYS
 from billing_assets.window import DAY, Window
 
@@ -86,8 +85,7 @@ def with_fee(case: Case, seed: int) -> Case:
 
 def real_cases() -> Iterator[Case]:
     """Numenta's series by day, scaled to $100 a day. None if the reference data is not here."""
-    root = Path(os.environ.get("BILLING_REFERENCE_DATA") or Path(__file__).parents[3] / "shared")
-    folder = root / "data" / "anomaly"
+    folder = REFERENCE / "data" / "anomaly"
     if not folder.is_dir():
         return
     for name, labels in json.loads((folder / "labels.json").read_text()).items():
