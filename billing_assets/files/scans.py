@@ -36,8 +36,6 @@ class Scan:
     spelling: Spelling
     names: Sequence[str]
     """The file's own column names, as far as its first lines show them."""
-    position: str | None
-    """The column that places a row in an error, where the scan has one."""
     keep: str = "true"
     is_text: bool = True
 
@@ -67,10 +65,8 @@ def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileF
     sql = f"read_parquet({path_literal(path)}, hive_partitioning = false, binary_as_string = true)"
     described = connection.execute(f"select * from {sql} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
-    spelling = Spelling(given.date_order, given.decimal_mark, True, "'row ', scanned.file_row_number + 1")
-    return Scan(
-        f"{sql} as scanned", cells, spelling, [column[0] for column in described], "file_row_number", is_text=False
-    )
+    spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1)
+    return Scan(f"{sql} as scanned", cells, spelling, [column[0] for column in described], is_text=False)
 
 
 def _cell(sql: str, kind: Any) -> Cell:
@@ -99,8 +95,8 @@ def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileForm
         f"compression = '{_compression(head)}', hive_partitioning = false)"
     )
     cells = {name: Cell(f"scanned.{identifier(key)}") for name, key in keys.items()}
-    spelling = Spelling(given.date_order, None, True, _row(careful, 0))
-    return Scan(_numbered(sql, careful), cells, spelling, seen, _position(careful))
+    spelling = Spelling(given.date_order, None, True, _position(careful))
+    return Scan(_numbered(sql, careful), cells, spelling, seen)
 
 
 def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileFormat, careful: bool) -> Scan:
@@ -121,7 +117,8 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
         given.date_order or evident_date_order(sample("timestamp")),
         given.decimal_mark or evident_decimal_mark(sample("numeric", "int64")),
         header.delimiter == ",",
-        _row(careful, header.rows_above + 1),
+        _position(careful),
+        header.rows_above + 1,
     )
     width = len(header.names)
     every = [f"c{place}" for place in range(width + (_SPARE_COLUMNS if careful else 0))]
@@ -136,7 +133,7 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
     keep = _csv_filter(
         header.names, every, [places[name] for name in places if name in map(folded, expected)], spelling
     )
-    return Scan(_numbered(sql, careful), cells, spelling, header.names, _position(careful), keep)
+    return Scan(_numbered(sql, careful), cells, spelling, header.names, keep)
 
 
 def _csv_filter(names: Sequence[str], every: Sequence[str], used: Sequence[int], spelling: Spelling) -> str:
@@ -165,7 +162,3 @@ def _numbered(sql: str, careful: bool) -> str:
 
 def _position(careful: bool) -> str | None:
     return "ordinality" if careful else None
-
-
-def _row(careful: bool, rows_above: int) -> str:
-    return f"'row ', scanned.ordinality + {rows_above}" if careful else "'a row'"

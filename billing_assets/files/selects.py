@@ -26,7 +26,7 @@ def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
     cells: dict[str, str] = {}
     typed = _typed(scan, keys, lambda cell: cells.setdefault(cell, f"key_{len(cells)}"))
     found = {f"found_{name}": cell for cell, name in cells.items()}
-    positions = [scan.position] if scan.position else []
+    positions = [scan.spelling.position] if scan.spelling.position else []
     rows = typed_rows(scan, {"moment": moment}, [*(f"{cell} as {name}" for name, cell in found.items()), *positions])
     sums = ["count(*) as row_count", "min(moment) as first_at", "max(moment) as last_at"]
     sums += [f"min({name}) as {name}" for name in positions]

@@ -35,12 +35,15 @@ class Spelling:
     decimal_mark: Literal[".", ","] | None
     point_is_decimal: bool
     """Whether 1.234 is a little over one, while `decimal_mark` is unsettled."""
-    row: str
-    """SQL for the words that place a row, such as 'row 5'."""
+    position: str | None
+    """The column that places a row in an error, where the scan has one."""
+    rows_above: int = 0
+    """What to add to the position, for the number that an editor would show."""
 
     def refuse(self, cause: str, name: str = "", value: str | None = None) -> str:
         shown = [f"' `', left(cast({value} as varchar), 60), '`'"] if value else []
-        parts = [DUCKDB.text(REFUSAL), self.row, DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}")]
+        row = f"'row ', scanned.{self.position} + {self.rows_above}" if self.position else "'a row'"
+        parts = [DUCKDB.text(REFUSAL), row, DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}")]
         return f"error(concat({', '.join(parts)}))"
 
 
