@@ -1,7 +1,7 @@
 """Which days each source has delivered. An undelivered day is unknown, never $0."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple
@@ -90,9 +90,15 @@ def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
     return feeds
 
 
-def source_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
-    """Every expected feed and day of the window, as the marts have it."""
-    typed_in = {source.name for source in project.sources if source.is_typed_in}
+def source_days(
+    reader: Reader, project: Project, window: Window, loads: Sequence[Row] | None = None
+) -> list[SourceDay]:
+    """Every expected feed and day of the window, as the marts have it. Pass `loads` if they are read already."""
+    if loads is None:
+        needs_ledger = not all(source.vendor and source.shows_past_fees for source in project.sources)
+        loads = read_first_loads(reader) if needs_ledger else []
+    fees_from = fees_reported_from(project, loads)
+    stand_ins = {source.name for source in project.sources if source.is_typed_in and fees_from}
     built: dict[tuple[str, str], dict[date, DayStatus]] = defaultdict(dict)
     charged: set[tuple[str, str, date]] = set()
     # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
@@ -103,11 +109,8 @@ def source_days(reader: Reader, project: Project, window: Window) -> list[Source
         f"where {within('usage_date', read)} and status != 'missing' group by 1, 2, 3, 4"
     ):
         built[row["source"], row["vendor"]] |= dict.fromkeys(row["days"], row["status"])
-        if row["has_cost"] and row["source"] in typed_in:
+        if row["has_cost"] and row["source"] in stand_ins:
             charged.update((row["source"], row["vendor"], day) for day in row["days"])
-    needs_ledger = not all(source.vendor and source.shows_past_fees for source in project.sources)
-    loads = read_first_loads(reader) if needs_ledger else []
-    fees_from = fees_reported_from(project, loads)
     days = []
     for feed in feeds_of(project, loads):
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())

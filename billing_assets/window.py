@@ -40,7 +40,7 @@ class Window:
         return max((self.end - self.start).days, 0)
 
     def __iter__(self) -> Iterator[date]:
-        return (self.start + offset * DAY for offset in range(len(self)))
+        return map(date.fromordinal, range(self.start.toordinal(), self.end.toordinal()))
 
     def __contains__(self, day: date) -> bool:
         return self.start <= day < self.end

@@ -65,7 +65,7 @@ def largest_unmatched(reader: Reader, window: Window, most: int) -> list[Row]:
             count(case when app = @unset and attribution_method != 'no_events' then 1 end) > 0 as lacks_app,
             sum(absolute_gross_usd) as gross_usd,
             sum(cost_usd) as net_usd
-        from {reader.table("billing_marts.daily_cost_detail")}
+        from {reader.table("billing_marts.daily_cost_detail", window)}
         where {within("usage_date", window)} and @unset in (env, app)
         group by 1, 2, 3, 4
         order by gross_usd desc, net_usd, 1, 2, 3, 4

@@ -8,7 +8,7 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
-from billing_assets.completeness import DayStatus, cost_days, read_first_loads
+from billing_assets.completeness import DayStatus, read_first_loads, source_days
 from billing_assets.money import ZERO
 from billing_assets.past_fees import fees_reported_from
 from billing_assets.project import Project
@@ -32,10 +32,12 @@ class _Span:
 
 def read_series(reader: Reader, project: Project, window: Window, also: Collection[tuple[str, str]]) -> list[Series]:
     """A series for each vendor and env that cost anything in the window, and for those named in `also`."""
-    spans = _read_spans(reader, project)
+    loads = read_first_loads(reader)
+    spans = _spans(project, loads)
     watched = {span.source for span in spans}
     tops_up = {source.name for source in project.sources if source.fee_tops_up}
-    statuses = {(day.source, day.vendor, day.usage_date): day.status for day in cost_days(reader, project, window)}
+    days = source_days(reader, project, window, loads)
+    statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
     for row in reader.query(
         "select usage_date, source, vendor, env, service, charge_category, sum(gross_cost_usd) as gross_cost_usd "
@@ -51,10 +53,9 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     ]
 
 
-def _read_spans(reader: Reader, project: Project) -> list[_Span]:
+def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
     sources = {each.name: each for each in project.sources if each.role == "cost" and not each.is_typed_in}
     starts: dict[tuple[str, str], list[date]] = defaultdict(list)
-    loads = read_first_loads(reader)
     for row in loads:
         if source := sources.get(row["source"]):
             start = source.lifetime(project.settings.start_date, project.today).start

@@ -49,7 +49,7 @@ def read_layouts(reader: Reader, window: Window) -> list[Layout]:
         select
             table_id, column_types, partition_column, clustering_columns, requires_partition_filter,
             partition_expiration_days, partition_count, total_bytes, recent_bytes
-        from {reader.table("billing_marts.query_table_layouts")}
+        from {reader.table("billing_marts.query_table_layouts", window)}
         where {within("usage_date", window)}
         qualify row_number() over (partition by table_id order by usage_date desc) = 1
         """

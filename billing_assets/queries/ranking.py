@@ -33,7 +33,7 @@ def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[R
             min(statement_type) as statement_type, max(table_ids) as table_ids, min(query_text) as query_text,
             {", ".join(f"sum({name}) as {name}" for name in (*COUNTS, "bytes_billed", "reserved_bytes", "cost_usd"))},
             {", ".join(paces)}, countif({inside} and billed_runs > 0) as recent_days
-        from {reader.table(QUERY_COST)}
+        from {reader.table(QUERY_COST, window)}
         where {within("usage_date", window)}
         group by query_id, owner
         """
@@ -53,7 +53,11 @@ def ranked(rows: Sequence[Row]) -> list[Row]:
         | {"share": row["cost_usd"] / total if total and row["cost_usd"] is not None else None}
         for row in rows
     ]
-    return sorted(shared, key=lambda row: (-(row["cost_usd"] or ZERO), -row["runs"], str(row)))
+    return sorted(shared, key=_place)
+
+
+def _place(row: Row) -> tuple[Decimal, int, list[str]]:
+    return -(row["cost_usd"] or ZERO), -row["runs"], [row.get(key) or "" for key in ("query_id", "owner", "table_id")]
 
 
 def by_owner(shapes: Sequence[Row]) -> list[Row]:

@@ -58,10 +58,12 @@ def cost_by(
     *,
     keep: Sequence[str] = (),
     most_rows: int | None = None,
+    days: list[SourceDay] | None = None,
 ) -> Costs:
     """Group by `usage_date`, `month` or any of DIMENSIONS. Filters are exact values of DIMENSIONS.
 
     With `keep`, every other value of the last grouping becomes None. More than `most_rows` groups are refused.
+    `days` spares reading the deliveries again, and are those of another `Costs` with this window and these filters.
     """
     filters = filters or {}
     is_coarse = all(name in (*_COARSE, *_FEED_KEYS) for name in (*group_by, *filters))
@@ -78,11 +80,12 @@ def cost_by(
     rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **filters, **kept)
     if most_rows and len(rows) > most_rows:
         raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
-    days = [
-        day
-        for day in cost_days(reader, project, window)
-        if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
-    ]
+    if days is None:
+        days = [
+            day
+            for day in cost_days(reader, project, window)
+            if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
+        ]
     return _with_status(rows, days, group_by)
 
 
@@ -96,17 +99,16 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
     groups: dict[tuple[Any, ...], Row] = {}
     for row in rows:
         if row["cost_usd"] is not None:
-            group = groups.setdefault(tuple(row[name] for name in group_by), dict.fromkeys(_SUMS, ZERO))
-            for name in _SUMS:
-                group[name] += row[name]
+            key = tuple([row[name] for name in group_by])
+            earlier = groups.get(key)
+            groups[key] = {name: row[name] + earlier[name] if earlier else row[name] for name in _SUMS}
     if len(feed_keys) == len(group_by):
-        for key, found in behind.items():
-            is_known = any(day.is_delivered for day in found)
-            groups.setdefault(key, dict.fromkeys(_SUMS, ZERO if is_known else None))
+        for key in behind.keys() - groups.keys():
+            groups[key] = dict.fromkeys(_SUMS, ZERO if any(day.is_delivered for day in behind[key]) else None)
 
     named = [dict(zip(group_by, key, strict=True)) | sums for key, sums in groups.items()]
     for row in named:
-        row["status"] = statuses.get(tuple(row[name] for name in feed_keys), "complete")
+        row["status"] = statuses.get(tuple([row[name] for name in feed_keys]), "complete")
     periods = [name for name in group_by if name in ("usage_date", "month")]
     named.sort(key=lambda row: ([row[n] for n in periods], -(row["cost_usd"] or 0), [str(row[n]) for n in group_by]))
     return Costs(named, days)

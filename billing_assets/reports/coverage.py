@@ -30,7 +30,7 @@ _UNMATCHED = (
 def build(reader: Reader, project: Project, window: Window, most: int = 10) -> Report:
     vendors = reader.query(
         f"select vendor, {', '.join(f'sum({column.key}) as {column.key}' for column in _SUMS)} "
-        f"from {reader.table('billing_marts.unattributed_cost_daily')} where {within('usage_date', window)} "
+        f"from {reader.table('billing_marts.unattributed_cost_daily', window)} where {within('usage_date', window)} "
         "group by vendor order by unattributed_gross_usd desc, vendor"
     )
     total = [{column.key: sum(row[column.key] for row in vendors) for column in _SUMS}] if vendors else []

@@ -49,7 +49,7 @@ def trend(
     named = [row[dimension] for row in by_size if row[dimension] is not None]
     keep = named[: MOST_SERIES - 1] if len(named) > MOST_SERIES else []
     when = _PERIOD_KEYS[period]
-    costs = cost_by(reader, project, window, [*when, dimension], filters, keep=keep)
+    costs = cost_by(reader, project, window, [*when, dimension], filters, keep=keep, days=totals.days)
     sections = [
         _section("groups", f"By {label(dimension).lower()}", [dimension], totals),
         _section("series", "The largest over time", [*when, dimension], costs),

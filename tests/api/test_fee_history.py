@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.anomalies.reading import _read_spans
+from billing_assets.anomalies.reading import _spans
+from billing_assets.completeness import read_first_loads
 from billing_assets.demo.cloudflare import subscription
 from billing_assets.reports import daily, explain, forecast, monthly, overview, reconciliation, top_drivers, unit_costs
 from tests.api.network import Network, day, days
@@ -19,7 +20,7 @@ YEARLY = subscription("yearly", 240, days((1, 1), (12, 31)))
 def watched_from(site):
     assert site.ingest() == {}
     with site.project.reader() as reader:
-        [span] = _read_spans(reader, site.project)
+        [span] = _spans(site.project, read_first_loads(reader))
     return span.fees_from
 
 
