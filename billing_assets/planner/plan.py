@@ -4,8 +4,9 @@ A day's own inputs are its loads, the settings that shape it and the code. Its m
 days, so it is stale when any day within its reach has other inputs than it was built upon.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
@@ -81,8 +82,8 @@ class Plan:
             own = self.own_inputs[track]
             built_upon = {day: row["own_inputs"] for day, row in self.recorded[track].items()}
             built_upon |= {day: own.get(day, "") for day in step.window}
-            for day in step.window:
-                marks.append(_mark(track, day, own.get(day, ""), self._all_inputs(track, day, built_upon)))
+            all_inputs = self._all_inputs(track, built_upon)
+            marks += [_mark(track, day, own.get(day, ""), all_inputs(day)) for day in step.window]
         return marks
 
     def checked(self, step: Step) -> list[Row]:
@@ -97,17 +98,21 @@ class Plan:
         latest = max((row["sequence"] for days in self.recorded.values() for row in days.values()), default=0)
         warehouse.append(BUILT_DAYS, [mark | {"sequence": latest + after + 1, "built_at": now} for mark in marks])
 
-    def _all_inputs(self, track: Track, day: date, own: Mapping[date, str | None]) -> str:
-        reach = Window.ending(day, REACH[track] + 1) & self.history
-        return digest(self.shapes[track], *(f"{earlier}{own[earlier]}" for earlier in reach if own.get(earlier)))
+    def _all_inputs(self, track: Track, own: Mapping[date, str | None]) -> Callable[[date], str]:
+        """Gives a day's fingerprint: the own inputs of every day within its reach."""
+        days = [day for day in self.history if own.get(day)]
+        parts = [f"{day}{own[day]}" for day in days]
+        reach = REACH[track] * DAY
+        return lambda day: digest(self.shapes[track], *parts[bisect_left(days, day - reach) : bisect_right(days, day)])
 
     def stale_days(self, track: Track) -> list[date]:
         own, built = self.own_inputs[track], self.recorded[track]
         affected = {day for loaded in runs_of(own) for day in Window(loaded.start, loaded.end + REACH[track] * DAY)}
+        all_inputs = self._all_inputs(track, own)
         return [
             day
             for day in sorted(affected | set(built))
-            if day in self.history and built.get(day, {}).get("all_inputs") != self._all_inputs(track, day, own)
+            if day in self.history and built.get(day, {}).get("all_inputs") != all_inputs(day)
         ]
 
     def _unchecked_days(self, track: Track) -> list[date]:

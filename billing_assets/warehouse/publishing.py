@@ -27,11 +27,12 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
     folder = published_folder(settings)
     folder.mkdir(exist_ok=True)
     before = read_index(folder)
+    present = {file.name for file in folder.iterdir()}
     tables: dict[str, dict[str, str]] = {}
 
     def keep(table: str, signature: str, rows: str, write: Callable[[DuckDbReader, str, str], None]) -> str:
         file = before["tables"].get(table, {}).get(signature)
-        if not file or not (folder / file).exists():
+        if file not in present:
             file = f"{table}.{uuid4().hex}.parquet"
             write(source, rows, DUCKDB.text(str(folder / file)))
         tables.setdefault(table, {})[signature] = file
