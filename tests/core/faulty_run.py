@@ -37,13 +37,15 @@ def mid_append():
 
 def mid_dbt():
     # dbt writes a model's SQL just before it runs it, by which time the facts are replaced and the marts are not.
+    # The path is found first: the run empties this folder, which would break a search that is under way.
+    [model] = Path(".billing/dbt/last-build/run").rglob("daily_cost_detail.sql")
+    model.unlink()
+
     def watch():
-        while not any(Path(".billing/dbt/last-build/run").rglob("daily_cost_detail.sql")):
+        while not model.exists():
             time.sleep(0.005)
         die()
 
-    for leftover in Path(".billing/dbt/last-build/run").rglob("daily_cost_detail.sql"):
-        leftover.unlink()
     Thread(target=watch, daemon=True).start()
 
 
