@@ -51,6 +51,9 @@ class Window:
     def __str__(self) -> str:
         return f"{self.start}" if len(self) == 1 else f"{self.start} to {self.last}"
 
+    def by_month(self) -> list["Window"]:
+        return [Window.month_of(day) & self for day in self if day.day == 1 or day == self.start]
+
     def reaching_back(self, days: int) -> "Window":
         return Window(self.start - days * DAY, self.end)
 

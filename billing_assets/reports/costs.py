@@ -1,8 +1,9 @@
 """Cost by any grouping, each total with how far it can be trusted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from billing_assets.completeness import SourceDay, cost_days, describe_gaps, total_status
@@ -48,6 +49,15 @@ class Costs:
         """Sum to a coarser grouping, without another query."""
         return _with_status(self.rows, self.days, group_by)
 
+    def keeping(self, values: Sequence[str], group_by: Sequence[str]) -> "Costs":
+        """Every other value of the last grouping becomes None, and has the status of all their deliveries."""
+        last, days = group_by[-1], self.days
+        rest: Row = {last: None}
+        if last in _FEED_KEYS:
+            days = [day if getattr(day, last) in values else day._replace(**rest) for day in days]
+        rows = [row if row[last] in values else row | rest for row in self.rows]
+        return replace(_with_status(rows, days, group_by), days=self.days)
+
 
 def cost_by(
     reader: Reader,
@@ -62,7 +72,7 @@ def cost_by(
 ) -> Costs:
     """Group by `usage_date`, `month` or any of DIMENSIONS. Filters are exact values of DIMENSIONS.
 
-    With `keep`, every other value of the last grouping becomes None. More than `most_rows` groups are refused.
+    `keep` is `Costs.keeping`, begun in the warehouse. More than `most_rows` groups are refused.
     `days` spares reading the deliveries again, and are those of another `Costs` with this window and these filters.
     """
     filters = filters or {}
@@ -75,7 +85,8 @@ def cost_by(
         columns[len(group_by) - 1] = f"case when {last} in (@{', @'.join(kept)}) then {last} end as {last}"
     conditions = [within("usage_date", window), *(f"{_EXPRESSIONS[name]} = @{name}" for name in filters)]
     grouping = f"group by {', '.join(str(n + 1) for n in range(len(group_by)))}" if group_by else ""
-    table = reader.table(mart, window, summed="usage_date" not in group_by)
+    periods = window.by_month() if "month" in group_by else [window]
+    table = reader.table(mart, *periods, summed="usage_date" not in group_by)
     sql = f"select {', '.join(columns)} from {table} where {' and '.join(conditions)} {grouping}"
     rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **filters, **kept)
     if most_rows and len(rows) > most_rows:
@@ -86,29 +97,41 @@ def cost_by(
             for day in cost_days(reader, project, window)
             if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
         ]
-    return _with_status(rows, days, group_by)
+    return Costs(rows, days).keeping(keep, group_by) if keep else _with_status(rows, days, group_by)
 
 
 def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[str]) -> Costs:
     feed_keys = [name for name in group_by if name in _FEED_KEYS]
     behind: dict[tuple[Any, ...], list[SourceDay]] = defaultdict(list)
-    for day in days:
-        behind[tuple([getattr(day, name) for name in feed_keys])].append(day)
+    for key, day in zip(_keys(days, attrgetter, feed_keys), days, strict=True):
+        behind[key].append(day)
     statuses = {key: total_status(found) for key, found in behind.items()}
 
     groups: dict[tuple[Any, ...], Row] = {}
-    for row in rows:
-        if row["cost_usd"] is not None:
-            key = tuple([row[name] for name in group_by])
-            earlier = groups.get(key)
-            groups[key] = {name: row[name] + earlier[name] if earlier else row[name] for name in _SUMS}
+    known = [row for row in rows if row["cost_usd"] is not None]
+    for key, row in zip(_keys(known, itemgetter, group_by), known, strict=True):
+        if group := groups.get(key):
+            for name in _SUMS:
+                group[name] += row[name]
+        else:
+            groups[key] = {name: row[name] for name in (*group_by, *_SUMS)}
     if len(feed_keys) == len(group_by):
         for key in behind.keys() - groups.keys():
-            groups[key] = dict.fromkeys(_SUMS, ZERO if any(day.is_delivered for day in behind[key]) else None)
+            sums = dict.fromkeys(_SUMS, ZERO if any(day.is_delivered for day in behind[key]) else None)
+            groups[key] = dict(zip(group_by, key, strict=True)) | sums
 
-    named = [dict(zip(group_by, key, strict=True)) | sums for key, sums in groups.items()]
-    for row in named:
-        row["status"] = statuses.get(tuple([row[name] for name in feed_keys]), "complete")
-    periods = [name for name in group_by if name in ("usage_date", "month")]
-    named.sort(key=lambda row: ([row[n] for n in periods], -(row["cost_usd"] or 0), [str(row[n]) for n in group_by]))
+    named = list(groups.values())
+    for key, row in zip(_keys(named, itemgetter, feed_keys), named, strict=True):
+        row["status"] = statuses.get(key, "complete")
+    # Sorts are stable, so the last one leads: by period, then the dearest first, then by name.
+    for name in reversed(group_by):
+        named.sort(key=lambda row: str(row[name]))
+    named.sort(key=lambda row: row["cost_usd"] or 0, reverse=True)
+    if periods := [name for name in group_by if name in ("usage_date", "month")]:
+        named.sort(key=itemgetter(*periods))
     return Costs(named, days)
+
+
+def _keys(items: Sequence[Any], getter: Callable[[str], Any], names: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+    """Each item's values of `names`, taken column by column, which is several times quicker than item by item."""
+    return zip(*(map(getter(name), items) for name in names), strict=True) if names else [()] * len(items)

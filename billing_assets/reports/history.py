@@ -15,6 +15,8 @@ MOST_ROWS = 50_000
 MOST_SERIES = 8
 
 _PERIOD_KEYS: Mapping[Period, list[str]] = {"day": ["usage_date"], "month": ["month"], "all": []}
+# Few enough to read period by period in one query. Of any other dimension, the largest values are found first.
+_FEW_VALUES = ("vendor", "env", "app")
 _LABELS = {"usage_date": "Day", "env": "Environment", "resource_id": "Resource", "sku": "SKU"}
 
 
@@ -44,19 +46,30 @@ def trend(
     reader: Reader, project: Project, window: Window, period: Period, dimension: str, filters: Mapping[str, str]
 ) -> Report:
     """Every value's total, and the largest ones period by period. In `series`, None stands for all the others."""
-    totals = cost_by(reader, project, window, [dimension], filters, most_rows=MOST_ROWS)
-    by_size = sorted(totals.rows, key=lambda row: -abs(row["cost_usd"] or 0))
-    named = [row[dimension] for row in by_size if row[dimension] is not None]
-    keep = named[: MOST_SERIES - 1] if len(named) > MOST_SERIES else []
     when = _PERIOD_KEYS[period]
-    costs = cost_by(reader, project, window, [*when, dimension], filters, keep=keep, days=totals.days)
+    keys = [*when, dimension]
+    if dimension in _FEW_VALUES:
+        costs = cost_by(reader, project, window, keys, filters)
+        totals = costs.regrouped([dimension])
+        if keep := _largest(totals, dimension):
+            costs = costs.keeping(keep, keys)
+    else:
+        totals = cost_by(reader, project, window, [dimension], filters, most_rows=MOST_ROWS)
+        costs = cost_by(reader, project, window, keys, filters, keep=_largest(totals, dimension), days=totals.days)
     sections = [
         _section("groups", f"By {label(dimension).lower()}", [dimension], totals),
-        _section("series", "The largest over time", [*when, dimension], costs),
+        _section("series", "The largest over time", keys, costs),
         _section("periods", f"By {period}", when, costs.regrouped(when)),
         _section("total", "In all", [], totals.regrouped([])),
     ]
     return Report(window, sections, totals.notes)
+
+
+def _largest(totals: Costs, dimension: str) -> list[str]:
+    """The values that get a series of their own. Empty when all of them do."""
+    by_size = sorted(totals.rows, key=lambda row: -abs(row["cost_usd"] or 0))
+    named = [row[dimension] for row in by_size if row[dimension] is not None]
+    return named[: MOST_SERIES - 1] if len(named) > MOST_SERIES else []
 
 
 def _section(key: str, title: str, group_by: Sequence[str], costs: Costs) -> Section:
