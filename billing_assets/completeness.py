@@ -1,5 +1,6 @@
 """Which days each source has delivered. An undelivered day is unknown, never $0."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -104,13 +105,14 @@ def source_days(
     # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
     read = project.history if reader.dialect.engine == "duckdb" else window
     for row in reader.query(
-        "select source, vendor, status, cost_usd > 0 as has_cost, array_agg(usage_date) as days "
+        "select source, vendor, status, cost_usd > 0 as has_cost, array_agg(usage_date order by usage_date) as days "
         f"from {reader.table('billing_marts.daily_source_status', read)} "
         f"where {within('usage_date', read)} and status != 'missing' group by 1, 2, 3, 4"
     ):
-        built[row["source"], row["vendor"]] |= dict.fromkeys(row["days"], row["status"])
+        inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
+        built[row["source"], row["vendor"]] |= dict.fromkeys(inside, row["status"])
         if row["has_cost"] and row["source"] in stand_ins:
-            charged.update((row["source"], row["vendor"], day) for day in row["days"])
+            charged.update((row["source"], row["vendor"], day) for day in inside)
     days = []
     for feed in feeds_of(project, loads):
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())

@@ -15,21 +15,17 @@ _MOVED = "abs(resources.after_usd - resources.before_usd)"
 # What a row is to one period. Outside it, a row has no part.
 _COMPARED, _UNFINISHED, _LONE_FEE = 1, 2, 3
 _SUMS = {
-    f"{side}_{name}": f"sum(case when {side}_part = {part} then {amount} else 0 end)"
-    for side in ("before", "after")
-    for name, part, amount in (
-        ("usd", _COMPARED, "cost_usd"),
-        ("gross", _COMPARED, "gross_cost_usd"),
-        ("quantity", _COMPARED, "coalesce(quantity, 0)"),
-        ("left_out", _UNFINISHED, "cost_usd"),
-        ("lone_fees", _LONE_FEE, "cost_usd"),
-    )
+    "usd": (_COMPARED, "cost_usd"),
+    "gross": (_COMPARED, "gross_cost_usd"),
+    "quantity": (_COMPARED, "coalesce(quantity, 0)"),
 }
+# Summed only when there is a gap of the kind, as there mostly is not.
+_GAP_SUMS = {LeftOut: {"left_out": (_UNFINISHED, "cost_usd")}, FeesLeftOut: {"lone_fees": (_LONE_FEE, "cost_usd")}}
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"
 _FLAGS = {
     "before_seen": "max(before_part > 0 and (has_gross or cost_usd != 0))",
     "after_seen": "max(after_part > 0 and (has_gross or cost_usd != 0))",
-    "is_unmeasured": f"max({_IS_COMPARED} and has_gross and quantity is null)",
+    "is_unmeasured": f"max({_IS_COMPARED} and lacks_quantity)",
     "is_estimated": f"max({_IS_COMPARED} and has_estimate)",
 }
 
@@ -56,19 +52,26 @@ def read_period_sums(
         f"({within('usage_date', baseline)} or {within('usage_date', window)})",
         *(f"lower({name}) = lower(@{name})" for name in filters),
     ]
-    figures = _SUMS | _FLAGS
+    sums = {
+        f"{side}_{name}": f"sum(case when {side}_part = {part} then {amount} else 0 end)"
+        for wanted in (_SUMS, *(_GAP_SUMS[type(gap)] for gap in gaps))
+        for name, (part, amount) in wanted.items()
+        for side in ("before", "after")
+    }
+    figures = sums | _FLAGS
     rows = reader.query(
         f"""
         with parts as (
             select
-                {_KEYS}, resource_id, usage_amount is null as has_no_quantity,
+                {_KEYS}, resource_id,
                 {_part(reader.dialect, "before", baseline, gaps)} as before_part,
                 {_part(reader.dialect, "after", window, gaps)} as after_part,
                 sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, sum(usage_amount) as quantity,
-                sum(absolute_gross_usd) != 0 as has_gross, sum(estimated_cost_usd) != 0 as has_estimate
+                max(absolute_gross_usd != 0) as has_gross, sum(estimated_cost_usd) != 0 as has_estimate,
+                max(absolute_gross_usd != 0 and usage_amount is null) as lacks_quantity
             from {reader.table("billing_marts.daily_cost_detail", *pieces, summed=True)}
             where {" and ".join(conditions)}
-            group by {_KEYS}, resource_id, has_no_quantity, before_part, after_part
+            group by {_KEYS}, resource_id, before_part, after_part
         ),
         resources as (
             select {_KEYS}, resource_id, {", ".join(f"{sql} as {name}" for name, sql in figures.items())}
@@ -77,7 +80,7 @@ def read_period_sums(
         )
         select
             true as is_driver, {_KEYS}, {reader.dialect.text_of_largest("resource_id", _MOVED)} as resource_id,
-            {", ".join(f"{'sum' if name in _SUMS else 'max'}({name}) as {name}" for name in figures)}
+            {", ".join(f"{'sum' if name in sums else 'max'}({name}) as {name}" for name in figures)}
         from resources
         group by {_KEYS}
         union all

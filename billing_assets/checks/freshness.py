@@ -67,15 +67,15 @@ def read_freshness(reader: Reader, project: Project, source_type: str | None = N
     delivered: dict[tuple[str, str], set[date]] = defaultdict(set)
     awaited: dict[tuple[str, str], dict[str, set[date]]] = defaultdict(lambda: defaultdict(set))
     loads = reader.query(
-        "select distinct source, vendor, usage_date, "
-        f"case when scope like '{AWAITED}%' and not is_final then scope end as awaited "
-        f"from ({current_loads_sql(reader, 'proves_day')}) as loads"
+        f"select source, vendor, case when scope like '{AWAITED}%' and not is_final then scope end as awaited, "
+        "min(usage_date) as usage_date, array_agg(distinct usage_date) as days "
+        f"from ({current_loads_sql(reader, 'proves_day')}) as loads group by 1, 2, 3"
     )
     for row in loads:
-        delivered[row["source"], row["vendor"]].add(row["usage_date"])
+        delivered[row["source"], row["vendor"]].update(row["days"])
         if row["awaited"]:
             account = row["awaited"].removeprefix(f"{AWAITED}{row['vendor']}/")
-            awaited[row["source"], row["vendor"]][account].add(row["usage_date"])
+            awaited[row["source"], row["vendor"]][account].update(row["days"])
     return [
         judge(feed, delivered[feed.source.name, feed.vendor], project.clock(), awaited[feed.source.name, feed.vendor])
         for feed in feeds_of(project, loads)

@@ -22,17 +22,18 @@ _REGULAR_DAYS = 5
 def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[Row]:
     """A row for each shape and owner, the dearest first. Its pace is measured on the `paced` days."""
     spans = {"paced": paced, "recent": paced[-RECENT_DAYS:]}
-    paces = []
+    totals = {name: name for name in (*COUNTS, "bytes_billed", "reserved_bytes")}
     for name, days in spans.items():
         inside = f"usage_date between {day_literal(days[0])} and {day_literal(days[-1])}" if days else "false"
-        paces += [f"sum(if({inside}, {column}, 0)) as {name}_{column}" for column in ("billed_runs", "bytes_billed")]
+        totals |= {f"{name}_{column}": f"if({inside}, {column}, 0)" for column in ("billed_runs", "bytes_billed")}
+    # DuckDB's sums are 128 bits wide, which are slow to bring into Python.
+    sums = ", ".join(f"cast(sum({value}) as int64) as {name}" for name, value in totals.items())
     rows = reader.query(
         f"""
         select
             query_id, owner, min(owner_kind) as owner_kind, min(project) as project,
             min(statement_type) as statement_type, max(table_ids) as table_ids, min(query_text) as query_text,
-            {", ".join(f"sum({name}) as {name}" for name in (*COUNTS, "bytes_billed", "reserved_bytes", "cost_usd"))},
-            {", ".join(paces)}, countif({inside} and billed_runs > 0) as recent_days
+            {sums}, sum(cost_usd) as cost_usd, count(if({inside} and billed_runs > 0, 1, null)) as recent_days
         from {reader.table(QUERY_COST, window)}
         where {within("usage_date", window)}
         group by query_id, owner
@@ -47,13 +48,10 @@ def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[R
 def ranked(rows: Sequence[Row]) -> list[Row]:
     """Adds each row's bytes per run and its share of the known cost."""
     total = sum((row["cost_usd"] or ZERO for row in rows), ZERO)
-    shared = [
-        row
-        | {"bytes_per_run": row["bytes_billed"] // row["billed_runs"] if row["billed_runs"] else None}
-        | {"share": row["cost_usd"] / total if total and row["cost_usd"] is not None else None}
-        for row in rows
-    ]
-    return sorted(shared, key=_place)
+    for row in rows:
+        row["bytes_per_run"] = row["bytes_billed"] // row["billed_runs"] if row["billed_runs"] else None
+        row["share"] = row["cost_usd"] / total if total and row["cost_usd"] is not None else None
+    return sorted(rows, key=_place)
 
 
 def _place(row: Row) -> tuple[Decimal, int, list[str]]:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
@@ -38,6 +39,7 @@ class Parsed:
     named_columns: frozenset[str]
 
 
+@lru_cache(maxsize=64)
 def parse(shape: str) -> Parsed | None:
     """None for SQL that sqlglot cannot read."""
     text = _TYPED_LITERAL.sub(rf"\1 '{_LITERAL}'", shape).replace("?", _LITERAL)

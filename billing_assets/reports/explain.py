@@ -173,6 +173,6 @@ def _fees_row(gap: FeesLeftOut, items: Sequence[Row]) -> Row:
 def _awaited_tax_rows(tax: Sequence[Row], window: Window, baseline: Window) -> list[Row]:
     sums: dict[str, Decimal] = defaultdict(Decimal)
     for item in tax:
-        sums[feed_name(item["source"], item["vendor"])] += item["before_usd"] + item["before_left_out"]
+        sums[feed_name(item["source"], item["vendor"])] += item["before_usd"] + item.get("before_left_out", ZERO)
     row = {"reason": "tax not yet invoiced", "before_days": str(baseline), "after_days": str(window), "after_usd": None}
     return [row | {"source": name, "before_usd": before} for name, before in sorted(sums.items()) if before]

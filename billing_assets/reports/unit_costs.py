@@ -83,7 +83,7 @@ def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay
 
 def monthly(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
     """Each month that the window touches, as it stands on its last day in the window."""
-    last_days = sorted({min(Window.month_of(day).last, window.last) for day in window})
+    last_days = [month.last for month in window.by_month()]
     rows = reader.query(
         f"select {', '.join(column.key for column in _MONTHLY)} "
         f"from {reader.table('billing_marts.monthly_unit_costs', window)} "

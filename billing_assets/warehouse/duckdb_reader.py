@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,7 @@ class DuckDbReader:
             result = self.connection.execute(sql, parameters or None)
             names = [column[0] for column in result.description]
             without_zone = [name for name, kind, *_ in result.description if kind.id == "timestamp"]
-            rows = [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+            rows = list(map(dict, map(zip, repeat(names), result.fetchall())))
         for name in without_zone:
             for row in rows:
                 row[name] = row[name] and row[name].replace(tzinfo=UTC)

@@ -35,7 +35,7 @@ class Reader(Protocol):
 
         The options only let a reader do less work, so the query must still bound its own days. `periods` promise
         that it reads no other days of a mart. `summed` promises that they don't overlap, and that it only adds up
-        amounts by period or month: several days of one may then come as a single row, dated on the first.
+        amounts by period: several days of one may then come as a single row, dated on the first.
         """
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:

@@ -1,13 +1,12 @@
 """Reading the Parquet copy of the marts and `ops`, so that readers of a DuckDB warehouse never take its lock.
 
 Files are immutable, and an index lists the current ones: for each table, a file by its signature.
-A mart has a file per month, whose signature starts with that month's first day.
+A mart has a file per month, and a rollup one per month or quarter. Their signatures start with its first day.
 """
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,9 @@ from billing_assets.window import Window, merged
 
 INDEX = "index.json"
 
+_parsed = lru_cache(maxsize=1)(json.loads)
+_at_work: set[duckdb.DuckDBPyConnection] = set()
+
 
 def published_folder(settings: Settings) -> Path:
     return settings.duckdb_path.with_suffix(".published")
@@ -32,7 +34,7 @@ def published_folder(settings: Settings) -> Path:
 
 def read_index(folder: Path) -> dict[str, Any]:
     index = folder / INDEX
-    return json.loads(index.read_text()) if index.exists() else {"tables": {}}
+    return _parsed(index.read_bytes()) if index.exists() else {"tables": {}}
 
 
 def published_version(settings: Settings) -> str | None:
@@ -46,22 +48,25 @@ def scan(folder: Path, files: Iterable[str]) -> str:
 
 
 @cache
-def _engine() -> duckdb.DuckDBPyConnection:
-    """One for the process: starting DuckDB takes longer than most queries, and readers then share its threads."""
-    return connect()
+def _engine(*, is_crowded: bool) -> duckdb.DuckDBPyConnection:
+    """Kept, since starting DuckDB takes longer than most queries.
+
+    A lone reader's query is spread over the cores. Among several that only adds work, so each stays on its own thread.
+    """
+    return connect(threads="1", async_threads="0") if is_crowded else connect()
 
 
 @lru_cache(maxsize=16)
 def _all_rows(files: str) -> list[Row]:
-    with _engine().cursor() as connection:
+    with _engine(is_crowded=False).cursor() as connection:
         return DuckDbReader(connection).query(f"from {files}")
 
 
 class PublishedReader(DuckDbReader):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self._folder = folder
         self._tables: dict[str, dict[str, str]] = read_index(folder)["tables"]
-        super().__init__(_engine().cursor())
+        super().__init__(connection)
 
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         name = super().table(table)
@@ -76,7 +81,7 @@ class PublishedReader(DuckDbReader):
 
     def _has_rollups(self) -> bool:
         """They are added by the first run that finds them missing."""
-        return self._tables[rollups.DETAIL].keys() == self._tables.get(rollups.BY_MONTH, {}).keys()
+        return rollups.BY_QUARTER in self._tables
 
     def _rows_of(self, name: str, spans: Sequence[Window]) -> str:
         days = " or ".join(f"({within('usage_date', span)})" for span in merged(spans))
@@ -87,18 +92,17 @@ class PublishedReader(DuckDbReader):
         files = self._tables[name]
         if not periods:
             return scan(self._folder, files.values())
-        months = [Window(period.start.replace(day=1), period.end) for period in merged(periods)]
-        wanted = [
-            file
-            for signature, file in files.items()
-            if any(date.fromisoformat(signature[:10]) in each for each in months)
-        ]
+        months = [(str(period.start.replace(day=1)), str(period.end)) for period in merged(periods)]
+        wanted = sorted({file for start, end in months for key, file in files.items() if start <= key[:10] < end})
         # With none, any file gives the columns, and the query's own bound leaves out its rows.
         return scan(self._folder, wanted or list(files.values())[-1:])
 
 
 @contextmanager
 def read_published(settings: Settings) -> Iterator[PublishedReader]:
-    reader = PublishedReader(published_folder(settings))
-    with reader.connection:
-        yield reader
+    with _engine(is_crowded=bool(_at_work)).cursor() as connection:
+        _at_work.add(connection)
+        try:
+            yield PublishedReader(published_folder(settings), connection)
+        finally:
+            _at_work.remove(connection)

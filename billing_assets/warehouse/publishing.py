@@ -5,7 +5,9 @@ history, and only months that built successfully change.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
 from pathlib import Path
 from uuid import uuid4
 
@@ -46,11 +48,21 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
                 finer = keep(rollup, signature, rollups.rollup_sql(rollup, finer), _write_detail)
         else:
             keep(table, signature, rows, _write)
+    for quarter, files in _by_quarter(tables.get(rollups.BY_MONTH, {})).items():
+        rows = rollups.rollup_sql(rollups.BY_QUARTER, scan(folder, files))
+        keep(rollups.BY_QUARTER, " ".join([str(quarter), *files]), rows, _write_detail)
     if tables != before["tables"]:
         draft = folder / f"{INDEX}.draft"
         draft.write_text(json.dumps({"version": uuid4().hex, "tables": tables}))
         draft.replace(folder / INDEX)
         _retire(folder, _files(before["tables"]), _files(tables))
+
+
+def _by_quarter(months: Mapping[str, str]) -> dict[date, list[str]]:
+    files: dict[date, list[str]] = defaultdict(list)
+    for signature, file in months.items():
+        files[rollups.quarter_of(date.fromisoformat(signature[:10])).start].append(file)
+    return files
 
 
 def _write(source: DuckDbReader, rows: str, path: str) -> None:

@@ -1,6 +1,6 @@
-"""Sums of the finest mart by week and by month, published beside it so that a long period is quick to add up.
+"""Sums of the finest mart by week, month and quarter, published beside it so that a long period is quick to add up.
 
-Each is made from one published month and replaced with it, so the two cannot disagree. Weeks start on
+Each is made from published months and replaced with them, so the two cannot disagree. Weeks start on
 the 1st, 8th, 15th, 22nd and 29th, which keeps every one inside its month.
 """
 
@@ -11,12 +11,13 @@ from datetime import date
 from billing_assets.window import DAY, Window
 
 DETAIL = "billing_marts.daily_cost_detail"
-BY_WEEK, BY_MONTH = "detail_by_week", "detail_by_month"
+BY_WEEK, BY_MONTH, BY_QUARTER = "detail_by_week", "detail_by_month", "detail_by_quarter"
 AMOUNTS = ("usage_amount", "gross_cost_usd", "cost_usd", "estimated_cost_usd", "absolute_gross_usd")
 
 _FIRST_DAY = {
     BY_WEEK: "usage_date - cast((day(usage_date) - 1) % 7 as integer)",
     BY_MONTH: "cast(date_trunc('month', usage_date) as date)",
+    BY_QUARTER: "cast(date_trunc('quarter', usage_date) as date)",
 }
 
 
@@ -29,17 +30,27 @@ def rollup_sql(rollup: str, finer: str) -> str:
 
 
 def cover(periods: Iterable[Window]) -> dict[str, list[Window]]:
-    """Every day of the periods once: in a whole month if it can be, else in a whole week, else in the mart."""
+    """Every day of the periods once, in the longest span that its period holds whole."""
     spans: dict[str, list[Window]] = defaultdict(list)
     for period in periods:
         day = period.start
         while day < period.end:
             month = Window.month_of(day)
-            choices = {BY_MONTH: month, BY_WEEK: _week_of(day) & month, DETAIL: Window.inclusive(day, day)}
+            choices = {
+                BY_QUARTER: quarter_of(day),
+                BY_MONTH: month,
+                BY_WEEK: _week_of(day) & month,
+                DETAIL: Window.inclusive(day, day),
+            }
             table, span = next((table, span) for table, span in choices.items() if span & period == span)
             spans[table].append(span)
             day = span.end
     return spans
+
+
+def quarter_of(day: date) -> Window:
+    first = date(day.year, day.month - (day.month - 1) % 3, 1)
+    return Window(first, (first + 92 * DAY).replace(day=1))
 
 
 def _week_of(day: date) -> Window:

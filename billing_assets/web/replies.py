@@ -108,7 +108,7 @@ class _RememberingReader:
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
-        return [dict(row) for row in rows]
+        return list(map(dict.copy, rows))
 
     def read_whole(self, table: Table) -> list[Row]:
         return self._source.read_whole(table)

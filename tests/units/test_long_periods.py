@@ -1,4 +1,4 @@
-"""Reports add up whole weeks and months from the published sums. The warehouse, day by day, is the judge."""
+"""Reports add up whole weeks, months and quarters from the published sums. The warehouse, day by day, is the judge."""
 
 import json
 import random
@@ -6,7 +6,7 @@ import shutil
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from billing_assets.reports import explain
@@ -17,8 +17,9 @@ from billing_assets.window import DAY, Window, midnight
 from tests.harness import Site
 from tests.units.scenario import charge, costs_csv, june
 
-periods = st.builds(Window.ending, st.integers(1, 105).map(june), st.integers(1, 70))
+periods = st.builds(Window.ending, st.integers(1, 140).map(june), st.integers(1, 140))
 JUNE, JULY = Window.month_of(june(1)), Window.month_of(june(31))
+SUMMER = rollups.quarter_of(JULY.start)
 
 
 def charges(provider, days):
@@ -77,22 +78,21 @@ def test_a_period_is_covered_once_and_with_few_single_days(period):
 @pytest.mark.slow
 @settings(max_examples=30)
 @given(window=periods, baseline=periods)
+@example(window=SUMMER, baseline=rollups.quarter_of(JUNE.start))
 def test_any_two_periods_give_the_same_answers_as_their_days(built, window, baseline):
     assert_both_agree(built, window, baseline)
 
 
 @pytest.mark.slow
-def test_whole_months_are_read_from_their_sums(built):
+@pytest.mark.parametrize("period", [JUNE, SUMMER])
+def test_a_whole_month_or_quarter_is_read_from_its_sums(built, period):
     with built.project.reader() as reader:
-        counts = [
-            reader.query(f"select count(*) as n from {reader.table(rollups.DETAIL, JUNE, summed=summed)}")[0]["n"]
-            for summed in (True, False)
-        ]
-    assert 0 < counts[0] < counts[1] / 3
+        days = reader.query(f"select distinct usage_date from {reader.table(rollups.DETAIL, period, summed=True)}")
+    assert days == [{"usage_date": period.start}]
 
 
 @pytest.mark.slow
-def test_a_restated_day_reaches_its_week_and_month(built, tmp_path):
+def test_a_restated_day_reaches_its_week_month_and_quarter(built, tmp_path):
     site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY)
     before = assert_both_agree(site, JULY, JUNE).sections[1].rows[0]
     extra = charge(40, 1000, provider="AWS", account="AWS")
@@ -100,6 +100,7 @@ def test_a_restated_day_reaches_its_week_and_month(built, tmp_path):
     site.load()
     assert assert_both_agree(site, JULY, JUNE).sections[1].rows[0]["change_usd"] == before["change_usd"] + 1000
     assert_both_agree(site, Window.inclusive(june(38), june(44)), JUNE)
+    assert_both_agree(site, SUMMER, JUNE)
 
 
 @pytest.mark.slow
