@@ -103,8 +103,10 @@ def main() -> None:
                 }
             )
             added = with_events - without
-            rows, events = counted(folder / "with/.billing/billing.duckdb", "billing_norm.fact_daily_events")
-            assert (rows, events) == counted(folder / "floor.duckdb", "daily")
+            warehouse = folder / "with/.billing/billing.duckdb"
+            rows, events = counted(folder / "floor.duckdb", "daily")
+            assert counted(warehouse, "billing_raw.events_daily_raw") == (rows, events)
+            assert counted(warehouse, "billing_norm.fact_daily_events")[1] == events
         print(f"{form}: {events:,} events in {rows:,} groups add {added:.1f} s to {without:.1f} s; floor {floor:.1f} s")
         if added > 0:
             verdict("  Added time against the floor", added / floor, 3)

@@ -11,6 +11,13 @@
     }]) }}
 {% endmacro %}
 
+{# Only staging has users. In the fact they would multiply the rows, and be stored a second time. #}
+{% macro events_of(metric) %}
+    {% set fact = ref('fact_daily_events') %}
+    {% set staged = ref('stg_events') if staging_models('events') else fact %}
+    {{ return(staged if metric.per == 'user_id' else fact) }}
+{% endmacro %}
+
 {# The smallest table with every column that the metrics filter on. The fact can hold millions of rows. #}
 {% macro smallest_cost_table() %}
     {% set tables = [ref('daily_cost_by_app_service'), ref('daily_cost_detail'), ref('fact_cost_attributed')] %}

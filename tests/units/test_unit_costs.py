@@ -26,7 +26,7 @@ EVENTS = [
     *[event(1, "Assistant.Message", merchant_id="big")] * 2,
     event(1, "assistant.message", merchant_id="small"),
     event(1, "assistant.message"),
-    event(1, merchant_id="big", user_id="u1"),
+    event(1, merchant_id="big", user_id="only on the first"),
     event(1, "merchant.signed_in", merchant_id="unallocated", user_id="owner"),
     event(3, merchant_id="big", user_id="u1"),
     event(3, merchant_id="other", user_id="u2"),
@@ -39,7 +39,7 @@ def site(tmp_path_factory):
     site.write("costs/june.csv", costs_csv(CHARGES))
     site.write("costs/july.csv", costs_csv([charge(31, 8, resource="llm")]))
     site.write("events/a.jsonl", jsonl(EVENTS))
-    site.write("events/b.jsonl", jsonl([event(5, merchant_id="late", user_id="u3")]))
+    site.write("events/b.jsonl", jsonl([event(5, merchant_id="late", user_id="u2")]))
     site.write("events/c.jsonl", jsonl([event(31, "assistant.message", merchant_id="big")]))
     site.load()
     # Rebuilt from 3 June on, so the month's figures must reach back before the window.
@@ -91,6 +91,10 @@ def test_a_late_event_counts_on_its_own_day(site):
 def test_a_month_counts_each_merchant_once_and_starts_afresh(site):
     assert figures(site, "monthly", "per_merchant", 3, "status") == (48, 4, 12, "complete")
     assert figures(site, "monthly", "per_message", 31, "days") == (8, 1, 8, "1 of 1")
+
+
+def test_a_month_counts_each_user_once_also_from_before_the_days_rebuilt(site):
+    assert figures(site, "monthly", "per_user", 5, "days") == (4, 4, 1, "4 of 5")
 
 
 def test_a_month_takes_cost_and_units_from_the_same_days(site):

@@ -1,8 +1,6 @@
 -- One row per day, splitting rule and app, with the running weights that make a split exact.
 {{ config(materialized='ephemeral') }}
 -- depends_on: {{ ref('dim_taxonomy') }}
-{# Staging gives the same sums, and lets attribution run while the fact of events is being stored. #}
-{% set events = ref('stg_events' if staging_models('events') else 'fact_daily_events') %}
 
 with fixed as (
     {{ literal_rows(build_input('split_weights'), {'position': 'int64', 'app': 'string', 'weight': 'int64'}) }}
@@ -12,7 +10,7 @@ app_events as (
     select usage_date, {{ build_input('event_app', 'app') }} as app, events
     from (
         select usage_date, app, sum(events) as events
-        from {{ events }}
+        from {{ ref('fact_daily_events') }}
         where {{ in_window('usage_date') }}
         group by usage_date, app
     ) as as_spelled

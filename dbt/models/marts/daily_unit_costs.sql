@@ -23,7 +23,7 @@ counted as (
     select
         usage_date, {{ text(metric.name) }} as metric,
         {{ 'sum(events)' if metric.per == 'event' else 'count(distinct ' ~ metric.per ~ ')' }} as units
-    from {{ ref('fact_daily_events') }}
+    from {{ events_of(metric) }}
     where {{ in_window('usage_date') }} and {{ metric.events_sql }}
     group by usage_date
     {{ 'union all' if not loop.last }}

@@ -16,7 +16,7 @@ added_units as (
     select first_day, {{ text(metric.name) }} as metric, count(*) as units
     from (
         select min(daily.usage_date) as first_day
-        from {{ ref('fact_daily_events') }} as events
+        from {{ events_of(metric) }} as events
         inner join daily on events.usage_date = daily.usage_date
         where
             {{ in_window('events.usage_date', days_before=30) }} and {{ metric.events_sql }}

@@ -1,6 +1,6 @@
 models:
   - name: fact_daily_events
-    description: Product events, counted by day, type, app, merchant and user. Empty without `[events]`.
+    description: Product events, counted by day, type, app and merchant. Empty without `[events]`.
     config:
       meta: {day: usage_date, cluster_by: [event_type, app]}
     columns:
@@ -8,5 +8,4 @@ models:
       - {name: event_type, data_type: string}
       - {name: app, data_type: string}
       - {name: merchant_id, data_type: string}
-      - {name: user_id, data_type: string}
       - {name: events, data_type: int64}
