@@ -16,6 +16,8 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from threading import Thread
 
+import psutil
+
 from benchmarks.measure import verdict
 from benchmarks.query_jobs import write_jobs
 from billing_assets.checks.runner import all_checks, run_checks
@@ -157,6 +159,8 @@ def measure_readers(folder: Path, today: date) -> None:
             print(f"{label}: {len(seconds)} requests, median {median(seconds):.3f} s")
             verdict("  95th percentile", quantiles(seconds, n=20, method="inclusive")[-1], most, " s")
             verdict("  Errors", errors, 0, "")
+        memory = sum(process.memory_info().rss for process in psutil.Process().children(recursive=True))
+        print(f"The server and its workers then hold {memory / 1e9:.2f} GB")
 
 
 def main() -> None:

@@ -20,8 +20,8 @@ class WarehouseError(BillingError):
 class NothingBuiltError(WarehouseError):
     """There is nothing to read yet."""
 
-    def __init__(self) -> None:
-        super().__init__("The warehouse holds no results yet. Run `billing run` first.")
+    def __init__(self, message: str = "The warehouse holds no results yet. Run `billing run` first.") -> None:
+        super().__init__(message)
 
 
 class BuildError(BillingError):

@@ -60,11 +60,11 @@ class Project:
         return make_client(self.settings.warehouse)
 
     @contextmanager
-    def reader(self) -> Iterator[Reader]:
-        """The marts and `ops`, without waiting for a run or holding one up."""
+    def reader(self, *, is_crowded: bool = False) -> Iterator[Reader]:
+        """The marts and `ops`, without waiting for a run or holding one up. Crowded: others are reading too."""
         warehouse = self.settings.warehouse
         if warehouse.engine == "duckdb":
-            with read_published(self.settings) as reader:
+            with read_published(self.settings, is_crowded=is_crowded) as reader:
                 check_format(reader)
                 yield reader
         else:

@@ -25,7 +25,6 @@ from billing_assets.window import Window, merged
 INDEX = "index.json"
 
 _parsed = lru_cache(maxsize=1)(json.loads)
-_at_work: set[duckdb.DuckDBPyConnection] = set()
 
 
 def published_folder(settings: Settings) -> Path:
@@ -99,10 +98,6 @@ class PublishedReader(DuckDbReader):
 
 
 @contextmanager
-def read_published(settings: Settings) -> Iterator[PublishedReader]:
-    with _engine(is_crowded=bool(_at_work)).cursor() as connection:
-        _at_work.add(connection)
-        try:
-            yield PublishedReader(published_folder(settings), connection)
-        finally:
-            _at_work.remove(connection)
+def read_published(settings: Settings, *, is_crowded: bool = False) -> Iterator[PublishedReader]:
+    with _engine(is_crowded=is_crowded).cursor() as connection:
+        yield PublishedReader(published_folder(settings), connection)

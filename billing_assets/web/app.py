@@ -1,5 +1,7 @@
 """The web application, assembled."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,13 +19,20 @@ from billing_assets.web.pages import routes as pages
 from billing_assets.web.problems import explain_problems
 from billing_assets.web.reference import describe_routes
 from billing_assets.web.replies import Replies
+from billing_assets.web.workers import Workers
 
 _LARGEST_BODY = 8192
 
 
-def create_app(project: Project, token: str | None = None) -> FastAPI:
-    """With no token, the app answers only requests that are addressed to this machine."""
+def create_app(project: Project, token: str | None, workers: Workers) -> FastAPI:
+    """With no token, the app answers only requests that are addressed to this machine. It closes the workers."""
     lock = Lock(token, project.clock) if token else None
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        workers.close()
+
     app = FastAPI(
         title="billing-assets",
         version=version("billing-assets"),
@@ -31,10 +40,11 @@ def create_app(project: Project, token: str | None = None) -> FastAPI:
         # FastAPI's own documentation pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
+        lifespan=lifespan,
         max_body_size=_LARGEST_BODY,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.replies = Replies(project)
+    app.state.replies = Replies(project, workers)
     app.state.frame = {"is_sample": project.settings.demo, "can_sign_out": lock is not None}
     app.add_middleware(Guard, lock=lock)
     explain_problems(app)

@@ -20,6 +20,11 @@ class Cache(Generic[T]):
         self._pending: dict[Hashable, Future[T]] = {}
         self._lock = Lock()
 
+    @property
+    def pending(self) -> int:
+        """How many values are being computed."""
+        return len(self._pending)
+
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         mine: Future[T] = Future()
         with self._lock:

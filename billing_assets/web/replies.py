@@ -1,73 +1,29 @@
 """Answering a question from the warehouse, or from memory while that answer still holds."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import datetime
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial
 
 from fastapi import Request, Response
 
 from billing_assets.errors import SettingsError
 from billing_assets.project import Project
-from billing_assets.reports.activity import last_built_at
-from billing_assets.reports.report import Section
-from billing_assets.tables.schema import Table
-from billing_assets.warehouse.interface import Parameter, Reader, Row
 from billing_assets.warehouse.published import published_version
 from billing_assets.web.cache import Cache
 from billing_assets.web.questions import Question
-from billing_assets.window import Window
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from billing_assets.web.reading import Reading, Reply, read_reply
+from billing_assets.web.workers import Workers
 
 _CACHE_BYTES = 64 * 2**20
-_CACHE_ROWS = 200_000
-# DuckDB works on this machine, where readers beyond the cores only slow each other. On BigQuery they mostly wait.
-_READERS_AT_ONCE = {"duckdb": (os.cpu_count() or 1) + 1, "bigquery": 8}
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One look at the warehouse. Everything in a reply comes from the same one."""
-
-    reader: Reader
-    project: Project
-    window: Window
-    built_at: datetime
-    read_at: datetime
-
-    @property
-    def basis(self) -> tuple[Reader, Project, Window]:
-        """What every report is built from."""
-        return self.reader, self.project, self.window
-
-    def csv(self, tables: Mapping[str, Section], name: str | None) -> "Reply":
-        if name and name not in tables:
-            raise SettingsError(f"table: use one of {', '.join(tables)}.")
-        section = tables[name or next(iter(tables))]
-        file = f"{'sample-' if self.project.settings.demo else ''}{section.key}-{self.window.last}.csv"
-        return Reply(section.csv().encode(), "text/csv", {"Content-Disposition": f'attachment; filename="{file}"'})
-
-
-@dataclass(frozen=True)
-class Reply:
-    body: bytes
-    media_type: str
-    headers: Mapping[str, str] | None = None
 
 
 class Replies:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, workers: Workers) -> None:
         self._project = project
+        self._workers = workers
         self._replies = Cache[Reply](_CACHE_BYTES, lambda reply: len(reply.body))
-        self._published_rows = _row_cache()
-        # A queue: at a semaphore, newcomers overtake those who have waited longest.
-        self._readers = ThreadPoolExecutor(_READERS_AT_ONCE[project.dialect.engine])
 
     def answer(self, request: Request, question: Question, make: Callable[[Reading], Reply]) -> Response:
+        """`make` may be sent to another process, so it cannot be a closure."""
         for name in request.query_params:
             if len(request.query_params.getlist(name)) > 1 and not isinstance(question.parameters.get(name), tuple):
                 raise SettingsError(f"{name}: give it only once.")
@@ -76,42 +32,8 @@ class Replies:
         # Even with no run, a day ends and a late source becomes a missing one.
         hour = project.clock().replace(minute=0, second=0, microsecond=0)
         key = (version, hour, request.scope["path"], question)
-        reply = self._replies.get(key, lambda: self._readers.submit(self._read, question, make).result())
+        reply = self._replies.get(key, lambda: self._read(question, make))
         return Response(reply.body, headers=reply.headers, media_type=reply.media_type)
 
     def _read(self, question: Question, make: Callable[[Reading], Reply]) -> Reply:
-        project = self._project
-        window = question.window(project.history)
-        # On DuckDB a statement names files that never change, so its rows hold for good. On BigQuery they hold
-        # for one reply only: costs from before a run, beside statuses from after it, would pass for complete.
-        rows = self._published_rows if project.dialect.engine == "duckdb" else _row_cache()
-        with project.reader() as source:
-            reader = _RememberingReader(source, rows)
-            return make(Reading(reader, project, window, last_built_at(reader), project.clock()))
-
-
-def _row_cache() -> Cache[list[Row]]:
-    # A statement with its file names weighs about as much as ten rows.
-    return Cache(_CACHE_ROWS, lambda rows: len(rows) + 10)
-
-
-class _RememberingReader:
-    """The reports of one page ask many of the same things."""
-
-    def __init__(self, source: Reader, rows: Cache[list[Row]]) -> None:
-        self.dialect = source.dialect
-        self._source = source
-        self._rows = rows
-
-    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
-        return self._source.table(table, *periods, summed=summed)
-
-    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
-        rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
-        return list(map(dict.copy, rows))
-
-    def read_whole(self, table: Table) -> list[Row]:
-        return self._source.read_whole(table)
-
-    def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
-        return self._source.batches(sql)
+        return self._workers.run(partial(read_reply, question, make, is_crowded=self._replies.pending > 1))

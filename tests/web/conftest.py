@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 from playwright.sync_api import sync_playwright
 
+from billing_assets.web.workers import Processes
 from billing_assets.window import Window
 from tests.harness import Site
 from tests.samples import focus_csv
@@ -21,7 +22,7 @@ OFFLINE = (
 
 @pytest.fixture(scope="session")
 def demo_server(demo):
-    with serving(demo) as client:
+    with serving(demo, workers=Processes) as client:
         yield client
 
 

@@ -10,6 +10,7 @@ import httpx
 import uvicorn
 
 from billing_assets.web.app import create_app
+from billing_assets.web.workers import Threads
 
 API = "/admin/billing"
 PAGES = ("/", "/history", "/unit-economics", "/queries", "/health")
@@ -18,9 +19,10 @@ HOSTILE = "=<b>x</b><a href='/docs'>y</a>{{7}}%{x}"
 
 
 @contextmanager
-def serving(site, token=None):
-    """Yields a client for it."""
-    server = uvicorn.Server(uvicorn.Config(create_app(site.project, token), log_config=None, access_log=False))
+def serving(site, token=None, workers=Threads):
+    """Yields a client for it. Threads start quicker than the processes of `billing serve`."""
+    app = create_app(site.project, token, workers(site.project))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from billing_assets.reports import history
-from tests.web.serving import API, HOSTILE, csv_rows, get
+from tests.web.serving import API, HOSTILE, csv_rows, get, serving
 
 pytestmark = pytest.mark.slow
 
@@ -50,9 +50,10 @@ def test_filters_and_both_days_are_honoured(demo, demo_server):
     assert total(reply["rows"]) == expected > 0
 
 
-def test_too_many_rows_are_refused_rather_than_cut_short(demo_server, monkeypatch):
+def test_too_many_rows_are_refused_rather_than_cut_short(demo, monkeypatch):
     monkeypatch.setattr(history, "MOST_ROWS", 10)
-    response = demo_server.get(f"{API}/daily?group_by=sku")
+    with serving(demo) as client:
+        response = client.get(f"{API}/daily?group_by=sku")
     assert (response.status_code, "group_by: that gives more than 10 rows" in response.text) == (422, True)
 
 

@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 
+from billing_assets.web.workers import Processes
 from tests.bigquery.site import BigQuerySite
 from tests.web.serving import PAGES, get, serving
 
@@ -21,7 +22,7 @@ def first_day(client, **parameters):
 
 def test_on_duckdb_readers_see_the_old_result_during_a_run_and_the_new_one_as_it_ends(site):
     site.configure(FEE.format(31)).load()
-    with serving(site) as client, ThreadPoolExecutor(1) as pool:
+    with serving(site, workers=Processes) as client, ThreadPoolExecutor(1) as pool:
         assert first_day(client) == 1
         with site.project.warehouse():
             assert first_day(client, group_by="app") == 1

@@ -1,15 +1,34 @@
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from tests.web.serving import API, TOKEN
 
 SETTINGS = "start_date = 2020-01-01"
+
+
+@contextmanager
+def running(site, environment):
+    command = [Path(sys.executable).with_name("billing"), "serve", "--port", "0"]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=site.folder, env=os.environ | environment, process_group=0, **output) as server:
+        try:
+            greeting = server.stdout.readline()
+            assert TOKEN not in greeting
+            address = re.search(r"http://127\.0\.0\.1:\d+", greeting)[0]
+            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                yield server, client
+        finally:
+            server.terminate()
 
 
 @pytest.mark.parametrize("token", ["", "  "])
@@ -29,20 +48,43 @@ def test_a_port_in_use_is_named(site):
 def test_the_token_locks_the_server_and_stays_out_of_its_output(site, is_demo):
     site.configure("demo = true" if is_demo else SETTINGS)
     site.write(".env", "" if is_demo else f"BILLING_ADMIN_TOKEN={TOKEN}")
-    environment = os.environ | ({"BILLING_ADMIN_TOKEN": TOKEN} if is_demo else {})
-    command = [sys.executable, "-m", "billing_assets", "serve", "--port", "0"]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, cwd=site.folder, env=environment, **output) as server:
-        try:
-            greeting = server.stdout.readline()
-            address = re.search(r"http://127\.0\.0\.1:\d+", greeting)[0]
-            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-                assert client.get(f"{API}/daily", params={"token": TOKEN}).status_code == 401
-                assert client.post("/sign-in", data={"token": TOKEN}).status_code == 303
-                assert client.get(f"{API}/daily").status_code == 503
-        finally:
-            server.terminate()
-        assert TOKEN not in greeting + server.stdout.read()
+    with running(site, {"BILLING_ADMIN_TOKEN": TOKEN} if is_demo else {}) as (server, client):
+        assert client.get(f"{API}/daily", params={"token": TOKEN}).status_code == 401
+        assert client.post("/sign-in", data={"token": TOKEN}).status_code == 303
+        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
+        server.terminate()
+        assert server.stdout.read() == ""
+
+
+@pytest.mark.slow
+def test_killed_workers_are_replaced_without_a_reader_noticing(site):
+    with running(site.configure(SETTINGS), {}) as (server, client):
+        workers = [child for child in psutil.Process(server.pid).children() if "spawn_main" in str(child.cmdline())]
+        assert len(workers) == 2
+        for worker in workers:
+            worker.kill()
+        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["ctrl-c", "kill"])
+def test_no_worker_outlives_the_server(site, how):
+    with running(site.configure(SETTINGS), {}) as (server, client):
+        assert client.get("/healthz").status_code == 200
+        if how == "kill":
+            server.kill()
+        else:
+            os.killpg(server.pid, signal.SIGINT)
+        # Workers share the server's output, so it ends only when the last of them has.
+        output, _ = server.communicate(timeout=60)
+    assert "Traceback" not in output
+
+
+@pytest.mark.slow
+def test_python_files_beside_the_settings_are_not_run(site):
+    site.configure(SETTINGS).write("multiprocessing.py", "raise SystemExit")
+    with running(site, {}) as (_, client):
+        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
 
 
 def test_the_web_app_loads_neither_dagster_nor_dbt():

@@ -24,6 +24,7 @@ def serve(
 
     from billing_assets.web.access import TOKEN_VARIABLE
     from billing_assets.web.app import create_app
+    from billing_assets.web.workers import Processes, Threads
 
     project = open_project(context)
     # The demo's project is cut off from the real environment, but its dashboard can still be locked.
@@ -35,10 +36,12 @@ def serve(
         )
     if token and len(token) < _ADVISED_TOKEN_LENGTH:
         progress.print(f"{TOKEN_VARIABLE} is short enough to guess. Use `openssl rand -hex 32`.", style="yellow")
-    # No access log: it would keep whatever someone pastes into an address.
-    app = create_app(project, token)
-    config = uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none")
+    # Workers are new interpreters, and must not import from the folder that they start in.
+    os.environ["PYTHONSAFEPATH"] = "1"
     with _listen(host, port) as listener:
+        app = create_app(project, token, Processes(project) if project.dialect.engine == "duckdb" else Threads(project))
+        # No access log: it would keep whatever someone pastes into an address.
+        config = uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         progress.print(f"Dashboard at {address}/ and API reference at {address}/docs. Ctrl-C stops it.")
         uvicorn.Server(config).run([listener])

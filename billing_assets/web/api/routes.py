@@ -1,6 +1,6 @@
 """The routes. Each names a report and the shape that it is sent in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any
 
@@ -29,7 +29,8 @@ from billing_assets.web.api import cost_replies, finding_replies, health_replies
 from billing_assets.web.api.values import Envelope
 from billing_assets.web.problems import API_PREFIX
 from billing_assets.web.questions import DailyQuestion, DriversQuestion, Question, TargetQuestion
-from billing_assets.web.replies import Reading, Replies, Reply
+from billing_assets.web.reading import Reading, Reply
+from billing_assets.web.replies import Replies
 from billing_assets.window import Window
 
 DESCRIPTION = (
@@ -76,11 +77,7 @@ def drivers(request: Request, question: Annotated[DriversQuestion, Query()]) -> 
 @router.get("/explain", response_model=cost_replies.Explanation)
 def explanation(request: Request, question: Annotated[TargetQuestion, Query()]) -> Response:
     """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before."""
-
-    def build(reader: Reader, project: Project, window: Window) -> Report:
-        return explain.build(reader, project, window, explain.default_baseline(window), most=20, **question.filters)
-
-    return _send(request, question, build)
+    return _send(request, question, partial(_against_default, question.filters))
 
 
 @router.get("/forecast", response_model=finding_replies.Forecast)
@@ -143,6 +140,10 @@ def reconciled(request: Request, question: Days) -> Response:
     return _send(request, question, reconciliation.build)
 
 
+def _against_default(filters: Mapping[str, str], reader: Reader, project: Project, window: Window) -> Report:
+    return explain.build(reader, project, window, explain.default_baseline(window), most=20, **filters)
+
+
 def _alone(
     section: Callable[[Reader, Project, Window], Section], reader: Reader, project: Project, window: Window
 ) -> Report:
@@ -150,24 +151,25 @@ def _alone(
 
 
 def _send(request: Request, question: Question, build: Callable[[Reader, Project, Window], Report]) -> Response:
-    model: type[Envelope] = request.scope["route"].response_model
-
-    def make(reading: Reading) -> Reply:
-        report = build(*reading.basis)
-        main, *others = report.sections
-        tables = {"rows": main} | {section.key: section for section in others if section.key in model.model_fields}
-        if question.format == "csv":
-            return reading.csv(tables, question.table)
-        envelope = {
-            "from": report.window.start,
-            "to": report.window.last,
-            "built_at": reading.built_at,
-            "read_at": reading.read_at,
-            "is_sample": reading.project.settings.demo,
-            "notes": report.notes,
-        }
-        reply = model.model_validate(envelope | {name: section.rows for name, section in tables.items()})
-        return Reply(reply.model_dump_json(by_alias=True, exclude_unset=True).encode(), "application/json")
-
     replies: Replies = request.app.state.replies
-    return replies.answer(request, question, make)
+    return replies.answer(request, question, partial(_reply, question, build, request.scope["route"].response_model))
+
+
+def _reply(
+    question: Question, build: Callable[[Reader, Project, Window], Report], model: type[Envelope], reading: Reading
+) -> Reply:
+    report = build(*reading.basis)
+    main, *others = report.sections
+    tables = {"rows": main} | {section.key: section for section in others if section.key in model.model_fields}
+    if question.format == "csv":
+        return reading.csv(tables, question.table)
+    envelope = {
+        "from": report.window.start,
+        "to": report.window.last,
+        "built_at": reading.built_at,
+        "read_at": reading.read_at,
+        "is_sample": reading.project.settings.demo,
+        "notes": report.notes,
+    }
+    reply = model.model_validate(envelope | {name: section.rows for name, section in tables.items()})
+    return Reply(reply.model_dump_json(by_alias=True, exclude_unset=True).encode(), "application/json")

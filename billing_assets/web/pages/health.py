@@ -6,7 +6,7 @@ from typing import Any
 from billing_assets.completeness import feed_name
 from billing_assets.reports import activity, freshness, reconciliation
 from billing_assets.web.questions import Question
-from billing_assets.web.replies import Reading
+from billing_assets.web.reading import Reading
 
 
 def gather(reading: Reading, question: Question) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from billing_assets.reports.report import Report
 from billing_assets.web import charts
 from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
-from billing_assets.web.replies import Reading
+from billing_assets.web.reading import Reading
 from billing_assets.window import Window
 
 GROUPINGS = ("vendor", "env", "app", "service", "resource_id")

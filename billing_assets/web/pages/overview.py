@@ -8,7 +8,7 @@ from billing_assets.reports import forecast, overview
 from billing_assets.web import charts
 from billing_assets.web.pages.history import most_pressing
 from billing_assets.web.questions import Question, link
-from billing_assets.web.replies import Reading
+from billing_assets.web.reading import Reading
 from billing_assets.window import DAY, Window
 
 

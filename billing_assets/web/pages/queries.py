@@ -6,7 +6,7 @@ from billing_assets.incidents.record import read_incidents
 from billing_assets.money import ZERO
 from billing_assets.reports import queries
 from billing_assets.web.questions import Question
-from billing_assets.web.replies import Reading
+from billing_assets.web.reading import Reading
 
 
 def gather(reading: Reading, question: Question) -> dict[str, Any]:

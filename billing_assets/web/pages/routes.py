@@ -1,6 +1,7 @@
 """The pages' routes."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,7 +11,8 @@ from billing_assets.web.layout import render
 from billing_assets.web.pages import health, history, overview, queries, unit_economics
 from billing_assets.web.pages.ranges import ready_ranges
 from billing_assets.web.questions import HistoryQuestion, Question
-from billing_assets.web.replies import Reading, Replies, Reply
+from billing_assets.web.reading import Reading, Reply
+from billing_assets.web.replies import Replies
 
 QuestionT = TypeVar("QuestionT", bound=Question)
 
@@ -45,25 +47,24 @@ def health_page(request: Request, question: Annotated[Question, Query()]) -> Res
 def _show(
     request: Request, question: QuestionT, template: str, gather: Callable[[Reading, QuestionT], Mapping[str, Any]]
 ) -> Response:
-    """Every section of every report that the page gathered is a table, `report.section`, and so also a CSV."""
-
-    def make(reading: Reading) -> Reply:
-        found = gather(reading, question)
-        reports = {name: value for name, value in found.items() if isinstance(value, Report)}
-        tables = {f"{name}.{section.key}": section for name, report in reports.items() for section in report.sections}
-        if question.format == "csv":
-            return reading.csv(tables, question.table)
-        page = render(
-            template,
-            path=request.scope["path"],
-            asked=question.parameters,
-            reading=reading,
-            ranges=ready_ranges(reading.project),
-            tables=tables,
-            **request.app.state.frame,
-            **found,
-        )
-        return Reply(page.encode(), "text/html")
-
+    frame = {"path": request.scope["path"], **request.app.state.frame}
     replies: Replies = request.app.state.replies
-    return replies.answer(request, question, make)
+    return replies.answer(request, question, partial(_page, question, template, gather, frame))
+
+
+def _page(
+    question: QuestionT,
+    template: str,
+    gather: Callable[[Reading, QuestionT], Mapping[str, Any]],
+    frame: Mapping[str, Any],
+    reading: Reading,
+) -> Reply:
+    """Every section of every report that the page gathered is a table, `report.section`, and so also a CSV."""
+    found = gather(reading, question)
+    reports = {name: value for name, value in found.items() if isinstance(value, Report)}
+    tables = {f"{name}.{section.key}": section for name, report in reports.items() for section in report.sections}
+    if question.format == "csv":
+        return reading.csv(tables, question.table)
+    ranges = ready_ranges(reading.project)
+    page = render(template, asked=question.parameters, reading=reading, ranges=ranges, tables=tables, **frame, **found)
+    return Reply(page.encode(), "text/html")

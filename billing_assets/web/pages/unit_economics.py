@@ -8,7 +8,7 @@ from billing_assets.config.attribution import UnitMetric
 from billing_assets.reports import unit_costs
 from billing_assets.web import charts
 from billing_assets.web.questions import Question
-from billing_assets.web.replies import Reading
+from billing_assets.web.reading import Reading
 from billing_assets.window import Window
 
 

@@ -1,0 +1,91 @@
+"""Making one reply from one look at the warehouse. This runs in a worker."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from billing_assets.errors import SettingsError
+from billing_assets.project import Project
+from billing_assets.reports.activity import last_built_at
+from billing_assets.reports.report import Section
+from billing_assets.tables.schema import Table
+from billing_assets.warehouse.interface import Parameter, Reader, Row
+from billing_assets.web.cache import Cache
+from billing_assets.web.questions import Question
+from billing_assets.window import Window
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_CACHE_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One look at the warehouse. Everything in a reply comes from the same one."""
+
+    reader: Reader
+    project: Project
+    window: Window
+    built_at: datetime
+    read_at: datetime
+
+    @property
+    def basis(self) -> tuple[Reader, Project, Window]:
+        """What every report is built from."""
+        return self.reader, self.project, self.window
+
+    def csv(self, tables: Mapping[str, Section], name: str | None) -> "Reply":
+        if name and name not in tables:
+            raise SettingsError(f"table: use one of {', '.join(tables)}.")
+        section = tables[name or next(iter(tables))]
+        file = f"{'sample-' if self.project.settings.demo else ''}{section.key}-{self.window.last}.csv"
+        return Reply(section.csv().encode(), "text/csv", {"Content-Disposition": f'attachment; filename="{file}"'})
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes
+    media_type: str
+    headers: Mapping[str, str] | None = None
+
+
+def _row_cache() -> Cache[list[Row]]:
+    # A statement with its file names weighs about as much as ten rows.
+    return Cache(_CACHE_ROWS, lambda rows: len(rows) + 10)
+
+
+_published_rows = _row_cache()
+
+
+def read_reply(question: Question, make: Callable[[Reading], Reply], project: Project, *, is_crowded: bool) -> Reply:
+    window = question.window(project.history)
+    # On DuckDB a statement names files that never change, so its rows hold for good. On BigQuery they hold
+    # for one reply only: costs from before a run, beside statuses from after it, would pass for complete.
+    rows = _published_rows if project.dialect.engine == "duckdb" else _row_cache()
+    with project.reader(is_crowded=is_crowded) as source:
+        reader = _RememberingReader(source, rows)
+        return make(Reading(reader, project, window, last_built_at(reader), project.clock()))
+
+
+class _RememberingReader:
+    """The reports of one page ask many of the same things."""
+
+    def __init__(self, source: Reader, rows: Cache[list[Row]]) -> None:
+        self.dialect = source.dialect
+        self._source = source
+        self._rows = rows
+
+    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
+        return self._source.table(table, *periods, summed=summed)
+
+    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
+        rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
+        return list(map(dict.copy, rows))
+
+    def read_whole(self, table: Table) -> list[Row]:
+        return self._source.read_whole(table)
+
+    def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
+        return self._source.batches(sql)
