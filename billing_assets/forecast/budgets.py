@@ -10,6 +10,8 @@ from billing_assets.forecast.month import Forecast
 from billing_assets.money import ZERO, dollars
 
 _FEWEST_DAYS_TO_WARN = 3
+# Any less would read as $1,500.00 passing $1,500.00.
+_LEAST_EXCESS = Decimal("0.005")
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,12 @@ class Standing:
 
     @property
     def status(self) -> Literal["ok", "forecast_over", "over", "unknown"]:
-        if (self.forecast.month_to_date or ZERO) > self.monthly_usd:
+        too_much = self.monthly_usd + _LEAST_EXCESS
+        if (self.forecast.month_to_date or ZERO) >= too_much:
             return "over"
         if not self.forecast.outlook:
             return "unknown"
-        return "forecast_over" if self.forecast.outlook.likely > self.monthly_usd else "ok"
+        return "forecast_over" if self.forecast.outlook.likely >= too_much else "ok"
 
     @property
     def title(self) -> str:
