@@ -3,6 +3,7 @@
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 ZERO = Decimal(0)
+HALF_A_CENT = Decimal("0.005")
 _NINE_PLACES = Decimal("1e-9")
 _WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
 

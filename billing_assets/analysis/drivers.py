@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from billing_assets.money import ZERO, stored
+from billing_assets.money import HALF_A_CENT, ZERO, stored
 from billing_assets.warehouse.interface import Row
 
 DRIVER_KEYS = ("source", "vendor", "service", "sku", "project", "env", "app", "charge_category", "usage_unit")
 AMOUNTS = ("before_usd", "after_usd", "change_usd", "volume_usd", "price_usd", "other_usd")
 # Vendors round each line, so an unchanged rate moves the average price by a hair.
 _SAME_PRICE = Decimal("0.0001")
-_HALF_A_CENT = Decimal("0.005")
 
 
 def largest_first(items: Iterable[Row]) -> list[Row]:
@@ -41,7 +40,7 @@ def _volume_and_price(item: Row) -> tuple[Decimal, Decimal]:
     before, after = item["before_quantity"], item["after_quantity"]
     if before > 0 and after >= 0:
         volume = stored(item["before_gross"] * (after - before) / before)
-        dust = min(abs(item["after_gross"]) * _SAME_PRICE, _HALF_A_CENT)
+        dust = min(abs(item["after_gross"]) * _SAME_PRICE, HALF_A_CENT)
         is_rounding = after != before and abs(change - volume) < dust
         return (change, ZERO) if is_rounding else (volume, change - volume)
     is_first_use = not before and not item["before_gross"] and after > 0

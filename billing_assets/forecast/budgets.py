@@ -7,11 +7,9 @@ from typing import Literal
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.forecast.month import Forecast
-from billing_assets.money import ZERO, dollars
+from billing_assets.money import HALF_A_CENT, ZERO, dollars
 
 _FEWEST_DAYS_TO_WARN = 3
-# Any less would read as $1,500.00 passing $1,500.00.
-_LEAST_EXCESS = Decimal("0.005")
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Standing:
 
     @property
     def status(self) -> Literal["ok", "forecast_over", "over", "unknown"]:
-        too_much = self.monthly_usd + _LEAST_EXCESS
+        too_much = self.monthly_usd + HALF_A_CENT  # Any less would read as $1,500.00 passing $1,500.00.
         if (self.forecast.month_to_date or ZERO) >= too_much:
             return "over"
         if not self.forecast.outlook:
