@@ -87,8 +87,12 @@ def test_any_two_periods_give_the_same_answers_as_their_days(built, window, base
 @pytest.mark.parametrize("period", [JUNE, SUMMER])
 def test_a_whole_month_or_quarter_is_read_from_its_sums(built, period):
     with built.project.reader() as reader:
-        days = reader.query(f"select distinct usage_date from {reader.table(rollups.DETAIL, period, summed=True)}")
-    assert days == [{"usage_date": period.start}]
+        sums, days = (
+            reader.query(f"select usage_date from {reader.table(rollups.DETAIL, period, summed=summed)}")
+            for summed in (True, False)
+        )
+    assert 0 < len(sums) < len(days) / 3
+    assert {row["usage_date"] for row in sums} == {period.start}
 
 
 @pytest.mark.slow

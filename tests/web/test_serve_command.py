@@ -31,6 +31,11 @@ def running(site, environment):
             server.terminate()
 
 
+def assert_answers_that_nothing_is_built(client):
+    reply = client.get(f"{API}/daily")
+    assert (reply.status_code, "holds no results yet" in reply.text) == (503, True)
+
+
 @pytest.mark.parametrize("token", ["", "  "])
 def test_it_refuses_to_listen_beyond_loopback_without_a_token(site, token):
     result = site.configure(SETTINGS).cli("serve", "--host", "0.0.0.0", BILLING_ADMIN_TOKEN=token)
@@ -51,7 +56,7 @@ def test_the_token_locks_the_server_and_stays_out_of_its_output(site, is_demo):
     with running(site, {"BILLING_ADMIN_TOKEN": TOKEN} if is_demo else {}) as (server, client):
         assert client.get(f"{API}/daily", params={"token": TOKEN}).status_code == 401
         assert client.post("/sign-in", data={"token": TOKEN}).status_code == 303
-        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
+        assert_answers_that_nothing_is_built(client)
         server.terminate()
         assert server.stdout.read() == ""
 
@@ -63,7 +68,7 @@ def test_killed_workers_are_replaced_without_a_reader_noticing(site):
         assert len(workers) == 2
         for worker in workers:
             worker.kill()
-        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
+        assert_answers_that_nothing_is_built(client)
 
 
 @pytest.mark.slow
@@ -84,7 +89,7 @@ def test_no_worker_outlives_the_server(site, how):
 def test_python_files_beside_the_settings_are_not_run(site):
     site.configure(SETTINGS).write("multiprocessing.py", "raise SystemExit")
     with running(site, {}) as (_, client):
-        assert "holds no results yet" in client.get(f"{API}/daily").json()["detail"]
+        assert_answers_that_nothing_is_built(client)
 
 
 def test_the_web_app_loads_neither_dagster_nor_dbt():
