@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager, nullcontext
 from billing_assets.errors import BuildError
 from billing_assets.forecast.mart import build_forecast
 from billing_assets.planner.inputs import window_input
-from billing_assets.planner.plan import Step, read_plan
+from billing_assets.planner.plan import REACH, Step, read_plan
 from billing_assets.project import Project
 from billing_assets.transform.dbt_command import EVERYTHING, QUERIES_ONLY, Dbt, NodeResult
 from billing_assets.transform.restatements import record_totals
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.load_filters import read_load_filters
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,10 @@ def build(
     plan = read_plan(warehouse, project)
     plan.record(warehouse, plan.started(step), project.clock())
     inputs = {**plan.inputs, **window_input(project, step.window)}
+    if project.dialect.engine == "bigquery":
+        tables = [table.short_name for source in project.sources for table in source.raw_tables]
+        days_read = step.window.reaching_back(max(REACH[track] for track in step.tracks))
+        inputs["load_filters"] = read_load_filters(warehouse, tables, days_read)
     with warehouse.lent_to_dbt():
         results = dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, inputs)
     for result in results:

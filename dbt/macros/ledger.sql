@@ -28,5 +28,9 @@
             on stored.source = loads.source and stored.usage_date = loads.usage_date
             and stored.scope = loads.scope and stored.load_id = loads.load_id
         where {{ in_window('stored.usage_date', days_before) }} and loads.raw_table = '{{ table }}'
+        {%- if on_bigquery() %}
+            {#- The join decides which rows count. These constants let BigQuery skip the blocks of other loads. #}
+            and ({{ build_input('load_filters', {}).get(table, 'true') }})
+        {%- endif %}
     )
 {%- endmacro %}

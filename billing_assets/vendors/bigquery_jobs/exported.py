@@ -19,7 +19,7 @@ from billing_assets.vendors.delivery import Batch, Delivery
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
 from billing_assets.warehouse.interface import Row
-from billing_assets.warehouse.layout import current_loads_sql
+from billing_assets.warehouse.load_filters import read_current_loads
 from billing_assets.window import DAY, Window
 
 
@@ -135,12 +135,13 @@ def _each_job_once(parts: Sequence[str], reader: FileReader) -> str:
 
 
 def _stored_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:
-    bound = f"{within('usage_date', Window.spanning(days))} and usage_date in ({', '.join(map(day_literal, days))})"
+    span = Window.spanning(days)
     with context.warehouse() as warehouse:
-        ours = f"source = {warehouse.dialect.text(source.name)} and raw_table = '{RUNS.short_name}' and {bound}"
+        loads = read_current_loads(warehouse, span)[RUNS.short_name]
+        ours = [load.sql(warehouse.dialect) for load in loads if load.source == source.name]
         sql = (
-            f"select {RUN_LIST} from (select load_id, {RUN_LIST} from {warehouse.table(RUNS)} where {bound}) as runs "
-            f"inner join ({current_loads_sql(warehouse, ours)}) as loads using (usage_date, load_id)"
+            f"select {RUN_LIST} from {warehouse.table(RUNS)} as stored where {within('usage_date', span)} "
+            f"and usage_date in ({', '.join(map(day_literal, days))}) and ({' or '.join(ours) or 'false'})"
         )
         return f"from {reader.keep_batches(warehouse.batches(sql), RUN_SCHEMA)}"
 
