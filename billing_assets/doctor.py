@@ -6,11 +6,17 @@ from functools import partial
 from typing import Literal
 
 from billing_assets.alerts.channels import configured_channels
+from billing_assets.atomic import draft_in
+from billing_assets.errors import WarehouseError
 from billing_assets.ingest.load import fetch_context
 from billing_assets.project import Project
 from billing_assets.run_log import describe
 from billing_assets.tables.loads import LOAD_LEDGER
+from billing_assets.transform.dbt_command import Dbt
 from billing_assets.vendors.source import Source
+from billing_assets.warehouse.published import is_damaged, published_folder
+
+_SPARE_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,9 @@ def examine(project: Project) -> Iterator[Diagnosis]:
     yield Diagnosis("settings", "ok", f"{settings.file}: {len(project.sources)} sources, {len(settings.rules)} rules")
     if not project.sources:
         yield Diagnosis("sources", "note", f"none is configured; add one to {settings.file.name}")
+    yield _attempt(project, "disk", partial(_probe_disk, project))
+    # Before the warehouse is tried, since any turn on it repairs the published copy.
+    yield _attempt(project, "caches", partial(_probe_caches, project))
     yield _attempt(project, "warehouse", partial(_probe_warehouse, project))
     for source in project.sources:
         yield _attempt(project, source.name, partial(_probe_source, project, source))
@@ -43,6 +52,35 @@ def _attempt(project: Project, subject: str, probe: Callable[[], str]) -> Diagno
         return Diagnosis(subject, "ok", probe())
     except Exception as error:
         return Diagnosis(subject, "FAILED", describe(error, project))
+
+
+def _probe_disk(project: Project) -> str:
+    """Opening a database needs no space, so only writing shows that the disk is full."""
+    settings = project.settings
+    folders = {settings.state_folder}
+    if settings.warehouse.engine == "duckdb":
+        folders.add(settings.duckdb_path.parent)
+    for folder in folders:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with draft_in(folder) as draft:
+                draft.write_bytes(bytes(_SPARE_BYTES))
+        except OSError as error:
+            fix = "Free some space, or check its permissions."
+            raise WarehouseError(f"Cannot write in {folder}: {error.strerror}. {fix}") from None
+    return f"{' and '.join(sorted(map(str, folders)))} can be written"
+
+
+def _probe_caches(project: Project) -> str:
+    """Repairs what it finds, so that `ok` holds when it is said."""
+    repaired = []
+    published = published_folder(project.settings)
+    if project.settings.warehouse.engine == "duckdb" and is_damaged(published):
+        with project.warehouse():
+            repaired.append(f"the copy that reports read ({published})")
+    if (dbt := Dbt(project)).is_cache_damaged:
+        repaired.append(f"dbt's manifest ({dbt.manifest()})")
+    return f"damaged or out of date, and now written again: {'; '.join(repaired)}" if repaired else "none is damaged"
 
 
 def _probe_warehouse(project: Project) -> str:

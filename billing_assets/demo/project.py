@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx
 
+from billing_assets.atomic import write_whole
 from billing_assets.config.settings import STATE_FOLDER, Settings
 from billing_assets.demo.company import CLOUDFLARE_ANCHOR, HISTORY_DAYS, Company
 from billing_assets.errors import SettingsError
@@ -68,7 +69,10 @@ def _stand_in(source_type: str) -> ModuleType:
 def _first_start(state_folder: Path, today: date) -> date:
     """Remembered, so that the sample's history grows from day to day instead of sliding."""
     remembered = state_folder / "sample-start-date"
-    if not remembered.exists():
-        state_folder.mkdir(parents=True, exist_ok=True)
-        remembered.write_text(str(today - (HISTORY_DAYS - 1) * DAY))
-    return date.fromisoformat(remembered.read_text())
+    try:
+        return date.fromisoformat(remembered.read_text())
+    except (FileNotFoundError, ValueError):
+        start = today - (HISTORY_DAYS - 1) * DAY
+    state_folder.mkdir(parents=True, exist_ok=True)
+    write_whole(remembered, str(start))
+    return start

@@ -1,16 +1,17 @@
 """The dbt project's models and tests, as dagster-dbt reads them from the manifest.
 
 Importing dagster-dbt imports dbt, which would add seconds to every run and sensor process. So its
-reading is kept beside the manifest, and made again only when the manifest is.
+reading is kept beside the manifest, and made again only with the manifest, or when it is damaged.
 """
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
+
+from billing_assets.atomic import write_whole
 
 
 class Model(BaseModel):
@@ -37,11 +38,12 @@ class DbtGraph(BaseModel):
 
 def read_graph(manifest: Path) -> DbtGraph:
     kept = manifest.with_name("assets.json")
-    if not kept.exists():
-        draft = kept.with_name(uuid4().hex)
-        draft.write_text(_translate(json.loads(manifest.read_bytes())).model_dump_json(), encoding="utf-8")
-        draft.replace(kept)
-    return DbtGraph.model_validate_json(kept.read_bytes())
+    try:
+        return DbtGraph.model_validate_json(kept.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        graph = _translate(json.loads(manifest.read_bytes()))
+    write_whole(kept, graph.model_dump_json())
+    return graph
 
 
 def _table(node: Mapping[str, Any]) -> str:

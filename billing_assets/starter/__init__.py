@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from billing_assets.atomic import write_whole
 from billing_assets.errors import SettingsError
 from billing_assets.window import DAY
 
@@ -25,7 +26,7 @@ def write_new(file: Path, text: str) -> bool:
         file.parent.mkdir(parents=True, exist_ok=True)
         if file.exists():
             return False
-        file.write_text(text, encoding="utf-8")
+        write_whole(file, text)
     except OSError as error:
         raise SettingsError(f"Cannot write {file}: {error.strerror}") from None
     return True

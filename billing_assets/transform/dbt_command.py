@@ -9,9 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filelock import FileLock
+
 from billing_assets.errors import BuildError
 from billing_assets.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.project import Project
+from billing_assets.transform import parse_cache
 from billing_assets.transform.launch import launch, started_early
 from billing_assets.vendors.delivery import to_json
 from billing_assets.warehouse.cost_guard import explain_byte_cap
@@ -24,7 +27,6 @@ QUERIES_ONLY = "+tag:queries"
 
 # Linux limits one environment variable to 128 KiB.
 _CHUNK = 100_000
-_PARSE_CACHE = "partial_parse.msgpack"
 
 Launcher = Callable[[Sequence[str], Mapping[str, str]], str]
 """Runs dbt with these arguments and extra environment, and returns what it printed."""
@@ -102,22 +104,26 @@ class Dbt:
         shape = digest(code_fingerprint(), to_json([profile(project), self._environment]))
         self._parsed = self._home / f"parsed-{shape}"
 
+    @property
+    def is_cache_damaged(self) -> bool:
+        return self._parsed.exists() and not parse_cache.is_whole(self._parsed)
+
     def manifest(self) -> Path:
-        """Parse once for each version of the project and set of source types."""
-        if not self._parsed.exists():
+        """Parse once for each version of the project and set of source types, and again if the result is damaged."""
+        if not parse_cache.is_whole(self._parsed):
             self._home.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=self._home) as folder:
-                target = Path(folder, "target")
-                output = self._launch(self._arguments(["parse"], target), self._environment)
-                if not (target / "manifest.json").exists():
-                    raise BuildError(f"dbt could not parse its project:\n{output.strip()}")
-                try:
-                    target.rename(self._parsed)
-                except OSError:
-                    # Another process finished the same parse first.
-                    if not self._parsed.exists():
-                        raise
-        return self._parsed / "manifest.json"
+            with FileLock(self._home / "parse.lock"):
+                # Another process may have parsed while this one waited.
+                if not parse_cache.is_whole(self._parsed):
+                    self._parse()
+        return self._parsed / parse_cache.MANIFEST
+
+    def _parse(self) -> None:
+        with TemporaryDirectory(dir=self._home) as folder:
+            target = Path(folder, "target")
+            output = self._launch(self._arguments(["parse"], target), self._environment)
+            if not parse_cache.keep(target, self._parsed):
+                raise BuildError(f"dbt could not parse its project into {self._home}:\n{output.strip()[-2000:]}")
 
     @contextmanager
     def getting_ready(self) -> Iterator[None]:
@@ -133,20 +139,18 @@ class Dbt:
         target = self._with_parse_cache(self._home / "last-build")
         arguments = self._arguments(["build", "--select", selection], target)
         output = self._launch(arguments, self._environment | input_environment(inputs))
-        results = target / "run_results.json"
-        if not results.exists():
-            raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}")
-        return [
-            NodeResult(result["unique_id"], result["status"], self._explain(result["message"] or ""))
-            for result in json.loads(results.read_text(encoding="utf-8"))["results"]
-        ]
+        try:
+            results = json.loads((target / "run_results.json").read_bytes())["results"]
+        except (FileNotFoundError, ValueError):
+            raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}") from None
+        return [NodeResult(each["unique_id"], each["status"], self._explain(each["message"] or "")) for each in results]
 
     def _with_parse_cache(self, target: Path) -> Path:
-        parse_cache = self.manifest().with_name(_PARSE_CACHE)
+        partial_parse = self.manifest().with_name(parse_cache.PARTIAL_PARSE)
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir()
-        if parse_cache.exists():
-            shutil.copy(parse_cache, target)
+        if partial_parse.exists():
+            shutil.copy(partial_parse, target)
         return target
 
     def _arguments(self, command: list[str], target: Path) -> list[str]:

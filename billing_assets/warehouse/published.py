@@ -2,19 +2,22 @@
 
 Files are immutable, and an index lists the current ones: for each table, a file by its signature.
 A mart has a file per month, and a rollup one per month or quarter. Their signatures start with its first day.
+
+A file's whole name is its checksum. That shows damage, and leaves nothing for a glob to select a table by:
+replaced files stay a while for readers that are under way, so a glob would count their rows twice.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import duckdb
+from pydantic import BaseModel, ValidationError
 
+from billing_assets.atomic import checksum
 from billing_assets.config.settings import Settings
-from billing_assets.errors import NothingBuiltError
+from billing_assets.errors import NothingBuiltError, WarehouseError
 from billing_assets.tables.schema import Table
 from billing_assets.warehouse import rollups
 from billing_assets.warehouse.dialect import DUCKDB, within
@@ -24,21 +27,63 @@ from billing_assets.window import Window, merged
 
 INDEX = "index.json"
 
-_parsed = lru_cache(maxsize=1)(json.loads)
+
+class DamagedCopyError(WarehouseError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"The copy that reports read, {folder}, is damaged. `billing run` writes it again.")
+
+
+class Index(BaseModel):
+    version: str | None = None
+    tables: dict[str, dict[str, str]]
+
+    @property
+    def files(self) -> set[str]:
+        return {file for parts in self.tables.values() for file in parts.values()}
+
+
+_parsed = lru_cache(maxsize=1)(Index.model_validate_json)
 
 
 def published_folder(settings: Settings) -> Path:
     return settings.duckdb_path.with_suffix(".published")
 
 
-def read_index(folder: Path) -> dict[str, Any]:
-    index = folder / INDEX
-    return _parsed(index.read_bytes()) if index.exists() else {"tables": {}}
+def read_index(folder: Path) -> Index:
+    try:
+        return _parsed((folder / INDEX).read_bytes())
+    except FileNotFoundError:
+        return Index(tables={})
+    except ValidationError:
+        raise DamagedCopyError(folder) from None
+    except OSError as error:
+        raise WarehouseError(f"Cannot read the copy that reports use: {error}") from error
 
 
 def published_version(settings: Settings) -> str | None:
     """Changes whenever readers would see something new."""
-    return read_index(published_folder(settings)).get("version")
+    return read_index(published_folder(settings)).version
+
+
+def is_damaged(folder: Path) -> bool:
+    try:
+        return not all(is_whole(folder / file) for file in read_index(folder).files)
+    except DamagedCopyError:
+        return True
+
+
+def is_whole(file: Path) -> bool:
+    try:
+        status = file.stat()
+        return _checksum(file, status.st_size, status.st_ctime_ns) == file.name
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=8192)
+def _checksum(file: Path, size: int, changed_at: int) -> str:
+    """Every turn on the warehouse asks, so a process reads each file only once for as long as it stays unchanged."""
+    return checksum(file)
 
 
 def scan(folder: Path, files: Iterable[str]) -> str:
@@ -64,7 +109,7 @@ def _all_rows(files: str) -> list[Row]:
 class PublishedReader(DuckDbReader):
     def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self._folder = folder
-        self._tables: dict[str, dict[str, str]] = read_index(folder)["tables"]
+        self._tables = read_index(folder).tables
         super().__init__(connection)
 
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
@@ -99,5 +144,11 @@ class PublishedReader(DuckDbReader):
 
 @contextmanager
 def read_published(settings: Settings, *, is_crowded: bool = False) -> Iterator[PublishedReader]:
-    with _engine(is_crowded=is_crowded).cursor() as connection:
-        yield PublishedReader(published_folder(settings), connection)
+    folder = published_folder(settings)
+    try:
+        with _engine(is_crowded=is_crowded).cursor() as connection:
+            yield PublishedReader(folder, connection)
+    except WarehouseError as error:
+        if isinstance(error.__cause__, duckdb.Error) and is_damaged(folder):
+            raise DamagedCopyError(folder) from error
+        raise
