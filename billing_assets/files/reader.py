@@ -16,7 +16,7 @@ from billing_assets.files.head import Head, read_head, with_plain_line_ends
 from billing_assets.files.listing import DataFile
 from billing_assets.files.scans import Scan, path_literal, scan_csv, scan_json, scan_parquet
 from billing_assets.files.selects import daily_counts, typed_rows
-from billing_assets.files.values import REFUSAL
+from billing_assets.files.values import NOT_LABELS, REFUSAL
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.duckdb_reader import connect
@@ -34,6 +34,7 @@ class FileReader:
     def __init__(self, context: FetchContext, given: FileFormat) -> None:
         self._scratch = context.scratch
         self._given = given
+        self._without_labels: dict[tuple[str, str], int] = {}
         self.connection = connect(
             memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
         )
@@ -43,6 +44,16 @@ class FileReader:
 
     def __exit__(self, *error: object) -> None:
         self.connection.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the person running the pipeline should know about the files read so far."""
+        if not self._without_labels:
+            return []
+        (file, column), rows = min(self._without_labels), sum(self._without_labels.values())
+        others = " and other files" if any(name != file for name, _ in self._without_labels) else ""
+        loaded = "1 row is" if rows == 1 else f"{rows:,} rows are"
+        return [f"{file}{others}: {loaded} loaded without labels, because {column} is not a JSON object there"]
 
     def read(
         self,
@@ -55,14 +66,17 @@ class FileReader:
 
         Text is parsed and checked once, into Parquet. Parquet is read in place, so its bad values
         surface in the first query that reads them: pass the file to `query`.
+        A column that the file lacks is NULL, whereas an empty list in a `json` column is `[]`.
         `what` completes "it is not …". `recognize` may say what a file with these column names is instead.
         """
         with _blaming(file):
             head, scan = self._open(file, columns, what, recognize)
-            if not scan.is_text:
-                return typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
-            copy = self._parse(file, head, scan, columns, lambda scan: self._copy(typed_rows(scan, columns)))
-        return f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
+            if scan.is_text:
+                copy = self._parse(file, head, scan, columns, lambda scan: self._copy(typed_rows(scan, columns)))
+                rows = f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
+            else:
+                rows = typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
+            return self._noting_bad_labels(file, scan, columns, rows)
 
     def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
         """Count rows by day and keys in one pass, into a Parquet file.
@@ -117,6 +131,17 @@ class FileReader:
             raise SourceError(f"it is {instead}")
         _check_columns(scan, head, columns, what)
         return head, scan
+
+    def _noting_bad_labels(self, file: DataFile, scan: Scan, columns: Mapping[str, Column], rows: str) -> str:
+        for alias, column in columns.items():
+            cells = {name: cell for name in column.names if column.kind == "labels" and (cell := scan.find(name))}
+            if any(cell.type_id != "list" for cell in cells.values()):
+                labels = identifier(alias)
+                [bad] = self.query(f"select count_if({labels} = {NOT_LABELS}) as rows from ({rows})")
+                if bad["rows"]:
+                    self._without_labels[file.name, next(iter(cells))] = bad["rows"]
+                    rows = f"select * replace (nullif({labels}, {NOT_LABELS}) as {labels}) from ({rows})"
+        return rows
 
     def _scan(self, path: Path, head: Head, columns: Mapping[str, Column], careful: bool) -> Scan:
         if head.format == "parquet":

@@ -10,6 +10,8 @@ from billing_assets.files.columns import Kind
 from billing_assets.warehouse.dialect import DUCKDB
 
 REFUSAL = "billing-assets refuses: "
+NOT_LABELS = "''"
+"""What a `labels` cell gives when it holds something else, such as plain text. Its row still has a cost."""
 SQL_TYPES: dict[Kind, str] = {
     "string": "varchar",
     "int64": "bigint",
@@ -162,13 +164,36 @@ def _json(text: str, name: str, spelling: Spelling) -> str:
 
 
 def _labels(text: str, name: str, spelling: Spelling) -> str:
-    pairs = f"""from_json({text}, '[{{"key": "varchar", "value": "varchar"}}]')"""
+    def from_pairs(key: str, value: str) -> str:
+        return _pairs_as_object(f"""from_json({text}, '[{{"{key}": "varchar", "{value}": "varchar"}}]')""")
+
+    # Google's FOCUS export capitalizes the two names.
+    pairs = rf"""case
+        when regexp_matches({text}, '"Key"\s*:') then {from_pairs("Key", "Value")}
+        when regexp_matches({text}, '"key"\s*:') then {from_pairs("key", "value")}
+    end"""
+    braced = f"'{{' || {text} || '}}'"
     return f"""case
         when {text} in ('[]', '{{}}') then null
-        when starts_with({text}, '{{') and json_valid({text}) then {text}
-        when starts_with({text}, '[') and json_valid({text}) then {_pairs_as_object(pairs)}
-        when json_valid('{{' || {text} || '}}') then '{{' || {text} || '}}'
-        else {spelling.refuse("is not a JSON object. If this is the last row, the file is cut off.", name, text)}
+        when starts_with({text}, '{{') and json_valid({text}) then {_filled_first(text)}
+        when starts_with({text}, '[') and json_valid({text}) then coalesce({pairs}, {NOT_LABELS})
+        when json_valid({braced}) then {_filled_first(braced)}
+        else {NOT_LABELS}
+    end"""
+
+
+def _filled_first(labels: str) -> str:
+    """Rules ignore a key's case and take its first value, so an empty `Team` must not come before `team`."""
+    members = f"list_zip(json_keys({labels}), json_extract({labels}, '$.*'))"
+    is_empty = """cast(member[2] as varchar) in ('""', 'null')"""
+    filled, empty = (
+        f"[concat(to_json(member[1]), ':', member[2]) for member in {members} if {test}]"
+        for test in (f"not {is_empty}", is_empty)
+    )
+    return f"""case
+        when not contains({labels}, '""') and not contains({labels}, 'null') then {labels}
+        when list_unique(json_keys(lower({labels}))) = len(json_keys({labels})) then {labels}
+        else concat('{{', array_to_string({filled} || {empty}, ','), '}}')
     end"""
 
 
@@ -177,7 +202,7 @@ def _pairs_as_object(pairs: str) -> str:
     as_map = f"try(cast(to_json(map_from_entries([(pair.key, pair.value) for pair in {pairs}])) as varchar))"
     member = "concat(to_json(pair.key), ':', coalesce(cast(to_json(pair.value) as varchar), 'null'))"
     members = f"array_to_string([{member} for pair in {pairs} if pair.key is not null], ',')"
-    return f"coalesce({as_map}, concat('{{', {members}, '}}'))"
+    return _let("joined", f"coalesce({as_map}, concat('{{', {members}, '}}'))", _filled_first("joined"))
 
 
 def _let(name: str, value: str, body: str) -> str:

@@ -1,15 +1,23 @@
+import csv
 import gzip
+import io
+import json
 from datetime import datetime
 from decimal import Decimal
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from billing_assets.config.attribution import Match
 from billing_assets.errors import SourceError
 from billing_assets.files.columns import Column, FileFormat
 from billing_assets.files.listing import find_files
 from billing_assets.files.reader import FileReader
 from billing_assets.ingest.load import fetch_context
+from billing_assets.matching import match_sql
+from billing_assets.warehouse.dialect import DUCKDB
 
 COLUMNS = {
     "start": Column("timestamp", "ChargeStart", required=True),
@@ -35,6 +43,7 @@ def read(site):
         [file] = find_files(project.settings, "in/*")
         with fetch_context(project) as context, FileReader(context, FileFormat(**settings)) as reader:
             rows = reader.query(reader.read(file, COLUMNS, "a bill"), file)
+            read.notes = reader.notes
         return [tuple(str(row[c]) if isinstance(row[c], datetime) else row[c] for c in columns) for row in rows]
 
     return read
@@ -82,6 +91,51 @@ def test_parquet_gives_the_same_from_its_own_types(read, site):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(SourceError, match=r"bill\.parquet: it is cut off"):
         read(None)
+
+
+def with_tags(form, *tags):
+    rows = [{"ChargeStart": "2026-06-02", "Tags": each} for each in tags]
+    if form == "json":
+        return "".join(f"{json.dumps(row)}\n" for row in rows)
+    rows = [
+        row | {"Tags": each if isinstance(each, str) else json.dumps(each)}
+        for row, each in zip(rows, tags, strict=True)
+    ]
+    if form == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), content := io.BytesIO())
+    else:
+        csv.writer(content := io.StringIO()).writerows([rows[0], *(row.values() for row in rows)])
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_googles_capitalized_keys_and_values_are_labels(read, form):
+    tags = [{"Key": "team", "Value": "web"}], [{"key": "Key", "value": '"Key":'}]
+    assert read(with_tags(form, *tags), ["tags"]) == [('{"team":"web"}',), ('{"Key":"\\"Key\\":"}',)]
+    assert read.notes == []
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+@pytest.mark.parametrize("odd", ["owned by the web team", "{'team': 'web'}", ["web"]])
+def test_a_row_with_plain_text_for_tags_is_loaded_with_a_note(read, form, odd):
+    rows = read(with_tags(form, {"a": "b"}, odd, {}), ["tags"])
+    assert [tags and json.loads(tags) for (tags,) in rows] == [{"a": "b"}, None, None]
+    assert read.notes == ["in/it's [1].dat: 1 row is loaded without labels, because Tags is not a JSON object there"]
+
+
+def test_an_empty_tag_does_not_hide_its_twin_in_another_case(read):
+    tags = [
+        {"Environment": "", "environment": "prod"},
+        {"environment": "prod", "Environment": ""},
+        {"n": {"a": 1}, "ENVIRONMENT": None, "Environment": "prod"},
+        '"Environment": "", "environment": "prod"',
+        [{"key": "Environment", "value": ""}, {"key": "environment", "value": "prod"}],
+    ]
+    rule = match_sql(DUCKDB, Match(labels={"environment": "prod"}))
+    rows = read(with_tags("csv", *tags), ["tags"])
+    matched = [duckdb.execute(f"select {rule} from (select ? as labels)", row).fetchall() for row in rows]
+    assert matched == [[(True,)]] * len(tags)
+    assert json.loads(rows[2][0]) == tags[2]
 
 
 def test_an_ambiguous_date_names_the_setting_that_settles_it(read):
