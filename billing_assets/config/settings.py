@@ -16,6 +16,7 @@ from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
 from billing_assets.config.section import Day, Section, Text, validate
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.errors import SettingsError
+from billing_assets.money import stored
 
 STATE_FOLDER = ".billing"
 EARLIEST_START = date(2010, 1, 1)
@@ -35,9 +36,14 @@ def _valid_cron(line: str) -> str:
 Cron = Annotated[str, AfterValidator(_valid_cron)]
 
 
+def _to_nine_places(rate: Decimal) -> Decimal:
+    """Both engines keep nine, and the totals that they are checked against must use the very same rate."""
+    return rate if stored(rate) == rate else stored(rate)
+
+
 class CurrencyRate(Section):
     currency: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True)]
-    per_usd: Annotated[Decimal, Field(gt=0, decimal_places=9)]
+    per_usd: Annotated[Decimal, Field(ge=Decimal("1e-9"), lt=10**15), AfterValidator(_to_nine_places)]
     since: Day = Field(alias="from", default=EARLIEST_START)
 
 

@@ -63,6 +63,18 @@ def test_settings_saved_by_notepad_keep_their_exact_decimals(site):
     assert load_project(site.file).settings.units_per_usd("EUR", date(2026, 6, 1)) == Decimal("0.1")
 
 
+def test_a_rate_with_fifteen_decimals_is_accepted_at_the_warehouses_nine(site):
+    site.configure(f"{START}[[currency_rates]]\ncurrency = 'EUR'\nper_usd = 0.853461238512345\n")
+    assert load_project(site.file).settings.units_per_usd("EUR", date(2026, 6, 1)) == Decimal("0.853461239")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_an_env_file_in_utf_16_is_named_with_the_cause(site, encoding):
+    site.configure(START).write(".env", "RESEND_API_KEY=secret\n".encode(encoding))
+    with pytest.raises(SettingsError, match=r"\.env is not UTF-8 text.*UTF-16"):
+        load_project(site.file)
+
+
 def test_the_environment_wins_over_the_env_file(site, monkeypatch):
     site.configure(START).write(".env", "RESEND_API_KEY=from-$file\nRAILWAY_API_TOKEN=from-file\nUNSET=\n")
     monkeypatch.setenv("RAILWAY_API_TOKEN", "from-shell")
