@@ -47,5 +47,11 @@ def stored(site, table=RUNS):
         )
 
 
+def open_days(site):
+    with site.project.warehouse() as warehouse:
+        loads = warehouse.query(current_loads_sql(warehouse, "proves_day"))
+    return {load["usage_date"].day for load in loads if not load["is_final"]}
+
+
 def stored_layouts(site):
     return {row["table_id"]: row for row in stored(site, LAYOUTS)}

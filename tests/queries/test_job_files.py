@@ -7,7 +7,7 @@ import pytest
 from billing_assets.errors import SettingsError
 from billing_assets.ingest.load import load_source
 from billing_assets.vendors.bigquery_jobs.layouts import summarize
-from tests.queries.jobs import FILES, job, lines, stored, stored_layouts
+from tests.queries.jobs import FILES, job, lines, open_days, stored, stored_layouts
 
 TABLE = {"table_catalog": "acme", "table_schema": "d", "table_name": "t"}
 
@@ -53,6 +53,30 @@ def test_a_day_is_final_once_the_exports_reach_well_past_it(site):
     assert final_days() == set()
     site.write("jobs/b.jsonl", lines(at_hours(7, day=11)))
     assert final_days() == {10}
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "PENDING"])
+def test_a_job_exported_before_it_ended_keeps_its_day_open_and_is_counted_when_it_ends(site, state):
+    [late] = at_hours(23)
+    first = site.configure(FILES).write("jobs/a.jsonl", lines([late | {"state": state, "total_bytes_billed": None}]))
+    assert runs(site) == 0
+    first.unlink()
+    site.write("jobs/b.jsonl", lines(at_hours(1) + at_hours(7, day=12)))
+    project = site.project
+    assert "jobs of 2026-07-10 had not ended" in str(load_source(project, project.sources[0]))
+    assert (runs(site), open_days(site)) == (2, {10, 12})
+    site.write("jobs/c.jsonl", lines([late]))
+    assert (runs(site), open_days(site)) == (3, {12})
+
+
+def test_an_old_file_read_again_for_another_day_does_not_reopen_a_job_that_ended(site):
+    [late] = at_hours(23)
+    site.configure(FILES).write("jobs/a.jsonl", lines([late | {"state": "RUNNING"}, *at_hours(1, day=13)]))
+    site.write("jobs/b.jsonl", lines([late]))
+    assert runs(site) == 2
+    site.write("jobs/c.jsonl", lines(at_hours(1, day=14)))
+    project = site.project
+    assert "had not ended" not in str(load_source(project, project.sources[0]))
 
 
 def test_a_child_takes_its_model_from_a_parent_in_the_file_of_the_day_before(site):

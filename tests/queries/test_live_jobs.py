@@ -6,6 +6,7 @@ import re
 from datetime import date
 
 import pytest
+from google.api_core.exceptions import InternalServerError
 from google.cloud import bigquery
 
 from billing_assets.ingest.load import load_source
@@ -16,7 +17,7 @@ from billing_assets.window import DAY, Window
 from tests.bigquery.site import PROJECT, BigQuerySite
 from tests.bigquery.tools import analyze
 from tests.harness import Site
-from tests.queries.jobs import FILES, job, lines, stored, stored_layouts
+from tests.queries.jobs import FILES, job, lines, open_days, stored, stored_layouts
 
 pytestmark = pytest.mark.slow
 
@@ -85,16 +86,28 @@ def stand_in(tmp_path, monkeypatch):
     site.warehouse["engine"] = "duckdb"
     client = site.configure(LIVE).project.bigquery_client
     dataset = client.create_dataset(f"{site.prefix}views").dataset_id
-    for view, rows in ROWS.items():
-        table = client.create_table(bigquery.Table(f"{PROJECT}.{dataset}.{view.lower()}_rows", VIEWS[view]))
+
+    def fill(view, rows):
+        name = f"{PROJECT}.{dataset}.{view.lower()}_rows"
+        client.delete_table(name, not_found_ok=True)
+        table = client.create_table(bigquery.Table(name, VIEWS[view]))
         config = bigquery.LoadJobConfig(source_format="NEWLINE_DELIMITED_JSON")
         content = lines(rows).replace(" UTC", "").encode()
         client.load_table_from_file(io.BytesIO(content), table, size=len(content), job_config=config).result()
+
+    for view, rows in ROWS.items():
+        fill(view, rows)
+    site.fill, site.scanned, site.days_under_cap = fill, [], 180
     run, site.asked = BigQueryReader._run, []
 
     def redirected(reader, sql, parameters):
         [(name, view)] = re.findall(r"(`acme`\.`[\w-]+`\.INFORMATION_SCHEMA\.(\w+))", sql) or [("`other`", "JOBS")]
         site.asked.append((view, reader.location))
+        if view == "JOBS":
+            days = Window(*map(date.fromisoformat, re.findall(r"timestamp '([\d-]+)'", sql)))
+            if len(days) > site.days_under_cap:
+                raise InternalServerError("Query exceeded limit for bytes billed: 20. 30 or higher required.")
+            site.scanned.append((days.start.day, days.last.day))
         return run(reader, sql.replace(name, f"`{PROJECT}`.`{dataset}`.`{view.lower()}_rows`"), parameters)
 
     monkeypatch.setattr(BigQueryReader, "_run", redirected)
@@ -128,3 +141,35 @@ def test_one_project_that_cannot_be_read_fails_the_source_and_stores_nothing(sta
     assert "cannot read the jobs of other in us" in error
     assert "roles/bigquery.resourceViewer" in error
     assert stored(stand_in) == []
+
+
+def test_the_first_read_goes_a_week_at_a_time_and_in_less_when_the_cap_refuses_that(stand_in):
+    assert stand_in.ingest() == {}
+    # Each slice also scans the day before it, for scripts whose children it holds.
+    assert stand_in.scanned == [(30, 7), (7, 14), (14, 20)]
+    by_week = stored(stand_in)
+
+    stand_in.scanned, stand_in.days_under_cap = [], 3
+    assert stand_in.ingest(Window.inclusive(date(2026, 7, 8), date(2026, 7, 13))) == {}
+    assert stand_in.scanned == [(7, 9), (9, 11), (11, 13)]
+    assert stored(stand_in) == by_week != []
+
+    stand_in.days_under_cap = 1
+    error = stand_in.ingest()["bigquery_jobs"]
+    assert "Set it to 60" in error
+    assert "roles/" not in error
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "PENDING"])
+def test_a_job_unfinished_six_hours_after_its_day_ended_is_counted_when_it_ends(stand_in, state):
+    stand_in.configure(LIVE.replace("07-01", "07-17"))
+    late = job(at="2026-07-17 23:00:00")
+    stand_in.fill("JOBS", [late | {"state": state, "total_bytes_billed": None}])
+    assert stand_in.ingest() == {}
+    assert (stored(stand_in), open_days(stand_in)) == ([], {17, 20})
+
+    stand_in.fill("JOBS", [late])
+    stand_in.scanned.clear()
+    assert stand_in.ingest() == {}
+    assert ([row["bytes_billed"] for row in stored(stand_in)], open_days(stand_in)) == ([2**40], {20})
+    assert stand_in.scanned == [(16, 17), (19, 20)]

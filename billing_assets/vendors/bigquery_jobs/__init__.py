@@ -26,7 +26,7 @@ class BigQueryJobs(Source, FileFormat):
     raw_tables = (RUNS, LAYOUTS)
     vendor = VENDOR
     role = "queries"
-    lag = timedelta(hours=6)  # the longest that a query may run
+    lag = timedelta(hours=6)  # a day also stays open while it has an unfinished job
 
     projects: tuple[ProjectId, ...] = ()
     regions: tuple[Region, ...] = ()

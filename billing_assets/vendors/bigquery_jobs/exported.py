@@ -1,6 +1,7 @@
 """Reading rows that were exported from INFORMATION_SCHEMA. Exports may overlap: a job counts once."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -12,7 +13,7 @@ from billing_assets.files.listing import DataFile, find_files, no_files
 from billing_assets.files.memory import FileMemory
 from billing_assets.files.reader import FileReader
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
-from billing_assets.vendors.bigquery_jobs.rollup import job_columns, rollup_sql
+from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
 from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
 from billing_assets.vendors.delivery import Batch, Delivery
@@ -51,6 +52,9 @@ _LAYOUT = _columns(
 )
 _READING_KEYS = {"owner_labels", "date_order", "decimal_mark"}
 
+Unfinished = Mapping[str, list[str]]
+"""The jobs that were last seen queued or running, by the ISO date on which they were created."""
+
 
 def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchContext, reader: FileReader) -> Delivery:
     files = find_files(context.settings, path)
@@ -69,18 +73,28 @@ def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchCon
     reach = min(max(times, default=datetime.min.replace(tzinfo=UTC)), context.now)
 
     stored = context.stored[RUNS.name]
-    settled = [
-        p for p in stored if p.usage_date not in days and not p.is_final and source.is_final(p.usage_date, reach)
-    ]
-    slices = [replace(part, is_final=True) for part in settled]
-    if not days:
-        return Delivery([Batch(RUNS, slices, [])], memory.memo())
-    parts += [_read_jobs(source, file, reader) for file in memory.holding(days | {day - DAY for day in days})]
-    runs = rollup_sql(DUCKDB, _each_job_once(parts, reader), Window.spanning(days))
-    if known := [part.usage_date for part in stored if part.usage_date in days and part.row_count]:
-        runs = _fullest_hours(f"from ({runs})", _stored_runs(source, known, context, reader))
-    batch = runs_batch(reader, runs, {day: source.is_final(day, reach) for day in sorted(days)})
-    return Delivery([replace(batch, slices=[*batch.slices, *slices])], memory.memo())
+    unfinished: Unfinished = context.memo.get("unfinished", {})
+    runs = None
+    if days:
+        parts += [_read_jobs(source, file, reader) for file in memory.holding(days | {day - DAY for day in days})]
+        jobs = _each_job_once(parts, reader)
+        unfinished = _still_unfinished(unfinished, jobs, days, reader)
+        runs = finished(rollup_sql(DUCKDB, jobs, Window.spanning(days)))
+        if known := [part.usage_date for part in stored if part.usage_date in days and part.row_count]:
+            runs = _fullest_hours(f"from ({runs})", _stored_runs(source, known, context, reader))
+
+    def is_final(day: date) -> bool:
+        return source.is_final(day, reach) and str(day) not in unfinished
+
+    batch = runs_batch(reader, runs, {day: is_final(day) for day in sorted(days)}) if runs else Batch(RUNS, [], [])
+    waiting = [part for part in stored if part.usage_date not in days and not part.is_final]
+    settled = [replace(part, is_final=True) for part in waiting if is_final(part.usage_date)]
+    overdue = [day for day in sorted(unfinished) if source.is_final(date.fromisoformat(day), reach)]
+    return Delivery(
+        [replace(batch, slices=[*batch.slices, *settled])],
+        {**memory.memo(), "unfinished": unfinished},
+        [f"jobs of {', '.join(overdue)} had not ended when exported. Export those days again"] if overdue else [],
+    )
 
 
 def read_layout_rows(files: Sequence[DataFile], path: str, reader: FileReader) -> list[Row]:
@@ -126,12 +140,33 @@ def _each_job_once(parts: Sequence[str], reader: FileReader) -> str:
     jobs = " union all ".join(f"from {part}" for part in parts)
     [row] = reader.query(f"select count(*) - count(distinct hash(project_id, job_id)) as repeats from ({jobs})")
     if row["repeats"]:
-        order = "is_finished_query desc, bytes_billed desc nulls last"
+        order = f"charge = '{UNFINISHED}', bytes_billed desc nulls last"
         jobs = f"from ({jobs}) qualify row_number() over (partition by project_id, job_id order by {order}) = 1"
         jobs = f"from {reader.keep(jobs)}"
     # An export without statement_type must not count a script beside its children.
     is_parent = f"job_id in (select parent_job_id from ({jobs}) where parent_job_id is not null)"
     return f"select * replace (if({is_parent}, 'SCRIPT', statement_type) as statement_type) from ({jobs})"
+
+
+def _still_unfinished(before: Unfinished, jobs: str, days: set[date], reader: FileReader) -> Unfinished:
+    """A job is waited for until some file shows its end, even if the file that showed it running is gone."""
+    name = "concat(project_id, ':', job_id)"
+    waiting = {job: day for day, names in before.items() for job in names}
+    for row in reader.query(
+        f"select {name} as job, cast(creation_time as date) as day, charge from ({jobs}) "
+        f"where is_query and (charge = '{UNFINISHED}' and statement_type is distinct from 'SCRIPT' "
+        f"or {name} in (select unnest([{', '.join(map(DUCKDB.text, waiting))}]::varchar[])))"
+    ):
+        # Only for these days has every file been read.
+        if row["day"] in days:
+            if row["charge"] == UNFINISHED:
+                waiting[row["job"]] = str(row["day"])
+            else:
+                del waiting[row["job"]]
+    by_day = defaultdict(list)
+    for job, day in sorted(waiting.items()):
+        by_day[day].append(job)
+    return by_day
 
 
 def _stored_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:

@@ -7,7 +7,6 @@ from billing_assets.files.listing import find_files
 from billing_assets.files.reader import FileReader
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs, exported, live
 from billing_assets.vendors.bigquery_jobs.layouts import layout_batch
-from billing_assets.vendors.bigquery_jobs.snapshots import runs_batch
 from billing_assets.vendors.delivery import Delivery
 from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.interface import Row
@@ -19,8 +18,9 @@ def fetch(source: BigQueryJobs, window: Window, context: FetchContext) -> Delive
         if source.path:
             runs, delivery = None, exported.read_runs(source, source.path, window, context, reader)
         else:
-            runs = live.read_runs(source, window, context, reader)
-            delivery = Delivery([runs_batch(reader, runs, {day: source.is_final(day, context.now) for day in window})])
+            days = live.days_to_read(window, context)
+            runs = live.read_runs(source, days, context, reader)
+            delivery = live.delivery(source, days, runs, context.now, reader)
         return _with_layouts(delivery, source, runs, context, reader)
 
 

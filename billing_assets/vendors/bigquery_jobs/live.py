@@ -3,20 +3,31 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date, datetime
+from functools import partial
 from itertools import islice, product
+from typing import TYPE_CHECKING
 
 from billing_assets.errors import SourceError, WarehouseError
 from billing_assets.files.reader import FileReader
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
-from billing_assets.vendors.bigquery_jobs.rollup import job_columns, rollup_sql
-from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA
+from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
+from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
+from billing_assets.vendors.bigquery_jobs.tables import RUNS
+from billing_assets.vendors.delivery import Delivery
 from billing_assets.vendors.source import FetchContext
+from billing_assets.warehouse.cost_guard import is_over_byte_cap, under_byte_cap
 from billing_assets.warehouse.dialect import BIGQUERY
 from billing_assets.warehouse.interface import Row
-from billing_assets.window import Window
+from billing_assets.window import Window, runs_of
+
+if TYPE_CHECKING:
+    from billing_assets.warehouse.bigquery_reader import BigQueryReader
 
 # Each dataset costs three reads of 10 MiB a day.
 MOST_TABLES, MOST_DATASETS = 50, 10
+# Months of a busy project's SQL are too much for one query.
+_SLICE_DAYS = 7
 
 
 def jobs_sql(project: str, region: str, window: Window, owner_labels: Sequence[str]) -> str:
@@ -27,14 +38,33 @@ def jobs_sql(project: str, region: str, window: Window, owner_labels: Sequence[s
     return f"select {RUN_LIST} from ({rollup_sql(BIGQUERY, jobs, window)}) as counted_runs"
 
 
-def read_runs(source: BigQueryJobs, window: Window, context: FetchContext, reader: FileReader) -> str:
-    """One paid query for each project and region. Returns a DuckDB query over what they gave."""
+def days_to_read(window: Window, context: FetchContext) -> list[date]:
+    """A job that runs for weeks keeps its own day open. The final days after it need not be paid for again."""
+    final = {part.usage_date for part in context.stored[RUNS.name] if part.is_final and context.is_ordinary}
+    return [day for day in window if day not in final or day == context.today]
+
+
+def read_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:
+    """A paid query for each project, region and slice of days. Returns a DuckDB query over what they gave."""
+
+    def read(project: str, region: str, bigquery: "BigQueryReader", window: Window) -> str:
+        batches = bigquery.batches(jobs_sql(project, region, window, source.owner_labels))
+        return f"select {RUN_LIST} from {reader.keep_batches(batches, RUN_SCHEMA)}"
+
     parts = []
     for project, region in _places(source):
         with _explained(project, region):
-            batches = context.bigquery(project, region).batches(jobs_sql(project, region, window, source.owner_labels))
-            parts.append(f"select {RUN_LIST} from {reader.keep_batches(batches, RUN_SCHEMA)}")
-    return " union all ".join(parts)
+            read_here = partial(read, project, region, context.bigquery(project, region))
+            for window in runs_of(days):
+                parts += under_byte_cap(window, read_here, _SLICE_DAYS)
+    return reader.union(parts)
+
+
+def delivery(source: BigQueryJobs, days: Sequence[date], runs: str, now: datetime, reader: FileReader) -> Delivery:
+    unfinished = reader.query(f"select distinct usage_date from ({runs}) where charge = '{UNFINISHED}'")
+    open_days = {row["usage_date"] for row in unfinished}
+    is_final = {day: source.is_final(day, now) and day not in open_days for day in days}
+    return Delivery([runs_batch(reader, finished(runs), is_final)])
 
 
 def probe(source: BigQueryJobs, context: FetchContext) -> str:
@@ -107,7 +137,8 @@ def _explained(project: str, region: str) -> Iterator[None]:
     try:
         yield
     except WarehouseError as error:
-        raise SourceError(
-            f"cannot read the jobs of {project} in {region}. Check both names, and that the account has "
-            f"roles/bigquery.resourceViewer and roles/bigquery.user there. {str(error).splitlines()[0]}"
-        ) from error
+        cause = str(error).splitlines()[0]
+        if not is_over_byte_cap(cause):
+            roles = "roles/bigquery.resourceViewer and roles/bigquery.jobUser"
+            cause = f"Check both names, and that the account has {roles} there. {cause}"
+        raise SourceError(f"cannot read the jobs of {project} in {region}. {cause}") from error

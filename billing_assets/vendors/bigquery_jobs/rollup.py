@@ -10,6 +10,9 @@ from billing_assets.window import Window
 OWN_QUERIES = QUERY_LABELS["app"]
 """The query id and the owner of everything that this system runs."""
 
+UNFINISHED = "unfinished"
+"""The charge of a job that is queued or running. Such runs keep their day open, and are not stored."""
+
 _KEYS = "usage_date, run_hour, project_id, region, statement_type, user_email, dbt_node, owner_label, charge"
 _SUMS = ", ".join(f"cast(sum({name}) as int64) as {name}" for name in ("bytes_billed", "bytes_processed", "slot_ms"))
 
@@ -19,8 +22,9 @@ def job_columns(dialect: Dialect, owner_labels: Sequence[str]) -> str:
     owners = [f"'{key}=' || nullif({_label(dialect, key)}, '')" for key in owner_labels]
     return f"""
         project_id, job_id, parent_job_id, user_email, creation_time, statement_type,
-        coalesce(state, 'DONE') = 'DONE' and coalesce(job_type, 'QUERY') = 'QUERY' as is_finished_query,
+        coalesce(job_type, 'QUERY') = 'QUERY' as is_query,
         case
+            when state != 'DONE' then '{UNFINISHED}'
             when error_result.reason != 'stopped' then 'failed'
             when cache_hit then 'cached'
             when reservation_id not in ('', 'default-pipeline') then 'reserved'
@@ -65,7 +69,7 @@ def rollup_sql(dialect: Dialect, jobs: str, window: Window) -> str:
                 jobs.bytes_billed, jobs.bytes_processed, jobs.slot_ms
             from jobs
             left join scripts on jobs.project_id = scripts.project_id and jobs.parent_job_id = scripts.job_id
-            where jobs.is_finished_query and coalesce(jobs.statement_type, '') != 'SCRIPT'
+            where jobs.is_query and coalesce(jobs.statement_type, '') != 'SCRIPT'
         ),
         texts as (
             select marked_text, stand_in, table_ids, nullif({shapes.tidied(dialect, "marked_text")}, '') as shape
@@ -82,7 +86,7 @@ def rollup_sql(dialect: Dialect, jobs: str, window: Window) -> str:
             select
                 {_KEYS}, bytes_billed, bytes_processed, slot_ms,
                 if(is_own, '{OWN_QUERIES}', shape_id) as query_id, if(is_own, '', tables_read) as table_ids,
-                if(was_accepted and not is_own, shape, null) as shape
+                if(was_accepted and not is_own and charge != '{UNFINISHED}', shape, null) as shape
             from owned inner join shapes using (marked_text, stand_in, table_ids)
             where {within("usage_date", window)}
         ),
@@ -97,6 +101,10 @@ def rollup_sql(dialect: Dialect, jobs: str, window: Window) -> str:
             ) as query_text
         from counted
     """
+
+
+def finished(runs: str) -> str:
+    return f"select * from ({runs}) where charge != '{UNFINISHED}'"
 
 
 def _label(dialect: Dialect, key: str) -> str:
