@@ -9,7 +9,7 @@ fi
 settings=$1 region=$2
 root=$(cd "$(dirname "$0")/.." && pwd)
 
-declare name project location bucket full_cron light_cron light_source
+declare name project location bucket memory cpus full_cron light_cron light_source
 declare -a datasets source_tables watched_projects
 plan=$("${PYTHON:-$root/.venv/bin/python}" "$root/deploy/cloud_run_plan.py" "$settings")
 eval "$plan"
@@ -49,7 +49,7 @@ schedule_job() {
   # No retries: a run reports its own failures, and the next one fills the gap.
   gcloud run jobs deploy "$job" --region "$region" --image "$image" --command billing --args "$arguments" \
     --service-account "$runner" --set-secrets "$mounts" --labels app=billing-assets \
-    --cpu 1 --memory 2Gi --task-timeout 3h --max-retries 0
+    --cpu "$cpus" --memory "$memory" --task-timeout 3h --max-retries 0
   patiently gcloud run jobs add-iam-policy-binding "$job" --region "$region" \
     --member "serviceAccount:$starter" --role roles/run.invoker
   exists gcloud scheduler jobs describe "$job" --location "$region" && verb=update
@@ -81,6 +81,7 @@ for table in "${source_tables[@]}"; do
   patiently bq add-iam-policy-binding --member "serviceAccount:$runner" --role roles/bigquery.dataViewer "$table"
 done
 for watched in "${watched_projects[@]}"; do
+  grant_on_project "$watched" roles/bigquery.jobUser
   grant_on_project "$watched" roles/bigquery.resourceViewer
   grant_on_project "$watched" roles/bigquery.metadataViewer
 done

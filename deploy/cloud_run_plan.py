@@ -1,5 +1,6 @@
 """Reads billing.toml and prints, as shell variables, what cloud-run.sh must set up."""
 
+import math
 import re
 import shlex
 import sys
@@ -14,6 +15,8 @@ from billing_assets.tables.schema import DATASETS
 _SECRET_BYTES = 64 * 1024
 # With "-cron" added, the longest name that a service account may have.
 _NAME_LENGTH = 25
+# The most memory, in GiB, that Cloud Run allows with each number of CPUs.
+_GIB_BY_CPUS = {1: 4, 2: 8, 4: 16, 6: 24, 8: 32}
 
 
 def obstacles(project: Project) -> list[str]:
@@ -32,7 +35,14 @@ def obstacles(project: Project) -> list[str]:
         found.append(f"{settings.file.name} is larger than the 64 KiB that a secret holds. Use compose.yaml.")
     if len(resource_name(project)) > _NAME_LENGTH:
         found.append("warehouse.dataset_prefix is too long to name a service account. Shorten it to 10 characters.")
+    if memory_gib(project) > max(_GIB_BY_CPUS.values()):
+        found.append("warehouse.memory_limit needs a larger job than Cloud Run has. Set it to 15GiB or less.")
     return found
+
+
+def memory_gib(project: Project) -> int:
+    """A job's disk is its memory. So: DuckDB's limit, as much again for its files, and 1 GiB for Python and dbt."""
+    return math.ceil(2 * project.settings.warehouse.memory_limit_bytes / 2**30) + 1
 
 
 def resource_name(project: Project) -> str:
@@ -52,6 +62,8 @@ def variables(project: Project) -> dict[str, str | list[str]]:
         "source_tables": sorted("{}:{}.{}".format(*table.rsplit(".", 2)) for table in tables),
         "watched_projects": sorted({each for source in job_sources for each in getattr(source, "projects", ())}),
         "bucket": urlsplit(settings.landing_zone or "").netloc,
+        "memory": f"{memory_gib(project)}Gi",
+        "cpus": str(min(cpus for cpus, most in _GIB_BY_CPUS.items() if memory_gib(project) <= most)),
         "full_cron": settings.ingest_cron,
         "light_cron": settings.schedules.queries,
         "light_source": job_sources[0].name if job_sources else "",

@@ -1,5 +1,6 @@
 """The `[warehouse]` table."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -29,6 +30,12 @@ class WarehouseSettings(Section):
         if self.is_emulator and not self.project:
             raise ValueError("set `project`: an emulator has no credentials to take it from")
         return self
+
+    @property
+    def memory_limit_bytes(self) -> int:
+        number = self.memory_limit.rstrip(" MGiB")
+        unit = self.memory_limit.removeprefix(number).strip()
+        return int(Decimal(number) * {"MB": 10**6, "GB": 10**9, "MiB": MIB, "GiB": 1024 * MIB}[unit])
 
     @property
     def is_emulator(self) -> bool:

@@ -52,6 +52,7 @@ def test_deploying_again_changes_only_what_the_settings_changed(tmp_path):
     project_wide = {(call.split()[3], call.split()[7]) for call in having(calls, "gcloud projects add-iam")}
     assert project_wide == {
         ("acme-costs", "roles/bigquery.jobUser"),
+        ("acme-prod", "roles/bigquery.jobUser"),
         ("acme-prod", "roles/bigquery.resourceViewer"),
         ("acme-prod", "roles/bigquery.metadataViewer"),
     }
@@ -70,11 +71,20 @@ def test_deploying_again_changes_only_what_the_settings_changed(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("setting", "size"), [("", "--cpu 1 --memory 4Gi"), ('memory_limit = "4.5 GB"', "--cpu 4 --memory 10Gi")]
+)
+def test_a_job_has_memory_for_duckdb_its_files_and_the_run_itself(tmp_path, setting, size):
+    _, calls = Cloud(tmp_path).deploy(WAREHOUSE + setting)
+    assert having(calls, "run jobs deploy", size)
+
+
+@pytest.mark.parametrize(
     ("toml", "cause"),
     [
         ("start_date = 2026-06-01", 'engine = "bigquery"'),
         (WAREHOUSE + '[sources.focus]\npath = "exports/*.csv"', "focus reads local files"),
         ('landing_zone = "replies"\n' + WAREHOUSE, "gs://"),
+        (WAREHOUSE + 'memory_limit = "16GiB"', "15GiB or less"),
     ],
 )
 def test_settings_that_need_a_disk_are_refused_before_anything_is_made(tmp_path, toml, cause):
