@@ -22,7 +22,6 @@ from billing_assets.warehouse.dialect import BIGQUERY, within
 from billing_assets.warehouse.interface import Parameter, Row, Rows, Select
 from billing_assets.window import Window
 
-_IRREPLACEABLE = ("billing_raw", "ops")
 _DATASET_IN_NAME = re.compile(r"`\.`(\w+)`\.")
 
 
@@ -46,11 +45,13 @@ class BigQueryWarehouse(BigQueryReader):
         return super().query(sql, **parameters)
 
     def existing_tables(self) -> set[str]:
+        """A run asks this first, so here it also refuses unfit datasets, of which some are written only by dbt."""
         found: set[str] = set()
-        for dataset in DATASETS:
+        for name in DATASETS:
             with explained(self.settings), suppress(NotFound):
-                tables = self.client.list_tables(self.table_id(dataset), **PATIENCE)
-                found |= {f"{dataset}.{table.table_id}" for table in tables}
+                self._refuse_if_unfit(self.client.get_dataset(self.table_id(name), **PATIENCE))
+                tables = self.client.list_tables(self.table_id(name), **PATIENCE)
+                found |= {f"{name}.{table.table_id}" for table in tables}
         return found
 
     def create_dataset(self, name: str) -> None:
@@ -63,15 +64,19 @@ class BigQueryWarehouse(BigQueryReader):
                 dataset = self.client.get_dataset(dataset.reference, **PATIENCE)
             except NotFound:
                 dataset = self.client.create_dataset(dataset, exists_ok=True, **PATIENCE)
+        self._refuse_if_unfit(dataset)
+
+    def _refuse_if_unfit(self, dataset: bigquery.Dataset) -> None:
         if dataset.location.lower() != self.settings.location.lower():
             raise WarehouseError(
                 f"The dataset {dataset.dataset_id} is in {dataset.location}, and `warehouse.location` is "
                 f"{self.settings.location}. Make them agree, or set another `warehouse.dataset_prefix`."
             )
-        if name in _IRREPLACEABLE and (dataset.default_table_expiration_ms or dataset.default_partition_expiration_ms):
+        if dataset.default_table_expiration_ms or dataset.default_partition_expiration_ms:
             raise WarehouseError(
-                f"The dataset {dataset.dataset_id} has a default expiration, which would delete history that vendors "
-                "no longer have. Remove it, or set another `warehouse.dataset_prefix`."
+                f"The dataset {dataset.dataset_id} has a default expiration, which would silently take days out of "
+                "totals. Remove it from the dataset and from the tables that were made under it, or set another "
+                "`warehouse.dataset_prefix`."
             )
 
     def create(self, table: Table) -> None:
@@ -98,7 +103,10 @@ class BigQueryWarehouse(BigQueryReader):
             self._write(table, f"insert into {self.table(table)} ({', '.join(table.columns)}) {select.sql}")
             return
         schema = arrow_schema(table)
-        with TemporaryDirectory() as folder, duckdb_reader.connect(temp_directory=folder) as connection:
+        with (
+            TemporaryDirectory() as folder,
+            duckdb_reader.connect(temp_directory=folder, memory_limit=self.settings.memory_limit) as connection,
+        ):
             file = Path(folder, "rows.parquet")
             with pq.ParquetWriter(file, schema) as writer:
                 for batch in duckdb_reader.DuckDbReader(connection).batches(select.sql):

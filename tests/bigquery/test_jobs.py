@@ -9,7 +9,7 @@ from google.cloud import bigquery
 
 from billing_assets.errors import BuildError, NothingBuiltError, WarehouseError
 from billing_assets.planner.plan import read_plan
-from billing_assets.tables.schema import Table
+from billing_assets.tables.schema import DATASETS, Table
 from billing_assets.warehouse import bigquery_submit
 from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
 from billing_assets.warehouse.dialect import BIGQUERY
@@ -155,3 +155,13 @@ def test_a_dataset_that_would_hide_or_delete_history_is_refused(warehouse, prope
     warehouse.client.create_dataset(bigquery.Dataset.from_api_repr(dataset))
     with pytest.raises(WarehouseError, match=cause):
         warehouse.create_dataset("billing_raw")
+
+
+@pytest.mark.parametrize("name", DATASETS)
+@pytest.mark.parametrize("default", ["defaultTableExpirationMs", "defaultPartitionExpirationMs"])
+def test_a_default_expiration_on_any_dataset_stops_the_run(tmp_path, name, default):
+    site = BigQuerySite(tmp_path).configure("start_date = 2026-07-01")
+    dataset = bigquery.Dataset(f"{PROJECT}.{site.prefix}{name}").to_api_repr() | {"location": "US", default: "86400000"}
+    site.project.bigquery_client.create_dataset(bigquery.Dataset.from_api_repr(dataset))
+    with pytest.raises(WarehouseError, match=f"{name} has a default expiration"):
+        site.build()
