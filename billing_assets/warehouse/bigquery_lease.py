@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import count
 from threading import Event, Thread
 from uuid import uuid4
 
@@ -71,11 +72,14 @@ class _Lease:
             self._release()
 
     def _wait(self, patience_seconds: float) -> None:
-        for attempt in range(int(patience_seconds / _POLL_SECONDS) + 1):
+        give_up_at = time.monotonic() + patience_seconds
+        for attempt in count():
             # Creating counts towards the table's five updates in ten seconds, so those who wait only look.
             holder = self._holder() or self._claim()
             if self._is_ours(holder):
                 return
+            if time.monotonic() > give_up_at:
+                break
             if holder and holder.expires and holder.expires < utc_now():
                 self._client.delete_table(self._table_id, not_found_ok=True, **PATIENCE)
             elif attempt == 0:
@@ -122,6 +126,6 @@ class _Lease:
         try:
             if self._is_ours(self._holder()):
                 # Not retried: had the first attempt worked, a second could delete the next run's lease.
-                self._client.delete_table(self._table_id, not_found_ok=True, retry=None, timeout=60)  # type: ignore[arg-type]
+                self._client.delete_table(self._table_id, not_found_ok=True, retry=None)  # type: ignore[arg-type]
         except (GoogleAPIError, GoogleAuthError, OSError) as error:
             log.warning("Could not give up the warehouse lease, which will expire by itself: %s", error)

@@ -17,6 +17,7 @@ from google.cloud.bigquery.table import RowIterator
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.errors import NothingBuiltError, WarehouseError
 from billing_assets.tables.schema import DATASETS, Table
+from billing_assets.warehouse.bigquery_deadlines import JOB_SECONDS, limit_requests
 from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS, explain_byte_cap
 from billing_assets.warehouse.dialect import BIGQUERY
@@ -64,6 +65,7 @@ class BigQueryReader:
 
     def __init__(self, client: bigquery.Client, settings: WarehouseSettings, location: str | None) -> None:
         """With no location, BigQuery runs each query where its tables are."""
+        limit_requests(client)
         self.client = client
         self.settings = settings
         self.location = location
@@ -91,6 +93,7 @@ class BigQueryReader:
     def _run(self, sql: str, parameters: dict[str, Parameter]) -> RowIterator:
         config = bigquery.QueryJobConfig(
             maximum_bytes_billed=self.settings.maximum_bytes_billed,
+            job_timeout_ms=JOB_SECONDS * 1000,
             labels={**QUERY_LABELS, "component": "python"},
             query_parameters=[_parameter(name, value) for name, value in parameters.items()],
         )

@@ -15,6 +15,7 @@ from billing_assets.errors import WarehouseError
 from billing_assets.tables.schema import DATASETS, Table
 from billing_assets.warehouse import duckdb_reader
 from billing_assets.warehouse.arrow import arrow_schema, to_arrow
+from billing_assets.warehouse.bigquery_deadlines import JOB_SECONDS
 from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained, quoted
 from billing_assets.warehouse.bigquery_submit import PATIENCE, run_job
 from billing_assets.warehouse.cost_guard import QUERY_LABELS
@@ -161,6 +162,7 @@ class BigQueryWarehouse(BigQueryReader):
             # A load would make a missing table anew, without its partitions.
             create_disposition="CREATE_NEVER" if disposition == "WRITE_APPEND" else "CREATE_IF_NEEDED",
             labels=QUERY_LABELS,
+            job_timeout_ms=JOB_SECONDS * 1000,
         )
 
         def submit(job_id: str) -> bigquery.LoadJob:
@@ -170,6 +172,7 @@ class BigQueryWarehouse(BigQueryReader):
                     content,
                     destination,
                     size=file.stat().st_size,
+                    num_retries=1,
                     job_id=job_id,
                     job_config=config,
                     location=self.location,

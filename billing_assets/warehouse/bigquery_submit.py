@@ -6,15 +6,19 @@ same rows twice; and it never repeats a load that was turned away.
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from google.api_core.exceptions import Conflict, GoogleAPIError
 from google.cloud import bigquery
 
-# The client's defaults keep trying an unreachable endpoint for ten minutes, and wait on a silent one for ever.
+from billing_assets.errors import WarehouseError
+from billing_assets.warehouse import bigquery_deadlines
+
+# The client's default keeps trying an unreachable endpoint for ten minutes.
 RETRY = bigquery.DEFAULT_RETRY.with_timeout(30)
-PATIENCE: dict[str, Any] = {"retry": RETRY, "timeout": 60}
+PATIENCE: dict[str, Any] = {"retry": RETRY}
 
 # A table takes five updates in ten seconds, so the pauses must outlast that.
 _PAUSES_SECONDS = (2, 4, 8, 16, 32)
@@ -31,6 +35,7 @@ def run_job(client: bigquery.Client, location: str | None, submit: Callable[[str
         except Conflict:
             job = client.get_job(job_id, location=location, **PATIENCE)
         try:
+            _wait_for(job)
             return job.result(retry=RETRY)
         except GoogleAPIError:
             # Only a job known to have failed wrote nothing. One that we lost sight of may yet succeed.
@@ -40,3 +45,16 @@ def run_job(client: bigquery.Client, location: str | None, submit: Callable[[str
             if not reason.lower().endswith(_PASSING_REASONS) or (pause := next(pauses, None)) is None:
                 raise
         time.sleep(pause)
+
+
+def _wait_for(job: Any) -> None:
+    seconds = bigquery_deadlines.JOB_SECONDS
+    give_up_at, pause = time.monotonic() + seconds, 0.1
+    while not job.done(**PATIENCE):
+        if time.monotonic() > give_up_at:
+            # Otherwise it could write after this run has given up its turn.
+            with suppress(GoogleAPIError):
+                job.cancel(**PATIENCE)
+            raise WarehouseError(f"BigQuery did not finish the job {job.job_id} within {seconds // 60} minutes.")
+        time.sleep(pause)
+        pause = min(pause * 1.2, 5)

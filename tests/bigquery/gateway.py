@@ -16,7 +16,7 @@ class Call(BaseHTTPRequestHandler):
     def forward(self):
         headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
         answer = requests.request(self.command, emulator().url + self.path, data=self.body, headers=headers, timeout=60)
-        self._reply(answer.status_code, answer.content, answer.headers.get("Location"))
+        self.reply(answer.status_code, answer.content, answer.headers.get("Location"))
 
     def fail_job(self, reason, message):
         error = {"reason": reason, "message": message}
@@ -24,7 +24,7 @@ class Call(BaseHTTPRequestHandler):
         self.answer(json.loads(self.body) | {"status": status})
 
     def answer(self, body):
-        self._reply(200, json.dumps(body).encode())
+        self.reply(200, json.dumps(body).encode())
 
     def stay_silent(self):
         self.server.closing.wait()
@@ -35,7 +35,7 @@ class Call(BaseHTTPRequestHandler):
             while not self.server.closing.wait(0.02):
                 self.wfile.write(b" ")
 
-    def _reply(self, status, content, upload_to=None):
+    def reply(self, status, content, upload_to=None):
         self.send_response(status)
         if upload_to:
             self.send_header("Location", upload_to)
