@@ -17,6 +17,7 @@ from billing_assets.project import Project
 from billing_assets.transform import parse_cache
 from billing_assets.transform.launch import launch, started_early
 from billing_assets.vendors.delivery import to_json
+from billing_assets.warehouse.bigquery_deadlines import JOB_SECONDS
 from billing_assets.warehouse.cost_guard import explain_byte_cap
 from billing_assets.warehouse.duckdb_reader import OFFLINE
 from billing_assets.warehouse.duckdb_store import engine_options
@@ -63,6 +64,7 @@ def profile(project: Project) -> dict[str, Any]:
         "location": settings.location,
         "threads": 4,
         "maximum_bytes_billed": settings.maximum_bytes_billed,
+        "job_execution_timeout_seconds": JOB_SECONDS,
         **({"api_endpoint": settings.api_endpoint} if settings.api_endpoint else {}),
     }
 

@@ -158,6 +158,12 @@ def test_raw_tables_facts_and_marts_are_partitioned_clustered_and_demand_a_filte
     assert stored - guarded == {"service_categories", "dim_taxonomy", "dim_cost_allocation_rules"}
 
 
+def test_bigquery_is_told_to_stop_every_query_after_half_an_hour(seen):
+    jobs = [request["body"].get("configuration", {}) for request in seen.requests]
+    limits = {(job["labels"]["component"], job.get("jobTimeoutMs")) for job in jobs if "query" in job}
+    assert limits == {("python", "1800000"), ("dbt", "1800000")}
+
+
 def test_rows_arrive_in_a_few_load_jobs_and_are_never_streamed(seen):
     assert not [request for request in seen.requests if request["path"].endswith("/insertAll")]
     loads = [request["body"].get("configuration", {}).get("load") for request in seen.requests]
