@@ -42,7 +42,8 @@ def examine(project: Project) -> Iterator[Diagnosis]:
 
 def probe_channels(project: Project) -> list[Diagnosis]:
     """Posts no message."""
-    found = [_attempt(project, channel.name, channel.probe) for channel in configured_channels(project)]
+    channels = [channel for channel in configured_channels(project) if not channel.only_retries]
+    found = [_attempt(project, channel.name, channel.probe) for channel in channels]
     fix = f"set {project.settings.alerts.slack.webhook_env} or add [alerts.email]"
     return found or [Diagnosis("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]
 

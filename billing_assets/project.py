@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
@@ -76,11 +76,25 @@ class Project:
     def warehouse(self) -> Iterator[Warehouse]:
         """Every table, for reading and writing, once other runs have had their turn. Not re-entrant."""
         turn = self._duckdb_turn if self.settings.warehouse.engine == "duckdb" else self._bigquery_turn
-        try:
-            with turn() as warehouse:
-                yield warehouse
-        except OSError as error:
-            raise WarehouseError(f"Cannot write the warehouse's files: {error}") from error
+        with _explained_file_errors(), turn() as warehouse:
+            yield warehouse
+
+    @contextmanager
+    def sending_turn(self) -> Iterator[None]:
+        """Keeps two runs from sending the same alert, and keeps nobody from the warehouse. Take it before that."""
+        with _explained_file_errors(), self._sending_lock():
+            yield
+
+    def _sending_lock(self) -> AbstractContextManager[object]:
+        settings = self.settings.warehouse
+        if settings.engine == "duckdb":
+            from billing_assets.warehouse.duckdb_store import take_sending_turn
+
+            return take_sending_turn(self.settings, PATIENCE_SECONDS)
+        from billing_assets.warehouse.bigquery_lease import take_turn
+        from billing_assets.warehouse.sending_lease import SendersWarehouse
+
+        return take_turn(SendersWarehouse(self.bigquery_client, settings, settings.location), PATIENCE_SECONDS)
 
     @contextmanager
     def _duckdb_turn(self) -> Iterator[Warehouse]:
@@ -106,3 +120,11 @@ class Project:
         if not self._is_prepared:
             prepare(warehouse, [table for kind in all_source_types() for table in kind.raw_tables])
             self._is_prepared = True
+
+
+@contextmanager
+def _explained_file_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WarehouseError(f"Cannot write the warehouse's files: {error}") from error

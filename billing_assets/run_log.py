@@ -1,16 +1,19 @@
-"""`ops.pipeline_runs`, and one alert for each spell of failures."""
+"""`ops.pipeline_runs`: when each ingest, build and check began and ended, and why it failed."""
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
 from typing import Literal
 
-from billing_assets.alerts.outbox import Alert, raise_alerts
+from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.errors import BillingError, WarehouseError
+from billing_assets.failure_alerts import Spells, log_failure
 from billing_assets.project import Project
 from billing_assets.tables.runs import PIPELINE_RUNS
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.window import Window
 
 log = logging.getLogger(__name__)
@@ -19,10 +22,18 @@ Stage = Literal["ingest", "build", "check"]
 
 _SECRET_NAME = re.compile("TOKEN|KEY|SECRET|PASSWORD|WEBHOOK")
 _SHORTEST_SECRET = 8
+_END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+
+_batch: ContextVar[list[Row] | None] = ContextVar("batch", default=None)
 
 
 class StageFailedError(BillingError):
-    """Already logged, and free of secrets."""
+    """Free of secrets."""
+
+    def __init__(self, message: str, *, is_alerted: bool) -> None:
+        super().__init__(message)
+        self.is_alerted = is_alerted
+        """Whether its alert is in the outbox. If not, whoever sends next must tell of it."""
 
 
 @contextmanager
@@ -42,22 +53,62 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
         }
 
     try:
-        with project.warehouse() as warehouse:
-            warehouse.append(PIPELINE_RUNS, [row("started")])
+        _record(project, [row("started")])
         yield
-        with project.warehouse() as warehouse:
-            warehouse.append(PIPELINE_RUNS, [row("success")])
+        _record(project, [row("success")])
         return
     except Exception as error:
         if project.environ.get("BILLING_DEBUG"):
             log.exception("%s failed", stage)
         cause = describe(error, project)
+    is_alerted = False
     # When the warehouse itself is the cause, the error that we already hold says so.
-    with suppress(WarehouseError), project.warehouse() as warehouse:
-        warehouse.append(PIPELINE_RUNS, [row("failed", cause)])
-        raise_alerts(warehouse, [_failure_alert(warehouse, stage, source, cause)], project.clock())
+    with suppress(WarehouseError):
+        with project.warehouse() as warehouse:
+            raise_alerts(warehouse, [Spells(warehouse).failure(stage, source, cause)], project.clock())
+        is_alerted = True
+        _record(project, [row("failed", cause)])
     # Raised out here so that it is not chained to the original, which Dagster would store whole.
-    raise StageFailedError(f"{source if stage == 'ingest' else stage}: {cause}")
+    raise StageFailedError(f"{source if stage == 'ingest' else stage}: {cause}", is_alerted=is_alerted)
+
+
+@contextmanager
+def batched(project: Project) -> Iterator[None]:
+    """On BigQuery, where a table takes 1,500 loads a day, what is logged inside is written in one load at the end.
+
+    On DuckDB writing is free, and a row that is written at once shows where a killed run had got to.
+    """
+    if project.dialect.engine == "duckdb" or _batch.get() is not None:
+        yield
+        return
+    rows: list[Row] = []
+    token = _batch.set(rows)
+    try:
+        yield
+    finally:
+        _batch.reset(token)
+        if rows:
+            _record(project, rows)
+
+
+def _record(project: Project, rows: Sequence[Row]) -> None:
+    if (batch := _batch.get()) is not None:
+        batch += rows
+        return
+    with project.warehouse() as warehouse:
+        try:
+            warehouse.append(PIPELINE_RUNS, rows)
+        except WarehouseError as error:
+            _carry_on_unlogged(project, warehouse, rows, describe(error, project))
+
+
+def _carry_on_unlogged(project: Project, warehouse: Warehouse, rows: Sequence[Row], cause: str) -> None:
+    """The log only describes the work, so its failure must cost neither data nor alerts."""
+    log.warning("The run log cannot be written: %s", cause)
+    spells = Spells(warehouse)
+    succeeded = [(row["stage"], row["source"]) for row in rows if row["status"] == "success"]
+    recoveries = [spells.recovery(stage, source) for stage, source in succeeded if source in spells.failing(stage)]
+    raise_alerts(warehouse, [log_failure(warehouse, cause), *recoveries], project.clock())
 
 
 def describe(error: Exception, project: Project) -> str:
@@ -70,37 +121,25 @@ def describe(error: Exception, project: Project) -> str:
     return text[:4000]
 
 
-def _failure_alert(reader: Reader, stage: Stage, source: str, cause: str) -> Alert:
-    [row] = reader.query(
-        f"select count(*) as successes from {reader.table(PIPELINE_RUNS)} "
-        "where stage = @stage and source = @source and status = 'success'",
-        stage=stage,
-        source=source,
-    )
-    title = f"Loading {source} failed" if stage == "ingest" else f"The {stage} of {source} failed"
-    effect = "Earlier data is kept. Totals are marked incomplete until a run succeeds and fills the gap."
-    # The count of successes stands still for as long as the failure lasts.
-    key = f"failed:{stage}:{source}:{row['successes']}"
-    return Alert(key, title, (cause, effect) if stage == "ingest" else (cause,), "/health")
-
-
-def failing_sources(reader: Reader) -> dict[str, str]:
-    """The error of each source whose latest ingest failed."""
+def failing_sources(reader: Reader, now: datetime = _END_OF_TIME) -> dict[str, str]:
+    """The last error of each source whose latest ingest failed. Errors dated after `now` are from a wrong clock."""
+    if not (failing := Spells(reader).failing("ingest")):
+        return {}
     rows = reader.query(
-        f"select source, error from {reader.table(PIPELINE_RUNS)} where stage = 'ingest' and status != 'started' "
-        "qualify row_number() over (partition by source order by recorded_at desc, status) = 1"
+        f"select source, error from {reader.table(PIPELINE_RUNS)} "
+        "where stage = 'ingest' and status = 'failed' and recorded_at <= @now "
+        "qualify row_number() over (partition by source order by recorded_at desc, error) = 1",
+        now=now,
     )
-    return {row["source"]: row["error"] for row in rows if row["error"]}
+    return failing | {row["source"]: row["error"] for row in rows if row["source"] in failing}
 
 
-def report_crashes(project: Project, jobs_by_run: dict[str, str]) -> None:
-    """Alert on failed Dagster runs that died before they could say why."""
-    with project.warehouse() as warehouse:
-        failures = warehouse.query(f"select run_id from {warehouse.table(PIPELINE_RUNS)} where status = 'failed'")
-        explained = {row["run_id"] for row in failures}
-        alerts = [
-            Alert(f"crashed:{job}:{project.today}", f"A {job} run died", (f"See run {run_id} in Dagster.",), "/health")
-            for run_id, job in jobs_by_run.items()
-            if run_id not in explained
-        ]
-        raise_alerts(warehouse, alerts, project.clock())
+def sources_tried(reader: Reader, since: datetime, now: datetime) -> set[str]:
+    """Those with an ingest that ended in that time, well or badly."""
+    rows = reader.query(
+        f"select distinct source from {reader.table(PIPELINE_RUNS)} "
+        "where stage = 'ingest' and status != 'started' and recorded_at >= @since and recorded_at <= @now",
+        since=since,
+        now=now,
+    )
+    return {row["source"] for row in rows}

@@ -44,15 +44,16 @@ class Comparison:
 
 
 def compare_figures(reader: Reader, project: Project, window: Window) -> list[Comparison]:
-    """The newest figure of each period that overlaps the window."""
+    """The newest figure of each period that overlaps the window. One dated ahead was fetched under a wrong clock."""
     names = {source.name for source in project.sources}
     figures = reader.query(
         f"select {', '.join(VENDOR_FIGURES.columns)} from {reader.table(VENDOR_FIGURES)} "
         "where period_end > @first_day and period_start <= @last_day qualify row_number() over "
-        "(partition by source, period_start, measure order by fetched_at desc, amount desc) = 1 "
+        "(partition by source, period_start, measure order by fetched_at > @now, fetched_at desc, amount desc) = 1 "
         "order by vendor, source, period_start",
         first_day=window.start,
         last_day=window.last,
+        now=project.clock(),
     )
     figures = [figure for figure in figures if figure["source"] in names]
     if not figures:

@@ -17,5 +17,5 @@ def configured_channels(project: Project) -> list[Channel]:
     if email:
         from billing_assets.alerts.mail import Mail
 
-        channels.append(Mail(project, email))
+        channels += [Mail(project, email, only) for only in (None, *email.recipients)]
     return channels

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from billing_assets.alerts.channel import Channel, ChannelError
+from billing_assets.alerts.channel import Attempt, Channel, deliver, is_owed
 from billing_assets.alerts.channels import configured_channels
-from billing_assets.alerts.outbox import Alert
+from billing_assets.alerts.outage import announce_outage, close_outage
+from billing_assets.alerts.outbox import Alert, raise_alerts
+from billing_assets.errors import WarehouseError
 from billing_assets.project import Project
 from billing_assets.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 from billing_assets.warehouse.interface import Reader, Row
@@ -17,7 +19,6 @@ log = logging.getLogger(__name__)
 
 # What a newly added channel is told of the past.
 _CATCH_UP = timedelta(days=7)
-_LOG = "log"
 
 
 @dataclass(frozen=True)
@@ -34,46 +35,47 @@ class _Waiting:
     is_new: bool
 
 
-def send_unsent(project: Project) -> Sent:
-    channels, now = configured_channels(project), project.clock()
-    attempts: list[Row] = []
-    errors = []
-
-    def note(alerts: Sequence[Alert], channel: str, status: str, error: str | None = None) -> None:
-        outcome = {"channel": channel, "status": status, "error": error, "attempted_at": now}
-        attempts.extend({"alert_key": alert.key} | outcome for alert in alerts)
-
-    # The turn is held throughout, so that two runs never send the same alert.
-    with project.warehouse() as warehouse:
-        waiting = _read_waiting(warehouse, [channel.name for channel in channels], now)
-        for channel in channels:
-            if alerts := [each.alert for each in waiting if channel.name in each.channels]:
-                error = _send(channel, alerts)
-                note(alerts, channel.name, "failed" if error else "sent", error)
-                errors += [f"{channel.name}: {error}"] if error else []
-        sent = {attempt["alert_key"] for attempt in attempts if attempt["status"] == "sent"}
-        unheard = [each.alert for each in waiting if each.is_new and each.alert.key not in sent]
-        for alert in unheard:
-            log.warning("Alert: %s", "\n".join([alert.title, *alert.lines]))
-        if not channels:
-            note(unheard, _LOG, "logged")
-        # Last, and all at once: a kill before this line repeats the digest, and never loses it.
-        warehouse.append(NOTIFICATION_LOG, attempts)
-    return Sent(len(sent) if channels else len(unheard), tuple(errors))
-
-
-def _send(channel: Channel, alerts: Sequence[Alert]) -> str | None:
+def send_unsent(project: Project, also: Sequence[Alert] = (), *, tell_outage: bool = True) -> Sent:
+    """Raises `also` first. If the warehouse cannot be used, the channels are told that instead, and this raises."""
     try:
-        channel.send(alerts)
-    except ChannelError as error:
-        return str(error)
-    except Exception as error:
-        # Nothing may hold up the other channel, and an unforeseen error's text may hold a secret.
-        return f"unexpected {type(error).__name__}"
-    return None
+        with project.sending_turn():
+            return _send_unsent(project, also)
+    except WarehouseError as error:
+        if tell_outage:
+            announce_outage(project, str(error))
+        raise
 
 
-def _read_waiting(reader: Reader, channels: Sequence[str], now: datetime) -> list[_Waiting]:
+def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
+    channels, now = configured_channels(project), project.clock()
+    with project.warehouse() as warehouse:
+        close_outage(project, warehouse)
+        raise_alerts(warehouse, also, now)
+        waiting = _read_waiting(warehouse, channels, now)
+
+    # The warehouse is free meanwhile, so that a slow server holds up nobody but the next sender.
+    attempts: list[Attempt] = []
+    for channel in channels:
+        if alerts := [each.alert for each in waiting if channel.name in each.channels]:
+            attempts += deliver(channel, alerts)
+    sent = {alert for attempt in attempts if not attempt.error for alert in attempt.alerts}
+    unheard = [each.alert for each in waiting if each.is_new and each.alert not in sent]
+    for alert in unheard:
+        log.warning("Alert: %s", "\n".join([alert.title, *alert.lines]))
+
+    # Last, and all at once: a kill before this repeats the digest, and never loses it.
+    if rows := [row for each in attempts for row in each.rows(now)] if channels else _logged_rows(unheard, now):
+        with project.warehouse() as warehouse:
+            warehouse.append(NOTIFICATION_LOG, rows)
+    errors = tuple(f"{attempt.channel}: {attempt.error}" for attempt in attempts if attempt.error)
+    return Sent(len(sent) if channels else len(unheard), errors)
+
+
+def _logged_rows(alerts: Sequence[Alert], now: datetime) -> list[Row]:
+    return [row | {"status": "logged"} for row in Attempt("log", alerts).rows(now)]
+
+
+def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) -> list[_Waiting]:
     """A channel is owed what it has failed to send, what is new, and what was raised in the last week."""
     statuses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     # This runs every hour, and on BigQuery reading a whole table is free where a query is not.
@@ -82,8 +84,8 @@ def _read_waiting(reader: Reader, channels: Sequence[str], now: datetime) -> lis
     waiting = []
     for row in sorted(reader.read_whole(ALERT_OUTBOX), key=lambda row: (row["raised_at"], row["alert_key"])):
         tried = statuses.get(row["alert_key"], {})
-        is_news = not tried or now - row["raised_at"] <= _CATCH_UP
-        owed = [name for name in channels if ("sent" not in tried[name] if name in tried else is_news)]
+        is_news = not tried or abs(now - row["raised_at"]) <= _CATCH_UP
+        owed = [channel.name for channel in channels if is_owed(channel, tried, is_news=is_news)]
         if owed or not tried:
             alert = Alert(row["alert_key"], row["title"], tuple(row["body"].splitlines()), row["page"])
             waiting.append(_Waiting(alert, owed, is_new=not tried))

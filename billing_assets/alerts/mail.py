@@ -2,31 +2,66 @@
 
 import logging
 import smtplib
+import socket
 import ssl
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from email.message import EmailMessage
 from email.utils import format_datetime, make_msgid, parseaddr
+from functools import partial
+from typing import TypeVar
 
-from billing_assets.alerts.channel import TIMEOUT_SECONDS, ChannelError, headline, link
+from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, headline, in_time, link
 from billing_assets.alerts.outbox import Alert
 from billing_assets.config.alerts import EmailSettings
 from billing_assets.project import Project
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _LONGEST_SUBJECT = 200
 
 
-class Mail:
-    name = "email"
+def _channel_name(only: str | None) -> str:
+    return f"email:{only}" if only else "email"
 
-    def __init__(self, project: Project, settings: EmailSettings) -> None:
+
+class Mail:
+    def __init__(self, project: Project, settings: EmailSettings, only: str | None = None) -> None:
+        """With `only`, this is the channel on which that one recipient is tried again."""
+        self.name, self.only_retries = _channel_name(only), bool(only)
         self._project = project
         self._settings = settings
+        self._recipients = [only] if only else settings.recipients
         self._server = f"{settings.host}:{settings.port}"
 
-    def send(self, alerts: Sequence[Alert]) -> None:
+    def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
+        message = self._message(alerts)
+        refused = self._session(lambda smtp: smtp.send_message(message, to_addrs=self._recipients))
+        yield Attempt(self.name, alerts)
+        for address, (status, _) in refused.items():
+            if status < 500:
+                error = f"{self._server} put off mail for {address} ({status}). It will be tried again."
+                yield Attempt(_channel_name(address), alerts, error)
+            else:
+                log.warning("%s refused mail for %s. Check alerts.email.to.", self._server, address)
+
+    def probe(self) -> str:
+        for address, status in self._session(self._offer_addresses).items():
+            if status >= 400:
+                raise ChannelError(
+                    f"{self._server} refuses {address} ({status}). Check `from` and `to` in [alerts.email]."
+                )
+        return f"{self._server} accepts mail for {', '.join(self._settings.to)}"
+
+    def _offer_addresses(self, smtp: smtplib.SMTP) -> dict[str, int]:
+        statuses = {self._settings.sender: smtp.mail(parseaddr(self._settings.sender)[1])[0]}
+        statuses |= {address: smtp.rcpt(address)[0] for address in self._recipients}
+        smtp.rset()
+        return statuses
+
+    def _message(self, alerts: Sequence[Alert]) -> EmailMessage:
         message = EmailMessage()
         message["From"] = self._settings.sender
         message["To"] = ", ".join(self._settings.to)
@@ -37,25 +72,9 @@ class Mail:
         public_url = self._project.settings.alerts.public_url
         parts = ("\n".join(filter(None, [alert.title, *alert.lines, link(alert, public_url)])) for alert in alerts)
         message.set_content("\n\n".join(parts), cte="quoted-printable")
-        with self._session() as smtp:
-            # Sending again for one bad address would repeat the digest to everyone else.
-            if refused := smtp.send_message(message):
-                log.warning("%s refused mail for %s. Check alerts.email.to.", self._server, ", ".join(refused))
+        return message
 
-    def probe(self) -> str:
-        with self._session() as smtp:
-            replies = {self._settings.sender: smtp.mail(parseaddr(self._settings.sender)[1])}
-            replies |= {address: smtp.rcpt(parseaddr(address)[1]) for address in self._settings.to}
-            smtp.rset()
-        for address, (status, _) in replies.items():
-            if status >= 400:
-                raise ChannelError(
-                    f"{self._server} refuses {address} ({status}). Check `from` and `to` in [alerts.email]."
-                )
-        return f"{self._server} accepts mail for {', '.join(self._settings.to)}"
-
-    @contextmanager
-    def _session(self) -> Iterator[smtplib.SMTP]:
+    def _session(self, exchange: Callable[[smtplib.SMTP], T]) -> T:
         settings = self._settings
         password = self._project.environ.get(settings.password_env, "")
         if settings.username and not (password and f"{settings.username}{password}".isascii()):
@@ -63,17 +82,16 @@ class Mail:
                 f"alerts.email.username is set, so {settings.password_env} must hold its ASCII password."
             )
         try:
-            with closing(self._connect()) as smtp:
-                if settings.encryption == "starttls":
-                    smtp.starttls(context=ssl.create_default_context())
-                smtp.ehlo_or_helo_if_needed()
-                if settings.username:
-                    smtp.login(settings.username, password)
-                yield smtp
+            smtp = in_time(self._connect)
+            try:
+                in_time(partial(self._sign_in, smtp, password))
+                result = in_time(partial(exchange, smtp))
                 # The mail was accepted, whatever happens to the goodbye.
                 with suppress(OSError):
-                    smtp.quit()
-            return
+                    in_time(smtp.quit)
+                return result
+            finally:
+                _hang_up(smtp)
         except smtplib.SMTPAuthenticationError:
             cause = f"failed: the login was refused. Check alerts.email.username and {settings.password_env}"
         except OSError as error:
@@ -84,5 +102,20 @@ class Mail:
     def _connect(self) -> smtplib.SMTP:
         host, port = self._settings.host, self._settings.port
         if self._settings.encryption == "tls":
-            return smtplib.SMTP_SSL(host, port, timeout=TIMEOUT_SECONDS, context=ssl.create_default_context())
-        return smtplib.SMTP(host, port, timeout=TIMEOUT_SECONDS)
+            return smtplib.SMTP_SSL(host, port, timeout=SILENCE_SECONDS, context=ssl.create_default_context())
+        return smtplib.SMTP(host, port, timeout=SILENCE_SECONDS)
+
+    def _sign_in(self, smtp: smtplib.SMTP, password: str) -> None:
+        if self._settings.encryption == "starttls":
+            smtp.starttls(context=ssl.create_default_context())
+        smtp.ehlo_or_helo_if_needed()
+        if self._settings.username:
+            smtp.login(self._settings.username, password)
+
+
+def _hang_up(smtp: smtplib.SMTP) -> None:
+    """Shutting the socket ends an exchange that missed its deadline, which could otherwise still deliver the mail."""
+    with suppress(OSError):
+        if connection := smtp.sock:
+            socket.socket.shutdown(connection, socket.SHUT_RDWR)  # An SSL socket's own would drop the encryption first.
+    smtp.close()

@@ -2,13 +2,16 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import httpx
+from slack_sdk import WebClient, WebhookClient
+from slack_sdk.errors import SlackApiError
 
-from billing_assets.alerts.channel import TIMEOUT_SECONDS, ChannelError
+from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, in_time
 from billing_assets.alerts.outbox import Alert
 from billing_assets.alerts.slack_message import slack_message
 from billing_assets.config.alerts import is_private_url
@@ -17,6 +20,8 @@ from billing_assets.project import Project
 _ATTEMPTS, _LONGEST_WAIT_SECONDS = 3, 30
 _PASSING_ERRORS = ("ratelimited", "rate_limited", "service_unavailable", "internal_error")
 _NOTHING_TO_POST = ("no_text", "invalid_payload", "missing_text_or_fallback_or_attachments")
+# Our blocks are always well formed, so only their size can make them invalid.
+_TOO_LONG = ("msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many", "invalid_blocks")
 _FIXES = {
     "not_in_channel": "Invite the bot to the channel.",
     "channel_not_found": "Check the channel, and that the app may post there.",
@@ -25,9 +30,39 @@ _FIXES = {
     "channel_is_archived": "Choose a channel that is not archived.",
 }
 
+# slack_sdk logs replies, and a proxy's error page may quote the webhook's address, which is its secret.
+_UNHEARD = logging.Logger("slack_sdk", logging.CRITICAL + 1)
+
+
+@dataclass(frozen=True)
+class _Reply:
+    status: int
+    said: str
+    """A webhook's bare word, or the Web API's error. The Web API refuses with status 200."""
+    headers: Mapping[str, str]
+
+    @property
+    def code(self) -> str:
+        """Anything but a code is withheld, for the same reason as the log."""
+        is_code = re.fullmatch(r"[a-z_]{2,50}", self.said) and (self.said != "ok" or self.status < 300)
+        return self.said if is_code else "no known reply"
+
+    @property
+    def is_passing(self) -> bool:
+        return self.status == 429 or self.status >= 500 or self.code in _PASSING_ERRORS
+
+    @property
+    def is_too_long(self) -> bool:
+        return self.status == 413 or self.code in _TOO_LONG
+
+
+def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
+
 
 class Slack:
     name = "slack"
+    only_retries = False
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -36,43 +71,63 @@ class Slack:
         self._is_bot = bool(self._settings.channel and (has_token or not has_webhook))
         self._variable = self._settings.token_env if self._is_bot else self._settings.webhook_env
 
-    def send(self, alerts: Sequence[Alert]) -> None:
-        message = slack_message(alerts, self._project.settings.alerts.public_url)
-        if self._is_bot:
-            message["channel"] = self._settings.channel
-        self._expect(self._post("chat.postMessage", message), "ok")
+    def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
+        reply = self._post_digest(alerts)
+        if reply.is_too_long and (half := len(alerts) // 2):
+            yield from self.send(alerts[:half])
+            yield from self.send(alerts[half:])
+            return
+        if reply.is_too_long:
+            reply = self._post_digest([replace(alerts[0], lines=("The table ops.alert_outbox has the rest.",))])
+        self._expect(reply, "ok")
+        yield Attempt(self.name, alerts)
 
     def probe(self) -> str:
-        response = self._post("auth.test", {})
         if not self._is_bot:
             # A live webhook complains of the empty message; a dead one, of itself.
-            self._expect(response, "ok", *_NOTHING_TO_POST)
+            self._expect(self._post("", {"text": ""}), "ok", *_NOTHING_TO_POST)
             return f"the webhook in {self._variable} answers"
-        self._expect(response, "ok")
-        if "chat:write" not in response.headers.get("x-oauth-scopes", "chat:write").replace(" ", "").split(","):
+        reply = self._post("auth.test", {})
+        self._expect(reply, "ok")
+        if "chat:write" not in reply.headers.get("x-oauth-scopes", "chat:write").replace(" ", "").split(","):
             raise ChannelError(f"The token in {self._variable} cannot post. {_FIXES['missing_scope']}")
         return (
             f"the token in {self._variable} works; only a message can show that it may post in {self._settings.channel}"
         )
 
-    def _post(self, method: str, body: dict[str, Any]) -> httpx.Response:
-        secret = self._secret()
-        url, headers = secret, {"Content-Type": "application/json; charset=utf-8"}
-        if self._is_bot:
-            url, headers["Authorization"] = f"{self._settings.base_url}/{method}", f"Bearer {secret}"
-        with _unlogged_requests(), httpx.Client(transport=self._project.transport, timeout=TIMEOUT_SECONDS) as client:
-            for attempt in range(1, _ATTEMPTS + 1):
-                try:
-                    response = client.post(url, json=body, headers=headers)
-                except (httpx.HTTPError, httpx.InvalidURL) as error:
-                    # Only its kind is told, since its text can hold the address.
-                    cause = type(error).__name__
-                    break
-                wait = _wait_before_retry(response, attempt)
-                if wait is None or wait > _LONGEST_WAIT_SECONDS or attempt == _ATTEMPTS:
-                    return response
-                self._project.sleep(wait)
+    def _post_digest(self, alerts: Sequence[Alert]) -> _Reply:
+        message = slack_message(alerts, self._project.settings.alerts.public_url)
+        return self._post("chat.postMessage", message | ({"channel": self._settings.channel} if self._is_bot else {}))
+
+    def _post(self, method: str, body: dict[str, Any]) -> _Reply:
+        """slack_sdk's own retries are off: they sleep for as long as Slack asks, and miss refusals with status 200."""
+        request = partial(self._request, self._secret(), method, body)
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                reply = in_time(request)
+            except Exception as error:
+                # Only its kind is told, since its text can hold the address.
+                cause = "no whole answer in time" if isinstance(error, TimeoutError) else type(error).__name__
+                break
+            asked = reply.headers.get("retry-after", "")
+            wait = int(asked) if asked.isdecimal() else 2**attempt
+            if not reply.is_passing or wait > _LONGEST_WAIT_SECONDS or attempt == _ATTEMPTS:
+                return reply
+            self._project.sleep(wait)
         raise ChannelError(f"Slack could not be reached ({cause}). Check the network and {self._variable}.")
+
+    def _request(self, secret: str, method: str, body: dict[str, Any]) -> _Reply:
+        # The certificates that vendors' APIs are checked against; some Pythons come with none of their own.
+        options: dict[str, Any] = {"ssl": httpx.create_ssl_context(), "timeout": SILENCE_SECONDS}
+        options |= {"logger": _UNHEARD, "retry_handlers": []}
+        if not self._is_bot:
+            hook = WebhookClient(secret, **options).send_dict(body)
+            return _Reply(hook.status_code, hook.body.strip(), _lowered(hook.headers))
+        try:
+            api = WebClient(secret, f"{self._settings.base_url}/", **options).api_call(method, json=body)
+        except SlackApiError as refusal:
+            api = refusal.response
+        return _Reply(api.status_code, "ok" if api.get("ok") else str(api.get("error")), _lowered(api.headers))
 
     def _secret(self) -> str:
         secret = self._project.environ.get(self._variable, "").strip()
@@ -86,44 +141,7 @@ class Slack:
             raise ChannelError(f"{self._variable} must hold the webhook's whole address, starting with https://.")
         return secret
 
-    def _expect(self, response: httpx.Response, *codes: str) -> None:
-        if (code := _code(response)) not in codes:
-            is_passing = _wait_before_retry(response, 1) is not None
-            fix = _FIXES.get(code, "It will be tried again." if is_passing else f"Check {self._variable}.")
-            raise ChannelError(f"Slack answered {response.status_code} ({code}). {fix}")
-
-
-def _code(response: httpx.Response) -> str:
-    """A webhook answers with a bare word; the Web API with JSON, and with status 200 even when it refuses."""
-    code = response.text.strip()
-    if "json" in response.headers.get("content-type", ""):
-        try:
-            reply = response.json()
-            code = "ok" if reply["ok"] is True else str(reply["error"])
-        except (ValueError, KeyError, TypeError):
-            pass
-    # Anything else, such as a proxy's error page, may quote the secret address.
-    is_code = re.fullmatch(r"[a-z_]{2,50}", code) and (code != "ok" or response.is_success)
-    return code if is_code else "no known reply"
-
-
-def _wait_before_retry(response: httpx.Response, attempt: int) -> int | None:
-    if response.status_code != 429 and not response.is_server_error and _code(response) not in _PASSING_ERRORS:
-        return None
-    asked = response.headers.get("retry-after", "")
-    return int(asked) if asked.isdecimal() else 2**attempt
-
-
-@contextmanager
-def _unlogged_requests() -> Iterator[None]:
-    """httpx logs each request's address, and a webhook's address is its secret."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    logger = logging.getLogger("httpx")
-    logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        logger.removeFilter(drop)
+    def _expect(self, reply: _Reply, *codes: str) -> None:
+        if reply.code not in codes:
+            fix = _FIXES.get(reply.code, "It will be tried again." if reply.is_passing else f"Check {self._variable}.")
+            raise ChannelError(f"Slack answered {reply.status} ({reply.code}). {fix}")

@@ -1,6 +1,7 @@
 """The `[alerts]` table."""
 
 from decimal import Decimal
+from email.utils import parseaddr
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -64,6 +65,11 @@ class EmailSettings(Section):
     password_env: EnvName = "SMTP_PASSWORD"
     sender: Address = Field(alias="from")
     to: Annotated[tuple[Address, ...], BeforeValidator(_split_addresses), Field(min_length=1)]
+
+    @property
+    def recipients(self) -> list[str]:
+        """Each address once, without the person's name."""
+        return list(dict.fromkeys(parseaddr(address)[1] for address in self.to))
 
     @property
     def encryption(self) -> Literal["starttls", "tls", "none"]:

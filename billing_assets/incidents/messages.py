@@ -66,8 +66,9 @@ def _follow_up(earlier: Incident, incident: Incident, today: date) -> Alert | No
             key, title = f"{key}:reopened:{incident.last_day}", f"Open again: {incident.title}"
         case "open", "open" if incident.worsened_on and incident.worsened_on > (earlier.worsened_on or date.min):
             key, title = f"{key}:worse:{incident.worsened_on}", f"Worse: {incident.title}"
-        case "open", "open" if today - told >= REMIND_AFTER:
-            key, title = f"{key}:reminder:{told + REMIND_AFTER}", f"Still open: {incident.title}"
+        # A notice dated ahead was given under a wrong clock, and waiting for that day would end the reminders.
+        case "open", "open" if abs(today - told) >= REMIND_AFTER:
+            key, title = f"{key}:reminder:{min(told + REMIND_AFTER, today)}", f"Still open: {incident.title}"
         case _:
             return None
     return _alert(incident, key, title, *incident.lines, *_standing(incident))

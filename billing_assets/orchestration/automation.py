@@ -6,24 +6,29 @@ warehouse is asked only when a run has ended, the settings have changed, or hour
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import dagster as dg
 
-from billing_assets.errors import NothingBuiltError
+from billing_assets.errors import NothingBuiltError, WarehouseError
+from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
 from billing_assets.orchestration.resource import Load, connected
 from billing_assets.planner.dbt_files import code_fingerprint, digest
 from billing_assets.planner.plan import Step, read_plan
 from billing_assets.project import Project
+from billing_assets.run_log import sources_tried
 from billing_assets.vendors.source import Source
+from billing_assets.warehouse.published import DamagedCopyError
 from billing_assets.window import Window
 
 _TICK_SECONDS = 10
 _QUIET_POLL = timedelta(hours=13)  # Longer than the default wait between ingests, so that it normally adds nothing.
 _WAIT_FOR_INGESTS = timedelta(minutes=10)
-_RESEND_AFTER = timedelta(minutes=20)
+_WAIT_FOR_FIRST_INGESTS = timedelta(hours=6)
+_RETRY_AFTER = timedelta(minutes=20)
 
 _STATUS = dg.DagsterRunStatus
 _ENDED = [_STATUS.SUCCESS, _STATUS.FAILURE, _STATUS.CANCELED]
@@ -76,35 +81,68 @@ def _is_running(context: dg.SensorEvaluationContext, job: str, now: datetime, pa
 
 def planner_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
-        jobs=[jobs.build_job, jobs.check_job],
+        jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def rebuild_stale_days(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Builds the days that the planner finds stale; once none are, runs the checks."""
-        project = load()
-        now = project.clock()
+        """Builds the days that the planner finds stale; once none are, runs the checks. On starting, ingests first."""
+        now, cursor = load().clock(), json.loads(context.cursor or "{}")
         waits = {INGEST: _WAIT_FOR_INGESTS, BUILD: _PRESUMED_DEAD, CHECK: _PRESUMED_DEAD}
         if any(_is_running(context, job, now, patience) for job, patience in waits.items()):
             return dg.SensorResult(skip_reason="Waiting for runs to end.")
-        cursor = json.loads(context.cursor or "{}")
-        ended = [record.dagster_run for record in _ended_since(context, cursor)]
-        causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS)]
-        settings = digest(project.settings.model_dump_json(), code_fingerprint())
-        is_due = settings != cursor.get("settings") or now.timestamp() > cursor["next_poll"]
-        if not causes and not is_due:
-            return dg.SensorResult(skip_reason="Nothing has changed.", cursor=json.dumps(cursor))
-
-        is_light = not is_due and all(LIGHT_TAG in run.tags for run in causes)
-        # After a failed build, wait for new data or new settings instead of failing in a loop.
-        may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
-        builds, check = _next_steps(load, is_light)
-        runs = [jobs.build(work, as_partitions=True) for work in builds if may_build] or [jobs.check(check)]
-        if not is_light:
-            cursor |= {"settings": settings, "next_poll": (now + _QUIET_POLL).timestamp()}
-        return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
+        if now.timestamp() < cursor.get("retry_at", 0):
+            return dg.SensorResult(skip_reason="The warehouse could not be read; waiting to try again.")
+        try:
+            return _plan_runs(context, load, jobs, dict(cursor))
+        except WarehouseError as error:
+            # Sending takes a turn on the warehouse, which either repairs the published copy or tells of the outage.
+            send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)})
+            cursor["retry_at"] = (now + _RETRY_AFTER).timestamp()
+            return dg.SensorResult([send.request()], cursor=json.dumps(cursor))
 
     return rebuild_stale_days
+
+
+def _plan_runs(context: dg.SensorEvaluationContext, load: Load, jobs: Jobs, cursor: dict[str, Any]) -> dg.SensorResult:
+    project = load()
+    now = project.clock()
+    ended = [record.dagster_run for record in _ended_since(context, cursor)]
+    causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS)]
+    settings = digest(project.settings.model_dump_json(), code_fingerprint())
+    # A poll that is long overdue means that the daemon was down.
+    is_starting = settings != cursor.get("settings") or (now - _PRESUMED_DEAD).timestamp() > cursor["next_poll"]
+    is_due = is_starting or now.timestamp() >= cursor["next_poll"]
+    if not causes and not is_due:
+        return dg.SensorResult(skip_reason="Nothing has changed.", cursor=json.dumps(cursor))
+
+    # Checking a source that nobody has asked yet would report its data as missing.
+    is_ingesting = _is_running(context, INGEST, now, _WAIT_FOR_FIRST_INGESTS)
+    untried = _untried_types(load, jobs) if is_starting or is_ingesting else []
+    if untried and is_starting:
+        cursor |= {"settings": settings, "next_poll": now.timestamp()}
+        ingests = [jobs.ingest(kind, Window.ending(project.today, 1)) for kind in untried]
+        return dg.SensorResult([run.request() for run in ingests], cursor=json.dumps(cursor))
+
+    is_light = not is_due and all(LIGHT_TAG in run.tags for run in causes)
+    # After a failed build, wait for new data or new settings instead of failing in a loop.
+    may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
+    builds, check = _next_steps(load, is_light)
+    runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
+    if not runs and not untried:
+        runs = [jobs.check(check)]
+    if not is_light:
+        cursor |= {"settings": settings, "next_poll": (now + _QUIET_POLL).timestamp()}
+    return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
+
+
+def _untried_types(load: Load, jobs: Jobs) -> list[type[Source]]:
+    """The types of the sources that have had no ingest for longer than the default schedules leave between two."""
+    tried: set[str] = set()
+    with connected(load) as project, suppress(NothingBuiltError), project.reader() as reader:
+        tried = sources_tried(reader, project.clock() - _QUIET_POLL, project.clock())
+    untried = {source.type for source in project.sources if source.name not in tried}
+    return [kind for name, kind in jobs.source_types.items() if name in untried]
 
 
 def _next_steps(load: Load, is_light: bool) -> tuple[list[Step], Step]:
@@ -129,13 +167,14 @@ def alert_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
         ended = [record.dagster_run for record in _ended_since(context, cursor)]
         sends = [run for run in ended if run.job_name == SEND_ALERTS]
         if sends:
-            cursor["resend_at"] = None if sends[0].is_success else (now + _RESEND_AFTER).timestamp()
+            cursor["resend_at"] = None if sends[0].is_success else (now + _RETRY_AFTER).timestamp()
         others = [run for run in ended if run.job_name != SEND_ALERTS]
-        failed = {run.run_id: run.job_name for run in others if run.is_failure}
+        failed = [run for run in others if run.is_failure]
         # A run started by hand can include checks too.
         was_checked = any(run.job_name not in (INGEST, BUILD) for run in others)
         if not (failed or was_checked or now.timestamp() > (cursor.get("resend_at") or now.timestamp())):
             return dg.SensorResult(skip_reason="Nothing to send.", cursor=json.dumps(cursor))
-        return dg.SensorResult([jobs.send(failed).request()], cursor=json.dumps(cursor | {"resend_at": None}))
+        send = jobs.send(unreported(context.instance, failed))
+        return dg.SensorResult([send.request()], cursor=json.dumps(cursor | {"resend_at": None}))
 
     return send_new_alerts

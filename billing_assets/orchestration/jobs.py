@@ -13,12 +13,13 @@ import dagster as dg
 from billing_assets.alerts.delivery import send_unsent
 from billing_assets.checks.runner import all_checks
 from billing_assets.errors import BillingError
+from billing_assets.failure_alerts import crash
 from billing_assets.orchestration import built_assets, check_assets, raw_assets
 from billing_assets.orchestration.days import asset_key, days_config, range_tags
-from billing_assets.orchestration.resource import Load, step
+from billing_assets.orchestration.failures import explained_failures
+from billing_assets.orchestration.resource import Load
 from billing_assets.planner.plan import Step
 from billing_assets.project import Project
-from billing_assets.run_log import report_crashes
 from billing_assets.vendors.source import Source
 from billing_assets.window import Window
 
@@ -56,7 +57,9 @@ class Run:
 
 
 class SendConfig(dg.Config):
-    failed_runs: dict[str, str] = {}
+    unreported: dict[str, str] = {}
+    """Why runs failed that raised no alert, by job."""
+    tell_outage: bool = True
 
 
 class Jobs:
@@ -72,10 +75,11 @@ class Jobs:
 
         @dg.op
         def send(context: dg.OpExecutionContext, config: SendConfig) -> None:
-            with step(load) as project:
-                if config.failed_runs:
-                    report_crashes(project, config.failed_runs)
-                if errors := send_unsent(project).errors:
+            # Not a `step`, which connects first: a failure to connect is one of the things to tell.
+            with explained_failures():
+                project = load()
+                crashes = [crash(job, cause, project.today) for job, cause in config.unreported.items()]
+                if errors := send_unsent(project, crashes, tell_outage=config.tell_outage).errors:
                     raise BillingError("\n".join(errors))
 
         @dg.job(name=SEND_ALERTS, description="Send what is unsent in the outbox, as one digest.")
@@ -126,8 +130,8 @@ class Jobs:
             tags=_light_tags(bool(only)),
         )
 
-    def send(self, failed_runs: dict[str, str] | None = None) -> Run:
-        return Run(SEND_ALERTS, {"send": {"failed_runs": failed_runs or {}}})
+    def send(self, unreported: dict[str, str], *, tell_outage: bool = True) -> Run:
+        return Run(SEND_ALERTS, {"send": {"unreported": unreported, "tell_outage": tell_outage}})
 
 
 def _light_tags(is_light: bool) -> dict[str, str]:

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import dagster as dg
 
+from billing_assets.breakdown import is_light_run
 from billing_assets.errors import SettingsError
 from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import Jobs, Run
 from billing_assets.planner.plan import Plan, read_plan
 from billing_assets.project import Project
+from billing_assets.run_log import batched
 from billing_assets.window import Window
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -39,12 +42,14 @@ def run_once(
     jobs = Jobs(project, lambda: project)
     definitions = build_definitions(lambda: project, jobs)
     outcome = Outcome()
+    ended: list[dg.DagsterRun] = []
 
     def execute(run: Run, failures: list[str]) -> None:
         job = definitions.resolve_job_def(run.job)
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
+        ended.extend(instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
         failures += [_cause(event) for event in result.all_events if event.is_step_failure]
         for evaluation in result.get_asset_check_evaluations():
             if not evaluation.passed and evaluation.description:
@@ -56,15 +61,16 @@ def run_once(
             return read_plan(warehouse, project)
 
     chosen = [each for each in project.sources if each.name in sources or not sources]
-    is_light = bool(sources) and all(each.role == "queries" for each in chosen)
-    for kind in dict.fromkeys(map(type, chosen)):
-        execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
+    is_light = is_light_run(project, sources)
+    with batched(project):
+        for kind in dict.fromkeys(map(type, chosen)):
+            execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
     for work in plan().builds(queries_only=is_light):
         execute(jobs.build(work, as_partitions=False), outcome.failures)
     with project.warehouse() as warehouse:
         unchecked = read_plan(warehouse, project).check(queries_only=is_light)
     execute(jobs.check(unchecked), outcome.failures)
-    execute(jobs.send(), outcome.send_failures)
+    execute(jobs.send(unreported(instance, ended), tell_outage=not is_light), outcome.send_failures)
     return outcome
 
 

@@ -10,7 +10,7 @@ from billing_assets.ingest.ledger import day_totals
 from billing_assets.ingest.load import load_source
 from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
 from billing_assets.orchestration.resource import Load, step
-from billing_assets.run_log import StageFailedError, logged
+from billing_assets.run_log import StageFailedError, batched, logged
 from billing_assets.vendors.source import Source
 from billing_assets.window import Window
 
@@ -40,19 +40,21 @@ def raw_assets(kind: type[Source], load: Load, partitions: dg.DailyPartitionsDef
         changed: set[date] = set()
         failures = []
         with step(load) as project:
-            for source in project.sources:
-                if source.type != kind.type or (config.sources and source.name not in config.sources):
-                    continue
-                try:
-                    with logged(project, context.run.run_id, "ingest", source.name, window):
-                        loaded = load_source(project, source, window)
-                except StageFailedError as failure:
-                    failures.append(str(failure))
-                    continue
-                changed |= loaded.changed_days
-                log.info("%s: %s", source.name, loaded)
+            with batched(project):
+                for source in project.sources:
+                    if source.type != kind.type or (config.sources and source.name not in config.sources):
+                        continue
+                    try:
+                        with logged(project, context.run.run_id, "ingest", source.name, window):
+                            loaded = load_source(project, source, window)
+                    except StageFailedError as failure:
+                        failures.append(failure)
+                        continue
+                    changed |= loaded.changed_days
+                    log.info("%s: %s", source.name, loaded)
             if failures:
-                raise StageFailedError("\n".join(failures))
+                is_alerted = all(failure.is_alerted for failure in failures)
+                raise StageFailedError("\n".join(map(str, failures)), is_alerted=is_alerted)
             tables = [table for table in kind.raw_tables if asset_key(table.name) in context.selected_asset_keys]
             if not is_watched(context):
                 yield from (dg.MaterializeResult(asset_key=asset_key(table.name)) for table in tables)

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-import dagster as dg
-
-from billing_assets.errors import BillingError
+from billing_assets.orchestration.failures import explained_failures
 from billing_assets.project import Project
 
 Load = Callable[[], Project]
@@ -33,9 +31,6 @@ def connected(load: Load) -> Iterator[Project]:
 
 @contextmanager
 def step(load: Load) -> Iterator[Project]:
-    """For the body of an op: our errors fail it with their own sentence."""
-    try:
-        with connected(load) as project:
-            yield project
-    except BillingError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+    """For the body of an op."""
+    with explained_failures(), connected(load) as project:
+        yield project

@@ -103,7 +103,9 @@ class Dbt:
         self._launch = launcher
         self._environment = parse_environment(project)
         self._home = project.settings.state_folder / "dbt"
-        shape = digest(code_fingerprint(), to_json([profile(project), self._environment]))
+        # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.
+        warehouse = project.settings.warehouse.model_dump_json(), str(project.settings.duckdb_path)
+        shape = digest(code_fingerprint(), *warehouse, to_json(self._environment))
         self._parsed = self._home / f"parsed-{shape}"
 
     @property

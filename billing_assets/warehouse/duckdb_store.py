@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -92,23 +92,32 @@ class DuckDbWarehouse(DuckDbReader):
 
 @contextmanager
 def take_turn(settings: Settings, patience_seconds: float) -> Iterator[DuckDbWarehouse]:
-    """The operating system releases the lock when its holder dies, so it is never stale."""
-    path = settings.duckdb_path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(f"{path}.lock")
-    try:
-        try:
-            lock.acquire(timeout=2)
-        except Timeout:
-            log.info("Waiting for another run to finish with %s", path)
-            lock.acquire(timeout=patience_seconds)
-    except Timeout:
-        raise WarehouseError(f"Another run still holds {path}. Try again when it ends.") from None
-    try:
+    with _locked(f"{settings.duckdb_path}.lock", str(settings.duckdb_path), patience_seconds):
         warehouse = DuckDbWarehouse(settings)
         try:
             yield warehouse
         finally:
             warehouse.connection.close()
+
+
+def take_sending_turn(settings: Settings, patience_seconds: float) -> AbstractContextManager[None]:
+    return _locked(f"{settings.duckdb_path}.send-lock", "the turn to send alerts", patience_seconds)
+
+
+@contextmanager
+def _locked(file: str, guarded: str, patience_seconds: float) -> Iterator[None]:
+    """The operating system releases the lock when its holder dies, so it is never stale."""
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(file)
+    try:
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            log.info("Waiting for another run to finish with %s", guarded)
+            lock.acquire(timeout=patience_seconds)
+    except Timeout:
+        raise WarehouseError(f"Another run still holds {guarded}. Try again when it ends.") from None
+    try:
+        yield
     finally:
         lock.release()

@@ -2,9 +2,11 @@
 
 import json
 import socket
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from threading import Thread
 from types import SimpleNamespace
 
@@ -16,12 +18,13 @@ WEBHOOK_SECRET, BOT_TOKEN, PASSWORD = "webhook-s3cret", "xoxb-t0ken-s3cret", "ma
 
 @contextmanager
 def slack_server():
-    """Gives the replies queued in `replies` first, and then behaves as Slack documents."""
-    slack = SimpleNamespace(messages=[], replies=[])
+    """Gives the queued `replies` first, and then behaves as Slack documents, with `room` for so much text."""
+    slack = SimpleNamespace(messages=[], replies=[], room=None, on_post=lambda: None)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])) or "{}")
+            slack.on_post()
             status, reply, headers = slack.replies.pop(0) if slack.replies else (*self.answer(body), {})
             if status is None:
                 return
@@ -45,6 +48,8 @@ def slack_server():
                 return 400, "no_text"
             if len(body["blocks"]) > 50 or not all(0 < len(each["text"]["text"]) <= 3000 for each in body["blocks"]):
                 return 400, "invalid_blocks"
+            if slack.room and sum(len(each["text"]["text"]) for each in body["blocks"]) > slack.room:
+                return (200, {"ok": False, "error": "msg_blocks_too_long"}) if is_api else (400, "invalid_blocks")
             slack.messages.append(body)
             return 200, {"ok": True} if is_api else "ok"
 
@@ -59,20 +64,51 @@ def slack_server():
         server.shutdown()
 
 
+@contextmanager
+def dripping_server(*answers, start):
+    """Greets and answers line by line, and then follows `start` with byte after byte, for ever. Yields its port."""
+
+    class Handler(StreamRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                for answer in answers:
+                    self.wfile.write(answer + b"\r\n")
+                    while self.rfile.readline() not in (b".\r\n", b"") and answer.startswith(b"354"):
+                        pass
+                self.wfile.write(start)
+                while is_open:
+                    self.wfile.write(b"x")
+                    time.sleep(0.05)
+
+    is_open = True
+    with ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            is_open = False
+            server.shutdown()
+
+
 class Mailbox:
     def __init__(self):
         self.messages = []
+        self.recipients = []
+        self.busy = set()
         self.is_down = False
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):
             return "550 No such user"
+        if address in self.busy:
+            return "451 Greylisted"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.is_down:
             return "451 Try again later"
+        self.recipients.append(envelope.rcpt_tos)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 

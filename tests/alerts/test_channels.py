@@ -2,7 +2,9 @@ import ipaddress
 import json
 import logging
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -10,13 +12,16 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from billing_assets.alerts import channel
 from billing_assets.alerts.delivery import Sent, send_unsent
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.alerts.slack_message import slack_message
 from billing_assets.doctor import probe_channels
 from billing_assets.errors import SettingsError
 from billing_assets.warehouse.duckdb_store import DuckDbWarehouse
-from tests.alerts.servers import BOT_TOKEN, PASSWORD, mail_server, slack_server
+from tests.alerts.servers import BOT_TOKEN, PASSWORD, WEBHOOK_SECRET, dripping_server, mail_server, slack_server
+from tests.bigquery.site import BigQuerySite
+from tests.harness import Site
 
 START = "start_date = 2026-06-01\n"
 NASTY = "<!channel> & <http://x|y>"
@@ -108,12 +113,85 @@ def test_slack_is_given_the_time_it_asks_for(site, slack):
 
 
 def test_a_bot_posts_to_its_channel_and_a_refusal_with_status_200_is_a_failure(site, slack):
-    site.configure(f'{START}[alerts.slack]\nchannel = "C0COSTS"\nbase_url = "{slack.url}/api"')
-    site.environ = {"SLACK_BOT_TOKEN": BOT_TOKEN}
+    as_bot(site, slack.url)
     slack.replies = [(200, {"ok": False, "error": "not_in_channel"}, {})]
     assert "Invite the bot" in send(site, SPIKE).errors[0]
     assert send(site) == Sent(1)
     assert [each["channel"] for each in slack.messages] == ["C0COSTS"]
+
+
+def as_bot(site, url):
+    site.configure(f'{START}[alerts.slack]\nchannel = "C0COSTS"\nbase_url = "{url}/api"')
+    site.environ = {"SLACK_BOT_TOKEN": BOT_TOKEN}
+
+
+def titles(slack):
+    return [[block["text"]["text"].split("*")[1] for block in message["blocks"]] for message in slack.messages]
+
+
+@pytest.mark.parametrize("is_bot", [False, True])
+def test_a_digest_that_slack_refuses_as_too_long_is_sent_in_parts(site, slack, is_bot):
+    if is_bot:
+        as_bot(site, slack.url)
+    slack.room = 500
+    alerts = [Alert(name, name, ("x" * length,)) for name, length in zip("abcd", (200, 200, 200, 2000), strict=True)]
+    assert (send(site, *alerts), send(site)) == (Sent(4), Sent(0))
+    assert titles(slack) == [["a", "b"], ["c"], ["d"]]
+
+
+def test_parts_that_slack_took_are_not_repeated_when_a_later_one_fails(site, slack):
+    slack.room = 300
+    slack.on_post = lambda: slack.messages and slack.replies.append((403, "action_prohibited", {}))
+    sent = send(site, *(Alert(name, name, ("x" * 200,)) for name in "ab"))
+    assert (sent.alerts, len(sent.errors)) == (1, 1)
+    slack.on_post = lambda: None
+    assert (send(site), titles(slack)) == (Sent(1), [["a"], ["b"]])
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(channel, "DEADLINE_SECONDS", 1)
+
+
+@pytest.mark.parametrize("is_bot", [False, True])
+@pytest.mark.parametrize(
+    "start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n"]
+)
+def test_a_slack_that_drips_misses_the_deadline(site, impatient, is_bot, start):
+    with dripping_server(start=start) as port:
+        site.configure(START).environ["SLACK_WEBHOOK_URL"] = f"http://127.0.0.1:{port}/{WEBHOOK_SECRET}"
+        if is_bot:
+            as_bot(site, f"http://127.0.0.1:{port}")
+        [error] = send(site, SPIKE).errors
+    assert "no whole answer in time" in error
+    assert attempts(site) == [("spike", "slack", "failed")]
+
+
+SMTP_ANSWERS = (b"220 hello", b"250 ehlo", b"250 sender", b"250 recipient", b"354 go on", b"250 queued")
+
+
+@pytest.mark.parametrize(("answered", "status"), [(0, "failed"), (1, "failed"), (5, "failed"), (6, "sent")])
+def test_a_mail_server_that_drips_misses_the_deadline_unless_it_has_taken_the_mail(site, impatient, answered, status):
+    with dripping_server(*SMTP_ANSWERS[:answered], start=b"250 ") as port:
+        errors = send(site.configure(START + email(SimpleNamespace(port=port))), SPIKE).errors
+    assert attempts(site) == [("spike", "email", status)]
+    assert all("no complete answer within" in error for error in errors)
+
+
+@pytest.mark.parametrize("kind", [Site, pytest.param(BigQuerySite, marks=pytest.mark.slow)])
+def test_the_warehouse_is_free_while_sending_and_a_second_run_sends_nothing_twice(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("billing_assets.warehouse.bigquery_lease._POLL_SECONDS", 0.05)
+    site, seen, second = kind(tmp_path).configure(START), [], []
+    with slack_server() as slack, ThreadPoolExecutor(1) as pool:
+        site.environ["SLACK_WEBHOOK_URL"] = slack.webhook
+
+        def meanwhile():
+            second.append(pool.submit(send_unsent, site.project))
+            seen.extend(site.alerts())
+
+        slack.on_post = meanwhile
+        assert (send(site, SPIKE), second[0].result()) == (Sent(1), Sent(0))
+    assert (len(seen), len(slack.messages)) == (1, 1)
 
 
 def test_without_a_channel_alerts_are_logged_and_a_new_channel_gets_the_last_week(site, slack, caplog):
@@ -162,6 +240,19 @@ def test_no_secret_reaches_an_error_a_log_or_a_table(site, slack, mail, caplog):
     assert "s3cret" not in f"{errors} {caplog.text} {site.query('select error from ops.notification_log')}"
 
 
+def test_a_token_that_slack_echoes_reaches_no_error_or_log(site, slack, caplog):
+    caplog.set_level(logging.DEBUG)
+    as_bot(site, slack.url)
+    slack.replies = [
+        (400, f"Bad {BOT_TOKEN}", {}),
+        (200, {"ok": False, "error": BOT_TOKEN}, {}),
+        (200, [BOT_TOKEN], {}),
+    ]
+    errors = [error for _ in range(3) for error in send(site, SPIKE).errors]
+    assert len(errors) == 3
+    assert "s3cret" not in f"{errors} {caplog.text}"
+
+
 @pytest.fixture
 def certificate(tmp_path):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
@@ -196,6 +287,18 @@ def test_one_bad_recipient_does_not_repeat_the_mail_to_the_rest(site, mail, capl
     site.configure(START + email(mail, to='"ops@example.com, nobody@example.com"'))
     assert (send(site, SPIKE), send(site), len(mail.messages)) == (Sent(1), Sent(0), 1)
     assert "nobody@example.com" in caplog.text
+
+
+def test_a_recipient_that_is_put_off_is_tried_again_alone(site, mail):
+    site.configure(START + email(mail, to='["ops@example.com", "Chief <cto@example.com>"]'))
+    mail.busy = {"cto@example.com"}
+    for _ in range(2):
+        [error] = send(site, SPIKE).errors
+        assert error.startswith("email:cto@example.com: ")
+    mail.busy = set()
+    assert (send(site), send(site)) == (Sent(1), Sent(0))
+    assert mail.recipients == [["ops@example.com"], ["cto@example.com"]]
+    assert [each["Subject"] for each in mail.messages] == ["Cost is up"] * 2
 
 
 def test_probing_finds_what_is_broken_and_posts_nothing(site, slack, mail):

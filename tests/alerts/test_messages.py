@@ -39,6 +39,16 @@ def test_an_incident_is_told_on_opening_weekly_and_on_closing_with_the_saving():
     assert "saves about $2,700.00 a month" in closing.lines[1]
 
 
+def test_reminders_go_on_after_a_clock_that_was_a_year_ahead_is_put_right():
+    found = incidents([10] * 21 + [100] * 3)
+    stored, _ = announce([], found, day(24 + 365))
+    openings = []
+    for number in range(25, 40):
+        stored, alerts = announce(stored, found, day(number))
+        openings += [(number, alert) for alert in alerts]
+    assert openers(openings) == [(25, "Still"), (32, "Still"), (39, "Still")]
+
+
 def test_a_backfill_tells_of_what_is_open_or_recent_and_only_once():
     assert told([10] * 21 + [100] * 2 + [10] * 30) == []
     assert openers(told(*[[10] * 21 + [100] * 40] * 2)) == [(61, "aws")]

@@ -72,7 +72,8 @@ def test_a_spike_goes_from_a_source_through_the_sensors_to_slack(site):
     with dg.DagsterInstance.from_config(str(site.folder)) as instance:
         runs = instance.get_runs()
         starters = {(r.job_name, r.tags.get("dagster/sensor_name") or r.tags["dagster/schedule_name"]) for r in runs}
-        assert starters == {
+        # The sensor ingests too, unless the schedule or the run by hand got there first.
+        assert starters - {("ingest", "rebuild_stale_days")} == {
             ("ingest", "ingest_sources"),
             ("build", "rebuild_stale_days"),
             ("check", "rebuild_stale_days"),

@@ -92,6 +92,8 @@ def test_a_full_disk_fails_clearly_and_loses_nothing(waiting):
     assert run.returncode == 1
     assert "File too large" in errors
     assert "Traceback" not in errors
+    [message] = messages
+    assert "The cost warehouse cannot be used" in message
     assert_recovers(site, clean, messages)
 
 

@@ -42,9 +42,10 @@ def run(
 def run_pipeline(
     project: "Project", dagster_home: "str | Path | None", window: Window | None = None, sources: Sequence[str] = ()
 ) -> None:
+    from billing_assets.breakdown import alerting_on_breakdown
     from billing_assets.transform.build import head_start
 
-    with progress.status("Running"), head_start(project):
+    with progress.status("Running"), alerting_on_breakdown(project, sources), head_start(project):
         from billing_assets.orchestration.one_shot import open_instance, run_once
 
         with open_instance(dagster_home) as instance:

@@ -1,0 +1,54 @@
+"""The real schedules, sensors and jobs, ticked by the test instead of by Dagster's daemon."""
+
+from contextlib import contextmanager
+
+import dagster as dg
+
+from billing_assets.orchestration.assembly import build_definitions
+
+
+class Daemon:
+    def __init__(self, site, instance):
+        self.instance = instance
+        self.definitions = build_definitions(lambda: site.project)
+        self._repository = self.definitions.get_repository_def()
+        self._cursors = {}
+
+    def tick(self):
+        """The runs that the sensors ask for."""
+        requests = []
+        for sensor in self.definitions.sensors:
+            cursor = self._cursors.get(sensor.name)
+            with dg.build_sensor_context(self.instance, cursor, repository_def=self._repository) as context:
+                result = sensor.evaluate_tick(context)
+            self._cursors[sensor.name] = result.cursor
+            requests += [(request.job_name or sensor.job_name, request) for request in result.run_requests]
+        return requests
+
+    def settle(self):
+        """Runs what the sensors ask for until they ask for nothing, and returns the jobs' names."""
+        ran = []
+        while requests := self.tick():
+            for name, request in requests:
+                self.execute(name, request)
+                ran.append(name)
+            assert len(ran) < 20, ran
+        return ran
+
+    def scheduled_ingest(self):
+        context = dg.build_schedule_context(self.instance, repository_def=self._repository)
+        for request in self._repository.get_schedule_def("ingest_sources").evaluate_tick(context).run_requests:
+            self.execute("ingest", request)
+
+    def execute(self, name, request):
+        job = self.definitions.resolve_job_def(name)
+        if request.asset_selection is not None:
+            checks = set(request.asset_check_keys or ())
+            job = job.get_subset(asset_selection=set(request.asset_selection), asset_check_selection=checks)
+        job.execute_in_process(request.run_config, self.instance, raise_on_error=False, tags=request.tags)
+
+
+@contextmanager
+def daemon_steps(site):
+    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+        yield Daemon(site, instance)
