@@ -5,9 +5,8 @@ import csv
 import gzip
 import io
 import re
-import shutil
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -15,11 +14,13 @@ from pathlib import Path
 from typing import Literal
 
 from billing_assets.errors import SourceError
-from billing_assets.files.columns import folded
+from billing_assets.files.columns import Column, folded
 
 HEAD_BYTES = 2**19
 MAX_TITLE_ROWS = 50
+MAX_ROW_BYTES = {"csv": 2_000_000, "json": 16_000_000}
 _DELIMITERS = ",;\t|"
+_NOT_UTF_8 = "it is not UTF-8 text. Save it as CSV UTF-8."
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,15 @@ class Head:
     text: str = ""
     compression: Literal["gzip", "none"] = "none"
 
+    @property
+    def json_shape(self) -> Literal["array", "newline_delimited", "unstructured"]:
+        """DuckDB's name for how the objects are laid out."""
+        text = self.text.lstrip()
+        if text.startswith("["):
+            return "array"
+        first_line = text.partition("\n")[0].rstrip()
+        return "newline_delimited" if first_line.endswith("}") and "\r" not in first_line else "unstructured"
+
 
 @dataclass(frozen=True)
 class Header:
@@ -35,11 +45,21 @@ class Header:
     delimiter: str
     rows_above: int
     sample: list[list[str]]
+    used: list[int]
+    """The places of the columns that the source reads."""
+    times: list[int]
+    """The places of those that hold a time in every row."""
+    ends_in_amount: bool
+
+    @property
+    def needed(self) -> int:
+        """How many cells a row must have: a spreadsheet can leave nameless columns at the end."""
+        return max((place + 1 for place, name in enumerate(self.names) if name.strip()), default=1)
 
 
 def read_head(path: Path) -> Head:
     """The content decides the format, since exports are often named without a suffix."""
-    with _explained():
+    with explained():
         with path.open("rb") as file:
             start = file.read(HEAD_BYTES)
         if start.startswith(b"PAR1"):
@@ -47,36 +67,44 @@ def read_head(path: Path) -> Head:
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise SourceError("it is a workbook or a zip archive. Save it as CSV, or unpack it.")
         if is_gzip := start.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as unpacked:
-                start = unpacked.read(HEAD_BYTES)
+            with gzip.open(path) as inside:
+                start = inside.read(HEAD_BYTES)
         text = codecs.getincrementaldecoder("utf-8-sig")().decode(start)
+    refuse_zeros(start)
     is_json = re.match(r'\s*(\[\s*)?(\{\s*["}]|\]|\{?\s*$)', text)
     return Head("json" if is_json else "csv", text, "gzip" if is_gzip else "none")
 
 
-def with_plain_line_ends(path: Path, head: Head, copy: Path) -> Path:
-    """DuckDB takes mixed line ends only in a mode that also lets an unclosed quote swallow rows."""
-    opener = gzip.open if head.compression == "gzip" else open
-    with _explained(), opener(path, "rt", encoding="utf-8-sig") as text, copy.open("w", encoding="utf-8") as plain:
-        shutil.copyfileobj(text, plain)
-    return copy
+def unpacked(path: Path, head: Head) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.open(path) if head.compression == "gzip" else path.open("rb")
+
+
+def refuse_zeros(content: bytes, lines_before: int = 0) -> None:
+    """A download that stopped, or a disk that lost a block, leaves zeros in place of rows."""
+    if (at := content.find(0)) < 0:
+        return
+    if not lines_before and at < 2 and any(content[2:4]):
+        raise SourceError(_NOT_UTF_8)
+    line = lines_before + content.count(b"\n", 0, at) + 1
+    raise SourceError(f"it is cut off or damaged: it has zero bytes in line {line}. Fetch it again.")
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        raise SourceError("it is not UTF-8 text. Save it as CSV UTF-8.") from None
+        raise SourceError(_NOT_UTF_8) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise SourceError("it is cut off or damaged: its gzip stream does not end. Fetch it again.") from None
+        raise SourceError("it is cut off or damaged: it cannot be unpacked to its end. Fetch it again.") from None
     except OSError as error:
         raise SourceError(f"it cannot be read: {error.strerror}") from None
 
 
-def find_header(text: str, expected: Collection[str]) -> Header:
+def find_header(text: str, columns: Sequence[Column]) -> Header:
     """The row and delimiter that give the most expected names. Rows above it are a title."""
-    wanted = {folded(name) for name in expected}
+    wanted = {folded(part) for column in columns for name in column.names for part in (name, name.split(".")[0])}
+    csv.field_size_limit(MAX_ROW_BYTES["csv"])  # one for the whole process, 128 kB by default
     best = (-1, False, 0, 0, ",")
     for delimiter in _DELIMITERS:
         for position, row in enumerate(_rows(text, delimiter, MAX_TITLE_ROWS + 1)):
@@ -85,7 +113,12 @@ def find_header(text: str, expected: Collection[str]) -> Header:
     _, _, above, _, delimiter = best
     rows = _rows(text, delimiter, 2000)[-above:] or [[]]
     is_cut = len(text) > HEAD_BYTES / 4
-    return Header(rows[0], delimiter, -above, rows[1 : -1 if is_cut else None])
+    names = list(map(folded, rows[0]))
+    times = {folded(each.name) for each in columns if each.kind == "timestamp" and each.required and not each.aliases}
+    used, timed = ([place for place, name in enumerate(names) if name in some] for some in (wanted, times))
+    amounts = {folded(name) for each in columns if each.kind == "numeric" for name in each.names}
+    sample = rows[1 : -1 if is_cut else None]
+    return Header(rows[0], delimiter, -above, sample, used, timed, not amounts.isdisjoint(names[-1:]))
 
 
 def _rows(text: str, delimiter: str, most: int) -> list[list[str]]:
@@ -93,7 +126,7 @@ def _rows(text: str, delimiter: str, most: int) -> list[list[str]]:
     try:
         rows.extend(islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), most))
     except csv.Error:
-        return rows  # an unclosed quote, which DuckDB reports with its line
+        return rows  # an unclosed quote, which is reported with its line when the rows are read
     return rows
 
 

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,9 @@ import duckdb
 
 from billing_assets.errors import SourceError
 from billing_assets.files.columns import Column, FileFormat, folded, identifier
-from billing_assets.files.head import Head, evident_date_order, evident_decimal_mark, find_header
-from billing_assets.files.values import Spelling, trimmed, without_placeholder
+from billing_assets.files.head import MAX_ROW_BYTES, Head, Header, evident_date_order, evident_decimal_mark, find_header
+from billing_assets.files.values import Spelling, without_placeholder
 from billing_assets.warehouse.dialect import DUCKDB
-
-MAX_LINE_BYTES = 2_000_000
-_SPARE_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,13 @@ class Scan:
     spelling: Spelling
     names: Sequence[str]
     """The file's own column names, as far as its first lines show them."""
-    keep: str = "true"
     is_text: bool = True
+    header: Header | None = None
+    """Of a CSV file."""
+
+    def numbered(self, rows: str, position: str) -> "Scan":
+        """The same cells from other rows, whose `position` column lets an error say which row is at fault."""
+        return replace(self, sql=rows, spelling=replace(self.spelling, position=position))
 
     def find(self, name: str) -> Cell | None:
         cell = self.cells.get(folded(name))
@@ -66,7 +68,7 @@ def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileF
     described = connection.execute(f"select * from {sql} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
     spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1)
-    return Scan(f"{sql} as scanned", cells, spelling, [column[0] for column in described], is_text=False)
+    return Scan(sql, cells, spelling, [column[0] for column in described], is_text=False)
 
 
 def _cell(sql: str, kind: Any) -> Cell:
@@ -77,7 +79,7 @@ def _cell(sql: str, kind: Any) -> Cell:
     return Cell(sql, kind.id, {folded(name): _cell(f"{sql}.{identifier(name)}", child) for name, child in children})
 
 
-def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileFormat, careful: bool) -> Scan:
+def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileFormat) -> Scan:
     """A row may leave any key out, so every key that is asked for counts as a column."""
     seen = list(dict.fromkeys(re.findall(r'"([^"\\]{1,100})"\s*:', head.text[:50_000])))
     keys = {folded(top): top for column in columns for name in column.names for top in [name.split(".")[0]]}
@@ -87,26 +89,27 @@ def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileForm
     }
     keys |= {folded(key): key for key in seen if key in {name for column in columns for name in column.names}}
     types = ", ".join(f"{DUCKDB.text(key)}: 'varchar'" for key in keys.values())
-    shape = "array" if head.text.lstrip().startswith("[") else "newline_delimited"
-    if shape != "array" and not head.text.lstrip().partition("\n")[0].rstrip().endswith("}"):
-        shape = "unstructured"
-    sql = (
-        f"read_json({path_literal(path)}, format = '{shape}', records = true, columns = {{{types}}}, "
-        f"compression = '{_compression(head)}', hive_partitioning = false)"
-    )
+    sql = f"read_json({_json_arguments(path, head)}, records = true, columns = {{{types}}})"
     cells = {name: Cell(f"scanned.{identifier(key)}") for name, key in keys.items()}
-    spelling = Spelling(given.date_order, None, True, _position(careful))
-    return Scan(_numbered(sql, careful), cells, spelling, seen)
+    return Scan(sql, cells, Spelling(given.date_order, None, True), seen)
 
 
-def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileFormat, careful: bool) -> Scan:
-    """A careful scan is slower. It passes over stray blanks, and knows each row's number."""
-    expected = {part for column in columns for name in column.names for part in (name, name.split(".")[0])}
-    header = find_header(head.text, expected)
+def longest_json_object(path: Path, head: Head) -> str:
+    """A query for its size in bytes. DuckDB's own limit lets objects of twice the size through."""
+    return f"select coalesce(max(strlen(json)), 0) as size from read_json_objects({_json_arguments(path, head)})"
+
+
+def _json_arguments(path: Path, head: Head) -> str:
+    return f"{path_literal(path)}, format = '{head.json_shape}', {_options(head)}"
+
+
+def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileFormat) -> Scan:
+    """It may drop rows of a damaged file without an error, so count what it returns."""
+    header = find_header(head.text, columns)
     places = {folded(name): place for place, name in enumerate(header.names)}
     fits = all(places.keys() & map(folded, column.names) for column in columns if column.required)
     for place, name in enumerate(header.names):
-        if fits and places[folded(name)] != place and folded(name) in map(folded, expected):
+        if fits and places[folded(name)] != place and place in header.used:
             raise SourceError(f"it has two columns named {name.strip()}. Remove one.")
 
     def sample(*kinds: str) -> list[str]:
@@ -117,48 +120,18 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
         given.date_order or evident_date_order(sample("timestamp")),
         given.decimal_mark or evident_decimal_mark(sample("numeric", "int64")),
         header.delimiter == ",",
-        _position(careful),
-        header.rows_above + 1,
     )
-    width = len(header.names)
-    every = [f"c{place}" for place in range(width + (_SPARE_COLUMNS if careful else 0))]
-    # With a null marker that no file uses, only a cell that a row lacks is NULL.
-    sql = f"""read_csv(
+    every = {f"c{place}": "varchar" for place in range(len(header.names))}
+    # Dropping a repeated header makes the count differ, even where every column takes text.
+    not_header = [f"c{place} is distinct from {DUCKDB.text(header.names[place])}" for place in header.used[-1:]]
+    sql = f"""(from read_csv(
         {path_literal(path)}, auto_detect = false, header = false, skip = {header.rows_above + 1},
-        columns = {dict.fromkeys(every, "varchar")}, delim = '{header.delimiter}', quote = '"', escape = '"',
-        nullstr = '\x01', compression = '{_compression(head)}', max_line_size = {MAX_LINE_BYTES},
-        hive_partitioning = false {", null_padding = true, parallel = false" if careful else ""}
-    )"""
+        columns = {every}, delim = '{header.delimiter}', quote = '"', escape = '"',
+        max_line_size = {MAX_ROW_BYTES["csv"]}, {_options(head)}
+    ) where {"".join(not_header) or "true"})"""
     cells = {name: Cell(f"scanned.c{place}") for name, place in places.items()}
-    keep = _csv_filter(
-        header.names, every, [places[name] for name in places if name in map(folded, expected)], spelling
-    )
-    return Scan(_numbered(sql, careful), cells, spelling, header.names, keep)
+    return Scan(sql, cells, spelling, header.names, header=header)
 
 
-def _csv_filter(names: Sequence[str], every: Sequence[str], used: Sequence[int], spelling: Spelling) -> str:
-    """Leave out blank rows and repeats of the header. Refuse a row whose cells do not line up with it."""
-    cells = [f"c{place}" for place in used] or every
-    filled = " or ".join(f"{trimmed(cell)} != ''" for cell in cells)
-    # The first cell of a repeated header may follow a byte-order mark.
-    titles = (f"ends_with(c{place}, {DUCKDB.text(names[place])})" for place in used)
-    is_header = " and ".join(titles) or "false"
-    checks = ""
-    if spare := every[len(names) :]:
-        last = max((place for place, name in enumerate(names) if name.strip()), default=0)
-        short = spelling.refuse("it has fewer cells than the header. If it is the last row, the file is cut off.")
-        long = spelling.refuse("it has more cells than the header. Put quotes around a value that holds the delimiter.")
-        checks = f"when c{last} is null then {short} when trim(concat({', '.join(spare)})) != '' then {long}"
-    return f"case when {is_header} then false when {filled} then case {checks} when true then true end end"
-
-
-def _compression(head: Head) -> str:
-    return "gzip" if head.compression == "gzip" else "uncompressed"
-
-
-def _numbered(sql: str, careful: bool) -> str:
-    return f"{sql} {'with ordinality' if careful else ''} as scanned"
-
-
-def _position(careful: bool) -> str | None:
-    return "ordinality" if careful else None
+def _options(head: Head) -> str:
+    return f"compression = '{'gzip' if head.compression == 'gzip' else 'uncompressed'}', hive_partitioning = false"

@@ -9,12 +9,12 @@ from billing_assets.files.values import SQL_TYPES, from_text, from_typed, trimme
 
 def typed_rows(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = ()) -> str:
     if not scan.is_text:
-        return f"select {', '.join([_typed(scan, columns, lambda cell: cell), *also])} from {scan.sql}"
+        return f"select {', '.join([_typed(scan, columns, lambda cell: cell), *also])} from {scan.sql} as scanned"
     # Cells are found and trimmed in steps of their own, or DuckDB would do it at each mention.
     cells: dict[str, str] = {}
     typed = _typed(scan, columns, lambda cell: cells.setdefault(cell, f"cell_{len(cells)}"))
     found = "".join(f", {cell} as found_{name}" for cell, name in cells.items())
-    rows = _tidied(scan, f"select *{found} from {scan.sql} where {scan.keep}", cells)
+    rows = _tidied(scan, f"select *{found} from {scan.sql} as scanned", cells)
     return f"select {', '.join([typed, *also])} from {rows}"
 
 

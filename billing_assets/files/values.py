@@ -26,7 +26,7 @@ _NARROW = "decimal(18, 9)"
 _BLANKS = " \t\u00a0"
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
 _NAMED_DAYS = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%a %d %b %Y", "%A %B %d %Y")
-_FIRST_YEAR, _LAST_YEAR = 1990, 2200
+_FIRST_YEAR, _LAST_YEAR = 1990, 2199
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Spelling:
     decimal_mark: Literal[".", ","] | None
     point_is_decimal: bool
     """Whether 1.234 is a little over one, while `decimal_mark` is unsettled."""
-    position: str | None
+    position: str | None = None
     """The column that places a row in an error, where the scan has one."""
     rows_above: int = 0
     """What to add to the position, for the number that an editor would show."""
@@ -152,7 +152,7 @@ def _timestamp(text: str, name: str, spelling: Spelling) -> str:
 
 
 def _is_plausible(moment: str) -> str:
-    return f"{moment} between timestamp '{_FIRST_YEAR}-01-01' and timestamp '{_LAST_YEAR}-01-01'"
+    return f"{moment} between timestamp '{_FIRST_YEAR}-01-01' and timestamp '{_LAST_YEAR}-12-31 23:59:59.999999'"
 
 
 def _bool(text: str, name: str, spelling: Spelling) -> str:
