@@ -5,6 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.completeness import SourceDay, cost_days, total_status
+from billing_assets.duplicates.record import read_copies
 from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.tables.loads import VENDOR_FIGURES
@@ -55,7 +56,16 @@ def compare_figures(reader: Reader, project: Project, window: Window) -> list[Co
         last_day=window.last,
         now=project.clock(),
     )
-    figures = [figure for figure in figures if figure["source"] in names]
+    # A copy has no cost under its own name. The source that has it is held to the same figure.
+    copies = read_copies(reader, project) if figures else set()
+    figures = [
+        figure
+        for figure in figures
+        if figure["source"] in names
+        and copies.isdisjoint(
+            (figure["source"], figure["vendor"], day) for day in Window(figure["period_start"], figure["period_end"])
+        )
+    ]
     if not figures:
         return []
     span = Window(min(f["period_start"] for f in figures), max(f["period_end"] for f in figures)) & project.history

@@ -1,6 +1,7 @@
 """Does the attributed fact equal what each vendor stated: within 1% a day, or near its figure for the cycle?"""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -8,12 +9,14 @@ from decimal import Decimal
 from billing_assets.alerts.outbox import Alert
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.completeness import feed_name, list_days
+from billing_assets.duplicates.record import read_duplicates
+from billing_assets.duplicates.resolve import Duplicate
 from billing_assets.money import ZERO, dollars
 from billing_assets.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.vendor_figures import Comparison, compare_figures
 from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.layout import SNAPSHOTS
 from billing_assets.window import Window
 
@@ -21,6 +24,9 @@ FACT = "billing_attrib.fact_cost_attributed"
 _TOLERANCE = Decimal("0.01")
 # Where credits cancel a day's cost, 1% of nothing would not cover rounding each row to nine places.
 _ROUNDING = Decimal("0.001")
+
+_Key = tuple[str, str, date]
+"""Source, vendor and day."""
 
 
 @dataclass
@@ -33,25 +39,57 @@ class Day:
         return abs(self.ours - self.stated) > max(abs(self.stated) * _TOLERANCE, _ROUNDING)
 
 
-def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[tuple[str, str, date], Day]:
-    days: dict[tuple[str, str, date], Day] = defaultdict(Day)
+def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[_Key, Day]:
+    duplicates: dict[_Key, list[Duplicate]] = defaultdict(list)
+    booked_to: dict[_Key, _Key] = {}
+    for each in read_duplicates(warehouse, project):
+        duplicates[key := (each.source, each.vendor, each.usage_date)].append(each)
+        if each.action == "book_to_other":
+            booked_to[key] = (each.other_source, each.vendor, each.usage_date)
+    days: dict[_Key, Day] = defaultdict(Day)
+    unknown = set()
     lifetimes = {s.name: s.lifetime(project.settings.start_date, project.today) for s in project.sources}
     for row in warehouse.query(
         "select source, vendor, usage_date, currency, uses_settings_rate, amount, cost_usd "
         f"from {warehouse.table(SNAPSHOTS)} where {within('usage_date', window)}"
     ):
         if row["usage_date"] in lifetimes.get(row["source"], ()):
-            # A rate in the settings may have been corrected since the load.
-            rate = row["uses_settings_rate"] and project.settings.units_per_usd(row["currency"], row["usage_date"])
-            stated = row["amount"] / rate if rate else row["cost_usd"]
-            days[row["source"], row["vendor"], row["usage_date"]].stated += stated
-    files = "".join(f" or source = {warehouse.dialect.text(s.name)}" for s in project.sources if s.states_estimates)
+            key = row["source"], row["vendor"], row["usage_date"]
+            if (stated := _counted_usd(project, row, duplicates[key])) is None:
+                unknown.add(booked_to.get(key, key))
+            else:
+                days[booked_to.get(key, key)].stated += stated
+    estimating = {source.name for source in project.sources if source.states_estimates}
+    estimating |= {other[0] for key, other in booked_to.items() if key[0] in estimating}
+    files = "".join(f" or source = {warehouse.dialect.text(name)}" for name in sorted(estimating))
     for row in warehouse.query(
         f"select source, vendor, usage_date, sum(cost_usd) as cost_usd from {warehouse.table(FACT)} "
         f"where {within('usage_date', window)} and (cost_basis = 'billed'{files}) group by 1, 2, 3"
     ):
         days[row["source"], row["vendor"], row["usage_date"]].ours = row["cost_usd"]
-    return days
+    return {key: day for key, day in days.items() if key not in unknown}
+
+
+def _counted_usd(project: Project, stated: Row, duplicates: Sequence[Duplicate]) -> Decimal | None:
+    """What the source stated, less what counts through another. None when that cannot be told from totals."""
+    if any(each.action == "drop_day" for each in duplicates):
+        return ZERO
+    # A rate in the settings may have been corrected since the load.
+    rate = stated["uses_settings_rate"] and project.settings.units_per_usd(stated["currency"], stated["usage_date"])
+    usd: Decimal = stated["amount"] / rate if rate else stated["cost_usd"]
+    projects: dict[tuple[str | None, str | None], list[Duplicate]] = defaultdict(list)
+    for each in duplicates:
+        if each.amount and each.currency == stated["currency"]:
+            projects[each.account, each.project].append(each)
+    left_out = ZERO
+    for found in projects.values():
+        whole = [each for each in found if each.action == "drop_project"]
+        if not whole and len(found) > 1:
+            return None  # two sources have some of its charges each, and maybe the same ones
+        left_out += (whole or found)[0].amount or ZERO
+    if not left_out or stated["currency"] == "USD":
+        return usd - left_out
+    return usd * (1 - left_out / stated["amount"]) if stated["amount"] else None
 
 
 def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:

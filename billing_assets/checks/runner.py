@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from billing_assets.alerts.outbox import raise_alerts
-from billing_assets.checks import anomalies, budgets, coverage, query_costs, reconciliation
+from billing_assets.checks import anomalies, budgets, coverage, duplicates, query_costs, reconciliation
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
+from billing_assets.duplicates.charges import may_overlap
 from billing_assets.errors import BillingError
 from billing_assets.planner.plan import Step, read_plan
 from billing_assets.project import Project
@@ -22,6 +23,7 @@ def all_checks(project: Project) -> list[Check]:
         *freshness_checks(project),
         *([query_costs.CHECK] if has_queries else []),
         *(module.CHECK for module in (coverage, anomalies, budgets, reconciliation)),
+        *([duplicates.CHECK] if may_overlap(project.sources) else []),
     ]
 
 

@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from billing_assets.duplicates.record import may_have_duplicates, record_duplicates
 from billing_assets.errors import SourceError
 from billing_assets.ingest.commit import commit
 from billing_assets.ingest.figures import fetch_figures, store_figures
@@ -64,6 +65,9 @@ def load_source(project: Project, source: Source, requested: Window | None = Non
                     continue
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)
                 store_figures(warehouse, source, figures, context.now)
+                vendors = {load["vendor"] for load in (*state.loads.values(), *entries)}
+                if may_have_duplicates(project, warehouse, source, vendors):
+                    record_duplicates(project, warehouse)
         return Loaded(frozenset(entry["usage_date"] for entry in entries), (*notes, *delivery.notes))
     raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")
 

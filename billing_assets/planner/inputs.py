@@ -6,6 +6,7 @@ from typing import Any
 from billing_assets.completeness import feeds_of
 from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
+from billing_assets.duplicates.charges import CHARGE_KEY, sharing_a_vendor
 from billing_assets.matching import any_glob_sql, event_app_sql, first_rule_sql, known_values, match_sql
 from billing_assets.past_fees import fees_reported_from
 from billing_assets.project import Project
@@ -20,6 +21,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
     """Everything but the window. Nothing here depends on the time, so it can be fingerprinted."""
     settings, dialect = project.settings, project.dialect
     fees_from = fees_reported_from(project, loads)
+    feeds = feeds_of(project, loads)
     return {
         "sources": [source_inputs(source, settings) for source in project.sources],
         "feeds": [
@@ -31,9 +33,10 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
                 "last_day": feed.source.until,
                 "fees_from": fees_from.get(feed.source.name),
             }
-            for feed in feeds_of(project, loads)
+            for feed in feeds
             if feed.source.role != "queries"
         ],
+        "duplicates": {"are_possible": bool(sharing_a_vendor(feeds)), "charge_key": CHARGE_KEY},
         "currency_rates": [
             rate.model_dump() for rate in sorted(settings.currency_rates, key=lambda rate: rate.since, reverse=True)
         ],

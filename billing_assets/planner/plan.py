@@ -1,17 +1,18 @@
 """Which days are stale: comparing what is loaded with what was built, and what was built with what was checked.
 
-A day's own inputs are its loads, the settings that shape it and the code. Its marts also read earlier
-days, so it is stale when any day within its reach has other inputs than it was built upon.
+A day's own inputs are its loads, which of them are duplicates, the settings that shape it and the code. Its marts
+also read earlier days, so it is stale when any day within its reach has other inputs than it was built upon.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any, Literal
 
 from billing_assets.completeness import FIRST_LOAD_KEYS
+from billing_assets.duplicates.record import read_duplicates
 from billing_assets.planner.dbt_files import code_fingerprint, digest
 from billing_assets.planner.inputs import build_inputs
 from billing_assets.project import Project
@@ -56,6 +57,10 @@ class Plan:
     """Only for days that have loads."""
     shapes: Mapping[Track, str]
     recorded: Mapping[str, Mapping[date, Row]]
+
+    @property
+    def may_have_duplicates(self) -> bool:
+        return bool(self.inputs["duplicates"]["are_possible"])
 
     def builds(self, *, queries_only: bool = False) -> list[Step]:
         stale = [] if queries_only else self.stale_days("costs")
@@ -147,6 +152,9 @@ def read_plan(reader: Reader, project: Project) -> Plan:
         if row["source"] in tracks and row["usage_date"] in project.history:
             track = tracks[row["source"]] if row["proves_day"] else "costs"  # table layouts are built with the costs
             loads[track][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
+    if inputs["duplicates"]["are_possible"]:
+        for duplicate in sorted(read_duplicates(reader, project), key=repr):
+            loads["costs"][duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
 
     recorded: dict[str, dict[date, Row]] = defaultdict(dict)
     for row in reader.query(

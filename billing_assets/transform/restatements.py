@@ -1,5 +1,6 @@
 """Noticing when a day that had settled gets a new total."""
 
+from billing_assets.duplicates.record import read_copies
 from billing_assets.project import Project
 from billing_assets.tables.runs import DAILY_TOTALS
 from billing_assets.warehouse.dialect import within
@@ -26,6 +27,9 @@ def record_totals(project: Project, warehouse: Warehouse, window: Window) -> Non
         )
         """
     )
+    # A copy's total is under the other source's name. Its own $0 would read as a restatement once that is removed.
+    copies = read_copies(warehouse, project)
+    changed = [row for row in changed if (row["source"], row["vendor"], row["usage_date"]) not in copies]
     now = project.clock()
     sources = {source.name: source for source in project.sources}
     for row in changed:

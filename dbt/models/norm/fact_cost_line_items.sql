@@ -1,4 +1,4 @@
--- One row per billable cost event, from every source, in dollars.
+-- One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
 {% if staging_models('cost') %}
 with staged as (
     {% for staging in staging_models('cost') %}
@@ -14,7 +14,7 @@ with staged as (
 
 select
     concat(staged.source, ':', cast(usage_date as string), ':', line_key) as line_item_id,
-    usage_date, staged.source, staged.vendor, account, project, environment,
+    usage_date, {{ booked_source('staged') }} as source, staged.vendor, account, project, environment,
     coalesce(staged.service, 'Unknown') as service,
     coalesce(
         by_service.service_category, staged.service_category, by_vendor.service_category, 'Other'
@@ -30,6 +30,8 @@ left join {{ ref('service_categories') }} as by_service
     on staged.vendor = by_service.vendor and lower(staged.service) = by_service.service
 left join {{ ref('service_categories') }} as by_vendor
     on staged.vendor = by_vendor.vendor and by_vendor.service = '*'
+{{ join_bookings('staged') }}
+where {{ is_counted('staged') }}
 {% else %}
 {{ no_rows() }}
 {% endif %}

@@ -1,6 +1,6 @@
 models:
   - name: fact_cost_line_items
-    description: One row per billable cost event, from every source, in dollars.
+    description: One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
     config:
       meta: {day: usage_date, cluster_by: [vendor, project, service]}
     data_tests:

@@ -4,6 +4,7 @@ sources:
     schema: "{{ env_var('BILLING_DBT_DATASET_PREFIX') }}ops"
     tables:
       - name: load_ledger
+      - name: duplicate_costs
 
 models:
   - name: stg_gcp

@@ -1,0 +1,31 @@
+"""Do two sources deliver the same cost? It is counted once, but one of them is not needed."""
+
+from billing_assets.alerts.outbox import Alert
+from billing_assets.checks.check import Check, CheckResult
+from billing_assets.duplicates.advice import advise
+from billing_assets.duplicates.record import read_duplicates, record_duplicates
+from billing_assets.project import Project
+from billing_assets.warehouse.interface import Warehouse
+from billing_assets.window import Window
+
+
+def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
+    days = {each.usage_date for each in read_duplicates(warehouse, project)}
+    found = list(advise(record_duplicates(project, warehouse))) if days else []
+    return CheckResult(
+        passed=not found,
+        summary=" ".join(f"{each.finding} {each.fix}" for each in found) or "no cost arrives through two sources",
+        failing_days=sorted(day for day in days if day in window) if found else (),
+        alerts=[
+            Alert(
+                ":".join(["duplicates", *each.sources]),
+                f"{' and '.join(each.sources)} deliver the same cost",
+                (each.finding, each.fix),
+                "/health",
+            )
+            for each in found
+        ],
+    )
+
+
+CHECK = Check("duplicates", "billing_norm.fact_cost_line_items", __doc__, evaluate)
