@@ -80,7 +80,7 @@ class Pair:
 
     def is_repeated(self, found: Comparison) -> bool:
         """The other source has all of the project's charges for the day, or has since withdrawn or moved them."""
-        if not self._is_same_bill(found):
+        if _key(found) not in self._shared_projects or not self._is_same_bill(found):
             return False
         if any(
             e.overlap == "all" and e.sequence == found.sequence for e in self._earlier[found.usage_date, _key(found)]
@@ -90,7 +90,7 @@ class Pair:
             sum((e.amount for e in side[found.usage_date] if e.account == found.account), ZERO)
             for side in (self.current, self._others)
         )
-        return _key(found) in self._shared_projects and bool(own) and is_close(own, other)
+        return bool(own) and is_close(own, other)
 
     def is_partly_repeated(self, found: Comparison) -> bool:
         return found.overlap == "some" and self._is_same_bill(found)

@@ -1,7 +1,10 @@
 """Which rows of two sources are taken for the same cost. Ingestion alone decides, so nothing is built."""
 
 import json
+import random
+from collections import Counter
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
@@ -134,3 +137,29 @@ def test_a_copy_that_an_earlier_release_published_can_be_read(site):
     with site.project.reader() as reader:
         assert read_duplicates(reader, site.project) == []
         assert read_plan(reader, site.project).builds()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_three_parts_of_one_bill_count_each_charge_exactly_once(site, seed):
+    chance = random.Random(seed)
+    resources = list(product(("shop", "lab"), ("vm", "db")))
+    cost = {charge: chance.randint(1, 3) for charge in product(range(1, 9), resources)}
+    held = {
+        name: set(
+            product(range(chance.randint(1, 4), chance.randint(5, 9)), chance.sample(resources, chance.randint(1, 4)))
+        )
+        for name in "abc"
+    }
+
+    def row(day, resource):
+        return focus_row(day, cost[day, resource], SubAccountId=resource[0], ResourceId="/".join(resource))
+
+    load(site, *([row(*charge) for charge in sorted(charges)] for charges in held.values()))
+    counted = {name: set(charges) for name, charges in held.items()}
+    for each in site.query("select * from ops.duplicate_costs where action like 'drop%'"):
+        counted[each["source"]] -= {
+            (day, resource)
+            for day, resource in held[each["other_source" if each["action"] == "drop_charges" else "source"]]
+            if june(day) == each["usage_date"] and each["project"] in (None, resource[0])
+        }
+    assert Counter(charge for charges in counted.values() for charge in charges) == Counter(set().union(*held.values()))
