@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,7 +18,7 @@ from billing_assets.project import Project
 from billing_assets.transform import parse_cache
 from billing_assets.transform.launch import launch, started_early
 from billing_assets.vendors.delivery import to_json
-from billing_assets.warehouse.bigquery_deadlines import JOB_SECONDS
+from billing_assets.warehouse.bigquery_deadlines import DBT_SECONDS, JOB_SECONDS
 from billing_assets.warehouse.cost_guard import explain_byte_cap
 from billing_assets.warehouse.duckdb_reader import OFFLINE
 from billing_assets.warehouse.duckdb_store import engine_options
@@ -98,9 +99,10 @@ def input_environment(inputs: Mapping[str, Any]) -> dict[str, str]:
 
 
 class Dbt:
-    def __init__(self, project: Project, launcher: Launcher = launch) -> None:
+    def __init__(self, project: Project, launcher: Launcher | None = None) -> None:
         self._project = project
-        self._launch = launcher
+        seconds = DBT_SECONDS if project.dialect.engine == "bigquery" else None
+        self._launch: Launcher = launcher or partial(launch, seconds=seconds)
         self._environment = parse_environment(project)
         self._home = project.settings.state_folder / "dbt"
         # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from billing_assets.errors import BuildError
+
 
 class _Process:
     def __init__(self, rehearsal: Sequence[str], environment: Mapping[str, str]) -> None:
@@ -23,9 +25,11 @@ class _Process:
         )
         os.close(alive)
 
-    def run(self, arguments: Sequence[str], environment: Mapping[str, str]) -> str:
+    def run(self, arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None) -> str:
         try:
-            return self._child.communicate(json.dumps([arguments, environment]))[0]
+            return self._child.communicate(json.dumps([arguments, environment]), seconds)[0]
+        except subprocess.TimeoutExpired:
+            raise BuildError(f"dbt was stopped, since the warehouse kept it waiting for {seconds:g} seconds.") from None
         finally:
             self.end()
 
@@ -38,8 +42,8 @@ class _Process:
 _waiting: list[_Process] = []
 
 
-def launch(arguments: Sequence[str], environment: Mapping[str, str]) -> str:
-    return (_waiting.pop() if _waiting else _Process((), {})).run(arguments, environment)
+def launch(arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None) -> str:
+    return (_waiting.pop() if _waiting else _Process((), {})).run(arguments, environment, seconds)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 REQUEST_SECONDS = 120
 JOB_SECONDS = 30 * 60
+# dbt makes its own clients, some of whose calls have no timeout at all, so its whole process is limited.
+DBT_SECONDS = 2 * JOB_SECONDS
 # An upload goes in requests of up to 100 MB.
 _SLOWEST_UPLOAD_BYTES_A_SECOND = 250_000
 

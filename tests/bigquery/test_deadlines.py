@@ -6,8 +6,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from billing_assets.errors import WarehouseError
+from billing_assets.errors import BuildError, WarehouseError
+from billing_assets.planner.plan import read_plan
 from billing_assets.tables.schema import Table
+from billing_assets.transform import dbt_command
+from billing_assets.transform.build import build
 from billing_assets.warehouse import bigquery_deadlines, bigquery_submit
 from billing_assets.warehouse.bigquery_lease import LEASE_TABLE, take_turn
 from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
@@ -102,3 +105,17 @@ def test_a_job_that_never_ends_is_cancelled_and_the_turn_is_given_up(bigquery, m
         warehouse.query("select 1")
     assert "/cancel" in paths[-1]
     assert LEASE_TABLE not in bigquery.warehouse.existing_tables()
+
+
+def test_dbt_is_ended_when_bigquery_only_drips_and_its_days_stay_stale(tmp_path, monkeypatch):
+    site = BigQuerySite(tmp_path)
+    with gateway(site) as server:
+        server.decide = lambda call: call.drip() if "dbt" in call.headers["User-Agent"] else call.forward()
+        project = site.configure("start_date = 2026-07-01").project
+        dbt_command.Dbt(project).manifest()
+        monkeypatch.setattr(dbt_command, "DBT_SECONDS", 10)
+        with project.warehouse() as warehouse:
+            [step] = read_plan(warehouse, project).builds()
+            with pytest.raises(BuildError, match="dbt was stopped"):
+                build(project, warehouse, dbt_command.Dbt(project), step, lambda result: None)
+            assert read_plan(warehouse, project).builds() == [step]
