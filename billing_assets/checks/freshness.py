@@ -1,7 +1,6 @@
 """Has each source delivered every day that is due, allowing for its vendor's normal lag?"""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import partial
@@ -9,10 +8,11 @@ from functools import partial
 from billing_assets.alerts.outbox import Alert
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.completeness import Feed, feeds_of, list_days
-from billing_assets.files.exports import AWAITED
+from billing_assets.ingest.ledger import read_gaps
 from billing_assets.project import Project
 from billing_assets.run_log import failing_sources
 from billing_assets.tables.runs import DATA_FRESHNESS
+from billing_assets.vendors.delivery import Gap
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.layout import current_loads_sql
 from billing_assets.window import DAY, Window, runs_of
@@ -29,8 +29,8 @@ class Freshness:
     due: date
     missing: list[date]
     """Days that are due and that the vendor should still have."""
-    stopped: list[str]
-    """The billing accounts that some of those days wait for, while others have delivered them."""
+    causes: list[Gap]
+    """The held deliveries and stopped exports behind some of those days."""
 
     @property
     def status(self) -> str:
@@ -42,42 +42,41 @@ class Freshness:
 
     def __str__(self) -> str:
         name = self.feed.name
-        if self.stopped:
-            return (
-                f"{name} is incomplete for {list_days(self.missing)}: nothing came from billing account "
-                f"{', '.join(self.stopped)}. Restore its export or, if it was closed, add it to closed_accounts"
-            )
+        if self.causes:
+            return f"{name} is incomplete for {list_days(self.missing)}: {'; '.join(gap.cause for gap in self.causes)}"
         if self.missing:
             return f"{name} has no data for {list_days(self.missing)}"
         return f"{name} is fresh" + (f" through {self.latest}" if self.latest else "")
 
 
-def judge(feed: Feed, delivered: Collection[date], now: datetime, awaited: Mapping[str, set[date]]) -> Freshness:
+def judge(feed: Feed, delivered: Collection[date], now: datetime, gaps: Sequence[Gap]) -> Freshness:
     due = min(feed.source.due_through(now - _GRACE), feed.days.last)
+    gaps = [gap for gap in gaps if gap.vendor == feed.vendor]
     # Days before a source's first are unknown in totals, but a short history is not a fault to fix.
     first = min(delivered, default=None)
-    expected = feed.days & Window.inclusive(max(first or date.min, feed.source.history_start(now.date())), due)
-    whole = set(delivered).difference(*awaited.values())
-    missing = [day for day in expected if day not in whole]
-    stopped = sorted(account for account, days in awaited.items() if days.intersection(missing))
-    return Freshness(feed, first, max(whole, default=None), due, missing, stopped)
+    since = min([first or date.min, *(gap.days.start for gap in gaps)])
+    expected = feed.days & Window.inclusive(max(since, feed.source.history_start(now.date())), due)
+    held = {day for gap in gaps if gap.kind == "held" for day in gap.days & feed.days}
+    missing = sorted(held.union(expected).difference(delivered))
+    causes = [gap for gap in gaps if any(day in gap.days for day in missing)]
+    return Freshness(feed, first, max(delivered, default=None), due, missing, causes)
 
 
 def read_freshness(reader: Reader, project: Project, source_type: str | None = None) -> list[Freshness]:
-    delivered: dict[tuple[str, str], set[date]] = defaultdict(set)
-    awaited: dict[tuple[str, str], dict[str, set[date]]] = defaultdict(lambda: defaultdict(set))
     loads = reader.query(
-        f"select source, vendor, case when scope like '{AWAITED}%' and not is_final then scope end as awaited, "
-        "min(usage_date) as usage_date, array_agg(distinct usage_date) as days "
-        f"from ({current_loads_sql(reader, 'proves_day')}) as loads group by 1, 2, 3"
+        "select source, vendor, raw_table, proves_day, min(usage_date) as usage_date, "
+        "array_agg(distinct usage_date) as days "
+        f"from ({current_loads_sql(reader)}) as loads group by 1, 2, 3, 4"
     )
-    for row in loads:
-        delivered[row["source"], row["vendor"]].update(row["days"])
-        if row["awaited"]:
-            account = row["awaited"].removeprefix(f"{AWAITED}{row['vendor']}/")
-            awaited[row["source"], row["vendor"]][account].update(row["days"])
+    delivered = {(row["source"], row["vendor"]): set(row["days"]) for row in loads if row["proves_day"]}
+    unproven = {(row["source"], row["raw_table"]) for row in loads if not row["proves_day"]}
+    gaps = {
+        s.name: read_gaps(reader, s.name) for s in project.sources if (s.name, s.raw_tables[0].short_name) in unproven
+    }
     return [
-        judge(feed, delivered[feed.source.name, feed.vendor], project.clock(), awaited[feed.source.name, feed.vendor])
+        judge(
+            feed, delivered.get((feed.source.name, feed.vendor), set()), project.clock(), gaps.get(feed.source.name, ())
+        )
         for feed in feeds_of(project, loads)
         if source_type in (None, feed.source.type)
     ]
@@ -105,20 +104,29 @@ def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: 
         passed=not late,
         summary="; ".join(map(str, late or found)),
         failing_days=sorted({day for each in late for day in each.missing}),
-        alerts=[_alert(each) for each in late if each.feed.source.name not in failing],
+        alerts=list(_alerts([each for each in late if each.feed.source.name not in failing])),
     )
 
 
-def _alert(late: Freshness) -> Alert:
-    gap = runs_of(late.missing)[-1]
-    # Keyed on what was last delivered: the gap's own start moves as the vendor's history rolls on.
-    since = late.latest if late.status != "has_gaps" else gap.end
-    return Alert(
-        ":".join([f"freshness:{late.feed.source.name}:{late.feed.vendor}:{since}", *late.stopped]),
-        f"{late.feed.name} is missing data",
-        (f"{late}.", "Those days are unknown, not free: totals that include them are marked incomplete."),
-        "/health",
-    )
+def _alerts(late: Sequence[Freshness]) -> Iterator[Alert]:
+    """One for each cause: the vendors that share an export stop with it."""
+    told = set()
+    for each in late:
+        source, held = each.feed.source.name, [gap for gap in each.causes if gap.kind == "held"]
+        for gap in held:
+            lines = (f"{source} {gap.cause}.", f"What is stored stays, and totals for {gap.days} are incomplete.")
+            yield Alert(f"held:{source}:{gap.id}", f"A delivery of {source} is held", lines, "/health")
+        if held or (source, each.latest, each.missing[-1]) in told:
+            continue
+        told.add((source, each.latest, each.missing[-1]))
+        # Keyed on what was last delivered: the gap's own start moves as the vendor's history rolls on.
+        since = each.latest if each.status != "has_gaps" else runs_of(each.missing)[-1].end
+        yield Alert(
+            ":".join([f"freshness:{source}:{each.feed.vendor}:{since}", *(gap.id for gap in each.causes)]),
+            f"{each.feed.name} is missing data",
+            (f"{each}.", "Those days are unknown, not free: totals that include them are marked incomplete."),
+            "/health",
+        )
 
 
 def freshness_checks(project: Project) -> list[Check]:

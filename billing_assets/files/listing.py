@@ -39,11 +39,21 @@ def find_files(settings: Settings, pattern: str) -> list[DataFile]:
     for name in sorted(glob.iglob(pattern, root_dir=root, recursive=True)):  # noqa: PTH207 (it may be absolute)
         path = root / name
         # Excel keeps a lock file named ~$… beside each file that it has open.
-        if path.is_file() and not path.name.startswith("~$") and (not is_folder or _is_data(path)):
+        if (
+            path.is_file()
+            and not (path.name.startswith("~$") or _is_manifest(path))
+            and (not is_folder or _is_data(path))
+        ):
             found.setdefault(path.resolve(), _describe(path, name))
         if len(found) > MAX_FILES:
             raise SourceError(f"`path` matches more than {MAX_FILES:,} files. Narrow it, or move loaded files away.")
     return list(found.values())
+
+
+def find_manifests(root: Path, folder: PurePath) -> list[DataFile]:
+    return [
+        _describe(path, str(folder / path.name)) for path in sorted((root / folder).glob("*")) if _is_manifest(path)
+    ]
 
 
 def no_files(settings: Settings, pattern: str) -> SourceError:
@@ -51,7 +61,11 @@ def no_files(settings: Settings, pattern: str) -> SourceError:
 
 
 def _is_data(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz")).suffix in _SUFFIXES and "manifest" not in path.name.lower()
+    return Path(path.name.lower().removesuffix(".gz")).suffix in _SUFFIXES
+
+
+def _is_manifest(path: Path) -> bool:
+    return "manifest" in path.name.lower() and path.suffix.lower() == ".json"
 
 
 def _describe(path: Path, name: str) -> DataFile:

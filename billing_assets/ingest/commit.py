@@ -9,8 +9,8 @@ from uuid import uuid4
 from billing_assets.config.settings import Settings
 from billing_assets.errors import SourceError
 from billing_assets.ingest.ledger import SourceState
-from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
-from billing_assets.vendors.delivery import Batch, Delivery, Slice, Stated, to_json
+from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
+from billing_assets.vendors.delivery import Batch, Delivery, Gap, Slice, Stated, to_json
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.interface import Row, Select, Warehouse
 
@@ -35,17 +35,18 @@ def commit(
             key: Row = {"source": source.name, "raw_table": batch.table.short_name}
             key |= {"usage_date": part.usage_date, "scope": part.scope}
             latest = state.loads.get((batch.table.short_name, part.usage_date, part.scope))
+            status = {"is_final": part.is_final, "proves_day": part.proves_day and batch.table is source.raw_tables[0]}
             if latest is None or latest["content_hash"] != part.content_hash:
                 changed.append(part)
                 totals += [key | {"load_id": load_id} | _in_usd(s, part, settings) for s in part.stated]
                 entries.append(
                     key
                     | {"vendor": part.vendor, "load_id": load_id, "content_hash": part.content_hash}
-                    | {"row_count": part.row_count, "is_final": part.is_final}
-                    | {"proves_day": batch.table is source.raw_tables[0]}
+                    | {"row_count": part.row_count}
+                    | status
                 )
-            elif part.is_final and not latest["is_final"]:
-                entries.append(latest | {"is_final": True})
+            elif status["proves_day"] != latest["proves_day"] or (part.is_final and not latest["is_final"]):
+                entries.append(latest | status)
         changes.append((batch, changed))
 
     for batch, changed in changes:
@@ -54,10 +55,19 @@ def commit(
     stamp = {"sequence": state.sequence + 1, "loaded_at": now}
     warehouse.append(LOAD_LEDGER, [entry | stamp for entry in entries])
 
+    if delivery.gaps is not None:
+        current = {"source": source.name, "sequence": state.memo_sequence + 1}
+        gaps = [_gap_row(gap) for gap in delivery.gaps] or [dict.fromkeys(SOURCE_GAPS.columns)]
+        warehouse.append(SOURCE_GAPS, [gap | current for gap in gaps])
     if delivery.memo is not None and json.loads(memo := to_json(delivery.memo)) != state.memo:
         row = {"source": source.name, "sequence": state.memo_sequence + 1, "memo": memo, "saved_at": now}
         warehouse.append(SOURCE_MEMOS, [row])
     return entries
+
+
+def _gap_row(gap: Gap) -> Row:
+    days = {"first_day": gap.days.start, "last_day": gap.days.last}
+    return {"kind": gap.kind, "id": gap.id, "cause": gap.cause, "vendor": gap.vendor, **days}
 
 
 def _in_usd(stated: Stated, part: Slice, settings: Settings) -> Row:

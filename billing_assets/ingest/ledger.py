@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
-from billing_assets.vendors.delivery import Slice
+from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
+from billing_assets.vendors.delivery import Gap, Slice
 from billing_assets.vendors.source import Source
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.layout import current_loads_sql
 from billing_assets.window import Window
+
+_SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day")
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class SourceState:
 
     def slices(self, raw_table: str, window: Window) -> list[Slice]:
         return [
-            Slice(day, load["vendor"], load["content_hash"], load["row_count"], load["is_final"], scope)
-            for (table, day, scope), load in self.loads.items()
+            Slice(day, **{name: load[name] for name in _SLICE_COLUMNS})
+            for (table, day, _), load in self.loads.items()
             if table == raw_table and day in window
         ]
 
@@ -49,6 +51,17 @@ def read_state(reader: Reader, source: str) -> SourceState:
         memo=json.loads(memos[0]["memo"]) if memos else {},
         memo_sequence=memos[0]["sequence"] if memos else 0,
     )
+
+
+def read_gaps(reader: Reader, source: str) -> list[Gap]:
+    rows = [row for row in reader.read_whole(SOURCE_GAPS) if row["source"] == source]
+    current = max((row["sequence"] for row in rows), default=0)
+    gaps = {
+        Gap(row["kind"], row["id"], row["cause"], row["vendor"], Window.inclusive(row["first_day"], row["last_day"]))
+        for row in rows
+        if row["sequence"] == current and row["kind"]
+    }
+    return sorted(gaps, key=lambda gap: (gap.days, gap.id))
 
 
 def latest_sequence(reader: Reader, source: str) -> int:

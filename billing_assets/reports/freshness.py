@@ -22,7 +22,7 @@ COLUMNS = (
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
     """Judged as of now rather than read from the last check, so that a stopped pipeline shows too."""
-    errors = failing_sources(reader)
+    errors = failing_sources(reader, project.clock())
     rows = [
         {
             "source": found.feed.source.name,
@@ -32,7 +32,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
             "latest_usage_date": found.latest,
             "expected_usage_date": found.due,
             "missing": list_days(found.missing),
-            "error": errors.get(found.feed.source.name) or (str(found) if found.stopped else None),
+            "error": errors.get(found.feed.source.name) or (str(found) if found.causes else None),
         }
         for found in read_freshness(reader, project)
     ]

@@ -46,6 +46,21 @@ SOURCE_MEMOS = Table(
     cluster_by=("source", "sequence"),
 )
 
+SOURCE_GAPS = Table(
+    "ops.source_gaps",
+    "Held deliveries and stopped exports. A source's highest sequence is current; a row with no kind means none.",
+    {
+        "source": "string",
+        "sequence": "int64",
+        "kind": "string",
+        "id": "string",
+        "cause": "string",
+        "vendor": "string",
+        "first_day": "date",
+        "last_day": "date",
+    },
+)
+
 VENDOR_FIGURES = Table(
     "ops.vendor_figures",
     "A vendor's own total for a month or cycle, each time it was fetched.",
@@ -61,4 +76,4 @@ VENDOR_FIGURES = Table(
     },
 )
 
-TABLES = (LOAD_LEDGER, STATED_TOTALS, SOURCE_MEMOS, VENDOR_FIGURES)
+TABLES = (LOAD_LEDGER, STATED_TOTALS, SOURCE_MEMOS, SOURCE_GAPS, VENDOR_FIGURES)

@@ -24,6 +24,10 @@ class Stated:
     usd: Decimal | None = None
     """Set when the rows carry their own rate. Otherwise `[[currency_rates]]` must have one."""
 
+    @classmethod
+    def at_rate(cls, currency: str, amount: Decimal, units_per_usd: Decimal | None) -> "Stated":
+        return cls(currency, amount, amount / units_per_usd if units_per_usd and currency != "USD" else None)
+
 
 @dataclass(frozen=True)
 class Slice:
@@ -38,6 +42,8 @@ class Slice:
     scope: str = ""
     """Scopes of a day add up, and each is replaced on its own."""
     stated: tuple[Stated, ...] = ()
+    proves_day: bool = True
+    """False when its rows count but the day is still missing, as with a fee dated ahead. Only in the first table."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,17 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """Why some days of a vendor are missing, and what settles it."""
+
+    kind: Literal["held", "stopped"]
+    id: str
+    cause: str
+    vendor: str
+    days: Window
+
+
+@dataclass(frozen=True)
 class Delivery:
     """Committed whole or not at all. A day without a slice keeps what it had, or stays unknown."""
 
@@ -62,6 +79,8 @@ class Delivery:
     """JSON to hand back at the next fetch. Saved after the commit, so it may be a run behind."""
     notes: Sequence[str] = ()
     """For the person running the pipeline, such as where the vendor's history ends."""
+    gaps: Sequence[Gap] | None = None
+    """All that the source now has, or None if they are as before. Its memo must change with them."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Creating what is missing, and refusing stored data that this version does not understand."""
+"""Creating what is missing, migrating what is old, and refusing stored data that this version does not understand."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,10 @@ from billing_assets.tables.loads import LOAD_LEDGER, STATED_TOTALS
 from billing_assets.tables.runs import FORMAT_VERSION
 from billing_assets.tables.schema import Table
 from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.migrations import MIGRATIONS
 
 # Raise this, with a migration, whenever a raw or `ops` table changes its columns or their meaning.
-VERSION = 1
+VERSION = 2
 
 SNAPSHOTS = Table(
     "billing_app.billing_snapshots",
@@ -46,7 +47,9 @@ def prepare(warehouse: Warehouse, raw_tables: Sequence[Table]) -> None:
             warehouse.create(table)
     if SNAPSHOTS.name not in existing:
         warehouse.create_view(SNAPSHOTS.name, _snapshots_sql(warehouse))
-    if version is None:
+    for step in range(version or VERSION, VERSION):
+        MIGRATIONS[step](warehouse)
+    if version != VERSION:
         warehouse.append(FORMAT_VERSION, [{"version": VERSION}])
 
 
@@ -54,7 +57,8 @@ def current_loads_sql(reader: Reader, condition: str = "true") -> str:
     """The ledger's newest row for each source, table, day and scope."""
     return (
         f"select {', '.join(LOAD_LEDGER.columns)} from {reader.table(LOAD_LEDGER)} where {condition} "
-        "qualify row_number() over (partition by source, raw_table, usage_date, scope order by sequence desc) = 1"
+        "qualify row_number() over "
+        "(partition by source, raw_table, usage_date, scope order by sequence desc, load_id) = 1"
     )
 
 

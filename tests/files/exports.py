@@ -3,9 +3,11 @@
 import csv
 import io
 import json
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+from billing_assets.checks.freshness import freshness_checks
+from billing_assets.checks.runner import run_checks
 from billing_assets.ingest.load import load_source
 
 FOCUS = 'start_date = 2026-06-01\n[sources.focus]\npath = "in/**/*"\n'
@@ -30,6 +32,19 @@ def focus_row(day, cost=1, **columns):
         "ProviderName": "AWS",
         "ServiceName": "Compute",
     } | columns
+
+
+def days(first, last, cost=1, **columns):
+    return [focus_row(day, cost, **columns) for day in range(first, last + 1)]
+
+
+def hours(day, first, last, cost=1, **columns):
+    start = datetime.combine(june(day), time.min)
+    at = [f"{start + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}" for hour in range(25)]
+    return [
+        focus_row(day, cost, ChargePeriodStart=at[n], ChargePeriodEnd=at[n + 1], **columns)
+        for n in range(first, last + 1)
+    ]
 
 
 def gcp_row(day, cost=1, exported=None, **columns):
@@ -102,6 +117,26 @@ def total(site) -> Decimal:
 def final_days(site):
     rows = site.query("select distinct usage_date from ops.load_ledger where is_final")
     return {(row["usage_date"] - june(0)).days for row in rows}
+
+
+def proven_days(site):
+    """The days that are not missing, and whether each is final."""
+    rows = site.query("""
+        select usage_date, bool_or(is_final) as is_final
+        from (
+            from ops.load_ledger qualify row_number() over (partition by usage_date, scope order by sequence desc) = 1
+        )
+        where proves_day group by 1
+    """)
+    return {(row["usage_date"] - june(0)).days: row["is_final"] for row in rows}
+
+
+def alerts(site):
+    """Every alert that the freshness check has raised so far."""
+    ingest(site)
+    project = site.project
+    list(run_checks(project, freshness_checks(project), project.history))
+    return site.alerts()
 
 
 def raw_count(site):

@@ -7,22 +7,19 @@ from billing_assets.errors import SourceError
 from billing_assets.files.reader import FileReader
 from billing_assets.ingest.load import fetch_context
 from billing_assets.window import Window
-from tests.files.exports import FOCUS, as_csv, committed, final_days, focus_row, ingest, june, loaded, raw_count, total
-
-
-@pytest.fixture
-def put(site):
-    site.configure(FOCUS)
-
-    def put(name, rows):
-        site.now += timedelta(minutes=1)
-        return site.write(f"in/{name}", as_csv(rows))
-
-    return put
-
-
-def days(first, last, cost=1, **columns):
-    return [focus_row(day, cost, **columns) for day in range(first, last + 1)]
+from tests.files.exports import (
+    FOCUS,
+    committed,
+    days,
+    final_days,
+    focus_row,
+    hours,
+    ingest,
+    june,
+    loaded,
+    raw_count,
+    total,
+)
 
 
 def test_an_unchanged_file_is_not_read_again_and_a_renamed_one_adds_no_rows(site, put, monkeypatch):
@@ -51,14 +48,10 @@ def test_the_newest_export_wins_across_folders_even_when_the_older_is_copied_lat
     assert total(site) == 18
 
 
-def test_two_exports_in_one_folder_are_refused_naming_both(site, put):
-    old = put("a.csv", days(1, 9))
+def test_the_newer_of_two_exports_in_one_folder_counts(site, put):
+    put("a.csv", days(1, 9))
     ingest(site)
     put("b.csv", days(1, 10))
-    with pytest.raises(SourceError, match=r"in/a\.csv and in/b\.csv repeat each other"):
-        ingest(site)
-    assert sum(committed(site).values()) == 9
-    old.unlink()
     assert total(site) == 10
 
 
@@ -206,32 +199,24 @@ def test_a_file_without_billing_periods_that_moves_on_keeps_its_earlier_days(sit
     assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 1}
 
 
-def hours(day, first, last, cost=1):
-    at = [f"{datetime(2026, 6, day, tzinfo=UTC) + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}" for hour in range(25)]
-    return [focus_row(day, cost, ChargePeriodStart=at[n], ChargePeriodEnd=at[n + 1]) for n in range(first, last + 1)]
-
-
 @pytest.mark.parametrize("earlier", ["unread", "loaded", "deleted", "overwritten"])
-def test_increments_that_share_a_day_are_refused_until_they_are_declared(site, put, earlier):
+def test_increments_that_share_a_day_add_up(site, put, earlier):
     first = put("01/a.csv", hours(1, 0, 17))
     if earlier != "unread":
         ingest(site)
     if earlier == "deleted":
         first.unlink()
-    second = "01/a.csv" if earlier == "overwritten" else "02/a.csv"
-    put(second, hours(1, 18, 22) + hours(2, 0, 3))
-    with pytest.raises(SourceError, match=rf"in/01/a\.csv.* and in/{second} .*2026-06-01.*append_only"):
-        ingest(site)
+    put("01/a.csv" if earlier == "overwritten" else "02/a.csv", hours(1, 18, 22) + hours(2, 0, 3))
+    assert loaded(site) == {1: 23, 2: 4}
     site.configure(FOCUS + "append_only = true")
     assert loaded(site) == {1: 23, 2: 4}
 
 
-def test_an_earlier_increment_that_arrives_last_is_refused_too(site, put):
+def test_an_earlier_increment_that_arrives_last_adds_too(site, put):
     put("02/a.csv", hours(2, 6, 23))
     ingest(site)
     put("01/a.csv", hours(1, 0, 23) + hours(2, 0, 5))
-    with pytest.raises(SourceError, match="different hours of 2026-06-02"):
-        ingest(site)
+    assert loaded(site) == {1: 24, 2: 24}
 
 
 def test_a_re_export_of_one_day_replaces_it_even_without_its_first_hours(site, put):
@@ -245,8 +230,8 @@ def test_a_re_export_of_one_day_replaces_it_even_without_its_first_hours(site, p
     ("versions", "free"),
     [
         pytest.param([(1, 5), (2, 5)], {1}, id="first day restated"),
-        pytest.param([(1, 5), (1, 4)], {5}, id="last day restated"),
-        pytest.param([(1, 5), (2, 4)], {1, 5}, id="both restated"),
+        pytest.param([(1, 5), (1, 4)], set(), id="cut at a line end"),
+        pytest.param([(1, 5), (2, 4)], set(), id="narrower extract"),
         pytest.param([(1, 3), (2, 4), (3, 5)], set(), id="rolling"),
         pytest.param([(1, 4), (2, 5), (3, 5)], set(), id="rolling with nothing new"),
         pytest.param([(1, 5), (1, 3)], set(), id="much older export"),
@@ -254,7 +239,7 @@ def test_a_re_export_of_one_day_replaces_it_even_without_its_first_hours(site, p
         pytest.param([(1, 4), (5, 5), (4, 4)], set(), id="no shared day"),
     ],
 )
-def test_a_rewritten_file_clears_a_lost_end_day_only_as_a_restatement(site, put, versions, free):
+def test_a_rewritten_file_clears_a_lost_first_day_only_as_a_restatement(site, put, versions, free):
     for first, last in versions:
         put("a.csv", days(first, last))
         ingest(site)

@@ -41,13 +41,27 @@ def test_an_export_in_another_name_format_and_split_neither_doubles_nor_loses(si
     assert loaded(site) == {1: 0.75, 2: 7.75, 3: 0.75, 4: 0.75}
 
 
-def test_overlapping_files_are_refused_naming_both_in_any_folder(site, put):
+def test_overlapping_files_count_each_row_once_in_any_folder(site, put):
     old = put("one/a.jsonl", days(1, 9))
     put("two/b.jsonl", days(1, 10))
-    with pytest.raises(SourceError, match=r"in/one/a\.jsonl and in/two/b\.jsonl repeat"):
-        ingest(site)
+    assert total(site) == 10
     old.unlink()
     assert total(site) == 10
+
+
+def test_a_file_cut_at_a_line_end_takes_nothing_away(site, put):
+    rows = [row for name in "ab" for row in days(1, 3, project={"id": name})]
+    put("a.jsonl", rows)
+    ingest(site)
+    put("a.jsonl", rows[:4])
+    assert total(site) == 6
+
+
+def test_a_file_without_credits_says_that_they_are_unknown(site, put):
+    put("a.jsonl", days(1, 2))
+    assert "credits" not in str(ingest(site))
+    put("b.jsonl", [{key: value for key, value in gcp_row(3).items() if key != "credits"}])
+    assert "in/b.jsonl: no row has the column `credits`, so credits are unknown" in str(ingest(site))
 
 
 def test_a_part_that_arrives_after_its_sibling_was_deleted_adds_to_it(site, put):

@@ -36,6 +36,14 @@ FOCUS_CASES = {
         focus_row(2, 92, BillingCurrency="EUR", x_CostBasis="estimated"),
     ],
     "v14": [focus_row(1, ProviderName="", ServiceProviderName=name) for name in ("Microsoft", "Acme Inc")],
+    "azure": [focus_row(3, 85, ProviderName="Microsoft", BillingCurrency="CHF", x_BilledCostInUsd=100)],
+    "saas": [{k: v for k, v in focus_row(1, 72, PublisherName="Redis").items() if k != "ProviderName"}],
+    "oci": [
+        {"Provider": "Oracle", "Publisher": "Oracle", "InvoiceIssuer": "Oracle", "Region": "eu-frankfurt-1"}
+        | {"UsageQuantity": 4, "UsageUnit": "OCPU Hours", "BillingCurrency": "USD", "BilledCost": cost}
+        | {"ChargePeriodStart": f"2026-06-01T0{cost}:00Z"}
+        for cost in (1, 2)
+    ],
     "google": [
         focus_row(1, 300, ProviderName="Google Cloud", BillingCurrency="JPY", x_CurrencyConversionRate=150)
         | {"x_Labels": json.dumps(TWO_LABELS)}
@@ -90,8 +98,16 @@ def test_focus_categories_decide_gross_cost_and_a_long_charge_is_booked_on_its_f
     assert lines(cases, "v14", "vendor") == [("acme inc",), ("azure",)]
 
 
+def test_providers_own_spellings_are_read(cases):
+    assert lines(cases, "azure", "currency, gross_cost_usd, cost_usd") == [("CHF", 100, 100)]
+    assert lines(cases, "saas", "vendor, cost_usd") == [("redis", 72)]
+    assert lines(cases, "oci", "vendor, cost_usd, region, usage_amount, usage_unit") == [
+        ("oci", cost, "eu-frankfurt-1", 4, "OCPU Hours") for cost in (1, 2)
+    ]
+
+
 def test_every_layer_has_the_same_total_and_every_line_its_own_id(cases):
-    assert [cases.total(layer) for layer in LAYERS] == [369] * 3
+    assert [cases.total(layer) for layer in LAYERS] == [544] * 3
     assert cases.rows(FACT, "count(*) - count(distinct line_item_id) as repeats") == [{"repeats": 0}]
 
 

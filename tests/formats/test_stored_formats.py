@@ -2,18 +2,27 @@
 
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from billing_assets.errors import WarehouseError
 from billing_assets.tables import python_tables
+from billing_assets.vendors.focus.layout import ROWS
 from billing_assets.vendors.registry import all_source_types
+from billing_assets.warehouse import layout
 from billing_assets.warehouse.duckdb_reader import connect
 from billing_assets.warehouse.layout import VERSION
+from tests.bigquery.site import BigQuerySite
+from tests.files.exports import FOCUS, as_csv, focus_row
 from tests.harness import DEMO_NOW, Site
 
 HERE = Path(__file__).parent
 VERSIONS = range(1, VERSION + 1)
+NEWEST_LOADS = (
+    "from ops.load_ledger "
+    "qualify row_number() over (partition by source, raw_table, usage_date, scope order by sequence desc) = 1"
+)
 
 
 def totals(site):
@@ -52,6 +61,44 @@ def test_a_released_warehouse_opens_whole(tmp_path, version):
     site.configure(site.file.read_text() + "\n[[rules]]\nname = 'forces a rebuild'\nset = { env = 'dev' }\n").build()
     assert totals(site) == json.loads((HERE / f"v{version}/totals.json").read_text())
     assert site.check()["reconciliation"].passed
+
+
+def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_path):
+    site = restore(tmp_path, 1)
+    before = site.total("billing_app.billing_snapshots")
+    site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
+    for source in ("focus", "gcp"):
+        assert site.ingest(source=source) == {}
+    assert site.total("billing_app.billing_snapshots") == before
+    assert site.query(f"select distinct proves_day from ({NEWEST_LOADS}) where source in ('focus', 'gcp')") == [
+        {"proves_day": True}
+    ]
+
+
+def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
+    site = restore(tmp_path, 1)
+    with connect(site.project.settings.duckdb_path) as connection:
+        connection.execute("""
+            insert into ops.load_ledger
+            select * replace ('awaited:aws/2' as scope, 0 as row_count) from ops.load_ledger
+            where source = 'focus' and usage_date = '2026-12-16'
+        """)
+    missing = f"select distinct usage_date::text as day from ({NEWEST_LOADS}) where vendor = 'aws' and not proves_day"
+    assert site.query(missing) == [{"day": "2026-12-16"}]
+    assert site.ingest(source="focus") == {}
+    assert site.query(missing) == [{"day": "2026-12-16"}]
+
+
+@pytest.mark.slow
+def test_version_1_is_migrated_on_bigquery(tmp_path):
+    site = BigQuerySite(tmp_path).configure(FOCUS)
+    with mock.patch.object(layout, "VERSION", 1), mock.patch.dict(ROWS.columns):
+        for name in list(ROWS.columns)[-3:]:
+            del ROWS.columns[name]
+        site.query("select 1 as one")
+    site.write("in/a.csv", as_csv([focus_row(1, 85, BillingCurrency="EUR", x_BilledCostInUsd=100)]))
+    assert site.ingest() == {}
+    assert site.rows(ROWS.name, "cost_in_usd") == [{"cost_in_usd": 100}]
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):

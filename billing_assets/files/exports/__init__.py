@@ -1,4 +1,1 @@
-"""Billing exports in files: which rows make up each day, as files come, change and go."""
-
-AWAITED = "awaited:"
-"""Followed by `vendor/account`, the scope of an empty slice that keeps its day missing until it is final."""
+"""Billing exports in files. An export is a stream of deliveries, and each restates a billing period or adds to it."""

@@ -1,8 +1,9 @@
 """What differs between one kind of billing export and another."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from billing_assets.config.section import Text
 from billing_assets.files.columns import Column, FileFormat, folded
 from billing_assets.tables.schema import Table
 from billing_assets.vendors.source import Source
@@ -22,13 +23,18 @@ _REPORTS = {
 
 class ExportSource(Source, FileFormat):
     allow_repeated_rows: bool = False
-    """For an export whose parts really do hold identical charges."""
+    """For files that really do hold identical charges."""
+    accept: tuple[Text, ...] = ()
+    """Held deliveries that should replace what is stored, by the id in their alert."""
+    closed_accounts: tuple[Text, ...] = ()
+    closed_exports: tuple[Text, ...] = ()
+    """No day waits for these."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The table needs `account`, `usage_start`, `usage_end`, `export_time`, `cost`, `currency`,
-    `units_per_usd` and `file`. The SQL is DuckDB's, over the table's columns unless it says otherwise.
+    """The table needs `account`, `service`, `sku`, `region`, `labels`, `usage_start`, `usage_end`, `export_time`,
+    `cost`, `currency`, `units_per_usd` and `file`. The SQL is DuckDB's, over those and its other columns.
     """
 
     table: Table
@@ -37,13 +43,22 @@ class Layout:
     derived: Mapping[str, str]
     """The stored columns that are not simply read, as SQL over `columns`."""
     vendor: str
-    scope: str
+    sub_account: str
+    resource: str
+    category: str
     net_cost: str
+    is_usage: str
+    """False for a fee, which can be dated ahead and so does not show that a day has arrived."""
     is_late: str
     """True for a correction, or usage billed in a later period. It says nothing about the days around it."""
+    is_increment: str
+    """True where the provider delivers each row once, instead of the whole period again."""
     recognize: Callable[[Sequence[str]], str | None]
+    net_cost_usd: str = "null"
     shared: str = "null as nothing"
     """A named value that several of `derived` use, so that it is worked out once."""
+    notes_if_absent: Mapping[str, str] = field(default_factory=dict)
+    """What to say of a file in which no row has one of `columns`."""
 
     @property
     def content(self) -> list[str]:

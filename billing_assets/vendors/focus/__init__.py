@@ -1,11 +1,10 @@
 """FOCUS files: AWS, Azure, OCI, Google and any other provider that writes the FinOps format."""
 
-from dataclasses import replace
 from datetime import timedelta
 
 from billing_assets.config.section import Text
 from billing_assets.files.exports.layout import ExportSource
-from billing_assets.vendors.delivery import Batch, Delivery
+from billing_assets.vendors.delivery import Delivery
 from billing_assets.vendors.focus.layout import LAYOUT, ROWS
 from billing_assets.vendors.source import FetchContext
 from billing_assets.window import Window
@@ -20,18 +19,11 @@ class Focus(ExportSource):
     path: Text
     append_only: bool = False
     """For a provider whose each file holds only what is new."""
-    closed_accounts: tuple[Text, ...] = ()
-    """Billing accounts that no day waits for."""
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
-        from billing_assets.files.exports.accounts import Accounts
         from billing_assets.files.exports.deliver import deliver
 
-        delivery = deliver(self, LAYOUT, self.path, window, context, self.append_only)
-        slices = [*context.stored[ROWS.name], *(each for batch in delivery.batches for each in batch.slices)]
-        start = self.lifetime(context.settings.start_date, context.today).start
-        marks = Accounts(delivery.memo or context.memo).marks(slices, self.closed_accounts, start)
-        return replace(delivery, batches=[*delivery.batches, Batch(ROWS, marks, ())])
+        return deliver(self, LAYOUT, self.path, window, context, self.append_only)
 
     def probe(self, context: FetchContext) -> str:
         from billing_assets.files.exports.deliver import probe

@@ -1,6 +1,6 @@
-"""The FOCUS columns that we keep, across versions 1.0 to 1.4."""
+"""The FOCUS columns that we keep, across versions 1.0 to 1.4 and the draft names that OCI still uses."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from billing_assets.files.columns import Column
 from billing_assets.files.exports.layout import Layout, kind_of_report
@@ -10,9 +10,11 @@ from billing_assets.warehouse.dialect import DUCKDB
 
 _COLUMNS = {
     # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
-    "provider": Column("string", "ProviderName", ("ServiceProviderName",), required=True),
-    "publisher": Column("string", "ServiceProviderName", ("PublisherName",)),
-    "invoice_issuer": Column("string", "InvoiceIssuerName"),
+    "provider": Column(
+        "string", "ProviderName", ("ServiceProviderName", "Provider", "PublisherName", "Publisher"), required=True
+    ),
+    "publisher": Column("string", "ServiceProviderName", ("PublisherName", "Publisher")),
+    "invoice_issuer": Column("string", "InvoiceIssuerName", ("InvoiceIssuer",)),
     "invoice_id": Column("string", "InvoiceId"),
     "account": Column("string", "BillingAccountId"),
     "sub_account": Column("string", "SubAccountId"),
@@ -29,11 +31,11 @@ _COLUMNS = {
     "sku": Column("string", "SkuId"),
     "resource_id": Column("string", "ResourceId"),
     "resource_name": Column("string", "ResourceName"),
-    "region": Column("string", "RegionId"),
+    "region": Column("string", "RegionId", ("Region",)),
     "availability_zone": Column("string", "AvailabilityZone"),
     "commitment_discount_id": Column("string", "CommitmentDiscountId"),
-    "consumed_quantity": Column("numeric", "ConsumedQuantity"),
-    "consumed_unit": Column("string", "ConsumedUnit"),
+    "consumed_quantity": Column("numeric", "ConsumedQuantity", ("UsageQuantity",)),
+    "consumed_unit": Column("string", "ConsumedUnit", ("UsageUnit",)),
     "pricing_quantity": Column("numeric", "PricingQuantity"),
     "pricing_unit": Column("string", "PricingUnit"),
     "cost": Column("numeric", "BilledCost", required=True),
@@ -44,12 +46,22 @@ _COLUMNS = {
     "labels": Column("labels", "Tags", ("x_Labels",)),
     "cost_basis": Column("string", "x_CostBasis"),
 }
-_STORED: dict[str, ColumnType] = {name: column.stored_as for name, column in _COLUMNS.items()}
+# A migration adds columns at the end of the table.
+_LATER_COLUMNS = {
+    "cost_in_usd": Column("numeric", "x_BilledCostInUsd"),
+    "charge_frequency": Column("string", "ChargeFrequency"),
+    "line_reference": Column("string", "oci_ReferenceNumber"),
+}
+
+
+def _types(columns: Mapping[str, Column]) -> dict[str, ColumnType]:
+    return {name: column.stored_as for name, column in columns.items()}
+
 
 ROWS = raw_table(
     "focus_cost_and_usage_raw",
     "Rows of FOCUS files. `cost` is BilledCost, in `currency`.",
-    {"vendor": "string", "invoice_month": "string", **_STORED, "file": "string"},
+    {"vendor": "string", "invoice_month": "string", **_types(_COLUMNS), "file": "string", **_types(_LATER_COLUMNS)},
 )
 
 _CLOUDS = {
@@ -82,7 +94,7 @@ def _recognize(names: Sequence[str]) -> str | None:
 LAYOUT = Layout(
     table=ROWS,
     what="a FOCUS export",
-    columns=_COLUMNS,
+    columns=_COLUMNS | _LATER_COLUMNS,
     derived={
         "vendor": f"case {_VENDOR} else lower(provider) end",
         # A month that starts at midnight east of Greenwich starts on the day before in UTC.
@@ -91,10 +103,20 @@ LAYOUT = Layout(
         "sub_account": _account("sub_account"),
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
+        # Where Azure has no figure in dollars it may write 0.
+        "cost_in_usd": "case when upper(currency) != 'USD' and (cost_in_usd != 0 or abs(cost) < 0.01) "
+        "then cost_in_usd end",
     },
     vendor="vendor",
-    scope="concat(vendor, '/', account, '/', sub_account, '/', invoice_month)",
+    sub_account="sub_account",
+    resource="resource_id",
+    category="charge_category",
     net_cost="cost",
+    net_cost_usd="cost_in_usd",
+    is_usage="lower(coalesce(charge_category, '')) not in ('purchase', 'tax', 'credit', 'adjustment') "
+    "and lower(charge_frequency) is distinct from 'recurring'",
+    # Google's table only grows, and OCI writes a file of the last hours several times a day.
+    is_increment="vendor = 'oci' or (vendor = 'gcp' and export_time is not null)",
     is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
     recognize=_recognize,
 )

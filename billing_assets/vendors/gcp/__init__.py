@@ -37,7 +37,7 @@ class Gcp(ExportSource):
         if self.path:
             from billing_assets.files.exports.deliver import deliver
 
-            return deliver(self, LAYOUT, self.path, window, context, append_only=True)
+            return deliver(self, LAYOUT, self.path, window, context)
         return self._live(context).fetch(window)
 
     def probe(self, context: FetchContext) -> str:

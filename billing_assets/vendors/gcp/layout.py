@@ -79,11 +79,16 @@ LAYOUT = Layout(
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
     },
     vendor="'gcp'",
-    scope="''",
+    sub_account="project",
+    resource="coalesce(resource_global_name, resource_name)",
+    category="cost_type",
+    is_usage="lower(cost_type) = 'regular'",
+    is_increment="true",
     net_cost="cost + credit_amount",
     is_late=(
         "adjustment_id is not null or year(usage_start) * 100 + month(usage_start) < try_cast(invoice_month as integer)"
     ),
     recognize=_recognize,
     shared=f"[{_CREDIT} for credit in {_CREDITS}] as credit_list",
+    notes_if_absent={"credits": "no row has the column `credits`, so credits are unknown and net cost may be too high"},
 )

@@ -11,10 +11,9 @@ from google.api_core.exceptions import Forbidden, NotFound
 
 from billing_assets.errors import SourceError, WarehouseError
 from billing_assets.files.columns import FileFormat
-from billing_assets.files.exports.summary import Tally
 from billing_assets.files.reader import FileReader
 from billing_assets.money import ZERO, plain
-from billing_assets.vendors.delivery import Batch, Delivery, Slice
+from billing_assets.vendors.delivery import Batch, Delivery, Slice, Stated
 from billing_assets.vendors.gcp.layout import ROWS
 from billing_assets.vendors.gcp.live_sql import ExportTable
 from billing_assets.vendors.source import FetchContext, Source
@@ -167,11 +166,9 @@ def day_slices(
         if before and found.rows < before.row_count:
             continue  # its partitions have expired, or it was loaded from files
         if found.rows or first <= day <= max(days):
-            amounts = {(group["currency"], group["units_per_usd"]): group["amount"] for group in found.groups}
+            stated = tuple(Stated.at_rate(g["currency"], g["amount"], g["units_per_usd"]) for g in found.groups)
             is_final = bool(as_of and first <= day < max(days) and source.is_final(day, as_of))
-            yield Slice(
-                day, "gcp", found.content_hash, found.rows, is_final, stated=Tally("gcp", amounts=amounts).stated
-            )
+            yield Slice(day, "gcp", found.content_hash, found.rows, is_final, stated=stated)
 
 
 def describe(table: Any, table_id: str, partition_column: str | None) -> ExportTable:

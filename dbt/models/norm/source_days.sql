@@ -14,12 +14,10 @@ with feeds as (
 delivered as (
     select
         source, vendor, usage_date,
-        max(case when is_final and scope not like 'awaited:%' then 1 else 0 end) as final_loads
+        max(case when is_final then 1 else 0 end) as final_loads
     from {{ current_loads(days_before=62) }} as loads
     where proves_day
     group by source, vendor, usage_date
-    -- Such a scope stands for a billing account that has yet to deliver the day.
-    having count(case when scope like 'awaited:%' and not is_final then 1 end) = 0
 ),
 
 -- A source that is only a copy of another has each day that the other has.

@@ -2,7 +2,7 @@
 {% set columns = [
     'vendor', 'account', 'sub_account', 'service', 'service_category', 'sku', 'resource_id', 'region',
     'consumed_quantity', 'consumed_unit', 'pricing_quantity', 'pricing_unit', 'usage_start', 'usage_end',
-    'charge_category', 'cost', 'currency', 'units_per_usd', 'cost_basis', 'invoice_month', 'labels',
+    'charge_category', 'cost', 'cost_in_usd', 'currency', 'units_per_usd', 'cost_basis', 'invoice_month', 'labels',
 ] %}
 {% set charge_category %}
     case lower(charge_category)
@@ -29,10 +29,10 @@ select
         usage_start='usage_start',
         usage_end='usage_end',
         charge_category=charge_category,
-        gross_cost="case when lower(charge_category) = 'credit' then 0 else cost end",
-        cost='cost',
+        gross_cost="case when lower(charge_category) = 'credit' then 0 else coalesce(cost_in_usd, cost) end",
+        cost='coalesce(cost_in_usd, cost)',
         currency='currency',
-        units_per_usd='units_per_usd',
+        units_per_usd='case when cost_in_usd is null then units_per_usd else 1 end',
         cost_basis="case when cost_basis = 'estimated' then 'estimated' else 'billed' end",
         invoice_month='invoice_month',
         labels='labels',

@@ -1,0 +1,77 @@
+"""Bringing stored data up from one format version to the next. Each needs no source, and is safe to repeat."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import date
+from typing import Any
+
+from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS
+from billing_assets.tables.schema import ColumnType
+from billing_assets.warehouse.interface import Warehouse
+from billing_assets.window import DAY, midnight
+
+_FOCUS = "billing_raw.focus_cost_and_usage_raw"
+_NEW_FOCUS_COLUMNS: Mapping[str, ColumnType] = {
+    "cost_in_usd": "numeric",
+    "charge_frequency": "string",
+    "line_reference": "string",
+}
+
+
+def _from_version_1(warehouse: Warehouse) -> None:
+    for name, kind in _NEW_FOCUS_COLUMNS.items():
+        column = f"{name} {warehouse.dialect.type(kind)}"
+        warehouse.query(f"alter table {warehouse.table(_FOCUS)} add column if not exists {column}")
+    _unprove_awaited_days(warehouse)
+    memos = warehouse.query(
+        f"select source, sequence, memo, saved_at from {warehouse.table(SOURCE_MEMOS)} where true "
+        "qualify row_number() over (partition by source order by sequence desc) = 1"
+    )
+    rows = [
+        row | {"sequence": row["sequence"] + 1, "memo": json.dumps(_export_memo(memo))}
+        for row in memos
+        if "accounts" in (memo := json.loads(row["memo"]))
+    ]
+    warehouse.append(SOURCE_MEMOS, rows)
+
+
+def _unprove_awaited_days(warehouse: Warehouse) -> None:
+    """Version 1 kept a day missing by an empty slice with the scope `awaited:…`, for as long as that was not final."""
+    loads = warehouse.query(
+        f"select {', '.join(LOAD_LEDGER.columns)} from {warehouse.table(LOAD_LEDGER)} "
+        "where raw_table = 'focus_cost_and_usage_raw' "
+        "qualify row_number() over (partition by source, usage_date, scope order by sequence desc) = 1"
+    )
+    marks = [load for load in loads if load["scope"].startswith("awaited:")]
+    awaited = {(mark["source"], mark["vendor"], mark["usage_date"]) for mark in marks if not mark["is_final"]}
+    sequence = max((load["sequence"] for load in loads), default=0) + 1
+    rows = [
+        load | {"proves_day": False, "sequence": sequence}
+        for load in loads
+        if load["scope"].startswith("awaited:") or (load["source"], load["vendor"], load["usage_date"]) in awaited
+    ]
+    warehouse.append(LOAD_LEDGER, rows)
+
+
+def _export_memo(old: Mapping[str, Any]) -> dict[str, Any]:
+    """Files that are still there are read again, and each billing account is still expected from where it stopped."""
+    files = {
+        name: seen | {"stamp": f"{seen['stamp'].rpartition(':')[0]}:", "facts": {}}
+        for name, seen in old["files"].items()
+    }
+    exports = [
+        {
+            "name": f"the export of {account}",
+            "is_expected": True,
+            "accounts": [account.lstrip("0")],
+            "vendors": dict.fromkeys(known["vendors"], known["reach"]),
+            "covered": [[midnight(reach - DAY).isoformat(), midnight(reach).isoformat()]],
+        }
+        for account, known in old["accounts"].items()
+        for reach in [date.fromisoformat(known["reach"])]
+    ]
+    return {"files": files, "exports": exports}
+
+
+MIGRATIONS: Mapping[int, Callable[[Warehouse], None]] = {1: _from_version_1}
+"""By the version that each starts from."""
