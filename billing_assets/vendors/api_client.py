@@ -5,12 +5,14 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
+from billing_assets.deadline import DeadlineError, call_within
 from billing_assets.errors import SourceError
 from billing_assets.vendors.api_replies import DeniedError, Fault, RefusedError, Reply, ShapeT, expect, read_json
 from billing_assets.vendors.landing_zone import LandingZone
@@ -23,7 +25,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT = httpx.Timeout(60, connect=10)
 DEADLINE_SECONDS = 180
-"""For one whole reply: a server that trickles bytes never trips the time-outs above."""
+"""For one whole exchange, from looking up the host to the last byte: a server that drips trips no time-out."""
 ATTEMPTS = 5
 LONGEST_WAIT_SECONDS = 330
 """Just over the five minutes for which Cloudflare blocks."""
@@ -113,6 +115,13 @@ class ApiClient:
         return document
 
     def _exchange(self, request: httpx.Request) -> tuple[httpx.Response, str]:
+        try:
+            return call_within(DEADLINE_SECONDS, partial(self._receive, request))
+        except DeadlineError as error:
+            raise _PassingError(f"timed out: {error}") from None
+
+    def _receive(self, request: httpx.Request) -> tuple[httpx.Response, str]:
+        """Heeds the deadline too, so that a call that was left behind stops reading."""
         deadline, body = time.monotonic() + DEADLINE_SECONDS, bytearray()
         try:
             response = self.http.send(request, stream=True, follow_redirects=False)
@@ -122,7 +131,7 @@ class ApiClient:
                     if len(body) > MAX_REPLY_MIB * 2**20:
                         raise SourceError(f"the reply is larger than the limit of {MAX_REPLY_MIB} MiB")
                     if time.monotonic() > deadline:
-                        raise _PassingError(f"timed out: the reply took over {DEADLINE_SECONDS} s")
+                        raise DeadlineError(DEADLINE_SECONDS)
             finally:
                 response.close()
         except httpx.TimeoutException:

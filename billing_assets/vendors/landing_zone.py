@@ -3,13 +3,17 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import httpx
 
+from billing_assets.deadline import DeadlineError, call_within
 from billing_assets.errors import SourceError
 from billing_assets.vendors.source import FetchContext
+
+DEADLINE_SECONDS = 180
+"""For one write, with the two minutes for which Google's client tries again."""
 
 
 @dataclass
@@ -29,12 +33,14 @@ class LandingZone:
         content = f'{{"fetched_at": "{now.isoformat()}", "request": {json.dumps(asked)}, "reply": {reply}}}\n'.encode()
         digest = hashlib.sha256(content).hexdigest()[:16]
         name = f"{self.vendor}/{now:%Y/%m/%d}/{self.source}-{now:%H%M%S}-{digest}.json"
-        if self.place.startswith("gs://"):
-            self._upload(name, content)
-        elif "://" in self.place:
+        is_bucket = self.place.startswith("gs://")
+        if "://" in self.place and not is_bucket:
             raise SourceError(f"landing_zone `{self.place}` must be gs://bucket/prefix or a folder")
-        else:
-            self._write(name, content)
+        try:
+            # A folder can hang too, when it is a mounted bucket or share.
+            call_within(DEADLINE_SECONDS, partial(self._upload if is_bucket else self._write, name, content))
+        except DeadlineError as error:
+            raise SourceError(f"cannot write to landing_zone `{self.place}`: {error}") from None
 
     def _write(self, name: str, content: bytes) -> None:
         file = self.context.settings.resolve(self.place) / name
