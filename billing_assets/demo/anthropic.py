@@ -27,6 +27,8 @@ _DAILY_CENTS = (
 @dataclass(kw_only=True)
 class AnthropicApi(StandIn):
     workspaces: dict[str, str] = field(default_factory=lambda: dict(_WORKSPACES))
+    list_factor: Decimal = Decimal(1)
+    """What list prices are to the account's own."""
     largest_page: int = 1000
     refreshed_ago: timedelta | None = timedelta(hours=4)
 
@@ -58,11 +60,12 @@ class AnthropicApi(StandIn):
         rows = [
             (_span(day) if "time_bucket_width" in query else _span(asked.start, asked.end))
             | {"group": {key: row.get(key) for key in query.get_list("group_by[]")}}
-            | {"cost": {"amount": row["amount"], "list_amount": row["amount"], "currency": row["currency"]}}
+            | {"cost": {"amount": row["amount"], "list_amount": listed, "currency": row["currency"]}}
             for day in asked
             if refreshed and day <= refreshed.date()
             for found in self.rows(day)
             for row in [found | {"workspace_id": found["workspace_id"] or _DEFAULT_WORKSPACE}]
+            for listed in [f"{Decimal(row['amount']) * self.list_factor:.6f}"]
         ]
         page = self._page(rows, query, default_limit=20)
         return reply(page | {"data_refreshed_at": refreshed and refreshed.isoformat()})

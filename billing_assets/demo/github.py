@@ -7,7 +7,7 @@ from decimal import Decimal
 import httpx
 
 from billing_assets.demo.company import Company
-from billing_assets.demo.stand_in import Row, StandIn, reply
+from billing_assets.demo.stand_in import Row, StandIn, reply, stamp
 from billing_assets.window import Window
 
 HOST = "api.github.com"
@@ -22,16 +22,23 @@ class GitHubApi(StandIn):
     """A row with a `cost_center` key belongs to the cost center of that id."""
 
     cost_centers: dict[str, str] = field(default_factory=dict)
+    plan: str | None = "free"
+    """None for a token that may not see it."""
+    seats: int = 0
+    created_on: date = date(2020, 1, 1)
 
     def __call__(self, request: httpx.Request) -> httpx.Response:
         if not self.knows(request):
             return _error(401, "Bad credentials")
         account, _, path = request.url.path.partition("/settings/billing/")
         _, kind, login = account.split("/")
+        if kind in ("orgs", "users") and not path:
+            return self._account(kind, login)
         if kind not in ("organizations", "users", "enterprises"):
             return _error(404, "Not Found")
         if path == "cost-centers":
-            return reply({"costCenters": [{"id": key, "name": name} for key, name in self.cost_centers.items()]})
+            centers = [{"id": key, "name": name} for key, name in self.cost_centers.items()]
+            return reply({"costCenters": centers} if centers else {})
 
         query = request.url.params
         year, month = int(query.get("year", self.today.year)), int(query.get("month", self.today.month))
@@ -48,6 +55,11 @@ class GitHubApi(StandIn):
         if path == "usage/summary":
             return reply({"timePeriod": {"year": year, "month": month}, kind[:-1]: login, "usageItems": _by_sku(rows)})
         return _error(410, "This endpoint has been moved.")
+
+    def _account(self, kind: str, login: str) -> httpx.Response:
+        seats = {"seats": self.seats, "filled_seats": max(self.seats - 1, 0)} if kind == "orgs" else {}
+        plan = {"plan": {"name": self.plan, "space": 976_562_499, "private_repos": 9999} | seats} if self.plan else {}
+        return reply({"login": login, "id": 1, "created_at": stamp(self.created_on)} | plan)
 
 
 def usage_item(product: str, sku: str, repository: str, gross: Decimal, discount: Decimal = Decimal(0)) -> Row:
@@ -104,4 +116,4 @@ def answer(request: httpx.Request, company: Company) -> httpx.Response:
             usage_item("copilot", "Copilot Business", "", seats),
         ]
 
-    return GitHubApi(now=company.now, rows=rows)(request)
+    return GitHubApi(now=company.now, rows=rows, plan="team", seats=6)(request)

@@ -1,6 +1,7 @@
 """A stand-in for Railway's GraphQL API, and the sample company's services. It tells queries apart by name."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
@@ -28,6 +29,10 @@ class RailwayApi(StandIn):
     environments: list[str] = field(default_factory=lambda: ["production", "staging"])
     plan: str = "PRO"
     anchor: int = 9
+    created_on: date = date(2024, 1, 9)
+    is_trialing: bool = False
+    commitment_cents: int | None = None
+    agent_cents: Callable[[date], int] = lambda day: 0
     may_read_billing: bool = True
     page_size: int = 100
 
@@ -50,11 +55,16 @@ class RailwayApi(StandIn):
             kind = "services" if "services(" in query else "environments"
             return {"project": {kind: self._page(getattr(self, kind), variables["after"])}}
         if name == "Plan":
-            return {"workspace": {"plan": self.plan}}
+            return {"workspace": {"plan": self.plan, "createdAt": stamp(self.created_on)}}
         cycle = cycle_of(self.today, self.anchor)
+        if name == "Agent":
+            cents = sum(self.agent_cents(day) for day in cycle if day <= self.today)
+            return {"agentUsage": {"totalUsedCents": cents, "billingPeriodEnd": stamp(cycle.end)}}
         period = {"start": stamp(cycle.start), "end": stamp(cycle.end)}
         used = round(sum(map(_dollars, self._usage(cycle)), Decimal(0)), 6)
-        return {"workspace": {"customer": {"currentUsage": used, "billingPeriod": period}}}
+        commitment = {"minSpendAmountCents": self.commitment_cents} if self.commitment_cents else None
+        terms = {"isTrialing": self.is_trialing, "billingPeriod": period, "spendCommitment": commitment}
+        return {"workspace": {"customer": {"currentUsage": used} | terms}}
 
     def _usage(self, asked: Window) -> list[Row]:
         return [row for day in asked & Window.ending(self.today, 90) for row in self.rows(day)]
@@ -89,4 +99,7 @@ def answer(request: httpx.Request, company: Company) -> httpx.Response:
                 found += [usage_row(name, round(value, 4), service, environment) for name, value in values.items()]
         return [*found, usage_row("DISK_USAGE_GB", round(20 * _DAY_MINUTES * company.elapsed(day), 4), None)]
 
-    return RailwayApi(now=company.now, rows=rows)(request)
+    def agent_cents(day: date) -> int:
+        return int(12 * company.traffic(day, "railway agent"))
+
+    return RailwayApi(now=company.now, rows=rows, agent_cents=agent_cents)(request)

@@ -1,5 +1,6 @@
 """A stand-in for Resend's counting endpoints, and the sample company's mail."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 from uuid import NAMESPACE_DNS, uuid5
@@ -18,6 +19,8 @@ _DAILY_MAIL = {"orders.example.com": 1900, "news.example.com": 500}
 
 @dataclass(kw_only=True)
 class ResendApi(StandIn):
+    """A row with a `broadcast_id` is the mail of that broadcast."""
+
     anchor: int = 20
     kept_days: int = 30
     echoes_the_move: bool = True
@@ -34,13 +37,16 @@ class ResendApi(StandIn):
         asked = Window.inclusive(date.fromisoformat(query["start_date"]), date.fromisoformat(query["end_date"]))
         kept = asked & Window.ending(self.today, self.kept_days)
         data: list[Row] = [{"period": str(day)} | row for day in kept for row in self.rows(day)]
+        if "broadcast" not in query.get("dimensions", ""):
+            data = _by_domain(data)
         echo = {"start_date": stamp((kept if self.echoes_the_move else asked).start), "end_date": stamp(kept.last)}
         totals = {"object": "metrics", "granularity": "daily", "totals": {"sent": sum(row["sent"] for row in data)}}
         return reply(echo | totals | ({"data": data} if "dimensions" in query else {}))
 
     def _usage(self) -> httpx.Response:
         def counter(days: Window, limit: int | None) -> Row:
-            sent = sum(row["sent"] for day in days if day <= self.today for row in self.rows(day))
+            rows = [row for day in days if day <= self.today for row in self.rows(day)]
+            sent = sum(row["sent"] for row in rows if "broadcast_id" not in row)
             return {"used": sent, "limit": limit, "sent": sent, "received": 0, "resets_at": stamp(days.end)}
 
         cycle = cycle_of(self.today, self.anchor)
@@ -60,8 +66,16 @@ class ResendApi(StandIn):
         )
 
 
-def volume_row(domain: str, sent: int) -> Row:
-    return {"domain_id": str(uuid5(NAMESPACE_DNS, domain)), "domain_name": domain, "sent": sent}
+def volume_row(domain: str, sent: int, broadcast: str | None = None) -> Row:
+    of = {"broadcast_id": str(uuid5(NAMESPACE_DNS, broadcast)), "broadcast_name": broadcast} if broadcast else {}
+    return {"domain_id": str(uuid5(NAMESPACE_DNS, domain)), "domain_name": domain, "sent": sent} | of
+
+
+def _by_domain(rows: list[Row]) -> list[Row]:
+    sent: Counter[tuple[tuple[str, object], ...]] = Counter()
+    for row in rows:
+        sent[tuple(item for item in row.items() if not item[0].startswith(("broadcast_", "sent")))] += row["sent"]
+    return [dict(group, sent=count) for group, count in sent.items()]
 
 
 def _error(status: int, name: str, message: str) -> httpx.Response:
@@ -70,7 +84,9 @@ def _error(status: int, name: str, message: str) -> httpx.Response:
 
 def answer(request: httpx.Request, company: Company) -> httpx.Response:
     def rows(day: date) -> list[Row]:
-        return [volume_row(domain, int(mail * company.traffic(day, domain))) for domain, mail in _DAILY_MAIL.items()]
+        found = [volume_row(domain, int(mail * company.traffic(day, domain))) for domain, mail in _DAILY_MAIL.items()]
+        is_newsletter_day = day.weekday() == 1 and company.elapsed(day)
+        return [*found, volume_row("news.example.com", 900, f"Newsletter {day}")] if is_newsletter_day else found
 
     # The sample's plan keeps a long history, so that none of its days is unknown.
     return ResendApi(now=company.now, rows=rows, kept_days=3650)(request)

@@ -43,6 +43,7 @@ class Term:
     since: date
     anchor: int
     plan: str | None = None
+    commitment_cents: int | None = None
 
 
 @dataclass(frozen=True)
@@ -53,20 +54,23 @@ class Calendar:
 
     @classmethod
     def from_memo(cls, memo: Iterable[Mapping[str, Any]]) -> "Calendar":
-        return cls(tuple(Term(date.fromisoformat(term["since"]), term["anchor"], term["plan"]) for term in memo))
+        return cls(tuple(Term(**{**term, "since": date.fromisoformat(term["since"])}) for term in memo))
 
     def to_memo(self) -> list[dict[str, Any]]:
         return [asdict(term) for term in self.terms]
 
-    def seeing(self, end: date, anchor: int, plan: str | None = None) -> "Calendar":
+    def seeing(
+        self, end: date, anchor: int, plan: str | None = None, commitment_cents: int | None = None
+    ) -> "Calendar":
         """With the news that the running cycle ends before `end`."""
         # A cycle that ends on 28 February says nothing against an anchor of 31.
         if self.terms and cycle_of(end, self.terms[-1].anchor).start == end:
             anchor = self.terms[-1].anchor
-            if plan == self.terms[-1].plan:
+            if (plan, commitment_cents) == (self.terms[-1].plan, self.terms[-1].commitment_cents):
                 return self
         since = cycle_of(end - DAY, anchor).start
-        return Calendar((*(term for term in self.terms if term.since < since), Term(since, anchor, plan)))
+        closed = (term for term in self.terms if term.since < since)
+        return Calendar((*closed, Term(since, anchor, plan, commitment_cents)))
 
     def term(self, day: date) -> Term:
         """The first term also stands for the time before it. With none, cycles are calendar months."""

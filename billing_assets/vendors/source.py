@@ -64,6 +64,8 @@ class Source(Section):
     role: ClassVar[Literal["cost", "events", "queries"]] = "cost"
     lag: ClassVar[timedelta]
     """How long after a day ends its usage has normally all arrived."""
+    leaves_out: ClassVar[tuple[str, ...]] = ()
+    """Kinds of charge that can be on the vendor's invoice and are never in its data. Named beside every total."""
     shows_past_fees: ClassVar[bool] = True
     """False when its second raw table holds fees, a scope for each plan, that begin only with the first run."""
     is_typed_in: ClassVar[bool] = False
@@ -82,6 +84,11 @@ class Source(Section):
     @property
     def name(self) -> str:
         return self._name
+
+    @property
+    def has_plan_fee(self) -> bool:
+        """Its second raw table holds its plan for every day, paid or free. While that is empty, fees are unknown."""
+        return False
 
     @abstractmethod
     def fetch(self, window: Window, context: FetchContext) -> Delivery:

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import httpx
@@ -126,3 +126,50 @@ def test_an_upgrade_leaves_the_days_gone_by_at_their_price(network):
 def test_a_fee_without_a_period_keeps_its_money(network):
     network.add("cloudflare", subscriptions=[{"price": 240, "frequency": "yearly"}])
     assert prices(network.fetch(TO_DATE)) == dict.fromkeys(days((7, 1), (7, 20)), 20)
+
+
+def fees(delivery):
+    """What the delivered days cost, as staging spreads each price over its period."""
+    return sum(
+        Decimal(each["price"])
+        / (date.fromisoformat(each["period_end"]) - date.fromisoformat(each["period_start"])).days
+        for each in payloads(delivery, batch=1)
+    )
+
+
+@pytest.mark.parametrize("key", ["plan", "other"])
+def test_a_downgrade_waits_for_the_next_period(network, key):
+    api = network.add("cloudflare", subscriptions=[subscription("plan", 250, RUNNING, "a.test", "business")])
+    network.fetch(TO_DATE)
+    api.subscriptions = [subscription(key, 25, RUNNING, "a.test")]
+    assert prices(network.fetch(TO_DATE)) == dict.fromkeys(days((7, 14), (7, 20)), 250)
+
+
+@pytest.mark.parametrize(("zone", "plan"), [("b.test", "business"), ("a.test", "argo")])
+def test_a_cancelled_plan_is_not_cut_short_by_another_zones_or_by_an_add_on(network, zone, plan):
+    api = network.add("cloudflare", subscriptions=[subscription("plan", 31, RUNNING, "a.test")])
+    network.fetch(TO_DATE)
+    api.subscriptions = [subscription("other", 310, days((7, 20), (8, 13)), zone, plan)]
+    assert fees(network.fetch(TO_DATE)) == 7 + 10
+
+
+def test_an_upgrade_that_is_seen_late_replaces_the_days_that_were_stored_since(network):
+    api = network.add("cloudflare", subscriptions=[subscription("plan", 31, RUNNING, "a.test")])
+    before = network.fetch(TO_DATE).batches[1].slices
+    api.subscriptions = [subscription("other", 310, days((7, 16), (8, 13)), "a.test", "business")]
+    for _ in range(2):
+        after = network.fetch(TO_DATE)
+        assert fees(after) == 2 + 50
+        assert [(s.usage_date, s.scope) for s in after.batches[1].slices] == [(s.usage_date, s.scope) for s in before]
+
+
+@pytest.mark.parametrize(("was_seen_gone", "june"), [(False, 30), (True, 0)])
+def test_a_period_that_no_run_saw_was_renewed_unless_the_plan_was_seen_to_be_gone(network, was_seen_gone, june):
+    api = network.add("cloudflare", subscriptions=[subscription("plan", 30, days((5, 14), (6, 13)))])
+    network.site.now = datetime(2026, 6, 10, tzinfo=UTC)
+    network.fetch(days((6, 1), (6, 10)))
+    if was_seen_gone:
+        network.site.now, api.subscriptions = datetime(2026, 6, 20, tzinfo=UTC), []
+        network.fetch(days((6, 1), (6, 20)))
+    network.site.now, api.subscriptions = datetime(2026, 7, 20, tzinfo=UTC), [subscription("plan", 62, RUNNING)]
+    assert fees(network.fetch(TO_DATE)) == june + 14

@@ -2,7 +2,7 @@ import pytest
 
 from billing_assets.errors import SettingsError, SourceError
 from billing_assets.vendors.github import USAGE
-from tests.api.network import costing, days, payloads, stated
+from tests.api.network import costing, day, days, payloads, stated
 
 WINDOW = days((6, 29), (7, 2))
 
@@ -11,7 +11,7 @@ WINDOW = days((6, 29), (7, 2))
 def test_each_day_is_asked_for_by_year_month_and_day(network, kind, path):
     network.add("github", settings=f'{kind} = "acme"')
     assert stated(network.fetch(WINDOW)) == dict.fromkeys(WINDOW, 1)
-    assert [each.url.raw_path.decode() for each in network.requests()] == [
+    assert [each.url.raw_path.decode() for each in network.requests("/usage")] == [
         f"{path}/settings/billing/usage?year=2026&month={when.month}&day={when.day}" for when in WINDOW
     ]
 
@@ -57,3 +57,28 @@ def test_the_settings_must_name_one_account(network, settings):
     network.add("github", settings=settings)
     with pytest.raises(SettingsError, match=r"sources\.github.*organization"):
         _ = network.site.project
+
+
+def test_an_enterprise_whose_cost_centers_are_an_empty_object_loads(network):
+    network.add("github", settings='enterprise = "big"')
+    assert stated(network.fetch(WINDOW)) == dict.fromkeys(WINDOW, 1)
+    assert network.exchanges[0][1].json() == {}
+    network.rewrite("/cost-centers", lambda document: document.update(cost_centers=[{"id": "c-1"}]))
+    with pytest.raises(SourceError, match="no costCenters"):
+        network.fetch(WINDOW)
+
+
+@pytest.mark.parametrize(("setting", "last"), [("", day(6, 30)), ("seat_usd = 4", day(7, 20))])
+def test_a_fee_that_was_typed_in_for_github_replaces_the_estimate_unless_a_price_is_set(network, setting, last):
+    network.add("github", settings=f'organization = "acme"\n{setting}', plan="team", seats=5)
+    network.configure("[[fixed_fees]]\nvendor = 'GitHub'\nmonthly_usd = 20\nfrom = 2026-07-01")
+    assert max(each["day"] for each in payloads(network.fetch(WINDOW), batch=1)) == last
+
+
+def test_a_plan_that_can_no_longer_be_read_stays_as_it_was_and_the_run_says_so(network):
+    api = network.add("github", plan="team", seats=5)
+    known = network.fetch(WINDOW)
+    api.plan = None
+    hidden = network.fetch(WINDOW)
+    assert payloads(hidden, batch=1) == payloads(known, batch=1) != []
+    assert "Plan: read" in hidden.notes[0]

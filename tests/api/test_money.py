@@ -28,7 +28,8 @@ def add_railway(network):
     network.add("railway", "quiet", rows=lambda when: costing("railway", "0.4"), anchor=1)
     network.add("railway", "busy", rows=on(day(6, 9), *costing("railway", 31)), anchor=1)
     network.add("railway", "idle", rows=lambda when: [], anchor=1, plan="HOBBY")
-    network.add("railway", "late", f"{SETTINGS['railway']}\nsince = 2026-06-02", lambda when: [], anchor=1)
+    first_day = on(day(6, 1), *costing("railway", 7))
+    network.add("railway", "late", f"{SETTINGS['railway']}\nsince = 2026-06-02", first_day, anchor=1)
     own = "monthly_minimum_usd = 100\n[[sources.deal.prices]]\nfrom = 2026-06-16\negress_gb_usd = 0.025"
     network.add("railway", "deal", f"{SETTINGS['railway']}\n{own}", anchor=1)
 
@@ -130,8 +131,8 @@ def test_railways_plan_fee_is_a_minimum_and_not_an_extra(built, source, usage, c
     assert lines(built, source, days((7, 1), (7, 2)), charge_category="fee") == []
 
 
-def test_a_railway_cycle_with_an_unknown_day_gets_no_minimum(built):
-    assert lines(built, "late") == []
+def test_railways_minimum_counts_the_usage_before_our_first_day(built):
+    assert (total(built, "late", charge_category="usage"), total(built, "late")) == (0, 13)
 
 
 def test_railways_prices_and_minimum_can_be_set(built):

@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from billing_assets.vendors.railway.prices import Prices, rate_rows
 from tests.api.network import SETTINGS, day, days, payloads
@@ -8,7 +9,7 @@ DAY = days((7, 1), (7, 1))
 
 
 def cycles(delivery):
-    return [(each["start"], each["day"], each["plan"]) for each in payloads(delivery, batch=1)]
+    return [(each["start"], each["day"], each["plan"]) for each in payloads(delivery, batch=1) if "start" in each]
 
 
 def test_usage_is_asked_for_midnight_to_midnight_with_deleted_projects_and_apart_from_billing(network):
@@ -75,3 +76,31 @@ def test_a_price_in_the_settings_replaces_only_itself_and_only_from_its_day():
     cpu = [(row["usd"], row["end_day"]) for row in rows if row["measurement"] == "CPU_USAGE"]
     assert cpu == [(20, day(7, 1)), (30, None)]
     assert len(rows) == 6
+
+
+def test_days_before_the_first_are_asked_for_once(network):
+    network.add("railway")
+    for expected in (len(days((5, 9), (5, 31))) + 1, 1):
+        network.exchanges.clear()
+        delivery = network.fetch(DAY)
+        assert sum(b"DailyUsage" in each.content for each in network.requests()) == expected
+        assert sum("earlier_day" in each for each in payloads(delivery, batch=1)) == 23
+
+
+def test_a_commitment_that_begins_later_leaves_closed_cycles_alone(network):
+    api = network.add("railway")
+    network.site.now = datetime(2026, 7, 2, tzinfo=UTC)
+    network.fetch(DAY)
+    network.site.now, api.commitment_cents = datetime(2026, 8, 8, tzinfo=UTC), 200_000
+    closings = [each for each in payloads(network.fetch(DAY), batch=1) if "start" in each]
+    assert [each.get("commitment_cents") for each in closings] == [None, None, 200_000]
+
+
+def test_the_agents_rise_is_spread_over_the_days_since_the_last_run_and_booked_once(network):
+    api = network.add("railway", agent_cents=lambda when: 10)
+    network.fetch(DAY)
+    network.site.now, api.agent_cents = datetime(2026, 7, 22, tzinfo=UTC), lambda when: 10 + 290 * (when.day == 22)
+    for _ in range(2):
+        cents = [each["cents"] for each in payloads(network.fetch(DAY), batch=2)]
+        assert cents == [10] * 11 + [113, 103, 104]
+    assert network.call("vendor_figures", days((7, 22), (7, 22)))[0].amount == Decimal("18.30")

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 
+from billing_assets.demo.resend import volume_row
 from billing_assets.errors import SourceError
 from billing_assets.window import Window
 from tests.api.network import SETTINGS, costing, day, days, payloads, stated
@@ -95,3 +96,25 @@ def test_its_own_figure_is_the_running_cycles_count(network):
     network.add("resend", anchor=11)
     [figure] = network.call("vendor_figures", KEPT)
     assert (figure.period, figure.measure, figure.amount) == (days((7, 11), (8, 10)), "quantity", 1000)
+
+
+@pytest.mark.parametrize("lists_other_mail", [True, False])
+def test_broadcasts_are_told_apart_whether_or_not_their_reply_lists_other_mail(network, lists_other_mail):
+    network.add("resend", anchor=1, rows=lambda when: [volume_row("a.test", 40), volume_row("a.test", 60, "News")])
+
+    def only_broadcasts(document):
+        document["data"] = [row for row in document["data"] if "broadcast_id" in row] or document["data"]
+
+    if not lists_other_mail:
+        network.rewrite("/metrics", only_broadcasts)
+    delivery = network.fetch(days((7, 11), (7, 11)))
+    [row] = payloads(delivery)
+    assert (row["sent"], row["_broadcast"], row["_sent_earlier"]) == (100, 60, 400)
+    assert "bill by contact" in delivery.notes[0]
+    assert network.fetch(days((7, 11), (7, 11))).notes == []
+
+
+def test_a_cycle_that_began_before_its_history_is_judged_by_its_other_days(network):
+    network.add("resend", anchor=9)
+    [row] = payloads(network.fetch(days((7, 1), (7, 1))))
+    assert row["_sent_earlier"] == 100 * len(days((6, 9), (6, 30)))

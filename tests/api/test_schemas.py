@@ -10,6 +10,7 @@ from graphql import build_schema, graphql_sync
 from jsonschema import Draft202012Validator
 
 from billing_assets.demo.cloudflare import subscription
+from billing_assets.demo.resend import volume_row
 from billing_assets.errors import SourceError
 from billing_assets.ingest.load import fetch_context
 from billing_assets.window import Window
@@ -63,7 +64,7 @@ def check(reference, vendor, exchanges):
         return
     operations, error = rest_schemas(folder, vendor)
     for request, response in exchanges:
-        if request.url.path.endswith("/cost-centers"):  # not in the schemas that we have
+        if re.fullmatch(r".*/cost-centers|/(orgs|users)/[^/]+", request.url.path):  # not in the schemas that we have
             continue
         asked = f"{request.method} {request.url.path}"
         [operation] = [each for name, each in operations.items() if re.fullmatch(re.sub("{.*?}", "[^/]+", name), asked)]
@@ -82,7 +83,9 @@ def check(reference, vendor, exchanges):
         ("github", 'user = "me"', {}),
         ("github", 'enterprise = "big"', {"cost_centers": {"c-1": "Research"}}),
         ("railway", None, {"page_size": 1, "projects": ["shop", "blog"]}),
+        ("railway", None, {"commitment_cents": 200_000, "agent_cents": lambda day: 5}),
         ("resend", None, {}),
+        ("resend", None, {"rows": lambda day: [volume_row("a.test", 5), volume_row("a.test", 9, "News")]}),
     ],
 )
 def test_every_call_and_reply_fits_the_vendors_schema(reference, network, vendor, settings, behaviour):

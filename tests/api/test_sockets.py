@@ -1,8 +1,9 @@
 """Over real connections to this machine: the HTTP client, the command and the landing zone."""
 
 import json
+import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,7 +11,7 @@ import httpx
 import pytest
 
 from billing_assets.errors import SourceError
-from billing_assets.vendors import api_client
+from billing_assets.vendors import api_client, landing_zone
 from tests.api.network import SETTINGS, TOKEN, VENDORS, days, stated
 
 WEEK = days((7, 1), (7, 7))
@@ -47,6 +48,66 @@ def serving(answer):
         finally:
             stopped.set()
             server.shutdown()
+
+
+@contextmanager
+def dripping(opening):
+    """A server that answers with `opening` and then a byte at a time, so that no socket ever times out."""
+    stopped = threading.Event()
+
+    def drip(connection):
+        with connection, suppress(OSError):
+            connection.sendall(opening)
+            while not stopped.wait(0.01):
+                connection.sendall(b" ")
+
+    def accept():
+        with suppress(OSError):
+            while not stopped.is_set():
+                threading.Thread(target=drip, args=(server.accept()[0],), daemon=True).start()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=accept, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.getsockname()[1]}"
+        finally:
+            stopped.set()
+            server.shutdown(socket.SHUT_RDWR)
+
+
+DRIPS = {"headers": b"HTTP/1.1 200 OK\r\nx-slow: a", "body": b"HTTP/1.1 200 OK\r\ncontent-length: 999999\r\n\r\n{"}
+
+
+@pytest.mark.parametrize("part", DRIPS)
+def test_a_vendor_that_drips_meets_a_deadline_for_the_whole_call(network, monkeypatch, part):
+    monkeypatch.setattr(api_client, "DEADLINE_SECONDS", 0.1)
+    with dripping(DRIPS[part]) as url:
+        network.add("anthropic", settings=f'base_url = "{url}"')
+        network.site.transport = None
+        with pytest.raises(SourceError, match=r"no complete answer within 0\.1 seconds\. Gave up after 5 tries"):
+            network.fetch(WEEK)
+
+
+def test_a_vendor_that_never_answers_meets_it_too(network, monkeypatch):
+    monkeypatch.setattr(api_client, "DEADLINE_SECONDS", 0.1)
+    with serving(lambda request: None) as url:
+        network.add("anthropic", settings=f'base_url = "{url}"')
+        network.site.transport = None
+        with pytest.raises(SourceError, match="no complete answer within"):
+            network.fetch(WEEK)
+
+
+@pytest.mark.parametrize("part", DRIPS)
+def test_a_bucket_that_drips_meets_a_deadline_for_the_whole_write(network, monkeypatch, part):
+    import google.cloud.storage  # noqa: F401  Or the import would use up the deadline.
+
+    monkeypatch.setattr(landing_zone, "DEADLINE_SECONDS", 0.5)
+    network.add("github")
+    network.configure('landing_zone = "gs://archive"')
+    with dripping(DRIPS[part]) as url:
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", url)  # also makes the client anonymous
+        with pytest.raises(SourceError, match="landing_zone `gs://archive`: no complete answer"):
+            network.fetch(WEEK)
 
 
 def test_a_cut_connection_and_a_silent_server_are_survived(network, monkeypatch):
@@ -121,11 +182,12 @@ def test_replies_land_in_a_bucket_through_googles_client(network, monkeypatch):
     with serving(storage) as url:
         monkeypatch.setenv("STORAGE_EMULATOR_HOST", url)  # also makes the client anonymous
         network.fetch(WEEK)
-        assert len(uploads) == len(WEEK)
+        assert len(uploads) == len(WEEK) + 1  # and the plan
+        assert all(b"netAmount" in upload.content for upload in uploads[:-1])
         for upload in uploads:
             assert upload.url.path == "/upload/storage/v1/b/archive/o"
             assert upload.url.params["ifGenerationMatch"] == "0"
-            assert b'"billing/github/2026/07/20/github-120000-' in upload.content and b"netAmount" in upload.content
+            assert b'"billing/github/2026/07/20/github-120000-' in upload.content
         status = 412
         assert network.fetch(WEEK)
         status = 403

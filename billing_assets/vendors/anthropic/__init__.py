@@ -24,6 +24,7 @@ class Anthropic(ApiSource):
     vendor = "anthropic"
     raw_tables = (COSTS,)
     lag = timedelta(hours=24)
+    leaves_out = ("tax", "credits", "seats", "Priority Tier commitments")
     default_url = "https://api.anthropic.com/v1/organizations"
 
     endpoint: Literal["cost_report", "analytics"] = "cost_report"

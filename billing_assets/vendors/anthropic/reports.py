@@ -20,6 +20,8 @@ _ANALYTICS_GROUPS = ("workspace_id", "model", "api_key_id", "service_tier", "cos
 
 class Cost(Shape):
     amount: Amount
+    list_amount: Amount | None = None
+    """Before negotiated discounts. Only the analytics endpoint gives it."""
     currency: Currency
 
 

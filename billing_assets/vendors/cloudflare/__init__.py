@@ -26,6 +26,7 @@ class Cloudflare(ApiSource):
     raw_tables = (USAGE, FEES)
     lag = timedelta(hours=30)
     shows_past_fees = False
+    leaves_out = ("tax", "credits")
     default_url = "https://api.cloudflare.com/client/v4"
 
     account_id: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{32}$", to_lower=True)]
@@ -66,7 +67,8 @@ class Cloudflare(ApiSource):
             for gap in runs_of(day for day in window if day not in days and self.is_final(day, context.now))
         ]
 
-        charges = fees.update(context.memo.get("fees", ()), subscriptions, context.today)
+        last_read = date.fromisoformat(context.memo.get("read_on", str(context.today)))
+        charges = fees.update(context.memo.get("fees", ()), subscriptions, context.today, last_read)
         batches.append(joined(FEES, (self._fee_batch(charge, window) for charge in charges)))
         if charges and not context.memo.get("fees"):
             first = min(charge.since for charge in charges)
@@ -75,6 +77,7 @@ class Cloudflare(ApiSource):
         memo = {
             "cycles_with_usage": sorted(used_before | reading.used_starts),
             "fees": [charge.model_dump() for charge in charges if charge.until > context.today - fees.REMEMBERED],
+            "read_on": context.today,
         }
         return Delivery(batches, memo, notes)
 
@@ -82,7 +85,7 @@ class Cloudflare(ApiSource):
         """A scope for each subscription, so that one that is gone keeps its days."""
         days = charge.days & window
         records = [charge.record(day, self.account_id) for day in days]
-        return json_batch(FEES, self.vendor, days, records, lambda day: True, scope=charge.id)
+        return json_batch(FEES, self.vendor, days, records, lambda day: True, scope=charge.scope)
 
     def probe(self, context: FetchContext) -> str:
         with self.connect(context) as client:

@@ -1,6 +1,7 @@
 """Subscription fees. Cloudflare shows only the running period, so each one is remembered once it has been seen."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from billing_assets.errors import SourceError
 from billing_assets.money import stored
 from billing_assets.vendors.api_replies import Amount, Moment, Shape
-from billing_assets.vendors.cycles import boundary
+from billing_assets.vendors.cycles import boundary, cycle_of
 from billing_assets.vendors.delivery import Record
 from billing_assets.window import DAY, Window
 
@@ -19,6 +20,9 @@ REMEMBERED = 366 * DAY
 
 _UNPAID_STATES = ("Trial", "Cancelled", "Failed", "Expired")
 _TIMES_A_YEAR = {"weekly": 52, "quarterly": 4, "yearly": 1}
+_ZONE_PLAN = re.compile(r"(?<![a-z])(lite|pro|business|enterprise)(?![a-z])", re.IGNORECASE)
+# Periods of a month can be 30 days long, or follow the calendar.
+_SHORTEST_WHOLE_PERIOD = 0.9
 
 
 class _Named(Shape):
@@ -58,13 +62,19 @@ class Charge(Shape):
     period_end: date
     since: date
     until: date
+    line: str | None = None
+    """Set when the subscription carries on from one with another id."""
+
+    @property
+    def scope(self) -> str:
+        return self.line or self.id
 
     @property
     def days(self) -> Window:
         return Window(self.since, self.until)
 
     def record(self, day: date, account_id: str) -> Record:
-        return Record(day, self.model_dump(exclude={"since", "until"}) | {"account_id": account_id})
+        return Record(day, self.model_dump(exclude={"since", "until", "line"}) | {"account_id": account_id})
 
 
 def read(client: "ApiClient", account_id: str) -> list[Subscription]:
@@ -84,21 +94,63 @@ def read(client: "ApiClient", account_id: str) -> list[Subscription]:
     return found
 
 
-def update(memo: Iterable[Mapping[str, Any]], subscriptions: list[Subscription], today: date) -> list[Charge]:
-    """Add today's subscriptions to the remembered charges. No two charges of a subscription share a day."""
+def update(
+    memo: Iterable[Mapping[str, Any]], subscriptions: list[Subscription], today: date, last_read: date
+) -> list[Charge]:
+    """Add today's subscriptions to the remembered charges. No two charges of a scope share a day."""
     charges = [Charge.model_validate(each) for each in memo]
     paid = [each for each in subscriptions if each.price and each.state not in _UNPAID_STATES]
-    for position, subscription in enumerate(paid):
-        new = _charge(subscription, position, today)
-        earlier = [old for old in charges if old.id == new.id]
-        if earlier and (earlier[-1].period_start, earlier[-1].period_end) == (new.period_start, new.period_end):
-            if earlier[-1].price == new.price:
-                continue
-            new.since = max(today, new.since)  # a change of plan: the days gone by keep their price
-        for old in earlier:
-            old.until = min(old.until, new.since)
+    current = [_charge(each, position, today) for position, each in enumerate(paid)]
+    for new, subscription in zip(current, paid, strict=True):
+        if old := _predecessor(new, charges, {each.id for each in current}):
+            new.line = old.scope if old.scope != new.id else None
+            if old.period_end == new.period_end:
+                if new.price <= old.price:
+                    continue  # a downgrade takes effect with the next period
+                # An upgrade costs its share of the period, and the days gone by keep their price.
+                new.since = new.since if new.since > old.since else max(today, new.since)
+                new.period_start = old.period_start
+            elif last_read < old.until:
+                charges += _unseen_renewals(old, new.since, subscription.frequency)
+        elif any(each.scope == new.id for each in charges):
+            new.line = f"{new.id}-{new.since}"
+        for each in charges:
+            if each.scope == new.scope:
+                each.until = min(each.until, new.since)
         charges.append(new)
     return [charge for charge in charges if charge.days]
+
+
+def _predecessor(new: Charge, charges: list[Charge], paid_ids: set[str]) -> Charge | None:
+    """The subscription's latest charge or, under another id, that of the zone's plan which it replaces."""
+    latest = {each.scope: each for each in sorted(charges, key=lambda each: each.since)}.values()
+    replaced = [
+        old
+        for old in latest
+        if old.id not in paid_ids and old.until > new.since and old.zone == new.zone
+        if all(_ZONE_PLAN.search(each.plan or "") for each in (old, new))
+        # With no zone named, a plan that costs no more may as well be another zone's.
+        if new.zone or new.price > old.price
+    ]
+    return next(iter([old for old in latest if old.id == new.id] or replaced), None)
+
+
+def _unseen_renewals(old: Charge, until: date, frequency: str | None) -> Iterator[Charge]:
+    """The periods that began and ended between two runs, at the last price seen."""
+    while until > old.until:
+        period = _period_ending(until, frequency)
+        days = {"since": max(period.start, old.until), "until": until}
+        yield old.model_copy(update={"period_start": period.start, "period_end": until} | days)
+        until = period.start
+
+
+def _period_ending(end: date, frequency: str | None) -> Window:
+    if frequency == "weekly":
+        return Window(end - 7 * DAY, end)
+    start = end
+    for _ in range(12 // _TIMES_A_YEAR.get(frequency or "", 12)):
+        start = cycle_of(start - DAY, end.day).start
+    return Window(start, end)
 
 
 def _charge(subscription: Subscription, position: int, today: date) -> Charge:
@@ -107,13 +159,16 @@ def _charge(subscription: Subscription, position: int, today: date) -> Charge:
     if not (start and end and (period := Window(start.date(), boundary(end)))):
         period = Window.month_of(today)
         price = stored(price * _TIMES_A_YEAR.get(subscription.frequency or "", 12) / 12)
+    # A subscription that starts in mid-cycle runs to the cycle's end, and is prorated.
+    whole = _period_ending(period.end, subscription.frequency)
+    is_prorated = len(period) < len(whole) * _SHORTEST_WHOLE_PERIOD
     plan = subscription.rate_plan or _Named()
     return Charge(
         id=subscription.id or f"unnamed-{position}",
         plan=plan.public_name or plan.id,
         zone=subscription.zone.name if subscription.zone else None,
         price=price,
-        period_start=period.start,
+        period_start=whole.start if is_prorated else period.start,
         period_end=period.end,
         since=period.start,
         until=period.end,

@@ -29,6 +29,9 @@ class Fee(Section):
             raise ValueError("`to` is before `from`; it is the last day that the fee applies")
         return self
 
+    def applies_on(self, day: date) -> bool:
+        return self.since <= day <= (self.to or day)
+
 
 class FixedFees(Source):
     type = "fixed_fees"
@@ -41,11 +44,8 @@ class FixedFees(Source):
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         records: dict[str, list[Record]] = defaultdict(list)
         for fee in self.fixed_fees:
-            records[fee.vendor] += [
-                Record(day, fee.model_dump(include={"vendor", "service", "monthly_usd"}) | _month_days(day))
-                for day in window
-                if fee.since <= day <= (fee.to or day)
-            ]
+            payload = fee.model_dump(exclude={"since"}, exclude_none=True)
+            records[fee.vendor] += [Record(day, payload | _month_days(day)) for day in window if fee.applies_on(day)]
         # A vendor that was taken out of the settings gets empty days, which clears its cost.
         vendors = sorted({*records, *(part.vendor for part in context.stored[FEES.name])})
         batches = (json_batch(FEES, v, window, records[v], lambda day: True, scope=v) for v in vendors)

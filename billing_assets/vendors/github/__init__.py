@@ -1,7 +1,9 @@
 """GitHub's usage report for an organization, a user or an enterprise: one request for each day."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Annotated, Self
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -11,12 +13,18 @@ from billing_assets.tables.schema import raw_table
 from billing_assets.vendors.api_replies import Fault, Reply
 from billing_assets.vendors.api_source import ApiSource
 from billing_assets.vendors.cycles import cycles_over, open_months_start
-from billing_assets.vendors.delivery import Delivery, Record, Stated, VendorFigure, json_batch
-from billing_assets.vendors.github import usage
+from billing_assets.vendors.delivery import Batch, Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.vendors.fixed_fees import FixedFees
+from billing_assets.vendors.github import plans, usage
+from billing_assets.vendors.registry import configured_sources
 from billing_assets.vendors.source import FetchContext
 from billing_assets.window import DAY, Window
 
+if TYPE_CHECKING:
+    from billing_assets.vendors.api_client import ApiClient
+
 USAGE = raw_table("github_usage_items_raw", "GitHub's usage lines, gross and net.", {"payload": "string"})
+SEATS = raw_table("github_plan_seats_raw", "The account's plan and seats on each day.", {"payload": "string"})
 
 Login = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")]
 
@@ -30,13 +38,15 @@ _PERMISSIONS = {
 class GitHub(ApiSource):
     type = "github"
     vendor = "github"
-    raw_tables = (USAGE,)
+    raw_tables = (USAGE, SEATS)
     lag = timedelta(hours=24)
+    leaves_out = ("tax", "Marketplace", "Sponsors", "volume licenses")
     default_url = "https://api.github.com"
 
     organization: Login | None = None
     user: Login | None = None
     enterprise: Login | None = None
+    seat_usd: Annotated[Decimal, Field(ge=0, lt=10**6, decimal_places=9)] | None = None
     token_env: EnvName = "GITHUB_BILLING_TOKEN"
 
     @model_validator(mode="after")
@@ -85,6 +95,13 @@ class GitHub(ApiSource):
     def reread_from(self, today: date) -> date:
         return open_months_start(today)
 
+    @property
+    def has_plan_fee(self) -> bool:
+        return not self.enterprise and self.seat_usd != 0
+
+    def build_inputs(self) -> Mapping[str, Any]:
+        return {"seat_usd": plans.SEAT_USD if self.seat_usd is None else self.seat_usd}
+
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         stored = {part.usage_date for part in context.stored.get(USAGE.name, ()) if part.row_count}
         days, records = [], []
@@ -99,9 +116,41 @@ class GitHub(ApiSource):
                 for center, items in answers:
                     added = {"account": self.login, "cost_center": center and center.name}
                     records += [Record(day, i.payload(**added), Stated("USD", i.netAmount)) for i in items or ()]
+            terms, notes = self._read_terms(client, context)
         if self.enterprise:
             self._refuse_member_organizations(records, context)
-        return Delivery([json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))])
+        batch = json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))
+        memo = {"terms": [term.model_dump() for term in terms]}
+        return Delivery([batch, self._seats_batch(terms, context)], memo, notes)
+
+    def _read_terms(self, client: "ApiClient", context: FetchContext) -> tuple[list[plans.Term], list[str]]:
+        """Not every token may see the plan, and usage is worth having without it."""
+        terms = [plans.Term.model_validate(each) for each in context.memo.get("terms", ())]
+        if not self.has_plan_fee:
+            return terms, []
+        path = f"/orgs/{self.login}" if self.organization else f"/users/{self.login}"
+        try:
+            return plans.update(terms, plans.read(client, path), context.today), []
+        except SourceError as error:
+            return terms, [f"its plan fee {'is taken to be as before' if terms else 'is unknown'}: {error}"]
+
+    def _seats_batch(self, terms: list[plans.Term], context: FetchContext) -> Batch:
+        """Every day, whatever the window: the estimate needs no request, and follows the settings."""
+        days = list(self.lifetime(context.settings.start_date, context.today)) if terms else []
+        # A fee that was typed in for GitHub is its plan's, unless a price for seats is set too.
+        typed = [
+            fee
+            for source in configured_sources(context.settings)
+            if isinstance(source, FixedFees) and self.seat_usd is None
+            for fee in source.fixed_fees
+            if fee.vendor == self.vendor
+        ]
+        records = [
+            Record(day, payload | {"account": self.login})
+            for day in days
+            if (payload := plans.payload(terms, day)) and not any(fee.applies_on(day) for fee in typed)
+        ]
+        return json_batch(SEATS, self.vendor, days, records, lambda day: True)
 
     def _refuse_member_organizations(self, records: list[Record], context: FetchContext) -> None:
         for other in self.siblings(context):
@@ -116,7 +165,7 @@ class GitHub(ApiSource):
     def vendor_figures(self, window: Window, context: FetchContext) -> list[VendorFigure]:
         with self.connect(context) as client:
             return [
-                VendorFigure(month, "total_usd", usage.month_total(client, self._path, month), "GitHub's usage summary")
+                VendorFigure(month, "usage_usd", usage.month_total(client, self._path, month), "GitHub's usage summary")
                 for month in cycles_over(window, anchor=1)
             ]
 

@@ -46,11 +46,18 @@ class CostCenter(Shape):
 
 
 class _CostCenters(Shape):
-    costCenters: list[CostCenter]
+    costCenters: list[CostCenter] | None = None
+
+    @model_validator(mode="after")
+    def _is_a_list_of_cost_centers(self) -> Self:
+        if self.costCenters is None and self.model_extra:
+            raise ValueError("it has other fields, but no costCenters")
+        return self
 
 
 def cost_centers(client: "ApiClient", path: str) -> list[CostCenter]:
-    return list({each.id: each for each in client.get(f"{path}/cost-centers", _CostCenters).costCenters}.values())
+    found = client.get(f"{path}/cost-centers", _CostCenters).costCenters or ()
+    return list({each.id: each for each in found}.values())
 
 
 def items(client: "ApiClient", path: str, day: date, center: CostCenter | None) -> list[Item] | None:

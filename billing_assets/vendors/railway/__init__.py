@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date, timedelta
+from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator
@@ -12,9 +13,9 @@ from billing_assets.errors import SourceError
 from billing_assets.tables.schema import raw_table
 from billing_assets.vendors.api_replies import Fault, Reply
 from billing_assets.vendors.api_source import ApiSource
-from billing_assets.vendors.cycles import Calendar, CycleDay, boundary
-from billing_assets.vendors.delivery import Delivery, Record, VendorFigure, json_batch
-from billing_assets.vendors.railway import queries
+from billing_assets.vendors.cycles import CycleDay, boundary
+from billing_assets.vendors.delivery import Batch, Delivery, Record, VendorFigure, json_batch
+from billing_assets.vendors.railway import agent, minimum, queries
 from billing_assets.vendors.railway.prices import PLAN_MINIMUMS, Price, Prices, rate_rows
 from billing_assets.vendors.source import FetchContext
 from billing_assets.window import DAY, Window
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 USAGE = raw_table("railway_usage_raw", "Railway's quantities by service and environment.", {"payload": "string"})
 CYCLES = raw_table("railway_cycles_raw", "Each billing cycle and its plan, on its last day.", {"payload": "string"})
+AGENT = raw_table("railway_agent_usage_raw", "Each day's rise in the cost of Railway's agent.", {"payload": "string"})
 
 _DENIALS = ("not authorized", "token not found", "two factor authentication required")
 _THROTTLE_SECONDS = 120
@@ -32,9 +34,10 @@ _THROTTLE_SECONDS = 120
 class Railway(ApiSource):
     type = "railway"
     vendor = "railway"
-    raw_tables = (USAGE, CYCLES)
+    raw_tables = (USAGE, CYCLES, AGENT)
     lag = timedelta(hours=6)
     fee_tops_up = True
+    leaves_out = ("tax", "credits", "buckets", "agent usage in cycles before the first run")
     default_url = "https://backboard.railway.com/graphql/v2"
 
     workspace_id: Text
@@ -76,58 +79,95 @@ class Railway(ApiSource):
         }
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        terms = minimum.Terms.model_validate(context.memo)
+        lifetime = self.lifetime(context.settings.start_date, context.today)
+        kept = lifetime & Window(self.history_start(context.today), lifetime.end)
         with self.connect(context) as client:
             # Deleted services and pull-request environments drop out of the list, but not out of the usage.
             names = {**context.memo.get("names", {}), **queries.names(client, self.workspace_id)}
             rows = [(day, row) for day in window for row in queries.usage(client, self.workspace_id, day)]
-            calendar, plan, notes = self._read_terms(client, context.memo)
-        records = [Record(day, self._payload(row, names)) for day, row in rows]
+            notes = self._read_terms(client, terms)
+            # Learning the real cycle can move a closing day that lies outside the window, so all are restated.
+            cycles = terms.closing(kept, self.cycle_day)
+            before = Window(cycles[0].start if cycles else lifetime.start, lifetime.start)
+            earlier = self._read_earlier(client, before, context)
+            agent_cost, agent_notes = self._read_agent(client, terms, context)
 
-        # Learning the real cycle can move a closing day that lies outside the window, so all are restated.
-        kept = self.lifetime(max(context.settings.start_date, self.history_start(context.today)), context.today)
-        closing = [day for day in kept if day == calendar.cycle(day, self.cycle_day).last]
+        usage = [Record(day, self._payload(row, names)) for day, row in rows]
+        closing = [cycle.last for cycle in cycles]
         formerly = [day for day in map(date.fromisoformat, context.memo.get("closing_days", ())) if day in kept]
-        cycles = [self._cycle_record(day, calendar, plan) for day in closing]
-        batches = [
-            json_batch(USAGE, self.vendor, window, records, lambda day: self.is_final(day, context.now)),
-            json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), cycles, lambda day: True),
+        closings = [
+            Record(cycle.last, payload | {"workspace_id": self.workspace_id})
+            for cycle in cycles
+            for payload in (terms.payload(cycle), *minimum.earlier_payloads(cycle, earlier))
         ]
-        memo = {"names": names, "terms": calendar.to_memo(), "plan": plan, "closing_days": closing}
-        return Delivery(batches, memo, notes)
-
-    def _cycle_record(self, day: date, calendar: Calendar, plan: str | None) -> Record:
-        start = calendar.cycle(day, self.cycle_day).start
-        return Record(day, {"workspace_id": self.workspace_id, "start": start, "plan": calendar.term(day).plan or plan})
+        batches = [
+            json_batch(USAGE, self.vendor, window, usage, lambda day: self.is_final(day, context.now)),
+            json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), closings, lambda day: True),
+            self._agent_batch(agent_cost.cents if agent_cost else {}, lifetime),
+        ]
+        memo = terms.model_dump() | {
+            "names": names,
+            "closing_days": closing,
+            "earlier": {str(day): found for day, found in earlier.items()},
+            "agent": agent_cost and agent_cost.model_dump(mode="json"),
+        }
+        return Delivery(batches, memo, [*notes, *agent_notes])
 
     def _payload(self, row: queries.Usage, names: Mapping[str, str]) -> dict[str, Any]:
         ids = {"project": row.tags.projectId, "environment": row.tags.environmentId, "service": row.tags.serviceId}
         named = {kind: names.get(key, key) for kind, key in ids.items() if key}
         return row.payload(workspace_id=self.workspace_id, **named)
 
-    def _read_terms(self, client: "ApiClient", memo: Mapping[str, Any]) -> tuple[Calendar, str | None, list[str]]:
+    def _agent_batch(self, cents: Mapping[date, int], lifetime: Window) -> Batch:
+        days = [day for day in cents if day in lifetime]
+        records = [Record(day, {"workspace_id": self.workspace_id, "cents": cents[day]}) for day in days]
+        return json_batch(AGENT, self.vendor, days, records, lambda day: True)
+
+    def _read_terms(self, client: "ApiClient", terms: minimum.Terms) -> list[str]:
         """Not every token may read these, and usage is worth having without them."""
-        calendar, plan = Calendar.from_memo(memo.get("terms", ())), memo.get("plan")
         try:
-            plan = queries.plan(client, self.workspace_id)
-            period = queries.customer(client, self.workspace_id).billingPeriod
+            terms.see_workspace(queries.workspace(client, self.workspace_id))
+            terms.see_customer(queries.customer(client, self.workspace_id))
         except SourceError as error:
-            has_minimum = plan or self.monthly_minimum_usd is not None
-            if has_minimum and (calendar.terms or self.cycle_day):
-                return calendar, plan, []
-            guess = "applied by calendar month" if has_minimum else "left out"
-            advice = "set `cycle_day` and `monthly_minimum_usd`"
-            return calendar, plan, [f"the plan minimum is {guess} unless you {advice}: {error}"]
-        start, end = boundary(period.start), boundary(period.end)
-        # A short month pulls one end of the cycle back from its anchor.
-        anchor = max(start.day, end.day) if end == Window.month_of(end).last else end.day
-        return calendar.seeing(end, anchor, plan), plan, []
+            has_minimum = terms.plan or self.monthly_minimum_usd is not None
+            if not (has_minimum and (terms.terms or self.cycle_day)):
+                guess = "applied by calendar month" if has_minimum else "left out"
+                return [f"the plan minimum is {guess} unless you set `cycle_day` and `monthly_minimum_usd`: {error}"]
+        return []
+
+    def _read_earlier(self, client: "ApiClient", days: Window, context: FetchContext) -> dict[date, minimum.Quantities]:
+        """Usage from before the source's first day costs nothing here, but counts towards its cycle's minimum."""
+        remembered = context.memo.get("earlier", {})
+        found = {day: remembered[str(day)] for day in days if str(day) in remembered}
+        for day in days & Window(self.history_start(context.today), days.end):
+            if day not in found or day >= self.reread_from(context.today):
+                found[day] = minimum.quantities(queries.usage(client, self.workspace_id, day))
+        return found
+
+    def _read_agent(
+        self, client: "ApiClient", terms: minimum.Terms, context: FetchContext
+    ) -> tuple[agent.AgentCost | None, list[str]]:
+        known = agent.AgentCost.model_validate(context.memo["agent"]) if context.memo.get("agent") else None
+        try:
+            total = queries.agent_usage(client, self.workspace_id)
+        except SourceError as error:
+            return known, [f"the agent's usage could not be read, and is left out until it can: {error}"]
+        end = boundary(total.billingPeriodEnd)
+        cycle = terms.calendar.seeing(end, end.day).cycle(end - DAY)
+        return agent.book(known, cycle, total.totalUsedCents, context.today), []
 
     def vendor_figures(self, window: Window, context: FetchContext) -> list[VendorFigure]:
+        if context.today not in window:
+            return []
         with self.connect(context) as client:
             customer = queries.customer(client, self.workspace_id)
+            agent_cost, _ = self._read_agent(client, minimum.Terms.model_validate(context.memo), context)
         cycle = Window(boundary(customer.billingPeriod.start), boundary(customer.billingPeriod.end))
-        figure = VendorFigure(cycle, "usage_usd", customer.currentUsage, "Railway's usage so far in the cycle")
-        return [figure] if context.today in window and cycle else []
+        # Railway counts the agent apart from compute.
+        cents = sum(cents for day, cents in agent_cost.cents.items() if day in cycle) if agent_cost else 0
+        used = customer.currentUsage + Decimal(cents).scaleb(-2)
+        return [VendorFigure(cycle, "usage_usd", used, "Railway's usage so far in the cycle")] if cycle else []
 
     def probe(self, context: FetchContext) -> str:
         with self.connect(context) as client:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Annotated, Any, Generic
+
+from pydantic import Field
 
 from billing_assets.vendors.api_replies import Amount, Moment, Shape, ShapeT
 from billing_assets.vendors.railway.prices import METERS
@@ -25,10 +27,15 @@ _PROJECTS = f"""query Names($ws: String!, $after: String) {{
   }}
 }}"""
 _MORE_NAMES = "query MoreNames($id: String!, $after: String) { project(id: $id) { %s(first: 100, after: $after) %s } }"
-_PLAN = "query Plan($ws: String!) { workspace(workspaceId: $ws) { plan } }"
+_PLAN = "query Plan($ws: String!) { workspace(workspaceId: $ws) { plan createdAt } }"
 _BILLING = """query Billing($ws: String!) {
-  workspace(workspaceId: $ws) { customer { currentUsage billingPeriod { start end } } }
+  workspace(workspaceId: $ws) {
+    customer { currentUsage isTrialing billingPeriod { start end } spendCommitment { minSpendAmountCents } }
+  }
 }"""
+_AGENT = "query Agent($ws: String!) { agentUsage(workspaceId: $ws) { totalUsedCents billingPeriodEnd } }"
+
+Cents = Annotated[int, Field(ge=0, lt=10**14)]
 
 
 class _Answer(Shape, Generic[ShapeT]):
@@ -88,17 +95,33 @@ class _Period(Shape):
     end: Moment
 
 
+class _Commitment(Shape):
+    minSpendAmountCents: Cents
+
+
 class Customer(Shape):
     currentUsage: Amount
+    isTrialing: bool
     billingPeriod: _Period
+    spendCommitment: _Commitment | None = None
 
 
 class _HasCustomer(Shape):
     customer: Customer
 
 
-class _HasPlan(Shape):
+class Workspace(Shape):
     plan: str
+    createdAt: Moment
+
+
+class AgentUsage(Shape):
+    totalUsedCents: Cents
+    billingPeriodEnd: Moment
+
+
+class _HasAgentUsage(Shape):
+    agentUsage: AgentUsage
 
 
 class _Workspace(Shape, Generic[ShapeT]):
@@ -110,8 +133,12 @@ def usage(client: "ApiClient", workspace_id: str, day: date) -> list[Usage]:
     return _ask(client, _Answer[_Usages], _USAGE % ", ".join(METERS), ws=workspace_id, **days).usage
 
 
-def plan(client: "ApiClient", workspace_id: str) -> str:
-    return _ask(client, _Answer[_Workspace[_HasPlan]], _PLAN, ws=workspace_id).workspace.plan
+def workspace(client: "ApiClient", workspace_id: str) -> Workspace:
+    return _ask(client, _Answer[_Workspace[Workspace]], _PLAN, ws=workspace_id).workspace
+
+
+def agent_usage(client: "ApiClient", workspace_id: str) -> AgentUsage:
+    return _ask(client, _Answer[_HasAgentUsage], _AGENT, ws=workspace_id).agentUsage
 
 
 def customer(client: "ApiClient", workspace_id: str) -> Customer:

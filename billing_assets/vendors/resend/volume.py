@@ -1,5 +1,6 @@
 """Resend's two counting endpoints. Neither returns an address or a subject."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -27,6 +28,7 @@ class Row(Shape):
     sent: Count
     domain_id: str | None = None
     domain_name: str | None = None
+    broadcast_id: str | None = None
 
 
 class _Totals(Shape):
@@ -43,6 +45,10 @@ class _Metrics(Shape):
         if self.data is None and (self.totals is None or self.totals.sent):
             raise ValueError("it has no rows by day")
         return self
+
+
+class _Broadcasts(Shape):
+    data: list[Row] | None = None
 
 
 class Quota(Shape):
@@ -62,11 +68,7 @@ def by_day(
     client: "ApiClient", window: Window, surely_kept: Window, sent_before: Mapping[date, int]
 ) -> dict[date, list[Row]]:
     """The rows of each day that Resend still has. It moves a start that is too old forward, without an error."""
-    # A start that is moved must still come before the end.
-    last = max(window.last, surely_kept.start)
-    query = {"start_date": str(window.start), "end_date": str(last), "granularity": "daily", "timezone": "UTC"}
-    # `received` would count outbound mail a second time.
-    reply = client.get("/emails/metrics", _Metrics, query | {"dimensions": "period,domain", "metrics": "sent"})
+    reply = client.get("/emails/metrics", _Metrics, _query(window, surely_kept, "period,domain"))
     rows = [row for row in reply.data or () if row.sent]
     first_mail = min((row.period for row in rows), default=date.max)
 
@@ -83,6 +85,24 @@ def by_day(
         return day != surely_kept.start - DAY and not has_shrunk
 
     return {day: [row for row in rows if row.period == day] for day in window if is_kept(day)}
+
+
+def broadcasts(client: "ApiClient", window: Window, surely_kept: Window) -> Counter[tuple[date, str | None]]:
+    """How much of each day's and domain id's mail was broadcasts, which are billed by contact and not by email."""
+    reply = client.get("/emails/metrics", _Broadcasts, _query(window, surely_kept, "period,domain,broadcast"))
+    sent: Counter[tuple[date, str | None]] = Counter()
+    # Resend does not say whether other mail comes as rows without a broadcast, or not at all.
+    for row in reply.data or ():
+        if row.broadcast_id:
+            sent[row.period, row.domain_id] += row.sent
+    return sent
+
+
+def _query(window: Window, surely_kept: Window, dimensions: str) -> dict[str, str]:
+    # A start that is moved must still come before the end.
+    days = {"start_date": str(window.start), "end_date": str(max(window.last, surely_kept.start))}
+    # `received` would count outbound mail a second time.
+    return days | {"granularity": "daily", "timezone": "UTC", "dimensions": dimensions, "metrics": "sent"}
 
 
 def quota(client: "ApiClient") -> Quota:

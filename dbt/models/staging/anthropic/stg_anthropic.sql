@@ -3,6 +3,7 @@ with costs as (
     select
         source, usage_date, load_id, line_id,
         {{ payload_number('amount', 'cost.amount') }} as cents,
+        {{ payload_number('cost.list_amount', 'amount', 'cost.amount') }} as list_cents,
         {{ payload_text('currency', 'cost.currency') }} as currency,
         {{ payload_text('_workspace') }} as workspace,
         {{ payload_text('description') }} as description,
@@ -19,6 +20,7 @@ select
         service="'Claude API'",
         sku='coalesce(token_type, cost_type, description)',
         resource_id='model',
+        gross_cost=share_of('list_cents', 1, 100),
         cost=share_of('cents', 1, 100),
         currency='currency',
         cost_basis="'billed'",

@@ -13,7 +13,8 @@ with metered as (
 
 fees as (
     select
-        source, usage_date, load_id, scope as subscription, payload,
+        source, usage_date, load_id, scope, payload,
+        {{ payload_text('id') }} as subscription,
         {{ payload_text('zone') }} as zone_name,
         {{ payload_number('price') }} as price,
         cast({{ payload_text('period_start') }} as date) as period_start,
@@ -44,7 +45,7 @@ from metered
 union all
 select
     {{ line_item(
-        line_key="concat('fee-', subscription)",
+        line_key="concat('fee-', scope)",
         vendor="'cloudflare'",
         account=payload_text('account_id'),
         project='zone_name',

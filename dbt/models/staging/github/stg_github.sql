@@ -1,4 +1,5 @@
--- One row per usage line. Net is zero until the plan's allowance runs out; gross shows the use all along.
+-- One row per usage line, and one per day for the plan's seats. Net is zero until the plan's allowance runs out;
+-- gross shows the use all along.
 with items as (
     select
         source, usage_date, load_id, line_id, payload,
@@ -7,6 +8,22 @@ with items as (
         regexp_replace({{ payload_text('repositoryName') }}, '^.*/', '') as repository,
         {{ payload_text('_cost_center') }} as cost_center
     from {{ committed_rows('github_usage_items_raw') }} as committed
+),
+
+prices as (
+    {{ literal_rows(sources_of('github'), {'name': 'string', 'seat_usd': 'numeric'}) }}
+),
+
+seats as (
+    select
+        source, usage_date, load_id, payload,
+        {{ payload_text('account') }} as owner_name,
+        seat_usd * cast({{ payload_text('seats') }} as int64) as monthly_usd,
+        extract(day from usage_date) - 1 as days_before,
+        cast({{ payload_text('days_in_month') }} as int64) as days_in_month
+    from {{ committed_rows('github_plan_seats_raw') }} as committed
+    inner join prices on committed.source = prices.name
+    where seat_usd > 0
 )
 
 select
@@ -26,3 +43,19 @@ select
         labels=labels_of({'cost_center': 'cost_center', 'organization': 'owner_name', 'repository': 'repository'}),
     ) }}
 from items
+union all
+select
+    {{ line_item(
+        line_key="'seats'",
+        vendor="'github'",
+        account='owner_name',
+        service="'plan'",
+        sku=payload_text('plan'),
+        usage_amount=payload_number('seats'),
+        usage_unit="'seat-days'",
+        charge_category="'fee'",
+        cost=part_of('monthly_usd', 'days_before', 1, 'days_in_month'),
+        cost_basis="'estimated'",
+        labels=labels_of({'organization': 'owner_name'}),
+    ) }}
+from seats

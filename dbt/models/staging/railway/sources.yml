@@ -4,3 +4,4 @@ sources:
     tables:
       - name: railway_usage_raw
       - name: railway_cycles_raw
+      - name: railway_agent_usage_raw

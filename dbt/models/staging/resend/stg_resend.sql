@@ -14,18 +14,22 @@ domains as (
     select
         source, usage_date, load_id, line_id,
         {{ payload_text('domain_name', 'domain_id') }} as domain_name,
-        cast({{ payload_text('sent') }} as int64) as sent,
+        -- Broadcasts are billed by contact, and use none of the plan's emails.
+        cast({{ payload_text('sent') }} as int64)
+        - coalesce(cast({{ payload_text('_broadcast') }} as int64), 0) as sent,
         cast({{ payload_text('_sent_earlier') }} as int64) as sent_earlier,
         {{ days_from('cast(' ~ payload_text('_cycle_start') ~ ' as date)', 'usage_date') }} as days_before,
         cast({{ payload_text('_cycle_days') }} as int64) as cycle_days
     from {{ committed_rows('resend_daily_volume_raw') }} as committed
 ),
 
--- A day without mail has one row with no domain, which takes the whole of that day's fee.
+-- On a day without such mail, its first row takes the whole of the fee. With no mail at all, that has no domain.
 weighted as (
     select
         source, usage_date, load_id, line_id, domain_name, sent,
-        greatest(sent, 1) as weight,
+        case
+            when line_id = 0 and sum(sent) over (partition by source, usage_date) = 0 then 1 else sent
+        end as weight,
         sum(sent) over (partition by source, usage_date order by line_id) - sent as weight_before,
         greatest(sum(sent) over (partition by source, usage_date), 1) as day_weight,
         {{ part_of('monthly_fee_usd', 'days_before', 1, 'cycle_days') }} as day_fee,
@@ -60,4 +64,4 @@ select
     ) }}
 from weighted
 cross join kinds
-where kind = 'fee' or sent > 0
+where (kind = 'fee' and weight > 0) or sent > 0
