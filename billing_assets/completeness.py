@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple
 
-from billing_assets.past_fees import FeeStatus, fees_reported_from, typed_status
+from billing_assets.past_fees import FeeStatus
 from billing_assets.project import Project
 from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.vendors.source import Source
@@ -96,32 +96,28 @@ def source_days(
 ) -> list[SourceDay]:
     """Every expected feed and day of the window, as the marts have it. Pass `loads` if they are read already."""
     if loads is None:
-        needs_ledger = not all(source.vendor and source.shows_past_fees for source in project.sources)
+        needs_ledger = not all(source.vendor for source in project.sources)
         loads = read_first_loads(reader) if needs_ledger else []
-    fees_from = fees_reported_from(project, loads)
-    stand_ins = {source.name for source in project.sources if source.is_typed_in and fees_from}
-    built: dict[tuple[str, str], dict[date, DayStatus]] = defaultdict(dict)
-    charged: set[tuple[str, str, date]] = set()
+    built: dict[tuple[str, str], dict[date, tuple[DayStatus, FeeStatus]]] = defaultdict(dict)
     # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
     read = project.history if reader.dialect.engine == "duckdb" else window
     for row in reader.query(
-        "select source, vendor, status, cost_usd > 0 as has_cost, array_agg(usage_date order by usage_date) as days "
+        "select source, vendor, status, fees, array_agg(usage_date order by usage_date) as days "
         f"from {reader.table('billing_marts.daily_source_status', read)} "
-        f"where {within('usage_date', read)} and status != 'missing' group by 1, 2, 3, 4"
+        f"where {within('usage_date', read)} group by 1, 2, 3, 4"
     ):
         inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
-        built[row["source"], row["vendor"]] |= dict.fromkeys(inside, row["status"])
-        if row["has_cost"] and row["source"] in stand_ins:
-            charged.update((row["source"], row["vendor"], day) for day in inside)
+        built[row["source"], row["vendor"]] |= dict.fromkeys(inside, (row["status"], row["fees"]))
     days = []
     for feed in feeds_of(project, loads):
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
         if role == "queries":
             continue
-        statuses, reported_from = built[name, feed.vendor], fees_from.get(name, date.min)
+        statuses = built[name, feed.vendor]
         for day in feed.days & window:
-            status = statuses.get(day) or ("pending" if day > due else "missing")
-            fees = "reported" if day >= reported_from else typed_status(project, feed.vendor, day, charged)
+            status, fees = statuses.get(day, ("missing", "reported"))
+            if status == "missing" and day > due:
+                status = "pending"
             days.append(SourceDay(day, name, feed.vendor, role, status, fees))
     return days
 
@@ -147,7 +143,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         elif day.fees == "unknown":
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
     return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
-        f"Incomplete: {name} no longer shows its plan fees for {list_days(found)}. "
+        f"Incomplete: {name} does not show its plan fees for {list_days(found)}. "
         "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
         for name, found in without_fees.items()
     ]

@@ -20,17 +20,20 @@ class Standing:
     forecast: Forecast
 
     @property
-    def status(self) -> Literal["ok", "forecast_over", "over", "unknown"]:
+    def status(self) -> Literal["ok", "incomplete", "forecast_over", "over", "unknown"]:
         too_much = self.monthly_usd + HALF_A_CENT  # Any less would read as $1,500.00 passing $1,500.00.
         if (self.forecast.month_to_date or ZERO) >= too_much:
             return "over"
         if not self.forecast.outlook:
             return "unknown"
-        return "forecast_over" if self.forecast.outlook.likely >= too_much else "ok"
+        if self.forecast.outlook.likely >= too_much:
+            return "forecast_over"
+        return "incomplete" if self.forecast.missing else "ok"
 
     @property
     def title(self) -> str:
         state = {"over": "has passed", "forecast_over": "is on course to pass", "ok": "is within"}
+        state["incomplete"] = "lacks some of the cost to set against"
         budget = f"its {dollars(self.monthly_usd)} budget for {self.as_of:%Y-%m}"
         return f"{self.name} {state.get(self.status, 'has no data to set against')} {budget}"
 

@@ -21,6 +21,8 @@ class Costs:
     """With its credits. Holds every delivered day, even one that cost nothing; a missing day is absent."""
     unfinished: Collection[date] = frozenset()
     fees: Sequence[Fee] = ()
+    without_fees: Collection[date] = frozenset()
+    """Days whose plan fees are unknown. They count as missing, though their usage is there to forecast from."""
     one_offs: Mapping[date, Decimal] = field(default_factory=dict)
     estimated: Mapping[date, Decimal] = field(default_factory=dict)
     """The part of all the above that is our estimate."""
@@ -67,7 +69,7 @@ def forecast_month(costs: Costs, as_of: date, due_through: date | None = None) -
         estimated=sum((costs.estimated.get(day, ZERO) for day in elapsed), ZERO),
         linear=spent * len(month) / len(so_far) if so_far else None,
         outlook=_outlook(costs, spent, as_of, delivered, whole, unsettled) if whole else None,
-        missing=missing,
+        missing=missing | {day for day in elapsed if day in costs.without_fees},
         unfinished=frozenset(day for day in unsettled if day <= as_of) - missing,
         history_days=len(whole),
     )

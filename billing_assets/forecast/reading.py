@@ -91,6 +91,7 @@ def _feed_costs(
         usage,
         unfinished={day.usage_date for day in days if day.status == "unfinished"},
         fees=[Fee(amounts, is_spread=source.is_typed_in) for amounts in fees.values()],
+        without_fees={day.usage_date for day in days if day.fees == "unknown"},
         one_offs=one_offs,
         estimated=estimated,
         lifetime=Window(first, source.until + DAY if source.until else date.max),

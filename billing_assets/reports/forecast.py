@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from billing_assets.completeness import cost_days, describe_gaps
 from billing_assets.money import ZERO
 from billing_assets.project import Project
+from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.tables.alerts import BUDGET_STATUS
 from billing_assets.tables.forecast import FORECAST_MONTH_END
@@ -83,7 +84,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append(f"Under two weeks of history for {', '.join(short)}: a monthly fee may be yet to show.")
     if over := [row["budget"] for row in budgets if row["missing_days"]]:
         notes.append(f"Incomplete: missing days fall in the budgets {', '.join(over)}.")
-    return Report(month, sections, notes)
+    return Report(month, sections, notes + describe_left_out(reader, project, month, days))
 
 
 def _latest(reader: Reader, table: Table, window: Window) -> list[Row]:

@@ -10,6 +10,7 @@ from billing_assets.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
 from billing_assets.reports.explain import default_baseline, default_window
+from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -77,6 +78,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes += map(str, no_fees)
     if len(so_far) > len(baseline) and not left_out:
         notes.append(f"This month has had {len(so_far)} days, and last month had {len(baseline)}.")
+    notes += describe_left_out(reader, project, so_far & project.history, month.days)
     return Report(so_far & project.history, sections, notes)
 
 

@@ -6,6 +6,7 @@ from datetime import date
 from billing_assets.completeness import SourceDay, describe_gaps, source_days
 from billing_assets.money import ZERO
 from billing_assets.project import Project
+from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
@@ -52,14 +53,14 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     sections = [
         daily(reader, project, window, days),
         monthly(reader, project, window, days),
-        merchants(reader, project, window, days),
+        merchants(reader, project, window),
     ]
     notes = describe_gaps(days)
     if any(row["days_counted"] < row["days_elapsed"] for row in sections[1].rows):
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
         notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
-    return Report(window, sections, notes)
+    return Report(window, sections, [*notes, *describe_left_out(reader, project, window, days)])
 
 
 def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
@@ -73,7 +74,7 @@ def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay
     for row in rows:
         gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
         if row["usage_date"] in without_fees[row["metric"]]:
-            gaps, row["is_complete"] = ["cost incomplete", *gaps], False
+            gaps = ["cost incomplete", *gaps]
         row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
@@ -96,7 +97,7 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
         row["days"] = f"{row['days_counted']} of {row['days_elapsed']}"
         so_far = Window.ending(row["as_of_date"], row["days_elapsed"])
         if not without_fees[row["metric"]].isdisjoint(so_far):
-            row["status"], row["is_complete"] = "incomplete", False
+            row["status"] = "incomplete"
         elif row["is_complete"]:
             row["status"] = "complete" if row["units"] else "no events"
         else:
@@ -106,7 +107,7 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
     return Section("monthly", "Unit costs by month", columns, rows, _why_empty(project))
 
 
-def merchants(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
+def merchants(reader: Reader, project: Project, window: Window) -> Section:
     parts: dict[str, list[Row]] = defaultdict(list)
     for part in reader.query(
         "select merchant_id, allocation_method, is_complete, "
@@ -117,10 +118,7 @@ def merchants(reader: Reader, project: Project, window: Window, days: list[Sourc
         parts[part["merchant_id"]].append(part)
     rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
     total = sum((row["cost_usd"] for row in rows), ZERO)
-    days = days or _deliveries(reader, project, window)
-    has_fees = not any(day.fees == "unknown" and day.usage_date in window for day in days)
     for row in rows:
-        row["is_complete"] &= has_fees
         row["share"] = row["cost_usd"] / total if total > 0 else None
     rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row["cost_usd"], row["merchant_id"]))
     return Section("merchants", f"Cost by merchant, {window}", _MERCHANTS, rows, "No cost on these days.")

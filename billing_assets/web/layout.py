@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from billing_assets.money import dollars
+from billing_assets.reports.left_out import PREFIX
 from billing_assets.sizes import show_bytes
 from billing_assets.web.cells import cell, tone
 from billing_assets.web.questions import link
@@ -75,7 +76,7 @@ _templates.filters.update(
     tone=tone,
     with_code=_with_code,
 )
-_templates.tests.update(gap=lambda note: note.startswith("Incomplete"))
+_templates.tests.update(gap=lambda note: note.startswith("Incomplete"), left_out=lambda note: note.startswith(PREFIX))
 
 
 def render(template: str, **context: Any) -> str:

@@ -6,6 +6,8 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.anomalies.reading import _spans
+from billing_assets.checks import budgets
+from billing_assets.checks.runner import run_checks
 from billing_assets.completeness import read_first_loads
 from billing_assets.demo.cloudflare import subscription
 from billing_assets.reports import daily, explain, forecast, monthly, overview, reconciliation, top_drivers, unit_costs
@@ -39,6 +41,7 @@ def test_a_plan_bought_after_the_first_run_is_new(network):
 
 TYPED = "[[fixed_fees]]\nvendor = 'cloudflare'\nmonthly_usd = {}\nfrom = 2026-05-01\n{}"
 METRICS = toml("unit_metrics", {"name": "all"}, {"name": "figma", "cost": {"vendor": "figma"}})
+BUDGETS = toml("budgets", {"name": "tight", "monthly_usd": 200}, {"name": "roomy", "monthly_usd": 900})
 
 
 @pytest.fixture(scope="module", params=["unknown", "typed", "none", "another fee"])
@@ -48,7 +51,7 @@ def built(request, tmp_path_factory):
     network.add("cloudflare", subscriptions=[MONTHLY])
     until = "to = 2026-07-13"
     typed = {"typed": TYPED.format(180, until), "none": TYPED.format(0, until), "another fee": TYPED.format(3, "")}
-    network.configure(f"events.path = 'events'\n{typed.get(request.param, '')}\n{METRICS}")
+    network.configure(f"events.path = 'events'\n{typed.get(request.param, '')}\n{METRICS}\n{BUDGETS}")
     network.site.write("events/all.jsonl", jsonl(event(number, merchant_id="m") for number in range(-30, 51)))
     network.site.load()
     return network.site, request.param in ("typed", "none")
@@ -66,7 +69,34 @@ class TestOnABuiltBill:
         found = report(site, daily, days((7, 13), (7, 14)))
         statuses = [row["status"] for row in section(found, "by_day")]
         assert statuses == ["complete" if is_typed else "incomplete", "complete"]
-        assert ["plan fees for 2026-07-13." in note for note in found.notes] == ([] if is_typed else [True])
+        gaps = [note for note in found.notes if note.startswith("Incomplete")]
+        assert ["plan fees for 2026-07-13." in note for note in gaps] == ([] if is_typed else [True])
+
+    @pytest.mark.parametrize(
+        ("mart", "column"),
+        [
+            *((mart, "usage_date") for mart in ("daily_cost_by_vendor", "daily_cost_by_merchant")),
+            *(
+                (mart, "as_of_date")
+                for mart in ("monthly_cost_by_app", "cost_trend_rolling_7d", "top_cost_drivers_30d")
+            ),
+        ],
+    )
+    def test_the_marts_call_them_incomplete_too(self, built, mart, column):
+        site, is_typed = built
+        rows = site.rows(f"billing_marts.{mart}", "is_complete", f"{column} = date '2026-07-13'", day=column)
+        assert {row["is_complete"] for row in rows} == {is_typed}
+
+    def test_a_budget_that_unknown_fees_could_break_is_incomplete(self, built):
+        site, is_typed = built
+        list(run_checks(site.project, [budgets.CHECK], days((7, 20), (7, 20))))
+        rows = {row["budget"]: row for row in section(report(site, forecast, days((7, 1), (7, 20))), "budgets")}
+        assert (rows["roomy"]["status"], rows["roomy"]["missing_days"]) == (
+            ("ok", 0) if is_typed else ("incomplete", 13)
+        )
+        # July comes to $147 without the fees of its first 13 days, and to $223 with them at $180 a month.
+        typed_usd = site.project.settings.fixed_fees and site.project.settings.fixed_fees[0]["monthly_usd"]
+        assert rows["tight"]["status"] == ("incomplete" if not is_typed else "forecast_over" if typed_usd else "ok")
 
     @pytest.mark.parametrize("module", [monthly, reconciliation, top_drivers, overview, forecast, unit_costs])
     def test_each_report_marks_its_total_and_says_what_to_do(self, built, module):

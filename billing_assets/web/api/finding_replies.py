@@ -31,7 +31,7 @@ class BudgetOutlook(Outlook):
     budget: str
     monthly_usd: Exact
     missing_days: int
-    status: str = Field(description="ok, forecast_over, over or unknown.")
+    status: str = Field(description="ok, incomplete, forecast_over, over or unknown.")
 
 
 class Forecast(Envelope):

@@ -23,6 +23,7 @@ from billing_assets.reports import (
     top_drivers,
     unit_costs,
 )
+from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Report, Section
 from billing_assets.warehouse.interface import Reader
 from billing_assets.web.api import cost_replies, finding_replies, health_replies
@@ -147,7 +148,9 @@ def _against_default(filters: Mapping[str, str], reader: Reader, project: Projec
 def _alone(
     section: Callable[[Reader, Project, Window], Section], reader: Reader, project: Project, window: Window
 ) -> Report:
-    return Report(window, [section(reader, project, window)], describe_gaps(source_days(reader, project, window)))
+    days = source_days(reader, project, window)
+    notes = [*describe_gaps(days), *describe_left_out(reader, project, window, days)]
+    return Report(window, [section(reader, project, window)], notes)
 
 
 def _send(request: Request, question: Question, build: Callable[[Reader, Project, Window], Report]) -> Response:

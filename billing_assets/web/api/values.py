@@ -18,7 +18,7 @@ class Envelope(BaseModel):
     built_at: datetime = Field(description="When the pipeline last built costs.")
     read_at: datetime = Field(description="When this reply was read from the warehouse.")
     is_sample: bool = Field(description="True for the demo's made-up company.")
-    notes: list[str] = Field(description="Missing days and other caveats, to show beside the figures.")
+    notes: list[str] = Field(description="Missing days and cost that is not included, to show beside the figures.")
 
 
 class Cost(BaseModel):

@@ -40,7 +40,7 @@ parts as (
 
 open_days as (
     select distinct usage_date from {{ ref('daily_source_status') }}
-    where {{ in_window('usage_date') }} and status != 'final'
+    where {{ in_window('usage_date') }} and (status != 'final' or fees = 'unknown')
 )
 
 select

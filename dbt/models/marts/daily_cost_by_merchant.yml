@@ -15,4 +15,4 @@ models:
           On the unallocated line, `no events` or `no merchant`.
       - {name: cost_usd, data_type: numeric, description: Net of credits.}
       - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
-      - {name: is_complete, data_type: bool, description: "Every source, events included, has delivered the whole day."}
+      - {name: is_complete, data_type: bool, description: "Every source, events included, has delivered the whole day, and all plan fees are known."}

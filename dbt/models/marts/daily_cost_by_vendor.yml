@@ -11,4 +11,4 @@ models:
       - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
       - {name: cost_usd, data_type: numeric, description: Net of credits.}
       - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
-      - {name: is_complete, data_type: bool, description: Every source of the vendor has delivered the whole day.}
+      - {name: is_complete, data_type: bool, description: "Every source of the vendor has delivered the whole day, and its plan fees are known."}

@@ -10,3 +10,6 @@ models:
       - {name: role, data_type: string}
       - {name: status, data_type: string, description: "final, unfinished or missing."}
       - {name: cost_usd, data_type: numeric, description: "Null for a missing day, and for events."}
+      - name: fees
+        data_type: string
+        description: "The vendor's plan fees: reported, typed into the settings, or unknown and so not in cost_usd."

@@ -13,4 +13,4 @@ models:
       - {name: cost_per_unit_usd, data_type: numeric, description: Null if a source is missing or there are no units. It still moves until the day is complete.}
       - {name: cost_status, data_type: string, description: "final, unfinished or missing: the worst among the sources that the filter can match."}
       - {name: events_status, data_type: string, description: "final, unfinished or missing."}
-      - {name: is_complete, data_type: bool, description: Both cost and events are final.}
+      - {name: is_complete, data_type: bool, description: "Both cost and events are final, and no plan fee is unknown."}

@@ -14,4 +14,4 @@ models:
       - {name: cost_per_unit_usd, data_type: numeric, description: Null without units.}
       - {name: days_counted, data_type: int64}
       - {name: days_elapsed, data_type: int64, description: Days of the month through as_of_date.}
-      - {name: is_complete, data_type: bool, description: Every day so far is counted.}
+      - {name: is_complete, data_type: bool, description: Every day so far is counted and complete.}

@@ -5,7 +5,7 @@ with pairs as (
     from {{ ref('vendor_days') }} as later
     inner join {{ ref('vendor_days') }} as earlier
         on later.vendor = earlier.vendor and later.usage_date = {{ plus_days('earlier.usage_date', 30) }}
-    where later.is_complete and earlier.is_complete
+    where later.is_final and earlier.is_final
 ),
 
 aged as (

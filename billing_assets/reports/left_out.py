@@ -1,0 +1,90 @@
+"""Cost that is known to be outside a total, even a complete one. These notes go wherever a total is shown."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from billing_assets.completeness import SourceDay
+from billing_assets.money import ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.tables.runs import DAILY_TOTALS
+from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.window import Window
+
+PREFIX = "Not included:"
+
+
+def describe_left_out(
+    reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], **filters: str
+) -> list[str]:
+    """`days` are the deliveries behind the total. Of its filters, those on `source` and `vendor` narrow the notes."""
+    dropped = [
+        row
+        for row in _read_dropped(reader, project)
+        if all(filters.get(name, row[name]) == row[name] for name in ("source", "vendor"))
+    ]
+    notes = [
+        *_removed_sources(reader, project, [row for row in dropped if row["usage_date"] in window]),
+        *_before_start_date(project, dropped if window.start <= project.settings.start_date else []),
+        *_unreported(project, {day.source for day in days}),
+    ]
+    return [f"{PREFIX} {note}" for note in notes]
+
+
+def _unreported(project: Project, names: set[str]) -> list[str]:
+    """One sentence for all sources, which names each kind of charge once."""
+    vendors: dict[str, set[str]] = defaultdict(set)
+    for source in project.sources:
+        for charge in source.leaves_out if source.name in names else ():
+            vendors[charge].add(source.vendor or source.name)
+    charges: dict[str, list[str]] = defaultdict(list)
+    for charge, found in sorted(vendors.items(), key=lambda item: (-len(item[1]), sorted(item[1]))):
+        charges[", ".join(sorted(found))].append(charge)
+    parts = [f"{', '.join(found)} ({whose})" for whose, found in charges.items()]
+    return [f"{'; '.join(parts)}. The vendors' APIs leave these out."] if parts else []
+
+
+def _removed_sources(reader: Reader, project: Project, dropped: Sequence[Row]) -> list[str]:
+    """A source that was only renamed is no loss: one of the same vendor began after it, and has those days."""
+    if not dropped:
+        return []
+    names = {source.name for source in project.sources}
+    feeds = reader.query(
+        "select source, vendor, min(recorded_at) as began_at, max(recorded_at) as ended_at, "
+        f"min(usage_date) as first_day from {reader.table(DAILY_TOTALS)} group by 1, 2"
+    )
+    ended_at: dict[str, datetime] = {
+        feed["source"]: feed["ended_at"] for feed in sorted(feeds, key=lambda feed: feed["ended_at"])
+    }
+    lost: dict[str, list[Row]] = defaultdict(list)
+    for row in dropped:
+        heirs = [feed for feed in feeds if feed["source"] in names and feed["vendor"] == row["vendor"]]
+        if not any(h["began_at"] > ended_at[row["source"]] and h["first_day"] <= row["usage_date"] for h in heirs):
+            lost[row["source"]].append(row)
+    return [
+        f"{_describe(rows)} from {name}, which is no longer in the settings. To keep it, put it back with an end day."
+        for name, rows in sorted(lost.items())
+    ]
+
+
+def _before_start_date(project: Project, dropped: Sequence[Row]) -> list[str]:
+    start, names = project.settings.start_date, {source.name for source in project.sources}
+    rows = [row for row in dropped if row["usage_date"] < start and row["source"] in names]
+    return [f"{_describe(rows)}, which is stored but lies before start_date, {start}."] if rows else []
+
+
+def _describe(rows: Sequence[Row]) -> str:
+    days = Window.spanning(row["usage_date"] for row in rows)
+    return f"{dollars(sum((row['cost_usd'] for row in rows), ZERO))} for {days}"
+
+
+def _read_dropped(reader: Reader, project: Project) -> list[Row]:
+    """What each day last cost, of those that were built once and that the settings now exclude."""
+    names = ", ".join(reader.dialect.text(name) for name in ("", *(source.name for source in project.sources)))
+    rows = reader.query(
+        f"select source, vendor, usage_date, cost_usd from {reader.table(DAILY_TOTALS)} "
+        f"where source not in ({names}) or usage_date < @start_date "
+        "qualify row_number() over (partition by source, vendor, usage_date order by sequence desc) = 1",
+        start_date=project.settings.start_date,
+    )
+    return [row for row in rows if row["cost_usd"]]
