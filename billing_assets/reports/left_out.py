@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from operator import itemgetter
 
 from billing_assets.completeness import SourceDay
 from billing_assets.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.tables.runs import DAILY_TOTALS
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.window import Window
 
@@ -24,7 +25,7 @@ def describe_left_out(
         if all(filters.get(name, row[name]) == row[name] for name in ("source", "vendor"))
     ]
     notes = [
-        *_removed_sources(reader, project, [row for row in dropped if row["usage_date"] in window]),
+        *_removed_sources(reader, project, window, dropped),
         *_before_start_date(project, dropped if window.start <= project.settings.start_date else []),
         *_unreported(project, {day.source for day in days}),
     ]
@@ -44,22 +45,24 @@ def _unreported(project: Project, names: set[str]) -> list[str]:
     return [f"{'; '.join(parts)}. The vendors' APIs leave these out."] if parts else []
 
 
-def _removed_sources(reader: Reader, project: Project, dropped: Sequence[Row]) -> list[str]:
-    """A source that was only renamed is no loss: one of the same vendor began after it, and has those days."""
-    if not dropped:
+def _removed_sources(reader: Reader, project: Project, window: Window, dropped: Sequence[Row]) -> list[str]:
+    """A day is no loss if another source of its vendor took it up afterwards: a renamed source, or a copy."""
+    rows = [row for row in dropped if row["usage_date"] in window]
+    if not rows:
         return []
-    names = {source.name for source in project.sources}
-    feeds = reader.query(
-        "select source, vendor, min(recorded_at) as began_at, max(recorded_at) as ended_at, "
-        f"min(usage_date) as first_day from {reader.table(DAILY_TOTALS)} group by 1, 2"
-    )
-    ended_at: dict[str, datetime] = {
-        feed["source"]: feed["ended_at"] for feed in sorted(feeds, key=lambda feed: feed["ended_at"])
+    taken_up = {
+        (row["vendor"], row["usage_date"]): row["recorded_at"]
+        for row in reader.query(
+            f"select vendor, usage_date, max(recorded_at) as recorded_at from {reader.table(DAILY_TOTALS)} "
+            f"where {within('usage_date', window)} and source in ({_source_names(reader, project)}) "
+            "and coalesce(previous_usd, 0) = 0 and cost_usd != 0 group by 1, 2"
+        )
     }
+    ended_at = {row["source"]: row["recorded_at"] for row in sorted(dropped, key=itemgetter("recorded_at"))}
     lost: dict[str, list[Row]] = defaultdict(list)
-    for row in dropped:
-        heirs = [feed for feed in feeds if feed["source"] in names and feed["vendor"] == row["vendor"]]
-        if not any(h["began_at"] > ended_at[row["source"]] and h["first_day"] <= row["usage_date"] for h in heirs):
+    for row in rows:
+        end = ended_at[row["source"]]
+        if taken_up.get((row["vendor"], row["usage_date"]), end) <= end:
             lost[row["source"]].append(row)
     return [
         f"{_describe(rows)} from {name}, which is no longer in the settings. To keep it, put it back with an end day."
@@ -80,11 +83,15 @@ def _describe(rows: Sequence[Row]) -> str:
 
 def _read_dropped(reader: Reader, project: Project) -> list[Row]:
     """What each day last cost, of those that were built once and that the settings now exclude."""
-    names = ", ".join(reader.dialect.text(name) for name in ("", *(source.name for source in project.sources)))
     rows = reader.query(
-        f"select source, vendor, usage_date, cost_usd from {reader.table(DAILY_TOTALS)} "
-        f"where source not in ({names}) or usage_date < @start_date "
+        f"select source, vendor, usage_date, cost_usd, recorded_at from {reader.table(DAILY_TOTALS)} "
+        f"where source not in ({_source_names(reader, project)}) or usage_date < @start_date "
         "qualify row_number() over (partition by source, vendor, usage_date order by sequence desc) = 1",
         start_date=project.settings.start_date,
     )
     return [row for row in rows if row["cost_usd"]]
+
+
+def _source_names(reader: Reader, project: Project) -> str:
+    """For SQL's `in`, which takes no empty list."""
+    return ", ".join(reader.dialect.text(name) for name in ("", *(source.name for source in project.sources)))
