@@ -41,20 +41,23 @@ def add_resend(network):
 
     plan = f"{SETTINGS['resend']}\nhistory_days = 60"
     network.add("resend", settings=plan, rows=mail, anchor=1, kept_days=60)
-    network.add("resend", "joined", f"{plan}\nsince = 2026-06-29", mail, anchor=1, kept_days=60)
+
+    def other_mail(when):
+        return [resend.volume_row("c.test", sum(row["sent"] for row in mail(when)))]
+
+    network.add("resend", "joined", f"{plan}\nsince = 2026-06-29", other_mail, anchor=1, kept_days=60)
 
 
 def add_billed(network):
     news = {"cost_type": "agent_time", "model": None, "token_type": None, "novel": {"a": [1.5, 10**40, "\ud83d\x00"]}}
-    claude = on(
-        day(6, 3),
+    claude = (
         anthropic.cost_row("41280.000000", "wrkspc_assistant"),
         anthropic.cost_row("250.5", None),
         anthropic.cost_row("100", "wrkspc_odd") | news,
     )
     workspaces = {"wrkspc_assistant": "assistant", "wrkspc_odd": ODD_NAME}
-    network.add("anthropic", rows=claude, workspaces=workspaces)
-    network.add("anthropic", "beta", 'endpoint = "analytics"', claude, workspaces=workspaces)
+    network.add("anthropic", rows=on(day(6, 3), *claude), workspaces=workspaces)
+    network.add("anthropic", "beta", 'endpoint = "analytics"', on(day(6, 4), *claude), workspaces=workspaces)
 
     minutes = github.usage_item("Actions", "Actions Linux", "acme/api", Decimal("1.5"), Decimal("0.9"))
     seats = github.usage_item("copilot", "Copilot Business", "", Decimal("4.2E-07"))
