@@ -1,0 +1,169 @@
+"""What is known about each file and each of its days. Events have no ids, so overlaps are told from these facts."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, NamedTuple, Self, TypeVar
+
+from pydantic import TypeAdapter
+
+from billing_assets.files.columns import Column
+from billing_assets.files.head import find_header, read_head
+from billing_assets.files.listing import DataFile
+from billing_assets.vendors.delivery import Slice
+from billing_assets.vendors.events.counts import Summary
+
+Key = TypeVar("Key")
+
+MINUTE = 60 * 10**6
+WHOLE_DAY = range(24 * 60 * MINUTE)
+"""Times of day are in microseconds."""
+_FIRST_ROWS = (2, 16, 128)
+_LAST_BYTES = 8192
+
+
+class Mark(NamedTuple):
+    """Stands for one event."""
+
+    time: int
+    key: int
+    """A hash of its type, app, merchant and user."""
+
+
+@dataclass(frozen=True)
+class Ends:
+    """Up to three of a day's first events, and of its last. The outermost comes first in each."""
+
+    opening: tuple[Mark, ...]
+    closing: tuple[Mark, ...]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The events that one file gave for one day."""
+
+    day: date
+    scope: str
+    file: str
+    """Empty once the file has been overwritten by a later export that leaves these events out."""
+    summary: Summary
+    row_count: int = 0
+    ends: Ends | None = None
+    """None without events, and for what an earlier release stored."""
+    is_fresh: bool = False
+    """Read in this run."""
+    is_final: bool = False
+
+    @property
+    def events(self) -> int:
+        return self.summary.events
+
+    @property
+    def first(self) -> int:
+        return self.ends.opening[0].time if self.ends else WHOLE_DAY[0]
+
+    @property
+    def last(self) -> int:
+        return self.ends.closing[0].time if self.ends else WHOLE_DAY[-1]
+
+    @property
+    def signs(self) -> set[str | Mark]:
+        """Two pieces that open or close alike share one of these."""
+        return {self.summary.opening, self.summary.closing, *(self.ends.opening[:1] if self.ends else ())}
+
+    @property
+    def marks(self) -> set[Mark]:
+        return {*self.ends.opening, *self.ends.closing} if self.ends else set()
+
+    def emptied(self) -> Self:
+        return replace(self, summary=Summary(), row_count=0, ends=None)
+
+    def opens_like(self, other: "Piece") -> bool:
+        return self.summary.opening == other.summary.opening
+
+    def closes_like(self, other: "Piece") -> bool:
+        return self.summary.closing == other.summary.closing
+
+    def could_be_start_of(self, other: "Piece") -> bool:
+        """Like `opens_like`, but also for a piece with too few events to have three marks."""
+        if not self.ends or not other.ends or other.first == other.last:
+            return self.opens_like(other)
+        return self.ends.opening == other.ends.opening[: len(self.ends.opening)]
+
+
+def grouped(pieces: Iterable[Piece], key: Callable[[Piece], Key]) -> Mapping[Key, list[Piece]]:
+    groups = defaultdict(list)
+    for piece in pieces:
+        groups[key(piece)].append(piece)
+    return groups
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Enough of a file's bytes to know it again, or a copy of it that was cut at a line end."""
+
+    size: int
+    beginnings: tuple[int, ...]
+    """Checksums of its first few rows, and of more and more of them."""
+    last_line: int
+
+    @classmethod
+    def of(cls, file: DataFile, columns: Sequence[Column]) -> Self:
+        head = read_head(file.path)
+        with file.path.open("rb") as content:
+            content.seek(max(file.size - _LAST_BYTES, 0))
+            last_line = content.read(_LAST_BYTES).rstrip().rpartition(b"\n")[2]
+        above = find_header(head.text, columns).rows_above + 1 if head.format == "csv" else 0
+        rows = head.text.split("\n")[above:-1] if head.compression == "none" else []
+        beginnings = tuple(zlib.crc32("".join(rows[:count]).encode()) for count in _FIRST_ROWS if count <= len(rows))
+        return cls(file.size, beginnings, zlib.crc32(last_line))
+
+    def is_cut_from(self, whole: "Fingerprint") -> bool:
+        begins_alike = bool(self.beginnings) and self.beginnings == whole.beginnings[: len(self.beginnings)]
+        return begins_alike and self.size < whole.size and self.last_line != whole.last_line
+
+
+class _Stored(NamedTuple):
+    events: int
+    """The memo can be a run behind the ledger, and then describes other events."""
+    ends: Ends | None
+    is_overwritten: bool
+
+
+@dataclass
+class Facts:
+    """The part of the source's memo that outlasts the files."""
+
+    fingerprints: dict[str, Fingerprint]
+    stored: dict[str, dict[date, _Stored]]
+    """By scope."""
+    files_of: dict[str, str]
+    """For the scopes that are not a file's name."""
+    overlapping: list[str]
+    """Files that count only in part, and so are read again when another file changes one of their days."""
+
+    @classmethod
+    def from_memo(cls, memo: Mapping[str, Any]) -> "Facts":
+        return _FACTS.validate_python(memo["facts"]) if "facts" in memo else cls({}, {}, {}, [])
+
+    def memo(self) -> dict[str, Any]:
+        return {"facts": _FACTS.dump_python(self, mode="json")}
+
+    def piece(self, part: Slice) -> Piece:
+        summary, known = Summary.of(part), self.stored.get(part.scope, {}).get(part.usage_date)
+        if known is None or known.events != summary.events:
+            known = _Stored(summary.events, None, False)
+        file = "" if known.is_overwritten else self.files_of.get(part.scope, part.scope)
+        return Piece(part.usage_date, part.scope, file, summary, part.row_count, known.ends, is_final=part.is_final)
+
+    def record(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            if piece.events:
+                self.stored.setdefault(piece.scope, {})[piece.day] = _Stored(piece.events, piece.ends, not piece.file)
+            if piece.file not in ("", piece.scope):
+                self.files_of[piece.scope] = piece.file
+
+
+_FACTS = TypeAdapter(Facts)
