@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 # Days between a file's events had none. A longer gap more likely leads to one stray timestamp.
 _LONGEST_QUIET_DAYS = 31
-_USUAL_GAPS = 10
 
 
 def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
@@ -110,15 +109,19 @@ def _slices(pieces: Sequence[Piece], memory: FileMemory, now: datetime) -> list[
     reach = max(
         (min(max(seen.days), written[name]) for name, seen in memory.now.items() if seen.days), default=date.min
     )
-    ended = {
-        piece.day for piece in pieces if _reaches_midnight(piece) and piece.day < written.get(piece.file, date.min)
-    }
+    latest = WHOLE_DAY.stop - _ordinary_silence(pieces)
+    ended = {p.day for p in pieces if p.ends and p.last >= latest and p.day < written.get(p.file, date.min)}
     return [
         p.summary.slice(p.day, p.scope, p.row_count, is_final=p.is_final or p.day < reach or p.day in ended)
         for p in pieces
     ]
 
 
-def _reaches_midnight(piece: Piece) -> bool:
-    usual_gap = (piece.last - piece.first) / max(piece.events, 1)
-    return bool(piece.ends) and WHOLE_DAY.stop - piece.last <= min(_USUAL_GAPS * usual_gap, 60 * MINUTE)
+def _ordinary_silence(pieces: Sequence[Piece]) -> float:
+    """How long the product can go without an event: its average gap, or ten of them where those are short."""
+    events = sum(piece.events for piece in pieces)
+    if not events:
+        return 0
+    times = [p.day.toordinal() * len(WHOLE_DAY) + time for p in pieces if p.events for time in (p.first, p.last)]
+    gap = (max(times) - min(times)) / events
+    return max(gap, min(10 * gap, 60 * MINUTE))
