@@ -164,7 +164,9 @@ def test_an_older_export_copied_in_with_a_newer_date_leaves_the_stored_counts(si
         (site.folder / "events/export.jsonl").unlink()
         deliver(site)
     site.write(f"events/{name}.jsonl", jsonl(whole(1, 3)[:events]))
-    [note] = load_source(site.project, site.project.sources[0]).notes
+    loaded = load_source(site.project, site.project.sources[0])
+    [note] = loaded.notes
+    assert not loaded.changed_days
     assert note.startswith(f"events/{name}.jsonl is an older or cut copy of")
     assert later(site) == {1: 25, 2: 24, 3: 24}
     assert later(site, export=late + whole(1, 4)) == {1: 25, 2: 24, 3: 24, 4: 24}

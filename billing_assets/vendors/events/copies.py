@@ -51,6 +51,7 @@ def without_lesser_copies(
 ) -> tuple[list[Piece], list[Piece]]:
     """Such a copy counts only where it has events that its original lacks, and takes none away."""
     kept, overwritten = [], set()
+    counted = {(piece.file, piece.day) for piece in stored}
     for piece in read:
         old = originals[piece.file].days.get(piece.day) if piece.file in originals else None
         if old is None:
@@ -58,7 +59,7 @@ def without_lesser_copies(
         elif piece.events > old.events or (piece.events and piece.first < old.first):
             kept.append(piece)
             overwritten |= {old} if old.file == piece.file and old.last > piece.last else set()
-        elif old.file != piece.file:
+        elif old.file != piece.file and (piece.file, piece.day) in counted:
             kept.append(piece.emptied())
     return kept, [replace(piece, file="") if piece in overwritten else piece for piece in stored]
 
