@@ -1,12 +1,15 @@
 """Trying everything that a run depends on, cheaply and without storing any cost."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.atomic import draft_in
+from billing_assets.duplicates.advice import advise
+from billing_assets.duplicates.charges import may_overlap
+from billing_assets.duplicates.record import record_duplicates
 from billing_assets.errors import WarehouseError
 from billing_assets.ingest.load import fetch_context
 from billing_assets.project import Project
@@ -34,7 +37,11 @@ def examine(project: Project) -> Iterator[Diagnosis]:
     yield _attempt(project, "disk", partial(_probe_disk, project))
     # Before the warehouse is tried, since any turn on it repairs the published copy.
     yield _attempt(project, "caches", partial(_probe_caches, project))
-    yield _attempt(project, "warehouse", partial(_probe_warehouse, project))
+    yield (warehouse := _attempt(project, "warehouse", partial(_probe_warehouse, project)))
+    if warehouse.status == "ok" and may_overlap(project.sources):
+        found = _attempt(project, "duplicates", partial(_probe_duplicates, project))
+        if found.detail:
+            yield replace(found, status="note") if found.status == "ok" else found
     for source in project.sources:
         yield _attempt(project, source.name, partial(_probe_source, project, source))
     yield from probe_channels(project)
@@ -96,6 +103,12 @@ def _probe_warehouse(project: Project) -> str:
             "To keep a retired source's history, keep its table and set `until`"
         )
     return found
+
+
+def _probe_duplicates(project: Project) -> str:
+    """Goes by what is stored, so it has nothing to say before the first run."""
+    with project.warehouse() as warehouse:
+        return " ".join(map(str, advise(record_duplicates(project, warehouse))))
 
 
 def _probe_source(project: Project, source: Source) -> str:

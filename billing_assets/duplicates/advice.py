@@ -17,6 +17,9 @@ class Advice:
     finding: str
     fix: str
 
+    def __str__(self) -> str:
+        return f"{self.finding} {self.fix}"
+
 
 def advise(pairs: Sequence[Pair]) -> Iterator[Advice]:
     """`pairs` look both ways, and are in the order of the settings."""

@@ -8,6 +8,7 @@ from itertools import product
 
 import pytest
 
+from billing_assets.doctor import examine
 from billing_assets.duplicates.record import read_duplicates, record_duplicates
 from billing_assets.planner.plan import read_plan
 from billing_assets.tables.duplicates import DUPLICATE_COSTS
@@ -82,6 +83,22 @@ def test_one_bill_is_recognized_in_two_forms(site, case):
 def test_sources_that_only_look_alike_both_count(site, case):
     load(site, *DIFFERENT[case])
     assert left_out(site) == {}
+
+
+def test_doctor_names_both_sources_and_only_when_they_share_cost(site):
+    def said():
+        return [(each.status, each.detail) for each in examine(site.project) if each.subject == "duplicates"]
+
+    load(site, daily(gcp_row), daily(focus_row))
+    assert said() == []
+    load(site, daily(gcp_row), daily(focus_row), google())
+    assert said() == [
+        (
+            "note",
+            "sources.a and sources.c deliver the same gcp cost for 2026-06-01 to 2026-06-05. It is counted once. "
+            "Remove sources.c: sources.a has all of its cost.",
+        )
+    ]
 
 
 def test_of_three_copies_exactly_one_counts_on_each_day(site):
