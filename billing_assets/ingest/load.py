@@ -42,7 +42,8 @@ def days_to_fetch(source: Source, state: SourceState, available: Window, today: 
 def load_source(project: Project, source: Source, requested: Window | None = None) -> Loaded:
     """Fetch the requested days, or those of an ordinary run, and commit what changed."""
     today = project.today
-    wanted = source.lifetime(project.settings.start_date, today) & (requested or project.history)
+    lifetime = source.lifetime(project.settings.start_date, today)
+    wanted = lifetime & (requested or project.history)
     available = wanted & Window(source.history_start(today), wanted.end)
     project.before_fetch(source)
     # The fetch happens outside the warehouse's turn, so that a slow vendor holds up nobody.
@@ -55,8 +56,11 @@ def load_source(project: Project, source: Source, requested: Window | None = Non
             return Loaded(notes=notes)
         log.info("%s: reading %s", source.name, window)
         with fetch_context(project) as blank:
-            stored = {table.name: state.slices(table.short_name, window) for table in source.raw_tables}
-            context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored)
+            stored, history = (
+                {table.name: state.slices(table.short_name, days) for table in source.raw_tables}
+                for days in (window, lifetime)
+            )
+            context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored, history=history)
             delivery = source.fetch(window, context)
             figures = fetch_figures(source, window, context)
             with project.warehouse() as warehouse:

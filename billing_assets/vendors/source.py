@@ -40,6 +40,8 @@ class FetchContext:
     memo: Mapping[str, Any] = field(default_factory=dict)
     stored: Mapping[str, Sequence[Slice]] = field(default_factory=dict)
     """The committed slices of the window, by raw table name, without their stated totals."""
+    history: Mapping[str, Sequence[Slice]] = field(default_factory=dict)
+    """The same for the source's whole lifetime."""
 
     @property
     def today(self) -> date:

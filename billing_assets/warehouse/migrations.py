@@ -61,7 +61,7 @@ def _export_memo(old: Mapping[str, Any]) -> dict[str, Any]:
     }
     exports = [
         {
-            "name": f"the export of {account}",
+            "names": [f"the export of {account}"],
             "is_expected": True,
             "accounts": [account.lstrip("0")],
             "vendors": dict.fromkeys(known["vendors"], known["reach"]),

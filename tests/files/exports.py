@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 from billing_assets.checks.freshness import freshness_checks
@@ -45,6 +45,19 @@ def hours(day, first, last, cost=1, **columns):
         focus_row(day, cost, ChargePeriodStart=at[n], ChargePeriodEnd=at[n + 1], **columns)
         for n in range(first, last + 1)
     ]
+
+
+def at(day, hour=9):
+    return datetime.combine(june(day), datetime.min.time(), UTC) + timedelta(hours=hour)
+
+
+def on(site, day, hour=13):
+    site.configure(FOCUS).now = at(day, hour)
+    return site
+
+
+def machines(first, last, cost=10, names="abcd", **columns):
+    return [row for name in names for row in days(first, last, cost, ResourceId=name, **columns)]
 
 
 def gcp_row(day, cost=1, exported=None, **columns):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from unittest import mock
 
@@ -11,7 +10,22 @@ import pytest
 from billing_assets.errors import WarehouseError
 from billing_assets.warehouse.duckdb_store import DuckDbWarehouse
 from billing_assets.window import DAY, Window
-from tests.files.exports import FOCUS, alerts, as_csv, days, focus_row, hours, ingest, june, loaded, proven_days, total
+from tests.files.exports import (
+    FOCUS,
+    alerts,
+    as_csv,
+    at,
+    days,
+    focus_row,
+    hours,
+    ingest,
+    june,
+    loaded,
+    machines,
+    on,
+    proven_days,
+    total,
+)
 from tests.files.providers import aws, azure, copy, oci
 
 ACCOUNTS = "/providers/Microsoft.Billing/billingAccounts/"
@@ -21,19 +35,6 @@ WITH_MANIFEST = [
     pytest.param(partial(aws, overwrite=True), id="aws, overwrite"),
     pytest.param(azure, id="azure"),
 ]
-
-
-def at(day, hour=9):
-    return datetime.combine(june(day), datetime.min.time(), UTC) + timedelta(hours=hour)
-
-
-def on(site, day, hour=13):
-    site.configure(FOCUS).now = at(day, hour)
-    return site
-
-
-def machines(first, last, cost=10, names="abcd", **columns):
-    return [row for name in names for row in days(first, last, cost, ResourceId=name, **columns)]
 
 
 def assert_held(site, *names):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePath
 
 from billing_assets.files.exports.layout import Layout
@@ -22,7 +23,7 @@ from billing_assets.window import Window
 log = logging.getLogger(__name__)
 
 _WORTH_ANNOUNCING_BYTES = 20 * 2**20
-_PART_NUMBER = re.compile(r"(?i)part[-_. ]?\d[\d_-]*|(?<!\d)0\d{4,}(?=[.-])")
+_PART_NUMBER = re.compile(r"(?i)part[-_. ]?\d[\d_-]*|(?<!\d)00\d{3,}(?=[.-])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,9 @@ class Contents:
     groups: list[Group]
     facts: FileFacts
     is_new: bool
-    is_rewritten_whole: bool
+    before: FileFacts
+    is_whole: bool
+    """It was rewritten, and is evidently not cut off."""
     misread_days: frozenset[date]
     """The days that it gave when other settings read it differently."""
     notes: list[str]
@@ -105,7 +108,7 @@ class Inbox:
         lacking = [name for name, size in (parts or {}).items() if name not in present or present[name].size < size]
         if parts is None or lacking:
             loaded = self._memo.statement_of(manifest.export, manifest.period)  # its files may have been deleted since
-            if not (loaded and (loaded.run == manifest.run or loaded.written >= manifest.time)):
+            if not (loaded and any(run.id == manifest.run or run.time >= manifest.time for run in loaded.runs)):
                 yield Arrival([], [], manifest, f"{listed(lacking or [manifest.file.name])} is missing or cut off")
             return
         before = {name: self._facts(name).manifest for name in parts}
@@ -114,14 +117,14 @@ class Inbox:
         files = [self._read(present[name], manifest) for name in parts]
         groups = [group for each in files for group in each.groups]
         # AWS overwrites parts in place and gives no sizes, so only their dates can show a mix of two runs.
-        is_mixed = not manifest.days and any(
+        is_mixed = not any(parts.values()) and any(
             each.is_new and each.file.modified >= manifest.file.modified
             if before[each.file.name] == manifest.file.stamp
             else each.file.name not in self._unread and before[each.file.name]
             for each in files
         )
         is_short = sum(group.row_count for group in groups) < manifest.rows
-        flaw = "its files hold fewer rows than it says" * is_short or "its files are of different runs" * is_mixed
+        flaw = "its files lack some rows" if is_short else "its files are of two runs" if is_mixed else ""
         yield Arrival(files, groups, manifest, flaw)
 
     def unlisted(self, files: Sequence[DataFile], allow_repeats: bool) -> Iterator[Arrival]:
@@ -148,8 +151,8 @@ class Inbox:
                     yield Arrival([owners[str(name)] for name in sorted({str(g.file) for g in groups})], groups)
 
     def _repeat(self, parts: Sequence[Contents]) -> bool:
-        """Real parts share a few identical rows at most. More means an old file among them."""
-        overlap = Overlap(self._reader, self._layout, (group for each in parts for group in each.groups), "row")
+        """Real parts share a few equal charges at most. More means an old file among them."""
+        overlap = Overlap(self._reader, self._layout, (group for each in parts for group in each.groups), "cost")
         for each in parts if len(parts) > 1 else ():
             regions = overlap.regions(each.groups)
             shared = sum(region.size for region in regions if len({group.file for group in region.groups}) > 1)
@@ -172,18 +175,24 @@ class Inbox:
         groups, notes = [], list[str]()
         if file.size or not manifest:  # AWS empties the parts that a shrunken month no longer needs
             rows, notes = read_rows(self._reader, self._layout, file)
-            groups = summarize(self._reader, self._layout, rows, file, before.last_row[0])
+            groups = summarize(self._reader, self._layout, rows, file)
         facts = FileFacts(digest=content_hash(groups), manifest=manifest.file.stamp if manifest else "")
         is_same, is_reread = facts.digest == before.digest, self._memory.is_reinterpreted(file)
         facts.written = before.written if is_same else min(file.modified, self._now)
-        is_whole = is_same or is_reread or file.name.lower().endswith((".gz", ".parquet"))  # there a cut always shows
         if groups:
-            last, (first, reach) = max(groups, key=lambda group: group.last_row), span_of(groups)
-            facts.last_row, facts.reach = (last.last_series, last.last_start), reach
+            (first, facts.reach), last = span_of(groups), max(groups, key=lambda group: group.last_row)
+            facts.last_charge, facts.is_by_day = last.last_charge, _is_by_day(groups)
             if facts.written < first:
                 facts.written = self._now  # archives and images reset file dates to long ago
-            goes_on = any(group.has_marked_series for group in groups) and last.last_start >= before.reach
-            is_whole = is_whole or facts.last_row == before.last_row or goes_on
+        is_whole = is_same or is_reread or file.name.lower().endswith((".gz", ".parquet"))  # there a cut always shows
+        is_whole |= facts.last_charge == before.last_charge
+        is_whole |= facts.reach > before.reach and facts.is_by_day and before.is_by_day
         is_new = not seen or not is_same or is_reread or any(day in self._memory.window for day in seen.waiting)
         misread = seen.days if seen and is_reread and before.digest and not is_same else frozenset()
-        return Contents(file, groups, facts, is_new, bool(seen) and is_whole, misread, notes)
+        return Contents(file, groups, facts, is_new, before, bool(seen) and is_whole, misread, notes)
+
+
+def _is_by_day(groups: Sequence[Group]) -> bool:
+    """Then a file that reaches a later day has all of the earlier ones."""
+    days = grouped((group for group in groups if not group.is_late), lambda group: group.day).values()
+    return all(max(g.last_row for g in one) < min(g.first_row for g in later) for one, later in pairwise(days))

@@ -28,7 +28,7 @@ _PICKS = pa.schema([("group_id", pa.uint64()), ("new_scope", pa.string()), ("fir
 class Draft:
     def __init__(self, reader: FileReader, layout: Layout, source: str, context: FetchContext) -> None:
         self.reader, self.layout, self._source, self._context = reader, layout, source, context
-        self.stored = {(part.usage_date, part.scope): part for part in context.stored[layout.table.name]}
+        self.stored = {(part.usage_date, part.scope): part for part in context.history[layout.table.name]}
         self.vendors = {key: part.vendor for key, part in self.stored.items()}
         self.groups: dict[Key, list[Group]] = {}
         """Only for the slices that were recalled or changed."""
@@ -72,11 +72,11 @@ class Draft:
             for day in self.days[scope].intersection(days):
                 self.remove(list(self.groups.setdefault((day, scope), [])))
 
-    def slices(self, window: Window) -> list[Slice]:
-        """Every slice of the window. Whether it proves its day is still as stored."""
+    def slices(self) -> list[Slice]:
+        """Every slice. Whether it proves its day is still as stored."""
         slices = dict(self.stored)
         for (day, scope), groups in self.groups.items():
-            if day in window and (groups or (day, scope) in self.stored):
+            if groups or (day, scope) in self.stored:
                 blank = Slice(day, self.vendors[day, scope], "", 0, False, scope)
                 slices[day, scope] = replace(
                     slices.get((day, scope), blank),

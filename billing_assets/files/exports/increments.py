@@ -43,7 +43,9 @@ def _replaced_by(
     first, reach = span_of(new.groups)
     exported = min((group.first_export for group in new.groups if group.first_export), default=None)
     days = {group.day for group in new.groups}
-    earlier = [g for each in new.files if each.is_rewritten_whole for g in by_file.get(each.file.name, ())]
+    # Without export times, a file that ends elsewhere is the next increment under the same name.
+    versions = [f for f in new.files if f.is_whole and (exported or f.before.last_charge in (0, f.facts.last_charge))]
+    earlier = [group for each in versions for group in by_file.get(each.file.name, ())]
     earlier += by_file.get(None, [])  # read from the live table
     if (same := sorted(days.intersection(unchanged))) and not new.files[0].is_part:
         earlier += [group for group in gone if same[0] < group.day < same[-1] and group.day not in days]
@@ -61,12 +63,13 @@ def _each_row_once(draft: Draft, copies: dict[Key, list[list[Group]]]) -> list[G
     if not copies:
         return []
     layout, numbers = draft.layout, [[g.id, n] for found in copies.values() for n, one in enumerate(found) for g in one]
+    identity = ", ".join(name for name in layout.content if name not in layout.incidental)
     rows = draft.select({key: [group for one in found for group in one] for key, found in copies.items()})
     kept = draft.reader.keep(f"""
         select {", ".join(layout.content)}, file, scope, cast(hash(line_id) >> 3 as bigint) as file_row
         from (
             select *, row_number() over (partition by row_hash, copy order by line_id) as occurrence
-            from (select *, {layout.row_hash} as row_hash from ({rows}))
+            from (select *, hash({identity}) as row_hash from ({rows}))
             inner join (
                 select pair[1] as group_id, pair[2] as copy from (select unnest({numbers}::ubigint[][]) as pair)
             ) using (group_id)

@@ -54,7 +54,10 @@ class Layout:
     is_increment: str
     """True where the provider delivers each row once, instead of the whole period again."""
     recognize: Callable[[Sequence[str]], str | None]
+    is_invoiced: str = "false"
     net_cost_usd: str = "null"
+    incidental: tuple[str, ...] = ()
+    """Columns that tell no two rows apart, and that rows stored by an earlier release lack."""
     shared: str = "null as nothing"
     """A named value that several of `derived` use, so that it is worked out once."""
     notes_if_absent: Mapping[str, str] = field(default_factory=dict)

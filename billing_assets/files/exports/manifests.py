@@ -12,23 +12,22 @@ from billing_assets.files.exports.summary import grouped
 from billing_assets.files.listing import DataFile, find_manifests
 from billing_assets.window import Window
 
-_MONTH_FOLDER = re.compile(r"(?i)billing_period=(\d{4}-\d\d)|\d{8}-\d{8}")
+_MONTH_FOLDER = re.compile(r"(?i)billing_period=(\d{4})-(\d\d)|(\d{4})(\d\d)\d\d-\d{8}")
 _RUN_TIME = re.compile(r"/(\d{4}-?\d\d-?\d\dT\d\d:?\d\d:?\d\d)[^/]*/[^/]+$")
+ALL_DAYS = Window(date.min, date.max)
 
 
 @dataclass(frozen=True)
 class Manifest:
     file: DataFile
     folder: PurePath
-    """Of the data files below it, only those that a current manifest lists count."""
     export: str
     run: str = ""
     period: str | None = None
     parts: Mapping[str, int] | None = field(default_factory=dict)
     """Each file's name, and its size or 0. None while the manifest itself is half copied."""
     rows: int = 0
-    days: Window | None = None
-    """None for the whole period."""
+    days: Window = ALL_DAYS
     submitted: datetime | None = None
 
     @property
@@ -36,7 +35,10 @@ class Manifest:
         return self.submitted or self.file.modified
 
     def supersedes(self, other: "Manifest") -> bool:
-        covers = not (self.days and other.days) or self.days & other.days == other.days
+        is_rival = (self.export, self.period) == (other.export, other.period)
+        if other.parts is None:
+            return self.folder == other.folder and self.parts is not None and self.file.modified > other.file.modified
+        covers = is_rival and self.days & other.days == other.days
         return covers and (self.time, self.file.name) > (other.time, other.file.name)
 
 
@@ -45,8 +47,8 @@ def month_folder(name: str) -> PurePath | None:
     return next((folder for folder in PurePath(name).parents if _MONTH_FOLDER.fullmatch(folder.name)), None)
 
 
-def read_manifests(root: Path, files: Sequence[DataFile]) -> tuple[list[Manifest], set[PurePath]]:
-    """The current manifests of these files, found whether or not `path` matches them, and the folders they rule."""
+def read_manifests(root: Path, files: Sequence[DataFile]) -> tuple[list[Manifest], list[DataFile]]:
+    """The current manifests, found whether or not `path` matches them, and the files that no manifest speaks for."""
     found: dict[str, Manifest] = {}
     for folder, inside in grouped(files, lambda file: PurePath(file.folder)).items():
         month = month_folder(inside[0].name) or folder
@@ -55,9 +57,11 @@ def read_manifests(root: Path, files: Sequence[DataFile]) -> tuple[list[Manifest
         for file in of_month or find_manifests(root, folder):
             if file.name not in found and (manifest := _read(file, month, month if of_month else folder)):
                 found[file.name] = manifest
-    rivals = grouped(found.values(), lambda manifest: (manifest.export, manifest.period)).values()
+    rivals = grouped(found.values(), lambda manifest: manifest.period).values()
     current = [one for same in rivals for one in same if not any(other.supersedes(one) for other in same)]
-    return current, {manifest.folder for manifest in found.values()}
+    # A month's folder also holds earlier runs and spare parts, which its manifest overrules.
+    months, named = {each.folder for each in found.values()}, {n for each in found.values() for n in each.parts or ()}
+    return current, [file for file in files if file.name not in named and month_folder(file.name) not in months]
 
 
 def _read(file: DataFile, month: PurePath, beside: PurePath) -> Manifest | None:
@@ -68,7 +72,7 @@ def _read(file: DataFile, month: PurePath, beside: PurePath) -> Manifest | None:
             return _azure(file, given, month, beside)
         return _aws(file, given, month, beside) if "dataFiles" in given else None
     except (ValueError, KeyError, TypeError):
-        return Manifest(file, month, str(month), parts=None) if _MONTH_FOLDER.fullmatch(month.name) else None
+        return Manifest(file, month, str(month), period=period, parts=None) if (period := _period(month.name)) else None
 
 
 def _azure(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: PurePath) -> Manifest:
@@ -84,10 +88,15 @@ def _aws(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: Pure
     uris = [str(uri) for uri in given["dataFiles"]]
     below = [re.split(r"(?i)/billing_period=[^/]*/", uri)[-1] if beside == month else uri for uri in uris]
     parts = {str(beside / (PurePath(name).name if "://" in name else name)): 0 for name in below}
-    period, time = _MONTH_FOLDER.search("/".join([month.name, *uris])), _RUN_TIME.search("".join(uris[:1]))
+    period, time = _period("/".join([month.name, *uris])), _RUN_TIME.search("".join(uris[:1]))
     export = str(month.parent.parent if _MONTH_FOLDER.fullmatch(month.name) else month)
     submitted = _moment(time[1]) if time else None
-    return Manifest(file, month, export, str(given.get("executionId")), period and period[1], parts, 0, None, submitted)
+    return Manifest(file, month, export, str(given.get("executionId")), period, parts, 0, ALL_DAYS, submitted)
+
+
+def _period(path: str) -> str | None:
+    found = _MONTH_FOLDER.search(path)
+    return found and "-".join(filter(None, found.groups()))
 
 
 def _moment(text: str) -> datetime:

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from pydantic import BaseModel
 
 from billing_assets.vendors.delivery import Gap
-from billing_assets.window import DAY, midnight
+from billing_assets.window import DAY, Window, midnight, runs_of
 
 NEVER = datetime.min.replace(tzinfo=UTC)
 Stretch = tuple[datetime, datetime]
@@ -20,7 +20,8 @@ class FileFacts(BaseModel):
     written: datetime = NEVER
     """Its date when it first had this content."""
     reach: datetime = NEVER
-    last_row: tuple[int, datetime] = (0, NEVER)
+    last_charge: int = 0
+    is_by_day: bool = False
     manifest: str = ""
     """The stamp of the manifest that listed it."""
 
@@ -31,6 +32,12 @@ class _Entity(BaseModel):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
 
+class Run(BaseModel):
+    id: str
+    time: datetime
+    days: Window
+
+
 class Statement(_Entity):
     """One billing period of one export, as its latest delivery stated it."""
 
@@ -38,8 +45,10 @@ class Statement(_Entity):
     account: str | None = None
     period: str | None = None
     export: str = ""
-    """What its manifest calls the export, and `run` the delivery. Empty without one."""
-    run: str = ""
+    """What its manifest calls the export. Empty without one."""
+    runs: list[Run] = []
+    """The deliveries with a manifest that still speak for some of its days."""
+    sub_accounts: list[str] = []
     vendors: list[str] = []
     files: list[str] = []
     written: datetime = NEVER
@@ -59,14 +68,16 @@ class Statement(_Entity):
 class Export(_Entity):
     """A stream of deliveries, and the time that they have covered. With no name, what was loaded in another way."""
 
-    name: str = ""
-    """Its latest file, or what its manifest calls it."""
+    names: list[str] = []
+    """Its latest files, or what its manifests call it, newest first."""
     is_expected: bool = False
     """It carries usage, so it should go on."""
+    is_included: bool = False
+    """Another export has all of its rows, as a payer's has a member's, so it need not go on."""
     accounts: list[str] = []
+    sub_accounts: list[str] = []
     vendors: dict[str, date] = {}
     """Each with its first day."""
-    series: list[int] = []
     covered: list[Stretch] = []
     written: datetime = NEVER
     unsure_until: datetime = NEVER
@@ -85,6 +96,16 @@ class Export(_Entity):
         pieces = [piece for a, b in self.covered for piece in ((a, min(b, start)), (max(a, end), b))]
         self.covered = [(a, b) for a, b in pieces if a < b]
 
+    def withdraw_days(self, days: Iterable[date]) -> None:
+        for run in runs_of(days):
+            self.withdraw(midnight(run.start), midnight(run.end))
+
+    def absorb(self, other: "Export") -> None:
+        self.cover(other.covered)
+        self.names += other.names
+        self.sub_accounts += other.sub_accounts
+        self.vendors |= {name: min(day, self.vendors.get(name, day)) for name, day in other.vendors.items()}
+
     def overlaps(self, start: datetime, end: datetime) -> bool:
         return any(a < end and start < b for a, b in self.covered)
 
@@ -96,12 +117,19 @@ class Export(_Entity):
         return any(a.date() <= day and a <= max(midnight(day), began) and day < b.date() for a, b in self.covered)
 
 
+class Hold(BaseModel):
+    id: str
+    """Names its alert, and is what `accept` takes. It lasts for as long as the hold does."""
+    starts: datetime
+    """A delivery that may still be arriving is given some time."""
+
+
 class Memo(BaseModel):
     statements: list[Statement] = []
     exports: list[Export] = []
     gaps: list[Gap] = []
-    held_from: dict[str, datetime] = {}
-    """By the id of its gap. A delivery that may still be arriving is given some time."""
+    holds: dict[str, Hold] = {}
+    """By what is held: a stored statement, or a manifest's export and period."""
 
     def open(self, statement_id: str) -> Statement:
         self.statements.append(Statement(id=statement_id))

@@ -1,4 +1,4 @@
-"""Counting exactly which charges or rows several groups have in common."""
+"""Counting exactly which charges several groups have in common."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -18,20 +18,21 @@ class Region(NamedTuple):
 
 
 class Overlap:
-    """`charge` ignores the amount, `retagged` is the same resource and amount under any tags, and `row` is
-    every column of a row that costs something. Nothing is computed until it is asked for.
+    """`charge` ignores the amount, `retagged` is the same resource and amount under any tags, and `cost` is
+    a charge together with its amount, if it has one. Nothing is computed until it is asked for.
     """
 
     def __init__(
-        self, reader: FileReader, layout: Layout, groups: Iterable[Group], by: Literal["charge", "retagged", "row"]
+        self, reader: FileReader, layout: Layout, groups: Iterable[Group], by: Literal["charge", "retagged", "cost"]
     ) -> None:
         self._reader, self._groups = reader, set(groups)
         resource = f"lower({layout.resource})"  # Azure's case varies from row to row
         place = "key_vendor, key_account, key_sub_account, key_period, usage_start"
+        charge = f"{place}, {resource}, service, sku, region, labels, {layout.category}"
         self._key = {
-            "charge": f"hash({place}, {resource}, service, sku, region, labels, {layout.category})",
+            "charge": f"hash({charge})",
             "retagged": f"case when {resource} is not null and cost != 0 then hash({place}, {resource}, cost) end",
-            "row": f"case when cost != 0 then {layout.row_hash} end",
+            "cost": f"case when cost != 0 then hash({charge}, cost) end",
         }[by]
 
     def regions(self, groups: Iterable[Group]) -> set[Region]:

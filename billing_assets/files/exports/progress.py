@@ -1,17 +1,18 @@
-"""Which days the exports have delivered, and which are final. The files decide: a stale one never finishes."""
+"""Which export a delivery belongs to, and what time it shows that export to have covered."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from difflib import SequenceMatcher
+from pathlib import PurePath
 
 from billing_assets.files.exports.arrivals import Arrival
-from billing_assets.files.exports.layout import ExportSource
+from billing_assets.files.exports.charges import Verdict
 from billing_assets.files.exports.memo import Export, Memo, Stretch
-from billing_assets.files.exports.summary import content_hash, grouped, span_of
-from billing_assets.vendors.delivery import Gap, Slice
-from billing_assets.window import DAY, Window, midnight
+from billing_assets.files.exports.summary import Group, grouped, size_of, span_of
+from billing_assets.vendors.delivery import Slice
+from billing_assets.window import DAY, Window, midnight, runs_of
 
-_SERIES_KEPT = 32
+_NAMES = 10
 _HOUR = timedelta(hours=1)
 
 
@@ -21,32 +22,40 @@ def adopt(memo: Memo, stored: Sequence[Slice], written: datetime) -> None:
         exports = [each for each in memo.exports if vendor in each.vendors]
         days = grouped(slices, lambda part: part.usage_date)
         if unknown := [day for day in days if not any(each.has_begun(day) for each in exports)]:
-            if not (export := next((each for each in exports if not each.name), None)):
+            if not (export := next((each for each in exports if not each.names), None)):
                 memo.exports.append(export := Export(vendors={vendor: date.min}))
             lengths = {day: DAY if any(part.is_final for part in days[day]) else _HOUR for day in unknown}
             export.cover((midnight(day), midnight(day) + length) for day, length in lengths.items())
             export.written = written
 
 
-def advance(memo: Memo, new: Arrival, source: ExportSource, window: Window, now: datetime, is_increment: bool) -> None:
+def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now: datetime, is_increment: bool) -> None:
     """Credit a delivery to its export. A file speaks for every account in it, so an idle one is not missed."""
+    new, wins = verdict.arrival, verdict.outcome in ("replaces", "includes")
     groups = [group for each in new.files for group in each.groups]
-    series = list(dict.fromkeys(one for group in reversed(groups) if group.is_usage for one in group.series))
+    usage = [group for group in groups if group.is_usage and not group.is_late]
     written = min([new.written, now, *sorted(group.last_export for group in groups if group.last_export)[-1:]])
-    stretches = _stretches(new, written, source.lag, is_increment)
-    export = _export_of(memo, new, set(series), stretches)
+    stretches = _stretches(new, written, lag, is_increment)
+    export = _export_of(memo, verdict, usage, is_increment)
+    for each in memo.exports:
+        if not each.names and each is not export:
+            each.withdraw_days(group.day for group in verdict.old.groups if group.day in verdict.days)
+        if verdict.outcome == "includes" and any(old.export in each.names for old in verdict.old.statements):
+            each.is_included = each is not export
     if new.manifest and not new.manifest.submitted and stretches:
         # It may be an older run under a new date, so the days that it lacks are unknown rather than free.
         export.withdraw(stretches[-1][1], midnight(Window.month_of(stretches[0][0].date()).end))
-    if series or new.manifest or not export.is_expected:
-        export.cover((max(a, midnight(window.start)), min(b, midnight(window.end))) for a, b in stretches)
+    if usage or new.manifest or not export.is_expected:
+        for days in [lifetime] if wins else [run & lifetime for run in runs_of(verdict.days)]:
+            export.cover((max(a, midnight(days.start)), min(b, midnight(days.end))) for a, b in stretches)
     for vendor in {group.vendor for group in groups}:
         first = min((start.date() for start, _ in stretches), default=date.max)
         export.vendors[vendor] = min(first, export.vendors.get(vendor, first))
-    export.name = new.manifest.export if new.manifest else new.names[0]
-    export.is_expected |= bool(series and stretches)
+    export.names = list(dict.fromkeys([new.manifest.export if new.manifest else new.names[0], *export.names]))[:_NAMES]
+    export.is_expected |= bool(usage)
+    export.is_included |= verdict.outcome == "included"
     export.accounts = sorted({*export.accounts, *(group.account for group in groups)})
-    export.series = list(dict.fromkeys([*series, *export.series]))[:_SERIES_KEPT]
+    export.sub_accounts = sorted({*export.sub_accounts, *(group.sub_account for group in usage)})
     export.written = max(export.written, written)
     export.unsure_until = now + _HOUR if new.may_be_arriving else min(now, export.unsure_until)
 
@@ -56,9 +65,10 @@ def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bo
     groups = [group for each in new.files for group in each.groups if not group.is_late]
     manifest = new.manifest
     if manifest and new.period:
-        span = manifest.days or Window.month_of(date.fromisoformat(f"{new.period}-01"))
+        span = manifest.days & Window.month_of(date.fromisoformat(f"{new.period}-01"))
         reaches = [group.reach for group in groups if group.is_usage and group.reach]
         reaches += [min(written - lag, midnight(span.end))] if manifest.submitted else []
+        reaches += [midnight(span.end)] if groups and all(group.is_invoiced for group in groups) else []
         return [(midnight(span.start), min(max(reaches), written))] if reaches else []
     if not groups:
         return []
@@ -75,85 +85,45 @@ def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bo
     return [(start, min(end, reach)) for start, end in spans] + since
 
 
-def _export_of(memo: Memo, new: Arrival, series: set[int], stretches: Sequence[Stretch]) -> Export:
-    """The export that charges for the same things, or else one of the account that it can be the sequel of."""
-    names, accounts = {*new.names, new.manifest and new.manifest.export}, {group.account for group in new.groups}
-    alike = [each for each in memo.exports if accounts.intersection(each.accounts)]
-    same = [each for each in memo.exports if each.name in names]
-    same += [each for each in alike if each not in same and series.intersection(each.series)]
-    same += [each for each in alike if each not in same and each.is_expected and not each.series]
+def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_increment: bool) -> Export:
+    """The export of that name, joined with those of its account that it carries on from."""
+    new = verdict.arrival
+    name = new.manifest.export if new.manifest else new.names[0]
+    alike = [each for each in memo.exports if any(group.account in each.accounts for group in new.groups)]
+    same = [each for each in memo.exports if name in each.names]
+    # An account has one stream of increments. An export with no sub-account is known only from an earlier release.
+    same += [each for each in alike if is_increment or (each.is_expected and not each.sub_accounts)]
+    is_other = verdict.outcome in ("includes", "included") and any(each.export for each in verdict.old.statements)
+    restates = bool(verdict.old.groups) and not is_other
+
+    def likeness(export: Export) -> float:
+        return SequenceMatcher(None, name, export.names[0]).ratio()
+
+    if restates or not (same and new.manifest):
+        sub_accounts = {group.sub_account for group in usage}
+        near = [each for each in alike if not sub_accounts.isdisjoint(each.sub_accounts)]
+        near = [each for each in near if restates or each in same or not _runs_beside(each, new, usage)]
+        for sub_account in sub_accounts:
+            same += sorted((each for each in near if sub_account in each.sub_accounts), key=likeness)[-1:]
     if not same:
-        free = [each for each in alike if not any(each.overlaps(*stretch) for stretch in stretches)]
-        same = sorted(free, key=lambda each: each.covered[-1:])[-1:]
+        free = (each for each in alike if not any(each.overlaps(group.first, group.end) for group in new.groups))
+        same = sorted(free, key=likeness)[-1:]
     if not same:
         memo.exports.append(Export())
-    export, *others = same or memo.exports[-1:]
+    export, *others = dict.fromkeys(same or memo.exports[-1:])
     for other in others:
         memo.exports.remove(other)
-        export.cover(other.covered)
-        export.vendors |= {name: min(day, export.vendors.get(name, day)) for name, day in other.vendors.items()}
+        export.absorb(other)
     return export
 
 
-def with_status(
-    slices: Sequence[Slice],
-    memo: Memo,
-    source: ExportSource,
-    window: Window,
-    now: datetime,
-    scope_of: Callable[[str], str],
-) -> tuple[list[Slice], list[Gap]]:
-    """The slices as they now stand, with an empty one for each day that cost nothing, and the stopped exports."""
-    closed_accounts = {account.lstrip("0") for account in source.closed_accounts}
-    closed = [
-        each
-        for each in memo.exports
-        if each.name in source.closed_exports or (each.accounts and closed_accounts.issuperset(each.accounts))
-    ]
-    held = {(day, gap.vendor) for gap in memo.gaps for day in gap.days & window}
-    by_day = grouped(slices, lambda part: (part.usage_date, part.vendor))
-    result: list[Slice] = []
-    waits: list[tuple[Export, str, date]] = []
-    for vendor in sorted(
-        {name for each in memo.exports for name in each.vendors} | {name for _, name in (*by_day, *held)}
-    ):
-        for day in window:
-            own = [each for each in memo.exports if each.vendors.get(vendor, date.max) <= day]
-            expected = [each for each in own if each.is_expected and each.covered and each not in closed]
-            # Once a vendor's exports are all closed, its days are free for as long as the others go on.
-            asked = memo.exports if not expected and any(each in closed for each in own) else own
-            present = [each for each in asked if each.has_begun(day)]
-            awaited = list(_awaited(expected, present, day))
-            waits += [(each, vendor, day) for each in awaited]
-            proves = bool(present) and not awaited and (day, vendor) not in held
-            finals = [
-                each.has_passed(day) and source.is_final(day, each.written) and each.unsure_until <= now
-                for each in [each for each in expected if each in present] or present
-            ]
-            is_final = proves and (all(finals) if expected else any(finals))
-            empty = [Slice(day, vendor, content_hash([]), 0, False, scope_of(vendor))] * (
-                proves or (day, vendor) in held
-            )
-            result += [replace(s, proves_day=proves, is_final=is_final) for s in by_day.get((day, vendor), empty)]
-    return result, [_stopped(found) for found in grouped(waits, lambda wait: wait[:2]).values()]
-
-
-def _awaited(expected: Sequence[Export], present: Collection[Export], day: date) -> Iterator[Export]:
-    """The day that an export stops in the middle of is missing too, once another is past it."""
-    if present and all(each.name for each in present):
-        for each in expected:
-            stops = each.covered[-1][1].date() == day and any(other.has_passed(day) for other in present)
-            if each not in present or stops:
-                yield each
-
-
-def _stopped(waits: Sequence[tuple[Export, str, date]]) -> Gap:
-    export, vendor, _ = waits[0]
-    return Gap(
-        kind="stopped",
-        id=export.name,
-        cause=f"nothing came from {export.name}, of billing account {', '.join(export.accounts)}. "
-        f'Restore that export or, if it has ended, add "{export.name}" to closed_exports',
-        vendor=vendor,
-        days=Window.spanning(day for _, _, day in waits),
+def _runs_beside(export: Export, new: Arrival, usage: Sequence[Group]) -> bool:
+    """It has delivered a day that is a whole and ordinary one here too, and not as another part in the same folder."""
+    if not new.manifest and PurePath(export.names[0]).parent == PurePath(new.names[0]).parent:
+        return False
+    days = grouped(usage, lambda group: group.day)
+    busiest = max(map(size_of, days.values()))
+    return any(
+        export.has_passed(day) and span_of(groups)[1].date() > day and 10 * size_of(groups) >= busiest
+        for day, groups in days.items()
     )

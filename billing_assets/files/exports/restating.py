@@ -2,14 +2,15 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import PurePath
 
 from billing_assets.files.exports.arrivals import Arrival, short_id
-from billing_assets.files.exports.charges import Stored, Verdict, compare
+from billing_assets.files.exports.charges import Stored, Verdict, compare, weigh
 from billing_assets.files.exports.draft import Draft, Key
-from billing_assets.files.exports.memo import Memo, Statement
+from billing_assets.files.exports.memo import Memo, Run, Statement
 from billing_assets.files.exports.overlap import Overlap
-from billing_assets.files.exports.summary import Group, content_hash, grouped, span_of
+from billing_assets.files.exports.summary import Group, grouped, span_of
 from billing_assets.window import Window
 
 _VERSIONS_KEPT = 40
@@ -25,64 +26,80 @@ class Restating:
         self._overlaps = [self._charges, Overlap(draft.reader, draft.layout, groups, "retagged")]
 
     def run(self) -> Iterator[Verdict]:
-        """Oldest first, as if each had been loaded on arrival."""
-        for arrival in sorted(self._joined(), key=lambda each: (each.age, each.written, each.names)):
-            verdict = self._judge(arrival)
-            if verdict.is_used:
-                self._apply(verdict)
-            yield verdict
+        """Oldest first, as if each had been loaded on arrival. A later one may settle what an earlier left in doubt."""
+        waiting = sorted(self._joined(), key=lambda each: (each.age, each.written, each.names))
+        for is_last_round in (False, True):
+            arrivals, waiting = waiting, []
+            for arrival in arrivals:
+                verdict = self._judge(arrival)
+                if verdict.outcome == "held" and arrival.files and verdict.subject in self._accepted:
+                    verdict = replace(verdict, outcome="replaces")
+                if verdict.outcome == "held" and not is_last_round:
+                    waiting.append(arrival)
+                    continue
+                if verdict.outcome != "held":
+                    self._apply(verdict)
+                yield verdict
 
     def _judge(self, new: Arrival) -> Verdict:
-        own, manifest = self._own(new), new.manifest
-        if own and (new.written < own.written or new.id in own.versions[1:]):
-            return Verdict(new, is_older=True)
-        if manifest and new.flaw and not (own and new.id in own.versions):
-            hold_id = short_id(manifest.export, new.period, own.versions[0] if own else None)
-            if hold_id not in self._accepted or not new.files:
-                return Verdict(new, doubt=new.flaw, hold_id=hold_id)
-        old = self._repeated_by(new)
-        days = {group.day for group in old.groups}.union(*(self._draft.days[s] for s in (own.scopes if own else ())))
-        if manifest and (span := manifest.days):
-            days = {day for day in days if day < span.end and (day >= span.start or span.start.day == 1)}
-        days |= {group.day for group in new.groups}
-        if not old.groups or (manifest and old.is_from_same_files):
-            return Verdict(new, old, days)
-        verdict, hold_id = compare(new, old, days, self._overlaps), short_id(content_hash(old.groups))
-        return replace(verdict, doubt="") if hold_id in self._accepted else replace(verdict, hold_id=hold_id)
+        own, manifest, old = self._own(new), new.manifest, self._repeated_by(new)
+        days = {group.day for group in (*old.groups, *new.groups)}
+        if not manifest:
+            return compare(new, old, days, self._overlaps) if old.groups else Verdict(new, "replaces", old, days)
+        # Corrections are dated before the period, and a manual run of Azure's may be about only a few days.
+        span = Window(date.min, manifest.days.end) if manifest.days.start.day == 1 else manifest.days
+        days = {day for day in days.union(*(self._draft.days[s] for s in own.scopes) if own else ()) if day in span}
+        newer = [run.days for run in own.runs if run.time > manifest.time] if own else []
+        days = {day for day in days.union(g.day for g in new.groups) if not any(day in each for each in newer)}
+        if (newer and not days) or (own and not manifest.submitted and new.id in own.versions[1:]):
+            return Verdict(new, "older")
+        if new.flaw and not (own and new.id in own.versions):
+            return Verdict(new, "held", old, days, new.flaw)
+        if not old.groups or old.is_from_same_files:
+            return Verdict(new, "replaces", old, days)
+        return weigh(new, old, days, self._overlaps)
 
     def _apply(self, verdict: Verdict) -> None:
-        new, days, draft = verdict.arrival, set(verdict.days), self._draft
-        statement, *replaced = [*filter(None, [self._own(new)]), *verdict.old.statements] or [self._memo.open(new.id)]
+        new, days, draft, own = verdict.arrival, set(verdict.days), self._draft, self._own(verdict.arrival)
+        if verdict.outcome == "older" and not days:
+            return
+        wins = verdict.outcome in ("replaces", "includes")
+        replaced = [each for each in verdict.old.statements if wins and not each.export]
+        statement = own or (replaced.pop(0) if replaced else self._memo.open(short_id(new.id, *new.names)))
         draft.remove(group for group in verdict.old.groups if group.day in days)
-        if statement not in verdict.old.statements:
-            draft.clear(statement.scopes, days)
+        if own:
+            draft.clear(own.scopes, days if wins else days.union(group.day for group in new.groups))
         for vendor, groups in grouped((g for g in new.groups if g.day in days), lambda group: group.vendor).items():
             draft.add(statement.scope(vendor), groups)
             statement.vendors = sorted({*statement.vendors, vendor})
             self._owners[statement.scope(vendor)] = statement
-        if verdict.is_older:
-            return
         for each in replaced:
             self._memo.statements.remove(each)
             for scope in each.scopes:
                 del self._owners[scope]
-        statement.account = None if new.manifest else new.groups[0].account
-        statement.export, statement.run = (new.manifest.export, new.manifest.run) if new.manifest else ("", "")
         statement.period, statement.files, statement.written = new.period, new.names, new.written
+        statement.sub_accounts = sorted({*statement.sub_accounts, *(group.sub_account for group in new.groups)})
         statement.versions = list(dict.fromkeys([new.id, *statement.versions]))[:_VERSIONS_KEPT]
         statement.rolls = any(group.day not in days for group in verdict.old.groups)
+        statement.account = None if new.manifest else new.groups[0].account
+        if manifest := new.manifest:
+            kept = [run for run in statement.runs if run.time > manifest.time or run.days & manifest.days != run.days]
+            statement.runs = [*kept, Run(id=manifest.run, time=manifest.time, days=manifest.days)]
+            statement.export = manifest.export
 
     def _own(self, new: Arrival) -> Statement | None:
         return self._memo.statement_of(new.manifest.export, new.period) if new.manifest else None
 
     def _rivals(self, new: Arrival) -> Iterator[Key]:
-        """The stored slices that it must be compared with. Two exports with manifests are compared only once."""
+        """The stored slices that it must be compared with."""
         accounts, periods = {None, *(g.account for g in new.groups)}, {g.period for g in new.groups}
-        places, is_known = {(group.day, group.vendor) for group in new.groups}, self._own(new) is not None
+        places, sub_accounts = {(g.day, g.vendor) for g in new.groups}, {g.sub_account for g in new.groups}
         nearby = {day for start in {day.replace(day=1) for day, _ in places} for day in Window.month_of(start)}
         for scope, days in self._draft.days.items():
             owner = self._owners.get(scope)
-            if not owner or (owner.period in periods and owner.account in accounts and not (is_known and owner.export)):
+            if owner and (owner.period not in periods or owner.account not in accounts or owner is self._own(new)):
+                continue
+            if not (owner and sub_accounts.isdisjoint(owner.sub_accounts)):
                 keys = [(day, scope) for day in (days if owner else days & nearby)]
                 if any((key[0], self._draft.vendors[key]) in places for key in keys):
                     yield from keys
@@ -105,7 +122,8 @@ class Restating:
                 if scope in sharing or (scope in rewritten and (meets or new.manifest)):
                     found[scope] = rows
         owners = dict.fromkeys(self._owners[scope] for scope in found if scope in self._owners)
-        return Stored([group for rows in found.values() for group in rows], list(owners), rewritten.issuperset(found))
+        groups = [group for rows in found.values() for group in rows]
+        return Stored(groups, list(found), list(owners), rewritten.issuperset(found))
 
     def _joined(self) -> Iterator[Arrival]:
         """Files of one folder are parts of one delivery when each repeats a different piece of the same thing."""
@@ -114,11 +132,12 @@ class Restating:
         unlisted = (each for each in self._arrivals if not each.manifest)
         for alike in grouped(unlisted, lambda each: each.files[0].file.folder).values():
             joints: list[tuple[list[Arrival], set[object]]] = []
-            for each in alike:
+            for each in sorted(alike, key=lambda each: span_of(each.groups)):
                 near = self._charges.neighbours(each.groups) if alike[1:] else ()
                 met = {*map(self._draft.scopes.get, near), *map(origins.get, near)} - {each, None}
                 fitting = (joint for joint in joints if met & joint[1] and met.isdisjoint(joint[0]))
-                if not (met and (joint := next(fitting, None))):
+                touching = (joint for joint in fitting if span_of(each.groups)[0] <= max(a.age for a in joint[0]))
+                if not (met and (joint := next(touching, None))):
                     joints.append(joint := ([], set()))
                 joint[0].append(each)
                 joint[1].update(met)

@@ -34,13 +34,14 @@ class Group:
     vendor: str
     account: str
     """Without the leading zeros that a spreadsheet drops. Where the file names no account, the vendor."""
-    sub_account: str | None
+    sub_account: str
     period: str
     currency: str
     units_per_usd: Decimal | None
     is_usage: bool
     is_late: bool
     is_increment: bool
+    is_invoiced: bool
     row_count: int
     hashes: int
     amount: Decimal
@@ -53,13 +54,10 @@ class Group:
     """Where its last charge of a day or less ends. One for a whole month does not show that the month has arrived."""
     first_export: datetime | None
     last_export: datetime | None
-    series: list[int]
-    """A sample of the things that it charges for, by which its export is known again."""
+    first_row: int
     last_row: int
-    last_series: int
-    last_start: datetime
+    last_charge: int
     """What its last row is for. By this a file that was rewritten whole is told from one that is cut off."""
-    has_marked_series: bool
 
 
 def read_rows(reader: FileReader, layout: Layout, file: DataFile) -> tuple[str, list[str]]:
@@ -82,15 +80,13 @@ def read_rows(reader: FileReader, layout: Layout, file: DataFile) -> tuple[str, 
     return f"select * from {reader.keep(sql, file)}" if file.size < _SMALL_BYTES else sql, notes
 
 
-def summarize(
-    reader: FileReader, layout: Layout, rows: str, file: DataFile | None = None, marked_series: int = 0
-) -> list[Group]:
+def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | None = None) -> list[Group]:
     """`rows` selects the layout's content, `file`, `scope` and `file_row`."""
     keys = {
         "day": "cast(usage_start as date)",
         "vendor": layout.vendor,
         "account": f"coalesce(ltrim(account, '0'), {layout.vendor})",
-        "sub_account": f"ltrim({layout.sub_account}, '0')",
+        "sub_account": f"coalesce(ltrim({layout.sub_account}, '0'), '')",
         "period": "coalesce(invoice_month, strftime(usage_start, '%Y-%m'))",
         "is_usage": f"coalesce({layout.is_usage}, true)",
         "is_late": f"coalesce({layout.is_late}, false)",
@@ -98,8 +94,7 @@ def summarize(
     }
     grain = ", ".join(["file", "scope", "currency", "units_per_usd", *(f"key_{name}" for name in keys)])
     sql = f"""
-        select *, hash({grain}, {layout.net_cost_usd} is null) as group_id,
-            hash(key_sub_account, service, sku, coalesce({layout.resource}, labels)) as series
+        select *, hash({grain}, {layout.net_cost_usd} is null) as group_id
         from (select *, {", ".join(f"{value} as key_{name}" for name, value in keys.items())} from ({rows}))
     """
     is_brief = "epoch_us(usage_end) - epoch_us(usage_start) <= 25 * 3600 * 1000000::bigint"
@@ -112,14 +107,13 @@ def summarize(
             min(usage_start) as first, max(coalesce(usage_end, usage_start)) as "end",
             max(case when {is_brief} then usage_end end) as reach,
             min(export_time) as first_export, max(export_time) as last_export,
-            [min(series), max(series)] as series, max(file_row) as last_row,
-            arg_max(series, file_row) as last_series, arg_max(usage_start, file_row) as last_start,
-            bool_or(series = {marked_series}) as has_marked_series
+            bool_and({layout.is_invoiced}) as is_invoiced, min(file_row) as first_row, max(file_row) as last_row,
+            arg_max(hash(key_sub_account, service, sku, {layout.resource}, usage_start), file_row) as last_charge
         from ({sql}) group by all order by day, id
         """,
         file,
     )
-    times = ("first", "end", "reach", "first_export", "last_export", "last_start")
+    times = ("first", "end", "reach", "first_export", "last_export")
     return [Group(sql, **row | {name: row[name] and row[name].replace(tzinfo=UTC) for name in times}) for row in found]
 
 

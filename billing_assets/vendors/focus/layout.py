@@ -94,13 +94,14 @@ def _recognize(names: Sequence[str]) -> str | None:
 LAYOUT = Layout(
     table=ROWS,
     what="a FOCUS export",
-    columns=_COLUMNS | _LATER_COLUMNS,
+    columns=_COLUMNS | _LATER_COLUMNS | {"draft_provider": Column("string", "Provider")},
     derived={
         "vendor": f"case {_VENDOR} else lower(provider) end",
         # A month that starts at midnight east of Greenwich starts on the day before in UTC.
         "invoice_month": "strftime(billing_period_start + interval 14 hour, '%Y-%m')",
         "account": _account("account"),
         "sub_account": _account("sub_account"),
+        "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
         # Where Azure has no figure in dollars it may write 0.
@@ -116,7 +117,10 @@ LAYOUT = Layout(
     is_usage="lower(coalesce(charge_category, '')) not in ('purchase', 'tax', 'credit', 'adjustment') "
     "and lower(charge_frequency) is distinct from 'recurring'",
     # Google's table only grows, and OCI writes a file of the last hours several times a day.
-    is_increment="vendor = 'oci' or (vendor = 'gcp' and export_time is not null)",
+    is_increment="case vendor when 'gcp' then export_time is not null "
+    r"when 'oci' then line_reference is not null or regexp_matches(file, '\d{4}/\d\d/\d\d/') end",
+    is_invoiced="invoice_id is not null",
+    incidental=("cost_in_usd", "charge_frequency"),
     is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
     recognize=_recognize,
 )
