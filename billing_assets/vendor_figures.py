@@ -84,8 +84,10 @@ def _compare(figure: Row, costs: list[Row], days: list[SourceDay]) -> Comparison
     period = Window(figure["period_start"], figure["period_end"])
     as_of = min(figure["fetched_at"].date(), period.last)
     rows = [row for row in costs if row["source"] == source and row["usage_date"] in period]
+    # A vendor's own total cannot hold a fee that we only estimate, such as GitHub's seats.
     counted = [
-        row["usage_amount" if measure == "quantity" else "cost_usd"] or ZERO
+        (row["usage_amount" if measure == "quantity" else "cost_usd"] or ZERO)
+        - (row["estimated_cost_usd"] if row["charge_category"] == "fee" else ZERO)
         for row in rows
         if row["usage_date"] <= as_of and (measure == "total_usd" or row["charge_category"] == "usage")
     ]

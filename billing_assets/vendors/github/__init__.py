@@ -165,7 +165,7 @@ class GitHub(ApiSource):
     def vendor_figures(self, window: Window, context: FetchContext) -> list[VendorFigure]:
         with self.connect(context) as client:
             return [
-                VendorFigure(month, "usage_usd", usage.month_total(client, self._path, month), "GitHub's usage summary")
+                VendorFigure(month, "total_usd", usage.month_total(client, self._path, month), "GitHub's usage summary")
                 for month in cycles_over(window, anchor=1)
             ]
 
