@@ -1,6 +1,7 @@
 """Filling `forecast_month_end`."""
 
 from billing_assets.config.attribution import AttributedMatch
+from billing_assets.config.settings import EARLIEST_START
 from billing_assets.forecast.month import LOOK_BACK_DAYS, Forecast, add_up
 from billing_assets.forecast.reading import read_costs
 from billing_assets.project import Project
@@ -19,7 +20,9 @@ def build_forecast(project: Project, warehouse: Warehouse, window: Window) -> No
         for day in window:
             if parts := [feed.forecast(day) for feed in own if feed.is_expected_in(day)]:
                 rows.append({"as_of_date": day, "vendor": vendor} | forecast_columns(add_up(parts)))
-    warehouse.replace(FORECAST_MONTH_END, "as_of_date", window, rows)
+    # As in dbt's tables, nothing stays from before start_date.
+    start = EARLIEST_START if window.start == project.settings.start_date else window.start
+    warehouse.replace(FORECAST_MONTH_END, "as_of_date", Window(start, window.end), rows)
 
 
 def forecast_columns(forecast: Forecast) -> Row:

@@ -79,7 +79,12 @@ class Plan:
 
     def started(self, step: Step) -> list[Row]:
         """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one."""
-        return [_mark(track, day, None, None) for track in step.tracks for day in step.window]
+        is_first = step.window.start == self.history.start
+        return [
+            _mark(track, day, None, None)
+            for track in step.tracks
+            for day in (*(self._left_behind(track) if is_first else ()), *step.window)
+        ]
 
     def finished(self, step: Step) -> list[Row]:
         marks = []
@@ -114,11 +119,16 @@ class Plan:
         own, built = self.own_inputs[track], self.recorded[track]
         affected = {day for loaded in runs_of(own) for day in Window(loaded.start, loaded.end + REACH[track] * DAY)}
         all_inputs = self._all_inputs(track, own)
+        affected |= {self.history.start} if self._left_behind(track) else set()
         return [
             day
             for day in sorted(affected | set(built))
             if day in self.history and built.get(day, {}).get("all_inputs") != all_inputs(day)
         ]
+
+    def _left_behind(self, track: Track) -> list[date]:
+        """Built days that start_date has moved past. Building the first day clears them from the tables."""
+        return [day for day, row in self.recorded[track].items() if day < self.history.start and row["all_inputs"]]
 
     def _unchecked_days(self, track: Track) -> list[date]:
         checked = self.recorded[f"checked {track}"]

@@ -52,7 +52,7 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
         tables.setdefault(table, {})[signature] = file
         return scan(folder, [file])
 
-    for table, signature, condition in _parts(source):
+    for table, signature, condition in _parts(source, settings.start_date):
         rows = f"from {table} where {condition}"
         if table == rollups.DETAIL:
             finer = keep(table, signature, rows, _write_detail)
@@ -89,7 +89,7 @@ def _write_detail(source: DuckDbReader, rows: str, path: str) -> None:
     source.query(f"copy ({ordered}) to {path} (format parquet, row_group_size 32768)")
 
 
-def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:
+def _parts(source: DuckDbReader, start_date: date) -> Iterator[tuple[str, str, str]]:
     """Each file to publish: its table, a signature that changes with its content, and its rows."""
     # Users keep things of their own beside the marts: only a table with a mart's day column can be one of ours.
     marts = source.query(
@@ -107,7 +107,7 @@ def _parts(source: DuckDbReader) -> Iterator[tuple[str, str, str]]:
         # An hourly query build must not publish cost marts that a failed build left half done.
         track = "queries" if mart["name"] == _QUERY_MART else "costs"
         for row in months:
-            if row["track"] == track:
+            if row["track"] == track and row["month"] >= start_date.replace(day=1):
                 yield mart["name"], f"{row['month']} {row['build']}", within(mart["day"], Window.month_of(row["month"]))
     contents = [
         f"select '{table.name}' as name, concat(count(*), ' ', sum(hash(t))) as content from {table.name} as t"

@@ -1,6 +1,6 @@
 {#
     Atomically swap the window's days for the model's rows. Unlike dbt's `merge` and `delete+insert`,
-    this also clears a day that has become empty.
+    this also clears a day that has become empty. A window that opens on `start_date` clears all before it too.
 
     The table's columns are those in the model's YAML. When they change, the table is made anew; the
     planner then rebuilds every day, because the project changed.
@@ -49,8 +49,15 @@
     {{ return({'relations': [table]}) }}
 {% endmaterialization %}
 
+{# BigQuery demands a lower bound, and bills only the partitions that exist. #}
+{% macro replaced_days(column) -%}
+    {%- set start, end = window_bounds() -%}
+    {%- set is_first = start == build_input('window', {}).get('history_start') -%}
+    ({{ column }} >= date '{{ '2010-01-01' if is_first else start }}' and {{ column }} < date '{{ end }}')
+{%- endmacro %}
+
 {% macro duckdb__swap_window(table, day, columns, fresh) %}
-    delete from {{ table }} where {{ in_window(day) }};
+    delete from {{ table }} where {{ replaced_days(day) }};
     insert into {{ table }} {{ fresh }}
 {% endmacro %}
 
@@ -58,6 +65,6 @@
     merge into {{ table }} as stored
     using ({{ fresh }}) as fresh
     on false
-    when not matched by source and {{ in_window('stored.' ~ day) }} then delete
+    when not matched by source and {{ replaced_days('stored.' ~ day) }} then delete
     when not matched then insert ({{ columns | join(', ') }}) values (fresh.{{ columns | join(', fresh.') }})
 {% endmacro %}
