@@ -84,7 +84,7 @@ def test_a_payers_whole_delivery_is_not_held_by_a_member_that_is_ahead(site):
 
 @pytest.mark.parametrize("how", ["moved folder", "azure monthly"])
 def test_a_newer_manifest_under_another_export_name_can_lower_a_day(site, how):
-    before, after = machines(1, 30) + [focus_row(3, 500, ResourceId="mistake")], machines(1, 30)
+    before, after = [*machines(1, 30), focus_row(3, 500, ResourceId="mistake")], machines(1, 30)
     if how == "moved folder":
         copy(on(site, 31), aws([before], at(31), overwrite=True, export="a-focus"))
         ingest(site)
