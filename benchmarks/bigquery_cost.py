@@ -16,13 +16,13 @@ from dagster._utils.schedules import cron_string_iterator
 
 from benchmarks.measure import verdict
 from billing_assets.config.warehouse import MIB
+from billing_assets.core.days import DAY, Window
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.vendors.bigquery_jobs.live import MOST_DATASETS
-from billing_assets.window import DAY, Window
-from tests.bigquery.reads import Read, with_reads
-from tests.bigquery.site import BigQuerySite
-from tests.bigquery.tools import emulator
 from tests.harness import DEMO_NOW
+from tests.warehouse.bigquery.reads import Read, with_reads
+from tests.warehouse.bigquery.site import BigQuerySite
+from tests.warehouse.bigquery.tools import emulator
 
 USD_PER_READ = Decimal("6.25") * 10 * MIB / 2**40
 TARGET_USD = 2

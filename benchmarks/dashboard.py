@@ -21,13 +21,13 @@ import psutil
 from benchmarks.measure import verdict
 from benchmarks.query_jobs import write_jobs
 from billing_assets.checks.runner import all_checks, run_checks
-from billing_assets.ingest.load import load_source
-from billing_assets.loading import load_project
-from billing_assets.planner.plan import read_plan
-from billing_assets.transform.build import build
-from billing_assets.transform.dbt_command import Dbt
-from billing_assets.warehouse.duckdb_reader import connect
-from billing_assets.window import DAY, Window, utc_now
+from billing_assets.core.days import DAY, Window, utc_now
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.rebuild import build
+from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.pipeline.planner.plan import read_plan
+from billing_assets.project import load_project
+from billing_assets.warehouse.duckdb.reader import connect
 
 RESOURCES = int(os.environ.get("BILLING_BENCH_RESOURCES", 5000))
 DAYS = 730

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import Usage, billing, measure, verdict
-from billing_assets.warehouse.duckdb_reader import connect
-from billing_assets.window import DAY, utc_now
+from billing_assets.core.days import DAY, utc_now
+from billing_assets.warehouse.duckdb.reader import connect
 
 EVENTS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
 DAYS = 30

@@ -8,12 +8,12 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.measure import billing, measure, verdict
-from billing_assets.loading import load_project
-from billing_assets.planner.inputs import window_input
-from billing_assets.planner.plan import read_plan
-from billing_assets.transform.dbt_command import EVERYTHING, Dbt
-from billing_assets.warehouse.duckdb_reader import connect
-from billing_assets.window import DAY, Window, utc_now
+from billing_assets.core.days import DAY, Window, utc_now
+from billing_assets.pipeline.build.dbt_command import EVERYTHING, Dbt
+from billing_assets.pipeline.planner.inputs import window_input
+from billing_assets.pipeline.planner.plan import read_plan
+from billing_assets.project import load_project
+from billing_assets.warehouse.duckdb.reader import connect
 
 ROWS_A_DAY = 1000
 REPEATS = 3

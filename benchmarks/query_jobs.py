@@ -13,10 +13,10 @@ from unittest import mock
 import sqlglot
 
 from benchmarks.measure import Usage, billing, measure, verdict
-from billing_assets.loading import load_project
+from billing_assets.core.days import DAY, utc_now
+from billing_assets.project import load_project
 from billing_assets.reports import queries
-from billing_assets.warehouse.duckdb_reader import connect
-from billing_assets.window import DAY, utc_now
+from billing_assets.warehouse.duckdb.reader import connect
 
 JOBS = int(os.environ.get("BILLING_BENCH_JOBS", 1_000_000))
 SHAPES, DAYS = 1_000, 30

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import Usage, billing, measure, verdict
 from benchmarks.reference import REFERENCE
-from billing_assets.warehouse.duckdb_reader import connect
+from billing_assets.warehouse.duckdb.reader import connect
 
 ROWS = int(os.environ.get("BILLING_BENCH_ROWS", 10_000_000))
 FIRST_DAY = "2024-09-01"

@@ -6,18 +6,20 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from billing_assets.config.settings import Settings
-from billing_assets.errors import WarehouseError
-from billing_assets.vendors.registry import all_source_types, configured_sources
-from billing_assets.vendors.source import Source
+from billing_assets.config.environment import config_file, read_environment
+from billing_assets.config.settings import Settings, read_toml
+from billing_assets.connector.registry import all_source_types, configured_sources
+from billing_assets.connector.source import Source
+from billing_assets.core.days import Window, utc_now
+from billing_assets.core.errors import SettingsError, WarehouseError
 from billing_assets.warehouse.dialect import Dialect
+from billing_assets.warehouse.duckdb.published import read_published
+from billing_assets.warehouse.duckdb.publishing import publish
 from billing_assets.warehouse.interface import Reader, Warehouse
-from billing_assets.warehouse.layout import check_format, prepare
-from billing_assets.warehouse.published import read_published
-from billing_assets.warehouse.publishing import publish
-from billing_assets.window import Window, utc_now
+from billing_assets.warehouse.stored_format import check_format, prepare
 
 if TYPE_CHECKING:
     import httpx
@@ -55,7 +57,7 @@ class Project:
     # The engines are imported on use, so that a report on DuckDB never loads Google's libraries.
     @cached_property
     def bigquery_client(self) -> "bigquery.Client":
-        from billing_assets.warehouse.bigquery_reader import make_client
+        from billing_assets.warehouse.bigquery.reader import make_client
 
         return make_client(self.settings.warehouse)
 
@@ -68,51 +70,51 @@ class Project:
                 check_format(reader)
                 yield reader
         else:
-            from billing_assets.warehouse.bigquery_reader import BigQueryReader
+            from billing_assets.warehouse.bigquery.reader import BigQueryReader
 
             yield BigQueryReader(self.bigquery_client, warehouse, warehouse.location)
 
     @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
-        """Every table, for reading and writing, once other runs have had their turn. Not re-entrant."""
-        turn = self._duckdb_turn if self.settings.warehouse.engine == "duckdb" else self._bigquery_turn
-        with _explained_file_errors(), turn() as warehouse:
+        """Every table, for reading and writing, once other runs have let go of the lock. Not re-entrant."""
+        locked = self._locked_duckdb if self.settings.warehouse.engine == "duckdb" else self._locked_bigquery
+        with _explained_file_errors(), locked() as warehouse:
             yield warehouse
 
     @contextmanager
-    def sending_turn(self) -> Iterator[None]:
+    def sending_lock(self) -> Iterator[None]:
         """Keeps two runs from sending the same alert, and keeps nobody from the warehouse. Take it before that."""
-        with _explained_file_errors(), self._sending_lock():
+        with _explained_file_errors(), self._engines_sending_lock():
             yield
 
-    def _sending_lock(self) -> AbstractContextManager[object]:
+    def _engines_sending_lock(self) -> AbstractContextManager[object]:
         settings = self.settings.warehouse
         if settings.engine == "duckdb":
-            from billing_assets.warehouse.duckdb_store import take_sending_turn
+            from billing_assets.warehouse.duckdb.store import hold_sending_lock
 
-            return take_sending_turn(self.settings, PATIENCE_SECONDS)
-        from billing_assets.warehouse.bigquery_lease import take_turn
-        from billing_assets.warehouse.sending_lease import SendersWarehouse
+            return hold_sending_lock(self.settings, PATIENCE_SECONDS)
+        from billing_assets.warehouse.bigquery.lease import hold_lock
+        from billing_assets.warehouse.bigquery.sending_lease import SendersWarehouse
 
-        return take_turn(SendersWarehouse(self.bigquery_client, settings, settings.location), PATIENCE_SECONDS)
+        return hold_lock(SendersWarehouse(self.bigquery_client, settings, settings.location), PATIENCE_SECONDS)
 
     @contextmanager
-    def _duckdb_turn(self) -> Iterator[Warehouse]:
-        from billing_assets.warehouse.duckdb_store import take_turn
+    def _locked_duckdb(self) -> Iterator[Warehouse]:
+        from billing_assets.warehouse.duckdb.store import hold_lock
 
-        with take_turn(self.settings, PATIENCE_SECONDS) as warehouse:
+        with hold_lock(self.settings, PATIENCE_SECONDS) as warehouse:
             self._prepare(warehouse)
             yield warehouse
             publish(warehouse, self.settings)
 
     @contextmanager
-    def _bigquery_turn(self) -> Iterator[Warehouse]:
-        from billing_assets.warehouse.bigquery_lease import take_turn
-        from billing_assets.warehouse.bigquery_store import BigQueryWarehouse
+    def _locked_bigquery(self) -> Iterator[Warehouse]:
+        from billing_assets.warehouse.bigquery.lease import hold_lock
+        from billing_assets.warehouse.bigquery.store import BigQueryWarehouse
 
         settings = self.settings.warehouse
         warehouse = BigQueryWarehouse(self.bigquery_client, settings, settings.location)
-        with take_turn(warehouse, PATIENCE_SECONDS):
+        with hold_lock(warehouse, PATIENCE_SECONDS):
             self._prepare(warehouse)
             yield warehouse
 
@@ -120,6 +122,24 @@ class Project:
         if not self._is_prepared:
             prepare(warehouse, [table for kind in all_source_types() for table in kind.raw_tables])
             self._is_prepared = True
+
+
+def load_project(given: Path | None = None) -> Project:
+    file = config_file(given)
+    document = read_toml(file)
+    if document.get("demo") is True:
+        return demo_project(document, file)
+    project = Project(Settings.parse(document, file), read_environment(file))
+    if project.settings.start_date > project.today:
+        raise SettingsError(f"{file}: start_date: {project.settings.start_date} is in the future; use an earlier day")
+    return project
+
+
+def demo_project(document: Mapping[str, Any], file: Path, clock: Callable[[], datetime] = utc_now) -> Project:
+    from billing_assets.demo.sample import make_sample
+
+    sample = make_sample(document, file, clock)
+    return Project(sample.settings, sample.environ, clock, sample.transport, lambda seconds: None, sample.write_files)
 
 
 @contextmanager

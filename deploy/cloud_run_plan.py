@@ -7,10 +7,9 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from billing_assets.errors import BillingError, SettingsError
-from billing_assets.loading import load_project
-from billing_assets.project import Project
-from billing_assets.tables.schema import DATASETS
+from billing_assets.core.errors import BillingError, SettingsError
+from billing_assets.project import Project, load_project
+from billing_assets.warehouse.tables.schema import DATASETS
 
 _SECRET_BYTES = 64 * 1024
 # With "-cron" added, the longest name that a service account may have.

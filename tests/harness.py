@@ -14,13 +14,12 @@ from uuid import uuid4
 from billing_assets.alerts.delivery import send_unsent
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.config.settings import Settings, read_toml
-from billing_assets.demo.project import demo_project
-from billing_assets.ingest.load import load_source
-from billing_assets.planner.plan import read_plan
-from billing_assets.project import Project
-from billing_assets.run_log import StageFailedError, logged
-from billing_assets.transform.build import build
-from billing_assets.transform.dbt_command import Dbt, parse_environment
+from billing_assets.pipeline.build.dbt_command import Dbt, parse_environment
+from billing_assets.pipeline.build.rebuild import build
+from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.pipeline.planner.plan import read_plan
+from billing_assets.pipeline.run_log import StageFailedError, logged
+from billing_assets.project import Project, demo_project
 from billing_assets.warehouse.dialect import within
 
 DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)

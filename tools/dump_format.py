@@ -1,4 +1,4 @@
-"""Dump a small warehouse in the current stored format, for `tests/formats`. Run once for each new version."""
+"""Dump a small warehouse in the current stored format, for `tests/warehouse/formats`. Run once for each new version."""
 
 import json
 import os
@@ -7,10 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from billing_assets.warehouse.layout import VERSION
-from billing_assets.window import DAY
-from tests.formats.test_stored_formats import totals
+from billing_assets.core.days import DAY
+from billing_assets.warehouse.stored_format import VERSION
 from tests.harness import DEMO_NOW, Site
+from tests.warehouse.formats.test_stored_formats import totals
 
 target = Path(__file__).parents[1] / "tests" / "formats" / f"v{VERSION}"
 target.mkdir()  # a version's dump is never written again

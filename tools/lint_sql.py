@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from billing_assets.demo.project import demo_project
-from billing_assets.planner.dbt_files import DBT_FOLDER
-from billing_assets.planner.inputs import build_inputs, window_input
-from billing_assets.transform.dbt_command import input_environment, parse_environment, write_profile
+from billing_assets.pipeline.build.dbt_command import input_environment, parse_environment, write_profile
+from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
+from billing_assets.pipeline.planner.inputs import build_inputs, window_input
+from billing_assets.project import demo_project
 
 with TemporaryDirectory() as folder:
     project = demo_project({"demo": True}, Path(folder, "billing.toml"))

@@ -6,7 +6,7 @@ from datetime import date
 
 from benchmarks.scoring.rivals import FLOOR
 from benchmarks.scoring.series import CHANGES, Case
-from billing_assets.anomalies.series import MIN_HISTORY_DAYS
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS
 
 CLEARS_NOISE_SIGMAS = 6
 

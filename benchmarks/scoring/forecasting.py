@@ -7,10 +7,10 @@ from statistics import fmean
 
 from benchmarks.scoring.rivals import ask_auto_ets, decimals
 from benchmarks.scoring.series import Case
-from billing_assets.anomalies.series import MIN_HISTORY_DAYS
-from billing_assets.forecast.fees import Fee
-from billing_assets.forecast.month import Costs, forecast_month
-from billing_assets.window import DAY, Window
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS
+from billing_assets.analysis.forecast.fees import Fee
+from billing_assets.analysis.forecast.month import Costs, forecast_month
+from billing_assets.core.days import DAY, Window
 
 AS_OF_DAYS = (2, 7, 12, 17, 22, 27)
 

@@ -11,9 +11,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from benchmarks.scoring.series import Case
-from billing_assets.anomalies.detector import detect
-from billing_assets.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
-from billing_assets.window import Window
+from billing_assets.analysis.anomalies.detector import detect
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
+from billing_assets.core.days import Window
 
 FLOOR = Floor()
 BASELINES_PYTHON = Path(__file__).parents[2] / ".tools" / "baselines" / "bin" / "python"

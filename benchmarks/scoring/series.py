@@ -11,8 +11,8 @@ from datetime import date
 from statistics import fmean
 
 from benchmarks.reference import REFERENCE
-from billing_assets.anomalies.series import MIN_HISTORY_DAYS
-from billing_assets.window import DAY, Window
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS
+from billing_assets.core.days import DAY, Window
 
 DAYS = 100
 SHAPES = ("flat", "weekly", "workdays only", "weekly job", "growing", "wandering", "heavy tails", "gaps")

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from billing_assets.alerts.outbox import Alert
-from billing_assets.deadline import call_within
-from billing_assets.errors import BillingError
+from billing_assets.core.deadline import call_within
+from billing_assets.core.errors import BillingError
 from billing_assets.warehouse.interface import Row
 
 T = TypeVar("T")

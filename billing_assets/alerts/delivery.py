@@ -10,10 +10,10 @@ from billing_assets.alerts.channel import Attempt, Channel, deliver, is_owed
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts
-from billing_assets.errors import WarehouseError
+from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
-from billing_assets.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class _Waiting:
 def send_unsent(project: Project, also: Sequence[Alert] = (), *, tell_outage: bool = True) -> Sent:
     """Raises `also` first. If the warehouse cannot be used, the channels are told that instead, and this raises."""
     try:
-        with project.sending_turn():
+        with project.sending_lock():
             return _send_unsent(project, also)
     except WarehouseError as error:
         if tell_outage:

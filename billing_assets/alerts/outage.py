@@ -19,8 +19,8 @@ from billing_assets.alerts.channel import Attempt, deliver, is_owed
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.project import Project
-from billing_assets.tables.alerts import NOTIFICATION_LOG
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.tables.alerts import NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from billing_assets.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Questions asked of built cost: why it changed, what no rule covers, and what other rules would move."""
+"""Plain functions over built cost. Nothing here knows of Dagster, the CLI or the web app."""

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 from datetime import date
 from typing import cast
 
-from billing_assets.anomalies.baseline import Baseline
-from billing_assets.anomalies.detector import detect
-from billing_assets.anomalies.drivers import driver_lines
-from billing_assets.anomalies.episode import AnomalousDay, Episode, Kind
-from billing_assets.anomalies.notices import find_notices
-from billing_assets.anomalies.reading import company_floor, read_series
-from billing_assets.anomalies.series import LOOK_BACK_DAYS
-from billing_assets.anomalies.wording import DETECTOR, episode_incident, notice_incident
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.record import read_acceptances, read_incidents, record_incidents
+from billing_assets.analysis.anomalies.baseline import Baseline
+from billing_assets.analysis.anomalies.detector import detect
+from billing_assets.analysis.anomalies.drivers import driver_lines
+from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
+from billing_assets.analysis.anomalies.notices import find_notices
+from billing_assets.analysis.anomalies.reading import company_floor, read_series
+from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
+from billing_assets.analysis.anomalies.wording import DETECTOR, episode_incident, notice_incident
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.incidents.incident import Incident
-from billing_assets.incidents.record import read_acceptances, read_incidents, record_incidents
+from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.tables.alerts import COST_ANOMALIES
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:

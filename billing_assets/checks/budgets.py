@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from billing_assets.analysis.forecast.budgets import Standing
+from billing_assets.analysis.forecast.mart import forecast_columns
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, add_up, forecast_month
+from billing_assets.analysis.forecast.reading import FeedCosts, read_costs
+from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD, own_daily_cost
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.config.attribution import AttributedMatch
-from billing_assets.forecast.budgets import Standing
-from billing_assets.forecast.mart import forecast_columns
-from billing_assets.forecast.month import LOOK_BACK_DAYS, Costs, add_up, forecast_month
-from billing_assets.forecast.reading import FeedCosts, read_costs
-from billing_assets.money import ZERO
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.queries.own_cost import OWN_BUDGET_USD, own_daily_cost
-from billing_assets.tables.alerts import BUDGET_STATUS
-from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
-from billing_assets.window import DAY, Window
+from billing_assets.warehouse.tables.alerts import BUDGET_STATUS
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 OWN_BUDGET = "billing-assets' own BigQuery use"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
-from billing_assets.window import Window
 
 
 @dataclass(frozen=True)

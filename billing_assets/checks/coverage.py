@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.outbox import Alert
-from billing_assets.analysis.coverage import (
+from billing_assets.analysis.attribution.coverage import (
     LIMIT,
     DayCoverage,
     failing_days,
@@ -14,14 +14,14 @@ from billing_assets.analysis.coverage import (
     latest_breach,
     share_over,
 )
+from billing_assets.analysis.completeness.days import list_days, source_days
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.completeness import list_days, source_days
-from billing_assets.money import dollars
+from billing_assets.core.days import Window
+from billing_assets.core.money import dollars
 from billing_assets.project import Project
-from billing_assets.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 _KEY = "coverage:"
 _NEWS_DAYS = 7

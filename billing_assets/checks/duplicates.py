@@ -1,12 +1,12 @@
 """Do two sources deliver the same cost? It is counted once, but one of them is not needed."""
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.analysis.duplicates.advice import advise
+from billing_assets.analysis.duplicates.record import read_duplicates, record_duplicates
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.duplicates.advice import advise
-from billing_assets.duplicates.record import read_duplicates, record_duplicates
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
-from billing_assets.window import Window
 
 
 def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:

@@ -6,16 +6,16 @@ from datetime import date, datetime
 from functools import partial
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.analysis.completeness.days import Feed, feeds_of, list_days
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.completeness import Feed, feeds_of, list_days
-from billing_assets.ingest.ledger import read_gaps
+from billing_assets.connector.delivery import Gap
+from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.pipeline.ingest.ledger import read_gaps
+from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
-from billing_assets.run_log import failing_sources
-from billing_assets.tables.runs import DATA_FRESHNESS
-from billing_assets.vendors.delivery import Gap
 from billing_assets.warehouse.interface import Reader, Warehouse
-from billing_assets.warehouse.layout import current_loads_sql
-from billing_assets.window import DAY, Window, runs_of
+from billing_assets.warehouse.stored_format import current_loads_sql
+from billing_assets.warehouse.tables.runs import DATA_FRESHNESS
 
 # A source may be fetched only twice a day, so a day can be due for some hours before we ask for it.
 _GRACE = DAY / 2

@@ -1,13 +1,13 @@
 """Has a BigQuery query become dearer, or has a dear one appeared?"""
 
+from billing_assets.alerts.incidents.record import read_incidents, record_incidents
+from billing_assets.analysis.query_costs.rises import DETECTOR, LOOK_BACK_DAYS, find_rises
+from billing_assets.analysis.query_costs.usage import QUERY_COST, read_history
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.incidents.record import read_incidents, record_incidents
+from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.queries.rises import DETECTOR, LOOK_BACK_DAYS, find_rises
-from billing_assets.queries.usage import QUERY_COST, read_history
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.warehouse.interface import Warehouse
-from billing_assets.window import Window
 
 
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:

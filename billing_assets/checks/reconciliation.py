@@ -7,18 +7,18 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.analysis.completeness.days import feed_name, list_days
+from billing_assets.analysis.duplicates.record import read_duplicates
+from billing_assets.analysis.duplicates.resolve import Duplicate
+from billing_assets.analysis.vendor_figures import Comparison, compare_figures
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.completeness import feed_name, list_days
-from billing_assets.duplicates.record import read_duplicates
-from billing_assets.duplicates.resolve import Duplicate
-from billing_assets.money import ZERO, dollars
-from billing_assets.planner.plan import read_plan
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
+from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
-from billing_assets.vendor_figures import Comparison, compare_figures
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Row, Warehouse
-from billing_assets.warehouse.layout import SNAPSHOTS
-from billing_assets.window import Window
+from billing_assets.warehouse.stored_format import SNAPSHOTS
 
 FACT = "billing_attrib.fact_cost_attributed"
 _TOLERANCE = Decimal("0.01")

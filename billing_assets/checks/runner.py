@@ -4,15 +4,15 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from billing_assets.alerts.outbox import raise_alerts
+from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.checks import anomalies, budgets, coverage, duplicates, query_costs, reconciliation
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
-from billing_assets.duplicates.charges import may_overlap
-from billing_assets.errors import BillingError
-from billing_assets.planner.plan import Step, read_plan
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError
+from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
-from billing_assets.run_log import describe
-from billing_assets.window import Window
 
 log = logging.getLogger(__name__)
 

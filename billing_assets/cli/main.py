@@ -10,7 +10,7 @@ import typer
 
 from billing_assets.cli.commands import demo, doctor, explain, export, incidents, init, report, rules, run, serve
 from billing_assets.cli.output import ProgressHandler, complain
-from billing_assets.errors import BillingError, SettingsError
+from billing_assets.core.errors import BillingError, SettingsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from billing_assets.cli.output import Format
-from billing_assets.errors import SettingsError
-from billing_assets.window import Window
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from billing_assets.project import Project
@@ -28,7 +28,7 @@ OutputFormat = Annotated[Format, typer.Option("--format")]
 
 
 def open_project(context: typer.Context) -> "Project":
-    from billing_assets.loading import load_project
+    from billing_assets.project import load_project
 
     return load_project(context.obj)
 

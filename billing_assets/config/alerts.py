@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from billing_assets.config.section import EnvName, Section, Text
-from billing_assets.loopback import is_loopback
+from billing_assets.core.loopback import is_loopback
 
 _IMPLICIT_TLS_PORT = 465
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from billing_assets.errors import SettingsError
+from billing_assets.core.errors import SettingsError
 
 
 def _refuse_numbers(value: object) -> object:

@@ -1,4 +1,4 @@
-"""The whole settings file. Each source validates its own table; see `vendors.registry`."""
+"""The whole settings file. Each source validates its own table; see `connector.registry`."""
 
 import re
 import tomllib
@@ -15,8 +15,8 @@ from billing_assets.config.alerts import AlertSettings
 from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
 from billing_assets.config.section import Day, Section, Text, validate
 from billing_assets.config.warehouse import WarehouseSettings
-from billing_assets.errors import SettingsError
-from billing_assets.money import stored
+from billing_assets.core.errors import SettingsError
+from billing_assets.core.money import stored
 
 STATE_FOLDER = ".billing"
 EARLIEST_START = date(2010, 1, 1)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, model_validator
 
 from billing_assets.config.section import Section
-from billing_assets.loopback import is_loopback
+from billing_assets.core.loopback import is_loopback
 
 MIB = 2**20
 

@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import httpx
 
+from billing_assets.core.days import DAY, Window
 from billing_assets.demo.company import Company
 from billing_assets.demo.stand_in import Row, StandIn, reply, stamp
-from billing_assets.window import DAY, Window
 
 HOST = "api.anthropic.com"
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.company import Company
-from billing_assets.window import DAY, midnight
 
 PROJECT = "sample-data-prod"
 TILE_BYTES = 96_623_272_675

@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import httpx
 
+from billing_assets.connector.api.cycles import cycle_of
+from billing_assets.core.days import DAY, Window
 from billing_assets.demo.company import CLOUDFLARE_ANCHOR, Company
 from billing_assets.demo.stand_in import Row, StandIn, reply, stamp
-from billing_assets.vendors.cycles import cycle_of
-from billing_assets.window import DAY, Window
 
 HOST = "api.cloudflare.com"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from billing_assets.window import DAY, Window, midnight
+from billing_assets.core.days import DAY, Window, midnight
 
 HISTORY_DAYS = 70
 CLOUDFLARE_ANCHOR = 14

@@ -7,8 +7,8 @@ from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
+from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.company import Company
-from billing_assets.window import DAY, midnight
 
 _MERCHANTS = [f"merchant-{number:03}" for number in range(1, 41)]
 _SIZES = [1 / rank for rank in range(1, len(_MERCHANTS) + 1)]

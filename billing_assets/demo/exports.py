@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.company import Company
-from billing_assets.window import DAY, midnight
 
 _BLOCKS_A_DAY = 4
 _MICRO = Decimal("0.000001")

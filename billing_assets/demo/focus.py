@@ -6,9 +6,9 @@ from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
+from billing_assets.core.days import Window
 from billing_assets.demo.company import Company
 from billing_assets.demo.exports import exported_blocks, write_if_changed
-from billing_assets.window import Window
 
 # Service, category, SKU, resource, dollars a day, unit, unit price.
 _LINES = (

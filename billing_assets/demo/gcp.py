@@ -9,9 +9,9 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.demo.company import GCP_PROJECTS, Company
 from billing_assets.demo.exports import exported_blocks, write_if_changed
-from billing_assets.window import DAY, Window, midnight
 
 PROD, STAGING, DATA = GCP_PROJECTS
 

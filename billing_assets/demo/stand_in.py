@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from billing_assets.demo.project import SAMPLE_TOKEN
+from billing_assets.demo.sample import SAMPLE_TOKEN
 
 Row = dict[str, Any]
 

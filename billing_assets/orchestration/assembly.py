@@ -5,11 +5,11 @@ import warnings
 import dagster as dg
 
 from billing_assets.orchestration.automation import alert_sensor, planner_sensor, schedules
-from billing_assets.orchestration.days import asset_key, table_spec
 from billing_assets.orchestration.jobs import Jobs
-from billing_assets.orchestration.resource import Load
-from billing_assets.tables import python_tables
-from billing_assets.warehouse.layout import SNAPSHOTS
+from billing_assets.orchestration.partitions import asset_key, table_spec
+from billing_assets.orchestration.resources import Load
+from billing_assets.warehouse.stored_format import SNAPSHOTS
+from billing_assets.warehouse.tables import python_tables
 
 # Single-run backfills are marked beta; the design depends on them and the Dagster version is pinned.
 warnings.filterwarnings("ignore", category=dg.BetaWarning)

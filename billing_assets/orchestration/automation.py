@@ -12,17 +12,17 @@ from typing import Any
 
 import dagster as dg
 
-from billing_assets.errors import NothingBuiltError, WarehouseError
+from billing_assets.connector.source import Source
+from billing_assets.core.days import Window
+from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
-from billing_assets.orchestration.resource import Load, connected
-from billing_assets.planner.dbt_files import code_fingerprint, digest
-from billing_assets.planner.plan import Step, read_plan
+from billing_assets.orchestration.resources import Load, connected
+from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
+from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.pipeline.run_log import sources_tried
 from billing_assets.project import Project
-from billing_assets.run_log import sources_tried
-from billing_assets.vendors.source import Source
-from billing_assets.warehouse.published import DamagedCopyError
-from billing_assets.window import Window
+from billing_assets.warehouse.duckdb.published import DamagedCopyError
 
 _TICK_SECONDS = 10
 _QUIET_POLL = timedelta(hours=13)  # Longer than the default wait between ingests, so that it normally adds nothing.
@@ -96,7 +96,7 @@ def planner_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
         try:
             return _plan_runs(context, load, jobs, dict(cursor))
         except WarehouseError as error:
-            # Sending takes a turn on the warehouse, which either repairs the published copy or tells of the outage.
+            # Sending takes the warehouse's lock, which either repairs the published copy or tells of the outage.
             send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)})
             cursor["retry_at"] = (now + _RETRY_AFTER).timestamp()
             return dg.SensorResult([send.request()], cursor=json.dumps(cursor))

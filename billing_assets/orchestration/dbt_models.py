@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from billing_assets.atomic import write_whole
+from billing_assets.core.atomic import write_whole
 
 
 class Model(BaseModel):

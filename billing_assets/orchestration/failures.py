@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from billing_assets.errors import BillingError
-from billing_assets.run_log import StageFailedError
+from billing_assets.core.errors import BillingError
+from billing_assets.pipeline.run_log import StageFailedError
 
 _ALERTED = "alert_raised"
 

@@ -11,17 +11,17 @@ from typing import Any
 import dagster as dg
 
 from billing_assets.alerts.delivery import send_unsent
+from billing_assets.alerts.failures import crash
 from billing_assets.checks.runner import all_checks
-from billing_assets.errors import BillingError
-from billing_assets.failure_alerts import crash
-from billing_assets.orchestration import built_assets, check_assets, raw_assets
-from billing_assets.orchestration.days import asset_key, days_config, range_tags
+from billing_assets.connector.source import Source
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError
+from billing_assets.orchestration import asset_checks, dbt_assets, raw_assets
 from billing_assets.orchestration.failures import explained_failures
-from billing_assets.orchestration.resource import Load
-from billing_assets.planner.plan import Step
+from billing_assets.orchestration.partitions import asset_key, days_config, range_tags
+from billing_assets.orchestration.resources import Load
+from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
-from billing_assets.vendors.source import Source
-from billing_assets.window import Window
 
 INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", "send_alerts"
 LIGHT_TAG = "billing/queries_only"
@@ -68,9 +68,9 @@ class Jobs:
         partitions = dg.DailyPartitionsDefinition(start_date=str(project.settings.start_date), end_offset=1)
         self.source_types = {source.type: type(source) for source in project.sources}
         self.raw = [raw_assets.raw_assets(kind, load, partitions) for kind in self.source_types.values()]
-        self.built = built_assets.BuiltAssets(project, load, partitions)
+        self.built = dbt_assets.BuiltAssets(project, load, partitions)
         self._checks = all_checks(project)
-        self.checks = check_assets.check_assets(self._checks, load)
+        self.checks = asset_checks.check_assets(self._checks, load)
         own_checks = dg.AssetSelection.checks(self.checks)
 
         @dg.op
@@ -112,7 +112,7 @@ class Jobs:
         keys = sorted(self.built.query_keys) if work.queries_only else None
         return Run(
             BUILD,
-            {built_assets.OP_NAME: {} if as_partitions else days_config(work.window)},
+            {dbt_assets.OP_NAME: {} if as_partitions else days_config(work.window)},
             assets=keys,
             checks=[test.key for test in self.built.tests.values() if test.asset_key in keys] if keys else None,
             partitions=work.window if as_partitions else Window.ending(work.window.last, 1),
@@ -120,11 +120,11 @@ class Jobs:
         )
 
     def check(self, work: Step) -> Run:
-        light = [check_assets.check_key(check) for check in self._checks if check.is_about_queries]
+        light = [asset_checks.check_key(check) for check in self._checks if check.is_about_queries]
         only = light if work.queries_only and light else None
         return Run(
             CHECK,
-            {check_assets.OP_NAME: days_config(work.window)},
+            {asset_checks.OP_NAME: days_config(work.window)},
             assets=[] if only else None,
             checks=only,
             tags=_light_tags(bool(only)),

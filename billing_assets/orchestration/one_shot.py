@@ -6,15 +6,15 @@ from pathlib import Path
 
 import dagster as dg
 
-from billing_assets.breakdown import is_light_run
-from billing_assets.errors import SettingsError
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import Jobs, Run
-from billing_assets.planner.plan import Plan, read_plan
+from billing_assets.pipeline.breakdown import is_light_run
+from billing_assets.pipeline.planner.plan import Plan, read_plan
+from billing_assets.pipeline.run_log import batched
 from billing_assets.project import Project
-from billing_assets.run_log import batched
-from billing_assets.window import Window
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

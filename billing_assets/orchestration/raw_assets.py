@@ -6,13 +6,13 @@ from datetime import date
 
 import dagster as dg
 
-from billing_assets.ingest.ledger import day_totals
-from billing_assets.ingest.load import load_source
-from billing_assets.orchestration.days import Days, asset_key, is_watched, materialized, table_spec
-from billing_assets.orchestration.resource import Load, step
-from billing_assets.run_log import StageFailedError, batched, logged
-from billing_assets.vendors.source import Source
-from billing_assets.window import Window
+from billing_assets.connector.source import Source
+from billing_assets.core.days import Window
+from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
+from billing_assets.orchestration.resources import Load, step
+from billing_assets.pipeline.ingest.ledger import day_totals
+from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.pipeline.run_log import StageFailedError, batched, logged
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""The only queries that the CLI and the web app run."""
+"""Every question that the CLI and the web app can ask, and the export."""

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby
 
-from billing_assets.completeness import SourceDay, describe_gaps, source_days
-from billing_assets.errors import NothingBuiltError
+from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
+from billing_assets.core.days import Window, midnight
+from billing_assets.core.errors import NothingBuiltError
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
-from billing_assets.tables.runs import BUILT_DAYS, PIPELINE_RUNS
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window, midnight
+from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
+from billing_assets.warehouse.tables.runs import BUILT_DAYS, PIPELINE_RUNS
 
 MOST_ROWS = 200
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from billing_assets.completeness import cost_days, describe_gaps
-from billing_assets.incidents.incident import Incident
-from billing_assets.incidents.record import read_incidents
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.alerts import COST_ANOMALIES
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 _ID = Column("incident_id", "Incident")
 _DAY_COLUMNS = (

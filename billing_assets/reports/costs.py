@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from billing_assets.completeness import SourceDay, cost_days, describe_gaps, total_status
-from billing_assets.errors import SettingsError
-from billing_assets.money import ZERO
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
 
 _COARSE = ("source", "vendor", "env", "app", "service", "service_category", "charge_category", "cost_basis")
 DIMENSIONS = (*_COARSE, "project", "sku", "resource_id")

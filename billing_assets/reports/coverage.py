@@ -1,13 +1,13 @@
 """`billing report coverage`."""
 
-from billing_assets.analysis.coverage import LIMIT, largest_unmatched, share
-from billing_assets.analysis.suggested_rules import in_paste_order, suggest_rules
-from billing_assets.completeness import cost_days, describe_gaps
+from billing_assets.analysis.attribution.coverage import LIMIT, largest_unmatched, share
+from billing_assets.analysis.attribution.suggested_rules import in_paste_order, suggest_rules
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
 
 _SUMS = (
     Column("cost_usd", "Cost", "money"),

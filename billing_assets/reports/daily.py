@@ -1,11 +1,11 @@
 """`billing report daily`."""
 
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
 
 _DAY = Column("usage_date", "Day")
 _VENDOR = Column("vendor", "Vendor")

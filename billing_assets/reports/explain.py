@@ -6,15 +6,15 @@ from datetime import date
 from decimal import Decimal
 from itertools import filterfalse
 
-from billing_assets.analysis.comparable import FeesLeftOut, LeftOut, awaited_tax, days_left_out, fees_left_out
-from billing_assets.analysis.drivers import AMOUNTS, add_up, largest_first
-from billing_assets.analysis.period_sums import read_period_sums
-from billing_assets.completeness import SourceDay, cost_days, feed_name, list_days
-from billing_assets.money import ZERO
+from billing_assets.analysis.change.comparable import FeesLeftOut, LeftOut, awaited_tax, days_left_out, fees_left_out
+from billing_assets.analysis.change.drivers import AMOUNTS, add_up, largest_first
+from billing_assets.analysis.change.period_sums import read_period_sums
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed_name, list_days
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import DAY, Window
 
 _ITEM = (
     Column("vendor", "Vendor"),

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from billing_assets.completeness import cost_days, describe_gaps
-from billing_assets.money import ZERO
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.alerts import BUDGET_STATUS
-from billing_assets.tables.forecast import FORECAST_MONTH_END
-from billing_assets.tables.schema import Table
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.alerts import BUDGET_STATUS
+from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
+from billing_assets.warehouse.tables.schema import Table
 
 _SHORT_HISTORY_DAYS = 14
 

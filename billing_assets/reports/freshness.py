@@ -1,12 +1,12 @@
 """`billing report freshness`."""
 
+from billing_assets.analysis.completeness.days import list_days
 from billing_assets.checks.freshness import read_freshness
-from billing_assets.completeness import list_days
+from billing_assets.core.days import Window
+from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.run_log import failing_sources
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
 
 COLUMNS = (
     Column("source", "Source"),

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
-from billing_assets.completeness import SourceDay
-from billing_assets.money import ZERO, dollars
+from billing_assets.analysis.completeness.days import SourceDay
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
-from billing_assets.tables.runs import DAILY_TOTALS
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.runs import DAILY_TOTALS
 
 PREFIX = "Not included:"
 

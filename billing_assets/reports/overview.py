@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from billing_assets.analysis.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
-from billing_assets.completeness import describe_gaps, feed_name
-from billing_assets.money import ZERO
+from billing_assets.analysis.change.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
+from billing_assets.analysis.completeness.days import describe_gaps, feed_name
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
 from billing_assets.reports.explain import default_baseline, default_window
@@ -14,7 +15,6 @@ from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
 
 _ITEM = ("source", "vendor", "charge_category")
 _CHANGE = (

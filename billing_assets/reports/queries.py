@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import date
 
-from billing_assets.completeness import list_days
-from billing_assets.incidents.incident import DAYS_A_MONTH
-from billing_assets.money import ZERO, dollars
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.analysis.completeness.days import list_days
+from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD
+from billing_assets.analysis.query_costs.ranking import by_owner, by_table, monthly_spend, read_shapes, tables_of
+from billing_assets.analysis.query_costs.savings import Finding
+from billing_assets.analysis.query_costs.table_layouts import read_layouts
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
-from billing_assets.queries.layouts import read_layouts
-from billing_assets.queries.own_cost import OWN_BUDGET_USD
-from billing_assets.queries.ranking import by_owner, by_table, monthly_spend, read_shapes, tables_of
-from billing_assets.queries.savings import Finding
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.loads import LOAD_LEDGER
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 DIAGNOSED_SHAPES = 10
 LAYOUT_DAYS = 35
@@ -94,7 +94,7 @@ def _advise(
     dearest = sorted(owners.values(), key=lambda rows: -sum(row["cost_usd"] for row in rows))[:DIAGNOSED_SHAPES]
     if not dearest:
         return [], []
-    from billing_assets.queries.diagnosis import diagnose  # sqlglot is slow to import
+    from billing_assets.analysis.query_costs.diagnosis import diagnose  # sqlglot is slow to import
 
     seen = Window.inclusive(window.last, project.today).reaching_back(LAYOUT_DAYS)
     layouts = {layout.table_id: layout for layout in read_layouts(reader, seen)}

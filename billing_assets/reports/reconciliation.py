@@ -6,16 +6,16 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.completeness import SourceDay, cost_days, describe_gaps, total_status
-from billing_assets.money import ZERO
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.analysis.vendor_figures import Comparison, compare_figures
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.runs import DAILY_TOTALS
-from billing_assets.vendor_figures import Comparison, compare_figures
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import DAY, Window
+from billing_assets.warehouse.tables.runs import DAILY_TOTALS
 
 DEFAULT_DAYS = 45
 

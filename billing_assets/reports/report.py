@@ -8,9 +8,9 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
-from billing_assets.money import dollars, plain
-from billing_assets.sizes import show_bytes
-from billing_assets.window import Window
+from billing_assets.core.days import Window
+from billing_assets.core.money import dollars, plain
+from billing_assets.core.sizes import show_bytes
 
 Kind = Literal["text", "money", "change", "share", "number", "bytes", "time"]
 

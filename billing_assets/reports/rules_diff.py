@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from billing_assets.analysis.coverage import share
-from billing_assets.analysis.rules_diff import Diff, diff_rules
-from billing_assets.completeness import cost_days, describe_gaps
+from billing_assets.analysis.attribution.coverage import share
+from billing_assets.analysis.attribution.rules_diff import Diff, diff_rules
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps
 from billing_assets.config.settings import Settings, read_toml
-from billing_assets.errors import SettingsError
-from billing_assets.money import ZERO, dollars
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Row
-from billing_assets.window import Window
 
 _MOVES = (
     Column("from_env", "From env"),
@@ -50,7 +50,7 @@ def read_proposal(file: Path, current: Settings) -> Settings:
 def build(project: Project, proposed: Settings, window: Window) -> Report:
     with project.reader() as reader:
         gaps = describe_gaps(cost_days(reader, project, window))
-    # DuckDB's published copy holds only the marts, so there the line items need the warehouse's turn.
+    # DuckDB's published copy holds only the marts, so there the line items need the warehouse's lock.
     with project.warehouse() if project.dialect.engine == "duckdb" else project.reader() as reader:
         diff = diff_rules(reader, project.settings, proposed, window)
     if not diff.before.costs:

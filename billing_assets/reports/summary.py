@@ -1,12 +1,12 @@
 """What `billing demo` prints: the last 30 days, and what was flagged."""
 
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 
 def summarize(reader: Reader, project: Project) -> Report:

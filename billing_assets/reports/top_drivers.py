@@ -1,11 +1,11 @@
 """`billing report top-drivers`."""
 
-from billing_assets.completeness import cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps, total_status
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
-from billing_assets.window import Window
 
 COLUMNS = (
     Column("cost_rank", "#", "number"),

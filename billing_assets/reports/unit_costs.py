@@ -3,14 +3,14 @@
 from collections import defaultdict
 from datetime import date
 
-from billing_assets.completeness import SourceDay, describe_gaps, source_days
-from billing_assets.money import ZERO
+from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.left_out import describe_left_out
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.window import Window
 
 UNALLOCATED = "unallocated"
 

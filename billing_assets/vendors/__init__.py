@@ -1,1 +1,1 @@
-"""A folder per source, and what they share. Nothing here knows of Dagster."""
+"""A folder per source, and nothing else. Nothing here knows of Dagster."""

@@ -4,9 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from billing_assets.money import stored
-from billing_assets.tables.schema import ColumnType, Table
+from billing_assets.core.money import stored
 from billing_assets.warehouse.interface import Rows
+from billing_assets.warehouse.tables.schema import ColumnType, Table
 
 _TYPES: dict[ColumnType, Any] = {
     "string": pa.string(),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from billing_assets.tables.schema import ColumnType
-from billing_assets.window import Window
+from billing_assets.core.days import Window
+from billing_assets.warehouse.tables.schema import ColumnType
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Protocol
 
-from billing_assets.tables.schema import Table
+from billing_assets.core.days import Window
 from billing_assets.warehouse.dialect import Dialect
-from billing_assets.window import Window
+from billing_assets.warehouse.tables.schema import Table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -66,4 +66,4 @@ class Warehouse(Reader, Protocol):
         """Swap the rows whose date `column` lies in the window."""
 
     def lent_to_dbt(self) -> AbstractContextManager[None]:
-        """Keep the turn, but let dbt open the warehouse."""
+        """Keep the lock, but let dbt open the warehouse."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
-from billing_assets.tables.loads import LOAD_LEDGER, SOURCE_MEMOS
-from billing_assets.tables.schema import ColumnType
+from billing_assets.core.days import DAY, midnight
 from billing_assets.warehouse.interface import Warehouse
-from billing_assets.window import DAY, midnight
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_MEMOS
+from billing_assets.warehouse.tables.schema import ColumnType
 
 _FOCUS = "billing_raw.focus_cost_and_usage_raw"
 _NEW_FOCUS_COLUMNS: Mapping[str, ColumnType] = {

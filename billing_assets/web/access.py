@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from itsdangerous import BadSignature, Signer
 from starlette.requests import HTTPConnection
 
-from billing_assets.loopback import is_loopback
+from billing_assets.core.loopback import is_loopback
 
 TOKEN_VARIABLE = "BILLING_ADMIN_TOKEN"
 SESSION_COOKIE = "billing_session"

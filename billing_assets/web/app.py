@@ -14,10 +14,10 @@ from billing_assets.project import Project
 from billing_assets.web.access import Lock
 from billing_assets.web.api import routes as api
 from billing_assets.web.guard import Guard, sign_in_routes
-from billing_assets.web.layout import PLOTLY_PATH, STATIC, render
 from billing_assets.web.pages import routes as pages
 from billing_assets.web.problems import explain_problems
 from billing_assets.web.reference import describe_routes
+from billing_assets.web.rendering import PLOTLY_PATH, STATIC, render
 from billing_assets.web.replies import Replies
 from billing_assets.web.workers import Workers
 

@@ -8,9 +8,9 @@ from html import escape
 from itertools import takewhile
 from typing import Any
 
-from billing_assets.money import ZERO, dollars, plain
+from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.money import ZERO, dollars, plain
 from billing_assets.reports.report import json_value
-from billing_assets.window import DAY, Window, runs_of
 
 Row = Mapping[str, Any]
 Trace = dict[str, Any]

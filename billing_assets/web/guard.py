@@ -8,8 +8,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from billing_assets.web.access import SESSION_COOKIE, SESSION_LENGTH, TOKEN_VARIABLE, Lock, names_this_machine
-from billing_assets.web.layout import NAVIGATION, render
 from billing_assets.web.problems import is_for_api, problem
+from billing_assets.web.rendering import NAVIGATION, render
 
 OPEN_PATHS = ("/healthz", "/sign-in")
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}

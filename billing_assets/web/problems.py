@@ -7,8 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from billing_assets.errors import NothingBuiltError, SettingsError, WarehouseError
-from billing_assets.web.layout import render
+from billing_assets.core.errors import NothingBuiltError, SettingsError, WarehouseError
+from billing_assets.web.rendering import render
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from billing_assets.errors import SettingsError
-from billing_assets.window import Window
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 
 Dimension = Literal[
     "source",

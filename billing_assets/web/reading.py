@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from billing_assets.errors import SettingsError
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project
 from billing_assets.reports.activity import last_built_at
 from billing_assets.reports.report import Section
-from billing_assets.tables.schema import Table
 from billing_assets.warehouse.interface import Parameter, Reader, Row
+from billing_assets.warehouse.tables.schema import Table
 from billing_assets.web.cache import Cache
 from billing_assets.web.questions import Question
-from billing_assets.window import Window
 
 if TYPE_CHECKING:
     import pyarrow as pa

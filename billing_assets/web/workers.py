@@ -13,7 +13,7 @@ from threading import Lock, Thread
 from typing import TypeVar
 
 from billing_assets.config.settings import Settings
-from billing_assets.errors import WarehouseError
+from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
 
 T = TypeVar("T")

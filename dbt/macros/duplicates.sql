@@ -1,5 +1,5 @@
 {#
-    Cost that arrives through two sources counts once. `billing_assets/duplicates` decides which copy, and
+    Cost that arrives through two sources counts once. `billing_assets/analysis/duplicates` decides which copy, and
     writes that to `ops.duplicate_costs`. Unless two sources share a vendor, none of this is in the SQL.
 #}
 

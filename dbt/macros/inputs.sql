@@ -1,7 +1,7 @@
 {#
     Settings arrive in the environment, not as vars: dbt renders vars as Jinja, which would run
     outside text, and parses the whole project again whenever one changes.
-    `billing_assets/planner/inputs.py` says what each input holds.
+    `billing_assets/pipeline/planner/inputs.py` says what each input holds.
 #}
 
 {% macro build_input(name, while_parsing=[]) %}

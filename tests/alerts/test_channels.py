@@ -16,12 +16,12 @@ from billing_assets.alerts import channel
 from billing_assets.alerts.delivery import Sent, send_unsent
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.alerts.slack_message import slack_message
-from billing_assets.doctor import probe_channels
-from billing_assets.errors import SettingsError
-from billing_assets.warehouse.duckdb_store import DuckDbWarehouse
+from billing_assets.checks.doctor import probe_channels
+from billing_assets.core.errors import SettingsError
+from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from tests.alerts.servers import BOT_TOKEN, PASSWORD, WEBHOOK_SECRET, dripping_server, mail_server, slack_server
-from tests.bigquery.site import BigQuerySite
 from tests.harness import Site
+from tests.warehouse.bigquery.site import BigQuerySite
 
 START = "start_date = 2026-06-01\n"
 NASTY = "<!channel> & <http://x|y>"
@@ -180,7 +180,7 @@ def test_a_mail_server_that_drips_misses_the_deadline_unless_it_has_taken_the_ma
 
 @pytest.mark.parametrize("kind", [Site, pytest.param(BigQuerySite, marks=pytest.mark.slow)])
 def test_the_warehouse_is_free_while_sending_and_a_second_run_sends_nothing_twice(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("billing_assets.warehouse.bigquery_lease._POLL_SECONDS", 0.05)
+    monkeypatch.setattr("billing_assets.warehouse.bigquery.lease._POLL_SECONDS", 0.05)
     site, seen, second = kind(tmp_path).configure(START), [], []
     with slack_server() as slack, ThreadPoolExecutor(1) as pool:
         site.environ["SLACK_WEBHOOK_URL"] = slack.webhook

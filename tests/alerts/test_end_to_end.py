@@ -7,12 +7,12 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.alerts.delivery import send_unsent
+from billing_assets.alerts.incidents.record import accept_incident, read_incidents
 from billing_assets.checks.anomalies import CHECK
 from billing_assets.checks.budgets import OWN_BUDGET
-from billing_assets.errors import SettingsError
-from billing_assets.incidents.record import accept_incident, read_incidents
+from billing_assets.core.days import DAY, Window, midnight
+from billing_assets.core.errors import SettingsError
 from billing_assets.reports import anomalies, forecast
-from billing_assets.window import DAY, Window, midnight
 from tests.alerts.servers import slack_server
 from tests.harness import Site
 from tests.samples import FOCUS_HEADER, focus_csv
@@ -167,7 +167,7 @@ def test_accepting_ends_an_incident_and_a_rule_change_withdraws_the_rest(story):
 
 
 def test_the_demo_has_its_two_incidents_and_no_other(demo):
-    with demo.project.reader() as reader:
+    with demo.sample.reader() as reader:
         found = [each for each in read_incidents(reader) if each.detector == "anomaly"]
     assert [(each.vendor, each.status) for each in found] == [("anthropic", "closed"), ("gcp", "open")]
     assert any("24 → 288 runs a day" in line for line in found[1].lines)

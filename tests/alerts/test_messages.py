@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from billing_assets.anomalies.wording import episode_incident
-from billing_assets.incidents.messages import announce
-from tests.alerts.days import day, episodes, series
+from billing_assets.alerts.incidents.messages import announce
+from billing_assets.analysis.anomalies.wording import episode_incident
+from tests.analysis.days import day, episodes, series
 
 
 def incidents(values):

@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.money import dollars, plain
+from billing_assets.core.days import Window, runs_of
+from billing_assets.core.money import dollars, plain
 from billing_assets.reports.report import Column, Section
-from billing_assets.window import Window, runs_of
 
 
 @pytest.mark.parametrize(

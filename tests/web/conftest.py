@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 import pytest
 from playwright.sync_api import sync_playwright
 
+from billing_assets.core.days import Window
 from billing_assets.web.workers import Processes
-from billing_assets.window import Window
 from tests.harness import Site
 from tests.samples import focus_csv
 from tests.web.serving import HOSTILE, serving

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from billing_assets.loopback import is_loopback
+from billing_assets.core.loopback import is_loopback
 from billing_assets.web.access import SESSION_COOKIE
-from billing_assets.web.layout import PLOTLY_PATH
+from billing_assets.web.rendering import PLOTLY_PATH
 from tests.harness import Site
 from tests.web.serving import API, PAGES, TOKEN, serving
 

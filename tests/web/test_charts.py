@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.core.days import Window
 from billing_assets.web import charts
-from billing_assets.window import Window
 
 JUNE = Window.month_of(date(2026, 6, 1))
 FORECAST = dict.fromkeys(("forecast_low_usd", "forecast_usd", "forecast_high_usd"), Decimal(30))

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from billing_assets.web.workers import Processes
-from tests.bigquery.site import BigQuerySite
+from tests.warehouse.bigquery.site import BigQuerySite
 from tests.web.serving import PAGES, get, serving
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from playwright.sync_api import expect
 
-from billing_assets.money import dollars
+from billing_assets.core.money import dollars
 from tests.web.serving import HOSTILE, PAGES, TOKEN, csv_rows, serving
 
 pytestmark = pytest.mark.slow
@@ -136,7 +136,7 @@ def test_queries_opens_on_the_tile_with_its_diagnosis_and_saving(page, demo, dem
 
 def test_health_lists_every_source_run_and_alert(page, demo, demo_server):
     visit(page, demo_server, "/health")
-    names = {source.name for source in demo.project.sources}
+    names = {source.name for source in demo.sample.sources}
     assert set(column(page, "freshness.sources", "source")) == names <= set(column(page, "activity.runs", "source"))
     assert set(column(page, "activity.alerts", "title")) == {alert["title"] for alert in demo.alerts()}
     assert "github" in column(page, "reconciliation.cycles", "source")

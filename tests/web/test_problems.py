@@ -2,7 +2,7 @@ from unittest import mock
 
 import pytest
 
-from billing_assets.errors import WarehouseError
+from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
 from tests.harness import Site
 from tests.web.serving import API, PAGES, serving

@@ -10,9 +10,9 @@ import typer
 
 from billing_assets.cli.commands.run import run_pipeline
 from billing_assets.cli.output import progress, say, show
-from billing_assets.errors import SettingsError
-from billing_assets.starter import DAGSTER_FILES, starter_text, write_new
-from billing_assets.window import utc_now
+from billing_assets.cli.starter import DAGSTER_FILES, starter_text, write_new
+from billing_assets.core.days import utc_now
+from billing_assets.core.errors import SettingsError
 
 
 def demo(
@@ -22,7 +22,7 @@ def demo(
     ] = None,
 ) -> None:
     """Run a sample company end to end, with no credentials and no network."""
-    from billing_assets.loading import load_project
+    from billing_assets.project import load_project
     from billing_assets.reports.summary import summarize
 
     folder = folder or Path("billing-demo" if _has_real_settings(Path()) else ".")

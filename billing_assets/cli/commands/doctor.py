@@ -8,7 +8,7 @@ from billing_assets.cli.output import say
 
 def doctor(context: typer.Context) -> None:
     """Check the settings, the warehouse, each source and the alert channels, and name each fix."""
-    from billing_assets.doctor import examine
+    from billing_assets.checks.doctor import examine
 
     statuses = set()
     for found in examine(open_project(context)):

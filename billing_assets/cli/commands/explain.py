@@ -7,8 +7,8 @@ import typer
 
 from billing_assets.cli.options import From, OutputFormat, To, chosen_days, labelled, open_project, parse_day
 from billing_assets.cli.output import Format, show
-from billing_assets.errors import SettingsError
-from billing_assets.window import DAY, Window
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from billing_assets.project import Project

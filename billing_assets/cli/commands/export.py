@@ -23,7 +23,7 @@ def export(
     last: To = None,
 ) -> None:
     """Write attributed cost as FOCUS 1.2. It covers every day unless given others."""
-    from billing_assets.export.save import save_export
+    from billing_assets.reports.export.save import save_export
 
     project = open_project(context)
     window = chosen_days(project, first, last, default_days=None)

@@ -25,7 +25,7 @@ def list_open(context: typer.Context, output: OutputFormat = Format.TABLE) -> No
 @incidents.command()
 def accept(context: typer.Context, incident_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Take an incident's cost as the new normal: its reminders stop, and later days are judged against it."""
-    from billing_assets.incidents.record import accept_incident
+    from billing_assets.alerts.incidents.record import accept_incident
 
     project = open_project(context)
     with project.warehouse() as warehouse:

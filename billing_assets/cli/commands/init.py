@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from billing_assets.cli.output import say
-from billing_assets.starter import FILES, starter_text, write_new
-from billing_assets.window import utc_now
+from billing_assets.cli.starter import FILES, starter_text, write_new
+from billing_assets.core.days import utc_now
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: this folder.")] = Path()) -> None:

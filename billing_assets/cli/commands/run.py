@@ -8,8 +8,8 @@ import typer
 
 from billing_assets.cli.options import From, To, chosen_days, open_project
 from billing_assets.cli.output import complain, progress, say
-from billing_assets.errors import SettingsError
-from billing_assets.window import Window
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -42,8 +42,8 @@ def run(
 def run_pipeline(
     project: "Project", dagster_home: "str | Path | None", window: Window | None = None, sources: Sequence[str] = ()
 ) -> None:
-    from billing_assets.breakdown import alerting_on_breakdown
-    from billing_assets.transform.build import head_start
+    from billing_assets.pipeline.breakdown import alerting_on_breakdown
+    from billing_assets.pipeline.build.rebuild import head_start
 
     with progress.status("Running"), alerting_on_breakdown(project, sources), head_start(project):
         from billing_assets.orchestration.one_shot import open_instance, run_once

@@ -8,8 +8,8 @@ import typer
 
 from billing_assets.cli.options import open_project
 from billing_assets.cli.output import progress
-from billing_assets.errors import SettingsError
-from billing_assets.loopback import is_loopback
+from billing_assets.core.errors import SettingsError
+from billing_assets.core.loopback import is_loopback
 
 _ADVISED_TOKEN_LENGTH = 20
 

@@ -4,14 +4,14 @@ from datetime import date, timedelta
 from typing import Literal
 
 from billing_assets.config.section import EnvName
-from billing_assets.tables.schema import raw_table
+from billing_assets.connector.api.cycles import open_months_start
+from billing_assets.connector.api.replies import Fault, RefusedError, Reply
+from billing_assets.connector.api.source import ApiSource
+from billing_assets.connector.delivery import Delivery, Record, Stated, json_batch
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.vendors.anthropic import reports
-from billing_assets.vendors.api_replies import Fault, RefusedError, Reply
-from billing_assets.vendors.api_source import ApiSource
-from billing_assets.vendors.cycles import open_months_start
-from billing_assets.vendors.delivery import Delivery, Record, Stated, json_batch
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import DAY, Window, midnight
+from billing_assets.warehouse.tables.schema import raw_table
 
 # Both endpoints fill this one table, so a day read from one replaces the same day from the other.
 COSTS = raw_table("anthropic_cost_report_raw", "Anthropic's cost rows, in cents.", {"payload": "string"})

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import model_validator
 
-from billing_assets.errors import SourceError
-from billing_assets.vendors.api_replies import Amount, Currency, Moment, Shape
-from billing_assets.window import DAY, Window
+from billing_assets.connector.api.replies import Amount, Currency, Moment, Shape
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 _LONGEST_SPAN = 31
 _ANALYTICS_GROUPS = ("workspace_id", "model", "api_key_id", "service_tier", "cost_type", "token_type")

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from billing_assets.config.section import Text
-from billing_assets.files.columns import FileFormat
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.files.columns import FileFormat
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import DAY, Window
 from billing_assets.vendors.bigquery_jobs.tables import LAYOUTS, RUNS, VENDOR
-from billing_assets.vendors.delivery import Delivery
-from billing_assets.vendors.source import FetchContext, Source
-from billing_assets.window import DAY, Window
 
 HISTORY_DAYS = 180
 

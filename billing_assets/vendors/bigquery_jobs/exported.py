@@ -7,21 +7,21 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from uuid import uuid4
 
-from billing_assets.errors import SourceError
-from billing_assets.files.columns import Column, Kind
-from billing_assets.files.listing import DataFile, find_files, no_files
-from billing_assets.files.memory import FileMemory
-from billing_assets.files.reader import FileReader
+from billing_assets.connector.delivery import Batch, Delivery
+from billing_assets.connector.files.columns import Column, Kind
+from billing_assets.connector.files.listing import DataFile, find_files, no_files
+from billing_assets.connector.files.memory import FileMemory
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
 from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
-from billing_assets.vendors.delivery import Batch, Delivery
-from billing_assets.vendors.source import FetchContext
+from billing_assets.warehouse.bigquery.load_filters import read_current_loads
 from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
 from billing_assets.warehouse.interface import Row
-from billing_assets.warehouse.load_filters import read_current_loads
-from billing_assets.window import DAY, Window
 
 
 def _columns(required: Sequence[str], kinds: Mapping[Kind, str]) -> dict[str, Column]:

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from billing_assets.errors import BillingError
-from billing_assets.files.listing import find_files
-from billing_assets.files.reader import FileReader
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.files.listing import find_files
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs, exported, live
-from billing_assets.vendors.bigquery_jobs.layouts import layout_batch
-from billing_assets.vendors.delivery import Delivery
-from billing_assets.vendors.source import FetchContext
+from billing_assets.vendors.bigquery_jobs.table_layouts import layout_batch
 from billing_assets.warehouse.interface import Row
-from billing_assets.window import Window
 
 
 def fetch(source: BigQueryJobs, window: Window, context: FetchContext) -> Delivery:

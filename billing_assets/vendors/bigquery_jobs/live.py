@@ -8,21 +8,21 @@ from functools import partial
 from itertools import islice, product
 from typing import TYPE_CHECKING
 
-from billing_assets.errors import SourceError, WarehouseError
-from billing_assets.files.reader import FileReader
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window, runs_of
+from billing_assets.core.errors import SourceError, WarehouseError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
 from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
-from billing_assets.vendors.delivery import Delivery
-from billing_assets.vendors.source import FetchContext
-from billing_assets.warehouse.cost_guard import is_over_byte_cap, under_byte_cap
+from billing_assets.warehouse.bigquery.byte_cap import is_over_byte_cap, under_byte_cap
 from billing_assets.warehouse.dialect import BIGQUERY
 from billing_assets.warehouse.interface import Row
-from billing_assets.window import Window, runs_of
 
 if TYPE_CHECKING:
-    from billing_assets.warehouse.bigquery_reader import BigQueryReader
+    from billing_assets.warehouse.bigquery.reader import BigQueryReader
 
 # Each dataset costs three reads of 10 MiB a day.
 MOST_TABLES, MOST_DATASETS = 50, 10

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from billing_assets.core.days import Window
 from billing_assets.vendors.bigquery_jobs import shapes
-from billing_assets.warehouse.cost_guard import QUERY_LABELS
+from billing_assets.warehouse.bigquery.byte_cap import QUERY_LABELS
 from billing_assets.warehouse.dialect import Dialect, within
-from billing_assets.window import Window
 
 OWN_QUERIES = QUERY_LABELS["app"]
 """The query id and the owner of everything that this system runs."""

@@ -5,9 +5,9 @@ from datetime import date
 
 import pyarrow as pa
 
-from billing_assets.files.reader import FileReader
+from billing_assets.connector.delivery import Batch, Slice
+from billing_assets.connector.files.reader import FileReader
 from billing_assets.vendors.bigquery_jobs.tables import RUN_COLUMNS, RUNS, VENDOR
-from billing_assets.vendors.delivery import Batch, Slice
 from billing_assets.warehouse.arrow import arrow_schema
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Select

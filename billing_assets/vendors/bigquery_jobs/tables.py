@@ -1,6 +1,6 @@
 """What is stored of jobs and of the tables that they read."""
 
-from billing_assets.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import raw_table
 
 RUNS = raw_table(
     "bigquery_jobs_runs_raw",

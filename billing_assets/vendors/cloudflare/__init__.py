@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from billing_assets.config.section import EnvName
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.api_replies import Fault, Reply
-from billing_assets.vendors.api_source import ApiSource
+from billing_assets.connector.api.replies import Fault, Reply
+from billing_assets.connector.api.source import ApiSource
+from billing_assets.connector.delivery import Batch, Delivery, joined, json_batch
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.vendors.cloudflare import fees, usage
-from billing_assets.vendors.delivery import Batch, Delivery, joined, json_batch
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import DAY, Window, runs_of
+from billing_assets.warehouse.tables.schema import raw_table
 
 USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", {"payload": "string"})
 FEES = raw_table("cloudflare_subscription_fees_raw", "The paid subscriptions of each day.", {"payload": "string"})

@@ -6,15 +6,15 @@ from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from billing_assets.errors import SourceError
-from billing_assets.money import stored
-from billing_assets.vendors.api_replies import Amount, Moment, Shape
-from billing_assets.vendors.cycles import boundary, cycle_of
-from billing_assets.vendors.delivery import Record
-from billing_assets.window import DAY, Window
+from billing_assets.connector.api.cycles import boundary, cycle_of
+from billing_assets.connector.api.replies import Amount, Moment, Shape
+from billing_assets.connector.delivery import Record
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
+from billing_assets.core.money import stored
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 REMEMBERED = 366 * DAY
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
-from billing_assets.errors import SourceError
-from billing_assets.vendors.api_replies import Amount, Currency, DeniedError, Moment, Quantity, RefusedError, Shape
-from billing_assets.vendors.cycles import cycle_of, cycles_over
-from billing_assets.vendors.delivery import Record, Stated
-from billing_assets.window import DAY, Window
+from billing_assets.connector.api.cycles import cycle_of, cycles_over
+from billing_assets.connector.api.replies import Amount, Currency, DeniedError, Moment, Quantity, RefusedError, Shape
+from billing_assets.connector.delivery import Record, Stated
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 SURELY_KEPT = 90 * DAY
 """Cloudflare states no history depth. Beyond this, silence is not taken for $0."""

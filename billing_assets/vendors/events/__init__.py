@@ -6,11 +6,11 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from billing_assets.config.section import BigQueryTable, Text
-from billing_assets.files.columns import FileFormat
-from billing_assets.vendors.delivery import Delivery
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.files.columns import FileFormat
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import DAY, Window
 from billing_assets.vendors.events.counts import EVENT_COUNTS, EventColumns
-from billing_assets.vendors.source import FetchContext, Source
-from billing_assets.window import DAY, Window
 
 
 class Events(Source, FileFormat):

@@ -6,9 +6,9 @@ from datetime import date
 from typing import Self
 
 from billing_assets.config.section import Section, Text
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.delivery import Slice
+from billing_assets.connector.delivery import Slice
 from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.tables.schema import raw_table
 
 KEYS = ("event_type", "app", "merchant_id", "user_id")
 EVENT_COUNTS = raw_table(

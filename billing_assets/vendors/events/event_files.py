@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from billing_assets.files.columns import Column
-from billing_assets.files.listing import DataFile
-from billing_assets.files.reader import FileReader
-from billing_assets.files.scans import path_literal
+from billing_assets.connector.files.columns import Column
+from billing_assets.connector.files.listing import DataFile
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.files.scans import path_literal
 from billing_assets.vendors.events.counts import DAY_SUMS, KEYS, LINE_ID, EventColumns, Summary
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Ends, Fingerprint, Mark, Piece
 from billing_assets.warehouse.dialect import DUCKDB, day_literal

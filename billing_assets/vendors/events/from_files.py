@@ -5,19 +5,19 @@ from datetime import date, datetime
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from billing_assets.files.listing import DataFile, find_files, no_files
-from billing_assets.files.memory import FileMemory
-from billing_assets.files.reader import FileReader
-from billing_assets.vendors.delivery import Batch, Delivery, Slice
+from billing_assets.connector.delivery import Batch, Delivery, Slice
+from billing_assets.connector.files.listing import DataFile, find_files, no_files
+from billing_assets.connector.files.memory import FileMemory
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window, runs_of
 from billing_assets.vendors.events.copies import Export, describe_copy, find_originals, without_lesser_copies
 from billing_assets.vendors.events.counts import EVENT_COUNTS, Summary
 from billing_assets.vendors.events.event_files import EventFiles
 from billing_assets.vendors.events.overlap import SharedDay
 from billing_assets.vendors.events.pieces import MINUTE, WHOLE_DAY, Facts, Piece, grouped
-from billing_assets.vendors.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Select
-from billing_assets.window import Window, runs_of
 
 if TYPE_CHECKING:
     from billing_assets.vendors.events import Events

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from billing_assets.files.memory import as_runs, days_from
-from billing_assets.files.reader import FileReader
-from billing_assets.vendors.delivery import Batch, Delivery, Slice
+from billing_assets.connector.delivery import Batch, Delivery, Slice
+from billing_assets.connector.files.memory import as_runs, days_from
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window
 from billing_assets.vendors.events.counts import DAY_SUMS, EVENT_COUNTS, KEYS, LINE_ID, Summary, emptied
 from billing_assets.vendors.events.table_sql import TableSql
-from billing_assets.vendors.source import FetchContext
-from billing_assets.warehouse.bigquery_reader import BigQueryReader, explained
-from billing_assets.warehouse.bigquery_submit import PATIENCE
+from billing_assets.warehouse.bigquery.reader import BigQueryReader, explained
+from billing_assets.warehouse.bigquery.submit import PATIENCE
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Row, Select
-from billing_assets.window import Window
 
 if TYPE_CHECKING:
     from billing_assets.vendors.events import Events

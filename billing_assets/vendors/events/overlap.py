@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from billing_assets.errors import SourceError
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.events.copies import CLEARLY_APART
 from billing_assets.vendors.events.event_files import EventFiles
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Mark, Piece

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import TypeAdapter
 
-from billing_assets.files.columns import Column
-from billing_assets.files.head import find_header, read_head
-from billing_assets.files.listing import DataFile
-from billing_assets.vendors.delivery import Slice
+from billing_assets.connector.delivery import Slice
+from billing_assets.connector.files.columns import Column
+from billing_assets.connector.files.head import find_header, read_head
+from billing_assets.connector.files.listing import DataFile
 from billing_assets.vendors.events.counts import Summary
 
 Key = TypeVar("Key")

@@ -8,11 +8,11 @@ from datetime import date
 from google.cloud import bigquery
 
 from billing_assets.config.section import suggest
-from billing_assets.errors import SourceError
+from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.events.counts import KEYS, EventColumns
-from billing_assets.warehouse.bigquery_reader import quoted
+from billing_assets.warehouse.bigquery.reader import quoted
 from billing_assets.warehouse.dialect import BIGQUERY, within
-from billing_assets.window import DAY, Window, runs_of
 
 _TIME_TYPES = ("TIMESTAMP", "DATETIME", "DATE")
 _RECORD_TYPES = ("RECORD", "STRUCT")

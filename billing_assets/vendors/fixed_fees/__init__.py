@@ -8,10 +8,10 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from billing_assets.config.section import Day, Section, Text
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.delivery import Delivery, Record, joined, json_batch
-from billing_assets.vendors.source import FetchContext, Source
-from billing_assets.window import Window
+from billing_assets.connector.delivery import Delivery, Record, joined, json_batch
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import Window
+from billing_assets.warehouse.tables.schema import raw_table
 
 FEES = raw_table("fixed_fees_days_raw", "The fixed fees in force on each day.", {"payload": "string"})
 

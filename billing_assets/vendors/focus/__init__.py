@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 from billing_assets.config.section import Text
-from billing_assets.files.exports.layout import ExportSource
-from billing_assets.vendors.delivery import Delivery
-from billing_assets.vendors.focus.layout import LAYOUT, ROWS
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import Window
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.exports.layout import ExportSource
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window
+from billing_assets.vendors.focus.columns import LAYOUT, ROWS
 
 
 class Focus(ExportSource):
@@ -21,12 +21,12 @@ class Focus(ExportSource):
     """For a provider whose each file holds only what is new."""
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
-        from billing_assets.files.exports.deliver import deliver
+        from billing_assets.connector.exports.deliver import deliver
 
         return deliver(self, LAYOUT, self.path, window, context, self.append_only)
 
     def probe(self, context: FetchContext) -> str:
-        from billing_assets.files.exports.deliver import probe
+        from billing_assets.connector.exports.deliver import probe
 
         return probe(self, LAYOUT, self.path, context)
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Self
 from pydantic import Field, model_validator
 
 from billing_assets.config.section import BigQueryTable, Text
-from billing_assets.files.exports.layout import ExportSource
-from billing_assets.vendors.delivery import Delivery
-from billing_assets.vendors.gcp.layout import LAYOUT, ROWS
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import Window
+from billing_assets.connector.delivery import Delivery
+from billing_assets.connector.exports.layout import ExportSource
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import Window
+from billing_assets.vendors.gcp.columns import LAYOUT, ROWS
 
 if TYPE_CHECKING:
     from billing_assets.vendors.gcp.live import LiveExport
@@ -35,14 +35,14 @@ class Gcp(ExportSource):
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         if self.path:
-            from billing_assets.files.exports.deliver import deliver
+            from billing_assets.connector.exports.deliver import deliver
 
             return deliver(self, LAYOUT, self.path, window, context)
         return self._live(context).fetch(window)
 
     def probe(self, context: FetchContext) -> str:
         if self.path:
-            from billing_assets.files.exports.deliver import probe
+            from billing_assets.connector.exports.deliver import probe
 
             return probe(self, LAYOUT, self.path, context)
         return self._live(context).probe()

@@ -9,20 +9,20 @@ from typing import Any
 import pyarrow as pa
 from google.api_core.exceptions import Forbidden, NotFound
 
-from billing_assets.errors import SourceError, WarehouseError
-from billing_assets.files.columns import FileFormat
-from billing_assets.files.reader import FileReader
-from billing_assets.money import ZERO, plain
-from billing_assets.vendors.delivery import Batch, Delivery, Slice, Stated
-from billing_assets.vendors.gcp.layout import ROWS
+from billing_assets.connector.delivery import Batch, Delivery, Slice, Stated
+from billing_assets.connector.files.columns import FileFormat
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError, WarehouseError
+from billing_assets.core.money import ZERO, plain
+from billing_assets.vendors.gcp.columns import ROWS
 from billing_assets.vendors.gcp.live_sql import ExportTable
-from billing_assets.vendors.source import FetchContext, Source
 from billing_assets.warehouse.arrow import arrow_schema
-from billing_assets.warehouse.bigquery_reader import explained, quoted
-from billing_assets.warehouse.bigquery_submit import PATIENCE
+from billing_assets.warehouse.bigquery.reader import explained, quoted
+from billing_assets.warehouse.bigquery.submit import PATIENCE
 from billing_assets.warehouse.dialect import BIGQUERY, DUCKDB
 from billing_assets.warehouse.interface import Row, Select
-from billing_assets.window import DAY, Window
 
 # Google does not say whether a correction is filed under its usage day or its export day. The recent
 # partitions, which hold this invoice month and the last, show it either way; a sweep finds older ones.

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from billing_assets.vendors.gcp.layout import COLUMNS, ROWS
+from billing_assets.core.days import Window
+from billing_assets.vendors.gcp.columns import COLUMNS, ROWS
 from billing_assets.warehouse.dialect import BIGQUERY, day_literal
-from billing_assets.window import Window
 
 _USAGE_DATE = "date(billed.usage_start_time)"
 

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from billing_assets.config.section import EnvName
-from billing_assets.errors import SourceError
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.api_replies import Fault, Reply
-from billing_assets.vendors.api_source import ApiSource
-from billing_assets.vendors.cycles import cycles_over, open_months_start
-from billing_assets.vendors.delivery import Batch, Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.connector.api.cycles import cycles_over, open_months_start
+from billing_assets.connector.api.replies import Fault, Reply
+from billing_assets.connector.api.source import ApiSource
+from billing_assets.connector.delivery import Batch, Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.connector.registry import configured_sources
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.fixed_fees import FixedFees
 from billing_assets.vendors.github import plans, usage
-from billing_assets.vendors.registry import configured_sources
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import DAY, Window
+from billing_assets.warehouse.tables.schema import raw_table
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 USAGE = raw_table("github_usage_items_raw", "GitHub's usage lines, gross and net.", {"payload": "string"})
 SEATS = raw_table("github_plan_seats_raw", "The account's plan and seats on each day.", {"payload": "string"})

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from billing_assets.errors import SourceError
-from billing_assets.vendors.api_replies import Moment, Shape
-from billing_assets.window import Window
+from billing_assets.connector.api.replies import Moment, Shape
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SourceError
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 SEAT_USD = Decimal(4)
 """The list price of a month of Pro, and of one seat on Team."""

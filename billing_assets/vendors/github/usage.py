@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
-from billing_assets.errors import SourceError
-from billing_assets.money import ZERO
-from billing_assets.vendors.api_replies import Amount, Quantity, Shape
-from billing_assets.window import Window
+from billing_assets.connector.api.replies import Amount, Quantity, Shape
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SourceError
+from billing_assets.core.money import ZERO
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 
 class _Net(Shape):

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator
 
 from billing_assets.config.section import EnvName, Text
-from billing_assets.errors import SourceError
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.api_replies import Fault, Reply
-from billing_assets.vendors.api_source import ApiSource
-from billing_assets.vendors.cycles import CycleDay, boundary
-from billing_assets.vendors.delivery import Batch, Delivery, Record, VendorFigure, json_batch
+from billing_assets.connector.api.cycles import CycleDay, boundary
+from billing_assets.connector.api.replies import Fault, Reply
+from billing_assets.connector.api.source import ApiSource
+from billing_assets.connector.delivery import Batch, Delivery, Record, VendorFigure, json_batch
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.railway import agent, minimum, queries
 from billing_assets.vendors.railway.prices import PLAN_MINIMUMS, Price, Prices, rate_rows
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import DAY, Window
+from billing_assets.warehouse.tables.schema import raw_table
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 USAGE = raw_table("railway_usage_raw", "Railway's quantities by service and environment.", {"payload": "string"})
 CYCLES = raw_table("railway_cycles_raw", "Each billing cycle and its plan, on its last day.", {"payload": "string"})

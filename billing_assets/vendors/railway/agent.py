@@ -4,7 +4,7 @@ from datetime import date
 
 from pydantic import BaseModel
 
-from billing_assets.window import Window
+from billing_assets.core.days import Window
 
 
 class AgentCost(BaseModel):

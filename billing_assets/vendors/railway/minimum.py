@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from billing_assets.vendors.cycles import Calendar, Term, boundary
+from billing_assets.connector.api.cycles import Calendar, Term, boundary
+from billing_assets.core.days import Window
 from billing_assets.vendors.railway import queries
-from billing_assets.window import Window
 
 Quantities = Mapping[str, Decimal]
 """A day's usage, by measurement."""

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Generic
 
 from pydantic import Field
 
-from billing_assets.vendors.api_replies import Amount, Moment, Shape, ShapeT
+from billing_assets.connector.api.replies import Amount, Moment, Shape, ShapeT
+from billing_assets.core.days import DAY
 from billing_assets.vendors.railway.prices import METERS
-from billing_assets.window import DAY
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 _USAGE = """query DailyUsage($ws: String!, $from: DateTime!, $to: DateTime!) {
   usage(workspaceId: $ws, startDate: $from, endDate: $to, includeDeleted: true,

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from billing_assets.config.section import EnvName
-from billing_assets.errors import SourceError
-from billing_assets.tables.schema import raw_table
-from billing_assets.vendors.api_replies import Fault, Reply
-from billing_assets.vendors.api_source import ApiSource
-from billing_assets.vendors.cycles import Calendar, CycleDay, boundary
-from billing_assets.vendors.delivery import Delivery, Record, VendorFigure, json_batch
+from billing_assets.connector.api.cycles import Calendar, CycleDay, boundary
+from billing_assets.connector.api.replies import Fault, Reply
+from billing_assets.connector.api.source import ApiSource
+from billing_assets.connector.delivery import Delivery, Record, VendorFigure, json_batch
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.resend import volume
-from billing_assets.vendors.source import FetchContext
-from billing_assets.window import DAY, Window
+from billing_assets.warehouse.tables.schema import raw_table
 
 VOLUME = raw_table("resend_daily_volume_raw", "Emails sent by day and domain.", {"payload": "string"})
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from billing_assets.vendors.api_replies import Moment, Shape
-from billing_assets.window import DAY, Window, midnight
+from billing_assets.connector.api.replies import Moment, Shape
+from billing_assets.core.days import DAY, Window, midnight
 
 if TYPE_CHECKING:
-    from billing_assets.vendors.api_client import ApiClient
+    from billing_assets.connector.api.client import ApiClient
 
 Count = Annotated[int, Field(ge=0, lt=10**12)]
 

@@ -4,7 +4,7 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from billing_assets.completeness import TotalStatus
+from billing_assets.analysis.completeness.days import TotalStatus
 from billing_assets.web.api.values import Cost, Envelope, Exact
 
 

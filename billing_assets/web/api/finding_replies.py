@@ -4,8 +4,8 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from billing_assets.completeness import TotalStatus
-from billing_assets.incidents.incident import Status
+from billing_assets.alerts.incidents.incident import Status
+from billing_assets.analysis.completeness.days import TotalStatus
 from billing_assets.web.api.values import Envelope, Exact
 
 

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, Field
 
-from billing_assets.completeness import DayStatus, TotalStatus
+from billing_assets.analysis.completeness.days import DayStatus, TotalStatus
 from billing_assets.web.api.values import Envelope, Exact
 
 

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from billing_assets.completeness import describe_gaps, source_days
+from billing_assets.analysis.completeness.days import describe_gaps, source_days
+from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports import (
     activity,
@@ -32,7 +33,6 @@ from billing_assets.web.problems import API_PREFIX
 from billing_assets.web.questions import DailyQuestion, DriversQuestion, Question, TargetQuestion
 from billing_assets.web.reading import Reading, Reply
 from billing_assets.web.replies import Replies
-from billing_assets.window import Window
 
 DESCRIPTION = (
     "Read-only. Money is a decimal string of US dollars, null is unknown, and days are UTC. "

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, PlainSerializer, WithJsonSchema
 
-from billing_assets.completeness import TotalStatus
-from billing_assets.money import plain
+from billing_assets.analysis.completeness.days import TotalStatus
+from billing_assets.core.money import plain
 
 Exact = Annotated[Decimal, PlainSerializer(plain), WithJsonSchema({"type": "string", "format": "decimal"})]
 

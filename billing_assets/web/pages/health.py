@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from billing_assets.completeness import feed_name
+from billing_assets.analysis.completeness.days import feed_name
 from billing_assets.reports import activity, freshness, reconciliation
 from billing_assets.web.questions import Question
 from billing_assets.web.reading import Reading

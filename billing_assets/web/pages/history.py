@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.config.attribution import UNATTRIBUTED
-from billing_assets.incidents.incident import Incident
-from billing_assets.incidents.record import read_incidents
+from billing_assets.core.days import Window
 from billing_assets.reports import explain, history, top_drivers
 from billing_assets.reports.report import Report
 from billing_assets.web import charts
 from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
 from billing_assets.web.reading import Reading
-from billing_assets.window import Window
 
 GROUPINGS = ("vendor", "env", "app", "service", "resource_id")
 _WAY_DOWN = ("vendor", "service", "resource_id", "sku")

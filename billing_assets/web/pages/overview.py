@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from billing_assets.analysis import coverage
-from billing_assets.incidents.record import read_incidents
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.attribution import coverage
+from billing_assets.core.days import DAY, Window
 from billing_assets.reports import forecast, overview
 from billing_assets.web import charts
 from billing_assets.web.pages.history import most_pressing
 from billing_assets.web.questions import Question, link
 from billing_assets.web.reading import Reading
-from billing_assets.window import DAY, Window
 
 
 def gather(reading: Reading, question: Question) -> dict[str, Any]:

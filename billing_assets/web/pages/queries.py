@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from billing_assets.incidents.record import read_incidents
-from billing_assets.money import ZERO
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.core.money import ZERO
 from billing_assets.reports import queries
 from billing_assets.web.questions import Question
 from billing_assets.web.reading import Reading

@@ -1,7 +1,7 @@
 """The ranges of days that are one click away."""
 
+from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
-from billing_assets.window import DAY, Window
 
 
 def ready_ranges(project: Project) -> dict[str, Window]:

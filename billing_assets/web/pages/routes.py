@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypeVar
 from fastapi import APIRouter, Query, Request, Response
 
 from billing_assets.reports.report import Report
-from billing_assets.web.layout import render
 from billing_assets.web.pages import health, history, overview, queries, unit_economics
 from billing_assets.web.pages.ranges import ready_ranges
 from billing_assets.web.questions import HistoryQuestion, Question
 from billing_assets.web.reading import Reading, Reply
+from billing_assets.web.rendering import render
 from billing_assets.web.replies import Replies
 
 QuestionT = TypeVar("QuestionT", bound=Question)

@@ -5,11 +5,11 @@ from itertools import cycle
 from typing import Any
 
 from billing_assets.config.attribution import UnitMetric
+from billing_assets.core.days import Window
 from billing_assets.reports import unit_costs
 from billing_assets.web import charts
 from billing_assets.web.questions import Question
 from billing_assets.web.reading import Reading
-from billing_assets.window import Window
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,83 @@
+"""An incident as the detector holds it: its frozen baseline and its days."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+from billing_assets.analysis.anomalies.baseline import Baseline
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
+
+Kind = Literal["rise", "drift", "drop"]
+
+DROP_SETTLES_AFTER_DAYS = 7
+
+
+@dataclass(frozen=True)
+class AnomalousDay:
+    day: date
+    expected: Decimal
+    actual: Decimal
+    z_score: Decimal | None = None
+    is_unfinished: bool = False
+
+    @property
+    def excess(self) -> Decimal:
+        return self.actual - self.expected
+
+
+@dataclass
+class Episode:
+    kind: Kind
+    baseline: Baseline
+    anomalous: list[AnomalousDay] = field(default_factory=list)
+    closed_on: date | None = None
+    is_accepted: bool = False
+
+    @property
+    def days(self) -> Window:
+        return Window.inclusive(self.anomalous[0].day, self.anomalous[-1].day)
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.kind == "drop" else 1
+
+    @property
+    def excess(self) -> Decimal:
+        return sum((each.excess for each in self.anomalous), ZERO)
+
+    @property
+    def latest(self) -> AnomalousDay:
+        """The last whole day, unless an unfinished one has already passed it."""
+        whole = [each for each in self.anomalous if not each.is_unfinished][-1:]
+        later = [each for each in self.anomalous if not whole or each.day > whole[0].day]
+        return max(whole + later, key=lambda each: each.excess)
+
+    @property
+    def daily_excess(self) -> Decimal:
+        """The mean over its last week of whole days."""
+        whole = [each for each in self.anomalous if not each.is_unfinished][-7:] or [self.latest]
+        return sum((each.excess for each in whole), ZERO) / len(whole)
+
+    @property
+    def is_new_normal(self) -> bool:
+        """Nobody should have to accept a saving, so a drop that lasts is taken as one."""
+        return self.is_accepted or (self.kind == "drop" and len(self.anomalous) >= DROP_SETTLES_AFTER_DAYS)
+
+    @property
+    def worsened_on(self) -> date | None:
+        """The last day that cost twice as much as any before it, once the incident had shown its level."""
+        found, highest = None, ZERO
+        for position, each in enumerate(self.anomalous):
+            if position >= 3 and self.sign > 0 and each.actual > 2 * highest:
+                found = each.day
+            highest = max(highest, each.actual)
+        return found
+
+    def as_before(self, day: date) -> "Episode":
+        """As it stood before the day was judged."""
+        if self.closed_on and self.closed_on < day:
+            return self
+        earlier = [each for each in self.anomalous if each.day < day]
+        return replace(self, anomalous=earlier, closed_on=None, is_accepted=False)

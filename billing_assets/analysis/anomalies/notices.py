@@ -1,0 +1,94 @@
+"""Single events that a vendor's total can hide: a new service, a new vendor, an unusual fee."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
+from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Amounts, Floor, Series
+from billing_assets.analysis.seasonality import month_before
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
+
+_NEW_FOR_DAYS = 7
+_NEW_FEE_HISTORY_DAYS = 35
+_MUCH_LARGER = Decimal("1.5")
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Literal["new_service", "new_vendor", "fee"]
+    name: str
+    found: AnomalousDay
+
+
+def find_notices(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode] = ()) -> list[Notice]:
+    new = [*_new_vendor(series, window, floor), *_new_services(series, window, floor, episodes)]
+    return [*new, *_unusual_fees(series, window, floor)]
+
+
+def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode]) -> Iterator[Notice]:
+    """One that opened an incident is left out, since that incident's message names it."""
+    for service, amounts in series.services.items():
+        for day in window:
+            if amounts.get(day, ZERO) <= 0 or amounts.get(day - _NEW_FOR_DAYS * DAY):
+                continue
+            first = min(each for each in Window.ending(day, LOOK_BACK_DAYS + 1) if amounts.get(each))
+            young = Window.inclusive(first, day)
+            if (
+                len(young) <= _NEW_FOR_DAYS
+                and not series.fees.get(service, {}).get(first - DAY)  # a plan's first overage
+                and day == _first_material(amounts, young, floor)
+                and len(_history(series, day, before=first)) >= MIN_HISTORY_DAYS
+                and not any(each.sign > 0 and each.days.start in young for each in episodes)
+            ):
+                yield Notice("new_service", service, _found(series, day, ZERO, amounts))
+
+
+def _new_vendor(series: Series, window: Window, floor: Floor) -> Iterator[Notice]:
+    if joined := series.joined_on:
+        totals = {
+            day: usage + sum(fee.get(day, ZERO) for fee in series.fees.values()) for day, usage in series.usage.items()
+        }
+        day = _first_material(totals, Window(joined, joined + _NEW_FOR_DAYS * DAY), floor)
+        if day and day in window:
+            yield Notice("new_vendor", series.vendor, _found(series, day, ZERO, totals))
+
+
+def _unusual_fees(series: Series, window: Window, floor: Floor) -> Iterator[Notice]:
+    """A fee is set against the largest of its name in two months, which suits lumps and daily shares alike."""
+    for name, amounts in series.fees.items():
+        for day in window:
+            usual = _usual_if_passed(series, amounts, day, floor)
+            # A plan that changes at noon raises a daily share twice.
+            if usual is not None and _usual_if_passed(series, amounts, day - DAY, floor) is None:
+                yield Notice("fee", name, _found(series, day, usual, amounts))
+
+
+def _usual_if_passed(series: Series, amounts: Amounts, day: date, floor: Floor) -> Decimal | None:
+    amount = amounts.get(day, ZERO)
+    if amount <= floor.on(day) or amount < _MUCH_LARGER * amounts.get(day - DAY, ZERO):
+        return None
+    history = [each for each in _history(series, day, before=day) if each >= series.fees_known_from]
+    usual = max([ZERO, *(amounts.get(each, ZERO) for each in history)])
+    if usual:
+        is_known = len(history) >= MIN_HISTORY_DAYS
+    else:
+        last_time = Window.ending(month_before(day) + DAY, 3)
+        is_known = len(history) >= _NEW_FEE_HISTORY_DAYS and all(each in history for each in last_time)
+    return usual if is_known and amount >= _MUCH_LARGER * usual and amount - usual > floor.on(day) else None
+
+
+def _history(series: Series, day: date, before: date) -> list[date]:
+    start = max(day - (LOOK_BACK_DAYS - 1) * DAY, series.comparable_from(day))
+    return [each for each in Window(start, before) if each in series.usage]
+
+
+def _first_material(amounts: Amounts, days: Window, floor: Floor) -> date | None:
+    return next((day for day in days if amounts.get(day, ZERO) > floor.on(day)), None)
+
+
+def _found(series: Series, day: date, expected: Decimal, amounts: Amounts) -> AnomalousDay:
+    return AnomalousDay(day, expected, amounts[day], is_unfinished=day in series.unfinished)

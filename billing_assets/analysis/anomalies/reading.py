@@ -1,0 +1,114 @@
+"""The detector's series, from the marts."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from statistics import median
+
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
+from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
+from billing_assets.analysis.completeness.past_fees import fees_reported_from
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
+from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+
+_COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
+
+
+@dataclass(frozen=True)
+class _Span:
+    """The days that one source can speak for, for one vendor."""
+
+    source: str
+    vendor: str
+    days: Window
+    fees_from: date
+    has_joined: bool
+
+
+def read_series(reader: Reader, project: Project, window: Window, also: Collection[tuple[str, str]]) -> list[Series]:
+    """A series for each vendor and env that cost anything in the window, and for those named in `also`."""
+    loads = read_first_loads(reader)
+    spans = _spans(project, loads)
+    watched = {span.source for span in spans}
+    tops_up = {source.name for source in project.sources if source.fee_tops_up}
+    days = source_days(reader, project, window, loads)
+    statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
+    rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
+    for row in reader.query(
+        "select usage_date, source, vendor, env, service, charge_category, sum(gross_cost_usd) as gross_cost_usd "
+        f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
+        f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') group by 1, 2, 3, 4, 5, 6"
+    ):
+        if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
+            rows[row["vendor"], row["env"]].append(row)
+    return [
+        _series(vendor, env, rows[vendor, env], own, statuses, window)
+        for vendor, env in sorted(rows)
+        if (own := [span for span in spans if span.vendor == vendor])
+    ]
+
+
+def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
+    sources = {each.name: each for each in project.sources if each.role == "cost" and not each.is_typed_in}
+    starts: dict[tuple[str, str], list[date]] = defaultdict(list)
+    for row in loads:
+        if source := sources.get(row["source"]):
+            start = source.lifetime(project.settings.start_date, project.today).start
+            starts[source.name, row["vendor"]].append(max(row["usage_date"], start))
+    fees_from = fees_reported_from(project, loads)
+    spans = []
+    for (name, vendor), firsts in starts.items():
+        days = Window.inclusive(min(firsts), sources[name].until or project.today)
+        source_start = min(min(found) for (other, _), found in starts.items() if other == name)
+        has_joined = (days.start - source_start).days >= MIN_HISTORY_DAYS
+        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined))
+    return spans
+
+
+def _series(
+    vendor: str,
+    env: str,
+    rows: Sequence[Row],
+    spans: Sequence[_Span],
+    statuses: Mapping[tuple[str, str, date], DayStatus],
+    window: Window,
+) -> Series:
+    charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fee": {}}
+    for row in rows:
+        amounts = charges[row["charge_category"]].setdefault(row["service"] or "(no service)", {})
+        amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row["gross_cost_usd"]
+    usage, unfinished = {}, set()
+    for day in window:
+        found = {statuses.get((span.source, vendor, day)) for span in spans if day in span.days}
+        if found & {"final", "unfinished"}:
+            usage[day] = sum((amounts.get(day, ZERO) for amounts in charges["usage"].values()), ZERO)
+            # With one of its sources still to come, a day's cost is a lower bound too.
+            if found != {"final"}:
+                unfinished.add(day)
+    first = min(spans, key=lambda span: (span.days.start, span.source))
+    return Series(
+        vendor,
+        env,
+        usage,
+        unfinished,
+        services=charges["usage"],
+        fees=charges["fee"],
+        fees_known_from=max(span.fees_from for span in spans),
+        restarts={edge for span in spans for edge in (span.days.start, span.days.end)},
+        joined_on=first.days.start if first.has_joined else None,
+        retired_on=max(span.days.end for span in spans),
+    )
+
+
+def company_floor(all_series: Sequence[Series], window: Window, least_usd: Decimal) -> Floor:
+    totals = {day: float(sum(series.usage.get(day, ZERO) for series in all_series)) for day in window}
+    by_day = {
+        day: _COMPANY_SHARE * median(totals.get(earlier, 0.0) for earlier in Window.ending(day - DAY, _COMPANY_DAYS))
+        for day in window
+    }
+    return Floor(float(least_usd), by_day)

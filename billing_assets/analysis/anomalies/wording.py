@@ -1,0 +1,95 @@
+"""The detector's findings as incidents that people can read."""
+
+from collections.abc import Sequence
+from datetime import date
+from urllib.parse import urlencode
+
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
+from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
+from billing_assets.analysis.anomalies.notices import Notice
+from billing_assets.analysis.anomalies.series import Series
+from billing_assets.core.days import DAY
+from billing_assets.core.money import dollars
+
+DETECTOR = "anomaly"
+
+_DAYS_SHOWN_BEFORE = 28 * DAY
+
+
+def episode_incident(series: Series, episode: Episode, drivers: Sequence[str] = ()) -> Incident:
+    latest, monthly = episode.latest, episode.daily_excess * DAYS_A_MONTH
+    change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
+    if not any(episode.baseline.means):
+        change = "is new"
+    is_lower_bound = all(each.is_unfinished for each in episode.anomalous)
+    lines = [
+        f"Usage before credits {_cost(latest)}, against {dollars(latest.expected)} expected for the day.",
+        f"If it goes on, that is {'at least' if is_lower_bound else 'about'} {dollars(monthly, signed=True)} a month.",
+        *drivers,
+    ]
+    if episode.kind == "drop":
+        lines.append("If you did not expect a saving, check that nothing has stopped working.")
+    return Incident(
+        detector=DETECTOR,
+        subject=series.subject,
+        kind=episode.kind,
+        vendor=series.vendor,
+        env=series.env,
+        first_day=episode.days.start,
+        last_day=episode.days.last,
+        closed_on=episode.closed_on,
+        worsened_on=episode.worsened_on,
+        is_accepted=episode.is_accepted,
+        expected_usd=latest.expected,
+        actual_usd=latest.actual,
+        excess_usd=episode.excess,
+        # That we stopped looking is no saving.
+        monthly_impact_usd=None if episode.closed_on and episode.closed_on == series.retired_on else round(monthly, 6),
+        title=f"{series.vendor} cost in {series.env} {change}: "
+        f"{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
+        lines=tuple(lines),
+        page=_page(series, episode.days.start, episode.closed_on or episode.days.last),
+        baseline=episode.baseline.to_json(),
+    )
+
+
+def notice_incident(series: Series, notice: Notice) -> Incident:
+    found, place = notice.found, f"{series.vendor} in {series.env}"
+    monthly = f"If it costs that every day, that is about {dollars(found.actual * DAYS_A_MONTH, signed=True)} a month."
+    if notice.kind == "new_vendor":
+        title = f"New vendor: {place}"
+        lines = [f"It {_cost(found)}.", monthly, "If you have only just added its export, there is nothing to do."]
+    elif notice.kind == "new_service":
+        title, lines = f"New service at {place}: {notice.name}", [f"It {_cost(found)}.", monthly]
+    else:
+        title = f"{'Larger' if found.expected else 'New'} fee at {place}: {notice.name}"
+        usual = f"was {dollars(found.expected)} at most" if found.expected else "was not charged"
+        lines = [f"It cost {dollars(found.actual)} on {found.day}. In the weeks before, it {usual}."]
+    return Incident(
+        detector=DETECTOR,
+        subject=f"{series.subject}:{notice.kind}:{notice.name}",
+        kind=notice.kind,
+        vendor=series.vendor,
+        env=series.env,
+        first_day=found.day,
+        last_day=found.day,
+        closed_on=found.day,
+        expected_usd=found.expected,
+        actual_usd=found.actual,
+        excess_usd=found.excess,
+        monthly_impact_usd=None,
+        title=title,
+        lines=tuple(lines),
+        page=_page(series, found.day, found.day),
+    )
+
+
+def _cost(found: AnomalousDay) -> str:
+    if found.is_unfinished:
+        return f"has already cost {dollars(found.actual)} on {found.day}, which is unfinished"
+    return f"cost {dollars(found.actual)} on {found.day}"
+
+
+def _page(series: Series, first: date, last: date) -> str:
+    query = {"vendor": series.vendor, "env": series.env, "from": first - _DAYS_SHOWN_BEFORE, "to": last}
+    return f"/history?{urlencode(query)}"

@@ -1,0 +1,1 @@
+"""Rules: matching them, what they leave uncovered, and what other rules would do."""

@@ -1,0 +1,83 @@
+"""Cost that lacks an env or an app. Shares are by absolute gross cost, so that credits cannot hide a gap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from statistics import median
+
+from billing_assets.config.attribution import UNATTRIBUTED
+from billing_assets.core.days import Window, runs_of
+from billing_assets.core.money import ZERO
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+
+LIMIT = Decimal("0.05")
+# A share that dips under the limit at weekends, or on the day of a large fee, is still the same breach.
+_QUIET_DAYS = 7
+_USUAL_DAYS = 14
+
+
+@dataclass(frozen=True)
+class DayCoverage:
+    unattributed_usd: Decimal
+    total_usd: Decimal
+    is_settled: bool = True
+    """False while a source is still delivering the day."""
+
+
+def failing_days(days: Mapping[date, DayCoverage]) -> list[date]:
+    """A day that is still arriving is held against a usual day's total, or its first vendor would decide it."""
+    failing = []
+    settled: list[Decimal] = []
+    for day, found in sorted(days.items()):
+        total = found.total_usd
+        if found.is_settled:
+            settled.append(total)
+        elif settled:
+            total = max(total, median(settled[-_USUAL_DAYS:]))
+        if found.unattributed_usd and found.unattributed_usd >= LIMIT * total:
+            failing.append(day)
+    return failing
+
+
+def latest_breach(failing: list[date]) -> Window | None:
+    return runs_of(failing, bridge=_QUIET_DAYS - 1)[-1] if failing else None
+
+
+def share(unattributed: Decimal, total: Decimal) -> Decimal | None:
+    return unattributed / total if total else None
+
+
+def share_over(days: Mapping[date, DayCoverage], window: Window) -> Decimal | None:
+    found = [days[day] for day in window if day in days]
+    return share(sum((day.unattributed_usd for day in found), ZERO), sum((day.total_usd for day in found), ZERO))
+
+
+def largest_unmatched(reader: Reader, window: Window, most: int) -> list[Row]:
+    """`lacks_events` marks cost that a rule splits by events on a day without any. No new rule would help it."""
+    rows = reader.query(
+        f"""
+        select
+            vendor, project, vendor_service as service,
+            attribution_method = 'no_events' and env != @unset as lacks_events,
+            count(case when env = @unset then 1 end) > 0 as lacks_env,
+            count(case when app = @unset and attribution_method != 'no_events' then 1 end) > 0 as lacks_app,
+            sum(absolute_gross_usd) as gross_usd,
+            sum(cost_usd) as net_usd
+        from {reader.table("billing_marts.daily_cost_detail", window)}
+        where {within("usage_date", window)} and @unset in (env, app)
+        group by 1, 2, 3, 4
+        order by gross_usd desc, net_usd, 1, 2, 3, 4
+        limit {most}
+        """,
+        unset=UNATTRIBUTED,
+    )
+    for row in rows:
+        lacks = [name for name in ("env", "app") if row[f"lacks_{name}"]]
+        row["lacks"] = " and ".join(lacks) or "events to split by"
+    return [row for row in rows if row["gross_usd"] or row["net_usd"]]
+
+
+def item_name(item: Row) -> str:
+    return " / ".join(filter(None, (item["vendor"], item["project"], item["service"])))

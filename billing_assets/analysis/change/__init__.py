@@ -1,0 +1,1 @@
+"""Why cost changed between two periods."""

@@ -1,0 +1,62 @@
+"""Projecting fees and tax, which arrive as a share each day or as a lump each month."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from itertools import groupby
+from typing import Literal
+
+from billing_assets.analysis.seasonality import month_after, month_before
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
+
+# A 30-day cycle, or one anchored on the 31st, wanders against the calendar.
+_SLACK = 3 * DAY
+
+
+@dataclass(frozen=True)
+class Fee:
+    amounts: Mapping[date, Decimal]
+    is_spread: bool = False
+    """Known to come as a share each day, which its first days alone would not show."""
+
+
+@dataclass(frozen=True)
+class ToCome:
+    likely: Decimal = ZERO
+    low: Decimal = ZERO
+    high: Decimal = ZERO
+
+
+def shape(fee: Fee, delivered: Sequence[date]) -> Literal["steady", "varying", "lumps"]:
+    """A varying daily fee, such as the top-up to a minimum, moves with usage and is projected with it."""
+    amounts = [fee.amounts.get(day, ZERO) for day in delivered]
+    longest_run = max((len(list(run)) for is_charged, run in groupby(amounts, bool) if is_charged), default=0)
+    if not (fee.is_spread or longest_run >= 5 or (len(amounts) > 1 and all(amounts[-3:]))):
+        return "lumps"
+    # A share changes with the length of the cycle, or with the plan.
+    shares = {round(amount, 6) for amount in amounts[-14:]}
+    return "steady" if fee.is_spread or (len(shares) <= 3 and min(shares) >= 0) else "varying"
+
+
+def lumps_to_come(fee: Fee, delivered: Sequence[date], month: Window, last_whole: date) -> ToCome:
+    """Last month's lumps, on their anniversaries, less those that have come or are overdue."""
+    known = set(delivered)
+    charged = [day for day in delivered if fee.amounts.get(day, ZERO) > 0]
+    paid = [day for day in charged if day in month]
+    likely = low = high = ZERO
+    for day in charged:
+        due = month_after(day)
+        if due not in month:
+            continue
+        if match := next((each for each in paid if abs(each - due) <= _SLACK), None):
+            paid.remove(match)
+        elif due not in known or due + _SLACK > last_whole:
+            # Seen once, it may be a subscription's first month or a purchase that will not come again.
+            before = month_before(day)
+            has_recurred = any(abs(each - before) <= _SLACK for each in charged)
+            high += fee.amounts[day]
+            likely += fee.amounts[day] if has_recurred or before not in known else ZERO
+            low += fee.amounts[day] if has_recurred else ZERO
+    return ToCome(likely, low, high)

@@ -1,0 +1,194 @@
+"""Projecting usage: weekly seasonality on a level that follows a step and ignores a spike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import pairwise
+from math import exp, log
+from statistics import fmean, median
+
+from billing_assets.analysis.seasonality import MAD_TO_SIGMA, believed, memory, month_before, weekday_factors
+from billing_assets.core.days import DAY
+
+# Tuned by the scorecard.
+_OUTLIER_SIGMAS, _LEAST_OUTLIER_SHARE = 4.5, 0.15
+_DAYS_TO_FOLLOW, _DAYS_TO_TRUST = 2, 5
+_SMALL_STEP_SIGMAS = 4.0
+_TREND_DAYS, _TREND_DOUBT = 42, 2.5
+_GROWTH_DAYS, _GROWTH_DOUBT = 17, 3.5
+_SLOWEST_GROWTH, _FASTEST_GROWTH = 0.06, 0.25  # a week
+_RANGE_SIGMAS, _UNFORESEEN_SHARE = 2.4, 0.07
+_SPIKES_THAT_ARE_A_HABIT = 3
+
+Point = tuple[int, float]
+"""A day's ordinal, and its cost with the weekday's factor taken out."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    days: Mapping[date, float]
+    daily: float
+    below: float
+    above: float
+    """How far the sum of the days may be off, each way."""
+
+
+@dataclass
+class _Levels:
+    """A series cut at its last step."""
+
+    current: list[Point] = field(default_factory=list)
+    previous: float | None = None
+    undecided: list[Point] = field(default_factory=list)
+    """Trailing days out of line, which may be a spike or the start of a step."""
+    spikes: list[float] = field(default_factory=list)
+
+
+def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wanted: Sequence[date]) -> Projection:
+    """`whole` holds at least one day, in order; `partial` holds lower bounds."""
+    factors = weekday_factors(whole)
+    points, lower_bounds = _adjusted(whole, factors), _adjusted(partial, factors)
+    last = points[-1][0]
+    lower_bounds = [point for point in lower_bounds if point[0] > last]
+    if growth := _growth(points):
+        # Seen as of the last day, steady growth is a level like any other.
+        points, lower_bounds = (
+            [(day, value * growth ** (last - day)) for day, value in each[-_GROWTH_DAYS:]]
+            for each in (points, lower_bounds)
+        )
+    levels = _cut(points, lower_bounds)
+    level, slope, noise, level_error = _smooth(levels.current[-_TREND_DAYS:])
+    if len(levels.current) < _DAYS_TO_TRUST:
+        noise = max(noise, _relative_noise(points) * abs(level))
+        level_error = max(noise, 0.2 * abs(level) * (len(points) < 7)) / len(levels.current) ** 0.5
+    if len(levels.spikes) >= _SPIKES_THAT_ARE_A_HABIT:
+        level += sum(levels.spikes) / len(points)
+        noise = (noise**2 + sum(spike**2 for spike in levels.spikes) / len(points)) ** 0.5
+
+    def expected(day: date) -> float:
+        ahead = day.toordinal() - levels.current[-1][0]
+        if day.toordinal() < last:
+            nearest = sorted(_adjusted(whole, factors), key=lambda point: abs(point[0] - day.toordinal()))[:5]
+            return median(value for _, value in nearest) * factors[day.weekday()]
+        if growth:
+            return level * growth ** min(day.toordinal() - last, 31) * factors[day.weekday()]
+        return max(level + slope * ahead, min(level, 0.0)) * factors[day.weekday()]
+
+    days = {day: expected(day) for day in wanted}
+    if _repeats_monthly(whole):
+        days = {day: whole.get(month_before(day), amount) for day, amount in days.items()}
+    count = len(wanted)
+    error = (count * noise**2 + (count * level_error) ** 2 + (slope * count**2 / 4) ** 2) ** 0.5
+    margin = _RANGE_SIGMAS * error + _UNFORESEEN_SHARE * abs(sum(days.values()))
+    # The range also holds the other reading of the last few days: that a spike stays, or that a step ends.
+    others = [value for _, value in levels.undecided]
+    if levels.previous is not None and len(levels.current) < _DAYS_TO_TRUST:
+        others.append(levels.previous)
+    shifts = [0.0, *((other - level) * count for other in others)]
+    if growth:
+        added = sum(days.values()) - level * count
+        shifts += [-added, added / 2]
+    return Projection(days, level, margin - min(shifts), margin + max(shifts))
+
+
+def _adjusted(amounts: Mapping[date, float], factors: Sequence[float]) -> list[Point]:
+    """A weekday that costs next to nothing says little about the level."""
+    return [(day.toordinal(), amount / f) for day, amount in amounts.items() if (f := factors[day.weekday()]) > 0.1]
+
+
+def _relative_noise(points: Sequence[Point]) -> float:
+    changes = [abs(b - a) / size for (_, a), (_, b) in pairwise(points) if (size := (abs(a) + abs(b)) / 2)]
+    return MAD_TO_SIGMA * median(changes or [0.0]) / 1.414
+
+
+def _growth(points: Sequence[Point]) -> float | None:
+    """The daily factor of fast and steady growth, from each day against the same weekday before.
+
+    A step changes only seven of those comparisons, which is too few to move their median.
+    """
+    values = dict(points[-_GROWTH_DAYS - 7 :])
+    weekly = [
+        log(now / then) for day, now in points[-_GROWTH_DAYS:] if now > 0 and (then := values.get(day - 7, 0)) > 0
+    ]
+    if len(weekly) < _GROWTH_DAYS - 2:
+        return None
+    middle = median(weekly)
+    error = MAD_TO_SIGMA * median(abs(each - middle) for each in weekly) / len(weekly) ** 0.5
+    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(_SLOWEST_GROWTH, _GROWTH_DOUBT * error):
+        return None
+    return exp(min(middle, _FASTEST_GROWTH) / 7)
+
+
+def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
+    tolerance = max(_OUTLIER_SIGMAS * _relative_noise(points), _LEAST_OUTLIER_SHARE)
+    levels = _Levels()
+    level = median(value for _, value in points[:5]) if len(points) > 2 else points[0][1]
+    for position, (day, value) in enumerate([*points, *lower_bounds]):
+        is_in_line = abs(value - level) <= tolerance * min(abs(level), max(abs(value), abs(level) / 2))
+        if position >= len(points):
+            # An unfinished day is evidence only of a rise, and of no smaller one than the day before showed.
+            if is_in_line or value < level:
+                continue
+            value = max([value, *(earlier for _, earlier in levels.undecided)])
+        if levels.undecided and (is_in_line or (value > level) != (levels.undecided[0][1] > level)):
+            levels.spikes += [odd - level for _, odd in levels.undecided]
+            levels.undecided = []
+        if is_in_line:
+            levels.current.append((day, value))
+            level += (value - level) * max(0.25, 1 / len(levels.current))
+            continue
+        levels.undecided.append((day, value))
+        if len(levels.undecided) >= _DAYS_TO_FOLLOW:
+            # A step seldom falls at midnight, so its first day is only a part of it.
+            is_whole = abs(levels.undecided[0][1] - value) <= tolerance * abs(value)
+            levels.previous, levels.current, levels.undecided = level, levels.undecided[not is_whole :], []
+            level = fmean(each for _, each in levels.current)
+    levels.current = _since_small_step(levels.current or list(points), tolerance / _OUTLIER_SIGMAS)
+    return levels
+
+
+def _since_small_step(points: list[Point], noise: float) -> list[Point]:
+    """A step that no single day shows can still show in the means of the days on either side."""
+    count, total = len(points), sum(value for _, value in points)
+    best, start, before = _SMALL_STEP_SIGMAS * noise * abs(total) / count, 0, 0.0
+    for position, (_, value) in enumerate(points[: 1 - _DAYS_TO_TRUST], 1):
+        before += value
+        contrast = abs(before / position - (total - before) / (count - position))
+        if (evidence := contrast * (position * (count - position) / count) ** 0.5) > best:
+            best, start = evidence, position
+    return points[start:]
+
+
+def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
+    """The level on the last day, its slope, the noise of a day and the level's standard error."""
+    count, last = len(points), points[-1][0]
+    mean_day, mean = sum(day for day, _ in points) / count, sum(value for _, value in points) / count
+    if count < 7:
+        noise = (sum((value - mean) ** 2 for _, value in points) / max(count - 1, 1)) ** 0.5
+        return mean, 0.0, noise, noise / count**0.5
+    width = sum((day - mean_day) ** 2 for day, _ in points)
+    slope = sum((day - mean_day) * (value - mean) for day, value in points) / width
+    misses = [value - mean - slope * (day - mean_day) for day, value in points]
+    noise = (sum(miss * miss for miss in misses) / (count - 2)) ** 0.5
+    carried = memory(misses)
+    redundancy = (1 + carried) / (1 - carried)
+    slope = believed(slope, _TREND_DOUBT * noise * (redundancy / width) ** 0.5) if count >= 14 else 0.0
+    keep = 0.94 - 0.5 * carried**2
+    total = weights = 0.0
+    for day, value in points:
+        total, weights = keep * total + value + slope * (last - day), keep * weights + 1
+    return total / weights, slope, noise, noise * (redundancy / min(count, 21)) ** 0.5
+
+
+def _repeats_monthly(whole: Mapping[date, float]) -> bool:
+    """An allowance that runs out at the same point of each billing cycle, or a monthly job."""
+    monthly = fortnightly = 0.0
+    compared = 0
+    for day, amount in whole.items():
+        if (then := whole.get(month_before(day))) is not None and (lately := whole.get(day - 14 * DAY)) is not None:
+            monthly, fortnightly, compared = (
+                monthly + abs(amount - then),
+                fortnightly + abs(amount - lately),
+                compared + 1,
+            )
+    return compared >= 14 and monthly < 0.35 * fortnightly

@@ -1,0 +1,170 @@
+"""Finding the queries whose daily cost has risen, as incidents."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
+from decimal import Decimal
+
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, name_query, typical
+from billing_assets.analysis.query_costs.usage import History, Shape, Use
+from billing_assets.connector.delivery import to_json
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO, dollars, stored
+from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
+
+DETECTOR = "query"
+LOOK_BACK_DAYS = 31
+
+_LEAST_HISTORY_DAYS = 3
+_RISE = Decimal("1.5")
+_SATURDAY = 5
+
+
+@dataclass
+class _Rise:
+    """Frozen when an incident opens, so that a rise which lasts never becomes its own baseline."""
+
+    usual: Use
+    limit_usd: Decimal
+    excess: dict[date, Decimal] = field(default_factory=dict)
+
+    def dump(self) -> str:
+        usual = asdict(self.usual) | {"runs_by_hour": sorted(self.usual.runs_by_hour.items())}
+        return to_json({"usual": usual, "limit_usd": self.limit_usd, "excess": sorted(self.excess.items())})
+
+    @classmethod
+    def load(cls, text: str, before: date) -> "_Rise":
+        saved = json.loads(text)
+        use = saved["usual"]
+        excess = {date.fromisoformat(day): Decimal(usd) for day, usd in saved["excess"] if day < str(before)}
+        usual = Use(Decimal(use["cost_usd"]), use["runs"], use["bytes_billed"], dict(use["runs_by_hour"]))
+        return cls(usual, Decimal(saved["limit_usd"]), excess)
+
+
+def find_rises(history: History, recorded: Sequence[Incident], since: date, least_usd: Decimal) -> list[Incident]:
+    """Every incident that lasts until `since`. The history must reach `LOOK_BACK_DAYS` further back."""
+    known: dict[str, list[Incident]] = defaultdict(list)
+    for incident in recorded:
+        if incident.detector == DETECTOR:
+            known[incident.subject].append(incident)
+    families: dict[tuple[str, str], dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+    for shape in history.shapes.values():
+        for day, use in shape.days.items():
+            families[shape.family][day] += use.cost_usd
+    found = []
+    for query_id in sorted({*history.shapes, *known} - {OWN_QUERIES}):
+        shape = history.shapes.get(query_id, Shape(query_id))
+        found += _Watch(history, shape, families[shape.family], least_usd).follow(known[query_id], since)
+    return [incident for incident in found if incident.lasts_until(since) or incident not in recorded]
+
+
+@dataclass(frozen=True)
+class _Watch:
+    history: History
+    shape: Shape
+    family: Mapping[date, Decimal]
+    least_usd: Decimal
+
+    def follow(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
+        past = [each for each in recorded if each.is_accepted or not each.lasts_until(since)]
+        ongoing = next((each for each in recorded if each not in past and each.first_day < since), None)
+        current, rise = None, None
+        if ongoing and ongoing.baseline:
+            rise = _Rise.load(ongoing.baseline, since)
+            current = _summed(replace(ongoing, closed_on=None), rise)
+        start = current.last_day + DAY if current else since
+        accepted = [each.days for each in past if each.is_accepted]
+        for day in self.history.days:
+            if day < start or any(day in days for days in accepted):
+                continue
+            rise = rise or self._opening(day, past)
+            if rise and self.shape.on(day).cost_usd > rise.limit_usd:
+                current = self._extended(rise, day)
+            elif current and rise and self._shows_recovery(rise, day):
+                past.append(replace(current, closed_on=day))
+                current, rise = None, None
+        return [*past, current] if current else past
+
+    def _opening(self, day: date, past: Sequence[Incident]) -> _Rise | None:
+        cost = self.shape.on(day).cost_usd
+        earlier = [each for each in self.history.days if each in Window(day - LOOK_BACK_DAYS * DAY, day)]
+        if cost < self.least_usd or len(earlier) < _LEAST_HISTORY_DAYS:
+            return None
+        new_normal = max((each.first_day for each in past if each.is_accepted and each.first_day < day), default=None)
+        normal = [
+            each
+            for each in earlier
+            if each >= (new_normal or each) and not any(each in old.days for old in past if not old.is_accepted)
+        ] or earlier
+        usual = typical(map(self.shape.on, normal))
+        high = _high({each: use.cost_usd for each, use in self.shape.days.items()}, normal)
+        if cost <= self._limit(max(high, self._last_time(day, past))):
+            return None
+        # An edited query has a new shape. It is news only if its owner now spends more on those tables.
+        if not usual.runs and self.family[day] - _high(self.family, normal) < max(self.least_usd, cost / 2):
+            return None
+        return _Rise(usual, self._limit(high))
+
+    def _last_time(self, day: date, past: Sequence[Incident]) -> Decimal:
+        """A week and a month ago, so that a weekly or monthly job is news once. A lasting incident is no cycle."""
+        last_month = Window.month_of(Window.month_of(day).start - DAY)
+        days = (day - 7 * DAY, min(last_month.start + (day.day - 1) * DAY, last_month.last))
+        lasting = [each.days for each in past if len(each.days) > 2]
+        return max(ZERO if any(each in old for old in lasting) else self.shape.on(each).cost_usd for each in days)
+
+    def _limit(self, high: Decimal) -> Decimal:
+        return max(high * _RISE, high + self.least_usd)
+
+    def _shows_recovery(self, rise: _Rise, day: date) -> bool:
+        """Neither a part of a day nor a quiet weekend shows that it is over, unless weekends were dear too."""
+        was_dear_on_weekends = any(each.weekday() >= _SATURDAY for each in rise.excess)
+        return day != self.history.days[-1] and (day.weekday() < _SATURDAY or was_dear_on_weekends)
+
+    def _extended(self, rise: _Rise, day: date) -> Incident:
+        shape, history, usual = self.shape, self.history, rise.usual
+        rise.excess[day] = shape.on(day).cost_usd - usual.cost_usd
+        now = at_latest_pace(shape.on(day), usual, history.last_hour_of(day), is_unfinished=day == history.days[-1])
+        change = Change(usual, now)
+        recurs = change.is_on_a_schedule or len(rise.excess) > 1
+        kind = change.factors[0]
+        name = name_query(shape, shape.owners[day])
+        incident = Incident(
+            detector=DETECTOR,
+            subject=shape.query_id,
+            kind=f"{kind}_query" if kind == "new" else f"query_{kind}",
+            vendor="gcp",
+            first_day=min(rise.excess),
+            last_day=day,
+            expected_usd=usual.cost_usd,
+            actual_usd=stored(now.cost_usd),
+            excess_usd=ZERO,
+            monthly_impact_usd=stored(change.monthly_usd) if recurs else None,
+            title=f"{'New BigQuery' if kind == 'new' else 'BigQuery'} query {name}: {change.describe(recurs=recurs)}",
+            lines=(
+                f"It cost {dollars(shape.on(day).cost_usd)} on {day}, against a usual {dollars(usual.cost_usd)} a day."
+                + " The runs and the monthly figure are estimated from its latest pace." * (now != shape.on(day)),
+                *([f"SQL: {shape.summary}"] if shape.summary else []),
+                "This is at list price, and is part of Google Cloud's BigQuery line, not on top of it.",
+            ),
+            page="/queries",
+        )
+        return _summed(incident, rise)
+
+
+def _summed(incident: Incident, rise: _Rise) -> Incident:
+    excess = sum(rise.excess.values(), ZERO)
+    days, amounts = zip(*sorted(rise.excess.items()), strict=True)
+    # The first day may hold only a part of the rise, so the second is never worse.
+    doubled = (days[n] for n in range(2, len(days)) if amounts[n] >= 2 * max(amounts[:n]))
+    return replace(
+        incident, last_day=days[-1], excess_usd=excess, worsened_on=max(doubled, default=None), baseline=rise.dump()
+    )
+
+
+def _high(costs: Mapping[date, Decimal], days: Iterable[date]) -> Decimal:
+    """The upper quartile, which allows for busy weekdays but not for a spike."""
+    ranked = sorted(costs.get(day, ZERO) for day in days)
+    return ranked[len(ranked) * 3 // 4]

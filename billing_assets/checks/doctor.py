@@ -1,0 +1,122 @@
+"""Trying everything that a run depends on, cheaply and without storing any cost."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from billing_assets.alerts.channels import configured_channels
+from billing_assets.analysis.duplicates.advice import advise
+from billing_assets.analysis.duplicates.charges import may_overlap
+from billing_assets.analysis.duplicates.record import record_duplicates
+from billing_assets.connector.source import Source
+from billing_assets.core.atomic import draft_in
+from billing_assets.core.errors import WarehouseError
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.ingest.load import fetch_context
+from billing_assets.pipeline.run_log import describe
+from billing_assets.project import Project
+from billing_assets.warehouse.duckdb.published import is_damaged, published_folder
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER
+
+_SPARE_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    status: Literal["ok", "note", "FAILED"]
+    detail: str
+
+
+def examine(project: Project) -> Iterator[Diagnosis]:
+    settings = project.settings
+    yield Diagnosis("settings", "ok", f"{settings.file}: {len(project.sources)} sources, {len(settings.rules)} rules")
+    if not project.sources:
+        yield Diagnosis("sources", "note", f"none is configured; add one to {settings.file.name}")
+    yield _attempt(project, "disk", partial(_probe_disk, project))
+    # Before the warehouse is tried, since taking its lock repairs the published copy.
+    yield _attempt(project, "caches", partial(_probe_caches, project))
+    yield (warehouse := _attempt(project, "warehouse", partial(_probe_warehouse, project)))
+    if warehouse.status == "ok" and may_overlap(project.sources):
+        found = _attempt(project, "duplicates", partial(_probe_duplicates, project))
+        if found.detail:
+            yield replace(found, status="note") if found.status == "ok" else found
+    for source in project.sources:
+        yield _attempt(project, source.name, partial(_probe_source, project, source))
+    yield from probe_channels(project)
+
+
+def probe_channels(project: Project) -> list[Diagnosis]:
+    """Posts no message."""
+    channels = [channel for channel in configured_channels(project) if not channel.only_retries]
+    found = [_attempt(project, channel.name, channel.probe) for channel in channels]
+    fix = f"set {project.settings.alerts.slack.webhook_env} or add [alerts.email]"
+    return found or [Diagnosis("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]
+
+
+def _attempt(project: Project, subject: str, probe: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(subject, "ok", probe())
+    except Exception as error:
+        return Diagnosis(subject, "FAILED", describe(error, project))
+
+
+def _probe_disk(project: Project) -> str:
+    """Opening a database needs no space, so only writing shows that the disk is full."""
+    settings = project.settings
+    folders = {settings.state_folder}
+    if settings.warehouse.engine == "duckdb":
+        folders.add(settings.duckdb_path.parent)
+    for folder in folders:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with draft_in(folder) as draft:
+                draft.write_bytes(bytes(_SPARE_BYTES))
+        except OSError as error:
+            fix = "Free some space, or check its permissions."
+            raise WarehouseError(f"Cannot write in {folder}: {error.strerror}. {fix}") from None
+    return f"{' and '.join(sorted(map(str, folders)))} can be written"
+
+
+def _probe_caches(project: Project) -> str:
+    """Repairs what it finds, so that `ok` holds when it is said."""
+    repaired = []
+    published = published_folder(project.settings)
+    if project.settings.warehouse.engine == "duckdb" and is_damaged(published):
+        with project.warehouse():
+            repaired.append(f"the copy that reports read ({published})")
+    if (dbt := Dbt(project)).is_cache_damaged:
+        repaired.append(f"dbt's manifest ({dbt.manifest()})")
+    return f"damaged or out of date, and now written again: {'; '.join(repaired)}" if repaired else "none is damaged"
+
+
+def _probe_warehouse(project: Project) -> str:
+    with project.warehouse() as warehouse:
+        rows = warehouse.query(f"select distinct source from {warehouse.table(LOAD_LEDGER)}")
+    settings = project.settings
+    where = settings.duckdb_path if settings.warehouse.engine == "duckdb" else project.bigquery_client.project
+    found = f"{settings.warehouse.engine} at {where} can be read and written"
+    if dropped := sorted({row["source"] for row in rows} - {source.name for source in project.sources}):
+        found += (
+            f". It holds loads of {', '.join(dropped)}, which the settings no longer name, so totals leave them out. "
+            "To keep a retired source's history, keep its table and set `until`"
+        )
+    return found
+
+
+def _probe_duplicates(project: Project) -> str:
+    """Goes by what is stored, so it has nothing to say before the first run."""
+    with project.warehouse() as warehouse:
+        return " ".join(map(str, advise(record_duplicates(project, warehouse))))
+
+
+def _probe_source(project: Project, source: Source) -> str:
+    if source.until and source.until < project.today:
+        return f"retired after {source.until}; its stored history still counts"
+    project.before_fetch(source)
+    with fetch_context(project) as context:
+        found = source.probe(context).rstrip(".")
+    wanted = source.lifetime(project.settings.start_date, project.today).start
+    earliest = source.history_start(project.today)
+    return found if earliest <= wanted else f"{found}. Its history starts on {earliest}; earlier days cannot be fetched"

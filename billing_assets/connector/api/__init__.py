@@ -1,0 +1,1 @@
+"""Reading a vendor's HTTP API."""

@@ -1,0 +1,110 @@
+"""What the sources behind an HTTP API share: an address, a token and a way to connect."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from billing_assets.config.section import EnvName
+from billing_assets.connector.api.replies import Fault, Reply
+from billing_assets.connector.registry import configured_sources
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.errors import SourceError
+from billing_assets.core.loopback import is_loopback
+
+if TYPE_CHECKING:
+    from billing_assets.connector.api.client import ApiClient
+
+_URL = re.compile(r"https?://([a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*|\[::1\])(:\d{1,5})?(/[\w./~%-]*)?", re.I | re.A)
+
+
+def _safe_for_a_token(url: str) -> str:
+    if not _URL.fullmatch(url) or urlsplit(url).port == 0:
+        raise ValueError("write an address such as https://api.example.com, with no user name, password or query")
+    if urlsplit(url).scheme == "http" and not is_loopback(urlsplit(url).hostname):
+        raise ValueError("use https: plain http would expose the token, so it is allowed only to this machine")
+    return url.rstrip("/")
+
+
+class ApiSource(Source):
+    vendor: ClassVar[str]
+    default_url: ClassVar[str]
+
+    base_url: Annotated[str, AfterValidator(_safe_for_a_token)] | None = None
+    token_env: EnvName
+
+    @property
+    @abstractmethod
+    def permission(self) -> str:
+        """Completes the sentence "<token_env> must hold ..."."""
+
+    @property
+    def account(self) -> str | None:
+        """None when the token alone says whose cost is read."""
+        return None
+
+    @property
+    def url(self) -> str:
+        """A `base_url` without a path keeps the default's."""
+        url = self.base_url or self.default_url
+        return url if urlsplit(url).path else url + urlsplit(self.default_url).path
+
+    def headers(self, token: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {token}"}
+
+    def fault(self, reply: Reply) -> Fault | None:
+        """Override where the vendor signals failure or throttling in its own way."""
+        return reply.fault()
+
+    def siblings(self, context: FetchContext) -> list[Self]:
+        """The other sources of this type and address that share a day with this one."""
+        days = self.lifetime(context.settings.start_date, context.today)
+        return [
+            other
+            for other in configured_sources(context.settings)
+            if isinstance(other, type(self)) and other.name != self.name and other.url == self.url
+            if days & other.lifetime(days.start, context.today)
+        ]
+
+    @contextmanager
+    def connect(self, context: FetchContext) -> Iterator["ApiClient"]:
+        import httpx
+
+        from billing_assets.connector.api.client import TIMEOUT, ApiClient
+        from billing_assets.connector.api.landing_zone import LandingZone
+
+        token = self._token(context.environ)
+        self._refuse_second_reading(context)
+        landing_zone = LandingZone(context, self.vendor, self.name) if context.settings.landing_zone else None
+        with httpx.Client(
+            headers={"User-Agent": "billing-assets", "Accept": "application/json"} | self.headers(token),
+            timeout=TIMEOUT,
+            transport=context.transport,
+            # A proxy would take plain http, and the token, off this machine.
+            trust_env=not is_loopback(urlsplit(self.url).hostname),
+        ) as http:
+            yield ApiClient(self, context, http, token, landing_zone)
+
+    def _token(self, environ: Mapping[str, str]) -> str:
+        token = environ.get(self.token_env, "").strip()
+        if not token:
+            raise SourceError(f"{self.token_env} is not set. Set it, in the environment or .env, to {self.permission}.")
+        if not re.fullmatch(r"[!-~]+", token):
+            raise SourceError(f"{self.token_env} holds a space, line break or unusual character. Paste it again.")
+        return token
+
+    def _refuse_second_reading(self, context: FetchContext) -> None:
+        def identity(source: ApiSource) -> str:
+            return source.account or context.environ.get(source.token_env, "").strip()
+
+        order = list(context.settings.sources)
+        for other in self.siblings(context):
+            if identity(other) == identity(self) and order.index(other.name) < order.index(self.name):
+                raise SourceError(
+                    f"it reads the same account as sources.{other.name}, so its cost would count twice. "
+                    "Remove one, or give them separate days with `since` and `until`."
+                )

@@ -1,0 +1,79 @@
+"""What differs between one kind of billing export and another."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from billing_assets.config.section import Text
+from billing_assets.connector.files.columns import Column, FileFormat, folded
+from billing_assets.connector.source import Source
+from billing_assets.warehouse.tables.schema import Table
+
+_ADDED_ON_LOADING = ("source", "load_id", "usage_date", "scope", "line_id", "file")
+
+# A column that only this kind of report has.
+_REPORTS = {
+    "billedcost": "a FOCUS export",
+    "usagestarttime": "Google's own billing export",
+    "lineitemunblendedcost": "an AWS Cost and Usage Report",
+    "costinbillingcurrency": "an Azure cost export",
+    "pretaxcost": "an Azure cost export",
+    "costmycost": "an OCI cost report",
+}
+
+
+class ExportSource(Source, FileFormat):
+    allow_repeated_rows: bool = False
+    """For files that really do hold identical charges."""
+    accept: tuple[Text, ...] = ()
+    """Held deliveries that should replace what is stored, by the id in their alert."""
+    closed_accounts: tuple[Text, ...] = ()
+    closed_exports: tuple[Text, ...] = ()
+    """No day waits for these."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The table needs `account`, `service`, `sku`, `region`, `labels`, `usage_start`, `usage_end`, `export_time`,
+    `cost`, `currency`, `units_per_usd` and `file`. The SQL is DuckDB's, over those and its other columns.
+    """
+
+    table: Table
+    what: str
+    columns: Mapping[str, Column]
+    derived: Mapping[str, str]
+    """The stored columns that are not simply read, as SQL over `columns`."""
+    vendor: str
+    sub_account: str
+    resource: str
+    category: str
+    net_cost: str
+    is_usage: str
+    """False for a fee, which can be dated ahead and so does not show that a day has arrived."""
+    is_late: str
+    """True for a correction, or usage billed in a later period. It says nothing about the days around it."""
+    is_increment: str
+    """True where the provider delivers each row once, instead of the whole period again."""
+    recognize: Callable[[Sequence[str]], str | None]
+    is_invoiced: str = "false"
+    net_cost_usd: str = "null"
+    incidental: tuple[str, ...] = ()
+    """Columns that tell no two rows apart, and that rows stored by an earlier release lack."""
+    shared: str = "null as nothing"
+    """A named value that several of `derived` use, so that it is worked out once."""
+    notes_if_absent: Mapping[str, str] = field(default_factory=dict)
+    """What to say of a file in which no row has one of `columns`."""
+
+    @property
+    def content(self) -> list[str]:
+        """The columns that the vendor filled."""
+        return [name for name in self.table.columns if name not in _ADDED_ON_LOADING]
+
+    @property
+    def row_hash(self) -> str:
+        """May change with DuckDB's version, which costs one needless reload and no more."""
+        return f"hash({', '.join(self.content)})"
+
+
+def kind_of_report(names: Sequence[str]) -> str | None:
+    present = set(map(folded, names))
+    return next((report for column, report in _REPORTS.items() if column in present), None)

@@ -1,0 +1,129 @@
+"""Which export a delivery belongs to, and what time it shows that export to have covered."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from difflib import SequenceMatcher
+from pathlib import PurePath
+
+from billing_assets.connector.delivery import Slice
+from billing_assets.connector.exports.arrivals import Arrival
+from billing_assets.connector.exports.charges import Verdict
+from billing_assets.connector.exports.memo import Export, Memo, Stretch
+from billing_assets.connector.exports.summary import Group, grouped, size_of, span_of
+from billing_assets.core.days import DAY, Window, midnight, runs_of
+
+_NAMES = 10
+_HOUR = timedelta(hours=1)
+
+
+def adopt(memo: Memo, stored: Sequence[Slice], written: datetime) -> None:
+    """Days that came from a table or an earlier release stay delivered, though no export here covers them."""
+    for vendor, slices in grouped((part for part in stored if part.proves_day), lambda part: part.vendor).items():
+        exports = [each for each in memo.exports if vendor in each.vendors]
+        days = grouped(slices, lambda part: part.usage_date)
+        if unknown := [day for day in days if not any(each.has_begun(day) for each in exports)]:
+            if not (export := next((each for each in exports if not each.names), None)):
+                memo.exports.append(export := Export(vendors={vendor: date.min}))
+            lengths = {day: DAY if any(part.is_final for part in days[day]) else _HOUR for day in unknown}
+            export.cover((midnight(day), midnight(day) + length) for day, length in lengths.items())
+            export.written = written
+
+
+def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now: datetime, is_increment: bool) -> None:
+    """Credit a delivery to its export. A file speaks for every account in it, so an idle one is not missed."""
+    new, wins = verdict.arrival, verdict.outcome in ("replaces", "includes")
+    groups = [group for each in new.files for group in each.groups]
+    usage = [group for group in groups if group.is_usage and not group.is_late]
+    written = min([new.written, now, *sorted(group.last_export for group in groups if group.last_export)[-1:]])
+    stretches = _stretches(new, written, lag, is_increment)
+    export = _export_of(memo, verdict, usage, is_increment)
+    for each in memo.exports:
+        if not each.names and each is not export:
+            each.withdraw_days(group.day for group in verdict.old.groups if group.day in verdict.days)
+        if verdict.outcome == "includes" and any(old.export in each.names for old in verdict.old.statements):
+            each.is_included = each is not export
+    if new.manifest and not new.manifest.submitted and stretches:
+        # It may be an older run under a new date, so the days that it lacks are unknown rather than free.
+        export.withdraw(stretches[-1][1], midnight(Window.month_of(stretches[0][0].date()).end))
+    if usage or new.manifest or not export.is_expected:
+        for days in [lifetime] if wins else [run & lifetime for run in runs_of(verdict.days)]:
+            export.cover((max(a, midnight(days.start)), min(b, midnight(days.end))) for a, b in stretches)
+    for vendor in {group.vendor for group in groups}:
+        first = min((start.date() for start, _ in stretches), default=date.max)
+        export.vendors[vendor] = min(first, export.vendors.get(vendor, first))
+    export.names = list(dict.fromkeys([new.manifest.export if new.manifest else new.names[0], *export.names]))[:_NAMES]
+    export.is_expected |= bool(usage)
+    export.is_included |= verdict.outcome == "included"
+    export.accounts = sorted({*export.accounts, *(group.account for group in groups)})
+    export.sub_accounts = sorted({*export.sub_accounts, *(group.sub_account for group in usage)})
+    export.written = max(export.written, written)
+    export.unsure_until = now + _HOUR if new.may_be_arriving else min(now, export.unsure_until)
+
+
+def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bool) -> list[Stretch]:
+    """Only usage up to the file's own time proves anything. Fees can be dated ahead, and corrections far back."""
+    groups = [group for each in new.files for group in each.groups if not group.is_late]
+    manifest = new.manifest
+    if manifest and new.period:
+        span = manifest.days & Window.month_of(date.fromisoformat(f"{new.period}-01"))
+        reaches = [group.reach for group in groups if group.is_usage and group.reach]
+        reaches += [min(written - lag, midnight(span.end))] if manifest.submitted else []
+        reaches += [midnight(span.end)] if groups and all(group.is_invoiced for group in groups) else []
+        return [(midnight(span.start), min(max(reaches), written))] if reaches else []
+    if not groups:
+        return []
+    first, reach = span_of(groups)
+    reach = min(max(reach, first + _HOUR), max(written, first + _HOUR))
+    exported = min((group.first_export for group in groups if group.first_export), default=None)
+    if not is_increment or not groups[0].is_increment:
+        return [(midnight(first.date()), reach)]
+    # An increment says nothing of an empty day before it was exported: the rows before that came late.
+    charged = {group.day for group in groups}
+    unbroken = [group for group in groups if group.day + DAY in charged or group.day == max(charged)]
+    spans = map(span_of, grouped(unbroken, lambda group: (group.file, group.day)).values())
+    since = [(max(first, midnight(exported.date())), reach)] if exported else []
+    return [(start, min(end, reach)) for start, end in spans] + since
+
+
+def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_increment: bool) -> Export:
+    """The export of that name, joined with those of its account that it carries on from."""
+    new = verdict.arrival
+    name = new.manifest.export if new.manifest else new.names[0]
+    alike = [each for each in memo.exports if any(group.account in each.accounts for group in new.groups)]
+    same = [each for each in memo.exports if name in each.names]
+    # An account has one stream of increments. An export with no sub-account is known only from an earlier release.
+    same += [each for each in alike if is_increment or (each.is_expected and not each.sub_accounts)]
+    is_other = verdict.outcome in ("includes", "included") and any(each.export for each in verdict.old.statements)
+    restates = bool(verdict.old.groups) and not is_other
+
+    def likeness(export: Export) -> float:
+        return SequenceMatcher(None, name, export.names[0]).ratio()
+
+    if restates or not (same and new.manifest):
+        sub_accounts = {group.sub_account for group in usage}
+        near = [each for each in alike if not sub_accounts.isdisjoint(each.sub_accounts)]
+        near = [each for each in near if restates or each in same or not _runs_beside(each, new, usage)]
+        for sub_account in sub_accounts:
+            same += sorted((each for each in near if sub_account in each.sub_accounts), key=likeness)[-1:]
+    if not same:
+        free = (each for each in alike if not any(each.overlaps(group.first, group.end) for group in new.groups))
+        same = sorted(free, key=likeness)[-1:]
+    if not same:
+        memo.exports.append(Export())
+    export, *others = dict.fromkeys(same or memo.exports[-1:])
+    for other in others:
+        memo.exports.remove(other)
+        export.absorb(other)
+    return export
+
+
+def _runs_beside(export: Export, new: Arrival, usage: Sequence[Group]) -> bool:
+    """It has delivered a day that is a whole and ordinary one here too, and not as another part in the same folder."""
+    if not new.manifest and PurePath(export.names[0]).parent == PurePath(new.names[0]).parent:
+        return False
+    days = grouped(usage, lambda group: group.day)
+    busiest = max(map(size_of, days.values()))
+    return any(
+        export.has_passed(day) and span_of(groups)[1].date() > day and 10 * size_of(groups) >= busiest
+        for day, groups in days.items()
+    )

@@ -1,0 +1,46 @@
+"""What a source asks of a file, and the settings that say how the file spells its values."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from billing_assets.config.section import Section
+from billing_assets.warehouse.tables.schema import ColumnType
+
+Kind = Literal["string", "int64", "numeric", "bool", "timestamp", "json", "labels"]
+"""`json` is any JSON as text. `labels` is a flat JSON object, also from a list of keys and values."""
+
+
+class FileFormat(Section):
+    """Keys of every source that reads files. They are needed only where a file is ambiguous."""
+
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    name: str
+    """As the file has it, whatever the case and punctuation. `a.b` is also field `b` of a record or of JSON."""
+    aliases: tuple[str, ...] = ()
+    """Tried in order where the file has no column `name`, or a row has no value in it."""
+    required: bool = False
+    """The file must have the column, and every row a value."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases)
+
+    @property
+    def stored_as(self) -> ColumnType:
+        return "string" if self.kind == "json" or self.kind == "labels" else self.kind
+
+
+def folded(name: str) -> str:
+    """`BilledCost`, `billed_cost` and ` Billed Cost` are one name."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,255 @@
+"""Reading one file as typed columns, whatever its format and however it was saved."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import duckdb
+
+from billing_assets.connector.files.columns import Column, FileFormat, identifier
+from billing_assets.connector.files.csv_rows import cell_batches, cell_schema, refuse_cut_last_cell
+from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, read_head
+from billing_assets.connector.files.integrity import check_parquet, check_text, too_long, zero_free_chunks
+from billing_assets.connector.files.listing import DataFile
+from billing_assets.connector.files.scans import (
+    Scan,
+    longest_json_object,
+    path_literal,
+    scan_csv,
+    scan_json,
+    scan_parquet,
+)
+from billing_assets.connector.files.selects import daily_counts, typed_rows
+from billing_assets.connector.files.values import NOT_LABELS, REFUSAL
+from billing_assets.connector.source import FetchContext
+from billing_assets.core.errors import SourceError
+from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.warehouse.duckdb.reader import connect
+from billing_assets.warehouse.interface import Row
+
+Recognizer = Callable[[Sequence[str]], str | None]
+_Copier = Callable[[Scan], tuple[Path, int]]
+"""Writes a scan's result to a file, and says how many rows it scanned."""
+
+_WIDEST_UNION = 200
+_QUICK_TO_WRITE = "compression uncompressed, parquet_version v2, dictionary_size_limit 1000"
+
+
+class FileReader:
+    """A DuckDB of its own, which spills to the scratch folder instead of passing the memory limit."""
+
+    def __init__(self, context: FetchContext, given: FileFormat) -> None:
+        self._scratch = context.scratch
+        self._given = given
+        self._without_labels: dict[tuple[str, str], int] = {}
+        self._open_ended: set[str] = set()
+        self.connection = connect(
+            memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.connection.close()
+
+    @property
+    def notes(self) -> list[str]:
+        """What the person running the pipeline should know about the files read so far."""
+        notes = []
+        if self._without_labels:
+            (_, column), rows = min(self._without_labels), sum(self._without_labels.values())
+            files, loaded = _some(name for name, _ in self._without_labels), "row is" if rows == 1 else "rows are"
+            notes.append(
+                f"{files}: {rows:,} {loaded} loaded without labels, because {column} is not a JSON object there"
+            )
+        if self._open_ended:
+            notes.append(
+                f"{_some(self._open_ended)}: no line end follows the last amount; check that it is not cut off"
+            )
+        return notes
+
+    def read(
+        self,
+        file: DataFile,
+        columns: Mapping[str, Column],
+        what: str,
+        recognize: Recognizer = lambda names: None,
+    ) -> str:
+        """A query for the columns and `file_row`, which any DuckDB can run while the scratch folder lasts.
+
+        Text is parsed and checked once, into Parquet. Parquet is read in place, so its bad values
+        surface in the first query that reads them: pass the file to `query`.
+        A column that the file lacks is NULL, whereas an empty list in a `json` column is `[]`.
+        `what` completes "it is not …". `recognize` may say what a file with these column names is instead.
+        """
+        with _blaming(file):
+            head, scan = self._open(file, columns, what, recognize)
+            if scan.is_text:
+                copy = self._parse(file, head, scan, lambda scan: self._copy(typed_rows(scan, columns)))
+                rows = f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
+            else:
+                rows = typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
+            return self._noting_bad_labels(file, scan, columns, rows)
+
+    def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
+        """Count rows by day and keys in one pass, into a Parquet file.
+
+        Keys are text, and have no aliases.
+        `select` picks from `usage_date`, the keys, `row_count`, `first_at` and `last_at`.
+        """
+        columns = {**keys, "moment": moment}
+
+        def copy(scan: Scan) -> tuple[Path, int]:
+            counts = f"select {select}, row_count as scanned_rows from ({daily_counts(scan, keys, moment)})"
+            path, _ = self._copy(counts, _QUICK_TO_WRITE)
+            return path, self.query(f"select coalesce(sum(scanned_rows), 0) as rows from {_stored(path)}")[0]["rows"]
+
+        with _blaming(file):
+            head, scan = self._open(file, columns, what, lambda names: None)
+            return self._parse(file, head, scan, copy) if scan.is_text else copy(scan)[0]
+
+    def query(self, sql: str, file: DataFile | None = None) -> list[Row]:
+        """Timestamps come back without a zone, in UTC. A failure names the file."""
+        with _blaming(file):
+            result = self.connection.execute(sql)
+            names = [column[0] for column in result.description]
+            return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def keep(self, sql: str, file: DataFile | None = None) -> str:
+        """Store a query's result in the scratch folder, and return what to select it from."""
+        with _blaming(file):
+            return _stored(self._copy(sql)[0])
+
+    def union(self, queries: Sequence[str]) -> str:
+        """Each query takes memory to plan, so very many are first gathered into a few files."""
+        if len(queries) <= _WIDEST_UNION:
+            return _union(queries)
+        starts = range(0, len(queries), _WIDEST_UNION)
+        return _union([f"select * from {self.keep(_union(queries[at : at + _WIDEST_UNION]))}" for at in starts])
+
+    def keep_batches(self, batches: Iterator[Any], schema: Any) -> str:
+        """The same for Arrow batches."""
+        import pyarrow.parquet as pq
+
+        path = self._new_path()
+        with pq.ParquetWriter(path, schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch.cast(schema))
+        return _stored(path)
+
+    def _open(
+        self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer
+    ) -> tuple[Head, Scan]:
+        head = read_head(file.path)
+        if head.format == "parquet":
+            scan = scan_parquet(self.connection, file.path, self._given)
+            check_parquet(file.path, self.connection.execute(zero_free_chunks(path_literal(file.path))).fetchall())
+        else:
+            scan = (scan_csv if head.format == "csv" else scan_json)(file.path, head, [*columns.values()], self._given)
+        if instead := recognize(scan.names):
+            raise SourceError(f"it is {instead}")
+        _check_columns(scan, columns, what)
+        return head, scan
+
+    def _noting_bad_labels(self, file: DataFile, scan: Scan, columns: Mapping[str, Column], rows: str) -> str:
+        for alias, column in columns.items():
+            cells = {name: cell for name in column.names if column.kind == "labels" and (cell := scan.find(name))}
+            if any(cell.type_id != "list" for cell in cells.values()):
+                labels = identifier(alias)
+                [bad] = self.query(f"select count_if({labels} = {NOT_LABELS}) as rows from ({rows})")
+                if bad["rows"]:
+                    self._without_labels[file.name, next(iter(cells))] = bad["rows"]
+                    rows = f"select * replace (nullif({labels}, {NOT_LABELS}) as {labels}) from ({rows})"
+        return rows
+
+    def _parse(self, file: DataFile, head: Head, scan: Scan, copy: _Copier) -> Path:
+        if scan.header:
+            return self._parse_csv(file, head, scan, scan.header, copy)
+        return self._parse_json(file.path, head, scan, copy)
+
+    def _parse_csv(self, file: DataFile, head: Head, scan: Scan, header: Header, copy: _Copier) -> Path:
+        """DuckDB's result stands only if it has a row for every line. Anything else is read again, row by row."""
+        text = check_text(file.path, head)
+        refuse_cut_last_cell(text, header)
+        if header.ends_in_amount and text.tail[-1:] not in b'"\r\n':
+            self._open_ended.add(file.name)
+        with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
+            result, rows = copy(scan)
+            if rows == text.lines - header.rows_above - 1:
+                return result
+            result.unlink()
+        cells = self.keep_batches(cell_batches(file.path, head, header), cell_schema(header))
+        return copy(scan.numbered(cells, "line"))[0]
+
+    def _parse_json(self, path: Path, head: Head, scan: Scan, copy: _Copier) -> Path:
+        limit = MAX_ROW_BYTES["json"]
+        may_hold_too_much = check_text(path, head).size > limit and head.json_shape != "newline_delimited"
+        if may_hold_too_much and self.query(longest_json_object(path, head))[0]["size"] > limit:
+            raise SourceError(f"a row: {too_long('json')}.")
+        with suppress(duckdb.InvalidInputException):
+            return copy(scan)[0]
+        # Numbering the rows is slow, and only an error needs it.
+        return copy(scan.numbered(f"{scan.sql} with ordinality", "ordinality"))[0]
+
+    def _copy(self, sql: str, options: str = "compression snappy") -> tuple[Path, int]:
+        path = self._new_path()
+        copied = self.connection.execute(f"copy ({sql}) to {DUCKDB.text(str(path))} (format parquet, {options})")
+        return path, copied.fetchall()[0][0]
+
+    def _new_path(self) -> Path:
+        return self._scratch / f"{uuid4().hex}.parquet"
+
+
+def _some(files: Iterable[str]) -> str:
+    first, *others = sorted(set(files))
+    return f"{first} and {len(others):,} more" if others else first
+
+
+def _stored(path: Path) -> str:
+    return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
+
+
+def _union(queries: Sequence[str]) -> str:
+    return " union all by name ".join(f"({sql})" for sql in queries)
+
+
+def _check_columns(scan: Scan, columns: Mapping[str, Column], what: str) -> None:
+    missing = [c.name for c in columns.values() if c.required and not any(map(scan.find, c.names))]
+    if missing:
+        found = ", ".join(name.strip()[:40] for name in scan.names[:6]) + (", …" if len(scan.names) > 6 else "")
+        raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. Its columns are {found}.")
+
+
+@contextmanager
+def _blaming(file: DataFile | None) -> Iterator[None]:
+    prefix = f"{file.name}: " if file else ""
+    try:
+        yield
+    except SourceError as error:
+        raise SourceError(f"{prefix}{error}") from None
+    except duckdb.Error as error:
+        raise SourceError(f"{prefix}{_cause(error)}") from error
+
+
+def _cause(error: duckdb.Error) -> str:
+    message = str(error)
+    if REFUSAL in message:
+        return message.partition(REFUSAL)[2].split("\n\nLINE")[0].replace(":  ", ": ").replace("\n", " ")
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return "reading ran out of memory. Raise `warehouse.memory_limit`."
+    line = re.search(r"(?i)\bline:? (\d+)", message)
+    place = f" at line {line[1]}" if line else ""
+    causes = {
+        "unicode|utf-?8": f"it is not UTF-8 text{place}. Save it as CSV UTF-8.",
+        "gzip|magic bytes|too small to be|TProtocol|decompress|corrupt": "it is cut off or damaged. Fetch it again.",
+        "malformed json": f"it is cut off, or is not valid JSON{place.replace('at', 'near')}.",
+        "maximum.object.size": f"a row: {too_long('json')}, or the file is not valid JSON.",
+    }
+    for pattern, cause in causes.items():
+        if re.search(pattern, message.partition("Possible")[0], re.IGNORECASE):
+            return cause
+    return f"it cannot be read: {message.splitlines()[0][:300]}"

@@ -1,0 +1,144 @@
+"""For each format, the DuckDB table function that scans a file and the SQL that reaches a cell in it."""
+
+import glob
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from billing_assets.connector.files.columns import Column, FileFormat, folded, identifier
+from billing_assets.connector.files.head import (
+    MAX_ROW_BYTES,
+    Head,
+    Header,
+    evident_date_order,
+    evident_decimal_mark,
+    find_header,
+)
+from billing_assets.connector.files.values import Spelling, without_placeholder
+from billing_assets.core.errors import SourceError
+from billing_assets.warehouse.dialect import DUCKDB
+
+
+@dataclass(frozen=True)
+class Cell:
+    sql: str
+    type_id: str = "varchar"
+    fields: Mapping[str, "Cell"] = field(default_factory=dict)
+    narrowed: str | None = None
+    """The same number in a cheaper type, or NULL where it does not fit."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    sql: str
+    cells: Mapping[str, Cell]
+    """By folded name."""
+    spelling: Spelling
+    names: Sequence[str]
+    """The file's own column names, as far as its first lines show them."""
+    is_text: bool = True
+    header: Header | None = None
+    """Of a CSV file."""
+
+    def numbered(self, rows: str, position: str) -> "Scan":
+        """The same cells from other rows, whose `position` column lets an error say which row is at fault."""
+        return replace(self, sql=rows, spelling=replace(self.spelling, position=position))
+
+    def find(self, name: str) -> Cell | None:
+        cell = self.cells.get(folded(name))
+        if cell is None:
+            top, *keys = name.split(".")
+            cell = self.cells.get(folded(top)) if keys else None
+            while cell and keys and cell.type_id == "struct":
+                cell = cell.fields.get(folded(keys.pop(0)))
+            if cell and keys:
+                cell = Cell(self._inside_json(cell, top, keys))
+        return cell
+
+    def _inside_json(self, cell: Cell, name: str, keys: Sequence[str]) -> str:
+        pointer = DUCKDB.text("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+        text = without_placeholder(cell.sql) if cell.type_id == "varchar" else f"to_json({cell.sql})"
+        return f"json_extract_string({text}, {pointer})"
+
+
+def path_literal(path: Path) -> str:
+    """DuckDB would take brackets and stars in a name for a pattern."""
+    return DUCKDB.text(glob.escape(str(path)))
+
+
+def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileFormat) -> Scan:
+    sql = f"read_parquet({path_literal(path)}, hive_partitioning = false, binary_as_string = true)"
+    described = connection.execute(f"select * from {sql} limit 0").description
+    cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
+    spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1)
+    return Scan(sql, cells, spelling, [column[0] for column in described], is_text=False)
+
+
+def _cell(sql: str, kind: Any) -> Cell:
+    if kind.id == "decimal" and 9 < (scale := dict(kind.children)["scale"]) < 16:
+        # Rounding a wide decimal is ten times slower than narrowing it first.
+        return Cell(sql, kind.id, narrowed=f"try_cast({sql} as decimal(18, {scale}))")
+    children = kind.children if kind.id == "struct" else []
+    return Cell(sql, kind.id, {folded(name): _cell(f"{sql}.{identifier(name)}", child) for name, child in children})
+
+
+def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileFormat) -> Scan:
+    """A row may leave any key out, so every key that is asked for counts as a column."""
+    seen = list(dict.fromkeys(re.findall(r'"([^"\\]{1,100})"\s*:', head.text[:50_000])))
+    keys = {folded(top): top for column in columns for name in column.names for top in [name.split(".")[0]]}
+    whole = {folded(name) for column in columns for name in column.names}
+    keys |= {
+        folded(key): key for key in reversed(seen) if folded(key) in whole.union(keys) and key not in keys.values()
+    }
+    keys |= {folded(key): key for key in seen if key in {name for column in columns for name in column.names}}
+    types = ", ".join(f"{DUCKDB.text(key)}: 'varchar'" for key in keys.values())
+    sql = f"read_json({_json_arguments(path, head)}, records = true, columns = {{{types}}})"
+    cells = {name: Cell(f"scanned.{identifier(key)}") for name, key in keys.items()}
+    return Scan(sql, cells, Spelling(given.date_order, None, True), seen)
+
+
+def longest_json_object(path: Path, head: Head) -> str:
+    """A query for its size in bytes. DuckDB's own limit lets objects of twice the size through."""
+    return f"select coalesce(max(strlen(json)), 0) as size from read_json_objects({_json_arguments(path, head)})"
+
+
+def _json_arguments(path: Path, head: Head) -> str:
+    return f"{path_literal(path)}, format = '{head.json_shape}', {_options(head)}"
+
+
+def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileFormat) -> Scan:
+    """It may drop rows of a damaged file without an error, so count what it returns."""
+    header = find_header(head.text, columns)
+    places = {folded(name): place for place, name in enumerate(header.names)}
+    fits = all(places.keys() & map(folded, column.names) for column in columns if column.required)
+    for place, name in enumerate(header.names):
+        if fits and places[folded(name)] != place and place in header.used:
+            raise SourceError(f"it has two columns named {name.strip()}. Remove one.")
+
+    def sample(*kinds: str) -> list[str]:
+        wanted = [places.get(folded(name)) for column in columns if column.kind in kinds for name in column.names]
+        return [row[place] for row in header.sample for place in wanted if place is not None and place < len(row)]
+
+    spelling = Spelling(
+        given.date_order or evident_date_order(sample("timestamp")),
+        given.decimal_mark or evident_decimal_mark(sample("numeric", "int64")),
+        header.delimiter == ",",
+    )
+    every = {f"c{place}": "varchar" for place in range(len(header.names))}
+    # Dropping a repeated header makes the count differ, even where every column takes text.
+    not_header = [f"c{place} is distinct from {DUCKDB.text(header.names[place])}" for place in header.used[-1:]]
+    sql = f"""(from read_csv(
+        {path_literal(path)}, auto_detect = false, header = false, skip = {header.rows_above + 1},
+        columns = {every}, delim = '{header.delimiter}', quote = '"', escape = '"',
+        max_line_size = {MAX_ROW_BYTES["csv"]}, {_options(head)}
+    ) where {"".join(not_header) or "true"})"""
+    cells = {name: Cell(f"scanned.c{place}") for name, place in places.items()}
+    return Scan(sql, cells, spelling, header.names, header=header)
+
+
+def _options(head: Head) -> str:
+    return f"compression = '{'gzip' if head.compression == 'gzip' else 'uncompressed'}', hive_partitioning = false"

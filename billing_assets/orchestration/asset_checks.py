@@ -1,0 +1,51 @@
+"""Our checks as asset checks. They report and never block."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+import dagster as dg
+
+from billing_assets.analysis.completeness.days import list_days
+from billing_assets.checks.check import Check, CheckResult
+from billing_assets.checks.runner import all_checks, run_checks
+from billing_assets.core.days import Window
+from billing_assets.orchestration.partitions import Days, asset_key
+from billing_assets.orchestration.resources import Load, step
+from billing_assets.pipeline.run_log import logged
+
+log = logging.getLogger(__name__)
+
+OP_NAME = "run_checks"
+
+
+def check_key(check: Check) -> dg.AssetCheckKey:
+    return dg.AssetCheckKey(asset_key(check.table), check.name)
+
+
+def check_assets(checks: Sequence[Check], load: Load) -> dg.AssetChecksDefinition:
+    specs = [dg.AssetCheckSpec(c.name, asset=asset_key(c.table), description=c.description) for c in checks]
+
+    @dg.multi_asset_check(name=OP_NAME, specs=specs, can_subset=True)
+    def evaluate(context: dg.AssetCheckExecutionContext, config: Days) -> Iterator[dg.AssetCheckResult]:
+        with step(load) as project:
+            window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
+            chosen = [check for check in all_checks(project) if check_key(check) in context.selected_asset_check_keys]
+            subject = "queries" if all(check.is_about_queries for check in chosen) else "costs"
+            log.info("Checking %s", window)
+            with logged(project, context.run.run_id, "check", subject, window):
+                for check, result in run_checks(project, chosen, window):
+                    yield _as_dagster(check, result, window)
+
+    return evaluate
+
+
+def _as_dagster(check: Check, result: CheckResult, window: Window) -> dg.AssetCheckResult:
+    failing = list_days(result.failing_days, most=100) or "none"
+    return dg.AssetCheckResult(
+        asset_key=asset_key(check.table),
+        check_name=check.name,
+        passed=result.passed,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=result.summary,
+        metadata={"days_checked": str(window), "failing_days": failing, **result.details},
+    )

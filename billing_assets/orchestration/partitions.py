@@ -1,0 +1,84 @@
+"""Between Dagster's partitions and our windows."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import dagster as dg
+
+from billing_assets.core.days import Window
+from billing_assets.core.money import dollars
+from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.tables.schema import Table
+
+
+class Days(dg.Config):
+    """Overrides the run's partitions. Dagster stores two events per asset and partition, which `billing run` skips."""
+
+    first_day: str | None = None
+    last_day: str | None = None
+
+    def window(self, context: dg.OpExecutionContext) -> Window | None:
+        if self.first_day and self.last_day:
+            return _window(self.first_day, self.last_day)
+        if context.has_partition_key or context.has_partition_key_range:
+            return _window(*context.partition_key_range)
+        return None
+
+
+def _window(first: str, last: str) -> Window:
+    return Window.inclusive(date.fromisoformat(first), date.fromisoformat(last))
+
+
+def days_config(window: Window) -> dict[str, Any]:
+    return {"first_day": str(window.start), "last_day": str(window.last)}
+
+
+def range_tags(window: Window) -> dict[str, str]:
+    return {
+        "dagster/asset_partition_range_start": str(window.start),
+        "dagster/asset_partition_range_end": str(window.last),
+    }
+
+
+def asset_key(table_name: str) -> dg.AssetKey:
+    return dg.AssetKey(table_name.split("."))
+
+
+def table_spec(table: Table, **options: Any) -> dg.AssetSpec:
+    columns = [dg.TableColumn(name, kind) for name, kind in table.columns.items()]
+    return dg.AssetSpec(
+        asset_key(table.name),
+        description=table.description,
+        group_name=table.dataset,
+        metadata={"dagster/column_schema": dg.TableSchema(columns), "dagster/table_name": table.name},
+        **options,
+    )
+
+
+def is_watched(context: dg.AssetExecutionContext) -> bool:
+    """Nobody will see an ephemeral run's metadata, and on BigQuery each count for it is a paid query."""
+    return not context.instance.is_ephemeral
+
+
+def materialized(
+    context: dg.AssetExecutionContext, key: dg.AssetKey, days: set[date], totals: Mapping[date, Row]
+) -> dg.MaterializeResult[None]:
+    """Give each day its own row count and dollars, including `days` that lie outside the run's partitions."""
+    own = {date.fromisoformat(day) for day in context.partition_keys}
+    for day in sorted(days - own):
+        context.log_event(dg.AssetMaterialization(key, partition=str(day), metadata=_metadata(totals.get(day))))
+    for day in own:
+        context.add_asset_metadata(_metadata(totals.get(day)), asset_key=key, partition_key=str(day))
+    return dg.MaterializeResult(asset_key=key)
+
+
+def _metadata(total: Row | None) -> dict[str, Any]:
+    rows = int(total["row_count"]) if total else 0
+    metadata: dict[str, Any] = {"dagster/row_count": rows, "dagster/partition_row_count": rows}
+    if total is None:
+        return metadata | {"total": "no data for this day"}
+    if total["cost_usd"] is not None:
+        # The float only feeds the UI's plot.
+        metadata |= {"total": dollars(total["cost_usd"]), "cost_usd": float(total["cost_usd"])}
+    return metadata

@@ -1,0 +1,1 @@
+"""Moving data along: ingest, plan, build, and the log of those runs."""

@@ -1,0 +1,172 @@
+"""Running dbt. It writes only to the state folder, so the installed project can be read-only."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from filelock import FileLock
+
+from billing_assets.connector.delivery import to_json
+from billing_assets.core.errors import BuildError
+from billing_assets.pipeline.build import parse_cache
+from billing_assets.pipeline.build.launch import launch, started_early
+from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
+from billing_assets.project import Project
+from billing_assets.warehouse.bigquery.byte_cap import explain_byte_cap
+from billing_assets.warehouse.bigquery.deadlines import DBT_SECONDS, JOB_SECONDS
+from billing_assets.warehouse.duckdb.reader import OFFLINE
+from billing_assets.warehouse.duckdb.store import engine_options
+
+# Selecting by ancestry leaves out the staging models of sources that aren't configured.
+EVERYTHING = "+path:models/marts"
+QUERIES_ONLY = "+tag:queries"
+
+# Linux limits one environment variable to 128 KiB.
+_CHUNK = 100_000
+
+Launcher = Callable[[Sequence[str], Mapping[str, str]], str]
+"""Runs dbt with these arguments and extra environment, and returns what it printed."""
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    unique_id: str
+    status: str
+    message: str
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("error", "fail")
+
+
+def profile(project: Project) -> dict[str, Any]:
+    settings = project.settings.warehouse
+    if settings.engine == "duckdb":
+        return {
+            "type": "duckdb",
+            "path": str(project.settings.duckdb_path),
+            "schema": "billing_norm",
+            "threads": 2,  # One model is compiled while another runs. More would only divide the memory limit.
+            "config_options": OFFLINE | engine_options(project.settings),
+            "settings": {"TimeZone": "UTC"},
+        }
+    access = {"method": "oauth-secrets", "token": "emulator"} if settings.is_emulator else {"method": "oauth"}
+    return {
+        "type": "bigquery",
+        **access,
+        "project": settings.project or project.bigquery_client.project,
+        "dataset": f"{settings.dataset_prefix}billing_norm",
+        "location": settings.location,
+        "threads": 4,
+        "maximum_bytes_billed": settings.maximum_bytes_billed,
+        "job_execution_timeout_seconds": JOB_SECONDS,
+        **({"api_endpoint": settings.api_endpoint} if settings.api_endpoint else {}),
+    }
+
+
+def write_profile(project: Project, folder: Path) -> None:
+    profiles = {"billing_assets": {"target": "warehouse", "outputs": {"warehouse": profile(project)}}}
+    (folder / "profiles.yml").write_text(json.dumps(profiles, ensure_ascii=False), encoding="utf-8")
+
+
+def parse_environment(project: Project) -> dict[str, str]:
+    """What shapes the graph. The rest is read only while executing, which keeps dbt's parse cache valid."""
+    warehouse = project.settings.warehouse
+    staging = {
+        role: sorted({f"stg_{source.type}" for source in project.sources if source.role == role})
+        for role in ("cost", "events", "queries")
+    }
+    return {
+        "BILLING_DBT_STAGING": json.dumps(staging),
+        "BILLING_DBT_DATASET_PREFIX": warehouse.dataset_prefix if warehouse.engine == "bigquery" else "",
+    }
+
+
+def input_environment(inputs: Mapping[str, Any]) -> dict[str, str]:
+    environment = {}
+    for name, value in inputs.items():
+        text = to_json(value)
+        chunks = [text[start : start + _CHUNK] for start in range(0, len(text), _CHUNK)]
+        environment[f"BILLING_DBT_{name.upper()}"] = str(len(chunks))
+        environment |= {f"BILLING_DBT_{name.upper()}_{index}": chunk for index, chunk in enumerate(chunks)}
+    return environment
+
+
+class Dbt:
+    def __init__(self, project: Project, launcher: Launcher | None = None) -> None:
+        self._project = project
+        seconds = DBT_SECONDS if project.dialect.engine == "bigquery" else None
+        self._launch: Launcher = launcher or partial(launch, seconds=seconds)
+        self._environment = parse_environment(project)
+        self._home = project.settings.state_folder / "dbt"
+        # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.
+        warehouse = project.settings.warehouse.model_dump_json(), str(project.settings.duckdb_path)
+        shape = digest(code_fingerprint(), *warehouse, to_json(self._environment))
+        self._parsed = self._home / f"parsed-{shape}"
+
+    @property
+    def is_cache_damaged(self) -> bool:
+        return self._parsed.exists() and not parse_cache.is_whole(self._parsed)
+
+    def manifest(self) -> Path:
+        """Parse once for each version of the project and set of source types, and again if the result is damaged."""
+        if not parse_cache.is_whole(self._parsed):
+            self._home.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._home / "parse.lock"):
+                # Another process may have parsed while this one waited.
+                if not parse_cache.is_whole(self._parsed):
+                    self._parse()
+        return self._parsed / parse_cache.MANIFEST
+
+    def _parse(self) -> None:
+        with TemporaryDirectory(dir=self._home) as folder:
+            target = Path(folder, "target")
+            output = self._launch(self._arguments(["parse"], target), self._environment)
+            if not parse_cache.keep(target, self._parsed):
+                raise BuildError(f"dbt could not parse its project into {self._home}:\n{output.strip()[-2000:]}")
+
+    @contextmanager
+    def getting_ready(self) -> Iterator[None]:
+        """Start the next build's process now. A parse fills the caches that would hold up its first model."""
+        self.manifest()
+        with TemporaryDirectory(dir=self._home) as folder:
+            target = self._with_parse_cache(Path(folder, "target"))
+            with started_early(self._arguments(["parse", "--no-write-json"], target), self._environment):
+                yield
+
+    def build(self, selection: str, inputs: Mapping[str, Any]) -> list[NodeResult]:
+        """Call while holding the warehouse's lock. The last build's SQL stays in `dbt/last-build`."""
+        target = self._with_parse_cache(self._home / "last-build")
+        arguments = self._arguments(["build", "--select", selection], target)
+        output = self._launch(arguments, self._environment | input_environment(inputs))
+        try:
+            results = json.loads((target / "run_results.json").read_bytes())["results"]
+        except (FileNotFoundError, ValueError):
+            raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}") from None
+        return [NodeResult(each["unique_id"], each["status"], self._explain(each["message"] or "")) for each in results]
+
+    def _with_parse_cache(self, target: Path) -> Path:
+        partial_parse = self.manifest().with_name(parse_cache.PARTIAL_PARSE)
+        shutil.rmtree(target, ignore_errors=True)
+        target.mkdir()
+        if partial_parse.exists():
+            shutil.copy(partial_parse, target)
+        return target
+
+    def _arguments(self, command: list[str], target: Path) -> list[str]:
+        target.mkdir(exist_ok=True)
+        write_profile(self._project, target)
+        arguments = [*command, "--project-dir", str(DBT_FOLDER), "--no-use-colors", "--quiet"]
+        arguments += ["--log-level-file", "info", "--no-send-anonymous-usage-stats"]
+        for option in ("--profiles-dir", "--target-path", "--log-path"):
+            arguments += [option, str(target)]
+        return arguments
+
+    def _explain(self, message: str) -> str:
+        return explain_byte_cap(message, self._project.settings.warehouse)

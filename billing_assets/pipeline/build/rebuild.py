@@ -1,0 +1,67 @@
+"""Rebuilding a window of days."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+from billing_assets.analysis.forecast.mart import build_forecast
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BuildError
+from billing_assets.pipeline.build.dbt_command import EVERYTHING, QUERIES_ONLY, Dbt, NodeResult
+from billing_assets.pipeline.build.restatements import record_totals
+from billing_assets.pipeline.planner.inputs import window_input
+from billing_assets.pipeline.planner.plan import REACH, Plan, Step, read_plan
+from billing_assets.project import Project
+from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
+from billing_assets.warehouse.bigquery.load_filters import read_load_filters
+from billing_assets.warehouse.interface import Warehouse
+
+log = logging.getLogger(__name__)
+
+
+def head_start(project: Project) -> AbstractContextManager[None]:
+    """If days are stale already, as on each day's first run, dbt gets ready while the sources are read."""
+    if project.dialect.engine != "duckdb":
+        return nullcontext()  # asking BigQuery would take longer than it saves
+    with project.warehouse() as warehouse:
+        is_due = bool(read_plan(warehouse, project).builds())
+    return Dbt(project).getting_ready() if is_due else nullcontext()
+
+
+def build(
+    project: Project, warehouse: Warehouse, dbt: Dbt, step: Step, on_result: Callable[[NodeResult], None]
+) -> None:
+    """In as many windows as BigQuery's byte cap calls for. `on_result` hears of the last: those before it passed."""
+    results: list[NodeResult] = []
+
+    def build_window(window: Window) -> None:
+        results.clear()
+        part = replace(step, window=window)
+        log.info("Building %s%s", "query costs for " if part.queries_only else "", window)
+        plan = read_plan(warehouse, project)
+        plan.record(warehouse, plan.started(part), project.clock())
+        results.extend(_run_dbt(project, warehouse, dbt, plan, part))
+        if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:
+            raise BuildError("; ".join(failures))
+        if not part.queries_only:
+            build_forecast(project, warehouse, window)
+            record_totals(project, warehouse, window)
+        plan.record(warehouse, plan.finished(part), project.clock(), after=1)
+
+    try:
+        under_byte_cap(step.window, build_window)
+    finally:
+        for result in results:
+            on_result(result)
+
+
+def _run_dbt(project: Project, warehouse: Warehouse, dbt: Dbt, plan: Plan, step: Step) -> list[NodeResult]:
+    """Always the whole chain, from staging on: staging's views hold the window, and the layers must agree."""
+    inputs = {**plan.inputs, **window_input(project, step.window)}
+    if project.dialect.engine == "bigquery":
+        tables = [table.short_name for source in project.sources for table in source.raw_tables]
+        days_read = step.window.reaching_back(max(REACH[track] for track in step.tracks))
+        inputs["load_filters"] = read_load_filters(warehouse, tables, days_read)
+    with warehouse.lent_to_dbt():
+        return dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, inputs)

@@ -1,0 +1,97 @@
+"""Ingesting one source."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from billing_assets.analysis.duplicates.record import may_have_duplicates, record_duplicates
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import Window
+from billing_assets.core.errors import SourceError
+from billing_assets.pipeline.ingest.commit import commit
+from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
+from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state
+from billing_assets.project import Project
+
+log = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Loaded:
+    changed_days: frozenset[date] = frozenset()
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        days = self.changed_days
+        return "; ".join([f"new data for {Window.spanning(days)}" if days else "nothing new", *self.notes])
+
+
+def days_to_fetch(source: Source, state: SourceState, available: Window, today: date) -> Window:
+    """An ordinary run: the restatement window, stretched back to the first day that is not final."""
+    final = state.final_days()
+    first_gap = next((day for day in available if day not in final), available.end)
+    return Window(min(first_gap, source.reread_from(today)), available.end) & available
+
+
+def load_source(project: Project, source: Source, requested: Window | None = None) -> Loaded:
+    """Fetch the requested days, or those of an ordinary run, and commit what changed."""
+    today = project.today
+    lifetime = source.lifetime(project.settings.start_date, today)
+    wanted = lifetime & (requested or project.history)
+    available = wanted & Window(source.history_start(today), wanted.end)
+    project.before_fetch(source)
+    # The fetch happens outside the warehouse's lock, so that a slow vendor holds up nobody.
+    for _ in range(_ATTEMPTS):
+        with project.warehouse() as warehouse:
+            state = read_state(warehouse, source.name)
+        notes = _out_of_reach(source, state, Window(wanted.start, available.start) & wanted, today)
+        window = available if requested else days_to_fetch(source, state, available, today)
+        if not window:
+            return Loaded(notes=notes)
+        log.info("%s: reading %s", source.name, window)
+        with fetch_context(project) as blank:
+            stored, history = (
+                {table.name: state.slices(table.short_name, days) for table in source.raw_tables}
+                for days in (window, lifetime)
+            )
+            context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored, history=history)
+            delivery = source.fetch(window, context)
+            figures = fetch_figures(source, window, context)
+            with project.warehouse() as warehouse:
+                if latest_sequence(warehouse, source.name) != state.sequence:
+                    log.info("%s: another run loaded it meanwhile; fetching again", source.name)
+                    continue
+                entries = commit(warehouse, project.settings, source, state, delivery, context.now)
+                store_figures(warehouse, source, figures, context.now)
+                vendors = {load["vendor"] for load in (*state.loads.values(), *entries)}
+                if may_have_duplicates(project, warehouse, source, vendors):
+                    record_duplicates(project, warehouse)
+        return Loaded(frozenset(entry["usage_date"] for entry in entries), (*notes, *delivery.notes))
+    raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")
+
+
+def _out_of_reach(source: Source, state: SourceState, too_old: Window, today: date) -> tuple[str, ...]:
+    unknown = set(too_old) - {day for _, day, _ in state.loads}
+    if not unknown:
+        return ()
+    return (f"its history starts on {source.history_start(today)}; {len(unknown)} earlier days stay unknown",)
+
+
+@contextmanager
+def fetch_context(project: Project) -> Iterator[FetchContext]:
+    with TemporaryDirectory(prefix="billing-") as scratch:
+        yield FetchContext(
+            settings=project.settings,
+            now=project.clock(),
+            environ=project.environ,
+            transport=project.transport,
+            sleep=project.sleep,
+            scratch=Path(scratch),
+            warehouse=project.warehouse,
+        )

@@ -1,0 +1,104 @@
+"""The settings, as the dbt project reads them through `build_input`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from billing_assets.analysis.attribution.matching import (
+    any_glob_sql,
+    event_app_sql,
+    first_rule_sql,
+    known_values,
+    match_sql,
+)
+from billing_assets.analysis.completeness.days import feeds_of
+from billing_assets.analysis.completeness.past_fees import fees_reported_from
+from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_vendor
+from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
+from billing_assets.config.settings import Settings
+from billing_assets.connector.delivery import to_json
+from billing_assets.connector.source import Source
+from billing_assets.core.days import Window
+from billing_assets.project import Project
+from billing_assets.warehouse.dialect import Dialect
+from billing_assets.warehouse.interface import Row
+
+
+def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
+    """Everything but the window. Nothing here depends on the time, so it can be fingerprinted."""
+    settings, dialect = project.settings, project.dialect
+    fees_from = fees_reported_from(project, loads)
+    feeds = feeds_of(project, loads)
+    return {
+        "sources": [source_inputs(source, settings) for source in project.sources],
+        "feeds": [
+            {
+                "source": feed.source.name,
+                "vendor": feed.vendor,
+                "role": feed.source.role,
+                "first_day": feed.days.start,
+                "last_day": feed.source.until,
+                "fees_from": fees_from.get(feed.source.name),
+            }
+            for feed in feeds
+            if feed.source.role != "queries"
+        ],
+        "duplicates": {"are_possible": bool(sharing_a_vendor(feeds)), "charge_key": CHARGE_KEY},
+        "currency_rates": [
+            rate.model_dump() for rate in sorted(settings.currency_rates, key=lambda rate: rate.since, reverse=True)
+        ],
+        "rules": [_rule_row(position, rule) for position, rule in enumerate(settings.rules, 1)],
+        "first_rule": {dimension: first_rule_sql(dialect, settings.rules, dimension) for dimension in DIMENSIONS},
+        "split_weights": [
+            {"position": position, "app": app, "weight": weight}
+            for position, rule in enumerate(settings.rules, 1)
+            for app, weight in rule.whole_weights().items()
+        ],
+        "taxonomy": [
+            {"dimension": dimension, "value": value}
+            for dimension in ("env", "app")
+            for value in known_values(settings, dimension)
+        ],
+        "event_app": event_app_sql(dialect, settings),
+        **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
+    }
+
+
+def window_input(project: Project, window: Window) -> dict[str, Any]:
+    return {"window": {"start": window.start, "end": window.end, "history_start": project.settings.start_date}}
+
+
+def source_inputs(source: Source, settings: Settings) -> dict[str, Any]:
+    since = max(settings.start_date, source.since or settings.start_date)
+    return {"name": source.name, "type": source.type, "since": since, "until": source.until, **source.build_inputs()}
+
+
+def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str, Any]:
+    rows = [
+        {
+            "name": metric.name,
+            "per": metric.per,
+            "cost_sql": match_sql(dialect, metric.cost),
+            "events_sql": any_glob_sql(dialect, "event_type", metric.events),
+            "feeds_sql": match_sql(
+                dialect, Match.model_construct(source=metric.cost.source, vendor=metric.cost.vendor)
+            ),
+            "drives_cost": bool(metric.cost.column_names()),
+        }
+        for metric in metrics
+    ]
+    return {
+        "unit_metrics": rows,
+        "metric_columns": sorted({name for metric in metrics for name in metric.cost.column_names()}),
+    }
+
+
+def _rule_row(position: int, rule: Rule) -> dict[str, Any]:
+    split = rule.split.app if rule.split else None
+    return {
+        "position": position,
+        "rule_name": rule.name,
+        "match_json": to_json(rule.match.model_dump(exclude_defaults=True)),
+        **rule.set.model_dump(),
+        "attribution_method": "direct" if split is None else "event_split" if split == "events" else "fixed_split",
+        "split_json": None if split is None else to_json(split),
+    }

@@ -1,0 +1,55 @@
+"""Writing an export whole or not at all, and never where it would be read back as cost."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps, list_days
+from billing_assets.connector.files.listing import find_files
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
+from billing_assets.project import Project
+from billing_assets.reports.export.focus import write_focus
+
+
+def save_export(project: Project, window: Window, output: Path, as_csv: bool) -> list[str]:
+    """Return what to tell the user."""
+    try:
+        _refuse_inputs(project, output)
+        with TemporaryDirectory(prefix=".billing-", dir=output.parent) as folder, project.warehouse() as warehouse:
+            if "billing_marts.daily_source_status" not in warehouse.existing_tables():
+                raise NothingBuiltError
+            days = cost_days(warehouse, project, window)
+            rows = write_focus(warehouse, window, days, Path(folder, "draft"), as_csv)
+            Path(folder, "draft").replace(output)
+    except OSError as error:
+        raise SettingsError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from error
+    except duckdb.Error as error:
+        raise BillingError(f"Cannot write {output}: {error}") from error
+    lines = [f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} for {window} to {output}.", *describe_gaps(days)]
+    if unfinished := {day.usage_date for day in days if day.status in ("unfinished", "pending")}:
+        lines.append(f"Unfinished: vendors are still adding to {list_days(unfinished)}.")
+    return [*lines, "Sample data: this company is made up."] if project.settings.demo else lines
+
+
+def _refuse_inputs(project: Project, output: Path) -> None:
+    settings, target = project.settings, output.resolve()
+    if output.exists() and not output.is_file():
+        raise SettingsError(f"{output} is not an ordinary file. Choose another --output.")
+    if target in (settings.file.resolve(), settings.duckdb_path.resolve()):
+        raise SettingsError(f"{output} holds the settings or the warehouse. Choose another --output.")
+    # Only a file that exists can be put to a glob.
+    is_new = not output.exists()
+    if is_new:
+        output.touch()
+    try:
+        for source in project.sources:
+            pattern = getattr(source, "path", None)
+            if pattern and any(file.path.resolve() == target for file in find_files(settings, str(pattern))):
+                raise SettingsError(
+                    f"The source {source.name} would read {output} as cost of its own. Choose another --output."
+                )
+    finally:
+        if is_new:
+            output.unlink()

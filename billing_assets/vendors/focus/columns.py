@@ -1,0 +1,126 @@
+"""The FOCUS columns that we keep, across versions 1.0 to 1.4 and the draft names that OCI still uses."""
+
+from collections.abc import Mapping, Sequence
+
+from billing_assets.connector.exports.layout import Layout, kind_of_report
+from billing_assets.connector.files.columns import Column
+from billing_assets.connector.files.values import REFUSAL
+from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.warehouse.tables.schema import ColumnType, raw_table
+
+_COLUMNS = {
+    # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
+    "provider": Column(
+        "string", "ProviderName", ("ServiceProviderName", "Provider", "PublisherName", "Publisher"), required=True
+    ),
+    "publisher": Column("string", "ServiceProviderName", ("PublisherName", "Publisher")),
+    "invoice_issuer": Column("string", "InvoiceIssuerName", ("InvoiceIssuer",)),
+    "invoice_id": Column("string", "InvoiceId"),
+    "account": Column("string", "BillingAccountId"),
+    "sub_account": Column("string", "SubAccountId"),
+    "sub_account_name": Column("string", "SubAccountName"),
+    "billing_period_start": Column("timestamp", "BillingPeriodStart"),
+    "usage_start": Column("timestamp", "ChargePeriodStart", required=True),
+    "usage_end": Column("timestamp", "ChargePeriodEnd"),
+    "export_time": Column("timestamp", "x_ExportTime"),
+    "charge_category": Column("string", "ChargeCategory"),
+    "charge_class": Column("string", "ChargeClass"),
+    "charge_description": Column("string", "ChargeDescription"),
+    "service": Column("string", "ServiceName"),
+    "service_category": Column("string", "ServiceCategory"),
+    "sku": Column("string", "SkuId"),
+    "resource_id": Column("string", "ResourceId"),
+    "resource_name": Column("string", "ResourceName"),
+    "region": Column("string", "RegionId", ("Region",)),
+    "availability_zone": Column("string", "AvailabilityZone"),
+    "commitment_discount_id": Column("string", "CommitmentDiscountId"),
+    "consumed_quantity": Column("numeric", "ConsumedQuantity", ("UsageQuantity",)),
+    "consumed_unit": Column("string", "ConsumedUnit", ("UsageUnit",)),
+    "pricing_quantity": Column("numeric", "PricingQuantity"),
+    "pricing_unit": Column("string", "PricingUnit"),
+    "cost": Column("numeric", "BilledCost", required=True),
+    "effective_cost": Column("numeric", "EffectiveCost"),
+    "list_cost": Column("numeric", "ListCost"),
+    "currency": Column("string", "BillingCurrency", required=True),
+    "units_per_usd": Column("numeric", "x_CurrencyConversionRate"),
+    "labels": Column("labels", "Tags", ("x_Labels",)),
+    "cost_basis": Column("string", "x_CostBasis"),
+}
+# A migration adds columns at the end of the table.
+_LATER_COLUMNS = {
+    "cost_in_usd": Column("numeric", "x_BilledCostInUsd"),
+    "charge_frequency": Column("string", "ChargeFrequency"),
+    "line_reference": Column("string", "oci_ReferenceNumber"),
+}
+
+
+def _types(columns: Mapping[str, Column]) -> dict[str, ColumnType]:
+    return {name: column.stored_as for name, column in columns.items()}
+
+
+ROWS = raw_table(
+    "focus_cost_and_usage_raw",
+    "Rows of FOCUS files. `cost` is BilledCost, in `currency`.",
+    {"vendor": "string", "invoice_month": "string", **_types(_COLUMNS), "file": "string", **_types(_LATER_COLUMNS)},
+)
+
+_CLOUDS = {
+    "aws": ("amazon web services", "amazon web services, inc.", "amazon"),
+    "azure": ("microsoft", "microsoft azure", "microsoft corporation"),
+    "oci": ("oracle", "oracle cloud", "oracle cloud infrastructure"),
+    "gcp": ("google", "google cloud", "google cloud platform"),
+}
+_VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
+
+
+def _account(column: str) -> str:
+    """A changed id would count beside the same account's other exports instead of replacing them."""
+    advice = "was rounded by a spreadsheet. Use the provider's file, or import that column as text."
+    return rf"""case
+        when not contains({column}, '.') and not contains({column}, '+') then {column}
+        when regexp_full_match({column}, '\d([.,]\d+)?E\+\d+')
+            then error(concat({DUCKDB.text(f"{REFUSAL}the account id `")}, {column}, {DUCKDB.text(f"` {advice}")}))
+        else regexp_replace({column}, '^(\d+)\.0$', '\1')
+    end"""
+
+
+def _recognize(names: Sequence[str]) -> str | None:
+    report = kind_of_report(names)
+    if report == "Google's own billing export":
+        return f'{report}, not FOCUS. Read it with a source of type = "gcp".'
+    return None if report in (None, "a FOCUS export") else f"{report}, not FOCUS. Choose the provider's FOCUS export."
+
+
+LAYOUT = Layout(
+    table=ROWS,
+    what="a FOCUS export",
+    columns=_COLUMNS | _LATER_COLUMNS | {"draft_provider": Column("string", "Provider")},
+    derived={
+        "vendor": f"case {_VENDOR} else lower(provider) end",
+        # A month that starts at midnight east of Greenwich starts on the day before in UTC.
+        "invoice_month": "strftime(billing_period_start + interval 14 hour, '%Y-%m')",
+        "account": _account("account"),
+        "sub_account": _account("sub_account"),
+        "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
+        "currency": "upper(currency)",
+        "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
+        # Where Azure has no figure in dollars it may write 0.
+        "cost_in_usd": "case when upper(currency) != 'USD' and (cost_in_usd != 0 or abs(cost) < 0.01) "
+        "then cost_in_usd end",
+    },
+    vendor="vendor",
+    sub_account="sub_account",
+    resource="resource_id",
+    category="charge_category",
+    net_cost="cost",
+    net_cost_usd="cost_in_usd",
+    is_usage="lower(coalesce(charge_category, '')) not in ('purchase', 'tax', 'credit', 'adjustment') "
+    "and lower(charge_frequency) is distinct from 'recurring'",
+    # Google's table only grows, and OCI writes a file of the last hours several times a day.
+    is_increment="case vendor when 'gcp' then export_time is not null "
+    r"when 'oci' then line_reference is not null or regexp_matches(file, '\d{4}/\d\d/\d\d/') end",
+    is_invoiced="invoice_id is not null",
+    incidental=("cost_in_usd", "charge_frequency"),
+    is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
+    recognize=_recognize,
+)

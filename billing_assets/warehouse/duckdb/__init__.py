@@ -1,0 +1,1 @@
+"""The embedded warehouse, and the Parquet copy that its readers see."""

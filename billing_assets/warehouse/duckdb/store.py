@@ -1,0 +1,123 @@
+"""The embedded warehouse: one DuckDB file, which processes take turns on."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_fixed
+
+from billing_assets.config.settings import Settings
+from billing_assets.core.days import Window
+from billing_assets.core.errors import WarehouseError
+from billing_assets.warehouse.arrow import to_arrow
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.duckdb.reader import DuckDbReader, connect, explained
+from billing_assets.warehouse.interface import Rows, Select
+from billing_assets.warehouse.tables.schema import Table
+
+log = logging.getLogger(__name__)
+
+
+def engine_options(settings: Settings) -> dict[str, str]:
+    """Shared with dbt's profile. Unordered inserts stream instead of buffering."""
+    return {"memory_limit": settings.warehouse.memory_limit, "preserve_insertion_order": "false"}
+
+
+# The dbt process of a killed run holds the file for a moment after that run's lock has passed on.
+@retry(retry=retry_if_exception_message(match=".*lock"), wait=wait_fixed(0.2), stop=stop_after_delay(10), reraise=True)
+def _connect_patiently(path: Path, options: dict[str, str]) -> duckdb.DuckDBPyConnection:
+    return connect(path, **options)
+
+
+class DuckDbWarehouse(DuckDbReader):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        super().__init__(self._connect())
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        path = self._settings.duckdb_path
+        try:
+            return _connect_patiently(path, engine_options(self._settings))
+        except duckdb.Error as error:
+            advice = " Close the program that has it open." if "lock" in str(error) else ""
+            raise WarehouseError(f"Cannot open {path}.{advice} {error}") from error
+
+    def existing_tables(self) -> set[str]:
+        rows = self.query("select table_schema || '.' || table_name as name from information_schema.tables")
+        return {row["name"] for row in rows}
+
+    def create(self, table: Table) -> None:
+        columns = ", ".join(f"{name} {self.dialect.type(kind)}" for name, kind in table.columns.items())
+        self._execute(f"create schema if not exists {table.dataset}; create table {table.name} ({columns})")
+
+    def create_view(self, name: str, sql: str) -> None:
+        self._execute(f"create schema if not exists {name.split('.')[0]}; create view {name} as {sql}")
+
+    def append(self, table: Table, rows: Rows) -> None:
+        if rows:
+            self._insert(table, rows)
+
+    def append_select(self, table: Table, select: Select) -> None:
+        self._execute(f"insert into {table.name} {select.sql}")
+
+    def replace(self, table: Table, column: str, window: Window, rows: Rows) -> None:
+        self._insert(table, rows, first=f"delete from {table.name} where {within(column, window)};")
+
+    @contextmanager
+    def lent_to_dbt(self) -> Iterator[None]:
+        self.connection.close()
+        try:
+            yield
+        finally:
+            self.connection = self._connect()
+
+    def _insert(self, table: Table, rows: Rows, first: str = "") -> None:
+        self.connection.register("incoming", to_arrow(table, rows))
+        self._execute(f"{first} insert into {table.name} select * from incoming")
+        self.connection.unregister("incoming")
+
+    def _execute(self, sql: str) -> None:
+        with explained():
+            self.connection.begin()
+            try:
+                self.connection.execute(sql)
+            except duckdb.Error:
+                self.connection.rollback()
+                raise
+            self.connection.commit()
+
+
+@contextmanager
+def hold_lock(settings: Settings, patience_seconds: float) -> Iterator[DuckDbWarehouse]:
+    with _locked(f"{settings.duckdb_path}.lock", str(settings.duckdb_path), patience_seconds):
+        warehouse = DuckDbWarehouse(settings)
+        try:
+            yield warehouse
+        finally:
+            warehouse.connection.close()
+
+
+def hold_sending_lock(settings: Settings, patience_seconds: float) -> AbstractContextManager[None]:
+    return _locked(f"{settings.duckdb_path}.send-lock", "the turn to send alerts", patience_seconds)
+
+
+@contextmanager
+def _locked(file: str, guarded: str, patience_seconds: float) -> Iterator[None]:
+    """The operating system releases the lock when its holder dies, so it is never stale."""
+    Path(file).parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(file)
+    try:
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            log.info("Waiting for another run to finish with %s", guarded)
+            lock.acquire(timeout=patience_seconds)
+    except Timeout:
+        raise WarehouseError(f"Another run still holds {guarded}. Try again when it ends.") from None
+    try:
+        yield
+    finally:
+        lock.release()

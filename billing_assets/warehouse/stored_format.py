@@ -1,0 +1,73 @@
+"""Creating what is missing, migrating what is old, and refusing stored data that this version does not understand."""
+
+from collections.abc import Sequence
+
+from billing_assets.core.errors import WarehouseError
+from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.migrations import MIGRATIONS
+from billing_assets.warehouse.tables import python_tables
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER, STATED_TOTALS
+from billing_assets.warehouse.tables.runs import FORMAT_VERSION
+from billing_assets.warehouse.tables.schema import Table
+
+# Raise this, with a migration, whenever a raw or `ops` table changes its columns or their meaning.
+VERSION = 2
+
+SNAPSHOTS = Table(
+    "billing_app.billing_snapshots",
+    "Each vendor's own total for a day, taken at ingestion and apart from dbt. A view of the newest loads.",
+    {
+        "usage_date": "date",
+        "source": "string",
+        "vendor": "string",
+        "currency": "string",
+        "uses_settings_rate": "bool",
+        "amount": "numeric",
+        "cost_usd": "numeric",
+        "loaded_at": "timestamp",
+    },
+)
+
+
+def check_format(reader: Reader) -> int | None:
+    stored: int | None = max((row["version"] for row in reader.read_whole(FORMAT_VERSION)), default=None)
+    if stored is not None and stored > VERSION:
+        raise WarehouseError(
+            f"The warehouse has format version {stored}, and this release reads up to {VERSION}. "
+            "Upgrade billing-assets. Nothing was changed."
+        )
+    return stored
+
+
+def prepare(warehouse: Warehouse, raw_tables: Sequence[Table]) -> None:
+    existing = warehouse.existing_tables()
+    version = check_format(warehouse) if FORMAT_VERSION.name in existing else None
+    for table in (*python_tables(), *raw_tables):
+        if table.name not in existing:
+            warehouse.create(table)
+    if SNAPSHOTS.name not in existing:
+        warehouse.create_view(SNAPSHOTS.name, _snapshots_sql(warehouse))
+    for step in range(version or VERSION, VERSION):
+        MIGRATIONS[step](warehouse)
+    if version != VERSION:
+        warehouse.append(FORMAT_VERSION, [{"version": VERSION}])
+
+
+def current_loads_sql(reader: Reader, condition: str = "true") -> str:
+    """The ledger's newest row for each source, table, day and scope."""
+    return (
+        f"select {', '.join(LOAD_LEDGER.columns)} from {reader.table(LOAD_LEDGER)} where {condition} "
+        "qualify row_number() over "
+        "(partition by source, raw_table, usage_date, scope order by sequence desc, load_id) = 1"
+    )
+
+
+def _snapshots_sql(reader: Reader) -> str:
+    return f"""
+        select
+            usage_date, source, loads.vendor, totals.currency, totals.uses_settings_rate,
+            sum(totals.amount) as amount, sum(totals.cost_usd) as cost_usd, max(loads.loaded_at) as loaded_at
+        from ({current_loads_sql(reader)}) as loads
+        inner join {reader.table(STATED_TOTALS)} as totals using (source, raw_table, usage_date, scope, load_id)
+        group by 1, 2, 3, 4, 5
+    """

@@ -1,0 +1,24 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from billing_assets.analysis.forecast.budgets import Standing
+from billing_assets.analysis.forecast.month import Forecast, Outlook
+from billing_assets.core.money import ZERO
+
+
+@pytest.mark.parametrize(
+    ("spent", "likely", "status"),
+    [
+        ("800", "1500.004", "ok"),
+        ("800", "1500.005", "forecast_over"),
+        ("1500.004", "1500.004", "ok"),
+        ("1500.005", "1500.005", "over"),
+    ],
+)
+def test_a_budget_alerts_only_on_an_excess_that_shows_in_cents(spent, likely, status):
+    outlook = Outlook(*[Decimal(likely)] * 3)
+    forecast = Forecast(Decimal(spent), ZERO, None, outlook, frozenset(), frozenset(), history_days=30)
+    standing = Standing("assistant", Decimal(1500), date(2026, 6, 18), forecast)
+    assert (standing.status, standing.alert() is None) == (status, status == "ok")

@@ -1,0 +1,66 @@
+"""The asset graph, loaded with no credentials."""
+
+import dagster as dg
+import pytest
+
+from billing_assets.core.days import DAY, Window
+from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.partitions import range_tags
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def definitions(demo):
+    return build_definitions(lambda: demo.sample)
+
+
+def name(key):
+    return ".".join(key.path)
+
+
+def test_every_table_is_an_asset(demo, definitions):
+    dg.Definitions.validate_loadable(definitions)
+    with demo.sample.warehouse() as warehouse:
+        assert {name(key) for key in definitions.resolve_all_asset_keys()} == warehouse.existing_tables()
+
+
+def test_raw_tables_facts_and_marts_are_daily_described_and_joined_by_lineage(definitions):
+    graph = definitions.resolve_asset_graph()
+    for node in graph.asset_nodes:
+        dataset, table = node.key.path
+        if dataset in ("billing_raw", "billing_marts") or table.startswith("fact_"):
+            assert isinstance(node.partitions_def, dg.DailyPartitionsDefinition), table
+            assert node.backfill_policy.max_partitions_per_run is None
+            assert node.description
+            assert node.metadata["dagster/column_schema"].columns
+    upstream = dg.AssetSelection.assets("billing_marts/forecast_month_end").upstream().resolve(graph)
+    assert "billing_raw.cloudflare_invoice_line_items_raw" in map(name, upstream)
+
+
+def test_findings_never_block_and_broken_totals_do(definitions):
+    specs = [spec for assets in definitions.resolve_asset_graph().assets_defs for spec in assets.check_specs]
+    assert {"freshness", "attribution_coverage", "anomalies"} <= {spec.name for spec in specs if not spec.blocking}
+    assert "fact_cost_attributed_keeps_the_total" in {spec.name for spec in specs if spec.blocking}
+
+
+def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(demo_copy, tmp_path):
+    days = Window.ending(demo_copy.now.date() - 10 * DAY, 2)
+    job = build_definitions(lambda: demo_copy.project).resolve_job_def("build")
+    (tmp_path / "home").mkdir()
+    with dg.DagsterInstance.from_config(str(tmp_path / "home")) as instance:
+        result = job.execute_in_process(instance=instance, tags=range_tags(days))
+    events = [event.materialization for event in result.get_asset_materialization_events()]
+    shown = {e.partition: e.metadata for e in events if e.asset_key.path[1] == "fact_cost_attributed"}
+    for day in days:
+        where = f"usage_date = date '{day}'"
+        [fact] = demo_copy.rows("billing_attrib.fact_cost_attributed", "count(*) as n, sum(cost_usd) as usd", where)
+        assert shown[str(day)]["dagster/partition_row_count"].value == fact["n"]
+        assert shown[str(day)]["cost_usd"].value == float(fact["usd"])
+
+
+def test_each_schedule_asks_for_one_run_for_each_of_its_types_of_source(definitions):
+    context = dg.build_schedule_context(repository_def=definitions.get_repository_def())
+    keys = {s.name: {run.run_key for run in s.evaluate_tick(context).run_requests} for s in definitions.schedules}
+    assert keys["ingest_queries"] == {"bigquery_jobs"}
+    assert {"gcp", "anthropic", "events"} <= keys["ingest_sources"]

@@ -1,0 +1,69 @@
+"""What the sensors start, and in which order. Tests that change the project come last."""
+
+from datetime import timedelta
+
+import dagster as dg
+import pytest
+
+from billing_assets.core.days import DAY, Window, utc_now
+from billing_assets.orchestration import automation
+from billing_assets.warehouse.duckdb.published import INDEX, published_folder
+from tests.harness import InProcessDbt, Site
+from tests.orchestration.daemon_steps import daemon_steps
+from tests.samples import focus_csv, slack_webhook
+
+pytestmark = pytest.mark.slow
+
+DAYS = Window.ending(utc_now().date() - DAY, 9)
+SETTINGS = f"""
+start_date = {DAYS.start}
+[[rules]]
+name = "everything"
+set = {{ env = "prod", app = "web" }}
+[sources.focus]
+path = "exports/*.csv"
+"""
+
+
+@pytest.fixture(scope="module")
+def new(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("sensors"), utc_now()).configure(SETTINGS)
+    site.write("exports/a.csv", focus_csv(dict.fromkeys(DAYS, 10)))
+    with (
+        slack_webhook() as (url, site.messages),
+        daemon_steps(site) as site.daemon,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr("billing_assets.orchestration.dbt_assets.Dbt", InProcessDbt)
+        site.environ["SLACK_WEBHOOK_URL"] = url
+        site.first_runs = site.daemon.settle()
+        yield site
+
+
+def test_a_new_project_ingests_at_once_and_sends_nothing_false(new):
+    assert (new.first_runs, new.messages) == (["ingest", "build", "check", "send_alerts"], [])
+    assert new.total("billing_marts.daily_cost_by_vendor") == 90
+
+
+def test_a_new_source_is_not_checked_until_its_first_ingest_ends_however_slow(new, monkeypatch):
+    monkeypatch.setattr(automation, "_WAIT_FOR_INGESTS", -DAY)
+    new.write("more/a.csv", focus_csv(dict.fromkeys(DAYS, 1), "Acme"))
+    new.configure(f"{SETTINGS}[sources.more]\ntype = 'focus'\npath = 'more/*.csv'\n")
+    [(name, ingest)] = new.daemon.tick()
+    slow = new.daemon.instance.add_run(dg.DagsterRun(name, status=dg.DagsterRunStatus.STARTED))
+    assert "check" not in new.daemon.settle()
+    new.daemon.instance.delete_run(slow.run_id)
+    new.daemon.execute(name, ingest)
+    assert (new.daemon.settle(), new.messages) == (["build", "check", "send_alerts"], [])
+
+
+def test_a_damaged_published_copy_is_repaired_without_an_alert(new, monkeypatch):
+    monkeypatch.setattr(automation, "_RETRY_AFTER", timedelta(0))
+    (published_folder(new.project.settings) / INDEX).write_text("")
+    new.configure(f"{new.file.read_text()}[alerts]\nmin_daily_usd = 2\n")
+    assert (new.daemon.settle(), new.messages) == (["send_alerts", "check", "send_alerts"], [])
+
+
+def test_a_daemon_that_was_down_for_days_ingests_before_it_checks(new):
+    new.now += 5 * DAY
+    assert [name for name, _ in new.daemon.tick()] == ["ingest"]

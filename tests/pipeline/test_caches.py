@@ -1,0 +1,170 @@
+"""What is kept on disk only to save time: dbt's parse and the published copy. Damage to either must heal."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+from unittest import mock
+
+import duckdb
+import pytest
+
+from billing_assets.checks.doctor import examine
+from billing_assets.core.errors import BuildError, WarehouseError
+from billing_assets.orchestration import dbt_models
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.warehouse.duckdb import publishing
+from billing_assets.warehouse.duckdb import reader as duckdb_reader
+from billing_assets.warehouse.duckdb.published import INDEX, published_folder, read_index
+from tests.harness import Site
+
+FEE = "start_date = 2026-07-01\n[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = {}\n"
+VENDORS = "billing_marts.daily_cost_by_vendor"
+
+DAMAGE = {
+    "empty": lambda file: file.write_bytes(b""),
+    "cut": lambda file: file.write_bytes(file.read_bytes()[:-9]),
+    "zeroed": lambda file: file.write_bytes(bytes(file.stat().st_size)),
+}
+
+
+def diagnosis(site, subject):
+    return next(found for found in examine(site.project) if found.subject == subject)
+
+
+class Parser:
+    """Leaves what `dbt parse` leaves, or as much of the manifest as the disk has room for."""
+
+    def __init__(self):
+        self.room, self.runs = None, 0
+
+    def __call__(self, arguments, environment):
+        self.runs += 1
+        target = Path(arguments[arguments.index("--target-path") + 1])
+        (target / "partial_parse.msgpack").write_bytes(b"\x80" * 20)
+        (target / "manifest.json").write_text(json.dumps({"nodes": {}})[: self.room])
+        return "" if self.room is None else "[Errno 28] No space left on device"
+
+
+@pytest.mark.parametrize("room", [0, 5])
+def test_a_manifest_that_the_disk_had_no_room_for_is_not_kept(site, room):
+    parser = Parser()
+    dbt, parser.room = Dbt(site.configure(FEE.format(31)).project, parser), room
+    with pytest.raises(BuildError, match="No space left"):
+        dbt.manifest()
+    parser.room = None
+    assert json.loads(dbt.manifest().read_text()) == json.loads(dbt.manifest().read_text()) == {"nodes": {}}
+    assert parser.runs == 2
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["manifest.json", "partial_parse.msgpack", "checksums"])
+def test_a_damaged_parse_is_made_again(site, name, damage):
+    parser = Parser()
+    dbt = Dbt(site.configure(FEE.format(31)).project, parser)
+    DAMAGE[damage](dbt.manifest().with_name(name))
+    assert dbt.is_cache_damaged
+    assert json.loads(dbt.manifest().read_text()) == {"nodes": {}}
+    assert (parser.runs, dbt.is_cache_damaged) == (2, False)
+
+
+@pytest.mark.slow
+def test_doctor_replaces_a_cut_manifest_and_a_cut_asset_graph_is_read_again(site):
+    manifest = Dbt(site.configure(FEE.format(31)).project, Parser()).manifest()
+    DAMAGE["cut"](manifest)
+    assert "dbt's manifest" in diagnosis(site, "caches").detail
+    assert diagnosis(site, "caches").detail == "none is damaged"
+    manifest.with_name("assets.json").write_text('{"models": [')
+    assert VENDORS in [model.table for model in dbt_models.read_graph(manifest).models]
+
+
+def test_the_demo_starts_though_its_remembered_first_day_is_empty(site):
+    first = site.configure("demo = true").project.settings.start_date
+    site.write(".billing/sample-start-date", "")
+    assert site.project.settings.start_date == first
+
+
+def test_doctor_fails_a_folder_that_cannot_be_written(site):
+    site.configure(FEE.format(31)).query("select 1")
+    with mock.patch.object(Path, "write_bytes", side_effect=OSError(28, "No space left on device")):
+        found = diagnosis(site, "disk")
+    assert (found.status, "No space left" in found.detail) == ("FAILED", True)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("caches"))
+    site.configure(FEE.format(31)).load()
+    return site
+
+
+@pytest.fixture
+def built(original, tmp_path):
+    site = Site(shutil.copytree(original.folder, tmp_path / "copy"))
+    site.published = published_folder(site.project.settings)
+    return site
+
+
+def reported(site):
+    with site.project.reader() as reader:
+        return reader.query(f"select sum(cost_usd) as total from {reader.table(VENDORS)}")[0]["total"]
+
+
+def published_file(site, name):
+    return site.published / (name if name == INDEX else min(read_index(site.published).tables[name].values()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", [INDEX, VENDORS])
+def test_a_damaged_published_copy_is_named_to_readers_and_repaired_by_the_next_run(built, name, damage):
+    DAMAGE[damage](published_file(built, name))
+    with pytest.raises(WarehouseError, match=r"is damaged\. `billing run`"):
+        reported(built)
+    assert built.ingest() == {}
+    assert reported(built) == 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [INDEX, VENDORS])
+def test_doctor_says_that_the_published_copy_was_damaged_and_fails_if_it_stays_so(built, name):
+    DAMAGE["empty"](published_file(built, name))
+    with mock.patch.object(publishing, "checksum", side_effect=OSError(28, "No space left on device")):
+        assert diagnosis(built, "caches").status == "FAILED"
+    assert not list(built.published.glob(".draft*"))
+    assert "now written again: the copy that reports read" in diagnosis(built, "caches").detail
+    assert (diagnosis(built, "caches").detail, reported(built)) == ("none is damaged", 20)
+
+
+@pytest.mark.slow
+def test_no_glob_selects_a_published_table_and_the_manuals_query_gives_its_total(built, monkeypatch):
+    (built.published / f"{VENDORS}.from-an-earlier-release.parquet").write_bytes(b"PAR1")
+    replaced = published_file(built, VENDORS)
+    built.configure(FEE.format(62)).load()
+    assert replaced.exists()
+    assert all(re.fullmatch("[0-9a-f]{32}", file.name) for file in built.published.iterdir() if file.name != INDEX)
+    with duckdb_reader.connect() as connection:
+        for glob in ("*", "*.parquet", "*daily_cost_by_vendor*"):
+            with pytest.raises(duckdb.Error):
+                connection.execute(f"from read_parquet('{built.published}/{glob}', union_by_name = true)")
+        manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
+        monkeypatch.chdir(built.folder)
+        assert connection.execute(re.search("```sql(.*?)```", manual, re.DOTALL)[1]).fetchall() == [("figma", 40)]
+
+
+@pytest.mark.slow
+def test_a_users_own_views_and_tables_are_left_alone(built):
+    theirs = {
+        "view billing_marts.totals": f"select sum(cost_usd) as total from {VENDORS}",
+        'view billing_marts."By day"': f"select usage_date, cost_usd from {VENDORS}",
+        'table billing_marts."My notes"': "select date '2026-07-01' as usage_date",
+        "table billing_marts.targets": "select 'July' as usage_date",
+        "table ops.gone": "select date '2026-07-01' as usage_date",
+        "view ops.broken": "from ops.gone",
+        "view billing_marts.broken": "from ops.gone",
+    }
+    before = set(read_index(built.published).tables)
+    built.query("; ".join([*(f"create {name} as {sql}" for name, sql in theirs.items()), "drop table ops.gone"]))
+    built.configure(FEE.format(62)).load()
+    assert built.query("from billing_marts.totals") == [{"total": 40}]
+    assert (reported(built), set(read_index(built.published).tables)) == (40, before)

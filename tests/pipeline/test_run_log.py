@@ -1,0 +1,133 @@
+"""Failures are told once for each spell, whatever happens to the log or the clock."""
+
+from contextlib import contextmanager
+from datetime import date, timedelta
+from decimal import Decimal
+from unittest import mock
+
+import pytest
+
+from billing_assets.analysis.vendor_figures import compare_figures
+from billing_assets.checks.runner import all_checks, run_checks
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import WarehouseError
+from billing_assets.orchestration import asset_checks, dbt_assets
+from billing_assets.orchestration.one_shot import open_instance, run_once
+from billing_assets.pipeline.run_log import failing_sources
+from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
+from billing_assets.warehouse.tables.loads import VENDOR_FIGURES
+from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
+from tests.samples import focus_csv
+from tests.warehouse.bigquery.site import BigQuerySite
+from tests.warehouse.bigquery.tools import emulator
+
+SETTINGS = "start_date = 2026-07-01\n[sources.focus]\npath = 'exports/*.csv'\n"
+JULY = Window.inclusive(date(2026, 7, 1), date(2026, 7, 19))
+GOOD, BAD = focus_csv(dict.fromkeys(JULY, 1)), "not,billing\n1,2\n"
+YEAR = timedelta(days=365)
+
+
+def ingest(site, content, name="a.csv"):
+    site.now += timedelta(hours=1)
+    for file in site.folder.glob("exports/*"):
+        file.unlink()
+    site.write(f"exports/{name}", content)
+    return site.ingest()
+
+
+def titles(site):
+    return [alert["title"] for alert in site.alerts()]
+
+
+@pytest.fixture
+def misdated(site):
+    """Failed while the clock was a year ahead, and has worked since it was put right."""
+    site.configure(SETTINGS).now += YEAR
+    assert ingest(site, BAD, "then.csv")
+    site.now -= YEAR
+    assert not ingest(site, GOOD)
+    return site
+
+
+def test_a_failure_while_the_clock_was_a_year_ahead_does_not_silence_freshness(misdated):
+    misdated.now += 10 * DAY
+    project = misdated.project
+    list(run_checks(project, [check for check in all_checks(project) if check.name == "freshness"], JULY))
+    assert sorted(alert["alert_key"].split(":")[0] for alert in misdated.alerts()) == ["failed", "freshness"]
+
+
+def test_nor_does_it_pass_for_the_last_error(misdated):
+    assert ingest(misdated, BAD, "first.csv") and ingest(misdated, BAD, "last.csv")
+    with misdated.project.reader() as reader:
+        assert "last.csv" in failing_sources(reader, misdated.now)["focus"]
+
+
+def test_a_success_while_the_clock_was_a_year_ahead_hides_no_later_failure(site):
+    site.configure(SETTINGS).now += YEAR
+    assert not ingest(site, GOOD)
+    site.now -= YEAR
+    assert ingest(site, BAD, "b.csv")
+    with site.project.reader() as reader:
+        assert list(failing_sources(reader)) == ["focus"]
+
+
+@pytest.mark.slow
+def test_a_vendors_figure_from_a_clock_that_was_ahead_gives_way_to_a_later_one(site):
+    site.configure(SETTINGS).write("exports/a.csv", GOOD)
+    site.load()
+    figure = {"source": "focus", "vendor": "aws", "period_start": JULY.start, "period_end": JULY.end}
+    figure |= {"measure": "usage_usd", "origin": "its API"}
+    rows = [figure | {"amount": Decimal(usd), "fetched_at": at} for usd, at in ((5, site.now + YEAR), (19, site.now))]
+    with site.project.warehouse() as warehouse:
+        warehouse.append(VENDOR_FIGURES, rows)
+        assert [each.theirs for each in compare_figures(warehouse, site.project, JULY)] == [19]
+
+
+@contextmanager
+def log_over_quota():
+    append = DuckDbWarehouse.append
+
+    def refusing(self, table, rows):
+        if table is PIPELINE_RUNS:
+            raise WarehouseError("Quota exceeded: too many imports for this table")
+        append(self, table, rows)
+
+    with mock.patch.object(DuckDbWarehouse, "append", refusing):
+        yield
+
+
+def test_a_log_that_cannot_be_written_costs_no_data_and_swallows_no_alert(site):
+    site.configure(SETTINGS)
+    with log_over_quota():
+        assert not ingest(site, GOOD)
+        for _ in range(2):
+            assert "b.csv" in ingest(site, BAD, "b.csv")["focus"]
+        with site.project.reader() as reader:
+            assert "b.csv" in failing_sources(reader)["focus"]
+        assert not ingest(site, GOOD)
+        assert ingest(site, BAD, "b.csv")
+    assert site.query("select sum(row_count) as rows from ops.load_ledger") == [{"rows": len(JULY)}]
+    assert titles(site) == [
+        "The run log cannot be written",
+        "Loading focus failed",
+        "Loading focus works again",
+        "Loading focus failed",
+    ]
+
+
+@pytest.mark.slow
+def test_on_bigquery_ten_sources_load_the_run_log_once_between_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(dbt_assets, "build", lambda *arguments: None)
+    monkeypatch.setattr(asset_checks, "run_checks", lambda *arguments: [])
+    sources = "".join(f"[sources.s{n}]\ntype = '{('focus', 'gcp')[n % 2]}'\npath = 'none/{n}/*'\n" for n in range(9))
+    fee = "[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 31\n"
+    site, since = BigQuerySite(tmp_path).configure(f"start_date = 2026-07-01\n{sources}{fee}"), emulator().mark()
+    with open_instance(None) as instance:
+        run_once(site.project, instance)
+    loads = [request["body"].get("configuration", {}).get("load") for request in emulator().requests(since)]
+    # One for the ingests, and the start and end of the build and of the checks.
+    assert [load["destinationTable"]["tableId"] for load in loads if load].count("pipeline_runs") == 5
+    with site.project.reader() as reader:
+        assert sum(row["stage"] == "ingest" for row in reader.read_whole(PIPELINE_RUNS)) == 20
+        assert len(failing_sources(reader)) == len(site.alerts()) == 9
+    site.analyze_sent()

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.vendors.api.network import Network
+
+
+@pytest.fixture
+def network(site):
+    return Network(site)

@@ -1,0 +1,316 @@
+import csv
+import io
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.core.errors import SettingsError
+from billing_assets.demo import events as demo_events
+from billing_assets.demo.company import Company
+from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.warehouse.duckdb.reader import connect
+from tests.analysis.attribution.scenario import event, jsonl, june, known_days, stored_events
+
+SETTINGS = "start_date = 2026-06-01\n[events]\npath = 'events'\n"
+
+
+def hourly(first, last, hours=range(6)):
+    return [event(day, at=f"{hour:02}:10:00", user_id=f"u{hour}") for day in range(first, last + 1) for hour in hours]
+
+
+def deliver(site, **files):
+    for name, rows in files.items():
+        site.write(f"events/{name}.jsonl", jsonl(rows))
+    assert site.ingest() == {}
+    return {day.day: events for day, events in stored_events(site).items()}
+
+
+@pytest.fixture
+def site(site):
+    return site.configure(SETTINGS)
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
+def test_mapped_columns_and_values_inside_json_are_counted_by_utc_day(site, form):
+    site.configure(f"{SETTINGS}columns = {{ event_timestamp = 'ts', merchant_id = 'props.shop.id' }}")
+    times = ["2026-06-30T20:00:00-07:00", "2026-07-01T03:00:00Z", "2026-07-01T01:00:00+02:00"]
+    rows = [{"ts": time, "event_type": "x", "props": json.dumps({"shop": {"id": "007"}})} for time in times]
+    table = io.StringIO()
+    csv.writer(table).writerows([rows[0], *(row.values() for row in rows)])
+    path = site.write(f"events/all.{form}", table.getvalue() if form == "csv" else jsonl(rows))
+    if form == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), path)
+    assert site.ingest() == {}
+    assert stored_events(site, "usage_date, merchant_id, app") == {
+        (june(30), "007", None): 1,
+        (june(31), "007", None): 2,
+    }
+
+
+def test_an_id_is_the_same_however_a_file_spells_it(site):
+    deliver(site, a=[event(1, merchant_id=spelling) for spelling in (12, 12.0, " 12 ", "1.20", "", None)])
+    assert stored_events(site, "merchant_id") == {"12": 3, "1.20": 1, None: 2}
+
+
+def test_padded_cells_and_placeholders_count_as_the_clean_ones(site):
+    rows = ["2026-06-01, x , m1", " 2026-06-01 ,x,m1\t", "2026-06-01,x, NULL", "2026-06-01,x,", " , , "]
+    site.write("events/a.csv", "\n".join(["event_timestamp,event_type,merchant_id", *rows]))
+    assert site.ingest() == {}
+    assert stored_events(site, "event_type, merchant_id") == {("x", "m1"): 2, ("x", None): 2}
+
+
+@pytest.mark.parametrize(("form", "row"), [("csv", 3), ("jsonl", 2), ("parquet", 2)])
+def test_an_event_without_a_type_is_refused_by_its_row(site, form, row):
+    rows = [event(1), event(1, ""), event(1), event(1, "")]
+    text = "\n".join(",".join(cells) for cells in [rows[0], *(each.values() for each in rows)])
+    path = site.write(f"events/a.{form}", text if form == "csv" else jsonl(rows))
+    if form == "parquet":
+        pq.write_table(pa.Table.from_pylist(rows), path)
+    assert f"row {row}: event_type has no value" in site.ingest()["events"]
+
+
+def test_a_quiet_day_inside_a_file_had_none_but_days_outside_files_are_unknown(site):
+    deliver(site, a=[event(2), event(4), event(-400)], b=[event(6)])
+    assert known_days(site) == {june(2), june(3), june(4), june(6)}
+
+
+def test_a_day_is_unfinished_until_a_file_goes_on_after_it(site):
+    site.now = datetime(2026, 6, 2, 12, tzinfo=UTC)
+    deliver(site, a=hourly(1, 2))
+    site.now = datetime(2026, 6, 3, 12, tzinfo=UTC)
+    deliver(site)
+    assert known_days(site, "is_final") == {june(1)}
+    deliver(site, b=hourly(3, 3))
+    assert known_days(site, "is_final") == {june(1), june(2)}
+
+
+def test_files_add_up_and_a_deleted_one_keeps_its_events(site):
+    assert deliver(site, a=hourly(1, 2)) == {1: 6, 2: 6}
+    (site.folder / "events/a.jsonl").unlink()
+    assert deliver(site, late=[event(1), event(1)]) == {1: 8, 2: 6}
+
+
+def test_an_edited_file_replaces_its_days(site):
+    deliver(site, a=hourly(1, 3))
+    assert deliver(site, a=hourly(1, 1, range(7)) + hourly(3, 3, range(2))) == {1: 7, 3: 2}
+
+
+def test_an_unchanged_file_is_not_read_again(site, monkeypatch):
+    deliver(site, a=hourly(1, 2))
+    monkeypatch.delattr(FileReader, "count")
+    assert not load_source(site.project, site.project.sources[0]).changed_days
+
+
+def test_overlapping_exports_are_refused_by_name_until_one_goes(site):
+    deliver(site, short=hourly(1, 1, range(4)))
+    site.write("events/long.jsonl", jsonl(hourly(1, 2)))
+    assert "events/long.jsonl and events/short.jsonl repeat each other's events" in site.ingest()["events"]
+    assert stored_events(site) == {june(1): 4}
+    (site.folder / "events/short.jsonl").unlink()
+    assert deliver(site) == {1: 6, 2: 6}
+
+
+def test_the_same_events_are_a_repeat_however_each_file_spells_an_empty_id(site):
+    deliver(site, a=[event(1, at=f"0{hour}:00:00", merchant_id="" if hour % 2 else None) for hour in range(4)])
+    rows = [f"2026-06-01T0{hour}:00:00Z,consumer.order_placed," for hour in range(4)]
+    site.write("events/b.csv", "\n".join(["event_timestamp,event_type,merchant_id", *rows]))
+    assert "b.csv" in site.ingest()["events"]
+    assert stored_events(site) == {june(1): 4}
+
+
+def test_a_rotated_file_counts_once(site):
+    deliver(site, log=hourly(1, 2))
+    assert deliver(site, rotated=hourly(1, 2), log=hourly(2, 3, range(10, 12))) == {1: 6, 2: 8, 3: 2}
+
+
+@pytest.mark.parametrize("name", ["recent", "newer"])
+def test_a_rolling_export_does_not_eat_the_day_that_it_starts_in(site, name):
+    deliver(site, recent=hourly(1, 2))
+    (site.folder / "events/recent.jsonl").unlink()
+    assert deliver(site, **{name: hourly(1, 3)[2:]}) == {1: 6, 2: 6, 3: 6}
+
+
+def whole(first, last):
+    return hourly(first, last, range(24))
+
+
+def later(site, **files):
+    site.now += timedelta(minutes=1)
+    return deliver(site, **files)
+
+
+def final_days(site):
+    return {day.day for day in known_days(site, "is_final")}
+
+
+def test_a_files_date_does_not_finish_a_day_that_it_stops_in(site):
+    deliver(site, a=whole(1, 2)[:-6])
+    assert final_days(site) == {1}
+    deliver(site, b=whole(2, 2)[-6:])
+    assert final_days(site) == {1, 2}
+
+
+@pytest.mark.parametrize("name", ["export", "restored"])
+@pytest.mark.parametrize(("is_original_kept", "events"), [(True, 25), (True, 71), (False, 38)])
+def test_an_older_export_copied_in_with_a_newer_date_leaves_the_stored_counts(site, name, is_original_kept, events):
+    late = [event(1, at="12:30:00", user_id="late")]
+    deliver(site, export=late + whole(1, 3))
+    if not is_original_kept:
+        (site.folder / "events/export.jsonl").unlink()
+        deliver(site)
+    site.write(f"events/{name}.jsonl", jsonl(whole(1, 3)[:events]))
+    loaded = load_source(site.project, site.project.sources[0])
+    [note] = loaded.notes
+    assert not loaded.changed_days
+    assert note.startswith(f"events/{name}.jsonl is an older or cut copy of")
+    assert later(site) == {1: 25, 2: 24, 3: 24}
+    assert later(site, export=late + whole(1, 4)) == {1: 25, 2: 24, 3: 24, 4: 24}
+
+
+@pytest.mark.parametrize("name", ["export", "export (1)"])
+@pytest.mark.parametrize("order", ["newest first", "shuffled", "bare dates"])
+def test_a_copy_cut_at_a_line_end_leaves_the_stored_counts_in_any_order_of_rows(site, name, order):
+    rows = whole(1, 3)
+    if order == "bare dates":
+        rows = [row | {"event_timestamp": row["event_timestamp"][:10]} for row in rows]
+    else:
+        rows = rows[::-1] if order == "newest first" else random.Random(1).sample(rows, len(rows))
+    deliver(site, export=rows)
+    for lines in (60, 30, 2):
+        assert later(site, **{name: rows[:lines]}) == {1: 24, 2: 24, 3: 24}
+
+
+def test_a_long_header_does_not_make_a_file_of_late_events_a_copy(site):
+    header = f"Events\n\n{'x' * 2000},event_timestamp,event_type\n"
+    for name, hours in (("all", range(10, 20)), ("late", (12, 13))):
+        site.write(f"events/{name}.csv", header + "".join(f",2026-06-01 {hour}:00,{name}\n" for hour in hours))
+    assert deliver(site) == {1: 12}
+
+
+def test_a_newer_export_that_is_still_being_copied_takes_nothing_away(site):
+    deliver(site, export=whole(1, 2))
+    newer = [event(1, at="12:30:00", user_id="late"), *whole(1, 3)]
+    assert later(site, export=newer[:30]) == {1: 25, 2: 24}
+    assert later(site, export=newer) == {1: 25, 2: 24, 3: 24}
+
+
+def test_an_edit_that_only_removes_events_replaces_them(site):
+    deliver(site, export=whole(1, 2))
+    assert later(site, export=[row for row in whole(1, 2) if row["user_id"] != "u9"]) == {1: 23, 2: 23}
+
+
+@pytest.mark.parametrize("arrival", ["together", "in order", "in reverse", "the first is gone", "the second is gone"])
+def test_exports_that_overlap_in_the_middle_of_a_day_count_once(site, arrival):
+    files = [("morning", whole(1, 2)[: 24 + 15]), ("evening", whole(2, 3)[12:])]
+    if arrival != "together":
+        name, rows = files.pop(arrival in ("in reverse", "the second is gone"))
+        deliver(site, **{name: rows})
+        if "gone" in arrival:
+            (site.folder / f"events/{name}.jsonl").unlink()
+    assert later(site, **dict(files)) == {1: 24, 2: 24, 3: 24}
+    assert set(stored_events(site, "usage_date, user_id").values()) == {1}
+
+
+def test_a_cut_copy_does_not_hide_an_overlap_with_what_it_held_before(site):
+    day = whole(1, 1)
+    deliver(site, morning=day[:15])
+    later(site, morning=day[:5])
+    assert later(site, evening=day[12:]) == {1: 24}
+
+
+def test_events_that_gave_way_count_again_when_the_other_file_drops_them(site):
+    day = whole(1, 1)
+    assert deliver(site, morning=day[:15], evening=day[12:], noon=day[5:8]) == {1: 24}
+    assert later(site, evening=day[15:]) == {1: 24}
+
+
+@pytest.mark.parametrize("overlap", [0, 1, 5])
+def test_an_export_of_the_last_hours_under_one_name_loses_and_repeats_nothing(site, overlap):
+    rows = whole(1, 3)
+    for end in range(9, 73, 9):
+        later(site, latest=rows[max(end - 9 - overlap, 0) : end])
+    assert later(site) == {1: 24, 2: 24, 3: 24}
+
+
+def test_other_events_at_the_same_hours_add_up(site):
+    def each_second(seconds):
+        return [event(1, at=str(timedelta(hours=10, seconds=second))) for second in seconds]
+
+    others = [row | {"app": "api"} for row in whole(2, 2)[12:]]
+    files = {"busy": each_second(range(2000)), "late": each_second([700, 900]), "web": whole(2, 2)[:15], "api": others}
+    files["next part"] = each_second([1999, 1999, 2000, 3000])
+    assert deliver(site, **files) == {1: 2006, 2: 27}
+
+
+@pytest.mark.parametrize("is_overwritten_first", [True, False])
+def test_what_an_earlier_release_stored_is_protected_too(site, is_overwritten_first):
+    deliver(site, export=whole(1, 2))
+    with connect(site.project.settings.duckdb_path) as connection:
+        [(memo,)] = connection.execute("select memo from ops.source_memos").fetchall()
+        files = {name: seen | {"stamp": "0:0:0:b405cb8c"} for name, seen in json.loads(memo)["files"].items()}
+        connection.execute("update ops.source_memos set memo = ?", [json.dumps({"files": files})])
+    if not is_overwritten_first:
+        assert not load_source(site.project, site.project.sources[0]).changed_days
+    assert later(site, export=whole(1, 2)[:30]) == {1: 24, 2: 24}
+    assert later(site, export=whole(1, 3)[6:]) == {1: 24, 2: 24, 3: 24}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_sequence_of_exports_of_one_stream_counts_each_event_once(site, seed):
+    """Each export replaces the one before, under its name or another, and may be older or overlap it."""
+    chance, stream, reach = random.Random(seed), whole(1, 5), 0
+    for _ in range(7):
+        end = min(chance.randint(max(reach - 20, 1), reach + 25), len(stream))
+        start = chance.randrange(min(reach + 1, end)) if end > reach else 0
+        for file in site.folder.glob("events/*"):
+            file.unlink()
+        reach = max(reach, end)
+        assert sum(later(site, **{chance.choice("ab"): stream[start:end]}).values()) == reach
+    assert set(stored_events(site, "usage_date, user_id").values()) == {1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("when,event_type\n2026-06-02,x\n", "no column event_timestamp"),
+        ("event_timestamp,event_type\nyesterday,x\n", "`yesterday` is not a date"),
+        ("event_timestamp,event_type\n6/2/26,x\n", "date_order"),
+        (jsonl(hourly(2, 2))[:-20], "cut off"),
+    ],
+)
+def test_a_bad_file_is_named_and_nothing_of_its_delivery_is_stored(site, text, cause):
+    deliver(site, good=hourly(1, 1))
+    site.write("events/another.jsonl", jsonl(hourly(3, 3)))
+    site.write("events/bad.csv", text)
+    error = site.ingest()["events"]
+    assert "events/bad.csv" in error
+    assert cause in error
+    assert stored_events(site) == {june(1): 6}
+
+
+def test_a_changed_mapping_reads_the_files_again_and_a_misspelt_one_is_pointed_out(site):
+    deliver(site, a=hourly(1, 1))
+    project = site.configure(f"{SETTINGS}columns.user_id = 'usr'").project
+    assert "no event just read has a value in `usr`" in str(load_source(project, project.sources[0]))
+    assert stored_events(site, "user_id") == {None: 6}
+
+
+@pytest.mark.parametrize("keys", ["", "path = 'x'\ntable = 'p.d.t'"])
+def test_events_come_from_one_place(site, keys):
+    with pytest.raises(SettingsError, match="events: set either `table` or `path`"):
+        _ = site.configure(f"start_date = 2026-06-01\n[events]\n{keys}").project
+
+
+def test_the_samples_messages_do_not_rise_with_the_assistants_spike(site):
+    company = Company(june(1), site.now)
+    demo_events.write_files(site.folder, company)
+    messages = {
+        day: (site.folder / f"events/{day}.jsonl").read_text().count("assistant.message") for day in company.days
+    }
+    usual = max(count for day, count in messages.items() if day not in company.assistant_spike)
+    assert 0 < max(messages[day] for day in company.assistant_spike) < 1.05 * usual

@@ -1,0 +1,21 @@
+import re
+
+from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
+
+PAGE = DBT_FOLDER.parent / "docs" / "bigquery.md"
+
+
+def test_the_docs_give_every_models_partitioning_and_clustering():
+    documented = {}
+    for line in PAGE.read_text(encoding="utf-8").splitlines():
+        if len(cells := line.split("|")) == 7:
+            names, _, day, clustering = (re.findall(r"`(\w+)`", cell) for cell in cells[1:5])
+            documented |= dict.fromkeys(names, (*day, *clustering))
+    actual = {}
+    for model in DBT_FOLDER.glob("models/**/*.sql"):
+        settings = model.with_suffix(".yml")
+        text = settings.read_text(encoding="utf-8") if settings.exists() else ""
+        layout = re.search(r"day: (\w+), cluster_by: \[(.*)\]", text)
+        if not model.stem.startswith("stg_"):
+            actual[model.stem] = (layout[1], *layout[2].split(", ")) if layout else ()
+    assert {name: documented.get(name) for name in actual} == actual

@@ -1,0 +1,113 @@
+"""Each `v*` folder holds the raw tables and `ops` as a release wrote them. Never edit one; add a migration."""
+
+import json
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from billing_assets.connector.registry import all_source_types
+from billing_assets.core.errors import WarehouseError
+from billing_assets.vendors.focus.columns import ROWS
+from billing_assets.warehouse import stored_format as layout
+from billing_assets.warehouse.duckdb.reader import connect
+from billing_assets.warehouse.stored_format import VERSION
+from billing_assets.warehouse.tables import python_tables
+from tests.connector.exports import FOCUS, as_csv, focus_row
+from tests.harness import DEMO_NOW, Site
+from tests.warehouse.bigquery.site import BigQuerySite
+
+HERE = Path(__file__).parent
+VERSIONS = range(1, VERSION + 1)
+NEWEST_LOADS = (
+    "from ops.load_ledger "
+    "qualify row_number() over (partition by source, raw_table, usage_date, scope order by sequence desc) = 1"
+)
+
+
+def totals(site):
+    def sums(table, key, amount):
+        rows = site.query(f"select {key} as name, sum({amount}) as total from {table} group by 1 order by 1")
+        return {row["name"]: str(row["total"]) for row in rows}
+
+    return {
+        "cost": sums("billing_marts.daily_cost_by_vendor", "vendor", "cost_usd"),
+        "stated": sums("billing_app.billing_snapshots", "vendor", "cost_usd"),
+        "events": sums("billing_norm.fact_daily_events", "app", "events"),
+        "queries": sums("billing_marts.daily_query_cost", "owner", "cost_usd"),
+    }
+
+
+def restore(folder, version):
+    site = Site(folder, DEMO_NOW).configure((HERE / f"v{version}/billing.toml").read_text())
+    path = site.project.settings.duckdb_path
+    path.parent.mkdir()
+    with connect(path) as connection:
+        connection.execute(f"import database '{HERE}/v{version}/stored'")
+    return site
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_released_warehouse_has_the_columns_that_this_version_writes(tmp_path, version):
+    site = restore(tmp_path, version)
+    for table in (*python_tables(), *(table for kind in all_source_types() for table in kind.raw_tables)):
+        assert [row["column_name"] for row in site.query(f"describe {table.name}")] == list(table.columns), table.name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_released_warehouse_opens_whole(tmp_path, version):
+    site = restore(tmp_path, version)
+    site.configure(site.file.read_text() + "\n[[rules]]\nname = 'forces a rebuild'\nset = { env = 'dev' }\n").build()
+    assert totals(site) == json.loads((HERE / f"v{version}/totals.json").read_text())
+    assert site.check()["reconciliation"].passed
+
+
+def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_path):
+    site = restore(tmp_path, 1)
+    before = site.total("billing_app.billing_snapshots")
+    site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
+    for source in ("focus", "gcp"):
+        assert site.ingest(source=source) == {}
+    assert site.total("billing_app.billing_snapshots") == before
+    assert site.query(f"select distinct proves_day from ({NEWEST_LOADS}) where source in ('focus', 'gcp')") == [
+        {"proves_day": True}
+    ]
+
+
+def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
+    site = restore(tmp_path, 1)
+    with connect(site.project.settings.duckdb_path) as connection:
+        connection.execute("""
+            insert into ops.load_ledger
+            select * replace ('awaited:aws/2' as scope, 0 as row_count) from ops.load_ledger
+            where source = 'focus' and usage_date = '2026-12-16'
+        """)
+    missing = f"select distinct usage_date::text as day from ({NEWEST_LOADS}) where vendor = 'aws' and not proves_day"
+    assert site.query(missing) == [{"day": "2026-12-16"}]
+    assert site.ingest(source="focus") == {}
+    assert site.query(missing) == [{"day": "2026-12-16"}]
+
+
+@pytest.mark.slow
+def test_version_1_is_migrated_on_bigquery(tmp_path):
+    site = BigQuerySite(tmp_path).configure(FOCUS)
+    with mock.patch.object(layout, "VERSION", 1), mock.patch.dict(ROWS.columns):
+        for name in list(ROWS.columns)[-3:]:
+            del ROWS.columns[name]
+        site.query("select 1 as one")
+    site.write("in/a.csv", as_csv([focus_row(1, 85, BillingCurrency="EUR", x_BilledCostInUsd=100)]))
+    assert site.ingest() == {}
+    assert site.rows(ROWS.name, "cost_in_usd") == [{"cost_in_usd": 100}]
+
+
+def test_a_newer_format_is_refused_untouched(tmp_path):
+    site = restore(tmp_path, VERSION)
+    path = site.project.settings.duckdb_path
+    with connect(path) as connection:
+        connection.execute(f"insert into ops.format_version values ({VERSION + 1}); drop table ops.data_freshness")
+    before = path.read_bytes()
+    with pytest.raises(WarehouseError, match="Upgrade billing-assets"):
+        site.build()
+    assert all("Upgrade billing-assets" in error for error in site.ingest().values())
+    assert path.read_bytes() == before
