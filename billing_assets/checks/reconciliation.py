@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.analysis.completeness.days import feed_name, list_days
@@ -16,6 +17,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
+from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.stored_format import SNAPSHOTS
@@ -62,10 +64,14 @@ def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[_
     estimating = {source.name for source in project.sources if source.states_estimates}
     estimating |= {other[0] for key, other in booked_to.items() if key[0] in estimating}
     files = "".join(f" or source = {warehouse.dialect.text(name)}" for name in sorted(estimating))
-    for row in warehouse.query(
-        f"select source, vendor, usage_date, sum(cost_usd) as cost_usd from {warehouse.table(FACT)} "
-        f"where {within('usage_date', window)} and (cost_basis = 'billed'{files}) group by 1, 2, 3"
-    ):
+
+    def read_fact(part: Window) -> list[Row]:
+        return warehouse.query(
+            f"select source, vendor, usage_date, sum(cost_usd) as cost_usd from {warehouse.table(FACT)} "
+            f"where {within('usage_date', part)} and (cost_basis = 'billed'{files}) group by 1, 2, 3"
+        )
+
+    for row in chain.from_iterable(under_byte_cap(window, read_fact)):
         days[row["source"], row["vendor"], row["usage_date"]].ours = row["cost_usd"]
     return {key: day for key, day in days.items() if key not in unknown}
 

@@ -12,7 +12,9 @@
             ) or
             {%- endfor %} false
         )
-        qualify row_number() over (partition by source, raw_table, usage_date, scope order by sequence desc) = 1
+        qualify row_number() over (
+            partition by source, raw_table, usage_date, scope order by sequence desc, load_id asc
+        ) = 1
     )
 {%- endmacro %}
 

@@ -8,9 +8,12 @@ from decimal import Decimal
 import duckdb
 import pytest
 
+from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
+from billing_assets.reports import monthly
 from billing_assets.reports.export.save import save_export
-from tests.connector.exports import FOCUS, as_csv, as_jsonl, focus_row, gcp_row, june
+from tests.connector.exports import FOCUS, as_csv, as_jsonl, at, days, focus_row, gcp_row, june, on
+from tests.connector.providers import azure, copy
 from tests.harness import Site
 
 pytestmark = pytest.mark.slow
@@ -180,3 +183,23 @@ def test_files_written_by_others_give_their_reference_totals(site, reference):
             assert abs(site.total(layer, where) - Decimal(amount)) < Decimal("0.000001")
         assert site.total(layer, "vendor = 'gcp'", "gross_cost_usd") == Decimal("320.000032")
         assert abs(site.total(layer, "vendor = 'oci'") - Decimal("0.32107392473")) < Decimal("0.000001")
+
+
+def test_a_stopped_export_makes_reports_incomplete_and_is_no_saving(site):
+    def deliver(name, cost, last):
+        for month in Window.inclusive(june(1), june(last)).by_month():
+            rows = [
+                row for row in days(1, last, cost, SubAccountId=name) if row["ChargePeriodStart"] >= str(month.start)
+            ]
+            copy(site, azure([rows[: len(month)]], at(last + 1), month, export=name))
+
+    on(site, 50)
+    deliver("shop", 10, 49)
+    deliver("batch", 40, 40)
+    assert site.run() == {}
+    assert [alert["title"] for alert in site.alerts() if "coverage" not in alert["alert_key"]] == [
+        "focus (aws) is missing data"
+    ]
+    with site.project.reader() as reader:
+        months = monthly.build(reader, site.project, site.project.history).sections[-1].rows
+    assert [(row["cost_usd"], row["status"]) for row in months] == [(1500, "complete"), (590, "incomplete")]

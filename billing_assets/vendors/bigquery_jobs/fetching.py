@@ -46,5 +46,9 @@ def _with_layouts(
         delivery,
         batches=[*delivery.batches, *([layout_batch(rows, context.today)] if rows else [])],
         memo={**(delivery.memo or {}), "layout": attempt},
-        notes=[*delivery.notes, *(f"table layout was not read, which limits advice: {why}" for why in problems)],
+        notes=[
+            *delivery.notes,
+            *reader.notes,
+            *(f"table layout was not read, which limits advice: {why}" for why in problems),
+        ],
     )
