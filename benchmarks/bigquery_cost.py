@@ -18,6 +18,7 @@ from benchmarks.measure import verdict
 from billing_assets.config.warehouse import MIB
 from billing_assets.core.days import DAY, Window
 from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.resources import resource_for
 from billing_assets.vendors.bigquery_jobs.live import MOST_DATASETS
 from tests.harness import DEMO_NOW
 from tests.warehouse.bigquery.reads import Read, with_reads
@@ -47,13 +48,18 @@ class Daemon:
 
     def __init__(self, site: BigQuerySite, instance: dg.DagsterInstance) -> None:
         self._instance = instance
-        self._definitions = build_definitions(lambda: site.project)
+        self._definitions = build_definitions(resource_for(lambda: site.project))
+        self._known = {
+            "repository_def": self._definitions.get_repository_def(),
+            "resources": self._definitions.resources,
+        }
         self._cursors: dict[str, str | None] = {}
         self.schedules = {schedule.name: schedule for schedule in self._definitions.schedules}
 
     def fire(self, schedule: str) -> None:
-        context = dg.build_schedule_context(self._instance, repository_def=self._definitions.get_repository_def())
-        for request in self.schedules[schedule].evaluate_tick(context).run_requests:
+        with dg.build_schedule_context(self._instance, **self._known) as context:
+            requests = self.schedules[schedule].evaluate_tick(context).run_requests
+        for request in requests:
             self._execute(request, self.schedules[schedule].job_name)
         self.rest()
 
@@ -63,7 +69,8 @@ class Daemon:
 
     def _tick(self, sensor: dg.SensorDefinition) -> int:
         cursor = self._cursors.get(sensor.name)
-        tick = sensor.evaluate_tick(dg.build_sensor_context(self._instance, cursor, definitions=self._definitions))
+        with dg.build_sensor_context(self._instance, cursor, **self._known) as context:
+            tick = sensor.evaluate_tick(context)
         self._cursors[sensor.name] = tick.cursor
         for request in tick.run_requests:
             self._execute(request, request.job_name)

@@ -7,7 +7,7 @@ import dagster as dg
 from billing_assets.orchestration.automation import alert_sensor, planner_sensor, schedules
 from billing_assets.orchestration.jobs import Jobs
 from billing_assets.orchestration.partitions import asset_key, table_spec
-from billing_assets.orchestration.resources import Load
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.warehouse.stored_format import SNAPSHOTS
 from billing_assets.warehouse.tables import python_tables
 
@@ -15,9 +15,9 @@ from billing_assets.warehouse.tables import python_tables
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
 
-def build_definitions(load: Load, jobs: Jobs | None = None) -> dg.Definitions:
-    project = load()
-    jobs = jobs or Jobs(project, load)
+def build_definitions(billing: ProjectResource, jobs: Jobs | None = None) -> dg.Definitions:
+    project = billing.load()
+    jobs = jobs or Jobs(project)
     raw_keys = [key for assets in jobs.raw for key in assets.keys]
     # Runs write these as they go, so they are shown but not materialized on their own.
     records = [
@@ -29,8 +29,9 @@ def build_definitions(load: Load, jobs: Jobs | None = None) -> dg.Definitions:
         assets=[*jobs.raw, jobs.built.definition, *records],
         asset_checks=[jobs.checks],
         jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
-        schedules=schedules(project, load, jobs),
-        sensors=[planner_sensor(load, jobs), alert_sensor(load, jobs)],
+        schedules=schedules(project, jobs),
+        sensors=[planner_sensor(jobs), alert_sensor(jobs)],
+        resources={"billing": billing},
         # Steps take turns on the warehouse anyway, and a process for each doubles a run's time.
         executor=dg.in_process_executor,
     )

@@ -10,7 +10,7 @@ from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import Window
 from billing_assets.orchestration.partitions import Days, asset_key
-from billing_assets.orchestration.resources import Load, step
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.run_log import logged
 
 log = logging.getLogger(__name__)
@@ -22,12 +22,14 @@ def check_key(check: Check) -> dg.AssetCheckKey:
     return dg.AssetCheckKey(asset_key(check.table), check.name)
 
 
-def check_assets(checks: Sequence[Check], load: Load) -> dg.AssetChecksDefinition:
+def check_assets(checks: Sequence[Check]) -> dg.AssetChecksDefinition:
     specs = [dg.AssetCheckSpec(c.name, asset=asset_key(c.table), description=c.description) for c in checks]
 
     @dg.multi_asset_check(name=OP_NAME, specs=specs, can_subset=True)
-    def evaluate(context: dg.AssetCheckExecutionContext, config: Days) -> Iterator[dg.AssetCheckResult]:
-        with step(load) as project:
+    def evaluate(
+        context: dg.AssetCheckExecutionContext, config: Days, billing: ProjectResource
+    ) -> Iterator[dg.AssetCheckResult]:
+        with billing.step() as project:
             window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
             chosen = [check for check in all_checks(project) if check_key(check) in context.selected_asset_check_keys]
             subject = "queries" if all(check.is_about_queries for check in chosen) else "costs"

@@ -17,7 +17,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
-from billing_assets.orchestration.resources import Load, connected
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import sources_tried
@@ -37,20 +37,20 @@ _ACTIVE = [_STATUS.QUEUED, _STATUS.NOT_STARTED, _STATUS.STARTING, _STATUS.STARTE
 _PRESUMED_DEAD = timedelta(hours=1)
 
 
-def schedules(project: Project, load: Load, jobs: Jobs) -> list[dg.ScheduleDefinition]:
+def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
     def schedule(name: str, cron: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
-        def one_run_per_type() -> Iterator[dg.RunRequest]:
-            for kind in kinds:
-                yield jobs.ingest(kind, Window.ending(load().today, 1)).request(run_key=kind.type)
-
-        return dg.ScheduleDefinition(
+        @dg.schedule(
             name=name,
             cron_schedule=cron,
             execution_timezone="UTC",
             job=jobs.ingest_job,
-            execution_fn=lambda _: one_run_per_type(),
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )
+        def one_run_per_type(billing: ProjectResource) -> Iterator[dg.RunRequest]:
+            for kind in kinds:
+                yield jobs.ingest(kind, Window.ending(billing.load().today, 1)).request(run_key=kind.type)
+
+        return one_run_per_type
 
     settings, kinds = project.settings, jobs.source_types.values()
     wanted = [
@@ -79,22 +79,22 @@ def _is_running(context: dg.SensorEvaluationContext, job: str, now: datetime, pa
     )
 
 
-def planner_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
+def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
         jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def rebuild_stale_days(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+    def rebuild_stale_days(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
         """Builds the days that the planner finds stale; once none are, runs the checks. On starting, ingests first."""
-        now, cursor = load().clock(), json.loads(context.cursor or "{}")
+        now, cursor = billing.load().clock(), json.loads(context.cursor or "{}")
         waits = {INGEST: _WAIT_FOR_INGESTS, BUILD: _PRESUMED_DEAD, CHECK: _PRESUMED_DEAD}
         if any(_is_running(context, job, now, patience) for job, patience in waits.items()):
             return dg.SensorResult(skip_reason="Waiting for runs to end.")
         if now.timestamp() < cursor.get("retry_at", 0):
             return dg.SensorResult(skip_reason="The warehouse could not be read; waiting to try again.")
         try:
-            return _plan_runs(context, load, jobs, dict(cursor))
+            return _plan_runs(context, billing, jobs, dict(cursor))
         except WarehouseError as error:
             # Sending takes the warehouse's lock, which either repairs the published copy or tells of the outage.
             send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)})
@@ -104,8 +104,10 @@ def planner_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
     return rebuild_stale_days
 
 
-def _plan_runs(context: dg.SensorEvaluationContext, load: Load, jobs: Jobs, cursor: dict[str, Any]) -> dg.SensorResult:
-    project = load()
+def _plan_runs(
+    context: dg.SensorEvaluationContext, billing: ProjectResource, jobs: Jobs, cursor: dict[str, Any]
+) -> dg.SensorResult:
+    project = billing.load()
     now = project.clock()
     ended = [record.dagster_run for record in _ended_since(context, cursor)]
     causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS)]
@@ -118,7 +120,7 @@ def _plan_runs(context: dg.SensorEvaluationContext, load: Load, jobs: Jobs, curs
 
     # Checking a source that nobody has asked yet would report its data as missing.
     is_ingesting = _is_running(context, INGEST, now, _WAIT_FOR_FIRST_INGESTS)
-    untried = _untried_types(load, jobs) if is_starting or is_ingesting else []
+    untried = _untried_types(billing, jobs) if is_starting or is_ingesting else []
     if untried and is_starting:
         cursor |= {"settings": settings, "next_poll": now.timestamp()}
         ingests = [jobs.ingest(kind, Window.ending(project.today, 1)) for kind in untried]
@@ -127,7 +129,7 @@ def _plan_runs(context: dg.SensorEvaluationContext, load: Load, jobs: Jobs, curs
     is_light = not is_due and all(LIGHT_TAG in run.tags for run in causes)
     # After a failed build, wait for new data or new settings instead of failing in a loop.
     may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
-    builds, check = _next_steps(load, is_light)
+    builds, check = _next_steps(billing, is_light)
     runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
     if not runs and not untried:
         runs = [jobs.check(check)]
@@ -136,17 +138,17 @@ def _plan_runs(context: dg.SensorEvaluationContext, load: Load, jobs: Jobs, curs
     return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
 
 
-def _untried_types(load: Load, jobs: Jobs) -> list[type[Source]]:
+def _untried_types(billing: ProjectResource, jobs: Jobs) -> list[type[Source]]:
     """The types of the sources that have had no ingest for longer than the default schedules leave between two."""
     tried: set[str] = set()
-    with connected(load) as project, suppress(NothingBuiltError), project.reader() as reader:
+    with billing.connected() as project, suppress(NothingBuiltError), project.reader() as reader:
         tried = sources_tried(reader, project.clock() - _QUIET_POLL, project.clock())
     untried = {source.type for source in project.sources if source.name not in tried}
     return [kind for name, kind in jobs.source_types.items() if name in untried]
 
 
-def _next_steps(load: Load, is_light: bool) -> tuple[list[Step], Step]:
-    with connected(load) as project:
+def _next_steps(billing: ProjectResource, is_light: bool) -> tuple[list[Step], Step]:
+    with billing.connected() as project:
         try:
             with project.reader() as reader:
                 plan = read_plan(reader, project)
@@ -156,11 +158,11 @@ def _next_steps(load: Load, is_light: bool) -> tuple[list[Step], Step]:
     return plan.builds(queries_only=is_light), plan.check(queries_only=is_light)
 
 
-def alert_sensor(load: Load, jobs: Jobs) -> dg.SensorDefinition:
+def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(job=jobs.send_job, minimum_interval_seconds=_TICK_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
-    def send_new_alerts(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+    def send_new_alerts(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
         """Empties the outbox after checks and failed runs, and tries again after a failed send."""
-        now = load().clock()
+        now = billing.load().clock()
         if _is_running(context, SEND_ALERTS, now, _PRESUMED_DEAD):
             return dg.SensorResult(skip_reason="Waiting for a send to end.")
         cursor = json.loads(context.cursor or "{}")

@@ -10,7 +10,7 @@ from billing_assets.connector.registry import type_names
 from billing_assets.core.days import Window
 from billing_assets.orchestration.dbt_models import Model, read_graph
 from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
-from billing_assets.orchestration.resources import Load, step
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.build.dbt_command import Dbt, NodeResult
 from billing_assets.pipeline.build.rebuild import build
 from billing_assets.pipeline.build.totals import table_totals
@@ -42,7 +42,7 @@ def _model_spec(model: Model, partitions: dg.DailyPartitionsDefinition) -> dg.As
 
 
 class BuiltAssets:
-    def __init__(self, project: Project, load: Load, partitions: dg.DailyPartitionsDefinition) -> None:
+    def __init__(self, project: Project, partitions: dg.DailyPartitionsDefinition) -> None:
         graph = read_graph(Dbt(project).manifest())
         unconfigured = set(type_names()) - {source.type for source in project.sources}
         models = [model for model in graph.models if model.table.partition(".stg_")[2] not in unconfigured]
@@ -55,7 +55,6 @@ class BuiltAssets:
         }
         reads = list(map(asset_key, _FORECAST_READS))
         forecast = table_spec(FORECAST_MONTH_END, deps=reads, partitions_def=partitions, skippable=True)
-        self._load = load
         self.definition = self._define([*(_model_spec(model, partitions) for model in models), forecast])
 
     def notice_dropped_tables(self, warehouse: Warehouse, project: Project) -> None:
@@ -71,8 +70,8 @@ class BuiltAssets:
             backfill_policy=dg.BackfillPolicy.single_run(),
             can_subset=True,
         )
-        def build_models(context: dg.AssetExecutionContext, config: Days) -> Iterator[Event]:
-            with step(self._load) as project:
+        def build_models(context: dg.AssetExecutionContext, config: Days, billing: ProjectResource) -> Iterator[Event]:
+            with billing.step() as project:
                 yield from self._build(context, config, project)
 
         return build_models

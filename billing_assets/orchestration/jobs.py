@@ -19,7 +19,7 @@ from billing_assets.core.errors import BillingError
 from billing_assets.orchestration import asset_checks, dbt_assets, raw_assets
 from billing_assets.orchestration.failures import explained_failures
 from billing_assets.orchestration.partitions import asset_key, days_config, range_tags
-from billing_assets.orchestration.resources import Load
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
 
@@ -63,21 +63,21 @@ class SendConfig(dg.Config):
 
 
 class Jobs:
-    def __init__(self, project: Project, load: Load) -> None:
+    def __init__(self, project: Project) -> None:
         # The offset includes today, unfinished as it is.
         partitions = dg.DailyPartitionsDefinition(start_date=str(project.settings.start_date), end_offset=1)
         self.source_types = {source.type: type(source) for source in project.sources}
-        self.raw = [raw_assets.raw_assets(kind, load, partitions) for kind in self.source_types.values()]
-        self.built = dbt_assets.BuiltAssets(project, load, partitions)
+        self.raw = [raw_assets.raw_assets(kind, partitions) for kind in self.source_types.values()]
+        self.built = dbt_assets.BuiltAssets(project, partitions)
         self._checks = all_checks(project)
-        self.checks = asset_checks.check_assets(self._checks, load)
+        self.checks = asset_checks.check_assets(self._checks)
         own_checks = dg.AssetSelection.checks(self.checks)
 
         @dg.op
-        def send(context: dg.OpExecutionContext, config: SendConfig) -> None:
+        def send(context: dg.OpExecutionContext, config: SendConfig, billing: ProjectResource) -> None:
             # Not a `step`, which connects first: a failure to connect is one of the things to tell.
             with explained_failures():
-                project = load()
+                project = billing.load()
                 crashes = [crash(job, cause, project.today) for job, cause in config.unreported.items()]
                 if errors := send_unsent(project, crashes, tell_outage=config.tell_outage).errors:
                     raise BillingError("\n".join(errors))

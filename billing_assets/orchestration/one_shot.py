@@ -11,6 +11,7 @@ from billing_assets.core.errors import SettingsError
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import Jobs, Run
+from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.breakdown import is_light_run
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.run_log import batched
@@ -39,8 +40,8 @@ def run_once(
     project: Project, instance: dg.DagsterInstance, window: Window | None = None, sources: Sequence[str] = ()
 ) -> Outcome:
     """With sources' names, only those are fetched; everything stale is still rebuilt."""
-    jobs = Jobs(project, lambda: project)
-    definitions = build_definitions(lambda: project, jobs)
+    jobs = Jobs(project)
+    definitions = build_definitions(resource_for(lambda: project), jobs)
     outcome = Outcome()
     ended: list[dg.DagsterRun] = []
 

@@ -9,7 +9,7 @@ import dagster as dg
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
-from billing_assets.orchestration.resources import Load, step
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.ingest.ledger import day_totals
 from billing_assets.pipeline.ingest.load import load_source
 from billing_assets.pipeline.run_log import StageFailedError, batched, logged
@@ -28,18 +28,20 @@ def op_name(source_type: str) -> str:
     return f"ingest_{source_type}"
 
 
-def raw_assets(kind: type[Source], load: Load, partitions: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
+def raw_assets(kind: type[Source], partitions: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
     @dg.multi_asset(
         name=op_name(kind.type),
         specs=[table_spec(table, partitions_def=partitions, skippable=True) for table in kind.raw_tables],
         backfill_policy=dg.BackfillPolicy.single_run(),
         can_subset=True,
     )
-    def ingest(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[dg.MaterializeResult[None]]:
+    def ingest(
+        context: dg.AssetExecutionContext, config: IngestConfig, billing: ProjectResource
+    ) -> Iterator[dg.MaterializeResult[None]]:
         window = None if config.ordinary else config.window(context.op_execution_context)
         changed: set[date] = set()
         failures = []
-        with step(load) as project:
+        with billing.step() as project:
             with batched(project):
                 for source in project.sources:
                     if source.type != kind.type or (config.sources and source.name not in config.sources):

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 import dagster as dg
 
 from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.resources import resource_for
 
 
 class Daemon:
     def __init__(self, site, instance):
         self.instance = instance
-        self.definitions = build_definitions(lambda: site.project)
+        self.definitions = build_definitions(resource_for(lambda: site.project))
         self._repository = self.definitions.get_repository_def()
+        self._known = {"repository_def": self._repository, "resources": self.definitions.resources}
         self._cursors = {}
 
     def tick(self):
@@ -19,7 +21,7 @@ class Daemon:
         requests = []
         for sensor in self.definitions.sensors:
             cursor = self._cursors.get(sensor.name)
-            with dg.build_sensor_context(self.instance, cursor, repository_def=self._repository) as context:
+            with dg.build_sensor_context(self.instance, cursor, **self._known) as context:
                 result = sensor.evaluate_tick(context)
             self._cursors[sensor.name] = result.cursor
             requests += [(request.job_name or sensor.job_name, request) for request in result.run_requests]
@@ -36,8 +38,9 @@ class Daemon:
         return ran
 
     def scheduled_ingest(self):
-        context = dg.build_schedule_context(self.instance, repository_def=self._repository)
-        for request in self._repository.get_schedule_def("ingest_sources").evaluate_tick(context).run_requests:
+        with dg.build_schedule_context(self.instance, **self._known) as context:
+            requests = self._repository.get_schedule_def("ingest_sources").evaluate_tick(context).run_requests
+        for request in requests:
             self.execute("ingest", request)
 
     def execute(self, name, request):

@@ -6,13 +6,14 @@ import pytest
 from billing_assets.core.days import DAY, Window
 from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.partitions import range_tags
+from billing_assets.orchestration.resources import resource_for
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def definitions(demo):
-    return build_definitions(lambda: demo.sample)
+    return build_definitions(resource_for(lambda: demo.sample))
 
 
 def name(key):
@@ -46,7 +47,7 @@ def test_findings_never_block_and_broken_totals_do(definitions):
 
 def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(demo_copy, tmp_path):
     days = Window.ending(demo_copy.now.date() - 10 * DAY, 2)
-    job = build_definitions(lambda: demo_copy.project).resolve_job_def("build")
+    job = build_definitions(resource_for(lambda: demo_copy.project)).resolve_job_def("build")
     (tmp_path / "home").mkdir()
     with dg.DagsterInstance.from_config(str(tmp_path / "home")) as instance:
         result = job.execute_in_process(instance=instance, tags=range_tags(days))
@@ -60,7 +61,9 @@ def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(demo
 
 
 def test_each_schedule_asks_for_one_run_for_each_of_its_types_of_source(definitions):
-    context = dg.build_schedule_context(repository_def=definitions.get_repository_def())
-    keys = {s.name: {run.run_key for run in s.evaluate_tick(context).run_requests} for s in definitions.schedules}
+    with dg.build_schedule_context(
+        repository_def=definitions.get_repository_def(), resources=definitions.resources
+    ) as context:
+        keys = {s.name: {run.run_key for run in s.evaluate_tick(context).run_requests} for s in definitions.schedules}
     assert keys["ingest_queries"] == {"bigquery_jobs"}
     assert {"gcp", "anthropic", "events"} <= keys["ingest_sources"]

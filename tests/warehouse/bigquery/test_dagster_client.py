@@ -6,7 +6,7 @@ import pytest
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import DefaultCredentialsError
 
-from billing_assets.orchestration.resources import step
+from billing_assets.orchestration.resources import resource_for
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ def site(site, monkeypatch):
 
 def test_a_step_works_in_the_project_and_location_of_the_settings(site, monkeypatch):
     monkeypatch.setattr(google.auth, "default", lambda **options: (AnonymousCredentials(), "another-project"))
-    with step(lambda: site.project) as project:
+    with resource_for(lambda: site.project).step() as project:
         assert (project.bigquery_client.project, project.bigquery_client.location) == ("acme-billing", "EU")
 
 
@@ -30,5 +30,8 @@ def test_a_step_without_credentials_fails_with_the_fix(site, monkeypatch):
         raise DefaultCredentialsError
 
     monkeypatch.setattr(google.auth, "default", find_none)
-    with pytest.raises(dg.Failure, match="gcloud auth application-default login"), step(lambda: site.project):
+    with (
+        pytest.raises(dg.Failure, match="gcloud auth application-default login"),
+        resource_for(lambda: site.project).step(),
+    ):
         pass
