@@ -57,6 +57,6 @@ def demo(tmp_path_factory):
 
 @pytest.fixture
 def demo_copy(demo, tmp_path):
-    with FileLock(f"{demo.sample.settings.duckdb_path}.lock"):
+    with FileLock(f"{demo.project.settings.duckdb_path}.lock"):
         shutil.copytree(demo.folder, tmp_path / "demo")
     return Site(tmp_path / "demo", demo.now)

@@ -167,7 +167,7 @@ def test_accepting_ends_an_incident_and_a_rule_change_withdraws_the_rest(story):
 
 
 def test_the_demo_has_its_two_incidents_and_no_other(demo):
-    with demo.sample.reader() as reader:
+    with demo.project.reader() as reader:
         found = [each for each in read_incidents(reader) if each.detector == "anomaly"]
     assert [(each.vendor, each.status) for each in found] == [("anthropic", "closed"), ("gcp", "open")]
     assert any("24 → 288 runs a day" in line for line in found[1].lines)

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def definitions(demo):
-    return build_definitions(lambda: demo.sample)
+    return build_definitions(lambda: demo.project)
 
 
 def name(key):
@@ -21,7 +21,7 @@ def name(key):
 
 def test_every_table_is_an_asset(demo, definitions):
     dg.Definitions.validate_loadable(definitions)
-    with demo.sample.warehouse() as warehouse:
+    with demo.project.warehouse() as warehouse:
         assert {name(key) for key in definitions.resolve_all_asset_keys()} == warehouse.existing_tables()
 
 

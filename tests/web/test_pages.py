@@ -136,7 +136,7 @@ def test_queries_opens_on_the_tile_with_its_diagnosis_and_saving(page, demo, dem
 
 def test_health_lists_every_source_run_and_alert(page, demo, demo_server):
     visit(page, demo_server, "/health")
-    names = {source.name for source in demo.sample.sources}
+    names = {source.name for source in demo.project.sources}
     assert set(column(page, "freshness.sources", "source")) == names <= set(column(page, "activity.runs", "source"))
     assert set(column(page, "activity.alerts", "title")) == {alert["title"] for alert in demo.alerts()}
     assert "github" in column(page, "reconciliation.cycles", "source")

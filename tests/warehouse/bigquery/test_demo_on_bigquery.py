@@ -62,7 +62,7 @@ def ask_everything(site) -> dict[str, tuple[bool, object]]:
 def seen(demo, tmp_path_factory):
     """Everything is done once, in order, and the tests judge what was seen."""
     duckdb = Site(tmp_path_factory.mktemp("duckdb") / "demo", demo.now)
-    with FileLock(f"{demo.sample.settings.duckdb_path}.lock"):
+    with FileLock(f"{demo.project.settings.duckdb_path}.lock"):
         shutil.copytree(demo.folder, duckdb.folder)
     since = emulator().mark()
     bigquery = BigQuerySite(tmp_path_factory.mktemp("bigquery"), demo.now).configure("demo = true")
