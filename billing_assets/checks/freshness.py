@@ -7,6 +7,7 @@ from functools import partial
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.analysis.completeness.days import Feed, feeds_of, list_days
+from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.connector.delivery import Gap
 from billing_assets.core.days import DAY, Window, runs_of
@@ -69,6 +70,10 @@ def read_freshness(reader: Reader, project: Project, source_type: str | None = N
         f"from ({current_loads_sql(reader)}) as loads group by 1, 2, 3, 4"
     )
     delivered = {(row["source"], row["vendor"]): set(row["days"]) for row in loads if row["proves_day"]}
+    for copy in read_duplicates(reader, project):
+        # A source that is only a copy of another has each day that the other has.
+        if copy.action == "drop_day" and copy.usage_date in delivered.get((copy.other_source, copy.vendor), ()):
+            delivered.setdefault((copy.source, copy.vendor), set()).add(copy.usage_date)
     unproven = {(row["source"], row["raw_table"]) for row in loads if not row["proves_day"]}
     gaps = {
         s.name: read_gaps(reader, s.name) for s in project.sources if (s.name, s.raw_tables[0].short_name) in unproven

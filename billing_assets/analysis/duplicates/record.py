@@ -56,7 +56,7 @@ def _compare_changes(reader: Reader, feeds: Sequence[StoredFeed], known: Sequenc
 def may_have_duplicates(project: Project, reader: Reader, source: Source, vendors: Collection[str]) -> bool:
     """Whether to record them after loading a source of these vendors. It asks nothing that BigQuery bills."""
     others = {other.vendor for other in project.sources if can_overlap(source, other)}
-    # Only the ledger knows the vendors of another source's files. That source's own load finds such a pair.
+    # Only the ledger knows the vendors of another source's files. The next build finds such a pair.
     return bool(others & {source.vendor, *vendors}) or bool(reader.read_whole(DUPLICATE_COSTS))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from billing_assets.analysis.duplicates.record import record_duplicates
 from billing_assets.analysis.forecast.mart import build_forecast
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BuildError
@@ -16,6 +17,7 @@ from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.bigquery.load_filters import read_load_filters
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.tables.duplicates import DUPLICATE_COSTS
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,10 @@ def build(
         part = replace(step, window=window)
         log.info("Building %s%s", "query costs for " if part.queries_only else "", window)
         plan = read_plan(warehouse, project)
+        if not part.queries_only and (plan.may_have_duplicates or warehouse.read_whole(DUPLICATE_COSTS)):
+            # Ingestion has done this, unless it was cut short or the settings have changed since.
+            record_duplicates(project, warehouse)
+            plan = read_plan(warehouse, project)
         plan.record(warehouse, plan.started(part), project.clock())
         results.extend(_run_dbt(project, warehouse, dbt, plan, part))
         if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:

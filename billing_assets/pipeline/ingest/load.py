@@ -69,8 +69,7 @@ def load_source(project: Project, source: Source, requested: Window | None = Non
                     continue
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)
                 store_figures(warehouse, source, figures, context.now)
-                vendors = {load["vendor"] for load in (*state.loads.values(), *entries)}
-                if may_have_duplicates(project, warehouse, source, vendors):
+                if entries and may_have_duplicates(project, warehouse, source, {each["vendor"] for each in entries}):
                     record_duplicates(project, warehouse)
         return Loaded(frozenset(entry["usage_date"] for entry in entries), (*notes, *delivery.notes))
     raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")

@@ -58,7 +58,7 @@ DIFFERENT = {"subscriptions", "groups"}
 
 def settings(without=()):
     sources = {f"{name}_{side}": ("focus", f"{name}/{side}/*") for name in CASES for side in "ab"}
-    sources |= {"gcp": ("gcp", "gcp/*"), "google": ("focus", "google/*")}
+    sources |= {"google": ("focus", "google/*"), "gcp": ("gcp", "gcp/*")}
     sources |= {"one_file": ("focus", "shared/*.csv"), "same_file": ("focus", "shared/**/*")}
     return "start_date = 2026-06-01\n" + "".join(
         f'[sources.{name}]\ntype = "{kind}"\npath = "{path}"\n'
@@ -114,7 +114,7 @@ def seen(tmp_path_factory):
     site.load()
     restated = observe(site)
 
-    site.configure(settings(without=("gcp", "one_file", "member_b"))).load()
+    site.configure(settings(without=("google", "one_file", "member_b"))).build()
     return SimpleNamespace(loaded=loaded, exported=exported, restated=restated, removed=observe(site))
 
 
@@ -126,12 +126,12 @@ def advice(stage):
     return {each["alert_key"].removeprefix("duplicates:"): each["body"] for each in stage.alerts}
 
 
-@pytest.mark.parametrize(("vendor", "names"), [("gcp", ("gcp", "google")), ("aws", ("one_file", "same_file"))])
+@pytest.mark.parametrize(("vendor", "names"), [("gcp", ("google", "gcp")), ("aws", ("one_file", "same_file"))])
 def test_one_account_or_file_through_two_sources_counts_once_and_both_are_named(seen, vendor, names):
     assert totals(seen.loaded, vendor) == [150] * 4
     finding = f"sources.{names[0]} and sources.{names[1]} deliver the same {vendor} cost for 2026-06-01 to 2026-06-15"
     assert finding in seen.loaded.checks["duplicates"].summary
-    assert f"Remove sources.{names[1]}" in advice(seen.loaded)[":".join(names)]
+    assert f"Remove sources.{names[1]}" in advice(seen.loaded)[":".join(sorted(names))]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -142,6 +142,10 @@ def test_what_two_sources_share_counts_once_and_the_rest_adds(seen, name):
 
 def test_a_total_is_complete_while_a_copy_delivers_but_not_while_only_a_member_does(seen):
     assert {vendor for vendor, status in seen.loaded.statuses.items() if status != "complete"} == {"payerstops"}
+
+
+def test_only_a_gap_that_no_copy_fills_is_alerted(seen):
+    assert [key.split(":")[1] for key in advice(seen.loaded) if key.startswith("freshness")] == ["payerstops_a"]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +181,7 @@ def test_the_restated_copy_counts_and_is_recorded_as_one_restatement(seen):
 def test_a_copy_takes_over_from_a_removed_source_and_nothing_is_restated(seen):
     assert [totals(seen.removed, vendor) for vendor in ("gcp", "aws", "member")] == [[150] * 4] * 3
     assert seen.removed.restated == seen.restated.restated
-    assert "sources.google" not in seen.removed.checks["duplicates"].summary
+    assert "sources.gcp" not in seen.removed.checks["duplicates"].summary
 
 
 @pytest.mark.parametrize("stage", ["loaded", "restated", "removed"])
