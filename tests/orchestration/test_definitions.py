@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def definitions(demo):
-    return build_definitions(resource_for(lambda: demo.sample))
+    return build_definitions(resource_for(lambda: demo.project))
 
 
 def name(key):
@@ -22,7 +22,7 @@ def name(key):
 
 def test_every_table_is_an_asset(demo, definitions):
     dg.Definitions.validate_loadable(definitions)
-    with demo.sample.warehouse() as warehouse:
+    with demo.project.warehouse() as warehouse:
         assert {name(key) for key in definitions.resolve_all_asset_keys()} == warehouse.existing_tables()
 
 
