@@ -50,11 +50,10 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     incidents = [incident for incident, _ in found]
     record_incidents(warehouse, stored, incidents, detector=DETECTOR, since=judged.start, now=project.clock())
     named = [each for each in incidents if each.status == "open" or (each.days & window and not each.is_accepted)]
-    ids = {each.id for each in named}
     return CheckResult(
         passed=not named,
         summary="; ".join(f"{each.title} ({each.days}, {each.status})" for each in named) or "No cost is out of band",
-        failing_days=sorted({r["usage_date"] for r in rows if r["usage_date"] in window and r["incident_id"] in ids}),
+        failing_days=sorted({each.day for incident, days in found if incident in named for each in days}),
     )
 
 

@@ -1,23 +1,33 @@
 """What a check is, and what it returns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.interface import Rows, Warehouse
+from billing_assets.warehouse.tables.schema import Table
 
 
 @dataclass(frozen=True)
 class CheckResult:
     passed: bool
+    """Of the days that this run judged. See `still_failing` for the others."""
     summary: str
     failing_days: Sequence[date] = ()
     alerts: Sequence[Alert] = ()
     """The runner raises these. Return one again on every run that it holds: the outbox sends it once."""
     details: Mapping[str, str] = field(default_factory=dict)
+    rows: Mapping[Table, Rows] = field(default_factory=dict)
+    """The runner appends these, in one load for each table."""
+    lasting: Collection[Window] = ()
+    """Failures that stand until one of their days is judged again. For checks that look only at their window."""
+    skipped_days: Collection[date] = ()
+    """Days that could not be judged, and so keep their last verdict."""
+    still_failing: Sequence[date] = ()
+    """Filled in by the runner: other days, which failed when they were last judged."""
 
 
 @dataclass(frozen=True)

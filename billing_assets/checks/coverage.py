@@ -50,7 +50,8 @@ def _evaluate(project: Project, reader: Reader, window: Window) -> CheckResult:
         alerts.append(_alert(key, days, breach, items if breach == span else _name_items(reader, breach)))
     worst = max(days[day].unattributed_usd / days[day].total_usd for day in failing)
     summary = f"up to {worst:.1%} of cost is unattributed on {list_days(failing)}. Largest: {'; '.join(items[:3])}"
-    return CheckResult(False, summary, failing, alerts, {"largest_unmatched": "\n".join(items)})
+    details = {"largest_unmatched": "\n".join(items)}
+    return CheckResult(False, summary, failing, alerts, details, lasting=[Window.ending(day, 1) for day in failing])
 
 
 def breach_to_announce(days: Mapping[date, DayCoverage], failing: list[date], today: date) -> Window | None:

@@ -15,7 +15,7 @@ def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRes
     return CheckResult(
         passed=not found,
         summary=" ".join(map(str, found)) or "no cost arrives through two sources",
-        failing_days=sorted(day for day in days if day in window) if found else (),
+        failing_days=sorted(day for day in days if day in project.history) if found else (),
         alerts=[
             Alert(
                 ":".join(["duplicates", *each.sources]),

@@ -101,7 +101,6 @@ def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: 
         }
         for each in found
     ]
-    warehouse.append(DATA_FRESHNESS, rows)
     late = [each for each in found if each.missing]
     # A source that fails outright has had its alert, which says more than this one could.
     failing = failing_sources(warehouse) if late else {}
@@ -110,6 +109,7 @@ def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: 
         summary="; ".join(map(str, late or found)),
         failing_days=sorted({day for each in late for day in each.missing}),
         alerts=list(_alerts([each for each in late if each.feed.source.name not in failing])),
+        rows={DATA_FRESHNESS: rows},
     )
 
 

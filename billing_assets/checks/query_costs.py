@@ -21,7 +21,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     return CheckResult(
         passed=not failing,
         summary="; ".join(each.title for each in failing) or "No query costs much more than usual.",
-        failing_days=sorted({day for each in failing for day in each.days & window}),
+        failing_days=sorted({day for each in failing for day in each.days}),
     )
 
 

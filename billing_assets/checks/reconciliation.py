@@ -99,8 +99,9 @@ def _counted_usd(project: Project, stated: Row, duplicates: Sequence[Duplicate])
 
 
 def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
-    # A load that arrived after the last build is not a disagreement.
-    waiting = set(read_plan(warehouse, project).stale_days("costs"))
+    # A load that no build has taken in is no disagreement, so it raises no alert. Nor is it a pass.
+    plan = read_plan(warehouse, project)
+    waiting, unbuilt = set(plan.stale_days("costs")), plan.unbuilt_days("costs")
     days = {key: day for key, day in _read_days(project, warehouse, window).items() if key[2] not in waiting}
     wrong: dict[tuple[str, str], dict[date, Day]] = defaultdict(dict)
     for (source, vendor, usage_date), day in days.items():
@@ -110,11 +111,18 @@ def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRes
     alerts = [_daily_alert(*feed, found) for feed, found in wrong.items()]
     alerts += [_cycle_alert(each) for each in cycles if each.disagrees]
     agreed = f"{len(days)} daily totals and {sum(each.gap is not None for each in cycles)} cycle figures agree"
+    findings = [alert.lines[0] for alert in alerts]
+    if unbuilt:
+        findings.append(f"What is loaded for {list_days(unbuilt)} is not built, so it cannot be compared.")
+    spans = {Window.ending(day, 1) for found in wrong.values() for day in found}
+    spans |= {each.period for each in cycles if each.disagrees}
     return CheckResult(
-        passed=not alerts,
-        summary=" ".join(alert.lines[0] for alert in alerts) or agreed,
-        failing_days=sorted({day for found in wrong.values() for day in found}),
+        passed=not findings,
+        summary=" ".join(findings) or agreed,
+        failing_days=sorted({day for span in spans for day in span & project.history}.union(unbuilt)),
         alerts=alerts,
+        lasting=spans,
+        skipped_days=waiting,
     )
 
 

@@ -1,18 +1,24 @@
 """Running the checks over a window, and queueing what they find."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.checks import anomalies, budgets, coverage, duplicates, query_costs, reconciliation
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
+from billing_assets.checks.standing import StandingFailures
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
+from billing_assets.warehouse.tables.runs import CHECK_FAILURES
+from billing_assets.warehouse.tables.schema import Table
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +37,9 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
     """A check that breaks does not stop the others; the days then stay unchecked, and this raises at the end."""
     errors = []
     with project.warehouse() as warehouse:
-        plan = read_plan(warehouse, project)
+        plan, standing = read_plan(warehouse, project), StandingFailures(warehouse)
         results = []
+        rows: dict[Table, list[Mapping[str, Any]]] = defaultdict(list)
         for check in checks:
             try:
                 result = check.evaluate(project, warehouse, window)
@@ -42,7 +49,15 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
                 errors.append(f"{check.name}: {describe(error, project)}")
                 continue
             raise_alerts(warehouse, result.alerts, project.clock())
-            results.append((check, result))
+            failing = standing.after(check.name, result, window)
+            changes = list(standing.changes(check.name, failing, project.clock()))
+            for table, found in {**result.rows, CHECK_FAILURES: changes}.items():
+                rows[table] += found
+            others = {day for span in failing for day in span & project.history}.difference(result.failing_days)
+            results.append((check, replace(result, still_failing=sorted(others))))
+        # BigQuery allows a table 1,500 loads a day, and there is a freshness check for each type of source.
+        for table, found in rows.items():
+            warehouse.append(table, found)
         ran = {(check.table, check.name) for check, _ in results}
         skipped = [check for check in all_checks(project) if (check.table, check.name) not in ran]
         if not any(check.is_about_queries for check in skipped):

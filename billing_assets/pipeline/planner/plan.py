@@ -126,6 +126,11 @@ class Plan:
             if day in self.history and built.get(day, {}).get("all_inputs") != all_inputs(day)
         ]
 
+    def unbuilt_days(self, track: Track) -> list[date]:
+        """The stale days whose own loads are not in the tables, as after a failed build."""
+        built = self.recorded[track]
+        return sorted(day for day, own in self.own_inputs[track].items() if built.get(day, {}).get("own_inputs") != own)
+
     def _left_behind(self, track: Track) -> list[date]:
         """Built days that start_date has moved past. Building the first day clears them from the tables."""
         return [day for day, row in self.recorded[track].items() if day < self.history.start and row["all_inputs"]]

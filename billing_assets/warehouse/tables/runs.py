@@ -65,4 +65,17 @@ DATA_FRESHNESS = Table(
     cluster_by=("checked_at",),
 )
 
-TABLES = (FORMAT_VERSION, PIPELINE_RUNS, BUILT_DAYS, DAILY_TOTALS, DATA_FRESHNESS)
+CHECK_FAILURES = Table(
+    "ops.check_failures",
+    "Each time that some days began or ceased to fail a check.",
+    {
+        "check_name": "string",
+        "first_day": "date",
+        "last_day": "date",
+        "is_failing": "bool",
+        "sequence": "int64",
+        "checked_at": "timestamp",
+    },
+)
+
+TABLES = (FORMAT_VERSION, PIPELINE_RUNS, BUILT_DAYS, DAILY_TOTALS, DATA_FRESHNESS, CHECK_FAILURES)
