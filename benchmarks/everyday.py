@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.measure import billing, measure, verdict
 from billing_assets.core.days import DAY, Window, utc_now
-from billing_assets.pipeline.build.dbt_command import EVERYTHING, Dbt
+from billing_assets.core.tracks import Track
+from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt
 from billing_assets.pipeline.planner.inputs import window_input
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import load_project
@@ -67,7 +68,7 @@ def bare_dbt_build(folder: Path, day: date) -> float:
     with project.warehouse() as warehouse:
         inputs = read_plan(warehouse, project).inputs
     for _ in range(REPEATS):
-        Dbt(project, launch).build(EVERYTHING, {**inputs, **window_input(project, Window.ending(day, 1))})
+        Dbt(project, launch).build(SELECTIONS[Track.COSTS], {**inputs, **window_input(project, Window.ending(day, 1))})
     return median(seconds)
 
 

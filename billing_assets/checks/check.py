@@ -6,6 +6,7 @@ from datetime import date
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Rows, Warehouse
 from billing_assets.warehouse.tables.schema import Table
@@ -38,5 +39,4 @@ class Check:
     description: str
     evaluate: Callable[[Project, Warehouse, Window], CheckResult]
     """Given the days built since they were last checked, or those chosen in the UI. Safe to repeat."""
-    is_about_queries: bool = False
-    """Such a check also runs after the hourly query build."""
+    track: Track = Track.COSTS

@@ -2,9 +2,10 @@
 
 from billing_assets.alerts.incidents.record import read_incidents, record_incidents
 from billing_assets.analysis.query_costs.rises import DETECTOR, LOOK_BACK_DAYS, find_rises
-from billing_assets.analysis.query_costs.usage import QUERY_COST, read_history
+from billing_assets.analysis.query_costs.usage import read_history
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import QUERY_COST, Track
 from billing_assets.project import Project
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.warehouse.interface import Warehouse
@@ -25,4 +26,4 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     )
 
 
-CHECK = Check("query_costs", QUERY_COST, __doc__, _evaluate, is_about_queries=True)
+CHECK = Check("query_costs", QUERY_COST, __doc__, _evaluate, Track.QUERIES)

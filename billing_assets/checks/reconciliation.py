@@ -15,6 +15,7 @@ from billing_assets.analysis.vendor_figures import Comparison, compare_figures
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
@@ -101,7 +102,7 @@ def _counted_usd(project: Project, stated: Row, duplicates: Sequence[Duplicate])
 def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
     # A load that no build has taken in is no disagreement, so it raises no alert. Nor is it a pass.
     plan = read_plan(warehouse, project)
-    waiting, unbuilt = set(plan.stale_days("costs")), plan.unbuilt_days("costs")
+    waiting, unbuilt = set(plan.stale_days(Track.COSTS)), plan.unbuilt_days(Track.COSTS)
     days = {key: day for key, day in _read_days(project, warehouse, window).items() if key[2] not in waiting}
     wrong: dict[tuple[str, str], dict[date, Day]] = defaultdict(dict)
     for (source, vendor, usage_date), day in days.items():

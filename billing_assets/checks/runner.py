@@ -14,6 +14,7 @@ from billing_assets.checks.freshness import freshness_checks
 from billing_assets.checks.standing import StandingFailures
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
@@ -24,10 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def all_checks(project: Project) -> list[Check]:
-    has_queries = any(source.role == "queries" for source in project.sources)
+    tracks = {source.track() for source in project.sources}
     return [
         *freshness_checks(project),
-        *([query_costs.CHECK] if has_queries else []),
+        *([query_costs.CHECK] if query_costs.CHECK.track in tracks else []),
         *(module.CHECK for module in (coverage, anomalies, budgets, reconciliation)),
         *([duplicates.CHECK] if may_overlap(project.sources) else []),
     ]
@@ -59,9 +60,9 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
         for table, found in rows.items():
             warehouse.append(table, found)
         ran = {(check.table, check.name) for check, _ in results}
-        skipped = [check for check in all_checks(project) if (check.table, check.name) not in ran]
-        if not any(check.is_about_queries for check in skipped):
-            plan.record(warehouse, plan.checked(Step(window, queries_only=bool(skipped))), project.clock())
+        skipped = {check.track for check in all_checks(project) if (check.table, check.name) not in ran}
+        if done := [track for track in Track if skipped.isdisjoint(track.covers)]:
+            plan.record(warehouse, plan.checked(Step(window, Track.covering(done))), project.clock())
     yield from results
     if errors:
         raise BillingError("; ".join(errors))

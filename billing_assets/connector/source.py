@@ -14,6 +14,7 @@ from billing_assets.config.section import Day, Section
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import Delivery, Slice, VendorFigure
 from billing_assets.core.days import DAY, Window, midnight
+from billing_assets.core.tracks import Track
 from billing_assets.warehouse.interface import Reader
 from billing_assets.warehouse.tables.schema import Table
 
@@ -86,6 +87,10 @@ class Source(Section):
     @property
     def name(self) -> str:
         return self._name
+
+    @classmethod
+    def track(cls) -> Track:
+        return Track.QUERIES if cls.role == "queries" else Track.COSTS
 
     @property
     def has_plan_fee(self) -> bool:

@@ -9,6 +9,7 @@ from billing_assets.analysis.completeness.days import list_days
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.orchestration.partitions import Days, asset_key
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.run_log import logged
@@ -32,9 +33,9 @@ def check_assets(checks: Sequence[Check]) -> dg.AssetChecksDefinition:
         with billing.step() as project:
             window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
             chosen = [check for check in all_checks(project) if check_key(check) in context.selected_asset_check_keys]
-            subject = "queries" if all(check.is_about_queries for check in chosen) else "costs"
+            track = Track.covering(check.track for check in chosen)
             log.info("Checking %s", window)
-            with logged(project, context.run.run_id, "check", subject, window):
+            with logged(project, context.run.run_id, "check", track, window):
                 for check, result in run_checks(project, chosen, window):
                     yield _as_dagster(check, result, window)
 

@@ -15,8 +15,9 @@ import dagster as dg
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
+from billing_assets.core.tracks import Track
 from billing_assets.orchestration.failures import unreported
-from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, LIGHT_TAG, SEND_ALERTS, Jobs
+from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG, Jobs
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.plan import Step, read_plan
@@ -54,8 +55,8 @@ def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
 
     settings, kinds = project.settings, jobs.source_types.values()
     wanted = [
-        ("ingest_sources", settings.ingest_cron, [kind for kind in kinds if kind.role != "queries"]),
-        ("ingest_queries", settings.schedules.queries, [kind for kind in kinds if kind.role == "queries"]),
+        ("ingest_sources", settings.ingest_cron, [kind for kind in kinds if kind.track() is Track.COSTS]),
+        ("ingest_queries", settings.schedules.queries, [kind for kind in kinds if kind.track() is Track.QUERIES]),
     ]
     return [schedule(name, cron, chosen) for name, cron, chosen in wanted if chosen]
 
@@ -126,14 +127,14 @@ def _plan_runs(
         ingests = [jobs.ingest(kind, Window.ending(project.today, 1)) for kind in untried]
         return dg.SensorResult([run.request() for run in ingests], cursor=json.dumps(cursor))
 
-    is_light = not is_due and all(LIGHT_TAG in run.tags for run in causes)
+    track = Track.COSTS if is_due else Track.covering(Track(run.tags.get(TRACK_TAG, Track.COSTS)) for run in causes)
     # After a failed build, wait for new data or new settings instead of failing in a loop.
     may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
-    builds, check = _next_steps(billing, is_light)
+    builds, check = _next_steps(billing, track)
     runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
     if not runs and not untried:
         runs = [jobs.check(check)]
-    if not is_light:
+    if track is Track.COSTS:
         cursor |= {"settings": settings, "next_poll": (now + _QUIET_POLL).timestamp()}
     return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
 
@@ -147,7 +148,7 @@ def _untried_types(billing: ProjectResource, jobs: Jobs) -> list[type[Source]]:
     return [kind for name, kind in jobs.source_types.items() if name in untried]
 
 
-def _next_steps(billing: ProjectResource, is_light: bool) -> tuple[list[Step], Step]:
+def _next_steps(billing: ProjectResource, track: Track) -> tuple[list[Step], Step]:
     with billing.connected() as project:
         try:
             with project.reader() as reader:
@@ -155,7 +156,7 @@ def _next_steps(billing: ProjectResource, is_light: bool) -> tuple[list[Step], S
         except NothingBuiltError:
             today = Step(Window.ending(project.today, 1))
             return [today], today
-    return plan.builds(queries_only=is_light), plan.check(queries_only=is_light)
+    return plan.builds(track), plan.check(track)
 
 
 def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:

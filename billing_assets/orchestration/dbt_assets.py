@@ -8,6 +8,7 @@ import dagster as dg
 
 from billing_assets.connector.registry import type_names
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.orchestration.dbt_models import Model, read_graph
 from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
 from billing_assets.orchestration.resources import ProjectResource
@@ -48,7 +49,7 @@ class BuiltAssets:
         models = [model for model in graph.models if model.table.partition(".stg_")[2] not in unconfigured]
         self._columns = {asset_key(m.table): [name for name, _, _ in m.columns] for m in models if m.is_daily}
         self._columns[asset_key(FORECAST_MONTH_END.name)] = list(FORECAST_MONTH_END.columns)
-        self.query_keys = {asset_key(model.table) for model in models if model.is_about_queries}
+        self.query_keys = {asset_key(model.table) for model in models if model.track is Track.QUERIES}
         self.tests = {
             test.unique_id: dg.AssetCheckSpec(test.name, asset=asset_key(test.table), blocking=True)
             for test in graph.tests
@@ -79,11 +80,11 @@ class BuiltAssets:
     def _build(self, context: dg.AssetExecutionContext, config: Days, project: Project) -> Iterator[Event]:
         window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
         selected = context.selected_asset_keys
-        work = Step(window, queries_only=bool(selected) and selected <= self.query_keys)
+        work = Step(window, Track.QUERIES if selected and selected <= self.query_keys else Track.COSTS)
         counted = selected & set(self._columns) if is_watched(context) else set()
         results: list[NodeResult] = []
         try:
-            with logged(project, context.run.run_id, "build", work.subject, window), project.warehouse() as warehouse:
+            with logged(project, context.run.run_id, "build", work.track, window), project.warehouse() as warehouse:
                 self.notice_dropped_tables(warehouse, project)
                 build(project, warehouse, Dbt(project), work, results.append)
                 totals = {k: table_totals(warehouse, ".".join(k.path), self._columns[k], window) for k in counted}

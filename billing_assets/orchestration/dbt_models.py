@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from billing_assets.core.atomic import write_whole
+from billing_assets.core.tracks import Track
 
 
 class Model(BaseModel):
@@ -22,7 +23,7 @@ class Model(BaseModel):
     """Name, type and description."""
     code_version: str | None
     is_daily: bool
-    is_about_queries: bool
+    track: Track
 
 
 class DbtTest(BaseModel):
@@ -71,7 +72,7 @@ def _translate(manifest: Mapping[str, Any]) -> DbtGraph:
             columns=[(name, column["data_type"], column["description"]) for name, column in node["columns"].items()],
             code_version=spec.code_version,
             is_daily=node["config"]["materialized"] == "replace_window",
-            is_about_queries="queries" in node["tags"],
+            track=Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS,
         )
         models.append(model)
     tests = [

@@ -5,7 +5,7 @@ whole build, and one vendor's outage would hold up the others.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
@@ -16,6 +16,7 @@ from billing_assets.checks.runner import all_checks
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
+from billing_assets.core.tracks import Track
 from billing_assets.orchestration import asset_checks, dbt_assets, raw_assets
 from billing_assets.orchestration.failures import explained_failures
 from billing_assets.orchestration.partitions import asset_key, days_config, range_tags
@@ -24,7 +25,7 @@ from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
 
 INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", "send_alerts"
-LIGHT_TAG = "billing/queries_only"
+TRACK_TAG = "billing/track"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Run:
     assets: Sequence[dg.AssetKey] | None = None
     checks: Sequence[dg.AssetCheckKey] | None = None
     partitions: Window | None = None
-    tags: dict[str, str] = field(default_factory=dict)
+    track: Track | None = None
 
     @property
     def config(self) -> dict[str, Any]:
@@ -42,7 +43,9 @@ class Run:
 
     @property
     def all_tags(self) -> dict[str, str]:
-        return self.tags | (range_tags(self.partitions) if self.partitions else {})
+        return ({TRACK_TAG: self.track.value} if self.track else {}) | (
+            range_tags(self.partitions) if self.partitions else {}
+        )
 
     def request(self, run_key: str | None = None) -> dg.RunRequest:
         """Dagster needs a key to tell apart the runs of one tick of a schedule."""
@@ -105,34 +108,30 @@ class Jobs:
             assets=[asset_key(table.name) for table in kind.raw_tables],
             checks=[],
             partitions=today,
-            tags=_light_tags(kind.role == "queries"),
+            track=kind.track(),
         )
 
     def build(self, work: Step, *, as_partitions: bool) -> Run:
-        keys = sorted(self.built.query_keys) if work.queries_only else None
+        keys = sorted(self.built.query_keys) if work.track is Track.QUERIES else None
         return Run(
             BUILD,
             {dbt_assets.OP_NAME: {} if as_partitions else days_config(work.window)},
             assets=keys,
             checks=[test.key for test in self.built.tests.values() if test.asset_key in keys] if keys else None,
             partitions=work.window if as_partitions else Window.ending(work.window.last, 1),
-            tags=_light_tags(work.queries_only),
+            track=work.track,
         )
 
     def check(self, work: Step) -> Run:
-        light = [asset_checks.check_key(check) for check in self._checks if check.is_about_queries]
-        only = light if work.queries_only and light else None
+        keys = [asset_checks.check_key(check) for check in self._checks if check.track in work.track.covers]
+        is_subset = 0 < len(keys) < len(self._checks)
         return Run(
             CHECK,
             {asset_checks.OP_NAME: days_config(work.window)},
-            assets=[] if only else None,
-            checks=only,
-            tags=_light_tags(bool(only)),
+            assets=[] if is_subset else None,
+            checks=keys if is_subset else None,
+            track=work.track,
         )
 
     def send(self, unreported: dict[str, str], *, tell_outage: bool = True) -> Run:
         return Run(SEND_ALERTS, {"send": {"unreported": unreported, "tell_outage": tell_outage}})
-
-
-def _light_tags(is_light: bool) -> dict[str, str]:
-    return {LIGHT_TAG: "true"} if is_light else {}

@@ -12,7 +12,7 @@ from billing_assets.orchestration.assembly import build_definitions
 from billing_assets.orchestration.failures import unreported
 from billing_assets.orchestration.jobs import Jobs, Run
 from billing_assets.orchestration.resources import resource_for
-from billing_assets.pipeline.breakdown import is_light_run
+from billing_assets.pipeline.breakdown import track_of_run
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.run_log import batched
 from billing_assets.project import Project
@@ -62,16 +62,16 @@ def run_once(
             return read_plan(warehouse, project)
 
     chosen = [each for each in project.sources if each.name in sources or not sources]
-    is_light = is_light_run(project, sources)
+    track = track_of_run(project, sources)
     with batched(project):
         for kind in dict.fromkeys(map(type, chosen)):
             execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
-    for work in plan().builds(queries_only=is_light):
+    for work in plan().builds(track):
         execute(jobs.build(work, as_partitions=False), outcome.failures)
     with project.warehouse() as warehouse:
-        unchecked = read_plan(warehouse, project).check(queries_only=is_light)
+        unchecked = read_plan(warehouse, project).check(track)
     execute(jobs.check(unchecked), outcome.failures)
-    execute(jobs.send(unreported(instance, ended), tell_outage=not is_light), outcome.send_failures)
+    execute(jobs.send(unreported(instance, ended), tell_outage=track.tells_of_outage), outcome.send_failures)
     return outcome
 
 

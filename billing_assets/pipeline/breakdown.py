@@ -7,19 +7,16 @@ from contextlib import contextmanager, suppress
 from billing_assets.alerts.delivery import send_unsent
 from billing_assets.alerts.failures import crash
 from billing_assets.core.errors import BillingError, SettingsError, WarehouseError
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
 
 log = logging.getLogger(__name__)
 
 
-def is_light_run(project: Project, sources: Sequence[str]) -> bool:
-    """Whether only query jobs are asked for, as they are every hour.
-
-    Such a run leaves it to the next full one to tell of an outage. On a host that keeps no disk between runs,
-    nothing could remember that it had.
-    """
-    return bool(sources) and all(each.role == "queries" for each in project.sources if each.name in sources)
+def track_of_run(project: Project, sources: Sequence[str]) -> Track:
+    """For `billing run`, given the sources that it names."""
+    return Track.covering(each.track() for each in project.sources if each.name in sources)
 
 
 @contextmanager
@@ -36,6 +33,6 @@ def alerting_on_breakdown(project: Project, sources: Sequence[str]) -> Iterator[
         cause = describe(error, project)
     with suppress(WarehouseError):
         alert = crash("run", cause, project.today)
-        for failure in send_unsent(project, [alert], tell_outage=not is_light_run(project, sources)).errors:
+        for failure in send_unsent(project, [alert], tell_outage=track_of_run(project, sources).tells_of_outage).errors:
             log.warning("%s", failure)
     raise BillingError(cause)

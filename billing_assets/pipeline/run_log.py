@@ -44,7 +44,7 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
         return {
             "run_id": run_id,
             "stage": stage,
-            "source": source,
+            "source": str(source),
             "status": status,
             "first_day": window.start if window else None,
             "last_day": window.last if window else None,

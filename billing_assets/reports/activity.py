@@ -7,6 +7,7 @@ from itertools import groupby
 from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import NothingBuiltError
+from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
@@ -60,13 +61,14 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
 
 def last_built_at(reader: Reader) -> datetime:
     """When costs were last built. Query jobs are built hourly, and would make old costs look new."""
-    [row] = reader.query(
-        f"select max(built_at) as built_at from {reader.table(BUILT_DAYS)} "
-        "where track = 'costs' and own_inputs is not null"
+    # By sequence, since the latest time may be from a clock that was ahead.
+    rows = reader.query(
+        f"select built_at from {reader.table(BUILT_DAYS)} "
+        f"where track = '{Track.COSTS}' and own_inputs is not null order by sequence desc limit 1"
     )
-    built_at: datetime | None = row["built_at"]
-    if built_at is None:
+    if not rows:
         raise NothingBuiltError
+    built_at: datetime = rows[0]["built_at"]
     return built_at
 
 

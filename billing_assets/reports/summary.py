@@ -13,7 +13,11 @@ def summarize(reader: Reader, project: Project) -> Report:
     window = Window.ending(project.today, 30) & project.history
     costs = cost_by(reader, project, window, ["vendor", "app"])
     by_vendor = [*costs.regrouped(["vendor"]).rows, *({"vendor": "Total"} | row for row in costs.regrouped([]).rows)]
-    alerts = reader.query(f"select title from {reader.table(ALERT_OUTBOX)} order by raised_at desc, alert_key limit 10")
+    # Alerts dated ahead were raised under a wrong clock, and are not the newest.
+    alerts = reader.query(
+        f"select title from {reader.table(ALERT_OUTBOX)} order by raised_at > @now, raised_at desc, alert_key limit 10",
+        now=project.clock(),
+    )
     sections = [
         Section("by_vendor", f"Cost by vendor, {window}", (Column("vendor", "Vendor"), *COST_COLUMNS), by_vendor),
         Section("by_app", "By app", (Column("app", "App"), *COST_COLUMNS), costs.regrouped(["app"]).rows),

@@ -3,8 +3,9 @@
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.query_costs.usage import QUERY_COST, has_query_source
+from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import QUERY_COST
 from billing_assets.project import Project
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.warehouse.dialect import within

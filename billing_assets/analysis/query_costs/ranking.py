@@ -7,9 +7,9 @@ from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.query_costs.savings import Spend
-from billing_assets.analysis.query_costs.usage import QUERY_COST
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
+from billing_assets.core.tracks import QUERY_COST
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
 

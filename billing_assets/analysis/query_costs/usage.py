@@ -8,11 +8,10 @@ from decimal import Decimal
 
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
+from billing_assets.core.tracks import QUERY_COST
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-
-QUERY_COST = "billing_marts.daily_query_cost"
 
 
 @dataclass(frozen=True)

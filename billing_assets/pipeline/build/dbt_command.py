@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.errors import BuildError
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build import parse_cache
 from billing_assets.pipeline.build.launch import launch, started_early
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
@@ -24,8 +25,7 @@ from billing_assets.warehouse.duckdb.reader import OFFLINE
 from billing_assets.warehouse.duckdb.store import engine_options
 
 # Selecting by ancestry leaves out the staging models of sources that aren't configured.
-EVERYTHING = "+path:models/marts"
-QUERIES_ONLY = "+tag:queries"
+SELECTIONS = {Track.COSTS: "+path:models/marts", Track.QUERIES: "+tag:queries"}
 
 # Linux limits one environment variable to 128 KiB.
 _CHUNK = 100_000

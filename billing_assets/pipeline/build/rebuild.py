@@ -9,10 +9,11 @@ from billing_assets.analysis.duplicates.record import record_duplicates
 from billing_assets.analysis.forecast.mart import build_forecast
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BuildError
-from billing_assets.pipeline.build.dbt_command import EVERYTHING, QUERIES_ONLY, Dbt, NodeResult
+from billing_assets.core.tracks import Track
+from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
 from billing_assets.pipeline.build.restatements import record_totals
 from billing_assets.pipeline.planner.inputs import window_input
-from billing_assets.pipeline.planner.plan import REACH, Plan, Step, read_plan
+from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.bigquery.load_filters import read_load_filters
@@ -40,9 +41,9 @@ def build(
     def build_window(window: Window) -> None:
         results.clear()
         part = replace(step, window=window)
-        log.info("Building %s%s", "query costs for " if part.queries_only else "", window)
+        log.info("Building %s for %s", part.track, window)
         plan = read_plan(warehouse, project)
-        if not part.queries_only and (plan.may_have_duplicates or warehouse.read_whole(DUPLICATE_COSTS)):
+        if part.track is Track.COSTS and (plan.may_have_duplicates or warehouse.read_whole(DUPLICATE_COSTS)):
             # Ingestion has done this, unless it was cut short or the settings have changed since.
             record_duplicates(project, warehouse)
             plan = read_plan(warehouse, project)
@@ -50,7 +51,7 @@ def build(
         results.extend(_run_dbt(project, warehouse, dbt, plan, part))
         if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:
             raise BuildError("; ".join(failures))
-        if not part.queries_only:
+        if part.track is Track.COSTS:
             build_forecast(project, warehouse, window)
             record_totals(project, warehouse, window)
         plan.record(warehouse, plan.finished(part), project.clock(), after=1)
@@ -67,7 +68,7 @@ def _run_dbt(project: Project, warehouse: Warehouse, dbt: Dbt, plan: Plan, step:
     inputs = {**plan.inputs, **window_input(project, step.window)}
     if project.dialect.engine == "bigquery":
         tables = [table.short_name for source in project.sources for table in source.raw_tables]
-        days_read = step.window.reaching_back(max(REACH[track] for track in step.tracks))
+        days_read = step.window.reaching_back(step.track.reach)
         inputs["load_filters"] = read_load_filters(warehouse, tables, days_read)
     with warehouse.lent_to_dbt():
-        return dbt.build(QUERIES_ONLY if step.queries_only else EVERYTHING, inputs)
+        return dbt.build(SELECTIONS[step.track], inputs)

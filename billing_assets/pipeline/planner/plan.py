@@ -9,25 +9,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any
 
 from billing_assets.analysis.completeness.days import FIRST_LOAD_KEYS
 from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 from billing_assets.warehouse.tables.runs import BUILT_DAYS
-
-Track = Literal["costs", "queries"]
-"""Query jobs arrive hourly and feed only their own marts, so they can be built without the rest."""
-TRACKS: tuple[Track, ...] = ("costs", "queries")
-
-REACH: Mapping[Track, int] = {"costs": 62, "queries": 0}
-"""How many earlier days a day's marts read."""
 
 # Rebuilding a few fresh days is cheaper than starting dbt again.
 _BRIDGE_DAYS = 14
@@ -36,15 +30,7 @@ _BRIDGE_DAYS = 14
 @dataclass(frozen=True)
 class Step:
     window: Window
-    queries_only: bool = False
-
-    @property
-    def tracks(self) -> tuple[Track, ...]:
-        return ("queries",) if self.queries_only else TRACKS
-
-    @property
-    def subject(self) -> str:
-        return self.tracks[0]
+    track: Track = Track.COSTS
 
 
 @dataclass(frozen=True)
@@ -62,33 +48,32 @@ class Plan:
     def may_have_duplicates(self) -> bool:
         return bool(self.inputs["duplicates"]["are_possible"])
 
-    def builds(self, *, queries_only: bool = False) -> list[Step]:
-        stale = [] if queries_only else self.stale_days("costs")
-        if not stale and not self.recorded["costs"]:
+    def builds(self, track: Track = Track.COSTS) -> list[Step]:
+        stale = self.stale_days(Track.COSTS) if Track.COSTS in track.covers else []
+        if not stale and not self.recorded[Track.COSTS]:
             stale = [self.history.last]  # so that every table exists, even with nothing loaded
         full = runs_of(stale, _BRIDGE_DAYS)
-        rest = [day for day in self.stale_days("queries") if not any(day in window for window in full)]
-        return [Step(window) for window in full] + [Step(window, True) for window in runs_of(rest, _BRIDGE_DAYS)]
+        rest = [day for day in self.stale_days(Track.QUERIES) if not any(day in window for window in full)]
+        return [*map(Step, full), *(Step(window, Track.QUERIES) for window in runs_of(rest, _BRIDGE_DAYS))]
 
-    def check(self, *, queries_only: bool = False) -> Step:
-        """The days built since they were last checked. With none, the last week, since today alone proves little."""
-        tracks = Step(self.history, queries_only).tracks
-        days = [day for track in tracks for day in self._unchecked_days(track)]
-        recent = Window.ending(self.history.last, 1 if queries_only else 7) & self.history
-        return Step(Window.spanning(days) if days else recent, queries_only)
+    def check(self, track: Track = Track.COSTS) -> Step:
+        """The days built since they were last checked, or else the most recent."""
+        days = [day for each in track.covers for day in self._unchecked_days(each)]
+        recent = Window.ending(self.history.last, track.routine_check_days) & self.history
+        return Step(Window.spanning(days) if days else recent, track)
 
     def started(self, step: Step) -> list[Row]:
         """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one."""
         is_first = step.window.start == self.history.start
         return [
             _mark(track, day, None, None)
-            for track in step.tracks
+            for track in step.track.covers
             for day in (*(self._left_behind(track) if is_first else ()), *step.window)
         ]
 
     def finished(self, step: Step) -> list[Row]:
         marks = []
-        for track in step.tracks:
+        for track in step.track.covers:
             own = self.own_inputs[track]
             built_upon = {day: row["own_inputs"] for day, row in self.recorded[track].items()}
             built_upon |= {day: own.get(day, "") for day in step.window}
@@ -99,7 +84,7 @@ class Plan:
     def checked(self, step: Step) -> list[Row]:
         return [
             _mark(f"checked {track}", day, None, self.recorded[track][day]["all_inputs"])
-            for track in step.tracks
+            for track in step.track.covers
             for day in self._unchecked_days(track)
             if day in step.window
         ]
@@ -112,12 +97,12 @@ class Plan:
         """Gives a day's fingerprint: the own inputs of every day within its reach."""
         days = [day for day in self.history if own.get(day)]
         parts = [f"{day}{own[day]}" for day in days]
-        reach = REACH[track] * DAY
+        reach = track.reach * DAY
         return lambda day: digest(self.shapes[track], *parts[bisect_left(days, day - reach) : bisect_right(days, day)])
 
     def stale_days(self, track: Track) -> list[date]:
         own, built = self.own_inputs[track], self.recorded[track]
-        affected = {day for loaded in runs_of(own) for day in Window(loaded.start, loaded.end + REACH[track] * DAY)}
+        affected = {day for loaded in runs_of(own) for day in Window(loaded.start, loaded.end + track.reach * DAY)}
         all_inputs = self._all_inputs(track, own)
         affected |= {self.history.start} if self._left_behind(track) else set()
         return [
@@ -145,7 +130,7 @@ class Plan:
 
 
 def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None) -> Row:
-    return {"track": track, "usage_date": day, "own_inputs": own_inputs, "all_inputs": all_inputs}
+    return {"track": str(track), "usage_date": day, "own_inputs": own_inputs, "all_inputs": all_inputs}
 
 
 def read_plan(reader: Reader, project: Project) -> Plan:
@@ -155,21 +140,22 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     )
     inputs = build_inputs(project, ledger)
     code = code_fingerprint()
-    tracks: dict[str, Track] = {s.name: "queries" if s.role == "queries" else "costs" for s in project.sources}
+    tracks = {source.name: source.track() for source in project.sources}
     shapes: dict[Track, str] = {}
-    for track in TRACKS:
+    for track in Track:
         sources = [source for source in inputs["sources"] if tracks[source["name"]] == track]
-        shaping = {**inputs, "sources": sources} if track == "costs" else sources
+        shaping = {**inputs, "sources": sources} if track is Track.COSTS else sources
         shapes[track] = digest(code, to_json([project.settings.start_date, shaping]))
 
-    loads: dict[Track, dict[date, list[str]]] = {track: defaultdict(list) for track in TRACKS}
+    loads: dict[Track, dict[date, list[str]]] = {track: defaultdict(list) for track in Track}
     for row in ledger:
         if row["source"] in tracks and row["usage_date"] in project.history:
-            track = tracks[row["source"]] if row["proves_day"] else "costs"  # table layouts are built with the costs
+            # Table layouts are built with the costs.
+            track = tracks[row["source"]] if row["proves_day"] else Track.COSTS
             loads[track][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
     if inputs["duplicates"]["are_possible"]:
         for duplicate in sorted(read_duplicates(reader, project), key=repr):
-            loads["costs"][duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
+            loads[Track.COSTS][duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
 
     recorded: dict[str, dict[date, Row]] = defaultdict(dict)
     for row in reader.query(
@@ -178,12 +164,12 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     ):
         recorded[row["track"]][row["usage_date"]] = row
 
-    own = {track: {day: digest(shapes[track], *found) for day, found in loads[track].items()} for track in TRACKS}
+    own = {track: {day: digest(shapes[track], *found) for day, found in loads[track].items()} for track in Track}
     return Plan(project.history, inputs, own, shapes, recorded)
 
 
 def forget_builds(warehouse: Warehouse, project: Project) -> None:
     """Make every built day stale, as when a derived table has been dropped."""
     plan = read_plan(warehouse, project)
-    marks = [_mark(track, day, None, None) for track in TRACKS for day in plan.recorded[track]]
+    marks = [_mark(track, day, None, None) for track in Track for day in plan.recorded[track]]
     plan.record(warehouse, marks, project.clock())

@@ -13,6 +13,7 @@ from uuid import uuid4
 from billing_assets.config.settings import Settings
 from billing_assets.core.atomic import checksum, draft_in, write_whole
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.warehouse.dialect import DUCKDB, within
 from billing_assets.warehouse.duckdb import rollups
 from billing_assets.warehouse.duckdb.published import (
@@ -30,7 +31,6 @@ from billing_assets.warehouse.tables.runs import BUILT_DAYS
 
 # A reader may still be using files that the index no longer lists.
 _GRACE_SECONDS = 300
-_QUERY_MART = "billing_marts.daily_query_cost"
 _PRIVATE = ("ops.source_memos", "ops.stated_totals")
 
 
@@ -105,7 +105,7 @@ def _parts(source: DuckDbReader, start_date: date) -> Iterator[tuple[str, str, s
     )
     for mart in marts:
         # An hourly query build must not publish cost marts that a failed build left half done.
-        track = "queries" if mart["name"] == _QUERY_MART else "costs"
+        track = Track.of_mart(mart["name"])
         for row in months:
             if row["track"] == track and row["month"] >= start_date.replace(day=1):
                 yield mart["name"], f"{row['month']} {row['build']}", within(mart["day"], Window.month_of(row["month"]))

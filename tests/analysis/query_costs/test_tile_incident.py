@@ -77,7 +77,7 @@ def test_one_alert_on_the_first_morning_names_the_tile_and_not_the_nightly_job(r
 
 def test_new_jobs_rebuild_only_the_query_models(replay):
     # Not the day's first run, which also brings the tables' layouts.
-    assert [step.queries_only for step in replay.an_hour_on.steps] == [True]
+    assert [step.track for step in replay.an_hour_on.steps] == ["queries"]
 
 
 def test_the_days_cost_what_the_runs_add_up_to(replay):
