@@ -1,15 +1,16 @@
 """Settings that pick out cost rows: rules, the taxonomy, unit metrics and budgets."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
 from billing_assets.config.section import Section, Text, suggest
+from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY
 
 UNATTRIBUTED = "unattributed"
-DIMENSIONS = ("env", "app", "service")
 _WEIGHT_PLACES = 6
 
 
@@ -21,26 +22,15 @@ Globs = Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)]
 Weight = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=_WEIGHT_PLACES)]
 
 
-class Match(Section):
+def _with_keys(base: type[Section], dimensions: Iterable[str], annotation: Any, default: Any) -> Any:
+    """A settings table with an optional key for each dimension."""
+    fields: dict[str, Any] = dict.fromkeys(dimensions, (annotation, default))
+    return create_model(base.__name__, __base__=base, **fields)
+
+
+class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
     """Every named column must match one of its globs. With no columns, every row matches."""
 
-    line_item_id: Globs = ()
-    source: Globs = ()
-    vendor: Globs = ()
-    account: Globs = ()
-    project: Globs = ()
-    environment: Globs = ()
-    service: Globs = ()
-    service_category: Globs = ()
-    sku: Globs = ()
-    resource_id: Globs = ()
-    region: Globs = ()
-    usage_unit: Globs = ()
-    charge_category: Globs = ()
-    currency: Globs = ()
-    cost_basis: Globs = ()
-    invoice_month: Globs = ()
-    load_id: Globs = ()
     labels: dict[Text, Globs] = {}
 
     @model_validator(mode="after")
@@ -56,7 +46,7 @@ class Match(Section):
         return {name: globs for name, globs in self if name != "labels" and globs}
 
     def may_match_feed(self, source: str, vendor: str) -> bool:
-        """All that is known of rows that never arrived."""
+        """Whether rows from this source and vendor could match. Of rows that never arrived, no more is known."""
         return all(
             not globs or any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
             for name, globs in ((source, self.source), (vendor, self.vendor))
@@ -67,15 +57,12 @@ class Match(Section):
         return [name for name, globs in self if globs]
 
 
-class AttributedMatch(Match):
-    env: Globs = ()
-    app: Globs = ()
+class AttributedMatch(_with_keys(Match, TAXONOMY, Globs, ())):  # type: ignore[misc]
+    """A match on attributed cost, which also has the dimensions that rules add."""
 
 
-class Targets(Section):
-    env: Text | None = None
-    app: Text | None = None
-    service: Text | None = None
+class Targets(_with_keys(Section, SET_BY_RULES, Text | None, None)):  # type: ignore[misc]
+    """What a rule sets."""
 
 
 class Split(Section):
@@ -102,7 +89,7 @@ class Rule(Section):
     def _decides_something(self) -> Self:
         if self.split and self.set.app:
             raise ValueError("a rule cannot both set and split `app`; keep one")
-        if not any(self.decides(dimension) for dimension in DIMENSIONS):
+        if not any(self.decides(dimension) for dimension in SET_BY_RULES):
             raise ValueError('the rule changes nothing; add `set = { env = "prod" }` or a `split`')
         return self
 
@@ -127,9 +114,8 @@ class Rule(Section):
         return {app: int(weight.scaleb(_WEIGHT_PLACES)) for app, weight in self.split.app.items()}
 
 
-class Taxonomy(Section):
-    env: tuple[Text, ...] = ()
-    app: tuple[Text, ...] = ()
+class Taxonomy(_with_keys(Section, TAXONOMY, tuple[Text, ...], ())):  # type: ignore[misc]
+    """The values that rules may give each dimension. An empty list allows any."""
 
     def check(self, rule: Rule) -> None:
         for dimension, allowed in self:

@@ -7,6 +7,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.core.cost_model import GROUPABLE, REPORTED_MEASURES, smallest_table
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
@@ -15,21 +16,23 @@ from billing_assets.reports.report import Column
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
-_COARSE = ("source", "vendor", "env", "app", "service", "service_category", "charge_category", "cost_basis")
-DIMENSIONS = (*_COARSE, "project", "sku", "resource_id")
-_EXPRESSIONS = {
-    "usage_date": "usage_date",
-    "month": "substr(cast(usage_date as string), 1, 7)",
-    **{name: name for name in DIMENSIONS},
-}
-_SUMS = ("cost_usd", "gross_cost_usd", "estimated_cost_usd")
-# What a delivery is known by. Grouped by these alone, a group can be $0 or unknown without any cost rows.
-_FEED_KEYS = ("usage_date", "month", "source", "vendor")
+_PERIODS = {"usage_date": "usage_date", "month": "substr(cast(usage_date as string), 1, 7)"}
+_EXPRESSIONS = _PERIODS | {name: name for name in GROUPABLE}
+_SUMS = tuple(measure.name for measure in REPORTED_MEASURES)
+# A day's status is known by these keys. Grouped by them alone, a group with no cost rows is either $0 or unknown.
+_FEED_KEYS = (*_PERIODS, "source", "vendor")
 
 COST_COLUMNS = (
-    Column("cost_usd", "Cost", "money", blank="unknown"),
-    Column("gross_cost_usd", "Before credits", "money", in_table=False),
-    Column("estimated_cost_usd", "Of which estimated", "money"),
+    *(
+        Column(
+            measure.name,
+            measure.label,
+            "money",
+            blank="unknown" if measure.name == "cost_usd" else "",
+            in_table=measure.in_table,
+        )
+        for measure in REPORTED_MEASURES
+    ),
     Column("status", "Status"),
 )
 
@@ -37,9 +40,9 @@ COST_COLUMNS = (
 @dataclass(frozen=True)
 class Costs:
     rows: list[Row]
-    """The grouping's columns, then `cost_usd`, `gross_cost_usd`, `estimated_cost_usd` and `status`."""
+    """The grouping's columns, then those of COST_COLUMNS."""
     days: list[SourceDay]
-    """The deliveries that the rows rest on."""
+    """The status of each source on each day that the rows cover."""
 
     @property
     def notes(self) -> list[str]:
@@ -50,7 +53,7 @@ class Costs:
         return _with_status(self.rows, self.days, group_by)
 
     def keeping(self, values: Sequence[str], group_by: Sequence[str]) -> "Costs":
-        """Every other value of the last grouping becomes None, and has the status of all their deliveries."""
+        """Merge the last dimension's values that are not in `values` into one group, None, with their worst status."""
         last, days = group_by[-1], self.days
         rest: Row = {last: None}
         if last in _FEED_KEYS:
@@ -70,14 +73,13 @@ def cost_by(
     most_rows: int | None = None,
     days: list[SourceDay] | None = None,
 ) -> Costs:
-    """Group by `usage_date`, `month` or any of DIMENSIONS. Filters are exact values of DIMENSIONS.
+    """Group by `usage_date`, `month` or any dimension in GROUPABLE. Filters are exact values of those dimensions.
 
-    `keep` is `Costs.keeping`, begun in the warehouse. More than `most_rows` groups are refused.
-    `days` spares reading the deliveries again, and are those of another `Costs` with this window and these filters.
+    With `keep`, the last dimension's other values are merged into one group, None. More than `most_rows` groups are
+    refused. To save a query, pass the `days` of an earlier result with the same window and filters.
     """
     filters = filters or {}
-    is_coarse = all(name in (*_COARSE, *_FEED_KEYS) for name in (*group_by, *filters))
-    mart = "billing_marts.daily_cost_by_app_service" if is_coarse else "billing_marts.daily_cost_detail"
+    mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
     columns = [f"{_EXPRESSIONS[name]} as {name}" for name in group_by] + [f"sum({name}) as {name}" for name in _SUMS]
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:
@@ -127,7 +129,7 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
     for name in reversed(group_by):
         named.sort(key=lambda row: str(row[name]))
     named.sort(key=lambda row: row["cost_usd"] or 0, reverse=True)
-    if periods := [name for name in group_by if name in ("usage_date", "month")]:
+    if periods := [name for name in group_by if name in _PERIODS]:
         named.sort(key=itemgetter(*periods))
     return Costs(named, days)
 

@@ -10,11 +10,14 @@ from billing_assets.analysis.change.comparable import FeesLeftOut, LeftOut, awai
 from billing_assets.analysis.change.drivers import AMOUNTS, add_up, largest_first
 from billing_assets.analysis.change.period_sums import read_period_sums
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed_name, list_days
+from billing_assets.core.cost_model import SET_BY_RULES
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
+
+FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
 
 _ITEM = (
     Column("vendor", "Vendor"),
@@ -76,15 +79,14 @@ def build(
     window: Window,
     baseline: Window,
     *,
-    vendor: str | None = None,
-    env: str | None = None,
-    app: str | None = None,
-    service: str | None = None,
-    resource_id: str | None = None,
     most: int = 20,
+    **given: str | None,
 ) -> Report:
-    given = {"vendor": vendor, "env": env, "app": app, "service": service, "resource_id": resource_id}
-    filters = {name: value for name, value in given.items() if value}
+    """`given` narrows the cost to one value of any dimension in FILTERS, whatever its case."""
+    filters = {name: value for name in FILTERS if (value := given.pop(name, None))}
+    if given:
+        raise TypeError(f"explain cannot filter by {', '.join(given)}")
+    vendor = filters.get("vendor")
     days = [
         day
         for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))

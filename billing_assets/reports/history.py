@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from billing_assets.core import cost_model
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
@@ -17,12 +18,11 @@ MOST_SERIES = 8
 
 _PERIOD_KEYS: Mapping[Period, list[str]] = {"day": ["usage_date"], "month": ["month"], "all": []}
 # Few enough to read period by period in one query. Of any other dimension, the largest values are found first.
-_FEW_VALUES = ("vendor", "env", "app")
-_LABELS = {"usage_date": "Day", "env": "Environment", "resource_id": "Resource", "sku": "SKU"}
+_FEW_VALUES = ("vendor", *cost_model.TAXONOMY)
 
 
-def label(dimension: str) -> str:
-    return _LABELS.get(dimension) or dimension.replace("_", " ").capitalize()
+def label(name: str) -> str:
+    return {"usage_date": "Day", "month": "Month"}.get(name) or cost_model.dimension(name).label
 
 
 def series(

@@ -1,28 +1,16 @@
 """What a request may ask. A parameter that we don't know is refused: ignoring it would answer another question."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlencode
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
 
+from billing_assets.core.cost_model import GROUPABLE, dimension
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
-
-Dimension = Literal[
-    "source",
-    "vendor",
-    "env",
-    "app",
-    "project",
-    "service",
-    "service_category",
-    "sku",
-    "resource_id",
-    "charge_category",
-    "cost_basis",
-]
+from billing_assets.reports import explain
 
 
 def _day(text: str) -> date:
@@ -37,6 +25,15 @@ def _split(given: list[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for part in given for name in part.split(",") if name.strip()))
 
 
+def _one_of(values: tuple[str, ...]) -> Any:
+    return Literal[values]
+
+
+if TYPE_CHECKING:
+    GroupedDimension = ChartedDimension = str
+else:
+    GroupedDimension = _one_of(GROUPABLE)
+    ChartedDimension = _one_of((*explain.FILTERS, "sku"))
 Day = Annotated[date, BeforeValidator(_day)]
 Exact = Annotated[str | None, Field(max_length=2000, description="Only rows with exactly this value.")]
 
@@ -70,31 +67,27 @@ class Question(BaseModel):
         return self.model_dump(by_alias=True, exclude_defaults=True)
 
 
-class TargetQuestion(Question):
-    vendor: Exact = None
-    env: Exact = None
-    app: Exact = None
-    service: Exact = None
-    resource_id: Exact = None
+def _with_filters(base: type[Question], names: Iterable[str]) -> Any:
+    """The question with a parameter for each of these dimensions."""
+    fields: dict[str, Any] = {
+        name: (_one_of(values) | None if (values := dimension(name).values) else Exact, None) for name in names
+    }
+    return create_model(base.__name__, __base__=base, **fields)
 
+
+class TargetQuestion(_with_filters(Question, explain.FILTERS)):  # type: ignore[misc]
     @property
     def filters(self) -> dict[str, str]:
-        return {name: value for name, value in self if name in get_args(Dimension) and value}
+        return {name: value for name, value in self if name in GROUPABLE and value}
 
 
 class HistoryQuestion(TargetQuestion):
-    group_by: Literal["vendor", "env", "app", "service", "resource_id", "sku"] | None = None
+    group_by: ChartedDimension | None = None
     period: Literal["day", "month"] = "day"
 
 
-class DailyQuestion(TargetQuestion):
-    source: Exact = None
-    project: Exact = None
-    service_category: Exact = None
-    sku: Exact = None
-    charge_category: Exact = None
-    cost_basis: Literal["billed", "estimated"] | None = None
-    group_by: Annotated[tuple[Dimension, ...], BeforeValidator(_split)] = Field(
+class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[misc]
+    group_by: Annotated[tuple[GroupedDimension, ...], BeforeValidator(_split)] = Field(
         ("vendor",), description="Separated by commas. Leave it empty for one total a period."
     )
     period: Literal["day", "month", "all"] = "day"

@@ -11,9 +11,12 @@
         'usage_start': 'usage_date',
         'usage_end': plus_days('usage_date', 1),
         'charge_category': "'usage'",
-        'gross_cost': kwargs.cost,
         'currency': "'USD'",
     } -%}
+    {#- Where a vendor has only one figure, every measure is that. #}
+    {%- for measure in measures('fact_cost_line_items') -%}
+        {%- do defaults.update({staged_name(measure): kwargs.cost}) -%}
+    {%- endfor -%}
     {%- for name in kwargs if execute and name not in declared_columns() -%}
         {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') }}
     {%- endfor -%}

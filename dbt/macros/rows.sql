@@ -32,10 +32,3 @@
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
-
-{# The three sums that every rollup of cost carries. #}
-{% macro cost_sums() -%}
-    sum(gross_cost_usd) as gross_cost_usd,
-    sum(cost_usd) as cost_usd,
-    sum(estimated_cost_usd) as estimated_cost_usd
-{%- endmacro %}

@@ -18,14 +18,11 @@
     {{ return(staged if metric.per == 'user_id' else fact) }}
 {% endmacro %}
 
-{# The smallest table with every column that the metrics filter on. The fact can hold millions of rows. #}
+{# The smallest table with every column that the metrics filter on. All three are refs, so that dbt orders the build. #}
 {% macro smallest_cost_table() %}
-    {% set tables = [ref('daily_cost_by_app_service'), ref('daily_cost_detail'), ref('fact_cost_attributed')] %}
-    {% for table in tables if execute %}
-        {% set columns = graph.nodes['model.billing_assets.' ~ table.identifier].columns %}
-        {% if not build_input('metric_columns') | reject('in', columns) | list %}
-            {{ return(table) }}
-        {% endif %}
+    {% set tables = {} %}
+    {% for name in ['daily_cost_by_app_service', 'daily_cost_detail', 'fact_cost_attributed'] %}
+        {% do tables.update({name: ref(name)}) %}
     {% endfor %}
-    {{ return(tables | last) }}
+    {{ return(tables[build_input('metric_table', 'daily_cost_by_app_service')]) }}
 {% endmacro %}

@@ -11,8 +11,9 @@ from decimal import Decimal
 from itertools import pairwise
 
 from billing_assets.analysis.attribution.matching import event_app_sql, first_rule_sql, match_sql
-from billing_assets.config.attribution import DIMENSIONS, UNATTRIBUTED, Rule
+from billing_assets.config.attribution import UNATTRIBUTED, Rule
 from billing_assets.config.settings import Settings
+from billing_assets.core.cost_model import SET_BY_RULES
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, stored
 from billing_assets.warehouse.dialect import within
@@ -73,7 +74,7 @@ class Diff:
             self.renamed_usd += group["cost_usd"]
         for rule, matches in zip(self.after.rules, group["matches"], strict=True):
             if matches == "y":
-                winners = (self.after.rule(group, dimension) for dimension in DIMENSIONS if rule.decides(dimension))
+                winners = (self.after.rule(group, dimension) for dimension in SET_BY_RULES if rule.decides(dimension))
                 self.winners[rule.name] |= {winner.name for winner in winners if winner}
 
 
@@ -117,7 +118,7 @@ def _groups_sql(reader: Reader, diff: Diff, window: Window) -> str:
     keys = {
         f"{side.name}_{dimension}": first_rule_sql(dialect, side.rules, dimension)
         for side in sides
-        for dimension in DIMENSIONS
+        for dimension in SET_BY_RULES
     } | {"matches": f"concat({', '.join([dialect.text(''), *flags])})"}
     return f"""
         with alike as (

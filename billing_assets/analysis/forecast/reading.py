@@ -12,17 +12,13 @@ from billing_assets.analysis.forecast.fees import Fee
 from billing_assets.analysis.forecast.month import Costs, Forecast, forecast_month
 from billing_assets.config.attribution import AttributedMatch
 from billing_assets.connector.source import Source
+from billing_assets.core.cost_model import smallest_table
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
-_COARSE = {"source", "vendor", "env", "app", "service", "service_category", "charge_category", "cost_basis", "currency"}
-_TABLES = {
-    "billing_marts.daily_cost_by_app_service": _COARSE,
-    "billing_marts.daily_cost_detail": _COARSE | {"project", "sku", "resource_id", "usage_unit", "invoice_month"},
-}
 
 
 @dataclass(frozen=True)
@@ -47,10 +43,11 @@ def read_costs(
     sums = [
         f"sum(case when {match_sql(reader.dialect, each)} then cost_usd end) as m{n}" for n, each in enumerate(matches)
     ]
+    table = smallest_table(name for match in matches for name in match.column_names())
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in reader.query(
         f"select usage_date, source, vendor, service, charge_category, cost_basis, {', '.join(sums)} "
-        f"from {reader.table(_smallest_table(matches))} where {within('usage_date', window)} "
+        f"from {reader.table(table)} where {within('usage_date', window)} "
         "group by 1, 2, 3, 4, 5, 6 order by 1, 2, 3, 4, 5, 6"
     ):
         rows[row["source"], row["vendor"]].append(row)
@@ -62,11 +59,6 @@ def read_costs(
         [_feed_costs(sources[key[0]], days, rows[key], f"m{n}", window) for key, days in feeds.items()]
         for n in range(len(matches))
     ]
-
-
-def _smallest_table(matches: Sequence[AttributedMatch]) -> str:
-    needed = {name for match in matches for name, given in match if given}
-    return next((name for name, has in _TABLES.items() if needed <= has), "billing_attrib.fact_cost_attributed")
 
 
 def _feed_costs(

@@ -13,10 +13,11 @@ from billing_assets.analysis.attribution.matching import (
 from billing_assets.analysis.completeness.days import feeds_of
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
 from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_vendor
-from billing_assets.config.attribution import DIMENSIONS, Match, Rule, UnitMetric
+from billing_assets.config.attribution import Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import to_json
 from billing_assets.connector.source import Source
+from billing_assets.core.cost_model import SET_BY_RULES, TAXONOMY, smallest_table
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import Dialect
@@ -47,7 +48,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
             rate.model_dump() for rate in sorted(settings.currency_rates, key=lambda rate: rate.since, reverse=True)
         ],
         "rules": [_rule_row(position, rule) for position, rule in enumerate(settings.rules, 1)],
-        "first_rule": {dimension: first_rule_sql(dialect, settings.rules, dimension) for dimension in DIMENSIONS},
+        "first_rule": {dimension: first_rule_sql(dialect, settings.rules, dimension) for dimension in SET_BY_RULES},
         "split_weights": [
             {"position": position, "app": app, "weight": weight}
             for position, rule in enumerate(settings.rules, 1)
@@ -55,7 +56,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         ],
         "taxonomy": [
             {"dimension": dimension, "value": value}
-            for dimension in ("env", "app")
+            for dimension in TAXONOMY
             for value in known_values(settings, dimension)
         ],
         "event_app": event_app_sql(dialect, settings),
@@ -86,10 +87,8 @@ def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str,
         }
         for metric in metrics
     ]
-    return {
-        "unit_metrics": rows,
-        "metric_columns": sorted({name for metric in metrics for name in metric.cost.column_names()}),
-    }
+    table = smallest_table(name for metric in metrics for name in metric.cost.column_names())
+    return {"unit_metrics": rows, "metric_table": table.partition(".")[2]}
 
 
 def _rule_row(position: int, rule: Rule) -> dict[str, Any]:

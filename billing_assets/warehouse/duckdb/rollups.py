@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 
+from billing_assets.core import cost_model
 from billing_assets.core.days import DAY, Window
 
-DETAIL = "billing_marts.daily_cost_detail"
+DETAIL = cost_model.DETAIL.name
 BY_WEEK, BY_MONTH, BY_QUARTER = "detail_by_week", "detail_by_month", "detail_by_quarter"
-AMOUNTS = ("usage_amount", "gross_cost_usd", "cost_usd", "estimated_cost_usd", "absolute_gross_usd")
+AMOUNTS = ("usage_amount", *cost_model.DETAIL.measures)
 
 _FIRST_DAY = {
     BY_WEEK: "usage_date - cast((day(usage_date) - 1) % 7 as integer)",

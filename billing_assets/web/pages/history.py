@@ -15,7 +15,6 @@ from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
 from billing_assets.web.reading import Reading
 
-GROUPINGS = ("vendor", "env", "app", "service", "resource_id")
 _WAY_DOWN = ("vendor", "service", "resource_id", "sku")
 _DRIVER = ("vendor", "service", "env", "app")
 _REST = Series("Everything else", charts.GREY)
@@ -48,7 +47,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
         "drill": drill,
         "driver_link": lambda row: link("/history", {"to": window.last}, {name: row[name] for name in _DRIVER}),
         "filters": filters,
-        "groupings": GROUPINGS,
+        "groupings": explain.FILTERS,
         "label": history.label,
     }
 

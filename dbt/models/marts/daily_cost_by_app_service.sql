@@ -1,11 +1,7 @@
 -- One row per day, source, target, service and kind of charge.
 select
-    usage_date, source, vendor, env, app, service, service_category,
-    charge_category, cost_basis, currency, invoice_month,
-    {{ cost_sums() }},
-    sum(absolute_gross_usd) as absolute_gross_usd
+    {{ grain('daily_cost_by_app_service') }},
+    {{ cost_sums('daily_cost_by_app_service') }}
 from {{ ref('daily_cost_detail') }}
 where {{ in_window('usage_date') }}
-group by
-    usage_date, source, vendor, env, app, service, service_category,
-    charge_category, cost_basis, currency, invoice_month
+group by {{ grain('daily_cost_by_app_service') }}

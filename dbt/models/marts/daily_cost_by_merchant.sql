@@ -1,4 +1,5 @@
 -- One row per day and merchant, by its part of the events that drive each cost. The rest is `unallocated`.
+{% set amounts = measures('daily_cost_by_merchant') %}
 with driving as (
     {% for driver in cost_drivers() if driver.drives_cost %}
     select usage_date, {{ text(driver.name) }} as metric, merchant_id, cast(sum(events) as int64) as weight
@@ -28,14 +29,17 @@ parts as (
         case
             when weight is null then 'no events' when merchant_id is null then 'no merchant' else costs.metric
         end as method,
-        {% for name, amount in {'cost_usd': 'driven_cost_usd', 'estimated_cost_usd': 'driven_estimated_usd'}.items() %}
+        {% for name in amounts %}
+        {% set amount = driven_name(name) %}
         case
             when weight is null then {{ amount }} else {{ part_of(amount, 'weight_before', 'weight', 'total_weight') }}
         end as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
     from {{ ref('daily_metric_costs') }} as costs
     left join shares on costs.usage_date = shares.usage_date and costs.metric = shares.metric
-    where {{ in_window('costs.usage_date') }} and (driven_cost_usd != 0 or driven_estimated_usd != 0)
+    where
+        {{ in_window('costs.usage_date') }}
+        and ({% for name in amounts %}{{ driven_name(name) }} != 0{{ ' or ' if not loop.last }}{% endfor %})
 ),
 
 open_days as (
@@ -47,8 +51,7 @@ select
     parts.usage_date,
     merchant_id,
     string_agg(distinct method, ', ' order by method) as allocation_method,
-    sum(cost_usd) as cost_usd,
-    sum(estimated_cost_usd) as estimated_cost_usd,
+    {{ cost_sums('daily_cost_by_merchant') }},
     count(open_days.usage_date) = 0 as is_complete
 from parts
 left join open_days on parts.usage_date = open_days.usage_date

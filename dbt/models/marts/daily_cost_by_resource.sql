@@ -1,5 +1,7 @@
 -- One row per day, vendor, project, service and resource.
-select usage_date, vendor, project, service, resource_id, {{ cost_sums() }}
+select
+    {{ grain('daily_cost_by_resource') }},
+    {{ cost_sums('daily_cost_by_resource') }}
 from {{ ref('daily_cost_detail') }}
 where {{ in_window('usage_date') }}
-group by usage_date, vendor, project, service, resource_id
+group by {{ grain('daily_cost_by_resource') }}

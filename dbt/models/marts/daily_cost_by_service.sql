@@ -1,5 +1,7 @@
 -- One row per day, vendor and service.
-select usage_date, vendor, service, service_category, {{ cost_sums() }}
+select
+    {{ grain('daily_cost_by_service') }},
+    {{ cost_sums('daily_cost_by_service') }}
 from {{ ref('daily_cost_by_app_service') }}
 where {{ in_window('usage_date') }}
-group by usage_date, vendor, service, service_category
+group by {{ grain('daily_cost_by_service') }}

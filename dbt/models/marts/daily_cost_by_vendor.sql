@@ -1,6 +1,6 @@
 -- One row per day and vendor. Credits are negative, so cost_usd is net spend.
 with costs as (
-    select usage_date, vendor, {{ cost_sums() }}
+    select usage_date, vendor, {{ cost_sums('daily_cost_by_vendor') }}
     from {{ ref('daily_cost_by_app_service') }}
     where {{ in_window('usage_date') }}
     group by usage_date, vendor
@@ -15,9 +15,9 @@ delivered as (
 select
     coalesce(costs.usage_date, delivered.usage_date) as usage_date,
     coalesce(costs.vendor, delivered.vendor) as vendor,
-    coalesce(costs.gross_cost_usd, 0) as gross_cost_usd,
-    coalesce(costs.cost_usd, 0) as cost_usd,
-    coalesce(costs.estimated_cost_usd, 0) as estimated_cost_usd,
+    {% for name in measures('daily_cost_by_vendor') %}
+    coalesce(costs.{{ name }}, 0) as {{ name }},
+    {% endfor %}
     coalesce(delivered.is_complete, false) as is_complete
 from costs
 full outer join delivered on costs.usage_date = delivered.usage_date and costs.vendor = delivered.vendor

@@ -1,4 +1,5 @@
 -- One row per day and unit metric. A line item can count in many metrics, but only the first drives it to merchants.
+{% set amounts = measures('daily_metric_costs') %}
 with matched as (
     select
         usage_date,
@@ -7,8 +8,9 @@ with matched as (
             case when {{ metric.cost_sql }} then 'y' else 'n' end{{ ',' if not loop.last }}
             {%- endfor %}
         ) as matches,
-        sum(cost_usd) as cost_usd,
-        sum(case when cost_basis = 'estimated' then cost_usd else 0 end) as estimated_cost_usd
+        {% for name in amounts %}
+        sum({{ per_line(name) }}) as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
     from {{ smallest_cost_table() }}
     where {{ in_window('usage_date') }}
     group by 1, 2
@@ -23,7 +25,7 @@ metrics as (
 
 driven as (
     select
-        usage_date, matches, cost_usd, estimated_cost_usd,
+        usage_date, matches, {{ amounts | join(', ') }},
         case
             {%- for metric in cost_drivers() %}{% if metric.drives_cost %}
             when substr(matches, {{ loop.index }}, 1) = 'y' then {{ loop.index }}
@@ -35,10 +37,10 @@ driven as (
 select
     usage_date,
     metric,
-    sum(cost_usd) as cost_usd,
-    sum(estimated_cost_usd) as estimated_cost_usd,
-    sum(case when driver = position then cost_usd else 0 end) as driven_cost_usd,
-    sum(case when driver = position then estimated_cost_usd else 0 end) as driven_estimated_usd
+    {% for name in amounts %}
+    sum(case when driver = position then {{ name }} else 0 end) as {{ driven_name(name) }},
+    {% endfor %}
+    {{ cost_sums('daily_metric_costs') }}
 from driven
 cross join metrics
 where substr(matches, position, 1) = 'y'

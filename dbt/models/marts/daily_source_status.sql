@@ -1,6 +1,6 @@
 -- One row per day and expected feed. A missing day costs an unknown amount; a delivered, empty one costs $0.
 with costs as (
-    select usage_date, source, vendor, sum(cost_usd) as cost_usd
+    select usage_date, source, vendor, {{ cost_sums('daily_source_status') }}
     from {{ ref('daily_cost_by_app_service') }}
     where {{ in_window('usage_date') }}
     group by usage_date, source, vendor
@@ -24,7 +24,9 @@ feeds as (
 
 select
     days.usage_date, days.source, days.vendor, days.role, days.status,
-    case when days.role = 'cost' and days.status != 'missing' then coalesce(costs.cost_usd, 0) end as cost_usd,
+    {% for name in measures('daily_source_status') %}
+    case when days.role = 'cost' and days.status != 'missing' then coalesce(costs.{{ name }}, 0) end as {{ name }},
+    {% endfor %}
     -- Once a vendor reports its fees, a fixed fee with no last day must be for something else.
     case
         when days.has_fees then 'reported'

@@ -1,5 +1,6 @@
 -- One row per day and metric. A day that a source has not delivered gives no ratio, since it would look cheap.
 {% if unit_metrics() %}
+{% set amounts = measures('daily_unit_costs') %}
 with metric_days as (
     {% for metric in unit_metrics() %}
     {% set is_needed = "role = 'cost' and " ~ metric.feeds_sql %}
@@ -32,7 +33,7 @@ counted as (
 ),
 
 costs as (
-    select usage_date, metric, cost_usd, estimated_cost_usd
+    select usage_date, metric, {{ amounts | join(', ') }}
     from {{ ref('daily_metric_costs') }}
     where {{ in_window('usage_date') }}
 ),
@@ -40,8 +41,9 @@ costs as (
 joined as (
     select
         days.usage_date, days.metric, days.per, days.cost_status, days.events_status,
-        case when days.has_cost then coalesce(costs.cost_usd, 0) end as cost_usd,
-        case when days.has_cost then coalesce(costs.estimated_cost_usd, 0) end as estimated_cost_usd,
+        {% for name in amounts %}
+        case when days.has_cost then coalesce(costs.{{ name }}, 0) end as {{ name }},
+        {% endfor %}
         case when days.events_status != 'missing' then coalesce(counted.units, 0) end as units,
         days.cost_status = 'final' and days.events_status = 'final' and days.has_fees as is_complete
     from metric_days as days
@@ -50,7 +52,7 @@ joined as (
 )
 
 select
-    usage_date, metric, per, cost_usd, estimated_cost_usd, units, cost_status, events_status, is_complete,
+    usage_date, metric, per, {{ amounts | join(', ') }}, units, cost_status, events_status, is_complete,
     case
         when 'missing' not in (cost_status, events_status) then {{ divide('cost_usd', 'units') }}
     end as cost_per_unit_usd

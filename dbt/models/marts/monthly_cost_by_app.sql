@@ -4,7 +4,7 @@ with days as (
 ),
 
 costs as (
-    select days.as_of_date, daily.app, {{ cost_sums() }}
+    select days.as_of_date, daily.app, {{ cost_sums('daily_cost_by_app_env_vendor') }}
     from {{ ref('daily_cost_by_app_env_vendor') }} as daily
     inner join days on days.month_start = {{ month_start('daily.usage_date') }}
     where {{ in_window('daily.usage_date', days_before=30) }} and daily.usage_date <= days.as_of_date

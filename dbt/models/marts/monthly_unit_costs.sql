@@ -1,9 +1,10 @@
 -- One row per day and metric: the month so far. Cost and units both cover its final days, and no others.
 {% if unit_metrics() %}
+{% set amounts = measures('daily_unit_costs') %}
 with daily as (
     select
         usage_date, {{ month_start('usage_date') }} as month_start,
-        metric, per, cost_usd, estimated_cost_usd, units, is_complete,
+        metric, per, {{ amounts | join(', ') }}, units, is_complete,
         cost_status = 'final' and events_status = 'final' as is_final
     from {{ ref('daily_unit_costs') }}
     where {{ in_window('usage_date', days_before=30) }}
@@ -31,8 +32,9 @@ added_units as (
 so_far as (
     select
         daily.usage_date as as_of_date, daily.metric, daily.per,
-        sum(case when is_final then cost_usd end) over month_so_far as cost_usd,
-        sum(case when is_final then estimated_cost_usd end) over month_so_far as estimated_cost_usd,
+        {% for name in amounts %}
+        sum(case when is_final then {{ name }} end) over month_so_far as {{ name }},
+        {% endfor %}
         sum(case when is_final then coalesce(added_units.units, 0) end) over month_so_far as units,
         count(case when is_final then 1 end) over month_so_far as days_counted,
         count(case when is_complete then 1 end) over month_so_far as days_complete,
@@ -43,7 +45,7 @@ so_far as (
 )
 
 select
-    as_of_date, {{ month_text('as_of_date') }} as month, metric, per, cost_usd, estimated_cost_usd, units,
+    as_of_date, {{ month_text('as_of_date') }} as month, metric, per, {{ amounts | join(', ') }}, units,
     {{ divide('cost_usd', 'units') }} as cost_per_unit_usd,
     days_counted, days_elapsed,
     days_complete = days_elapsed as is_complete

@@ -3,7 +3,7 @@ with totals as (
     select
         usage_date,
         vendor,
-        sum(cost_usd) as cost_usd,
+        {{ cost_sums('unattributed_cost_daily') }},
         sum(case when 'unattributed' in (env, app) then cost_usd else 0 end) as unattributed_cost_usd,
         sum(absolute_gross_usd) as absolute_gross_usd,
         sum(case when 'unattributed' in (env, app) then absolute_gross_usd else 0 end) as unattributed_gross_usd
@@ -13,6 +13,7 @@ with totals as (
 )
 
 select
-    usage_date, vendor, cost_usd, unattributed_cost_usd, absolute_gross_usd, unattributed_gross_usd,
+    usage_date, vendor, {{ measures('unattributed_cost_daily') | join(', ') }},
+    unattributed_cost_usd, absolute_gross_usd, unattributed_gross_usd,
     {{ divide('unattributed_gross_usd', 'absolute_gross_usd') }} as unattributed_share
 from totals

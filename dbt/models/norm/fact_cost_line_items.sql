@@ -1,11 +1,15 @@
 -- One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
 {% if staging_models('cost') %}
+{% set copied = dimensions('fact_cost_line_items', ['line_item_id', 'source', 'service', 'service_category']) %}
+{% set amounts = measures('fact_cost_line_items') %}
 with staged as (
     {% for staging in staging_models('cost') %}
     select
-        source, usage_date, load_id, line_key, vendor, account, project, environment, service, service_category,
-        sku, resource_id, region, usage_amount, usage_unit, usage_start, usage_end, charge_category,
-        gross_cost, cost, currency, units_per_usd, cost_basis, invoice_month, labels
+        source, usage_date, line_key, service, service_category, {{ copied | join(', ') }},
+        {% for name in amounts %}
+        {{ staged_name(name) }},
+        {% endfor %}
+        usage_amount, usage_start, usage_end, units_per_usd, labels
     from {{ ref(staging) }}
     where {{ in_window('usage_date') }}
     {% if not loop.last %}union all{% endif %}
@@ -14,17 +18,17 @@ with staged as (
 
 select
     concat(staged.source, ':', cast(usage_date as string), ':', line_key) as line_item_id,
-    usage_date, {{ booked_source('staged') }} as source, staged.vendor, account, project, environment,
+    usage_date, {{ booked_source('staged') }} as source,
+    staged.{{ copied | join(', staged.') }},
     coalesce(staged.service, 'Unknown') as service,
     coalesce(
         by_service.service_category, staged.service_category, by_vendor.service_category, 'Other'
     ) as service_category,
-    sku, resource_id, region, usage_amount, usage_unit, usage_start, usage_end, charge_category,
-    {{ in_usd('gross_cost') }} as gross_cost_usd,
-    {{ in_usd('cost') }} as cost_usd,
-    currency, cost_basis, invoice_month,
-    coalesce(labels, '{}') as labels,
-    load_id
+    usage_amount, usage_start, usage_end,
+    {% for name in amounts %}
+    {{ in_usd(staged_name(name)) }} as {{ name }},
+    {% endfor %}
+    coalesce(labels, '{}') as labels
 from staged
 left join {{ ref('service_categories') }} as by_service
     on staged.vendor = by_service.vendor and lower(staged.service) = by_service.service

@@ -1,0 +1,152 @@
+"""The cost model: what cost is broken down by, how it is counted, and which table holds what.
+
+Rules, filters, group-bys, report columns and the API are derived from these declarations. dbt reads them from
+`dbt/macros/cost_model.sql`, which `python -m tools.write_cost_model` writes.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Reach(IntEnum):
+    """How far from the facts a column is carried. Each level includes those before it."""
+
+    FACTS = 1
+    DETAIL = 2
+    """`daily_cost_detail`."""
+    SERVICE = 3
+    """`daily_cost_by_app_service`, which most reports read. No dimension with many values belongs here."""
+    ROLLUPS = 4
+    """The smaller rollups, and so the reports. From here on, a mart names its own dimensions."""
+    UNIT_COSTS = 5
+    EVERY_MART = 6
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A text column that describes a cost."""
+
+    name: str
+    label: str
+    reach: Reach
+    can_group: bool = False
+    """Reports, the API and `cost_frame` group and filter by it."""
+    on_line_items: bool = True
+    """It is known before attribution, so rules can match it."""
+    set_by_rules: bool = False
+    values: tuple[str, ...] = ()
+    """All that it can be, where the API refuses any other."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An amount in US dollars that can be summed over any rows."""
+
+    name: str
+    label: str
+    description: str
+    reach: Reach
+    formula: str | None = None
+    """SQL over one row of the attributed fact. Without it, staging supplies the amount, named without `_usd`."""
+    in_table: bool = True
+    """False if only JSON and CSV carry it."""
+
+
+DIMENSIONS = (
+    Dimension("line_item_id", "Line item", Reach.FACTS),
+    Dimension("source", "Source", Reach.SERVICE, can_group=True),
+    Dimension("vendor", "Vendor", Reach.SERVICE, can_group=True),
+    Dimension("env", "Environment", Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True),
+    Dimension("app", "App", Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True),
+    Dimension("account", "Account", Reach.FACTS),
+    Dimension("project", "Project", Reach.DETAIL, can_group=True),
+    Dimension("environment", "Vendor's environment", Reach.FACTS),
+    Dimension("service", "Service", Reach.SERVICE, can_group=True, set_by_rules=True),
+    Dimension("vendor_service", "Vendor's service", Reach.DETAIL, on_line_items=False),
+    Dimension("service_category", "Service category", Reach.SERVICE, can_group=True),
+    Dimension("sku", "SKU", Reach.DETAIL, can_group=True),
+    Dimension("resource_id", "Resource", Reach.DETAIL, can_group=True),
+    Dimension("region", "Region", Reach.FACTS),
+    Dimension("usage_unit", "Unit", Reach.DETAIL),
+    Dimension("charge_category", "Charge category", Reach.SERVICE, can_group=True),
+    Dimension("currency", "Currency", Reach.SERVICE),
+    Dimension("cost_basis", "Cost basis", Reach.SERVICE, can_group=True, values=("billed", "estimated")),
+    Dimension("invoice_month", "Invoice month", Reach.SERVICE),
+    Dimension("attribution_method", "Attribution method", Reach.DETAIL, on_line_items=False),
+    Dimension("load_id", "Load", Reach.FACTS),
+)
+
+MEASURES = (
+    Measure("cost_usd", "Cost", "Net of credits. Null is unknown, not zero.", Reach.EVERY_MART),
+    Measure("gross_cost_usd", "Before credits", "Before credits.", Reach.ROLLUPS, in_table=False),
+    Measure(
+        "estimated_cost_usd",
+        "Of which estimated",
+        "The part of `cost_usd` that is an estimate, not a bill.",
+        Reach.UNIT_COSTS,
+        formula="case when cost_basis = 'estimated' then cost_usd else 0 end",
+    ),
+    Measure(
+        "absolute_gross_usd",
+        "Gross",
+        "Each line's gross cost without its sign, so that credits cannot cancel charges.",
+        Reach.SERVICE,
+        formula="abs(gross_cost_usd)",
+    ),
+)
+
+GROUPABLE = tuple(each.name for each in DIMENSIONS if each.can_group)
+MATCHABLE = tuple(each.name for each in DIMENSIONS if each.on_line_items)
+SET_BY_RULES = tuple(each.name for each in DIMENSIONS if each.set_by_rules)
+TAXONOMY = tuple(name for name in SET_BY_RULES if name not in MATCHABLE)
+"""The dimensions that only rules give a value. Without one they are `unattributed`."""
+REPORTED_MEASURES = tuple(each for each in MEASURES if each.reach >= Reach.ROLLUPS)
+
+
+@dataclass(frozen=True)
+class CostTable:
+    """A table of cost by `usage_date`. A mart's grain is that day and its dimensions."""
+
+    name: str
+    dimensions: tuple[str, ...]
+    measures: tuple[str, ...]
+
+
+def _mart(name: str, reach: Reach, *dimensions: str) -> CostTable:
+    carried = tuple(each.name for each in DIMENSIONS if each.reach >= reach)
+    measures = tuple(each.name for each in MEASURES if each.reach >= reach)
+    return CostTable(f"billing_marts.{name}", dimensions or carried, measures)
+
+
+_STAGED_MEASURES = tuple(each.name for each in MEASURES if not each.formula)
+
+LINE_ITEMS = CostTable("billing_norm.fact_cost_line_items", MATCHABLE, _STAGED_MEASURES)
+ATTRIBUTED = CostTable("billing_attrib.fact_cost_attributed", tuple(each.name for each in DIMENSIONS), _STAGED_MEASURES)
+DETAIL = _mart("daily_cost_detail", Reach.DETAIL)
+BY_APP_SERVICE = _mart("daily_cost_by_app_service", Reach.SERVICE)
+COST_TABLES = (
+    LINE_ITEMS,
+    ATTRIBUTED,
+    DETAIL,
+    BY_APP_SERVICE,
+    _mart("daily_cost_by_app_env_vendor", Reach.ROLLUPS, *TAXONOMY, "vendor"),
+    _mart("daily_cost_by_resource", Reach.ROLLUPS, "vendor", "project", "service", "resource_id"),
+    _mart("daily_cost_by_service", Reach.ROLLUPS, "vendor", "service", "service_category"),
+    _mart("daily_cost_by_vendor", Reach.ROLLUPS, "vendor"),
+    _mart("daily_cost_by_merchant", Reach.UNIT_COSTS, "merchant_id"),
+    _mart("daily_metric_costs", Reach.UNIT_COSTS, "metric"),
+    _mart("daily_unit_costs", Reach.UNIT_COSTS, "metric"),
+    _mart("daily_source_status", Reach.EVERY_MART, "source", "vendor"),
+    _mart("unattributed_cost_daily", Reach.EVERY_MART, "vendor"),
+)
+
+
+def dimension(name: str) -> Dimension:
+    return next(each for each in DIMENSIONS if each.name == name)
+
+
+def smallest_table(columns: Iterable[str]) -> str:
+    """The cheapest table to read that has all these columns. The fact has every one, and can hold millions of rows."""
+    needed = set(columns)
+    return next((each for each in (BY_APP_SERVICE, DETAIL) if needed <= set(each.dimensions)), ATTRIBUTED).name

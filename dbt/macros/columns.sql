@@ -1,0 +1,36 @@
+{# Column lists from the cost model, by the name of a fact or mart. #}
+
+{% macro dimensions(table, besides=[]) %}
+    {{ return(cost_model().dimensions[table] | reject('in', besides) | list) }}
+{% endmacro %}
+
+{% macro measures(table) %}
+    {{ return(cost_model().measures[table]) }}
+{% endmacro %}
+
+{# What a mart has one row for, to select and to group by. #}
+{% macro grain(mart) -%}
+    {{ (['usage_date'] + dimensions(mart)) | join(', ') }}
+{%- endmacro %}
+
+{# A mart's measures, summed from a finer mart. #}
+{% macro cost_sums(mart) -%}
+    {%- for name in measures(mart) %}
+    sum({{ name }}) as {{ name }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+{# A measure on one row of the attributed fact, which stores some measures and has a formula for the others. #}
+{% macro per_line(measure) -%}
+    {{ cost_model().formulas.get(measure, measure) }}
+{%- endmacro %}
+
+{# A measure's name in staging, where it is still in the bill's own currency. #}
+{% macro staged_name(measure) -%}
+    {{ measure.removesuffix('_usd') }}
+{%- endmacro %}
+
+{# The column of `daily_metric_costs` with the part of a measure that a metric shares out to merchants. #}
+{% macro driven_name(measure) -%}
+    driven_{{ 'estimated_usd' if measure == 'estimated_cost_usd' else measure }}
+{%- endmacro %}

@@ -1,0 +1,48 @@
+{# Written by `python -m tools.write_cost_model` from billing_assets/core/cost_model.py. Change that. #}
+{% macro cost_model() %}
+    {{ return({
+        "set_by_rules": ["env", "app", "service"],
+        "dimensions": {
+            "fact_cost_line_items": ["line_item_id", "source", "vendor", "account", "project", "environment", "service",
+                "service_category", "sku", "resource_id", "region", "usage_unit", "charge_category", "currency",
+                "cost_basis", "invoice_month", "load_id"],
+            "fact_cost_attributed": ["line_item_id", "source", "vendor", "env", "app", "account", "project",
+                "environment", "service", "vendor_service", "service_category", "sku", "resource_id", "region",
+                "usage_unit", "charge_category", "currency", "cost_basis", "invoice_month", "attribution_method",
+                "load_id"],
+            "daily_cost_detail": ["source", "vendor", "env", "app", "project", "service", "vendor_service",
+                "service_category", "sku", "resource_id", "usage_unit", "charge_category", "currency", "cost_basis",
+                "invoice_month", "attribution_method"],
+            "daily_cost_by_app_service": ["source", "vendor", "env", "app", "service", "service_category",
+                "charge_category", "currency", "cost_basis", "invoice_month"],
+            "daily_cost_by_app_env_vendor": ["env", "app", "vendor"],
+            "daily_cost_by_resource": ["vendor", "project", "service", "resource_id"],
+            "daily_cost_by_service": ["vendor", "service", "service_category"],
+            "daily_cost_by_vendor": ["vendor"],
+            "daily_cost_by_merchant": ["merchant_id"],
+            "daily_metric_costs": ["metric"],
+            "daily_unit_costs": ["metric"],
+            "daily_source_status": ["source", "vendor"],
+            "unattributed_cost_daily": ["vendor"],
+        },
+        "measures": {
+            "fact_cost_line_items": ["cost_usd", "gross_cost_usd"],
+            "fact_cost_attributed": ["cost_usd", "gross_cost_usd"],
+            "daily_cost_detail": ["cost_usd", "gross_cost_usd", "estimated_cost_usd", "absolute_gross_usd"],
+            "daily_cost_by_app_service": ["cost_usd", "gross_cost_usd", "estimated_cost_usd", "absolute_gross_usd"],
+            "daily_cost_by_app_env_vendor": ["cost_usd", "gross_cost_usd", "estimated_cost_usd"],
+            "daily_cost_by_resource": ["cost_usd", "gross_cost_usd", "estimated_cost_usd"],
+            "daily_cost_by_service": ["cost_usd", "gross_cost_usd", "estimated_cost_usd"],
+            "daily_cost_by_vendor": ["cost_usd", "gross_cost_usd", "estimated_cost_usd"],
+            "daily_cost_by_merchant": ["cost_usd", "estimated_cost_usd"],
+            "daily_metric_costs": ["cost_usd", "estimated_cost_usd"],
+            "daily_unit_costs": ["cost_usd", "estimated_cost_usd"],
+            "daily_source_status": ["cost_usd"],
+            "unattributed_cost_daily": ["cost_usd"],
+        },
+        "formulas": {
+            "estimated_cost_usd": "case when cost_basis = 'estimated' then cost_usd else 0 end",
+            "absolute_gross_usd": "abs(gross_cost_usd)",
+        },
+    }) }}
+{% endmacro %}
