@@ -3,7 +3,7 @@
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
@@ -19,4 +19,4 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("by_vendor", f"By vendor, {window}", (_VENDOR, *COST_COLUMNS), costs.regrouped(["vendor"]).rows),
         Section("total", f"In all, {window}", COST_COLUMNS, costs.regrouped([]).rows),
     ]
-    return Report(window, sections, [*costs.notes, *describe_left_out(reader, project, window, costs.days)])
+    return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import filterfalse
 
-from billing_assets.analysis.change.comparable import FeesLeftOut, LeftOut, awaited_tax, days_left_out, fees_left_out
+from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
 from billing_assets.analysis.change.drivers import AMOUNTS, add_up, largest_first
 from billing_assets.analysis.change.period_sums import read_period_sums
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed_name, list_days
@@ -14,6 +14,7 @@ from billing_assets.core.cost_model import SET_BY_RULES
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
 
@@ -92,20 +93,20 @@ def build(
         for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))
         if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
     ]
-    left_out = days_left_out(days, project.history, baseline, window)
-    no_fees = fees_left_out(days, baseline, window)
-    sums = read_period_sums(reader, baseline, window, [*left_out, *no_fees], filters, most + 1)
+    excluded = exclusions(days, project.history, baseline, window)
+    sums = read_period_sums(reader, baseline, window, excluded, filters, most + 1)
     is_awaited = awaited_tax(sums.drivers, window, project.today)
     drivers, appeared = (largest_first(filterfalse(is_awaited, items)) for items in sums)
     tax = list(filter(is_awaited, sums.drivers))
-    no_fees = [gap for gap in no_fees if any(row["vendor"] == gap.vendor for row in drivers)]
+    vendors = {row["vendor"] for row in drivers}
+    excluded = [each for each in excluded if each.extent == "feed" or each.where["vendor"] in vendors]
     not_compared = [
-        *(_left_out_row(feed, drivers, days) for feed in left_out),
-        *(_fees_row(gap, drivers) for gap in no_fees),
+        *(_excluded_row(each, drivers, days) for each in excluded),
         *_awaited_tax_rows(tax, window, baseline),
     ]
 
-    lost_feeds = sum(len(feed.after) == len(window) for feed in left_out)
+    lost = days_lost(excluded)
+    lost_feeds = sum(count == len(window) for count in lost.values())
     can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
     totals = _with_basis([add_up(drivers)] if can_compare else [])
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
@@ -125,12 +126,14 @@ def build(
         Section("left_out", "Not compared", _LEFT_OUT, not_compared, "Nothing."),
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
-    if left_out:
+    if lost:
         notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
-    notes += map(str, no_fees)
+    notes += [each.note for each in excluded if each.note]
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
-    return Report(window, sections, notes)
+    chosen = {"vendor": vendor.lower()} if vendor else {}
+    outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, **chosen)]
+    return Report(window, sections, [*notes, *dict.fromkeys(outside)])
 
 
 def _top(drivers: Sequence[Row], most: int) -> list[Row]:
@@ -152,29 +155,22 @@ def _with_basis(rows: Sequence[Row]) -> list[Row]:
     return [row | {"basis": "has estimates" if row["is_estimated"] else "billed"} for row in rows]
 
 
-def _left_out_row(feed: LeftOut, items: Sequence[Row], days: Sequence[SourceDay]) -> Row:
-    key = feed.source, feed.vendor
-    own = [item for item in items if (item["source"], item["vendor"]) == key]
-    delivered = {day.usage_date for day in days if (day.source, day.vendor) == key and day.is_delivered}
-    row: Row = {"source": feed_name(*key), "reason": ", ".join(feed.reasons)}
-    for side, dropped in (("before", feed.before), ("after", feed.after)):
-        seen = sum((item[f"{side}_left_out"] for item in own), ZERO)
+def _excluded_row(excluded: Exclusion, items: Sequence[Row], days: Sequence[SourceDay]) -> Row:
+    """What was left out. No cost is $0 only if the source delivered one of those days, and else unknown."""
+    own = list(filter(excluded.covers, items))
+    feed = excluded.where.get("source"), excluded.where["vendor"]
+    delivered = {day.usage_date for day in days if (day.source, day.vendor) == feed and day.is_delivered}
+    row: Row = {"source": excluded.name, "reason": ", ".join(excluded.reasons)}
+    for side, dropped in (("before", excluded.before), ("after", excluded.after)):
+        seen = sum((item[f"{side}_excluded_{excluded.extent}"] for item in own), ZERO)
         row[f"{side}_days"] = list_days(dropped)
         row[f"{side}_usd"] = seen if seen or delivered.intersection(dropped) else None
-    return row
-
-
-def _fees_row(gap: FeesLeftOut, items: Sequence[Row]) -> Row:
-    row: Row = {"source": gap.vendor, "reason": "plan fees not reported"}
-    for side, dropped in (("before", gap.before), ("after", gap.after)):
-        row[f"{side}_days"] = list_days(dropped)
-        row[f"{side}_usd"] = sum(item[f"{side}_lone_fees"] for item in items if item["vendor"] == gap.vendor) or None
     return row
 
 
 def _awaited_tax_rows(tax: Sequence[Row], window: Window, baseline: Window) -> list[Row]:
     sums: dict[str, Decimal] = defaultdict(Decimal)
     for item in tax:
-        sums[feed_name(item["source"], item["vendor"])] += item["before_usd"] + item.get("before_left_out", ZERO)
+        sums[feed_name(item["source"], item["vendor"])] += item["before_usd"] + item.get("before_excluded_feed", ZERO)
     row = {"reason": "tax not yet invoiced", "before_days": str(baseline), "after_days": str(window), "after_usd": None}
     return [row | {"source": name, "before_usd": before} for name, before in sorted(sums.items()) if before]

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.analysis.completeness.days import cost_days, describe_gaps, worst_status
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -84,7 +84,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append(f"Under two weeks of history for {', '.join(short)}: a monthly fee may be yet to show.")
     if over := [row["budget"] for row in budgets if row["missing_days"]]:
         notes.append(f"Incomplete: missing days fall in the budgets {', '.join(over)}.")
-    return Report(month, sections, notes + describe_left_out(reader, project, month, days))
+    return Report(month, sections, notes + not_included(reader, project, month, days))
 
 
 def _latest(reader: Reader, table: Table, window: Window) -> list[Row]:
@@ -102,5 +102,4 @@ def _total(vendors: Sequence[Row]) -> Row:
         if known and column.key.startswith("forecast_"):
             known += [row["mtd_cost_usd"] or ZERO for row in vendors if row[column.key] is None]
         total[column.key] = sum(known, ZERO) if known else None
-    statuses = {row["status"] for row in vendors}
-    return total | {"status": next(each for each in ("incomplete", "unfinished", "complete") if each in statuses)}
+    return total | {"status": worst_status(row["status"] for row in vendors)}

@@ -7,7 +7,7 @@ from billing_assets.core import cost_model
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
@@ -40,7 +40,7 @@ def series(
     if filters and not any(row["cost_usd"] or row["gross_cost_usd"] for row in costs.rows):
         # A mistyped name would otherwise read as something that is free.
         notes.append("No cost matches these filters. Their values are exact, case included.")
-    return Report(window, sections, notes + describe_left_out(reader, project, window, costs.days, **filters))
+    return Report(window, sections, notes + not_included(reader, project, window, costs.days, **filters))
 
 
 def trend(
@@ -63,7 +63,7 @@ def trend(
         _section("periods", f"By {period}", when, costs.regrouped(when)),
         _section("total", "In all", [], totals.regrouped([])),
     ]
-    return Report(window, sections, totals.notes + describe_left_out(reader, project, window, totals.days, **filters))
+    return Report(window, sections, totals.notes + not_included(reader, project, window, totals.days, **filters))
 
 
 def _largest(totals: Costs, dimension: str) -> list[str]:

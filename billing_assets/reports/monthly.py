@@ -3,7 +3,7 @@
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
@@ -31,4 +31,4 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append(f"{window.start:%Y-%m} counts from start_date, {window.start}.")
     if window.end.day != 1:
         notes.append(f"{window.last:%Y-%m} counts through {window.last}.")
-    return Report(window, sections, [*notes, *costs.notes, *describe_left_out(reader, project, window, costs.days)])
+    return Report(window, sections, [*notes, *costs.notes, *not_included(reader, project, window, costs.days)])

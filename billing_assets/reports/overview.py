@@ -1,17 +1,19 @@
 """The month so far, beside the same days of the month before."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.change.comparable import LeftOut, awaited_tax, days_left_out, fees_left_out
-from billing_assets.analysis.completeness.days import describe_gaps, feed_name
+from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
+from billing_assets.analysis.completeness.days import describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
 from billing_assets.reports.explain import default_baseline, default_window
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -40,14 +42,11 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     daily = cost_by(reader, project, both, ["usage_date", *_ITEM])
     month = _cut(daily, so_far)
     days = [*_cut(daily, baseline).days, *month.days]
-    left_out = days_left_out(days, project.history, baseline, so_far)
-    no_fees = fees_left_out(days, baseline, so_far)
-    lone_fees = {(gap.vendor, "fee", day) for gap in no_fees for day in (*gap.before, *gap.after)}
-    rows = [row for row in daily.rows if (row["vendor"], row["charge_category"], row["usage_date"]) not in lone_fees]
-    sums = _paired_sums(rows, left_out, baseline, so_far)
+    excluded = exclusions(days, project.history, baseline, so_far)
+    sums = _paired_sums(daily.rows, excluded, baseline, so_far)
     is_awaited = awaited_tax(sums, so_far, project.today)
     items = [item for item in sums if not is_awaited(item)]
-    lost = {(feed.source, feed.vendor): len(feed.after) for feed in left_out}
+    lost = days_lost(excluded)
     compared = {(day.source, day.vendor): len(so_far) - lost.get((day.source, day.vendor), 0) for day in days}
     by_vendor = month.regrouped(["vendor"]).rows
     unknown = {row["vendor"] for row in by_vendor if row["cost_usd"] is None}
@@ -71,20 +70,23 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     if so_far.start < project.history.start:
         notes.append(f"Incomplete: this month counts only from start_date, {project.history.start}.")
         sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
-    if gaps := [feed_name(feed.source, feed.vendor) for feed in left_out if "missing" in feed.reasons]:
+    if gaps := [each.name for each in excluded if "missing" in each.reasons]:
         notes.append(f"The change leaves out, from both months, the days that are missing for {', '.join(gaps)}.")
     if awaited := sorted({item["vendor"] for item in sums if is_awaited(item) and item["before_usd"]}):
         notes.append(f"The change leaves out tax from {', '.join(awaited)}, since this month's is yet to come.")
-    notes += map(str, no_fees)
-    if len(so_far) > len(baseline) and not left_out:
+    notes += [each.note for each in excluded if each.note]
+    if len(so_far) > len(baseline) and not lost:
         notes.append(f"This month has had {len(so_far)} days, and last month had {len(baseline)}.")
-    notes += describe_left_out(reader, project, so_far & project.history, month.days)
+    notes += not_included(reader, project, so_far & project.history, month.days)
     return Report(so_far & project.history, sections, notes)
 
 
-def _paired_sums(rows: Sequence[Row], left_out: Sequence[LeftOut], baseline: Window, window: Window) -> list[Row]:
-    """Each feed's charges of one kind in both periods, without the days that are left out."""
-    dropped = {(feed.source, feed.vendor, day) for feed in left_out for day in (*feed.before, *feed.after)}
+def _paired_sums(rows: Sequence[Row], excluded: Sequence[Exclusion], baseline: Window, window: Window) -> list[Row]:
+    """Both periods' cost for each source, vendor and kind of charge, without what is excluded."""
+    dropped: dict[date, list[Exclusion]] = defaultdict(list)
+    for each in excluded:
+        for day in (*each.before, *each.after):
+            dropped[day].append(each)
     items: dict[tuple[str, ...], Row] = {}
     for row in rows:
         day = row["usage_date"]
@@ -92,7 +94,7 @@ def _paired_sums(rows: Sequence[Row], left_out: Sequence[LeftOut], baseline: Win
             tuple(row[key] for key in _ITEM), row | {"before_usd": ZERO, "after_usd": ZERO, "after_seen": False}
         )
         item["after_seen"] |= day in window and bool(row["cost_usd"] or row["gross_cost_usd"])
-        if (day in window or day in baseline) and (row["source"], row["vendor"], day) not in dropped:
+        if (day in window or day in baseline) and not any(each.covers(row) for each in dropped[day]):
             item["after_usd" if day in window else "before_usd"] += row["cost_usd"]
     return list(items.values())
 

@@ -11,7 +11,7 @@ from billing_assets.analysis.vendor_figures import Comparison, compare_figures
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -77,7 +77,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if not project.settings.invoices:
         notes.append("To compare a month with its invoice, add the total to the settings under [[invoices]].")
-    return Report(months, sections, [*notes, *describe_gaps(days), *describe_left_out(reader, project, months, days)])
+    return Report(months, sections, [*notes, *describe_gaps(days), *not_included(reader, project, months, days)])
 
 
 def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence[SourceDay]) -> list[Row]:

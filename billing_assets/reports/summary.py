@@ -3,7 +3,7 @@
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
@@ -23,4 +23,4 @@ def summarize(reader: Reader, project: Project) -> Report:
         Section("by_app", "By app", (Column("app", "App"), *COST_COLUMNS), costs.regrouped(["app"]).rows),
         Section("alerts", "Alerts", (Column("title", "Would have gone to Slack"),), alerts, "None."),
     ]
-    return Report(window, sections, [*costs.notes, *describe_left_out(reader, project, window, costs.days)])
+    return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])

@@ -3,7 +3,7 @@
 from billing_assets.analysis.completeness.days import cost_days, describe_gaps, total_status
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
@@ -39,5 +39,5 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> 
         row["status"] = statuses[row["vendor"]]
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
-    notes = [_CHANGE_NOTE, *describe_gaps(days), *describe_left_out(reader, project, period, days)]
+    notes = [_CHANGE_NOTE, *describe_gaps(days), *not_included(reader, project, period, days)]
     return Report(period, [section], notes)

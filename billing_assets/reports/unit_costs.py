@@ -7,7 +7,7 @@ from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, 
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
@@ -60,7 +60,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
         notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
-    return Report(window, sections, [*notes, *describe_left_out(reader, project, window, days)])
+    return Report(window, sections, [*notes, *not_included(reader, project, window, days)])
 
 
 def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
@@ -136,7 +136,7 @@ def _merchant_row(merchant: str, parts: list[Row]) -> Row:
 
 
 def _deliveries(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
-    """From the start of the window's first month, which that month's figures rest on."""
+    """Each source's days, from the 1st of the window's first month, since monthly figures start there."""
     return source_days(reader, project, Window(window.start.replace(day=1), window.end))
 
 
@@ -148,7 +148,7 @@ def _without_fees(project: Project, days: list[SourceDay]) -> dict[str, set[date
     """For each metric, the days whose cost may lack a vendor's plan fees."""
     found: dict[str, set[date]] = defaultdict(set)
     for day in days:
-        if day.fees == "unknown":
+        if day.lacks_fees:
             for metric in project.settings.unit_metrics:
                 if metric.cost.may_match_feed(day.source, day.vendor):
                     found[metric.name].add(day.usage_date)

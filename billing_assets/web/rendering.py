@@ -13,7 +13,7 @@ from markupsafe import Markup
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
-from billing_assets.reports.left_out import PREFIX
+from billing_assets.reports.not_included import PREFIX
 from billing_assets.web.cells import cell, tone
 from billing_assets.web.questions import link
 
@@ -76,7 +76,9 @@ _templates.filters.update(
     tone=tone,
     with_code=_with_code,
 )
-_templates.tests.update(gap=lambda note: note.startswith("Incomplete"), left_out=lambda note: note.startswith(PREFIX))
+_templates.tests.update(
+    gap=lambda note: note.startswith("Incomplete"), not_included=lambda note: note.startswith(PREFIX)
+)
 
 
 def render(template: str, **context: Any) -> str:

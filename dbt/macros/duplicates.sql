@@ -7,11 +7,11 @@
     {{ return(build_input('duplicates', {'are_possible': true}).are_possible) }}
 {% endmacro %}
 
-{% macro duplicates(action, days_before=0) -%}
+{% macro duplicates(action) -%}
     (
         select source, other_source, vendor, usage_date, account, project, currency
         from {{ source('ops', 'duplicate_costs') }}
-        where action = '{{ action }}' and {{ in_window('usage_date', days_before) }}
+        where action = '{{ action }}' and {{ in_window('usage_date') }}
     )
 {%- endmacro %}
 

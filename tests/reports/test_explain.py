@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.analysis.change import drivers
-from billing_assets.analysis.change.comparable import days_left_out
+from billing_assets.analysis.change.comparable import exclusions
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.cli.commands.explain import chosen_periods
 from billing_assets.core.days import Window, midnight
@@ -119,7 +119,7 @@ def test_a_vendors_rounding_is_no_change_of_price_but_a_cent_is(after_gross, vol
 
 def left_out(statuses, baseline, window):
     found = [SourceDay(day, "s", "v", "cost", statuses.get(day, "final")) for day in (*baseline, *window)]
-    return [(feed.before, feed.after) for feed in days_left_out(found, days(1, 60), baseline, window)]
+    return [(feed.before, feed.after) for feed in exclusions(found, days(1, 60), baseline, window)]
 
 
 @pytest.mark.parametrize("status", ["unfinished", "pending", "missing"])

@@ -1,43 +1,54 @@
-"""Which days of two periods can be held against each other. The deliveries passed in are of those days alone."""
+"""What to leave out when two periods are compared day by day, so that missing data never reads as a change."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import zip_longest
+from typing import Literal
 
-from billing_assets.analysis.completeness.days import SourceDay
+from billing_assets.analysis.completeness import past_fees
+from billing_assets.analysis.completeness.days import SourceDay, feed_name
 from billing_assets.core.days import DAY, Window
 from billing_assets.warehouse.interface import Row
 
 _INVOICED_WITHIN = 10 * DAY
 
+Extent = Literal["feed", "charges"]
+"""All that a source delivers for a vendor, or one kind of charge."""
+
 
 @dataclass(frozen=True)
-class LeftOut:
-    """One feed's days that are taken out of the comparison."""
+class Exclusion:
+    """Cost that is left out of a comparison, on the same days of both periods."""
 
-    source: str
-    vendor: str
+    name: str
+    extent: Extent
+    where: Mapping[str, str]
+    """The rows that it covers, by the values of their dimensions."""
     before: tuple[date, ...]
     after: tuple[date, ...]
     reasons: tuple[str, ...]
+    note: str | None = None
+
+    def covers(self, row: Row) -> bool:
+        return all(row[name] == value for name, value in self.where.items())
 
 
-@dataclass(frozen=True)
-class FeesLeftOut:
-    """By vendor, since fixed fees may stand in for the earlier period's, and would otherwise seem to vanish."""
-
-    vendor: str
-    before: tuple[date, ...]
-    after: tuple[date, ...]
-
-    def __str__(self) -> str:
-        return f"The plan fees of {self.vendor} are not compared on days from before it reported them."
+def exclusions(days: Sequence[SourceDay], history: Window, baseline: Window, window: Window) -> list[Exclusion]:
+    """`days` must hold the days of the two periods, and no others. Where exclusions overlap, the first applies."""
+    return [*_unfinished_days(days, history, baseline, window), *_unreported_fees(days, baseline, window)]
 
 
-def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, window: Window) -> list[LeftOut]:
-    """The periods are paired day by day. A day that a feed has not finished leaves, and takes its partner along."""
+def days_lost(excluded: Iterable[Exclusion]) -> dict[tuple[str, str], int]:
+    """For each source and vendor, how many days of the later period are not compared at all."""
+    return {(each.where["source"], each.where["vendor"]): len(each.after) for each in excluded if each.extent == "feed"}
+
+
+def _unfinished_days(
+    days: Iterable[SourceDay], history: Window, baseline: Window, window: Window
+) -> Iterator[Exclusion]:
+    """A day that a source has not finished is left out, and so is the matching day of the other period."""
     feeds: dict[tuple[str, str], dict[date | None, str]] = defaultdict(dict)
     for day in days:
         # A day with no status lies before the source's `since` or after its `until`, where it costs nothing.
@@ -46,26 +57,24 @@ def days_left_out(days: Iterable[SourceDay], history: Window, baseline: Window, 
             gaps[day.usage_date] = day.status
     pairs = list(zip_longest(baseline, window))
     unknown = {day: "outside the history" for pair in pairs for day in pair if day and day not in history}
-    found = []
     for (source, vendor), own in sorted(feeds.items()):
         if gaps := own | unknown:
             # The longer period's extra days go too: kept alone, they would pass for a whole period's change.
             dropped = [pair for pair in pairs if None in pair or pair[0] in gaps or pair[1] in gaps]
-            found.append(LeftOut(source, vendor, *_sides(dropped), tuple(sorted(set(gaps.values())))))
-    return found
+            where, reasons = {"source": source, "vendor": vendor}, tuple(sorted(set(gaps.values())))
+            yield Exclusion(feed_name(source, vendor), "feed", where, *_sides(dropped), reasons)
 
 
-def fees_left_out(days: Iterable[SourceDay], baseline: Window, window: Window) -> list[FeesLeftOut]:
-    """The days on which a vendor's fees cannot be compared, because it reported none for one of the pair."""
+def _unreported_fees(days: Iterable[SourceDay], baseline: Window, window: Window) -> Iterator[Exclusion]:
+    """Covers the vendor's fees from every source: a fixed fee that stood in for its own would seem to vanish."""
     unreported: dict[str, set[date | None]] = {}
     for day in days:
-        if day.fees != "reported":
+        if not day.has_reported_fees:
             unreported.setdefault(day.vendor, {None}).add(day.usage_date)
-    found = []
     for vendor, gaps in sorted(unreported.items()):
         dropped = [pair for pair in zip_longest(baseline, window) if gaps.intersection(pair)]
-        found.append(FeesLeftOut(vendor, *_sides(dropped)))
-    return found
+        where, note = {"charge_category": "fee", "vendor": vendor}, past_fees.NOT_COMPARED_NOTE.format(vendor=vendor)
+        yield Exclusion(vendor, "charges", where, *_sides(dropped), (past_fees.NOT_REPORTED,), note)
 
 
 def _sides(pairs: Sequence[tuple[date | None, date | None]]) -> tuple[tuple[date, ...], tuple[date, ...]]:
@@ -73,7 +82,7 @@ def _sides(pairs: Sequence[tuple[date | None, date | None]]) -> tuple[tuple[date
 
 
 def awaited_tax(drivers: Sequence[Row], window: Window, today: date) -> Callable[[Row], bool]:
-    """Tells the tax of feeds that have yet to add this month's: some add it with the invoice."""
+    """A test for tax rows whose vendor has not yet charged this month's tax. Some add it only with the invoice."""
     is_invoiced = today >= Window.month_of(window.last).end + _INVOICED_WITHIN
     taxed = {(item["source"], item["vendor"]) for item in drivers if _is_tax(item) and item["after_seen"]}
     return lambda item: not is_invoiced and _is_tax(item) and (item["source"], item["vendor"]) not in taxed

@@ -4,23 +4,23 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from billing_assets.analysis.change.comparable import FeesLeftOut, LeftOut
+from billing_assets.analysis.change.comparable import Exclusion
 from billing_assets.analysis.change.drivers import DRIVER_KEYS
+from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import Window, runs_of
 from billing_assets.warehouse.dialect import Dialect, within
 from billing_assets.warehouse.interface import Reader, Row
 
 _KEYS = ", ".join(DRIVER_KEYS)
 _MOVED = "abs(resources.after_usd - resources.before_usd)"
-# What a row is to one period. Outside it, a row has no part.
-_COMPARED, _UNFINISHED, _LONE_FEE = 1, 2, 3
+# A row's part in one period: 0 if it lies outside, else compared or excluded.
+_COMPARED = 1
+_EXCLUDED = {"feed": 2, "charges": 3}
 _SUMS = {
     "usd": (_COMPARED, "cost_usd"),
     "gross": (_COMPARED, "gross_cost_usd"),
     "quantity": (_COMPARED, "coalesce(quantity, 0)"),
 }
-# Summed only when there is a gap of the kind, as there mostly is not.
-_GAP_SUMS = {LeftOut: {"left_out": (_UNFINISHED, "cost_usd")}, FeesLeftOut: {"lone_fees": (_LONE_FEE, "cost_usd")}}
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"
 _FLAGS = {
     "before_seen": "max(before_part > 0 and (has_gross or cost_usd != 0))",
@@ -41,7 +41,7 @@ def read_period_sums(
     reader: Reader,
     baseline: Window,
     window: Window,
-    gaps: Sequence[LeftOut | FeesLeftOut],
+    gaps: Sequence[Exclusion],
     filters: Mapping[str, str],
     most_appeared: int,
 ) -> PeriodSums:
@@ -52,9 +52,10 @@ def read_period_sums(
         f"({within('usage_date', baseline)} or {within('usage_date', window)})",
         *(f"lower({name}) = lower(@{name})" for name in filters),
     ]
+    # Excluded cost is summed only when there is some, as there mostly is not.
+    wanted = _SUMS | {f"excluded_{gap.extent}": (_EXCLUDED[gap.extent], "cost_usd") for gap in gaps}
     sums = {
         f"{side}_{name}": f"sum(case when {side}_part = {part} then {amount} else 0 end)"
-        for wanted in (_SUMS, *(_GAP_SUMS[type(gap)] for gap in gaps))
         for name, (part, amount) in wanted.items()
         for side in ("before", "after")
     }
@@ -69,7 +70,7 @@ def read_period_sums(
                 sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, sum(usage_amount) as quantity,
                 max(absolute_gross_usd != 0) as has_gross, sum(estimated_cost_usd) != 0 as has_estimate,
                 max(absolute_gross_usd != 0 and usage_amount is null) as lacks_quantity
-            from {reader.table("billing_marts.daily_cost_detail", *pieces, summed=True)}
+            from {reader.table(DETAIL.name, *pieces, summed=True)}
             where {" and ".join(conditions)}
             group by {_KEYS}, resource_id, before_part, after_part
         ),
@@ -97,20 +98,17 @@ def read_period_sums(
     return PeriodSums([row for row in rows if row["is_driver"]], [row for row in rows if not row["is_driver"]])
 
 
-def _pieces(periods: Sequence[Window], gaps: Sequence[LeftOut | FeesLeftOut]) -> list[Window]:
+def _pieces(periods: Sequence[Window], gaps: Sequence[Exclusion]) -> list[Window]:
     """The periods, cut wherever one of them or a gap begins or ends, so that all days of a piece count alike."""
     runs = [run for gap in gaps for days in (gap.before, gap.after) for run in runs_of(days)]
     edges = sorted({edge for days in (*periods, *runs) for edge in (days.start, days.end)})
     return [Window(start, end) for start, end in pairwise(edges) if any(start in period for period in periods)]
 
 
-def _part(dialect: Dialect, side: str, period: Window, gaps: Sequence[LeftOut | FeesLeftOut]) -> str:
+def _part(dialect: Dialect, side: str, period: Window, gaps: Sequence[Exclusion]) -> str:
     cases = [f"when not ({within('usage_date', period)}) then 0"]
     for gap in gaps:
-        if isinstance(gap, LeftOut):
-            rows, part = f"source = {dialect.text(gap.source)}", _UNFINISHED
-        else:
-            rows, part = "charge_category = 'fee'", _LONE_FEE
-        rows += f" and vendor = {dialect.text(gap.vendor)}"
+        rows = " and ".join(f"{name} = {dialect.text(value)}" for name, value in gap.where.items())
+        part = _EXCLUDED[gap.extent]
         cases += [f"when {within('usage_date', days)} and {rows} then {part}" for days in runs_of(getattr(gap, side))]
     return f"case {' '.join(cases)} else {_COMPARED} end"

@@ -1,13 +1,17 @@
-"""Which days each source has delivered. An undelivered day is unknown, never $0."""
+"""How far each source's days, and so any total over them, can be trusted. An undelivered day is unknown, never $0.
+
+The mart `daily_source_status` decides each day's status, for dbt's models and for reports alike. No model reads
+the clock, so one thing is added here: a missing day that is not yet due is pending.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-from billing_assets.analysis.completeness.past_fees import FeeStatus
+from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStatus
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window, runs_of
 from billing_assets.project import Project
@@ -36,6 +40,8 @@ class Feed:
 
 
 class SourceDay(NamedTuple):
+    """A row of `daily_source_status`."""
+
     usage_date: date
     source: str
     vendor: str
@@ -52,12 +58,24 @@ class SourceDay(NamedTuple):
         return self.status in ("final", "unfinished")
 
     @property
+    def lacks_fees(self) -> bool:
+        """The day's cost leaves out plan fees of an unknown amount."""
+        return self.fees == "unknown"
+
+    @property
+    def has_reported_fees(self) -> bool:
+        """Its plan fees are the vendor's own figures, and so compare with another day's."""
+        return self.fees == "reported"
+
+    @property
     def has_gap(self) -> bool:
-        return self.status == "missing" or self.fees == "unknown"
+        """Waiting for the vendor's normal lag will not complete it."""
+        return self.status == "missing" or self.lacks_fees
 
     @property
     def is_complete(self) -> bool:
-        return self.status == "final" and self.fees != "unknown"
+        """As the dbt macro `day_is_complete`."""
+        return self.status == "final" and not self.lacks_fees
 
 
 def feed_name(source: str, vendor: str) -> str:
@@ -65,7 +83,7 @@ def feed_name(source: str, vendor: str) -> str:
 
 
 def read_first_loads(reader: Reader) -> list[Row]:
-    """What `feeds_of` and `fees_reported_from` need of the ledger."""
+    """The ledger's first day and first load for each source and vendor, for `feeds_of` and `fees_reported_from`."""
     return reader.query(
         f"select {FIRST_LOAD_KEYS}, min(usage_date) as usage_date, min(loaded_at) as loaded_at "
         f"from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4"
@@ -73,7 +91,7 @@ def read_first_loads(reader: Reader) -> list[Row]:
 
 
 def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
-    """`loads` are ledger rows, which tell the vendors of the sources that hold several."""
+    """Every source and vendor that should deliver. The ledger rows in `loads` name the vendors of FOCUS sources."""
     first_days: dict[str, dict[str, date]] = {}
     for load in loads:
         seen = first_days.setdefault(load["source"], {})
@@ -134,18 +152,22 @@ def total_status(days: Iterable[SourceDay]) -> TotalStatus:
     return "unfinished" if unsettled else "complete"
 
 
+def worst_status(statuses: Iterable[TotalStatus]) -> TotalStatus:
+    """The status of a sum of totals."""
+    return max(statuses, key=get_args(TotalStatus).index, default="complete")
+
+
 def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
+    """A sentence for each source that makes a total over these days incomplete."""
     missing: dict[str, list[date]] = defaultdict(list)
     without_fees: dict[str, list[date]] = defaultdict(list)
     for day in days:
         if day.status == "missing":
             missing[feed_name(day.source, day.vendor)].append(day.usage_date)
-        elif day.fees == "unknown":
+        elif day.lacks_fees:
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
     return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
-        f"Incomplete: {name} does not show its plan fees for {list_days(found)}. "
-        "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
-        for name, found in without_fees.items()
+        f"Incomplete: {UNKNOWN_NOTE.format(source=name, days=list_days(found))}" for name, found in without_fees.items()
     ]
 
 

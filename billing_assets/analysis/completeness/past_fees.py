@@ -1,4 +1,9 @@
-"""Plan fees that a vendor does not show: those from before the first run, or all that a token may not see."""
+"""Plan fees that a vendor's API does not report.
+
+Cloudflare lists only current subscriptions, so its fees from before the first run are unknown, and some tokens may
+not read a plan at all. This module finds the days that are affected. dbt records them in `daily_source_status.fees`,
+and everything else reads that column through `SourceDay`.
+"""
 
 from collections.abc import Sequence
 from datetime import date
@@ -8,11 +13,18 @@ from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row
 
 FeeStatus = Literal["reported", "typed", "unknown"]
-"""As `daily_source_status` has it. Typed: not reported, but a fixed fee in the settings stands in."""
+"""Typed: the vendor did not report them, but a fixed fee in the settings stands in."""
+
+NOT_REPORTED = "plan fees not reported"
+NOT_COMPARED_NOTE = "The plan fees of {vendor} are not compared on days from before it reported them."
+UNKNOWN_NOTE = (
+    "{source} does not show its plan fees for {days}. "
+    "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
+)
 
 
 def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date]:
-    """For each source that has days without their fees, the first day that has them all: `date.max` if none has."""
+    """The first day on which each source reports all its fees, or `date.max`. Sources that always did are left out."""
     found = {}
     for source in project.sources:
         own = [load for load in loads if load["source"] == source.name]

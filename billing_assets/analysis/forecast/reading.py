@@ -20,7 +20,6 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 
-
 @dataclass(frozen=True)
 class FeedCosts:
     source: Source
@@ -83,7 +82,7 @@ def _feed_costs(
         usage,
         unfinished={day.usage_date for day in days if day.status == "unfinished"},
         fees=[Fee(amounts, is_spread=source.is_typed_in) for amounts in fees.values()],
-        without_fees={day.usage_date for day in days if day.fees == "unknown"},
+        without_fees={day.usage_date for day in days if day.lacks_fees},
         one_offs=one_offs,
         estimated=estimated,
         lifetime=Window(first, source.until + DAY if source.until else date.max),

@@ -11,6 +11,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
 from billing_assets.project import Project
 from billing_assets.reports.export.focus import write_focus
+from billing_assets.reports.not_included import not_included
 
 
 def save_export(project: Project, window: Window, output: Path, as_csv: bool) -> list[str]:
@@ -22,12 +23,13 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
                 raise NothingBuiltError
             days = cost_days(warehouse, project, window)
             rows = write_focus(warehouse, window, days, Path(folder, "draft"), as_csv)
+            notes = [*describe_gaps(days), *not_included(warehouse, project, window, days)]
             Path(folder, "draft").replace(output)
     except OSError as error:
         raise SettingsError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from error
     except duckdb.Error as error:
         raise BillingError(f"Cannot write {output}: {error}") from error
-    lines = [f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} for {window} to {output}.", *describe_gaps(days)]
+    lines = [f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} for {window} to {output}.", *notes]
     if unfinished := {day.usage_date for day in days if day.status in ("unfinished", "pending")}:
         lines.append(f"Unfinished: vendors are still adding to {list_days(unfinished)}.")
     return [*lines, "Sample data: this company is made up."] if project.settings.demo else lines

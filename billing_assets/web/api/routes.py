@@ -24,7 +24,7 @@ from billing_assets.reports import (
     top_drivers,
     unit_costs,
 )
-from billing_assets.reports.left_out import describe_left_out
+from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Report, Section
 from billing_assets.warehouse.interface import Reader
 from billing_assets.web.api import cost_replies, finding_replies, health_replies
@@ -149,7 +149,7 @@ def _alone(
     section: Callable[[Reader, Project, Window], Section], reader: Reader, project: Project, window: Window
 ) -> Report:
     days = source_days(reader, project, window)
-    notes = [*describe_gaps(days), *describe_left_out(reader, project, window, days)]
+    notes = [*describe_gaps(days), *not_included(reader, project, window, days)]
     return Report(window, [section(reader, project, window)], notes)
 
 

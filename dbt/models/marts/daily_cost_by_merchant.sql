@@ -44,7 +44,7 @@ parts as (
 
 open_days as (
     select distinct usage_date from {{ ref('daily_source_status') }}
-    where {{ in_window('usage_date') }} and (status != 'final' or fees = 'unknown')
+    where {{ in_window('usage_date') }} and not {{ day_is_complete() }}
 )
 
 select

@@ -9,17 +9,14 @@ with costs as (
 -- The fixed fees that can stand in for a vendor's own. Their table is opened only if some source lacks fees.
 typed as (
     {% set fees = committed_rows('fixed_fees_days_raw') if 'stg_fixed_fees' in staging_models('cost') %}
-    {% if fees and feeds_lack_fees() %}
+    {% set limited = build_input('feeds') | selectattr('fees_from') %}
+    {% if fees and limited | selectattr('fees_from', 'gt', window_bounds()[0]) | list %}
     select usage_date, {{ payload_text('vendor') }} as vendor, count({{ payload_text('to') }}) > 0 as has_end
     from {{ fees }} as committed
     group by 1, 2
     {% else %}
     {{ literal_rows([], {'usage_date': 'date', 'vendor': 'string', 'has_end': 'bool'}) }}
     {% endif %}
-),
-
-feeds as (
-    {{ literal_rows(build_input('feeds'), {'source': 'string', 'vendor': 'string', 'fees_from': 'date'}) }}
 )
 
 select
@@ -29,12 +26,11 @@ select
     {% endfor %}
     -- Once a vendor reports its fees, a fixed fee with no last day must be for something else.
     case
-        when days.has_fees then 'reported'
-        when typed.has_end or (typed.vendor is not null and feeds.fees_from = date '9999-12-31') then 'typed'
+        when days.fees_from is null or days.usage_date >= days.fees_from then 'reported'
+        when typed.has_end or (typed.vendor is not null and days.fees_from = date '9999-12-31') then 'typed'
         else 'unknown'
     end as fees
 from {{ ref('source_days') }} as days
-inner join feeds on days.source = feeds.source and days.vendor = feeds.vendor
 left join costs on days.usage_date = costs.usage_date and days.source = costs.source and days.vendor = costs.vendor
 left join typed on days.usage_date = typed.usage_date and days.vendor = typed.vendor
 where {{ in_window('days.usage_date') }}

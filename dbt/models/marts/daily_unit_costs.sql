@@ -7,7 +7,7 @@ with metric_days as (
     select
         usage_date, {{ text(metric.name) }} as metric, '{{ metric.per }}' as per,
         count(case when {{ is_needed }} and status != 'missing' then 1 end) > 0 as has_cost,
-        count(case when {{ is_needed }} and fees = 'unknown' then 1 end) = 0 as has_fees,
+        count(case when {{ is_needed }} and not {{ day_is_complete() }} then 1 end) = 0 as has_whole_cost,
         {% for name, condition in {'cost_status': is_needed, 'events_status': "role = 'events'"}.items() %}
         case max(case when {{ condition }} then case status when 'final' then 1 when 'unfinished' then 2 else 3 end end)
             when 1 then 'final' when 2 then 'unfinished' else 'missing'
@@ -45,7 +45,7 @@ joined as (
         case when days.has_cost then coalesce(costs.{{ name }}, 0) end as {{ name }},
         {% endfor %}
         case when days.events_status != 'missing' then coalesce(counted.units, 0) end as units,
-        days.cost_status = 'final' and days.events_status = 'final' and days.has_fees as is_complete
+        days.cost_status = 'final' and days.events_status = 'final' and days.has_whole_cost as is_complete
     from metric_days as days
     left join costs on days.usage_date = costs.usage_date and days.metric = costs.metric
     left join counted on days.usage_date = counted.usage_date and days.metric = counted.metric

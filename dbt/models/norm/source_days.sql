@@ -1,21 +1,11 @@
--- One row per day on which we expect a vendor within a source, over the window and the two months before.
+-- One row per day on which we expect a vendor within a source, and whether the ledger has that day.
 {{ config(materialized='ephemeral') }}
 
-with feeds as (
-    {{ literal_rows(
-        build_input('feeds'),
-        {
-            'source': 'string', 'vendor': 'string', 'role': 'string',
-            'first_day': 'date', 'last_day': 'date', 'fees_from': 'date'
-        }
-    ) }}
-),
-
-delivered as (
+with delivered as (
     select
         source, vendor, usage_date,
         max(case when is_final then 1 else 0 end) as final_loads
-    from {{ current_loads(days_before=62) }} as loads
+    from {{ current_loads() }} as loads
     where proves_day
     group by source, vendor, usage_date
 ),
@@ -28,7 +18,7 @@ known as (
         {% if duplicates_are_possible() %}
         union all
         select copies.source, copies.vendor, copies.usage_date, delivered.final_loads
-        from {{ duplicates('drop_day', days_before=62) }} as copies
+        from {{ duplicates('drop_day') }} as copies
         inner join delivered
             on copies.other_source = delivered.source and copies.vendor = delivered.vendor
             and copies.usage_date = delivered.usage_date
@@ -38,10 +28,7 @@ known as (
 )
 
 select
-    days.day as usage_date, feeds.source, feeds.vendor, feeds.role,
-    case known.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status,
-    days.day >= coalesce(feeds.fees_from, days.day) as has_fees
-from {{ window_days(days_before=62) }} as days
-cross join feeds
-left join known on feeds.source = known.source and feeds.vendor = known.vendor and days.day = known.usage_date
-where days.day >= feeds.first_day and days.day <= coalesce(feeds.last_day, days.day)
+    days.usage_date, days.source, days.vendor, days.role, days.fees_from,
+    case known.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status
+from {{ expected_days() }} as days
+left join known on days.source = known.source and days.vendor = known.vendor and days.usage_date = known.usage_date

@@ -15,10 +15,10 @@ from billing_assets.warehouse.tables.runs import DAILY_TOTALS
 PREFIX = "Not included:"
 
 
-def describe_left_out(
+def not_included(
     reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], **filters: str
 ) -> list[str]:
-    """`days` are the deliveries behind the total. Of its filters, those on `source` and `vendor` narrow the notes."""
+    """Notes for a total over `window` from the sources in `days`. Of the filters, `source` and `vendor` apply."""
     dropped = [
         row
         for row in _read_dropped(reader, project)
@@ -46,7 +46,7 @@ def _unreported(project: Project, names: set[str]) -> list[str]:
 
 
 def _removed_sources(reader: Reader, project: Project, window: Window, dropped: Sequence[Row]) -> list[str]:
-    """A day is no loss if another source of its vendor took it up afterwards: a renamed source, or a copy."""
+    """Cost from sources that were removed, unless another source of the same vendor has since delivered the day."""
     rows = [row for row in dropped if row["usage_date"] in window]
     if not rows:
         return []
@@ -82,7 +82,7 @@ def _describe(rows: Sequence[Row]) -> str:
 
 
 def _read_dropped(reader: Reader, project: Project) -> list[Row]:
-    """What each day last cost, of those that were built once and that the settings now exclude."""
+    """The last known cost of days that were once built, but whose source or date the settings now exclude."""
     rows = reader.query(
         f"select source, vendor, usage_date, cost_usd, recorded_at from {reader.table(DAILY_TOTALS)} "
         f"where source not in ({_source_names(reader, project)}) or usage_date < @start_date "
