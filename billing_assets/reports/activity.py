@@ -1,10 +1,10 @@
 """What the pipeline has done: which days each source has, its runs and its alerts."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from itertools import groupby
 
-from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
+from billing_assets.analysis.completeness.days import DayStatus, SourceDay, describe_gaps, source_days
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import NothingBuiltError
 from billing_assets.core.tracks import Track
@@ -16,33 +16,33 @@ from billing_assets.warehouse.tables.runs import BUILT_DAYS, PIPELINE_RUNS
 
 MOST_ROWS = 200
 
-_DAYS = (
+DAY_COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor"),
-    Column("status", "Status"),
-    Column("first_day", "From"),
-    Column("last_day", "Through"),
+    Column("status", "Status", type=DayStatus),
+    Column("first_day", "From", type=date),
+    Column("last_day", "Through", type=date),
     Column("days", "Days", "number"),
 )
-_RUNS = (
+RUN_COLUMNS = (
     Column("recorded_at", "Time (UTC)", "time"),
     Column("run_id", "Run", in_table=False),
     Column("stage", "Stage"),
     Column("source", "Of"),
     Column("status", "Status"),
-    Column("first_day", "From"),
-    Column("last_day", "Through"),
-    Column("error", "Error"),
+    Column("first_day", "From", type=date, nullable=True),
+    Column("last_day", "Through", type=date, nullable=True),
+    Column("error", "Error", nullable=True),
 )
-_ALERTS = (
+ALERT_COLUMNS = (
     Column("raised_at", "Raised (UTC)", "time"),
     Column("alert_key", "Key", in_table=False),
     Column("title", "Alert"),
-    Column("page", "Page", in_table=False),
-    Column("channel", "Channel"),
+    Column("page", "Page", in_table=False, nullable=True, description="The dashboard path that explains it."),
+    Column("channel", "Channel", nullable=True),
     Column("status", "Status"),
-    Column("attempted_at", "Last attempt (UTC)", "time", in_table=False),
-    Column("error", "Error"),
+    Column("attempted_at", "Last attempt (UTC)", "time", in_table=False, nullable=True),
+    Column("error", "Error", nullable=True),
 )
 
 
@@ -51,10 +51,10 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     runs = _runs(reader, window)
     failures = [row for row in runs if row["status"] == "failed"]
     sections = [
-        Section("runs", "Recent runs", _RUNS, runs[:MOST_ROWS], "Nothing ran on these days."),
-        Section("failures", "Errors", _RUNS, failures, "No run failed on these days."),
-        Section("alerts", "Alerts", _ALERTS, _alerts(reader, window), "No alert was raised on these days."),
-        Section("days", "Days by source", _DAYS, _stretches(days), "No source is configured."),
+        Section("runs", "Recent runs", RUN_COLUMNS, runs[:MOST_ROWS], "Nothing ran on these days."),
+        Section("failures", "Errors", RUN_COLUMNS, failures, "No run failed on these days."),
+        Section("alerts", "Alerts", ALERT_COLUMNS, _alerts(reader, window), "No alert was raised on these days."),
+        Section("days", "Days by source", DAY_COLUMNS, _stretches(days), "No source is configured."),
     ]
     return Report(window, sections, describe_gaps(days))
 
@@ -83,7 +83,7 @@ def _stretches(days: Sequence[SourceDay]) -> list[Row]:
 
 def _runs(reader: Reader, window: Window) -> list[Row]:
     """Each step as it last stood. Failures are counted apart, so that hourly successes can't push them out."""
-    columns = ", ".join(column.key for column in _RUNS)
+    columns = ", ".join(column.key for column in RUN_COLUMNS)
     return reader.query(
         f"""
         select {columns} from (

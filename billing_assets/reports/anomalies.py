@@ -1,10 +1,12 @@
 """`billing report anomalies` and `billing incidents`."""
 
 from collections.abc import Iterable
+from datetime import date
+from decimal import Decimal
 
-from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.incident import Incident, Status
 from billing_assets.alerts.incidents.record import read_incidents
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
@@ -13,27 +15,30 @@ from billing_assets.warehouse.interface import Reader
 from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 _ID = Column("incident_id", "Incident")
-_DAY_COLUMNS = (
-    Column("usage_date", "Day"),
+DAY_COLUMNS = (
+    Column("usage_date", "Day", type=date),
     Column("vendor", "Vendor"),
-    Column("env", "Env"),
+    Column("env", "Env", nullable=True),
     Column("kind", "Kind"),
-    Column("expected_usd", "Expected", "money"),
+    Column("expected_usd", "Expected", "money", description="For one day, before credits."),
     Column("actual_usd", "Actual", "money"),
-    Column("z_score", "z", "number"),
-    Column("status", "Status"),
+    Column("z_score", "z", "number", type=Decimal, nullable=True),
+    Column("status", "Status", type=TotalStatus),
     _ID,
 )
-_INCIDENT_COLUMNS = (
+INCIDENT_COLUMNS = (
     _ID,
-    Column("status", "Status"),
-    Column("first_day", "From"),
-    Column("last_day", "Through"),
+    Column("status", "Status", type=Status),
+    Column("first_day", "From", type=date),
+    Column("last_day", "Through", type=date),
     Column("title", "What"),
-    Column("excess_usd", "Excess", "change"),
-    Column("monthly_impact_usd", "A month", "change"),
-    *(Column(name, name, in_table=False) for name in ("detector", "kind", "vendor", "env", "details", "page")),
-    Column("expected_usd", "Expected", "money", in_table=False),
+    Column("excess_usd", "Excess", "change", description="Summed over its days."),
+    Column("monthly_impact_usd", "A month", "change", nullable=True, description="Null for a single event."),
+    *(Column(name, name, in_table=False) for name in ("detector", "kind", "vendor")),
+    Column("env", "env", in_table=False, nullable=True),
+    Column("details", "details", in_table=False),
+    Column("page", "page", in_table=False, nullable=True, description="The dashboard path that explains it."),
+    Column("expected_usd", "Expected", "money", in_table=False, description="For one day, before credits."),
     Column("actual_usd", "Actual", "money", in_table=False),
 )
 _GROSS = "Amounts are before credits."
@@ -49,7 +54,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)
     ]
     sections = [
-        Section("anomalies", f"Days out of band, {window}", _DAY_COLUMNS, rows, "None."),
+        Section("anomalies", f"Days out of band, {window}", DAY_COLUMNS, rows, "None."),
         _incident_section("Incidents", incidents),
     ]
     return Report(window, sections, [_GROSS, *describe_gaps(cost_days(reader, project, window))])
@@ -68,4 +73,4 @@ def _incident_section(title: str, incidents: Iterable[Incident]) -> Section:
         vars(each) | {"incident_id": each.id, "status": each.status, "details": " ".join(each.lines)}
         for each in incidents
     ]
-    return Section("incidents", title, _INCIDENT_COLUMNS, rows, "None.")
+    return Section("incidents", title, INCIDENT_COLUMNS, rows, "None.")

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
-from billing_assets.core.cost_model import GROUPABLE, REPORTED_MEASURES, smallest_table
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.core.cost_model import GROUPABLE, REPORTED_MEASURES, dimension, smallest_table
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
@@ -30,11 +31,24 @@ COST_COLUMNS = (
             "money",
             blank="unknown" if measure.name == "cost_usd" else "",
             in_table=measure.in_table,
+            nullable=True,
+            description=measure.description,
         )
         for measure in REPORTED_MEASURES
     ),
-    Column("status", "Status"),
+    Column(
+        "status",
+        "Status",
+        type=TotalStatus,
+        description="Unfinished: days are still arriving. Incomplete: a source lacks days.",
+    ),
 )
+
+
+def group_column(key: str) -> Column:
+    """The column for `usage_date`, `month` or a dimension."""
+    label = {"usage_date": "Day", "month": "Month"}.get(key) or dimension(key).label
+    return Column(key, label, blank="(none)", type=date if key == "usage_date" else str)
 
 
 @dataclass(frozen=True)
@@ -51,6 +65,19 @@ class Costs:
     def regrouped(self, group_by: Sequence[str]) -> "Costs":
         """Sum to a coarser grouping, without another query."""
         return _with_status(self.rows, self.days, group_by)
+
+    def with_gaps(self, group_by: Sequence[str]) -> "Costs":
+        """Add a row for each period, source or vendor that is not complete, and has no cost rows to say so."""
+        keys = [name for name in group_by if name in _FEED_KEYS]
+        shown = set(_keys(self.rows, itemgetter, keys))
+        unknown = dict.fromkeys((*group_by, *_SUMS))
+        feeds = _with_status([], self.days, keys).rows
+        gaps = [
+            unknown | row
+            for key, row in zip(_keys(feeds, itemgetter, keys), feeds, strict=True)
+            if row["status"] != "complete" and key not in shown
+        ]
+        return Costs(_in_order([*self.rows, *gaps], group_by), self.days)
 
     def keeping(self, values: Sequence[str], group_by: Sequence[str]) -> "Costs":
         """Merge the last dimension's values that are not in `values` into one group, None, with their worst status."""
@@ -125,13 +152,17 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
     named = list(groups.values())
     for key, row in zip(_keys(named, itemgetter, feed_keys), named, strict=True):
         row["status"] = statuses.get(key, "complete")
-    # Sorts are stable, so the last one leads: by period, then the dearest first, then by name.
+    return Costs(_in_order(named, group_by), days)
+
+
+def _in_order(rows: list[Row], group_by: Sequence[str]) -> list[Row]:
+    # Sorts are stable, so the last one leads: by period, then the costliest first, then by name.
     for name in reversed(group_by):
-        named.sort(key=lambda row: str(row[name]))
-    named.sort(key=lambda row: row["cost_usd"] or 0, reverse=True)
+        rows.sort(key=lambda row: str(row[name]))
+    rows.sort(key=lambda row: row["cost_usd"] or 0, reverse=True)
     if periods := [name for name in group_by if name in _PERIODS]:
-        named.sort(key=itemgetter(*periods))
-    return Costs(named, days)
+        rows.sort(key=itemgetter(*periods))
+    return rows
 
 
 def _keys(items: Sequence[Any], getter: Callable[[str], Any], names: Sequence[str]) -> Iterable[tuple[Any, ...]]:

@@ -21,38 +21,39 @@ from billing_assets.warehouse.interface import Reader, Row
 FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
 
 _ITEM = (
-    Column("vendor", "Vendor"),
-    Column("service", "Service"),
-    Column("sku", "SKU"),
-    Column("project", "Project", in_table=False),
-    Column("env", "Env"),
-    Column("app", "App"),
-    Column("charge_category", "Charge", in_table=False),
+    Column("vendor", "Vendor", nullable=True),
+    Column("service", "Service", nullable=True),
+    Column("sku", "SKU", nullable=True),
+    Column("project", "Project", in_table=False, nullable=True),
+    Column("env", "Env", nullable=True),
+    Column("app", "App", nullable=True),
+    Column("charge_category", "Charge", in_table=False, nullable=True),
 )
-_KIND = Column("kind", "Kind")
+_KIND = Column("kind", "Kind", description="changed, new, vanished, or rest for the row that sums the smaller ones.")
 _CHANGE = (
     Column("before_usd", "Before", "money"),
     Column("after_usd", "After", "money"),
     Column("change_usd", "Change", "change"),
 )
 _CAUSES = (
-    Column("volume_usd", "Volume", "change"),
+    Column("volume_usd", "Volume", "change", description="The change in quantity, at the old price."),
     Column("price_usd", "Price", "change"),
-    Column("other_usd", "Other", "change"),
-    Column("is_estimated", "Estimated", in_table=False),
+    Column("other_usd", "Other", "change", description="Credits, and charges without a quantity."),
+    Column("is_estimated", "Estimated", in_table=False, type=bool),
     Column("basis", "Basis"),
 )
-_DRIVERS = (
+DRIVER_COLUMNS = (
     *_ITEM,
-    Column("resource_id", "Mostly", in_table=False),
+    Column("resource_id", "Mostly", in_table=False, nullable=True, description="The resource that changed most."),
     _KIND,
-    Column("usage_unit", "Unit", in_table=False),
-    Column("before_quantity", "Quantity before", "number", in_table=False),
-    Column("after_quantity", "Quantity after", "number", in_table=False),
+    Column("usage_unit", "Unit", in_table=False, nullable=True),
+    Column("before_quantity", "Quantity before", "number", in_table=False, type=Decimal, nullable=True),
+    Column("after_quantity", "Quantity after", "number", in_table=False, type=Decimal, nullable=True),
     *_CHANGE,
     *_CAUSES,
 )
-_LEFT_OUT = (
+TOTAL_COLUMNS = (*_CHANGE, *_CAUSES)
+LEFT_OUT_COLUMNS = (
     Column("source", "Source"),
     Column("reason", "Why"),
     Column("before_days", "Days before"),
@@ -114,8 +115,8 @@ def build(
         nothing = "No cost matches in either period."
     subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
     sections = [
-        Section("drivers", f"What changed, {subject}", _DRIVERS, _with_basis(_top(drivers, most)), nothing),
-        Section("totals", "In all, on the days compared", (*_CHANGE, *_CAUSES), totals, nothing),
+        Section("drivers", f"What changed, {subject}", DRIVER_COLUMNS, _with_basis(_top(drivers, most)), nothing),
+        Section("totals", "In all, on the days compared", TOTAL_COLUMNS, totals, nothing),
         Section(
             "new_and_vanished",
             "New and vanished" + (f", the largest {most}" if len(appeared) > most else ""),
@@ -123,7 +124,7 @@ def build(
             appeared[:most],
             "None.",
         ),
-        Section("left_out", "Not compared", _LEFT_OUT, not_compared, "Nothing."),
+        Section("left_out", "Not compared", LEFT_OUT_COLUMNS, not_compared, "Nothing."),
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     if lost:
@@ -147,7 +148,7 @@ def _top(drivers: Sequence[Row], most: int) -> list[Row]:
             rest.append(row)
     if not shown or not rest:
         return shown
-    blank = dict.fromkeys(column.key for column in _DRIVERS)
+    blank = dict.fromkeys(column.key for column in DRIVER_COLUMNS)
     return [*shown, blank | add_up(rest) | {"service": f"{len(rest):,} more", "kind": "rest"}]
 
 

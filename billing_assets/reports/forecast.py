@@ -1,8 +1,9 @@
 """`billing report forecast`: the month of the window's last day, as it stands on that day."""
 
 from collections.abc import Sequence
+from datetime import date
 
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps, worst_status
+from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, worst_status
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
@@ -16,23 +17,35 @@ from billing_assets.warehouse.tables.schema import Table
 
 _SHORT_HISTORY_DAYS = 14
 
-_AS_OF = Column("as_of_date", "As of", in_table=False)
+_AS_OF = Column("as_of_date", "As of", in_table=False, type=date)
 _AMOUNTS = (
     Column("mtd_cost_usd", "So far", "money", blank="unknown"),
-    Column("estimated_cost_usd", "Of which estimated", "money"),
-    Column("forecast_usd", "Forecast", "money", blank="unknown"),
-    Column("forecast_low_usd", "Low", "money"),
-    Column("forecast_high_usd", "High", "money"),
+    Column(
+        "estimated_cost_usd",
+        "Of which estimated",
+        "money",
+        nullable=True,
+        description="The part of `mtd_cost_usd` that is an estimate.",
+    ),
+    Column(
+        "forecast_usd",
+        "Forecast",
+        "money",
+        blank="unknown",
+        description="Null until there is a finished day to forecast from.",
+    ),
+    Column("forecast_low_usd", "Low", "money", nullable=True),
+    Column("forecast_high_usd", "High", "money", nullable=True),
 )
 _VENDOR_AMOUNTS = (
     *_AMOUNTS,
-    Column("linear_forecast_usd", "Linear", "money"),
-    Column("daily_usage_usd", "Usage a day", "money", in_table=False),
-    Column("fees_to_come_usd", "Fees to come", "money", in_table=False),
+    Column("linear_forecast_usd", "Linear", "money", nullable=True),
+    Column("daily_usage_usd", "Usage a day", "money", in_table=False, nullable=True),
+    Column("fees_to_come_usd", "Fees to come", "money", in_table=False, nullable=True),
 )
 _MISSING = Column("missing_days", "Missing days", "number", in_table=False)
-_STATUS = Column("status", "Status")
-_VENDOR_COLUMNS = (
+_STATUS = Column("status", "Status", type=TotalStatus)
+VENDOR_COLUMNS = (
     _AS_OF,
     Column("vendor", "Vendor"),
     *_VENDOR_AMOUNTS,
@@ -41,14 +54,15 @@ _VENDOR_COLUMNS = (
     Column("history_days", "Days of history", "number", in_table=False),
     _STATUS,
 )
-_BUDGET_COLUMNS = (
+BUDGET_COLUMNS = (
     _AS_OF,
     Column("budget", "Budget"),
     Column("monthly_usd", "Limit", "money"),
     *_AMOUNTS,
     _MISSING,
-    _STATUS,
+    Column("status", "Status", description="ok, incomplete, forecast_over, over or unknown."),
 )
+TOTAL_COLUMNS = (_AS_OF, *_VENDOR_AMOUNTS, _STATUS)
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -66,12 +80,12 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section(
             "forecast",
             f"Forecast for {as_of:%Y-%m}, as of {as_of}",
-            _VENDOR_COLUMNS,
+            VENDOR_COLUMNS,
             vendors,
             "Nothing is built for this month yet.",
         ),
-        Section("total", "In all", (_AS_OF, *_VENDOR_AMOUNTS, _STATUS), [_total(vendors)] if vendors else []),
-        Section("budgets", "Budgets", _BUDGET_COLUMNS, budgets, "No budget was checked in this month."),
+        Section("total", "In all", TOTAL_COLUMNS, [_total(vendors)] if vendors else []),
+        Section("budgets", "Budgets", BUDGET_COLUMNS, budgets, "No budget was checked in this month."),
     ]
     notes = describe_gaps(days)
     if month.start.day != 1:

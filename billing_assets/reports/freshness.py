@@ -1,5 +1,7 @@
 """`billing report freshness`."""
 
+from datetime import date
+
 from billing_assets.analysis.completeness.days import list_days
 from billing_assets.checks.freshness import read_freshness
 from billing_assets.core.days import Window
@@ -11,12 +13,12 @@ from billing_assets.warehouse.interface import Reader
 COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor"),
-    Column("status", "Status"),
-    Column("first_usage_date", "From", blank="never"),
-    Column("latest_usage_date", "Through", blank="never"),
-    Column("expected_usage_date", "Due through"),
+    Column("status", "Status", description="fresh, stale, has_gaps, never_loaded or failing."),
+    Column("first_usage_date", "From", blank="never", type=date),
+    Column("latest_usage_date", "Through", blank="never", type=date),
+    Column("expected_usage_date", "Due through", type=date),
     Column("missing", "Missing"),
-    Column("error", "Last error"),
+    Column("error", "Last error", nullable=True),
 )
 
 

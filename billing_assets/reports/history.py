@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from billing_assets.core import cost_model
+from billing_assets.core.cost_model import TAXONOMY
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
+from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by, group_column
 from billing_assets.reports.not_included import not_included
-from billing_assets.reports.report import Column, Report, Section
+from billing_assets.reports.report import Report, Section
 from billing_assets.warehouse.interface import Reader
 
 Period = Literal["day", "month", "all"]
@@ -18,11 +18,11 @@ MOST_SERIES = 8
 
 _PERIOD_KEYS: Mapping[Period, list[str]] = {"day": ["usage_date"], "month": ["month"], "all": []}
 # Few enough to read period by period in one query. Of any other dimension, the largest values are found first.
-_FEW_VALUES = ("vendor", *cost_model.TAXONOMY)
+_FEW_VALUES = ("vendor", *TAXONOMY)
 
 
 def label(name: str) -> str:
-    return {"usage_date": "Day", "month": "Month"}.get(name) or cost_model.dimension(name).label
+    return group_column(name).label
 
 
 def series(
@@ -32,10 +32,14 @@ def series(
     period: Period,
     group_by: Sequence[str],
     filters: Mapping[str, str],
+    *,
+    in_full: bool = False,
 ) -> Report:
+    """Cost by period and any dimensions. In full, there is no limit on rows, and every gap has a row of its own."""
     keys = [*_PERIOD_KEYS[period], *group_by]
-    costs = cost_by(reader, project, window, keys, filters, most_rows=MOST_ROWS)
-    sections = [_section("costs", "Cost", keys, costs), _section("total", "In all", [], costs.regrouped([]))]
+    costs = cost_by(reader, project, window, keys, filters, most_rows=None if in_full else MOST_ROWS)
+    shown = costs.with_gaps(keys) if in_full else costs
+    sections = [_section("costs", "Cost", keys, shown), _section("total", "In all", [], costs.regrouped([]))]
     notes = costs.notes
     if filters and not any(row["cost_usd"] or row["gross_cost_usd"] for row in costs.rows):
         # A mistyped name would otherwise read as something that is free.
@@ -74,5 +78,5 @@ def _largest(totals: Costs, dimension: str) -> list[str]:
 
 
 def _section(key: str, title: str, group_by: Sequence[str], costs: Costs) -> Section:
-    columns = [*(Column(name, label(name), blank="(none)") for name in group_by), *COST_COLUMNS]
+    columns = [*map(group_column, group_by), *COST_COLUMNS]
     return Section(key, title, columns, costs.rows, "No cost matches on these days.")

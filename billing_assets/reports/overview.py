@@ -20,16 +20,32 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _ITEM = ("source", "vendor", "charge_category")
 _CHANGE = (
-    Column("before_usd", "Last month, same days", "money", blank="unknown", in_table=False),
-    Column("after_usd", "This month, same days", "money", blank="unknown", in_table=False),
+    Column(
+        "before_usd",
+        "Last month, same days",
+        "money",
+        blank="unknown",
+        in_table=False,
+        description="Last month, on the days that each source finished in both months.",
+    ),
+    Column(
+        "after_usd",
+        "This month, same days",
+        "money",
+        blank="unknown",
+        in_table=False,
+        description="This month, on those days.",
+    ),
     Column("change_usd", "Change", "change", blank="unknown"),
-    Column("change_share", "Change, as a share", "share", in_table=False),
-    Column("days_compared", "Days compared", "number"),
+    Column("change_share", "Change, as a share", "share", in_table=False, nullable=True),
+    Column("days_compared", "Days compared", "number", description="The fewest for any source."),
 )
 _UNATTRIBUTED = (
     Column("unattributed_cost_usd", "Unattributed", "money", blank="unknown"),
-    Column("unattributed_share", "Share", "share", blank="unknown"),
+    Column("unattributed_share", "Share", "share", blank="unknown", description="By absolute gross cost."),
 )
+TOTAL_COLUMNS = (*COST_COLUMNS, *_CHANGE, *_UNATTRIBUTED)
+VENDOR_COLUMNS = (Column("vendor", "Vendor"), *COST_COLUMNS, *_CHANGE)
 _DAYS = (Column("usage_date", "Day"), *COST_COLUMNS, Column("mtd_cost_usd", "Month to date", "money", blank="unknown"))
 
 
@@ -59,8 +75,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     vendors = [row | change(row["vendor"]) for row in by_vendor]
     targets = cost_by(reader, project, so_far & project.history, ["app", "env"])
     sections = [
-        Section("total", "Month to date", (*COST_COLUMNS, *_CHANGE, *_UNATTRIBUTED), total),
-        Section("vendors", "By vendor", (Column("vendor", "Vendor"), *COST_COLUMNS, *_CHANGE), vendors),
+        Section("total", "Month to date", TOTAL_COLUMNS, total),
+        Section("vendors", "By vendor", VENDOR_COLUMNS, vendors),
         Section("apps", "By app", (Column("app", "App"), *COST_COLUMNS), targets.regrouped(["app"]).rows),
         Section("envs", "By environment", (Column("env", "Env"), *COST_COLUMNS), targets.regrouped(["env"]).rows),
         Section("days", "This month", _DAYS, _running(month)),

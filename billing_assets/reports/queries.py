@@ -33,30 +33,34 @@ _USE = (
         for kind in ("cached", "failed", "reserved", "unknown")
     ),
     Column("bytes_per_run", "Per billed run", "bytes"),
-    Column("bytes_billed", "Bytes billed", "bytes", in_table=False),
-    Column("cost_usd", "Cost", "money", blank="unknown"),
-    Column("share", "Share", "share"),
+    Column("bytes_billed", "Bytes billed", "bytes", in_table=False, nullable=True),
+    Column("cost_usd", "Cost", "money", blank="unknown", description="An estimate at list price. Null is unknown."),
+    Column("share", "Share", "share", nullable=True),
 )
-_SHAPES = (
+SHAPE_COLUMNS = (
     Column("query_id", "Query"),
     Column("owner", "Owner"),
     *_USE,
     Column("summary", "SQL"),
-    *(
-        Column(key, key, in_table=False)
-        for key in ("owner_kind", "project", "statement_type", "table_ids", "query_text")
-    ),
+    *(Column(key, key, in_table=False) for key in ("owner_kind", "project", "statement_type", "table_ids")),
+    Column("query_text", "query_text", in_table=False, nullable=True, description="With its literals removed."),
     Column("reserved_bytes", "Bytes on a reservation", "bytes", in_table=False),
 )
 _OWNERS = (Column("owner", "Owner"), Column("owner_kind", "Kind"), *_USE)
 _TABLES = (Column("table_id", "Table", blank="(none recorded)"), *_USE)
-_ADVICE = (
+ADVICE_COLUMNS = (
     Column("query_id", "Query"),
     Column("kind", "Finding", in_table=False),
     Column("lever", "Lever"),
-    Column("table_id", "Table", in_table=False),
+    Column("table_id", "Table", in_table=False, nullable=True),
     Column("advice", "Advice"),
-    Column("saving_usd", "Est. saving a month", "money"),
+    Column(
+        "saving_usd",
+        "Est. saving a month",
+        "money",
+        nullable=True,
+        description="Estimated, a month. Savings overlap, so do not add them up.",
+    ),
     *(Column(key, key.title(), in_table=False) for key in ("evidence", "change", "assumption")),
 )
 
@@ -76,10 +80,10 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         advice, advice_notes = _advise(reader, project, window, shapes, len(paced))
         notes = [*_gap_notes(project, window, loaded), *_cost_notes(shapes, len(known)), *advice_notes]
     sections = [
-        Section("queries", f"BigQuery queries, {window}", _SHAPES, shapes, "No queries."),
+        Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, shapes, "No queries."),
         Section("owners", "By owner", _OWNERS, by_owner(shapes)),
         Section("tables", "By table (a query's cost is split evenly among its tables)", _TABLES, by_table(shapes)),
-        Section("advice", "Advice, in the order to try it", _ADVICE, advice, "None."),
+        Section("advice", "Advice, in the order to try it", ADVICE_COLUMNS, advice, "None."),
     ]
     return Report(window, sections, notes)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
 from billing_assets.analysis.vendor_figures import Comparison, compare_figures
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
@@ -21,38 +21,40 @@ DEFAULT_DAYS = 45
 
 _MAKE_UP = (
     Column("cost_usd", "Our total", "money", blank="unknown"),
-    Column("billed_usd", "Billed", "money"),
-    Column("estimated_usd", "Estimated", "money"),
-    Column("tax_usd", "Tax", "money"),
-    Column("credits_usd", "Credits", "money"),
-    Column("complete_through", "Complete through", blank="none"),
-    Column("status", "Status"),
+    Column("billed_usd", "Billed", "money", nullable=True),
+    Column("estimated_usd", "Estimated", "money", nullable=True),
+    Column("tax_usd", "Tax", "money", nullable=True),
+    Column("credits_usd", "Credits", "money", nullable=True),
+    Column("complete_through", "Complete through", blank="none", type=date),
+    Column("status", "Status", type=TotalStatus),
 )
-_MONTHS = (
+MONTH_COLUMNS = (
     Column("vendor", "Vendor"),
     Column("month", "Invoice month"),
     *_MAKE_UP,
-    Column("vendor_usd", "Invoice", "money", blank="unknown"),
-    Column("gap_usd", "Gap", "change"),
+    Column(
+        "vendor_usd", "Invoice", "money", blank="unknown", description="The invoice's total, if the settings give it."
+    ),
+    Column("gap_usd", "Gap", "change", nullable=True),
 )
-_CYCLES = (
+CYCLE_COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor", in_table=False),
     Column("period", "Period"),
     *(replace(column, in_table=column.key in ("cost_usd", "status")) for column in _MAKE_UP),
     Column("measure", "Compared"),
-    Column("ours", "Ours", "number"),
-    Column("theirs", "Vendor's", "number"),
-    Column("gap", "Gap", "number", blank="unknown"),
+    Column("ours", "Ours", "number", type=Decimal, nullable=True),
+    Column("theirs", "Vendor's", "number", type=Decimal, nullable=True),
+    Column("gap", "Gap", "number", blank="unknown", type=Decimal),
     Column("as_of", "As of"),
     Column("origin", "From", in_table=False),
 )
-_RESTATED = (
+RESTATED_COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor"),
-    Column("usage_date", "Day"),
-    Column("previous_usd", "Was", "money"),
-    Column("cost_usd", "Became", "money"),
+    Column("usage_date", "Day", type=date),
+    Column("previous_usd", "Was", "money", nullable=True),
+    Column("cost_usd", "Became", "money", nullable=True),
     Column("change_usd", "Change", "change"),
     Column("recorded_at", "Seen (UTC)", "time"),
 )
@@ -70,9 +72,9 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         "order by recorded_at, source, vendor, usage_date, sequence"
     )
     sections = [
-        Section("months", "Totals by invoice month", _MONTHS, _month_rows(reader, project, months, days)),
-        Section("cycles", "Against the vendors' own figures", _CYCLES, cycles, "No vendor has given a figure."),
-        Section("restated", "Past days that changed", _RESTATED, restated, "None."),
+        Section("months", "Totals by invoice month", MONTH_COLUMNS, _month_rows(reader, project, months, days)),
+        Section("cycles", "Against the vendors' own figures", CYCLE_COLUMNS, cycles, "No vendor has given a figure."),
+        Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None."),
     ]
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if not project.settings.invoices:

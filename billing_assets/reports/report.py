@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -13,10 +13,21 @@ from billing_assets.core.money import dollars, plain
 from billing_assets.core.sizes import show_bytes
 
 Kind = Literal["text", "money", "change", "share", "number", "bytes", "time"]
+_USUAL_TYPES: dict[Kind, type] = {
+    "text": str,
+    "money": Decimal,
+    "change": Decimal,
+    "share": Decimal,
+    "number": int,
+    "bytes": int,
+    "time": datetime,
+}
 
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a report. The CLI, CSV, the dashboard and the API's schema all take it from here."""
+
     key: str
     label: str
     kind: Kind = "text"
@@ -24,6 +35,16 @@ class Column:
     """What people see in place of None."""
     in_table: bool = True
     """False for detail that only JSON and CSV carry."""
+    type: Any = None
+    """The values' Python type, where it is not the usual one for `kind`."""
+    nullable: bool = False
+    """Whether a value can be None. A column with `blank` text always can."""
+    description: str | None = None
+    """For the API's reference."""
+
+    @property
+    def value_type(self) -> Any:
+        return self.type or _USUAL_TYPES[self.kind]
 
     def show(self, value: Any) -> str:
         if value is None:

@@ -1,6 +1,6 @@
 """`billing report top-drivers`."""
 
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, total_status
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
@@ -10,15 +10,21 @@ from billing_assets.warehouse.interface import Reader
 COLUMNS = (
     Column("cost_rank", "#", "number"),
     Column("vendor", "Vendor"),
-    Column("service", "Service"),
+    Column("service", "Service", nullable=True),
     Column("env", "Env"),
     Column("app", "App"),
     Column("cost_usd", "Cost", "money"),
     Column("estimated_cost_usd", "Estimated", "money"),
-    Column("share", "Share", "share"),
+    Column("share", "Share", "share", nullable=True),
     Column("previous_cost_usd", "30 days before", "money", blank="unknown", in_table=False),
-    Column("change_usd", "Change", "change", blank="unknown"),
-    Column("status", "Status"),
+    Column(
+        "change_usd",
+        "Change",
+        "change",
+        blank="unknown",
+        description="Against the 30 days before. Null when either period lacks days.",
+    ),
+    Column("status", "Status", type=TotalStatus),
 )
 _CHANGE_NOTE = "Change is against the 30 days before, over the days that are finished in both."
 

@@ -1,6 +1,7 @@
 """`billing report unit-costs`."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import date
 
 from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
@@ -19,33 +20,47 @@ _RATIO = (
     Column("metric", "Metric"),
     Column("per", "Per", in_table=False),
     Column("cost_usd", "Cost", "money", blank="unknown"),
-    _ESTIMATED,
-    Column("units", "Units", "number", blank="unknown"),
-    Column("cost_per_unit_usd", "Per unit", "money", blank="no value"),
-    Column("is_complete", "Complete", in_table=False),
+    replace(_ESTIMATED, nullable=True),
+    Column("units", "Units", "number", blank="unknown", description="Null when the events are unknown."),
+    Column(
+        "cost_per_unit_usd",
+        "Per unit",
+        "money",
+        blank="no value",
+        description="Null unless cost and events are final and there are units.",
+    ),
+    Column("is_complete", "Complete", in_table=False, type=bool),
 )
 _DAILY = (
-    Column("usage_date", "Day"),
+    Column("usage_date", "Day", type=date),
     *_RATIO,
     Column("cost_status", "Cost is", in_table=False),
     Column("events_status", "Events are", in_table=False),
 )
 _MONTHLY = (
     Column("month", "Month"),
-    Column("as_of_date", "As of", in_table=False),
+    Column("as_of_date", "As of", in_table=False, type=date),
     *_RATIO,
-    Column("days_counted", "Days counted", "number", in_table=False),
+    Column(
+        "days_counted",
+        "Days counted",
+        "number",
+        in_table=False,
+        description="Cost and units both cover only these complete days.",
+    ),
     Column("days_elapsed", "Days so far", "number", in_table=False),
 )
-_MERCHANTS = (
-    Column("merchant_id", "Merchant"),
+MERCHANT_COLUMNS = (
+    Column("merchant_id", "Merchant", description="`unallocated` holds what no merchant drove."),
     Column("cost_usd", "Cost", "money"),
     _ESTIMATED,
-    Column("share", "Share", "share"),
+    Column("share", "Share", "share", nullable=True),
     Column("allocation_method", "Shared by"),
-    Column("is_complete", "Complete", in_table=False),
+    Column("is_complete", "Complete", in_table=False, type=bool),
 )
 _STATUS = Column("status", "Status")
+DAILY_COLUMNS = (*_DAILY, _STATUS)
+MONTHLY_COLUMNS = (*_MONTHLY, Column("days", "Days counted"), _STATUS)
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -79,7 +94,7 @@ def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
             row["status"] = row["status"].replace("missing", "pending")
-    return Section("daily", "Unit costs by day", (*_DAILY, _STATUS), rows, _why_empty(project))
+    return Section("daily", "Unit costs by day", DAILY_COLUMNS, rows, _why_empty(project))
 
 
 def monthly(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
@@ -103,8 +118,7 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
         else:
             has_gap = so_far.start < project.settings.start_date or not missing.isdisjoint(so_far)
             row["status"] = "incomplete" if has_gap else "unfinished"
-    columns = (*_MONTHLY, Column("days", "Days counted"), _STATUS)
-    return Section("monthly", "Unit costs by month", columns, rows, _why_empty(project))
+    return Section("monthly", "Unit costs by month", MONTHLY_COLUMNS, rows, _why_empty(project))
 
 
 def merchants(reader: Reader, project: Project, window: Window) -> Section:
@@ -121,7 +135,7 @@ def merchants(reader: Reader, project: Project, window: Window) -> Section:
     for row in rows:
         row["share"] = row["cost_usd"] / total if total > 0 else None
     rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row["cost_usd"], row["merchant_id"]))
-    return Section("merchants", f"Cost by merchant, {window}", _MERCHANTS, rows, "No cost on these days.")
+    return Section("merchants", f"Cost by merchant, {window}", MERCHANT_COLUMNS, rows, "No cost on these days.")
 
 
 def _merchant_row(merchant: str, parts: list[Row]) -> Row:

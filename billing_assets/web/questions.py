@@ -30,7 +30,8 @@ def _one_of(values: tuple[str, ...]) -> Any:
 
 
 if TYPE_CHECKING:
-    GroupedDimension = ChartedDimension = str
+    GroupedDimension = str
+    ChartedDimension = str
 else:
     GroupedDimension = _one_of(GROUPABLE)
     ChartedDimension = _one_of((*explain.FILTERS, "sku"))

@@ -27,8 +27,8 @@ from billing_assets.reports import (
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Report, Section
 from billing_assets.warehouse.interface import Reader
-from billing_assets.web.api import cost_replies, finding_replies, health_replies
-from billing_assets.web.api.values import Envelope
+from billing_assets.web.api import replies
+from billing_assets.web.api.schema import Envelope
 from billing_assets.web.problems import API_PREFIX
 from billing_assets.web.questions import DailyQuestion, DriversQuestion, Question, TargetQuestion
 from billing_assets.web.reading import Reading, Reply
@@ -56,86 +56,86 @@ router = APIRouter(prefix=API_PREFIX, responses=_RESPONSES, dependencies=[Depend
 Days = Annotated[Question, Query()]
 
 
-@router.get("/daily", response_model=cost_replies.Daily)
+@router.get("/daily", response_model=replies.Daily)
 def daily(request: Request, question: Annotated[DailyQuestion, Query()]) -> Response:
     """Cost by day or month, with any grouping and filters."""
     build = partial(history.series, period=question.period, group_by=question.group_by, filters=question.filters)
     return _send(request, question, build)
 
 
-@router.get("/overview", response_model=cost_replies.Overview)
+@router.get("/overview", response_model=replies.Overview)
 def month_to_date(request: Request, question: Days) -> Response:
     """The month of `to` so far, against the same days of the month before."""
     return _send(request, question, overview.build)
 
 
-@router.get("/top-drivers", response_model=cost_replies.TopDrivers)
+@router.get("/top-drivers", response_model=replies.TopDrivers)
 def drivers(request: Request, question: Annotated[DriversQuestion, Query()]) -> Response:
     """The costliest services in the 30 days that end on `to`."""
     return _send(request, question, partial(top_drivers.build, limit=question.limit))
 
 
-@router.get("/explain", response_model=cost_replies.Explanation)
+@router.get("/explain", response_model=replies.Explanation)
 def explanation(request: Request, question: Annotated[TargetQuestion, Query()]) -> Response:
     """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before."""
     return _send(request, question, partial(_against_default, question.filters))
 
 
-@router.get("/forecast", response_model=finding_replies.Forecast)
+@router.get("/forecast", response_model=replies.Forecast)
 def month_end(request: Request, question: Days) -> Response:
     """Each vendor's month-end forecast with its range, and each budget, as they stood on `to`."""
     return _send(request, question, forecast.build)
 
 
-@router.get("/anomalies", response_model=finding_replies.Anomalies)
+@router.get("/anomalies", response_model=replies.Anomalies)
 def anomalous_days(request: Request, question: Days) -> Response:
     """Days that were out of band, and the incidents that they belong to."""
     return _send(request, question, anomalies.build)
 
 
-@router.get("/unit-economics", response_model=cost_replies.UnitEconomics)
+@router.get("/unit-economics", response_model=replies.UnitEconomics)
 def unit_economics(request: Request, question: Days) -> Response:
     """The next three routes in one reply."""
     return _send(request, question, unit_costs.build)
 
 
-@router.get("/unit-economics/daily", response_model=cost_replies.DailyUnitCosts)
+@router.get("/unit-economics/daily", response_model=replies.DailyUnitCosts)
 def daily_unit_costs(request: Request, question: Days) -> Response:
     """Each unit metric by day."""
     return _send(request, question, partial(_alone, unit_costs.daily))
 
 
-@router.get("/unit-economics/monthly", response_model=cost_replies.MonthlyUnitCosts)
+@router.get("/unit-economics/monthly", response_model=replies.MonthlyUnitCosts)
 def monthly_unit_costs(request: Request, question: Days) -> Response:
     """Each unit metric for each month that the days touch."""
     return _send(request, question, partial(_alone, unit_costs.monthly))
 
 
-@router.get("/unit-economics/merchants", response_model=cost_replies.MerchantCosts)
+@router.get("/unit-economics/merchants", response_model=replies.MerchantCosts)
 def merchant_costs(request: Request, question: Days) -> Response:
     """Each merchant's share of cost, largest first. The rows sum to the bill."""
     return _send(request, question, partial(_alone, unit_costs.merchants))
 
 
-@router.get("/queries", response_model=finding_replies.Queries)
+@router.get("/queries", response_model=replies.Queries)
 def query_costs(request: Request, question: Days) -> Response:
     """The costliest BigQuery query shapes, with advice. They explain the bill's BigQuery line and don't add to it."""
     return _send(request, question, queries.build)
 
 
-@router.get("/freshness", response_model=health_replies.Freshness)
+@router.get("/freshness", response_model=replies.Freshness)
 def source_freshness(request: Request, question: Days) -> Response:
     """How current each source is now, whatever days are asked for."""
     return _send(request, question, freshness.build)
 
 
-@router.get("/activity", response_model=health_replies.Activity)
+@router.get("/activity", response_model=replies.Activity)
 def pipeline_activity(request: Request, question: Days) -> Response:
     """Runs, errors, alerts, and which source has which days."""
     return _send(request, question, activity.build)
 
 
-@router.get("/reconciliation", response_model=health_replies.Reconciliation)
+@router.get("/reconciliation", response_model=replies.Reconciliation)
 def reconciled(request: Request, question: Days) -> Response:
     """Our totals beside the vendors' own, and past days that changed."""
     return _send(request, question, reconciliation.build)
@@ -154,8 +154,8 @@ def _alone(
 
 
 def _send(request: Request, question: Question, build: Callable[[Reader, Project, Window], Report]) -> Response:
-    replies: Replies = request.app.state.replies
-    return replies.answer(request, question, partial(_reply, question, build, request.scope["route"].response_model))
+    cached: Replies = request.app.state.replies
+    return cached.answer(request, question, partial(_reply, question, build, request.scope["route"].response_model))
 
 
 def _reply(

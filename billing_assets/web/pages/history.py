@@ -33,7 +33,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     incidents = [each for each in read_incidents(reading.reader) if _concerns(each, window, filters)]
     chart = _chart(trend, question, dimension, drill)
     if question.period == "day":
-        for day in {each.first_day for each in incidents if each.first_day in window}:
+        for day in sorted({each.first_day for each in incidents if each.first_day in window}):
             chart.mark(day, "incident ")
     baseline = explain.default_baseline(window)
     return {

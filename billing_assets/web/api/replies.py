@@ -1,0 +1,131 @@
+"""Which sections of its report each route sends. `rows` is the first one.
+
+A column that is added to a report is added to the reply, unless `without` names it.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import create_model
+
+from billing_assets.core.cost_model import GROUPABLE
+from billing_assets.reports import (
+    activity,
+    anomalies,
+    explain,
+    forecast,
+    freshness,
+    overview,
+    queries,
+    reconciliation,
+    top_drivers,
+    unit_costs,
+)
+from billing_assets.reports.costs import COST_COLUMNS, group_column
+from billing_assets.web.api.schema import Envelope, described, rows_of
+
+
+def _reply(name: str, **sections: Any) -> type[Envelope]:
+    # Worker processes are sent the class by its module and name.
+    return create_model(name, __base__=Envelope, __module__=__name__, **sections)
+
+
+_WHEN_PRESENT = {
+    "usage_date": "Present when `period` is day.",
+    "month": "Present when `period` is month.",
+    GROUPABLE[0]: "This and the rest are present when `group_by` names them.",
+}
+_GROUPS = [
+    replace(group_column(key), description=_WHEN_PRESENT.get(key)) for key in ("usage_date", "month", *GROUPABLE)
+]
+Daily = _reply(
+    "Daily",
+    rows=rows_of("GroupedCost", COST_COLUMNS, optional=_GROUPS),
+    total=described(rows_of("Cost", COST_COLUMNS), "One row, unless nothing matches."),
+)
+Overview = _reply(
+    "Overview",
+    rows=rows_of("MonthToDate", overview.TOTAL_COLUMNS),
+    vendors=rows_of("VendorMonthToDate", overview.VENDOR_COLUMNS, order="* vendor"),
+)
+TopDrivers = _reply("TopDrivers", rows=rows_of("Driver", top_drivers.COLUMNS))
+Explanation = _reply(
+    "Explanation",
+    rows=rows_of(
+        "ItemChange",
+        explain.DRIVER_COLUMNS,
+        without="charge_category usage_unit before_quantity after_quantity basis",
+        order="* kind vendor service sku project env app resource_id",
+    ),
+    totals=described(
+        rows_of("Change", explain.TOTAL_COLUMNS, without="basis"), "One row, unless no day can be compared."
+    ),
+    left_out=rows_of("NotCompared", explain.LEFT_OUT_COLUMNS, without="before_usd after_usd"),
+)
+
+_DAILY_UNITS = rows_of(
+    "DailyUnitCost", unit_costs.DAILY_COLUMNS, without="cost_status events_status", order="* usage_date"
+)
+_MONTHLY_UNITS = rows_of(
+    "MonthlyUnitCost", unit_costs.MONTHLY_COLUMNS, without="days_elapsed days", order="* month as_of_date days_counted"
+)
+_MERCHANTS = rows_of("MerchantCost", unit_costs.MERCHANT_COLUMNS)
+DailyUnitCosts = _reply("DailyUnitCosts", rows=_DAILY_UNITS)
+MonthlyUnitCosts = _reply("MonthlyUnitCosts", rows=_MONTHLY_UNITS)
+MerchantCosts = _reply("MerchantCosts", rows=_MERCHANTS)
+UnitEconomics = _reply("UnitEconomics", rows=_DAILY_UNITS, monthly=_MONTHLY_UNITS, merchants=_MERCHANTS)
+
+Forecast = _reply(
+    "Forecast",
+    rows=rows_of(
+        "VendorOutlook",
+        forecast.VENDOR_COLUMNS,
+        without="daily_usage_usd fees_to_come_usd missing_days unfinished_days history_days",
+        order="* vendor",
+    ),
+    total=rows_of("TotalOutlook", forecast.TOTAL_COLUMNS, without="daily_usage_usd fees_to_come_usd"),
+    budgets=rows_of("BudgetOutlook", forecast.BUDGET_COLUMNS, order="* budget monthly_usd missing_days status"),
+)
+Anomalies = _reply(
+    "Anomalies",
+    rows=rows_of("AnomalousDay", anomalies.DAY_COLUMNS, order="incident_id kind * usage_date z_score status"),
+    incidents=rows_of(
+        "Incident",
+        anomalies.INCIDENT_COLUMNS,
+        without="detector",
+        order="incident_id kind vendor env expected_usd actual_usd * excess_usd monthly_impact_usd",
+    ),
+)
+Queries = _reply(
+    "Queries",
+    rows=rows_of(
+        "QueryShape",
+        queries.SHAPE_COLUMNS,
+        without="cached_runs failed_runs reserved_runs unknown_runs bytes_per_run summary owner_kind project "
+        "statement_type table_ids reserved_bytes",
+        order="query_id owner query_text *",
+    ),
+    advice=rows_of("Advice", queries.ADVICE_COLUMNS, without="advice", order="* saving_usd assumption"),
+)
+
+Freshness = _reply("Freshness", rows=rows_of("FeedFreshness", freshness.COLUMNS, without="missing"))
+_STEPS = rows_of("Step", activity.RUN_COLUMNS)
+Activity = _reply(
+    "Activity",
+    rows=described(_STEPS, "The latest steps of runs, newest first."),
+    failures=_STEPS,
+    alerts=rows_of("SentAlert", activity.ALERT_COLUMNS),
+    days=described(
+        rows_of("Stretch", activity.DAY_COLUMNS, without="days"), "Each source's days, in stretches of one status."
+    ),
+)
+Reconciliation = _reply(
+    "Reconciliation",
+    rows=rows_of("InvoiceMonth", reconciliation.MONTH_COLUMNS, without="complete_through"),
+    cycles=rows_of(
+        "Cycle",
+        reconciliation.CYCLE_COLUMNS,
+        without="cost_usd billed_usd estimated_usd tax_usd credits_usd complete_through as_of origin",
+    ),
+    restated=rows_of("Restatement", reconciliation.RESTATED_COLUMNS, without="change_usd"),
+)
