@@ -37,7 +37,7 @@ def rows_of(
     before, after = (part.split() for part in order.split("*"))
     keys = [*before, *(key for key in fields if key not in (*before, *after)), *after]
     row = create_model(name, **{key: fields[key] for key in keys})
-    return list[row]  # type: ignore[valid-type]
+    return list[row]
 
 
 def described(rows: Any, description: str) -> Any:
