@@ -39,7 +39,11 @@ parts as (
     left join shares on costs.usage_date = shares.usage_date and costs.metric = shares.metric
     where
         {{ in_window('costs.usage_date') }}
-        and ({% for name in amounts %}{{ driven_name(name) }} != 0{{ ' or ' if not loop.last }}{% endfor %})
+        and (
+            {% for name in amounts %}
+            {{ 'or' if not loop.first }} {{ driven_name(name) }} != 0
+            {% endfor %}
+        )
 ),
 
 open_days as (
