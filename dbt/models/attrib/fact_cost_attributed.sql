@@ -7,7 +7,7 @@
 with matched as (
     select
         {% for name in targets %}
-        {{ first_rule[name] }} as {{ name }}_position,
+        {{ first_rule.get(name, 'cast(null as int64)') }} as {{ name }}_position,
         {% endfor %}
         {{ carried }}, usage_date, service, {{ amounts | join(', ') }}
     from {{ ref('fact_cost_line_items') }}

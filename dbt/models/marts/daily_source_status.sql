@@ -26,7 +26,7 @@ select
     {% endfor %}
     -- Once a vendor reports its fees, a fixed fee with no last day must be for something else.
     case
-        when days.fees_from is null or days.usage_date >= days.fees_from then 'reported'
+        when days.has_fees then 'reported'
         when typed.has_end or (typed.vendor is not null and days.fees_from = date '9999-12-31') then 'typed'
         else 'unknown'
     end as fees

@@ -29,6 +29,7 @@ known as (
 
 select
     days.usage_date, days.source, days.vendor, days.role, days.fees_from,
-    case known.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status
+    case known.final_loads when 1 then 'final' when 0 then 'unfinished' else 'missing' end as status,
+    days.usage_date >= coalesce(days.fees_from, days.usage_date) as has_fees
 from {{ expected_days() }} as days
 left join known on days.source = known.source and days.vendor = known.vendor and days.usage_date = known.usage_date
