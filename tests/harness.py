@@ -30,7 +30,7 @@ _manifests = {}
 class InProcessDbt(Dbt):
     """Parses once per test process for each engine and set of source types."""
 
-    def __init__(self, project):
+    def __init__(self, project, launcher=None):
         super().__init__(project, self._invoke)
         warehouse = project.settings.warehouse
         self._key = str([warehouse.engine, warehouse.project, project.settings.duckdb_path.name])

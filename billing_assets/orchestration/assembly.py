@@ -25,12 +25,22 @@ def build_definitions(billing: ProjectResource, jobs: Jobs | None = None) -> dg.
         for table in (SNAPSHOTS, *python_tables())
         if asset_key(table.name) not in jobs.built.definition.keys
     ]
-    return dg.Definitions(
-        assets=[*jobs.raw, jobs.built.definition, *records],
-        asset_checks=[jobs.checks],
-        jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
+    rest = dg.Definitions(
+        assets=[jobs.built.definition, *records],
+        jobs=[jobs.build_job],
         schedules=schedules(project, jobs),
         sensors=[planner_sensor(jobs), alert_sensor(jobs)],
+        resources=jobs.built.resources,
+    )
+    return dg.Definitions.merge(definitions_without_dbt(billing, jobs), rest)
+
+
+def definitions_without_dbt(billing: ProjectResource, jobs: Jobs) -> dg.Definitions:
+    """Enough to ingest, check and send alerts, and quick to load."""
+    return dg.Definitions(
+        assets=jobs.raw,
+        asset_checks=[jobs.checks],
+        jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.check_job, jobs.send_job],
         resources={"billing": billing},
         # Steps take turns on the warehouse anyway, and a process for each doubles a run's time.
         executor=dg.in_process_executor,

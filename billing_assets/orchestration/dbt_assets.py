@@ -1,109 +1,85 @@
-"""The dbt models and the forecast as assets, and dbt's tests as their blocking checks."""
+"""The dbt models and the forecast as assets, and dbt's tests as their checks.
+
+Importing this imports dagster-dbt, which takes seconds. `billing run` does so only when it has days to build.
+"""
 
 from collections.abc import Iterator, Sequence
-from collections.abc import Set as AbstractSet
 from graphlib import TopologicalSorter
 
 import dagster as dg
+from dagster_dbt import dbt_assets
 
-from billing_assets.connector.registry import type_names
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration.dbt_models import Model, read_graph
-from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
+from billing_assets.orchestration.dbt_events import Event, check_event, table_events
+from billing_assets.orchestration.dbt_models import TableTranslator
+from billing_assets.orchestration.dbt_resource import GuardedDbtResource, dbt_resource, logging_launcher
+from billing_assets.orchestration.partitions import Days, is_watched
 from billing_assets.orchestration.resources import ProjectResource
-from billing_assets.pipeline.build.dbt_command import Dbt, NodeResult
+from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
+from billing_assets.pipeline.build.lineage import column_lineage
+from billing_assets.pipeline.build.models import is_daily, notice_dropped_tables, read_manifest
 from billing_assets.pipeline.build.rebuild import build
 from billing_assets.pipeline.build.totals import table_totals
-from billing_assets.pipeline.planner.plan import Step, forget_builds
+from billing_assets.pipeline.planner.plan import Step
 from billing_assets.pipeline.run_log import StageFailedError, logged
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Warehouse
-from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
 
 OP_NAME = "build_models"
-_FORECAST_READS = ("billing_marts.daily_cost_by_app_service", "billing_marts.daily_source_status")
-
-Event = dg.MaterializeResult[None] | dg.AssetCheckResult
-
-
-def _model_spec(model: Model, partitions: dg.DailyPartitionsDefinition) -> dg.AssetSpec:
-    columns = dg.TableSchema([dg.TableColumn(name, kind, about or None) for name, kind, about in model.columns])
-    return dg.AssetSpec(
-        asset_key(model.table),
-        deps=list(map(asset_key, model.deps)),
-        description=model.description,
-        group_name=model.table.split(".")[0],
-        metadata={"dagster/column_schema": columns, "dagster/table_name": model.table},
-        code_version=model.code_version,
-        kinds={"dbt"},
-        partitions_def=partitions if model.is_daily else None,
-        skippable=True,
-    )
+_DBT_ID = "dagster_dbt/unique_id"
 
 
 class BuiltAssets:
     def __init__(self, project: Project, partitions: dg.DailyPartitionsDefinition) -> None:
-        graph = read_graph(Dbt(project).manifest())
-        unconfigured = set(type_names()) - {source.type for source in project.sources}
-        models = [model for model in graph.models if model.table.partition(".stg_")[2] not in unconfigured]
-        self._columns = {asset_key(m.table): [name for name, _, _ in m.columns] for m in models if m.is_daily}
-        self._columns[asset_key(FORECAST_MONTH_END.name)] = list(FORECAST_MONTH_END.columns)
-        self.query_keys = {asset_key(model.table) for model in models if model.track is Track.QUERIES}
-        self.tests = {
-            test.unique_id: dg.AssetCheckSpec(test.name, asset=asset_key(test.table), blocking=True)
-            for test in graph.tests
-        }
-        reads = list(map(asset_key, _FORECAST_READS))
-        forecast = table_spec(FORECAST_MONTH_END, deps=reads, partitions_def=partitions, skippable=True)
-        self.definition = self._define([*(_model_spec(model, partitions) for model in models), forecast])
+        self._manifest_file = Dbt(project).manifest()
+        self._manifest = read_manifest(self._manifest_file)
 
-    def notice_dropped_tables(self, warehouse: Warehouse, project: Project) -> None:
-        """A build would make a dropped table anew with only its own days in it."""
-        if not {".".join(key.path) for key in self._columns} <= warehouse.existing_tables():
-            forget_builds(warehouse, project)
-
-    def _define(self, specs: Sequence[dg.AssetSpec]) -> dg.AssetsDefinition:
-        @dg.multi_asset(
+        @dbt_assets(
+            manifest=self._manifest,
+            select=SELECTIONS[Track.COSTS],
             name=OP_NAME,
-            specs=specs,
-            check_specs=list(self.tests.values()),
+            dagster_dbt_translator=TableTranslator(partitions),
             backfill_policy=dg.BackfillPolicy.single_run(),
-            can_subset=True,
         )
-        def build_models(context: dg.AssetExecutionContext, config: Days, billing: ProjectResource) -> Iterator[Event]:
+        def build_models(
+            context: dg.AssetExecutionContext, config: Days, billing: ProjectResource, billing_dbt: GuardedDbtResource
+        ) -> Iterator[Event]:
             with billing.step() as project:
-                yield from self._build(context, config, project)
+                window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
+                dbt = Dbt(project, logging_launcher(context, billing_dbt, project))
+                yield from self._build(context, project, dbt, window)
 
-        return build_models
+        self.definition = build_models
+        # Not `dbt`, which a user's own definitions are likely to have taken.
+        self.resources = {"billing_dbt": dbt_resource()}
+        self._keys = {spec.metadata[_DBT_ID]: spec.key for spec in build_models.specs}
+        self.tests = {spec.metadata[_DBT_ID]: spec for spec in build_models.check_specs}
+        self.query_keys = {spec.key for spec in build_models.specs if Track.QUERIES in spec.tags}
 
-    def _build(self, context: dg.AssetExecutionContext, config: Days, project: Project) -> Iterator[Event]:
-        window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
-        selected = context.selected_asset_keys
+    def _build(self, context: dg.AssetExecutionContext, project: Project, dbt: Dbt, window: Window) -> Iterator[Event]:
+        selected, nodes = context.selected_asset_keys, self._manifest["nodes"]
         work = Step(window, Track.QUERIES if selected and selected <= self.query_keys else Track.COSTS)
-        counted = selected & set(self._columns) if is_watched(context) else set()
         results: list[NodeResult] = []
         try:
             with logged(project, context.run.run_id, "build", work.track, window), project.warehouse() as warehouse:
-                self.notice_dropped_tables(warehouse, project)
-                build(project, warehouse, Dbt(project), work, results.append)
-                totals = {k: table_totals(warehouse, ".".join(k.path), self._columns[k], window) for k in counted}
+                notice_dropped_tables(warehouse, project, self._manifest)
+                build(project, warehouse, dbt, work, results.append)
+                built = {self._keys[each.unique_id]: each for each in results if each.unique_id in self._keys}
+                watched = list(built.values()) if is_watched(context) else []
+                daily = [each.unique_id for each in watched if is_daily(nodes[each.unique_id])]
+                totals = {each: table_totals(warehouse, nodes[each], window) for each in daily}
         except StageFailedError:
-            yield from self._test_results(context, [result for result in results if result.failed])
+            yield from self._check_events(context, results)
             raise
-        for key in self._in_order(selected):
-            if key in totals:
-                yield materialized(context, key, set(window), totals[key])
-            else:
-                yield dg.MaterializeResult(asset_key=key)
-        yield from self._test_results(context, results)
+        compiled = {each.unique_id: each.sql for each in watched if each.sql}
+        lineage = column_lineage(project, nodes, compiled, self._manifest_file.parent)
+        for key in TopologicalSorter(self.definition.asset_deps).static_order():
+            if result := built.get(key):
+                found = result.unique_id
+                yield from table_events(context, key, result, lineage.get(found, {}), window, totals.get(found))
+        yield from self._check_events(context, results)
 
-    def _in_order(self, keys: AbstractSet[dg.AssetKey]) -> list[dg.AssetKey]:
-        order = TopologicalSorter(self.definition.asset_deps).static_order()
-        return [key for key in order if key in keys]
-
-    def _test_results(self, context: dg.AssetExecutionContext, results: Sequence[NodeResult]) -> Iterator[Event]:
+    def _check_events(self, context: dg.AssetExecutionContext, results: Sequence[NodeResult]) -> Iterator[Event]:
         for result in results:
-            check = self.tests.get(result.unique_id)
-            if check and check.key in context.selected_asset_check_keys:
-                yield dg.AssetCheckResult(passed=not result.failed, asset_key=check.asset_key, check_name=check.name)
+            if result.unique_id in self.tests and result.status != "skipped":
+                yield check_event(context, self.tests[result.unique_id], result)

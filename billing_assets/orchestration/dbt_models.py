@@ -1,83 +1,39 @@
-"""The dbt project's models and tests, as dagster-dbt reads them from the manifest.
+"""How dbt's models and tests appear in Dagster: as assets named for their tables, and as those assets' checks."""
 
-Importing dagster-dbt imports dbt, which would add seconds to every run and sensor process. So its
-reading is kept beside the manifest, and made again only with the manifest, or when it is damaged.
-"""
-
-import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtProject
 
-from billing_assets.core.atomic import write_whole
-from billing_assets.core.tracks import Track
-
-
-class Model(BaseModel):
-    table: str
-    description: str
-    deps: list[str]
-    columns: list[tuple[str, str, str]]
-    """Name, type and description."""
-    code_version: str | None
-    is_daily: bool
-    track: Track
+from billing_assets.orchestration.partitions import asset_key
+from billing_assets.pipeline.build.models import FORECAST_ID, Node, is_daily, table_name
 
 
-class DbtTest(BaseModel):
-    unique_id: str
-    name: str
-    table: str
+class TableTranslator(DagsterDbtTranslator):
+    def __init__(self, partitions: dg.DailyPartitionsDefinition) -> None:
+        # dbt's sources are assets of ours already, with metadata of their own.
+        super().__init__(DagsterDbtTranslatorSettings(enable_source_metadata=False))
+        self._partitions = partitions
 
+    def get_asset_key(self, dbt_resource_props: Node) -> dg.AssetKey:
+        return asset_key(table_name(dbt_resource_props))
 
-class DbtGraph(BaseModel):
-    models: list[Model]
-    tests: list[DbtTest]
+    def get_group_name(self, dbt_resource_props: Node) -> str:
+        return self.get_asset_key(dbt_resource_props).path[0]
 
+    def get_partitions_def(self, dbt_resource_props: Node) -> dg.DailyPartitionsDefinition | None:
+        return self._partitions if is_daily(dbt_resource_props) else None
 
-def read_graph(manifest: Path) -> DbtGraph:
-    kept = manifest.with_name("assets.json")
-    try:
-        return DbtGraph.model_validate_json(kept.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        graph = _translate(json.loads(manifest.read_bytes()))
-    write_whole(kept, graph.model_dump_json())
-    return graph
+    def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: DbtProject | None) -> dg.AssetSpec:
+        spec = super().get_asset_spec(manifest, unique_id, project)
+        if unique_id != FORECAST_ID:
+            return spec
+        return spec.replace_attributes(description=manifest["nodes"][unique_id]["description"], kinds={"python"})
 
-
-def _table(node: Mapping[str, Any]) -> str:
-    """Without the dataset prefix."""
-    return f"{node.get('source_name') or node['config']['schema']}.{node['name']}"
-
-
-def _translate(manifest: Mapping[str, Any]) -> DbtGraph:
-    from dagster import AssetKey
-    from dagster_dbt import DagsterDbtTranslator, build_dbt_asset_specs
-
-    class ByTable(DagsterDbtTranslator):
-        def get_asset_key(self, dbt_resource_props: Mapping[str, Any]) -> AssetKey:
-            return AssetKey(_table(dbt_resource_props).split("."))
-
-    nodes = manifest["nodes"]
-    by_table = {_table(node): node for node in nodes.values() if node["resource_type"] != "test"}
-    models = []
-    for spec in build_dbt_asset_specs(manifest=manifest, dagster_dbt_translator=ByTable()):
-        node = by_table[".".join(spec.key.path)]
-        model = Model(
-            table=_table(node),
-            description=node["description"],
-            deps=[".".join(dep.asset_key.path) for dep in spec.deps],
-            columns=[(name, column["data_type"], column["description"]) for name, column in node["columns"].items()],
-            code_version=spec.code_version,
-            is_daily=node["config"]["materialized"] == "replace_window",
-            track=Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS,
-        )
-        models.append(model)
-    tests = [
-        DbtTest(unique_id=node["unique_id"], name=node["name"], table=_table(nodes[node["attached_node"]]))
-        for node in nodes.values()
-        if node["resource_type"] == "test"
-    ]
-    return DbtGraph(models=models, tests=tests)
+    def get_asset_check_spec(
+        self, asset_spec: dg.AssetSpec, manifest: Mapping[str, Any], unique_id: str, project: DbtProject | None
+    ) -> dg.AssetCheckSpec | None:
+        """dagster-dbt reads a description only from `meta`, not from where dbt keeps it."""
+        spec = super().get_asset_check_spec(asset_spec, manifest, unique_id, project)
+        return spec and spec._replace(description=manifest["nodes"][unique_id]["description"] or spec.description)

@@ -6,7 +6,8 @@ whole build, and one vendor's outage would hold up the others.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
@@ -17,12 +18,17 @@ from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration import asset_checks, dbt_assets, raw_assets
+from billing_assets.orchestration import asset_checks, raw_assets
 from billing_assets.orchestration.failures import explained_failures
 from billing_assets.orchestration.partitions import asset_key, days_config, range_tags
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
+
+if TYPE_CHECKING:
+    from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
+
+    from billing_assets.orchestration.dbt_assets import BuiltAssets
 
 INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", "send_alerts"
 TRACK_TAG = "billing/track"
@@ -71,7 +77,7 @@ class Jobs:
         partitions = dg.DailyPartitionsDefinition(start_date=str(project.settings.start_date), end_offset=1)
         self.source_types = {source.type: type(source) for source in project.sources}
         self.raw = [raw_assets.raw_assets(kind, partitions) for kind in self.source_types.values()]
-        self.built = dbt_assets.BuiltAssets(project, partitions)
+        self._project, self._partitions = project, partitions
         self._checks = all_checks(project)
         self.checks = asset_checks.check_assets(self._checks)
         own_checks = dg.AssetSelection.checks(self.checks)
@@ -92,11 +98,20 @@ class Jobs:
         self.ingest_job = dg.define_asset_job(
             INGEST, dg.AssetSelection.assets(*self.raw) - own_checks, description="Fetch from vendors into raw tables."
         )
-        self.build_job = dg.define_asset_job(
-            BUILD, dg.AssetSelection.assets(self.built.definition) - own_checks, description="Rebuild facts and marts."
-        )
         self.check_job = dg.define_asset_job(CHECK, own_checks, description="Run the checks and queue their alerts.")
         self.send_job = send_alerts
+
+    @cached_property
+    def built(self) -> "BuiltAssets":
+        """Made on first use, since it imports dagster-dbt."""
+        from billing_assets.orchestration.dbt_assets import BuiltAssets
+
+        return BuiltAssets(self._project, self._partitions)
+
+    @cached_property
+    def build_job(self) -> "UnresolvedAssetJobDefinition":
+        models = dg.AssetSelection.assets(self.built.definition) - dg.AssetSelection.checks(self.checks)
+        return dg.define_asset_job(BUILD, models, description="Rebuild facts and marts.")
 
     def ingest(
         self, kind: type[Source], today: Window, window: Window | None = None, sources: Sequence[str] = ()
@@ -115,7 +130,7 @@ class Jobs:
         keys = sorted(self.built.query_keys) if work.track is Track.QUERIES else None
         return Run(
             BUILD,
-            {dbt_assets.OP_NAME: {} if as_partitions else days_config(work.window)},
+            {self.built.definition.op.name: {} if as_partitions else days_config(work.window)},
             assets=keys,
             checks=[test.key for test in self.built.tests.values() if test.asset_key in keys] if keys else None,
             partitions=work.window if as_partitions else Window.ending(work.window.last, 1),

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import dagster as dg
 
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
-from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.assembly import build_definitions, definitions_without_dbt
 from billing_assets.orchestration.failures import unreported
-from billing_assets.orchestration.jobs import Jobs, Run
+from billing_assets.orchestration.jobs import BUILD, Jobs, Run
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.breakdown import track_of_run
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.run_log import batched
 from billing_assets.project import Project
@@ -40,25 +43,27 @@ def run_once(
     project: Project, instance: dg.DagsterInstance, window: Window | None = None, sources: Sequence[str] = ()
 ) -> Outcome:
     """With sources' names, only those are fetched; everything stale is still rebuilt."""
-    jobs = Jobs(project)
-    definitions = build_definitions(resource_for(lambda: project), jobs)
+    jobs, billing = Jobs(project), resource_for(lambda: project)
+    manifest = read_manifest(Dbt(project).manifest())
+    without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: build_definitions(billing, jobs))
     outcome = Outcome()
     ended: list[dg.DagsterRun] = []
 
     def execute(run: Run, failures: list[str]) -> None:
-        job = definitions.resolve_job_def(run.job)
+        job = (with_dbt() if run.job == BUILD else without_dbt).resolve_job_def(run.job)
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
         ended.extend(instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
         failures += [_cause(event) for event in result.all_events if event.is_step_failure]
         for evaluation in result.get_asset_check_evaluations():
-            if not evaluation.passed and evaluation.description:
+            # An error has failed its step, and is among the failures.
+            if not evaluation.passed and evaluation.description and evaluation.severity is dg.AssetCheckSeverity.WARN:
                 outcome.findings.append(f"{evaluation.check_name}: {evaluation.description}")
 
     def plan() -> Plan:
         with project.warehouse() as warehouse:
-            jobs.built.notice_dropped_tables(warehouse, project)
+            notice_dropped_tables(warehouse, project, manifest)
             return read_plan(warehouse, project)
 
     chosen = [each for each in project.sources if each.name in sources or not sources]

@@ -67,13 +67,13 @@ def materialized(
     """Give each day its own row count and dollars, including `days` that lie outside the run's partitions."""
     own = {date.fromisoformat(day) for day in context.partition_keys}
     for day in sorted(days - own):
-        context.log_event(dg.AssetMaterialization(key, partition=str(day), metadata=_metadata(totals.get(day))))
+        context.log_event(dg.AssetMaterialization(key, partition=str(day), metadata=day_metadata(totals.get(day))))
     for day in own:
-        context.add_asset_metadata(_metadata(totals.get(day)), asset_key=key, partition_key=str(day))
+        context.add_asset_metadata(day_metadata(totals.get(day)), asset_key=key, partition_key=str(day))
     return dg.MaterializeResult(asset_key=key)
 
 
-def _metadata(total: Row | None) -> dict[str, Any]:
+def day_metadata(total: Row | None) -> dict[str, Any]:
     rows = int(total["row_count"]) if total else 0
     metadata: dict[str, Any] = {"dagster/row_count": rows, "dagster/partition_row_count": rows}
     if total is None:

@@ -97,7 +97,10 @@ def test_a_run_with_nothing_new_starts_no_dbt(ran):
     site, _ = ran
     results = site.folder / ".billing/dbt/last-build/run_results.json"
     before = results.stat().st_mtime_ns
-    assert site.cli("run", "--source", "good").returncode == 0
+    again = site.cli("run", "--source", "good", PYTHONPROFILEIMPORTTIME="1")
+    assert again.returncode == 0
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in again.stderr.splitlines()}
+    assert imported & {"dagster", "dagster_dbt", "dbt"} == {"dagster"}
     assert results.stat().st_mtime_ns == before
     with head_start(site.project):
         assert not dbt_processes()

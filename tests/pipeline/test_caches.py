@@ -11,8 +11,8 @@ import pytest
 
 from billing_assets.checks.doctor import examine
 from billing_assets.core.errors import BuildError, WarehouseError
-from billing_assets.orchestration import dbt_models
 from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.models import read_manifest, table_name
 from billing_assets.warehouse.duckdb import publishing
 from billing_assets.warehouse.duckdb import reader as duckdb_reader
 from billing_assets.warehouse.duckdb.published import INDEX, published_folder, read_index
@@ -69,13 +69,12 @@ def test_a_damaged_parse_is_made_again(site, name, damage):
 
 
 @pytest.mark.slow
-def test_doctor_replaces_a_cut_manifest_and_a_cut_asset_graph_is_read_again(site):
+def test_doctor_replaces_a_cut_manifest(site):
     manifest = Dbt(site.configure(FEE.format(31)).project, Parser()).manifest()
     DAMAGE["cut"](manifest)
     assert "dbt's manifest" in diagnosis(site, "caches").detail
     assert diagnosis(site, "caches").detail == "none is damaged"
-    manifest.with_name("assets.json").write_text('{"models": [')
-    assert VENDORS in [model.table for model in dbt_models.read_graph(manifest).models]
+    assert VENDORS in map(table_name, read_manifest(manifest)["nodes"].values())
 
 
 def test_the_demo_starts_though_its_remembered_first_day_is_empty(site):

@@ -25,7 +25,7 @@ from billing_assets.warehouse.duckdb.reader import OFFLINE
 from billing_assets.warehouse.duckdb.store import engine_options
 
 # Selecting by ancestry leaves out the staging models of sources that aren't configured.
-SELECTIONS = {Track.COSTS: "+path:models/marts", Track.QUERIES: "+tag:queries"}
+SELECTIONS = {Track.COSTS: "+billing_assets.marts", Track.QUERIES: "+tag:queries"}
 
 # Linux limits one environment variable to 128 KiB.
 _CHUNK = 100_000
@@ -39,6 +39,9 @@ class NodeResult:
     unique_id: str
     status: str
     message: str
+    seconds: float
+    sql: str | None = None
+    """As compiled."""
 
     @property
     def failed(self) -> bool:
@@ -68,6 +71,11 @@ def profile(project: Project) -> dict[str, Any]:
         "job_execution_timeout_seconds": JOB_SECONDS,
         **({"api_endpoint": settings.api_endpoint} if settings.api_endpoint else {}),
     }
+
+
+def deadline(project: Project) -> float | None:
+    """In seconds. BigQuery can keep dbt waiting for ever, where DuckDB is at work for as long as it takes."""
+    return DBT_SECONDS if project.dialect.engine == "bigquery" else None
 
 
 def write_profile(project: Project, folder: Path) -> None:
@@ -101,8 +109,7 @@ def input_environment(inputs: Mapping[str, Any]) -> dict[str, str]:
 class Dbt:
     def __init__(self, project: Project, launcher: Launcher | None = None) -> None:
         self._project = project
-        seconds = DBT_SECONDS if project.dialect.engine == "bigquery" else None
-        self._launch: Launcher = launcher or partial(launch, seconds=seconds)
+        self._launch: Launcher = launcher or partial(launch, seconds=deadline(project))
         self._environment = parse_environment(project)
         self._home = project.settings.state_folder / "dbt"
         # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.
@@ -149,7 +156,13 @@ class Dbt:
             results = json.loads((target / "run_results.json").read_bytes())["results"]
         except (FileNotFoundError, ValueError):
             raise BuildError(f"dbt stopped before it finished: {self._explain(output.strip()[-2000:])}") from None
-        return [NodeResult(each["unique_id"], each["status"], self._explain(each["message"] or "")) for each in results]
+        return list(map(self._node_result, results))
+
+    def _node_result(self, result: Mapping[str, Any]) -> NodeResult:
+        message = self._explain(result["message"] or "")
+        return NodeResult(
+            result["unique_id"], result["status"], message, result["execution_time"], result["compiled_code"]
+        )
 
     def _with_parse_cache(self, target: Path) -> Path:
         partial_parse = self.manifest().with_name(parse_cache.PARTIAL_PARSE)

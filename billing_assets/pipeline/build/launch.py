@@ -2,56 +2,85 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from subprocess import PIPE, STDOUT, Popen
+from threading import Timer
+from typing import IO
 
 from billing_assets.core.errors import BuildError
 
 
-class _Process:
+class DbtProcess(Popen[bytes]):
+    """Use it in a `with`: leaving ends the process, and raises if its deadline did so first."""
+
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+
     def __init__(self, rehearsal: Sequence[str], environment: Mapping[str, str]) -> None:
+        self._deadline: Timer | None = None
+        self._is_overdue = False
         # dbt stops when this pipe closes, so that killing a run leaves no orphan writing to the warehouse.
         alive, self._keep_alive = os.pipe()
-        self._child = subprocess.Popen(
+        super().__init__(
             [sys.executable, "-P", "-m", "billing_assets.pipeline.build.dbt_process", str(alive), *rehearsal],
             env={name: value for name, value in os.environ.items() if not name.startswith("DBT_")} | dict(environment),
             pass_fds=[alive],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=STDOUT,
         )
         os.close(alive)
 
-    def run(self, arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None) -> str:
-        try:
-            return self._child.communicate(json.dumps([arguments, environment]), seconds)[0]
-        except subprocess.TimeoutExpired:
-            raise BuildError(f"dbt was stopped, since the warehouse kept it waiting for {seconds:g} seconds.") from None
-        finally:
-            self.end()
+    def begin(self, arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None) -> None:
+        self.args = ["dbt", *arguments]
+        if seconds:
+            self._deadline = Timer(seconds, self._give_up)
+            self._deadline.daemon = True
+            self._deadline.start()
+        # If it has died already, its output says why.
+        with suppress(BrokenPipeError), self.stdin:
+            self.stdin.write(json.dumps([arguments, environment]).encode())
 
-    def end(self) -> None:
-        with self._child:
-            self._child.kill()
-            os.close(self._keep_alive)
+    def _give_up(self) -> None:
+        self._is_overdue = True
+        self.kill()
+
+    def __exit__(self, *_: object) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self.kill()
+        os.close(self._keep_alive)
+        super().__exit__(None, None, None)
+        if self._deadline and self._is_overdue:
+            seconds = self._deadline.interval
+            raise BuildError(f"dbt was stopped, since the warehouse kept it waiting for {seconds:g} seconds.")
 
 
-_waiting: list[_Process] = []
+_waiting: list[DbtProcess] = []
+
+
+def start(arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None) -> DbtProcess:
+    process = _waiting.pop() if _waiting else DbtProcess((), {})
+    process.begin(arguments, environment, seconds)
+    return process
 
 
 def launch(arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None) -> str:
-    return (_waiting.pop() if _waiting else _Process((), {})).run(arguments, environment, seconds)
+    """Run dbt to its end, and return what it printed."""
+    with start(arguments, environment, seconds) as process:
+        printed = process.stdout.read()
+        process.wait()
+    return printed.decode(errors="replace")
 
 
 @contextmanager
 def started_early(rehearsal: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
-    """The next `launch` takes a process that is started now, and has run the rehearsal."""
-    _waiting.append(_Process(rehearsal, environment))
+    """The next `start` takes a process that is started now, and has run the rehearsal."""
+    _waiting.append(DbtProcess(rehearsal, environment))
     try:
         yield
     finally:
         while _waiting:
-            _waiting.pop().end()
+            _waiting.pop().__exit__()

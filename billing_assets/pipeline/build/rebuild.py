@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from time import perf_counter
 
 from billing_assets.analysis.duplicates.record import record_duplicates
 from billing_assets.analysis.forecast.mart import build_forecast
@@ -11,6 +12,8 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
+from billing_assets.pipeline.build.failing_rows import with_failing_rows
+from billing_assets.pipeline.build.models import FORECAST_ID
 from billing_assets.pipeline.build.restatements import record_totals
 from billing_assets.pipeline.planner.inputs import window_input
 from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
@@ -48,11 +51,13 @@ def build(
             record_duplicates(project, warehouse)
             plan = read_plan(warehouse, project)
         plan.record(warehouse, plan.started(part), project.clock())
-        results.extend(_run_dbt(project, warehouse, dbt, plan, part))
+        results.extend(with_failing_rows(warehouse, each) for each in _run_dbt(project, warehouse, dbt, plan, part))
         if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:
             raise BuildError("; ".join(failures))
         if part.track is Track.COSTS:
+            began = perf_counter()
             build_forecast(project, warehouse, window)
+            results.append(NodeResult(FORECAST_ID, "success", "", perf_counter() - began))
             record_totals(project, warehouse, window)
         plan.record(warehouse, plan.finished(part), project.clock(), after=1)
 

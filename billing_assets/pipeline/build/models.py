@@ -1,0 +1,55 @@
+"""The tables that a build makes, as dbt's manifest describes them. Reading it imports neither dbt nor dagster-dbt."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from billing_assets.pipeline.planner.plan import forget_builds
+from billing_assets.project import Project
+from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
+
+Node = Mapping[str, Any]
+"""A model, seed, source or test, as the manifest has it."""
+
+FORECAST_ID = f"model.billing_assets.{FORECAST_MONTH_END.short_name}"
+_FORECAST_READS = ["model.billing_assets.daily_cost_by_app_service", "model.billing_assets.daily_source_status"]
+
+
+def table_name(node: Node) -> str:
+    """Without the dataset prefix."""
+    return f"{node.get('source_name') or node['config']['schema']}.{node['name']}"
+
+
+def is_daily(node: Node) -> bool:
+    return bool(node["config"].get("materialized") == "replace_window")
+
+
+def read_manifest(file: Path) -> dict[str, Any]:
+    """With the forecast as one more mart. Python computes it, but in the same build and from the same days."""
+    manifest: dict[str, Any] = json.loads(file.read_bytes())
+    table = FORECAST_MONTH_END
+    meta = {"day": table.partition_by, "total": "forecast_usd"}
+    manifest["nodes"][FORECAST_ID] = {
+        "unique_id": FORECAST_ID,
+        "resource_type": "model",
+        "package_name": "billing_assets",
+        "name": table.short_name,
+        "fqn": ["billing_assets", "marts", table.short_name],
+        "description": table.description,
+        "columns": {name: {"data_type": kind} for name, kind in table.columns.items()},
+        "config": {"enabled": True, "schema": table.dataset, "materialized": "replace_window", "meta": meta},
+        "depends_on": {"nodes": _FORECAST_READS},
+        "tags": [],
+    }
+    manifest["child_map"][FORECAST_ID] = []
+    for parent in _FORECAST_READS:
+        manifest["child_map"][parent].append(FORECAST_ID)
+    return manifest
+
+
+def notice_dropped_tables(warehouse: Warehouse, project: Project, manifest: Mapping[str, Any]) -> None:
+    """A build would make a dropped table anew with only its own days in it, so every day becomes stale."""
+    if not {table_name(node) for node in manifest["nodes"].values() if is_daily(node)} <= warehouse.existing_tables():
+        forget_builds(warehouse, project)
