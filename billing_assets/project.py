@@ -14,7 +14,7 @@ from billing_assets.config.settings import Settings, read_toml
 from billing_assets.connector.registry import all_source_types, configured_sources
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window, utc_now
-from billing_assets.core.errors import SettingsError, WarehouseError
+from billing_assets.core.errors import NothingBuiltError, SettingsError, WarehouseError
 from billing_assets.warehouse.dialect import Dialect
 from billing_assets.warehouse.duckdb.published import read_published
 from billing_assets.warehouse.duckdb.publishing import publish
@@ -65,14 +65,15 @@ class Project:
     def reader(self, *, is_crowded: bool = False) -> Iterator[Reader]:
         """The marts and `ops`, without waiting for a run or holding one up. Crowded: others are reading too."""
         warehouse = self.settings.warehouse
-        if warehouse.engine == "duckdb":
-            with read_published(self.settings, is_crowded=is_crowded) as reader:
-                check_format(reader)
-                yield reader
-        else:
-            from billing_assets.warehouse.bigquery.reader import BigQueryReader
+        with _explained_old_marts():
+            if warehouse.engine == "duckdb":
+                with read_published(self.settings, is_crowded=is_crowded) as reader:
+                    check_format(reader)
+                    yield reader
+            else:
+                from billing_assets.warehouse.bigquery.reader import BigQueryReader
 
-            yield BigQueryReader(self.bigquery_client, warehouse, warehouse.location)
+                yield BigQueryReader(self.bigquery_client, warehouse, warehouse.location)
 
     @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
@@ -140,6 +141,19 @@ def demo_project(document: Mapping[str, Any], file: Path, clock: Callable[[], da
 
     sample = make_sample(document, file, clock)
     return Project(sample.settings, sample.environ, clock, sample.transport, lambda seconds: None, sample.write_files)
+
+
+@contextmanager
+def _explained_old_marts() -> Iterator[None]:
+    """Each engine's words for a column that is not there."""
+    try:
+        yield
+    except WarehouseError as error:
+        if "Referenced column" in str(error) or "Unrecognized name" in str(error):
+            raise NothingBuiltError(
+                "The marts are from an earlier release. Run `billing run` to rebuild them."
+            ) from error
+        raise
 
 
 @contextmanager

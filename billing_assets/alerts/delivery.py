@@ -48,8 +48,8 @@ def send_unsent(project: Project, also: Sequence[Alert] = (), *, tell_outage: bo
 
 def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     channels, now = configured_channels(project), project.clock()
+    close_outage(project)
     with project.warehouse() as warehouse:
-        close_outage(project, warehouse)
         raise_alerts(warehouse, also, now)
         waiting = _read_waiting(warehouse, channels, now)
 

@@ -38,7 +38,7 @@ class Mail:
 
     def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
         message = self._message(alerts)
-        refused = self._session(lambda smtp: smtp.send_message(message, to_addrs=self._recipients))
+        refused = self._session(partial(self._hand_over, message))
         yield Attempt(self.name, alerts)
         for address, (status, _) in refused.items():
             if status < 500:
@@ -46,6 +46,15 @@ class Mail:
                 yield Attempt(_channel_name(address), alerts, error)
             else:
                 log.warning("%s refused mail for %s. Check alerts.email.to.", self._server, address)
+
+    def _hand_over(self, message: EmailMessage, smtp: smtplib.SMTP) -> dict[str, tuple[int, bytes]]:
+        try:
+            return smtp.send_message(message, to_addrs=self._recipients)
+        except smtplib.SMTPRecipientsRefused as refusal:
+            # One that was put off and is now refused for good must not be tried for ever.
+            if self.only_retries and all(status >= 500 for status, _ in refusal.recipients.values()):
+                return refusal.recipients
+            raise
 
     def probe(self) -> str:
         for address, status in self._session(self._offer_addresses).items():

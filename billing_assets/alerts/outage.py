@@ -19,7 +19,6 @@ from billing_assets.alerts.channel import Attempt, deliver, is_owed
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Warehouse
 from billing_assets.warehouse.tables.alerts import NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
@@ -40,10 +39,11 @@ def announce_outage(project: Project, cause: str) -> None:
                         log.warning("%s: %s", attempt.channel, attempt.error)
 
 
-def close_outage(project: Project, warehouse: Warehouse) -> None:
+def close_outage(project: Project) -> None:
     """Move the record of an outage into the warehouse.
 
-    Only that write ends the outage. A warehouse that merely opens may still be full, and would be announced hourly.
+    Only that write, once published, ends the outage. A warehouse that merely opens may still be full, and would be
+    announced hourly.
     """
     notes, now = _Notes(project), project.clock()
     if not (files := notes.files()):
@@ -54,9 +54,10 @@ def close_outage(project: Project, warehouse: Warehouse) -> None:
         Attempt(channel, [alert], None if "sent" in statuses else "It could not be sent during the outage.")
         for channel, statuses in notes.statuses().items()
     ]
-    # The log first, so that a failure between the two cannot leave the alert looking unsent.
-    warehouse.append(NOTIFICATION_LOG, [row for attempt in attempts for row in attempt.rows(now)])
-    raise_alerts(warehouse, [alert], now)
+    with project.warehouse() as warehouse:
+        # The log first, so that a failure between the two cannot leave the alert looking unsent.
+        warehouse.append(NOTIFICATION_LOG, [row for attempt in attempts for row in attempt.rows(now)])
+        raise_alerts(warehouse, [alert], now)
     for file in files:
         with suppress(OSError):
             file.unlink()

@@ -1,15 +1,17 @@
-"""Slack, through an incoming webhook or a bot token."""
+"""Slack, through an incoming webhook or a bot token.
+
+Not through slack_sdk: it follows a redirect to any host with the token, and then takes the message for sent.
+"""
 
 import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import httpx
-from slack_sdk import WebClient, WebhookClient
-from slack_sdk.errors import SlackApiError
 
 from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, in_time
 from billing_assets.alerts.outbox import Alert
@@ -30,9 +32,6 @@ _FIXES = {
     "channel_is_archived": "Choose a channel that is not archived.",
 }
 
-# slack_sdk logs replies, and a proxy's error page may quote the webhook's address, which is its secret.
-_UNHEARD = logging.Logger("slack_sdk", logging.CRITICAL + 1)
-
 
 @dataclass(frozen=True)
 class _Reply:
@@ -43,7 +42,7 @@ class _Reply:
 
     @property
     def code(self) -> str:
-        """Anything but a code is withheld, for the same reason as the log."""
+        """Anything but a code is withheld: a proxy's error page may quote the webhook's address, which is secret."""
         is_code = re.fullmatch(r"[a-z_]{2,50}", self.said) and (self.said != "ok" or self.status < 300)
         return self.said if is_code else "no known reply"
 
@@ -54,10 +53,6 @@ class _Reply:
     @property
     def is_too_long(self) -> bool:
         return self.status == 413 or self.code in _TOO_LONG
-
-
-def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items()}
 
 
 class Slack:
@@ -100,11 +95,11 @@ class Slack:
         return self._post("chat.postMessage", message | ({"channel": self._settings.channel} if self._is_bot else {}))
 
     def _post(self, method: str, body: dict[str, Any]) -> _Reply:
-        """slack_sdk's own retries are off: they sleep for as long as Slack asks, and miss refusals with status 200."""
         request = partial(self._request, self._secret(), method, body)
         for attempt in range(1, _ATTEMPTS + 1):
             try:
-                reply = in_time(request)
+                with _unlogged_requests():
+                    reply = in_time(request)
             except Exception as error:
                 # Only its kind is told, since its text can hold the address.
                 cause = "no whole answer in time" if isinstance(error, TimeoutError) else type(error).__name__
@@ -117,17 +112,14 @@ class Slack:
         raise ChannelError(f"Slack could not be reached ({cause}). Check the network and {self._variable}.")
 
     def _request(self, secret: str, method: str, body: dict[str, Any]) -> _Reply:
-        # The certificates that vendors' APIs are checked against; some Pythons come with none of their own.
-        options: dict[str, Any] = {"ssl": httpx.create_ssl_context(), "timeout": SILENCE_SECONDS}
-        options |= {"logger": _UNHEARD, "retry_handlers": []}
-        if not self._is_bot:
-            hook = WebhookClient(secret, **options).send_dict(body)
-            return _Reply(hook.status_code, hook.body.strip(), _lowered(hook.headers))
-        try:
-            api = WebClient(secret, f"{self._settings.base_url}/", **options).api_call(method, json=body)
-        except SlackApiError as refusal:
-            api = refusal.response
-        return _Reply(api.status_code, "ok" if api.get("ok") else str(api.get("error")), _lowered(api.headers))
+        url = f"{self._settings.base_url}/{method}" if self._is_bot else secret
+        headers = {"Authorization": f"Bearer {secret}"} if self._is_bot else {}
+        headers["Content-Type"] = "application/json; charset=utf-8"
+        reply = httpx.post(url, json=body, headers=headers, timeout=SILENCE_SECONDS)
+        said = reply.text.strip()
+        if self._is_bot and said.startswith("{"):
+            said = "ok" if reply.json().get("ok") else str(reply.json().get("error"))
+        return _Reply(reply.status_code, said, reply.headers)
 
     def _secret(self) -> str:
         secret = self._project.environ.get(self._variable, "").strip()
@@ -145,3 +137,18 @@ class Slack:
         if reply.code not in codes:
             fix = _FIXES.get(reply.code, "It will be tried again." if reply.is_passing else f"Check {self._variable}.")
             raise ChannelError(f"Slack answered {reply.status} ({reply.code}). {fix}")
+
+
+@contextmanager
+def _unlogged_requests() -> Iterator[None]:
+    """httpx logs each request's address, and a webhook's address is its secret."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    logger = logging.getLogger("httpx")
+    logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        logger.removeFilter(drop)

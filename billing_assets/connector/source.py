@@ -70,6 +70,8 @@ class Source(Section):
     """Kinds of charge that can be on the vendor's invoice and are never in its data. Named beside every total."""
     shows_past_fees: ClassVar[bool] = True
     """False when its second raw table holds fees, a scope for each plan, that begin only with the first run."""
+    late_scopes: ClassVar[tuple[str, ...]] = ()
+    """Scopes of usage that the vendor shows only from the first run's cycle on. Their start is no rise in cost."""
     is_typed_in: ClassVar[bool] = False
     """Its amounts come from the settings, spread over their days, so they cannot surprise anyone."""
     fee_tops_up: ClassVar[bool] = False

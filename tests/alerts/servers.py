@@ -98,7 +98,7 @@ class Mailbox:
         self.is_down = False
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("nobody@"):
+        if address.startswith("nobody@") and address not in self.busy:
             return "550 No such user"
         if address in self.busy:
             return "451 Greylisted"

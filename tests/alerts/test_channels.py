@@ -301,6 +301,23 @@ def test_a_recipient_that_is_put_off_is_tried_again_alone(site, mail):
     assert [each["Subject"] for each in mail.messages] == ["Cost is up"] * 2
 
 
+def test_a_recipient_that_is_put_off_and_then_refused_is_given_up(site, mail):
+    site.configure(START + email(mail, to='["ops@example.com", "nobody@example.com"]'))
+    mail.busy = {"nobody@example.com"}
+    assert send(site, SPIKE).errors
+    mail.busy = set()
+    assert (send(site).errors, send(site)) == ((), Sent(0))
+
+
+def test_a_redirect_is_not_followed_with_the_token_nor_taken_for_sent(site, slack):
+    with slack_server() as elsewhere:
+        site.configure(f"{START}[alerts.slack]\nchannel = 'C0123456789'\nbase_url = '{slack.url}/api'")
+        site.environ["SLACK_BOT_TOKEN"] = BOT_TOKEN
+        slack.replies = [(307, "moved", {"Location": f"{elsewhere.url}/api/chat.postMessage"})]
+        assert "307" in send(site, SPIKE).errors[0]
+        assert elsewhere.messages == []
+
+
 def test_probing_finds_what_is_broken_and_posts_nothing(site, slack, mail):
     def statuses():
         return [(probe.subject, probe.status) for probe in probe_channels(site.project)]

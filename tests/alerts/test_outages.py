@@ -1,6 +1,7 @@
 """A failure that takes the warehouse with it is told once, without it."""
 
 import json
+import shutil
 from contextlib import contextmanager
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,7 @@ from billing_assets.cli.commands.run import run_pipeline
 from billing_assets.core.days import utc_now
 from billing_assets.core.errors import BillingError, WarehouseError
 from billing_assets.orchestration import one_shot
+from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from tests.alerts.servers import mail_server, slack_server
 from tests.orchestration.daemon_steps import daemon_steps
@@ -156,3 +158,13 @@ def test_a_failure_that_the_outbox_missed_is_told_when_the_run_sends(site, slack
         run_pipeline(site.configure(f"{SETTINGS}[sources.focus]\npath = 'nowhere/*.csv'\n").project, None)
     assert headlines(slack) == ["The pipeline's ingest broke off"]
     assert "nowhere" in json.dumps(slack.messages)
+
+
+def test_a_warehouse_that_cannot_publish_is_told_of_once(site, slack):
+    site.query("select 1")
+    shutil.rmtree(folder := published_folder(site.project.settings))
+    folder.touch()
+    for _ in range(3):
+        with pytest.raises(WarehouseError):
+            send_unsent(site.project)
+    assert headlines(slack) == [OUTAGE]

@@ -314,3 +314,13 @@ def test_the_samples_messages_do_not_rise_with_the_assistants_spike(site):
     }
     usual = max(count for day, count in messages.items() if day not in company.assistant_spike)
     assert 0 < max(messages[day] for day in company.assistant_spike) < 1.05 * usual
+
+
+def test_a_newer_export_in_order_of_users_that_is_cut_leaves_the_stored_days(site):
+    def by_user(rows):
+        return sorted(rows, key=lambda row: (row["user_id"], row["event_timestamp"]))
+
+    site.configure(SETTINGS)
+    stored, newer = deliver(site, export=by_user(whole(1, 3))), by_user(whole(1, 4))
+    assert stored.items() <= later(site, export=newer[: len(newer) // 2]).items()
+    assert list(later(site, export=newer).values()) == [24] * 4

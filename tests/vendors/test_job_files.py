@@ -164,3 +164,9 @@ def test_a_layout_that_cannot_be_read_is_a_note_and_is_read_once_mended(site):
 def test_partitions_of_any_unit_give_the_size_of_the_newest_thirty_days(ids, count, recent):
     [table] = summarize([TABLE | {"partition_id": each, "total_logical_bytes": 1} for each in ids], date(2026, 7, 20))
     assert (table["partition_count"], table["total_bytes"], table["recent_bytes"]) == (count, len(ids), recent)
+
+
+def test_a_second_source_of_the_same_jobs_is_refused(site):
+    jobs = "type = 'bigquery_jobs'\npath = 'jobs/*'\n"
+    site.configure(f"start_date = 2026-07-01\n[sources.one]\n{jobs}[sources.two]\n{jobs}usd_per_tib = 5")
+    assert "sources.one reads the same jobs" in site.ingest(source="two")["two"]

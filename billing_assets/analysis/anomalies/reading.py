@@ -28,6 +28,7 @@ class _Span:
     days: Window
     fees_from: date
     has_joined: bool
+    late_starts: Collection[date]
 
 
 def read_series(reader: Reader, project: Project, window: Window, also: Collection[tuple[str, str]]) -> list[Series]:
@@ -66,7 +67,14 @@ def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
         days = Window.inclusive(min(firsts), sources[name].until or project.today)
         source_start = min(min(found) for (other, _), found in starts.items() if other == name)
         has_joined = (days.start - source_start).days >= MIN_HISTORY_DAYS
-        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined))
+        # Usage that really is new is loaded within a day.
+        late = [
+            row["usage_date"]
+            for row in loads
+            if row["source"] == name and row["fee_scope"] in sources[name].late_scopes
+            if row["usage_date"] + DAY < row["loaded_at"].date()
+        ]
+        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined, late))
     return spans
 
 
@@ -99,7 +107,7 @@ def _series(
         services=charges["usage"],
         fees=charges["fee"],
         fees_known_from=max(span.fees_from for span in spans),
-        restarts={edge for span in spans for edge in (span.days.start, span.days.end)},
+        restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
         joined_on=first.days.start if first.has_joined else None,
         retired_on=max(span.days.end for span in spans),
     )

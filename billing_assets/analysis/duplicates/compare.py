@@ -83,11 +83,12 @@ def _judge(one: Source, two: Source, row: Row, account: Sequence[Row]) -> tuple[
     names_projects_alike = any(each["project"] and each["one_charges"] and each["two_charges"] for each in account)
     both_have_account = all(any(each[f"{side}_charges"] for each in account) for side in _SIDES)
     if one.type != two.type and both_have_account and not names_projects_alike:
-        return _as_one_charge(row, _by_amount(account, ""))
+        return _as_one_charge(row, _across_formats(row, _by_amount(account, "")))
     # Google's standard export leaves out the resources that its detailed one names.
     differ_in_detail = one.type != two.type or (one.type == "gcp" and row["one_is_named"] != row["two_is_named"])
     if is_in_both and differ_in_detail and row["share_hours"]:
-        return _as_one_charge(row, _by_amount([row], ""))
+        verdict = _by_amount([row], "")
+        return _as_one_charge(row, verdict if one.type == two.type else _across_formats(row, verdict))
     if not (row["shared_charges"] and row["share_hours"]):
         return [ZERO, ZERO], ["none", "none"], "unknown"
     overlaps: list[Overlap] = ["all" if row[f"{side}_charges"] == row["shared_charges"] else "some" for side in _SIDES]
@@ -97,6 +98,11 @@ def _judge(one: Source, two: Source, row: Row, account: Sequence[Row]) -> tuple[
     elif overlaps == ["some", "some"] and row["one_is_named"] and not row["shared_is_named"]:
         verdict = "unknown"  # a flat fee that each of two resource groups pays
     return [row[f"{side}_shared_amount"] for side in _SIDES], overlaps, verdict
+
+
+def _across_formats(row: Row, verdict: Verdict) -> Verdict:
+    """An account has one bill, so two formats of it that differ were only exported at different times."""
+    return "repriced" if verdict == "different" and row["account"] else verdict
 
 
 def _as_one_charge(row: Row, verdict: Verdict) -> tuple[list[Decimal], list[Overlap], Verdict]:

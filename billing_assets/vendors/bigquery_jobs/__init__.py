@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import takewhile
 from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -10,8 +11,10 @@ from pydantic import Field, StringConstraints, model_validator
 from billing_assets.config.section import Text
 from billing_assets.connector.delivery import Delivery
 from billing_assets.connector.files.columns import FileFormat
+from billing_assets.connector.registry import configured_sources
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SourceError
 from billing_assets.vendors.bigquery_jobs.tables import LAYOUTS, RUNS, VENDOR
 
 HISTORY_DAYS = 180
@@ -45,6 +48,7 @@ class BigQueryJobs(Source, FileFormat):
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         from billing_assets.vendors.bigquery_jobs.fetching import fetch
 
+        self._refuse_second_reading(context)
         return fetch(self, window, context)
 
     def probe(self, context: FetchContext) -> str:
@@ -61,6 +65,14 @@ class BigQueryJobs(Source, FileFormat):
 
     def build_inputs(self) -> Mapping[str, Any]:
         return {"usd_per_tib": self.usd_per_tib}
+
+    def _refuse_second_reading(self, context: FetchContext) -> None:
+        days = self.lifetime(context.settings.start_date, context.today)
+        for other in takewhile(lambda each: each.name != self.name, configured_sources(context.settings)):
+            if isinstance(other, BigQueryJobs) and days & other.lifetime(days.start, context.today):
+                is_shared = set(self.projects) & set(other.projects) and set(self.regions) & set(other.regions)
+                if is_shared or (self.path and self.path == other.path):
+                    raise SourceError(f"sources.{other.name} reads the same jobs, which would count twice. Narrow one.")
 
 
 SOURCE = BigQueryJobs

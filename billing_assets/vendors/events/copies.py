@@ -83,6 +83,10 @@ def _is_lesser_copy(new: Export, known: Export) -> bool:
     # An older export only lacks events, and a newer one that was cut only gains some before its end. An edit does both.
     before_its_end = (old for day, old in known.days.items() if min(new.days) <= day < max(new.days))
     loses = any(old.day not in new.days or new.days[old.day].events < old.events for old in before_its_end)
+    # A newer export in another order than time reaches further although it is cut, and lacks much of most days.
+    thinned = sum(5 * piece.events < 4 * old.events for piece, old in shared if piece.day != min(new.days))
+    if not gains and max(new.days) > max(known.days) and 2 * thinned >= len(shared):
+        return True
     return _stops_sooner(new, known, 0) and not (gains and loses)
 
 

@@ -1,5 +1,6 @@
 """GitHub's usage report for an organization, a user or an enterprise: one request for each day."""
 
+import re
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -33,6 +34,8 @@ _PERMISSIONS = {
     "user": 'that user\'s token with the account permission "Plan: read" (classic: user)',
     "enterprise": "an admin's or billing manager's token with billing read (classic: manage_billing:enterprise)",
 }
+
+_PLAN_FEE = re.compile(r"(?i)^subscription$|\b(plan|seats?|team|pro)\b")
 
 
 class GitHub(ApiSource):
@@ -137,13 +140,13 @@ class GitHub(ApiSource):
     def _seats_batch(self, terms: list[plans.Term], context: FetchContext) -> Batch:
         """Every day, whatever the window: the estimate needs no request, and follows the settings."""
         days = list(self.lifetime(context.settings.start_date, context.today)) if terms else []
-        # A fee that was typed in for GitHub is its plan's, unless a price for seats is set too.
+        # A plan that was typed in takes the estimate's place, unless a price for seats is set too.
         typed = [
             fee
             for source in configured_sources(context.settings)
             if isinstance(source, FixedFees) and self.seat_usd is None
             for fee in source.fixed_fees
-            if fee.vendor == self.vendor
+            if fee.vendor == self.vendor and _PLAN_FEE.search(fee.service)
         ]
         records = [
             Record(day, payload | {"account": self.login})

@@ -37,7 +37,8 @@ class Railway(ApiSource):
     raw_tables = (USAGE, CYCLES, AGENT)
     lag = timedelta(hours=6)
     fee_tops_up = True
-    leaves_out = ("tax", "credits", "buckets", "agent usage in cycles before the first run")
+    leaves_out = ("tax", "credits", "buckets", "agent usage or a commitment that no run could read")
+    late_scopes = ("agent",)
     default_url = "https://backboard.railway.com/graphql/v2"
 
     workspace_id: Text
@@ -122,7 +123,7 @@ class Railway(ApiSource):
     def _agent_batch(self, cents: Mapping[date, int], lifetime: Window) -> Batch:
         days = [day for day in cents if day in lifetime]
         records = [Record(day, {"workspace_id": self.workspace_id, "cents": cents[day]}) for day in days]
-        return json_batch(AGENT, self.vendor, days, records, lambda day: True)
+        return json_batch(AGENT, self.vendor, days, records, lambda day: True, "agent")
 
     def _read_terms(self, client: "ApiClient", terms: minimum.Terms) -> list[str]:
         """Not every token may read these, and usage is worth having without them."""
@@ -134,6 +135,8 @@ class Railway(ApiSource):
             if not (has_minimum and (terms.terms or self.cycle_day)):
                 guess = "applied by calendar month" if has_minimum else "left out"
                 return [f"the plan minimum is {guess} unless you set `cycle_day` and `monthly_minimum_usd`: {error}"]
+            if self.monthly_minimum_usd is None:
+                return [f"any spend commitment is left out unless you set `monthly_minimum_usd`: {error}"]
         return []
 
     def _read_earlier(self, client: "ApiClient", days: Window, context: FetchContext) -> dict[date, minimum.Quantities]:

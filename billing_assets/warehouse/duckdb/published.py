@@ -30,7 +30,7 @@ INDEX = "index.json"
 
 class DamagedCopyError(WarehouseError):
     def __init__(self, folder: Path) -> None:
-        super().__init__(f"The copy that reports read, {folder}, is damaged. `billing run` writes it again.")
+        super().__init__(f"The copy that reports read, {folder}, is old or is damaged. `billing run` writes it again.")
 
 
 class Index(BaseModel):

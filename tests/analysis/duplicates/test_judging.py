@@ -180,3 +180,8 @@ def test_any_three_parts_of_one_bill_count_each_charge_exactly_once(site, seed):
             if june(day) == each["usage_date"] and each["project"] in (None, resource[0])
         }
     assert Counter(charge for charges in counted.values() for charge in charges) == Counter(set().union(*held.values()))
+
+
+def test_one_accounts_export_and_focus_files_count_once_though_their_amounts_differ(site):
+    load(site, daily(gcp_row, 30), google(30.01))
+    assert left_out(site)

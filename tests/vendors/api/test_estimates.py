@@ -162,3 +162,13 @@ def test_a_railway_cycle_that_began_before_its_history_is_judged_by_its_other_da
     # A typed fee, in turn, settles a GitHub plan that cannot be seen.
     typed = network.site.rows("billing_marts.daily_source_status", "usage_date, fees", "source = 'github'")
     assert {"usage_date": date(2027, 1, 5), "fees": "typed"} in typed
+
+
+def test_an_agent_first_seen_is_no_incident_and_another_typed_fee_leaves_githubs_seats(tmp_path):
+    network = Network(Site(tmp_path, datetime(2026, 12, 14, 12, tzinfo=UTC)), "2026-10-01")
+    network.add("railway", agent_cents=lambda when: 1000, rows=lambda when: costing("railway", 5))
+    network.add("github", rows=lambda when: [], plan="team", seats=50)
+    network.configure("[[fixed_fees]]\nvendor = 'github'\nservice = 'Marketplace'\nmonthly_usd = 15\nfrom = 2026-10-01")
+    assert network.site.run() == {}
+    assert network.site.total(where="vendor = 'github' and month(usage_date) = 11") == 215
+    assert network.site.query("from ops.incidents") == []

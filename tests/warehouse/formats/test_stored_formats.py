@@ -1,6 +1,7 @@
 """Each `v*` folder holds the raw tables and `ops` as a release wrote them. Never edit one; add a migration."""
 
 import json
+import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -8,8 +9,10 @@ import pytest
 
 from billing_assets.connector.registry import all_source_types
 from billing_assets.core.errors import WarehouseError
+from billing_assets.reports import daily
 from billing_assets.vendors.focus.columns import ROWS
 from billing_assets.warehouse import stored_format as layout
+from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.warehouse.duckdb.reader import connect
 from billing_assets.warehouse.stored_format import VERSION
 from billing_assets.warehouse.tables import python_tables
@@ -99,6 +102,18 @@ def test_version_1_is_migrated_on_bigquery(tmp_path):
     site.write("in/a.csv", as_csv([focus_row(1, 85, BillingCurrency="EUR", x_BilledCostInUsd=100)]))
     assert site.ingest() == {}
     assert site.rows(ROWS.name, "cost_in_usd") == [{"cost_in_usd": 100}]
+
+
+@pytest.mark.slow
+def test_marts_of_an_earlier_release_ask_for_a_run(demo_copy):
+    demo_copy.query("alter table billing_marts.daily_source_status drop column fees")
+    shutil.rmtree(published_folder(demo_copy.project.settings))
+    demo_copy.query("select 1")
+    with (
+        pytest.raises(WarehouseError, match=r"earlier release\. Run `billing run`"),
+        demo_copy.project.reader() as reader,
+    ):
+        daily.build(reader, demo_copy.project, demo_copy.project.history)
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):
