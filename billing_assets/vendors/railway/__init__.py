@@ -135,8 +135,6 @@ class Railway(ApiSource):
             if not (has_minimum and (terms.terms or self.cycle_day)):
                 guess = "applied by calendar month" if has_minimum else "left out"
                 return [f"the plan minimum is {guess} unless you set `cycle_day` and `monthly_minimum_usd`: {error}"]
-            if self.monthly_minimum_usd is None:
-                return [f"any spend commitment is left out unless you set `monthly_minimum_usd`: {error}"]
         return []
 
     def _read_earlier(self, client: "ApiClient", days: Window, context: FetchContext) -> dict[date, minimum.Quantities]:
