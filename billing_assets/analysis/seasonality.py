@@ -13,8 +13,8 @@ FLAT = (1.0,) * 7
 
 _WORKDAYS, _WEEKEND = range(5), range(5, 7)
 _FEWEST_DAYS_IN_A_WEEK = 6
-# How many standard errors a difference must reach before any of it is believed.
-_WEEKEND_DOUBT, _SINGLE_DAY_DOUBT = 1.5, 2.5
+# How many standard errors a difference must reach before any of it is kept.
+_WEEKEND_THRESHOLD, _SINGLE_DAY_THRESHOLD = 1.5, 2.5
 
 
 def is_weekend(day: date) -> bool:
@@ -45,27 +45,29 @@ def weekday_factors(amounts: Mapping[date, float]) -> tuple[float, ...]:
         return FLAT
     workday = median(groups[0])
     weekend = _cautious_median(groups[1], workday)
-    misses = [abs(ratio - centre) for group, centre in zip(groups, (workday, weekend), strict=True) for ratio in group]
-    noise = MAD_TO_SIGMA * median(misses) * (1 + 7 / len(misses))
-    weekend = workday + believed(weekend - workday, _WEEKEND_DOUBT * noise * (2 / len(groups[1])) ** 0.5)
+    residuals = [
+        abs(ratio - centre) for group, centre in zip(groups, (workday, weekend), strict=True) for ratio in group
+    ]
+    noise = MAD_TO_SIGMA * median(residuals) * (1 + 7 / len(residuals))
+    weekend = workday + shrink(weekend - workday, _WEEKEND_THRESHOLD * noise * (2 / len(groups[1])) ** 0.5)
     factors = [workday] * len(_WORKDAYS) + [weekend] * len(_WEEKEND)
     for weekday, own in enumerate(ratios):
         if len(own) >= 2:
             difference = _cautious_median(own, factors[weekday]) - factors[weekday]
-            factors[weekday] += believed(difference, _SINGLE_DAY_DOUBT * noise / len(own) ** 0.5)
+            factors[weekday] += shrink(difference, _SINGLE_DAY_THRESHOLD * noise / len(own) ** 0.5)
     total = sum(factors)
     return tuple(7 * factor / total for factor in factors) if total > 0 and min(factors) >= 0 else FLAT
 
 
-def believed(difference: float, doubt: float) -> float:
-    """None of a difference that lies within the doubt, and nearly all of one far beyond it."""
-    return difference * (1 - (doubt / difference) ** 2) if abs(difference) > doubt else 0.0
+def shrink(difference: float, threshold: float) -> float:
+    """Shrink an estimate toward zero: to zero within the threshold, and hardly at all far beyond it."""
+    return difference * (1 - (threshold / difference) ** 2) if abs(difference) > threshold else 0.0
 
 
-def memory(misses: Sequence[float]) -> float:
-    """How much of one day's miss carries into the next. The more, the less evidence a run of days holds."""
-    squares = sum(miss * miss for miss in misses)
-    return min(max(sum(a * b for a, b in pairwise(misses)) / squares, 0.0), 0.9) if squares else 0.0
+def autocorrelation(residuals: Sequence[float]) -> float:
+    """Lag-one autocorrelation, kept between 0 and 0.9. The higher it is, the less evidence a run of days holds."""
+    squares = sum(residual * residual for residual in residuals)
+    return min(max(sum(a * b for a, b in pairwise(residuals)) / squares, 0.0), 0.9) if squares else 0.0
 
 
 def _ratios_by_weekday(amounts: Mapping[date, float]) -> list[list[float]]:
@@ -85,6 +87,6 @@ def _ratios_by_weekday(amounts: Mapping[date, float]) -> list[list[float]]:
 
 
 def _cautious_median(values: Sequence[float], usual: float) -> float:
-    """Of two middle values, the one nearer the usual: one odd Tuesday in two is not seasonality."""
+    """The median. Of two middle values it takes the one nearer `usual`, so that one outlier is not seasonality."""
     ordered = sorted(values)
     return min(max(usual, ordered[(len(ordered) - 1) // 2]), ordered[len(ordered) // 2])

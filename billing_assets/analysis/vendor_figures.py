@@ -38,7 +38,7 @@ class Comparison:
 
     @property
     def disagrees(self) -> bool:
-        """Cycles need not start at midnight and figures lag, so a day's worth at each end is allowed."""
+        """Whether the gap is too large. Cycles need not start at midnight, so a day's cost at each end is allowed."""
         day = self.ours / max(len({each.usage_date for each in self.days if each.usage_date <= self.as_of}), 1)
         allowed = max(abs(self.theirs) * _TOLERANCE + 2 * abs(day), _SMALLEST_GAP[self.measure])
         return self.gap is not None and abs(self.gap) > allowed

@@ -27,7 +27,7 @@ class Format(StrEnum):
 
 
 def printable(text: str) -> str:
-    """A resource name must not be able to send the terminal commands."""
+    """The text without control characters, so that a resource's name cannot send the terminal commands."""
     return _CONTROL_CHARACTERS.sub(" ", text)
 
 

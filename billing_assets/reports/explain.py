@@ -157,7 +157,7 @@ def _with_basis(rows: Sequence[Row]) -> list[Row]:
 
 
 def _excluded_row(excluded: Exclusion, items: Sequence[Row], days: Sequence[SourceDay]) -> Row:
-    """What was left out. No cost is $0 only if the source delivered one of those days, and else unknown."""
+    """The row for an exclusion. With no cost seen, it is $0 if the source delivered any of its days, else unknown."""
     own = list(filter(excluded.covers, items))
     feed = excluded.where.get("source"), excluded.where["vendor"]
     delivered = {day.usage_date for day in days if (day.source, day.vendor) == feed and day.is_delivered}

@@ -1,4 +1,4 @@
-"""BigQuery queries ranked by cost, with advice on the dearest."""
+"""BigQuery queries ranked by cost, with advice on the costliest."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -95,15 +95,15 @@ def _advise(
     for row in shapes:
         if row["cost_usd"] and row["query_id"] != OWN_QUERIES:
             owners[row["query_id"]].append(row)
-    dearest = sorted(owners.values(), key=lambda rows: -sum(row["cost_usd"] for row in rows))[:DIAGNOSED_SHAPES]
-    if not dearest:
+    costliest = sorted(owners.values(), key=lambda rows: -sum(row["cost_usd"] for row in rows))[:DIAGNOSED_SHAPES]
+    if not costliest:
         return [], []
     from billing_assets.analysis.query_costs.diagnosis import diagnose  # sqlglot is slow to import
 
     seen = Window.inclusive(window.last, project.today).reaching_back(LAYOUT_DAYS)
     layouts = {layout.table_id: layout for layout in read_layouts(reader, seen)}
     advice: dict[object, Row] = {}
-    for rows in dearest:
+    for rows in costliest:
         query_id, text = rows[0]["query_id"], next(filter(None, (row["query_text"] for row in rows)), None)
         if text and (spend := monthly_spend(rows, paced_days)):
             for finding in diagnose(text, tables_of(rows[0]), spend, layouts):

@@ -18,7 +18,7 @@ SESSION_LENGTH = timedelta(days=7)
 
 
 def names_this_machine(host_header: str) -> bool:
-    """A web page can point a name of its own at 127.0.0.1, and then only this header gives it away."""
+    """Whether the Host header is a loopback name. This stops DNS rebinding, where a site's name points here."""
     try:
         return is_loopback(urlsplit(f"//{host_header}").hostname) and "@" not in host_header
     except ValueError:

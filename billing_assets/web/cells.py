@@ -24,7 +24,7 @@ class Cell:
 
 
 def tone(status: str) -> str:
-    """Reports also combine statuses, as in `cost missing, events unfinished`."""
+    """The colour class of a status. Of several, as in `cost missing, events unfinished`, the worst decides."""
     words = {status, *status.replace(",", " ").split()}
     return next((name for name in reversed(_TONES) if words.intersection(_TONES[name])), "plain")
 

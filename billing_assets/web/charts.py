@@ -56,7 +56,7 @@ class Chart:
 
 
 def as_text(name: str) -> str:
-    """Plotly reads some HTML in labels, links included."""
+    """Escape a label, since Plotly reads some HTML in them, links included."""
     return escape(name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}", quote=False)
 
 

@@ -67,7 +67,7 @@ def _form(destination: str, status: int, *, was_refused: bool = False) -> Respon
 
 
 def _own_page(destination: str) -> str:
-    """Signing in must not be a way to send someone to another site."""
+    """The page to go to after signing in. It must be ours, or the form would be an open redirect."""
     return destination.removesuffix("?") if destination.partition("?")[0] in NAVIGATION else "/"
 
 

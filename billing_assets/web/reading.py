@@ -70,7 +70,7 @@ def read_reply(question: Question, make: Callable[[Reading], Reply], project: Pr
 
 
 class _RememberingReader:
-    """The reports of one page ask many of the same things."""
+    """A reader that caches query results, since the reports of one page repeat many queries."""
 
     def __init__(self, source: Reader, rows: Cache[list[Row]]) -> None:
         self.dialect = source.dialect

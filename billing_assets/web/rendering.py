@@ -39,7 +39,7 @@ def show_days(window: Window) -> str:
 
 
 def headline(amount: Decimal | None, *, signed: bool = False) -> str:
-    """Cents would only be noise in a large figure."""
+    """An amount for a headline. A large one is shown without cents."""
     if amount is None or abs(amount) < 100:
         return dollars(amount, signed=signed)
     return dollars(amount.to_integral_value(), signed=signed).removesuffix(".00")
@@ -50,7 +50,7 @@ def _width(part: Decimal | None, whole: Decimal) -> str:
 
 
 def _with_code(text: str) -> Markup:
-    """Our messages put commands in backticks."""
+    """Show the `backticked` commands in one of our messages as code."""
     parts = enumerate(text.split("`"))
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in parts)
 

@@ -24,7 +24,7 @@ _PROCESSES = min(max(os.cpu_count() or 1, 2), 4)
 
 
 class Threads:
-    """For BigQuery, where a reader mostly waits."""
+    """Workers for BigQuery, where a reader mostly waits."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -38,7 +38,7 @@ class Threads:
 
 
 class Processes:
-    """For DuckDB, which takes Python's lock dozens of times in a query, so that threads stall each other.
+    """Workers for DuckDB, which takes the GIL dozens of times in a query, so that threads stall each other.
 
     Two start now, and the others when more readers overlap. Jobs and their results must be picklable.
     """

@@ -1,4 +1,4 @@
-"""What a day should cost, and how far from that is ordinary."""
+"""A series' baseline: the expected cost of a day, and its normal spread."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from datetime import date
 from math import sqrt
 from statistics import fmean, median
 
-from billing_assets.analysis.seasonality import MAD_TO_SIGMA, memory, weekday_factors
+from billing_assets.analysis.seasonality import MAD_TO_SIGMA, autocorrelation, weekday_factors
 from billing_assets.core.days import DAY
 
 Z_LIMIT = 3.0
@@ -26,7 +26,7 @@ _DRIFT_RATIO, _DRIFT_SPREADS = 1.3, 1.1
 
 @dataclass(frozen=True)
 class Baseline:
-    """Both are by weekday, Monday first."""
+    """The expected cost and its spread for each weekday, Monday first."""
 
     means: tuple[float, ...]
     spreads: tuple[float, ...]
@@ -49,7 +49,10 @@ class Baseline:
 
 
 def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
-    """From ordinary days, in order. `spikes` are the excesses of short incidents, which count once they are common."""
+    """Fit a baseline to normal days, given in order.
+
+    `spikes` are the excesses of past short incidents. If there were several, they widen the spread.
+    """
     factors = weekday_factors(normal)
     # A quiet weekday is noisier for its size than a busy one, and a peak's height rests on few weeks.
     widths = [factor * 1.2 if factor > 1.5 else max(factor, factor**0.5, 0.3) for factor in factors]
@@ -58,18 +61,18 @@ def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
     busy = [point for point in points if point[0] or point[1] > 0.05]
     points = busy if len(busy) >= 7 else points
     level = _level(points[-_LEVEL_DAYS:])
-    misses = []
+    residuals = []
     for end in range(len(points), 0, -_LEVEL_DAYS):
         # Each fortnight is set against its own level, so that slow growth does not count as noise.
         start = max(end - _LEVEL_DAYS, 0)
         then = _level(points[start : start + _LEVEL_DAYS])
         growth = min(max(level / then, 0.5), 2.0) if then > 0 and level > 0 else 1.0
-        misses += [(amount - then * factor) / width * growth for amount, factor, width in points[start:end]]
-    spread = _spread(misses)
+        residuals += [(amount - then * factor) / width * growth for amount, factor, width in points[start:end]]
+    spread = _spread(residuals)
     skew = min(spread / level, 1.0) if level > 0 else 1.0
     spread *= _CAUTION * (1 + _FEW_DAYS_CAUTION / len(points)) * (1 + skew)
     # A series that has spiked three times is a spiky one.
-    spread = max(spread, _SPIKE_ROOM * sorted([*misses, *spikes])[-3] / Z_LIMIT)
+    spread = max(spread, _SPIKE_ROOM * sorted([*residuals, *spikes])[-3] / Z_LIMIT)
     if len(points) >= 2 * _LEVEL_DAYS and (before := _level(points[-2 * _LEVEL_DAYS : -_LEVEL_DAYS])) > 0:
         # The level is that of a week ago, and ordinary growth has gone on since.
         level *= min(max(level / before, 1.0), _ORDINARY_GROWTH) ** 0.5
@@ -80,17 +83,17 @@ def _level(points: Sequence[tuple[float, float, float]]) -> float:
     return median([amount / factor for amount, factor, _ in points if factor > 0.2] or [0.0])
 
 
-def _spread(misses: Sequence[float]) -> float:
-    sizes = sorted(map(abs, misses))
+def _spread(residuals: Sequence[float]) -> float:
+    sizes = sorted(map(abs, residuals))
     # Clipped, so that one wild day among the first fourteen does not blind the weeks after it.
     clip = max(3 * MAD_TO_SIGMA * median(sizes), sizes[-2])
     return sqrt(fmean([min(size, clip) ** 2 for size in sizes]))
 
 
 def rebased(frozen: Baseline, since: Mapping[date, float]) -> Baseline:
-    """For the first days at a new level, too few to fit.
+    """A stand-in baseline for the first days after a step change, which are too few to fit.
 
-    The change may have added to each day or multiplied it, which differ on weekends: allow the higher.
+    The step may have added to each day or multiplied it. The two differ on weekends, so the higher is expected.
     """
     shift = median(amount - frozen.expected(day) for day, amount in since.items())
     ratio = median([amount / mean for day, amount in since.items() if (mean := frozen.expected(day)) > 0] or [0.0])
@@ -101,7 +104,7 @@ def rebased(frozen: Baseline, since: Mapping[date, float]) -> Baseline:
 
 
 def before_drift(baseline: Baseline, normal: Mapping[date, float], day: date, amount: float) -> Baseline | None:
-    """The baseline of some weeks ago, if the week that ends with this day stands clearly above it."""
+    """Detect slow drift: the baseline of some weeks ago if the week up to `day` is clearly above it, else None."""
     busy = max(baseline.means) / 5
     ratios = {
         each: value / mean
@@ -114,7 +117,7 @@ def before_drift(baseline: Baseline, normal: Mapping[date, float], day: date, am
         return None
     now, then = fmean(sorted(week)[1:-1]), fmean(sorted(earlier)[2:-2])
     # A week varies less than a day, and it is the week that is judged.
-    carried = min(max(memory([ratio - then for ratio in earlier]) - 0.2, 0.0), 0.5)
+    carried = min(max(autocorrelation([ratio - then for ratio in earlier]) - 0.2, 0.0), 0.5)
     narrowing = _DRIFT_SPREADS * ((1 / len(week) + 1 / len(earlier)) * (1 + carried) / (1 - carried)) ** 0.5
     noise = narrowing * median(
         spread / mean for spread, mean in zip(baseline.spreads, baseline.means, strict=True) if mean > busy

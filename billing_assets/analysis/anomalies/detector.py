@@ -24,9 +24,9 @@ _MOST_OVERAGE_FLOORS = 5
 def detect(
     series: Series, window: Window, floor: Floor, earlier: Sequence[Episode] = (), accepted: Sequence[Window] = ()
 ) -> list[Episode]:
-    """The earlier episodes, followed through the window, and those that begin in it.
+    """Continue the `earlier` episodes through the window, and add those that begin in it.
 
-    `accepted` holds the days of each incident that someone accepted, as they stood then.
+    `accepted` holds the days that each accepted incident had when someone accepted it.
     """
     episodes = [each.as_before(window.start) for each in earlier if each.days.start < window.start]
     replay = _Replay(series, floor, episodes, accepted)
@@ -90,7 +90,7 @@ class _Replay:
         return None
 
     def _baseline(self, day: date) -> tuple[Baseline | None, dict[date, float]]:
-        """With the days that it was fitted to; none while a new normal is too young to fit."""
+        """The baseline for a day, and the days that it was fitted to: none if it is borrowed from an incident."""
         start = max(day - _BASELINE_DAYS * DAY, self.series.comparable_from(day))
         recent = [each for each in self.episodes if each.days.end > start]
         settled = next((each for each in reversed(recent) if each.is_new_normal), None)
@@ -111,7 +111,7 @@ class _Replay:
         return None, {}
 
     def _comes_monthly(self, baseline: Baseline, day: date, excess: float) -> bool:
-        """A monthly job or a used-up allowance: the same change came and went at this point of the last two months."""
+        """Whether the same change came and went at this point of the last two months, as a monthly job's does."""
         last = month_before(day)
         first = month_before(last)
 
@@ -129,7 +129,7 @@ class _Replay:
         return max(Z_LIMIT * baseline.spread(day), self.floor.on(day, expected), least_drop, overage)
 
     def _ordinary_overage(self, day: date) -> float:
-        """On a plan, usage is free until the allowance runs out, and a little after that is part of every cycle."""
+        """The usage to tolerate on a plan whose usage is normally free: a little overage ends many a cycle."""
         week = Window.ending(day - DAY, 7)
         plan = sum(fee.get(each, 0) for fee in self.series.fees.values() for each in week)
         return min(float(plan), _MOST_OVERAGE_FLOORS * self.floor.least_usd)

@@ -49,25 +49,25 @@ class Episode:
 
     @property
     def latest(self) -> AnomalousDay:
-        """The last whole day, unless an unfinished one has already passed it."""
+        """The day to report: the last finished one, unless a later, unfinished one has a larger excess."""
         whole = [each for each in self.anomalous if not each.is_unfinished][-1:]
         later = [each for each in self.anomalous if not whole or each.day > whole[0].day]
         return max(whole + later, key=lambda each: each.excess)
 
     @property
     def daily_excess(self) -> Decimal:
-        """The mean over its last week of whole days."""
+        """The mean excess of the episode's last seven finished days."""
         whole = [each for each in self.anomalous if not each.is_unfinished][-7:] or [self.latest]
         return sum((each.excess for each in whole), ZERO) / len(whole)
 
     @property
     def is_new_normal(self) -> bool:
-        """Nobody should have to accept a saving, so a drop that lasts is taken as one."""
+        """Whether its level becomes the baseline: someone accepted it, or it is a drop that has lasted."""
         return self.is_accepted or (self.kind == "drop" and len(self.anomalous) >= DROP_SETTLES_AFTER_DAYS)
 
     @property
     def worsened_on(self) -> date | None:
-        """The last day that cost twice as much as any before it, once the incident had shown its level."""
+        """The last day, from the fourth on, that cost over twice as much as any earlier day of the episode."""
         found, highest = None, ZERO
         for position, each in enumerate(self.anomalous):
             if position >= 3 and self.sign > 0 and each.actual > 2 * highest:
@@ -76,7 +76,7 @@ class Episode:
         return found
 
     def as_before(self, day: date) -> "Episode":
-        """As it stood before the day was judged."""
+        """The episode as it stood before `day` was judged, for a replay to start from."""
         if self.closed_on and self.closed_on < day:
             return self
         earlier = [each for each in self.anomalous if each.day < day]

@@ -30,7 +30,7 @@ def find_notices(series: Series, window: Window, floor: Floor, episodes: Sequenc
 
 
 def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode]) -> Iterator[Notice]:
-    """One that opened an incident is left out, since that incident's message names it."""
+    """Services that are new. One that opened an incident is left out, since that incident's message names it."""
     for service, amounts in series.services.items():
         for day in window:
             if amounts.get(day, ZERO) <= 0 or amounts.get(day - _NEW_FOR_DAYS * DAY):
@@ -58,7 +58,7 @@ def _new_vendor(series: Series, window: Window, floor: Floor) -> Iterator[Notice
 
 
 def _unusual_fees(series: Series, window: Window, floor: Floor) -> Iterator[Notice]:
-    """A fee is set against the largest of its name in two months, which suits lumps and daily shares alike."""
+    """Fees well above the largest of the same name in two months, which suits monthly and daily fees alike."""
     for name, amounts in series.fees.items():
         for day in window:
             usual = _usual_if_passed(series, amounts, day, floor)

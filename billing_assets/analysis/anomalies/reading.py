@@ -21,7 +21,7 @@ _COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
 
 @dataclass(frozen=True)
 class _Span:
-    """The days that one source can speak for, for one vendor."""
+    """The days on which one source covers one vendor."""
 
     source: str
     vendor: str

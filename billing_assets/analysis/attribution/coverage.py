@@ -27,7 +27,10 @@ class DayCoverage:
 
 
 def failing_days(days: Mapping[date, DayCoverage]) -> list[date]:
-    """A day that is still arriving is held against a usual day's total, or its first vendor would decide it."""
+    """The days whose unattributed share reaches the limit.
+
+    An unfinished day is measured against a usual day's total, or the first vendor to deliver would decide it.
+    """
     failing = []
     settled: list[Decimal] = []
     for day, found in sorted(days.items()):
@@ -55,7 +58,10 @@ def share_over(days: Mapping[date, DayCoverage], window: Window) -> Decimal | No
 
 
 def largest_unmatched(reader: Reader, window: Window, most: int) -> list[Row]:
-    """`lacks_events` marks cost that a rule splits by events on a day without any. No new rule would help it."""
+    """The costliest services that lack an env or an app.
+
+    `lacks_events` marks cost that a rule splits by events on a day without any. No new rule would help it.
+    """
     rows = reader.query(
         f"""
         select

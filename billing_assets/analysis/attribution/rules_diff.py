@@ -89,7 +89,7 @@ def diff_rules(reader: Reader, current: Settings, proposed: Settings, window: Wi
 
 
 def split(amount: Decimal, weights: Mapping[str, int]) -> dict[str, Decimal]:
-    """As dbt's `part_of`: differences of rounded running totals, which sum to the amount exactly."""
+    """Split an amount by weight into parts that sum to it exactly, as the dbt macro `part_of` does."""
     apps, whole = sorted(weights), sum(weights.values())
     totals = [stored(amount * sum(weights[app] for app in apps[:n]) / whole) for n in range(len(apps) + 1)]
     return {app: after - before for app, (before, after) in zip(apps, pairwise(totals), strict=True)}
@@ -98,7 +98,7 @@ def split(amount: Decimal, weights: Mapping[str, int]) -> dict[str, Decimal]:
 def _moves(
     before: Mapping[Target, Decimal], after: Mapping[Target, Decimal]
 ) -> Iterator[tuple[Target, Target, Decimal]]:
-    """The least that must move: an app keeps what it can of its part of a split."""
+    """The smallest transfers that turn one attribution into the other. An app keeps what it can of a split."""
     giving, taking = dict(before), dict(after)
     pairs = [(origin, destination) for origin in giving for destination in taking]
     for origin, destination in sorted(pairs, key=lambda pair: pair[0][1] != pair[1][1]):

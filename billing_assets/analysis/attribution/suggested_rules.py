@@ -18,7 +18,7 @@ _LONGEST_NAME = 80
 
 
 def suggest_rules(items: Sequence[Row], settings: Settings) -> list[str | None]:
-    """One for each item, or None where no rule would help."""
+    """A rule in TOML for each unmatched item, or None where no rule would help."""
     taken = {rule.name for rule in settings.rules}
     rules: list[str | None] = []
     for item in items:
@@ -33,12 +33,12 @@ def suggest_rules(items: Sequence[Row], settings: Settings) -> list[str | None]:
 
 
 def in_paste_order(items: Sequence[Row]) -> list[str]:
-    """An item without a project gets a wider rule, which must come after the narrower ones."""
+    """The suggested rules, narrowest first, since the first match wins. One without a project is wider."""
     return [item["rule"] for item in sorted(items, key=lambda item: not item["project"]) if item["rule"]]
 
 
 def glob_for(value: str) -> str:
-    """Globs have no escapes, so `?` stands in for a `*` and for whatever cannot be typed."""
+    """A glob that matches this text. Globs have no escapes, so `?` replaces `*` and whatever cannot be typed."""
     glob = _printable(value).replace("*", "?")
     return glob if len(glob) <= _LONGEST_GLOB else f"{glob[:_LONGEST_GLOB]}*"
 

@@ -45,7 +45,7 @@ def read_period_sums(
     filters: Mapping[str, str],
     most_appeared: int,
 ) -> PeriodSums:
-    """A bill can hold millions of resources, so they are ranked in the warehouse."""
+    """Sum both periods by driver. Resources are ranked in the warehouse, since a bill can hold millions."""
     pieces = _pieces([baseline, window], gaps)
     conditions = [
         within("usage_date", Window(pieces[0].start, pieces[-1].end)),

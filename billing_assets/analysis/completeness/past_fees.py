@@ -1,8 +1,8 @@
 """Plan fees that a vendor's API does not report.
 
-Cloudflare lists only current subscriptions, so its fees from before the first run are unknown, and some tokens may
-not read a plan at all. This module finds the days that are affected. dbt records them in `daily_source_status.fees`,
-and everything else reads that column through `SourceDay`.
+Cloudflare lists only current subscriptions, so its fees from before the first run are unknown, and some tokens may not
+read a plan at all. This module finds the day from which a source's fees are known. dbt marks the days before it in
+`daily_source_status.fees`, which reports and the forecast read through `SourceDay`.
 """
 
 from collections.abc import Sequence

@@ -22,7 +22,7 @@ class Advice:
 
 
 def advise(pairs: Sequence[Pair]) -> Iterator[Advice]:
-    """`pairs` look both ways, and are in the order of the settings."""
+    """Advice for each two sources that overlap. `pairs` must hold both directions, in the order of the settings."""
     waiting: dict[tuple[StoredFeed, StoredFeed], Pair] = {}
     for pair in pairs:
         if (first := waiting.get((pair.other, pair.own))) is None:

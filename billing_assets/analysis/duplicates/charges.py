@@ -43,7 +43,7 @@ def _focus(dialect: Dialect) -> Mapping[str, str]:
 
 
 def _anthropic(dialect: Dialect) -> Mapping[str, str]:
-    """In cents, which is enough to hold one key against another."""
+    """Anthropic's rows as charges. Amounts stay in cents, since only two Anthropic keys are ever compared."""
 
     def field(name: str, analytics_group: str) -> str:
         paths = (dialect.json_text("payload", name), dialect.json_text("payload", analytics_group, name))
@@ -59,7 +59,7 @@ def _anthropic(dialect: Dialect) -> Mapping[str, str]:
 
 
 def _resend(dialect: Dialect) -> Mapping[str, str]:
-    """Resend states no money, so emails stand in for it."""
+    """Resend's rows as charges. It states no money, so the number of emails serves as the amount."""
     return {"service": dialect.json_text("payload", "domain_name"), "amount": dialect.json_text("payload", "sent")}
 
 
@@ -82,12 +82,12 @@ def charge_columns(source: Source, dialect: Dialect) -> str:
 
 
 def reads_whole_account(source: Source) -> bool:
-    """An API key sees all of an account, so two keys share everything or nothing."""
+    """Whether the source sees all of an account, as an API key does. Two such sources share everything or nothing."""
     return "payload" in source.raw_tables[0].columns
 
 
 def can_overlap(one: Source, other: Source) -> bool:
-    """Going by the settings alone: two exports, or two keys of one API."""
+    """Whether the settings allow two sources to deliver the same cost: two exports, or two keys of one API."""
     if one is other or not {one.type, other.type} <= _TYPES.keys():
         return False
     return one.type == other.type or not (reads_whole_account(one) or reads_whole_account(other))

@@ -1,4 +1,4 @@
-"""Holding the stored rows of two sources against each other, project by project and day by day."""
+"""Comparing the stored rows of two sources, project by project and day by day."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -51,7 +51,7 @@ def is_close(one: Decimal, other: Decimal) -> bool:
 
 
 def compare(reader: Reader, one: StoredFeed, two: StoredFeed, days: Collection[date]) -> Iterator[Comparison]:
-    """In both directions. Both feeds must have something stored for each of the days."""
+    """Compare each feed with the other on these days. Both must have something stored for each of them."""
 
     def read(window: Window) -> list[Row]:
         return reader.query(_projects_sql(reader, one, two, window))

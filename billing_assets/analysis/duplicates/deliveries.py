@@ -44,7 +44,7 @@ class StoredFeed:
 
 
 def read_stored_feeds(reader: Reader, project: Project) -> list[StoredFeed]:
-    """Only those that share their vendor with another, in the order of the settings."""
+    """The ledger's record of each feed that shares its vendor with another, in the order of the settings."""
     names = ", ".join(reader.dialect.text(source.name) for source in may_overlap(project.sources))
     if not names:
         return []

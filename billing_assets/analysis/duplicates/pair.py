@@ -28,10 +28,10 @@ def _around(days: Sequence[date], day: date, each_side: int) -> Sequence[date]:
 
 
 class Pair:
-    """Looks one way: at what `own` holds, beside `other`."""
+    """How much of the source `own` is repeated in `other`. The reverse is a Pair of its own."""
 
     def __init__(self, own: StoredFeed, other: StoredFeed, comparisons: Iterable[Comparison]) -> None:
-        """`comparisons` are those of the vendor. Earlier ones show what two copies were before one was restated."""
+        """`comparisons` are all of the vendor's. Old ones show that two copies agreed before one was restated."""
         self.own, self.other = own, other
         self._earlier: dict[tuple[date, _Key], list[Comparison]] = defaultdict(list)
         self.current: dict[date, list[Comparison]] = defaultdict(list)
@@ -49,7 +49,10 @@ class Pair:
 
     @cached_property
     def _votes(self) -> dict[str | None, dict[date, int]]:
-        """By account and day: the projects that ever agreed, less those that differ though both are final."""
+        """Evidence that both sources read one bill, by account and day.
+
+        A project that ever agreed counts +1, and one that differs although both sources are final counts -1.
+        """
         votes: dict[str | None, dict[date, int]] = defaultdict(lambda: defaultdict(int))
         for (day, _), versions in sorted(self._earlier.items(), key=lambda item: item[0][0]):
             latest = max(versions, key=lambda each: (each.sequence, each.other_sequence))
@@ -105,17 +108,20 @@ class Pair:
 
     @cached_property
     def repeated_days(self) -> set[date]:
-        """Those on which the source has rows, and none of its own."""
+        """The days on which `own` has rows, and `other` repeats all of them."""
         return {day for day, found in self.current.items() if all(map(self.is_repeated, found))}
 
     @cached_property
     def _telling_days(self) -> list[date]:
-        """A day that the other source has yet to finish makes this one look larger than it is."""
+        """The days to judge by: those that `other` has finished, since before that `own` seems to hold more."""
         return sorted([day for day in self.current if self.other.is_final(day)] or self.current)
 
     @cached_property
     def _days_with_own_projects(self) -> set[date]:
-        """But not those on which it restated cost out of a shared project, and so perhaps into a new one."""
+        """The days on which `own` has a project that `other` never had.
+
+        Days on which `own` restated cost out of a shared project do not count: it may have moved into the new one.
+        """
         return {
             day
             for day in set(self.current) - self.repeated_days
@@ -124,7 +130,7 @@ class Pair:
         }
 
     def is_copy(self, day: date) -> bool:
-        """Around that day the source has nothing that the other lacks, so the other can stand in for it."""
+        """Whether, around this day, `own` has nothing that `other` lacks, so that `other` can stand in for it."""
         usual = _around(self._telling_days, day, _USUAL_DAYS)
         return 2 * len(self.repeated_days.intersection(usual)) >= len(usual) > 0 and (
             self._days_with_own_projects.isdisjoint(_around(self._telling_days, day, _MONTH))

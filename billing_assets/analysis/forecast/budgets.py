@@ -38,7 +38,7 @@ class Standing:
         return f"{self.name} {state.get(self.status, 'has no data to set against')} {budget}"
 
     def alert(self) -> Alert | None:
-        """Keyed on the amount too, so that a budget raised in mid-month is watched afresh."""
+        """The alert that is due, if any. Its key holds the limit, so a budget raised in mid-month can alert again."""
         forecast, outlook = self.forecast, self.forecast.outlook
         if self.status != "over" and (self.status != "forecast_over" or forecast.history_days < _FEWEST_DAYS_TO_WARN):
             return None

@@ -30,7 +30,7 @@ class ToCome:
 
 
 def shape(fee: Fee, delivered: Sequence[date]) -> Literal["steady", "varying", "lumps"]:
-    """A varying daily fee, such as the top-up to a minimum, moves with usage and is projected with it."""
+    """How a fee is charged: the same amount each day, a daily amount that varies with usage, or monthly lump sums."""
     amounts = [fee.amounts.get(day, ZERO) for day in delivered]
     longest_run = max((len(list(run)) for is_charged, run in groupby(amounts, bool) if is_charged), default=0)
     if not (fee.is_spread or longest_run >= 5 or (len(amounts) > 1 and all(amounts[-3:]))):
@@ -41,7 +41,7 @@ def shape(fee: Fee, delivered: Sequence[date]) -> Literal["steady", "varying", "
 
 
 def lumps_to_come(fee: Fee, delivered: Sequence[date], month: Window, last_whole: date) -> ToCome:
-    """Last month's lumps, on their anniversaries, less those that have come or are overdue."""
+    """The lump sums still expected this month: last month's, a month on, unless they have come or are overdue."""
     known = set(delivered)
     charged = [day for day in delivered if fee.amounts.get(day, ZERO) > 0]
     paid = [day for day in charged if day in month]

@@ -52,7 +52,7 @@ class Forecast:
 
 
 def forecast_month(costs: Costs, as_of: date, due_through: date | None = None) -> Forecast:
-    """Reads no day after `as_of`. An undelivered day after `due_through` is unfinished rather than missing."""
+    """Forecast the month of `as_of` from the days up to it. An undelivered day after `due_through` is not missing."""
     month = Window.month_of(as_of) & costs.lifetime
     start = Window.ending(as_of, LOOK_BACK_DAYS + 1).start
     delivered = sorted(day for day in costs.usage if start <= day <= as_of)
@@ -111,7 +111,7 @@ def _money(amount: float) -> Decimal:
 
 
 def add_up(parts: Sequence[Forecast]) -> Forecast:
-    """Sums what is known. A part with no outlook adds what it has spent, and its days stay marked."""
+    """The sum of several forecasts. One without an outlook adds only what it has spent, and keeps its missing days."""
     known = [part.outlook or Outlook(*[part.month_to_date or ZERO] * 3) for part in parts]
     outlook = Outlook(*(sum((getattr(each, part.name) for each in known), ZERO) for part in fields(Outlook)))
     return Forecast(

@@ -7,15 +7,15 @@ from itertools import pairwise
 from math import exp, log
 from statistics import fmean, median
 
-from billing_assets.analysis.seasonality import MAD_TO_SIGMA, believed, memory, month_before, weekday_factors
+from billing_assets.analysis.seasonality import MAD_TO_SIGMA, autocorrelation, month_before, shrink, weekday_factors
 from billing_assets.core.days import DAY
 
 # Tuned by the scorecard.
 _OUTLIER_SIGMAS, _LEAST_OUTLIER_SHARE = 4.5, 0.15
 _DAYS_TO_FOLLOW, _DAYS_TO_TRUST = 2, 5
 _SMALL_STEP_SIGMAS = 4.0
-_TREND_DAYS, _TREND_DOUBT = 42, 2.5
-_GROWTH_DAYS, _GROWTH_DOUBT = 17, 3.5
+_TREND_DAYS, _TREND_THRESHOLD = 42, 2.5
+_GROWTH_DAYS, _GROWTH_THRESHOLD = 17, 3.5
 _SLOWEST_GROWTH, _FASTEST_GROWTH = 0.06, 0.25  # a week
 _RANGE_SIGMAS, _UNFORESEEN_SHARE = 2.4, 0.07
 _SPIKES_THAT_ARE_A_HABIT = 3
@@ -35,7 +35,7 @@ class Projection:
 
 @dataclass
 class _Levels:
-    """A series cut at its last step."""
+    """A series split at its last step change, with its spikes set aside."""
 
     current: list[Point] = field(default_factory=list)
     previous: float | None = None
@@ -45,9 +45,12 @@ class _Levels:
 
 
 def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wanted: Sequence[date]) -> Projection:
-    """`whole` holds at least one day, in order; `partial` holds lower bounds."""
+    """Project the `wanted` days.
+
+    `whole` holds the finished days, at least one and in order. `partial` holds unfinished days, as lower bounds.
+    """
     factors = weekday_factors(whole)
-    points, lower_bounds = _adjusted(whole, factors), _adjusted(partial, factors)
+    points, lower_bounds = _deseasonalized(whole, factors), _deseasonalized(partial, factors)
     last = points[-1][0]
     lower_bounds = [point for point in lower_bounds if point[0] > last]
     if growth := _growth(points):
@@ -68,7 +71,7 @@ def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wa
     def expected(day: date) -> float:
         ahead = day.toordinal() - levels.current[-1][0]
         if day.toordinal() < last:
-            nearest = sorted(_adjusted(whole, factors), key=lambda point: abs(point[0] - day.toordinal()))[:5]
+            nearest = sorted(_deseasonalized(whole, factors), key=lambda point: abs(point[0] - day.toordinal()))[:5]
             return median(value for _, value in nearest) * factors[day.weekday()]
         if growth:
             return level * growth ** min(day.toordinal() - last, 31) * factors[day.weekday()]
@@ -91,8 +94,8 @@ def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wa
     return Projection(days, level, margin - min(shifts), margin + max(shifts))
 
 
-def _adjusted(amounts: Mapping[date, float], factors: Sequence[float]) -> list[Point]:
-    """A weekday that costs next to nothing says little about the level."""
+def _deseasonalized(amounts: Mapping[date, float], factors: Sequence[float]) -> list[Point]:
+    """Each day's cost divided by its weekday's factor. Weekdays that cost next to nothing are dropped as noise."""
     return [(day.toordinal(), amount / f) for day, amount in amounts.items() if (f := factors[day.weekday()]) > 0.1]
 
 
@@ -114,7 +117,7 @@ def _growth(points: Sequence[Point]) -> float | None:
         return None
     middle = median(weekly)
     error = MAD_TO_SIGMA * median(abs(each - middle) for each in weekly) / len(weekly) ** 0.5
-    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(_SLOWEST_GROWTH, _GROWTH_DOUBT * error):
+    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(_SLOWEST_GROWTH, _GROWTH_THRESHOLD * error):
         return None
     return exp(min(middle, _FASTEST_GROWTH) / 7)
 
@@ -148,7 +151,7 @@ def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
 
 
 def _since_small_step(points: list[Point], noise: float) -> list[Point]:
-    """A step that no single day shows can still show in the means of the days on either side."""
+    """The points after a step too small for any one day to show, found by comparing the means on each side."""
     count, total = len(points), sum(value for _, value in points)
     best, start, before = _SMALL_STEP_SIGMAS * noise * abs(total) / count, 0, 0.0
     for position, (_, value) in enumerate(points[: 1 - _DAYS_TO_TRUST], 1):
@@ -168,11 +171,11 @@ def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
         return mean, 0.0, noise, noise / count**0.5
     width = sum((day - mean_day) ** 2 for day, _ in points)
     slope = sum((day - mean_day) * (value - mean) for day, value in points) / width
-    misses = [value - mean - slope * (day - mean_day) for day, value in points]
-    noise = (sum(miss * miss for miss in misses) / (count - 2)) ** 0.5
-    carried = memory(misses)
+    residuals = [value - mean - slope * (day - mean_day) for day, value in points]
+    noise = (sum(residual * residual for residual in residuals) / (count - 2)) ** 0.5
+    carried = autocorrelation(residuals)
     redundancy = (1 + carried) / (1 - carried)
-    slope = believed(slope, _TREND_DOUBT * noise * (redundancy / width) ** 0.5) if count >= 14 else 0.0
+    slope = shrink(slope, _TREND_THRESHOLD * noise * (redundancy / width) ** 0.5) if count >= 14 else 0.0
     keep = 0.94 - 0.5 * carried**2
     total = weights = 0.0
     for day, value in points:
@@ -181,7 +184,7 @@ def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
 
 
 def _repeats_monthly(whole: Mapping[date, float]) -> bool:
-    """An allowance that runs out at the same point of each billing cycle, or a monthly job."""
+    """Whether days resemble the month before far more than two weeks before, as with a monthly job or allowance."""
     monthly = fortnightly = 0.0
     compared = 0
     for day, amount in whole.items():

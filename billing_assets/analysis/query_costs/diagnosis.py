@@ -21,7 +21,7 @@ _REPEATED = 4 * DAYS_A_MONTH
 
 
 def diagnose(shape: str, table_ids: Sequence[str], spend: Spend, layouts: Mapping[str, Layout]) -> list[Finding]:
-    """In the order to try them. The savings overlap, so they do not add up."""
+    """Ways to make a query cheaper, in the order to try them. Their savings overlap, so they do not add up."""
     parsed = parse(shape)
     if parsed is None:
         return []
@@ -38,7 +38,7 @@ def diagnose(shape: str, table_ids: Sequence[str], spend: Spend, layouts: Mappin
 
 
 def _layout_of(name: str, table_ids: Sequence[str], layouts: Mapping[str, Layout]) -> Layout | None:
-    """None for a view: jobs list the tables behind it, and its SQL is not ours to see."""
+    """The layout of a scanned table, or None for a view, whose SQL we cannot see."""
     matches = [each for each in table_ids or layouts if f".{each}".endswith(f".{name}")]
     if len(matches) == 1:
         return layouts.get(matches[0], Layout(matches[0]))
@@ -46,7 +46,7 @@ def _layout_of(name: str, table_ids: Sequence[str], layouts: Mapping[str, Layout
 
 
 def _share(layout: Layout, tables: Mapping[str, Layout]) -> Decimal:
-    """BigQuery gives no bytes for each table, so they are shared by the tables' sizes, or else evenly."""
+    """A table's share of a query's bytes. BigQuery gives none, so it goes by the tables' sizes, or else is even."""
     sizes = [each.total_bytes or 0 for each in tables.values()]
     return Decimal(layout.total_bytes or 0) / sum(sizes) if all(sizes) else Decimal(1) / len(sizes)
 

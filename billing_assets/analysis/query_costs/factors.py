@@ -22,7 +22,7 @@ class Change:
 
     @property
     def factors(self) -> list[str]:
-        """Those that rose, the largest first."""
+        """Which of runs, bytes and price rose, the largest rise first."""
         if not self.usual.cost_usd:
             return ["new"]
         ratios = {
@@ -39,7 +39,7 @@ class Change:
 
     @property
     def is_on_a_schedule(self) -> bool:
-        """Someone trying a query a few times is not a monthly cost."""
+        """Whether the query recurs. Someone trying one a few times is not a monthly cost."""
         return bool(self.usual.runs) or len(self.now.runs_by_hour) >= _SCHEDULED_HOURS
 
     def describe(self, *, recurs: bool = True) -> str:
@@ -62,7 +62,7 @@ def typical(days: Iterable[Use]) -> Use:
 
 
 def at_latest_pace(use: Use, usual: Use, last_hour: int, *, is_unfinished: bool) -> Use:
-    """A change made at noon, or seen at noon, shows only part of itself in the day's total."""
+    """A day's use, scaled to a whole day at its latest hourly rate. A change made at noon shows only half otherwise."""
     runs = max(use.runs, usual.runs) if is_unfinished else use.runs
     hourly = _steady_hourly_runs(use, last_hour) if len(use.runs_by_hour) >= _SCHEDULED_HOURS or usual.runs else 0
     if hourly > max(usual.runs_by_hour.values(), default=0) * _MOVED:
@@ -73,7 +73,7 @@ def at_latest_pace(use: Use, usual: Use, last_hour: int, *, is_unfinished: bool)
 
 
 def _steady_hourly_runs(use: Use, last_hour: int) -> int:
-    """0 unless it is still running, and two hours in a row agree. Its newest hour may be only partly over."""
+    """A query's current runs per hour, or 0 unless it is still running and two hours in a row agree."""
     newest = max(use.runs_by_hour, default=0)
     if newest < last_hour - 1:
         return 0

@@ -20,7 +20,7 @@ _REGULAR_DAYS = 5
 
 
 def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[Row]:
-    """A row for each shape and owner, the dearest first. Its pace is measured on the `paced` days."""
+    """A row for each shape and owner, the costliest first. Its pace is measured on the `paced` days."""
     spans = {"paced": paced, "recent": paced[-RECENT_DAYS:]}
     totals = {name: name for name in (*COUNTS, "bytes_billed", "reserved_bytes")}
     for name, days in spans.items():
@@ -82,7 +82,7 @@ def tables_of(row: Row) -> list[str]:
 
 
 def monthly_spend(rows: Sequence[Row], paced_days: int) -> Spend | None:
-    """Of one shape. A query that runs most days is taken at its last week's pace, any other at its average."""
+    """A query shape's cost for a month: at its last week's pace if it runs most days, else at its average."""
     is_regular = max(row["recent_days"] for row in rows) >= _REGULAR_DAYS
     span, days = ("recent", min(paced_days, RECENT_DAYS)) if is_regular else ("paced", paced_days)
     runs, size = (sum(row[f"{span}_{name}"] or 0 for row in rows) for name in ("billed_runs", "bytes_billed"))
@@ -94,7 +94,7 @@ def monthly_spend(rows: Sequence[Row], paced_days: int) -> Spend | None:
 
 
 def _sums(parts: Sequence[tuple[Row, int]]) -> Row:
-    """Each row comes with the number of ways in which its bytes and cost are split."""
+    """Total runs, bytes and cost. Each row is paired with the number that its bytes and cost are divided by."""
     priced = [(row, ways) for row, ways in parts if row["cost_usd"] is not None]
     is_known = len(priced) == len(parts) or any(row["billed_runs"] for row, _ in priced)
     return {name: sum(row[name] for row, _ in parts) for name in COUNTS} | {

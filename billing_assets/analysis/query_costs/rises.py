@@ -25,7 +25,7 @@ _SATURDAY = 5
 
 @dataclass
 class _Rise:
-    """Frozen when an incident opens, so that a rise which lasts never becomes its own baseline."""
+    """An open incident's baseline. It is frozen, so that a rise which lasts never becomes its own baseline."""
 
     usual: Use
     limit_usd: Decimal
@@ -109,7 +109,7 @@ class _Watch:
         return _Rise(usual, self._limit(high))
 
     def _last_time(self, day: date, past: Sequence[Incident]) -> Decimal:
-        """A week and a month ago, so that a weekly or monthly job is news once. A lasting incident is no cycle."""
+        """The higher cost of a week and a month ago, outside long incidents, so a periodic job alerts only once."""
         last_month = Window.month_of(Window.month_of(day).start - DAY)
         days = (day - 7 * DAY, min(last_month.start + (day.day - 1) * DAY, last_month.last))
         lasting = [each.days for each in past if len(each.days) > 2]
@@ -119,9 +119,9 @@ class _Watch:
         return max(high * _RISE, high + self.least_usd)
 
     def _shows_recovery(self, rise: _Rise, day: date) -> bool:
-        """Neither a part of a day nor a quiet weekend shows that it is over, unless weekends were dear too."""
-        was_dear_on_weekends = any(each.weekday() >= _SATURDAY for each in rise.excess)
-        return day != self.history.days[-1] and (day.weekday() < _SATURDAY or was_dear_on_weekends)
+        """Whether a cheap day can end a rise. An unfinished one cannot, nor a weekend unless the rise had one."""
+        was_high_on_weekends = any(each.weekday() >= _SATURDAY for each in rise.excess)
+        return day != self.history.days[-1] and (day.weekday() < _SATURDAY or was_high_on_weekends)
 
     def _extended(self, rise: _Rise, day: date) -> Incident:
         shape, history, usual = self.shape, self.history, rise.usual
@@ -165,6 +165,6 @@ def _summed(incident: Incident, rise: _Rise) -> Incident:
 
 
 def _high(costs: Mapping[date, Decimal], days: Iterable[date]) -> Decimal:
-    """The upper quartile, which allows for busy weekdays but not for a spike."""
+    """The upper quartile of these days' costs, which allows for busy weekdays but not for a spike."""
     ranked = sorted(costs.get(day, ZERO) for day in days)
     return ranked[len(ranked) * 3 // 4]

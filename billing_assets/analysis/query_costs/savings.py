@@ -11,7 +11,7 @@ MINIMUM_BYTES = 10 * 2**20
 
 
 class Lever(IntEnum):
-    """In the order to try them. Price comes after all three: a discount on waste is still waste."""
+    """The kinds of saving, in the order to try them. Price comes after all three: discounted waste is still waste."""
 
     PRE_AGGREGATE = 1
     FEWER_BYTES = 2
@@ -36,7 +36,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Spend:
-    """A shape's month, at its recent pace."""
+    """A query shape's runs and bytes for a month, at its recent pace."""
 
     runs: Decimal
     bytes_per_run: int

@@ -64,7 +64,7 @@ class ScanAdvice:
         return self._finding(kind, evidence, change, 1 - Decimal(recent) / total, needs)
 
     def _star(self) -> Finding | None:
-        """BigQuery normally drops the columns that an outer query leaves unused, so there the bytes must show it."""
+        """Advice on SELECT *. BigQuery drops columns that an outer query ignores, so a subquery needs evidence."""
         layout, read = self.layout, self.spend.bytes_per_run * self.share
         reads_it_all = bool(layout.total_bytes and read >= layout.total_bytes * _NEARLY_ALL)
         if not (self.scan.star_reaches_result or (self.scan.has_star and reads_it_all)):

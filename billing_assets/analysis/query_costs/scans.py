@@ -90,7 +90,7 @@ class _Flow:
         return Scan(name, tuple(self.filters(scope, alias)), _has_star(scope, alias), self._keeps_star(scope, alias))
 
     def filters(self, scope: Scope, alias: str | None) -> list[exp.Expr]:
-        """Takes every outer filter to be pushed down, which errs on the side of giving no advice."""
+        """The filters on a scan. All outer ones are assumed pushed down, which errs on the side of no advice."""
         key = id(scope), alias
         if key not in self._filters:
             self._filters[key] = []  # a recursive CTE comes back here
@@ -138,7 +138,7 @@ def _conditions(scope: Scope) -> Iterator[exp.Expr]:
 
 
 def _marked(condition: exp.Expr, alias: str | None) -> exp.Expr:
-    """An unqualified name may be the scanned table's; its layout settles that later."""
+    """The condition with the scanned table's columns marked. Unqualified ones are too, until its layout is known."""
     copy = condition.copy()
     for column in copy.find_all(exp.Column):
         if column.table.lower() in ("", (alias or "").lower()) and not column.find_ancestor(exp.Select):

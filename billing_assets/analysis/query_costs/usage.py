@@ -48,7 +48,7 @@ class Shape:
 
     @property
     def family(self) -> tuple[str, str]:
-        """Editing a query changes its shape, but seldom its owner and tables."""
+        """A key shared by edited versions of a query. Editing changes its shape, but seldom its owner and tables."""
         return self.owners[max(self.owners)] if self.owners else "", self.table_ids
 
 

@@ -57,7 +57,7 @@ def _has_real_settings(folder: Path) -> bool:
 
 
 def _program(name: str) -> str:
-    """As the user must type it: with its path when its environment is not activated."""
+    """The `billing` command as the user must type it: with its path when its environment is not activated."""
     beside_us = str(Path(sys.executable).with_name(name))
     return name if which(name) == beside_us else shlex.quote(beside_us)
 

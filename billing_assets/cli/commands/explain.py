@@ -49,7 +49,7 @@ def explain(
 def chosen_periods(
     project: "Project", first: date | None, last: date | None, against_from: date | None, against_to: date | None
 ) -> tuple[Window, Window]:
-    """A start before `start_date` is kept, since moving it would pair the wrong days."""
+    """The period to explain and its baseline. Neither is cut at `start_date`, which would pair the wrong days."""
     from billing_assets.config.settings import EARLIEST_START
     from billing_assets.reports.explain import default_baseline, default_window
 

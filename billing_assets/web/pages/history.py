@@ -53,13 +53,13 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
 
 
 def next_level(filters: Mapping[str, str]) -> str:
-    """One finer than the finest filter."""
+    """The dimension to group by when drilling down: one finer than the finest filter."""
     depth = max((position + 1 for position, name in enumerate(_WAY_DOWN) if name in filters), default=0)
     return _WAY_DOWN[depth]
 
 
 def most_pressing(incident: Incident) -> tuple[bool, bool, Decimal]:
-    """A query's incident explains part of a vendor's, so it follows them."""
+    """A sort key: open incidents first, then vendors' before queries', then the largest."""
     return incident.status != "open", incident.detector == "query", -incident.excess_usd
 
 
@@ -86,6 +86,6 @@ def _chart(trend: Report, question: HistoryQuestion, dimension: str, drill: Call
 
 
 def _flag_part_month(row: Row, window: Window) -> Row:
-    """Half a month would pass for a cheap one."""
+    """Mark a month that the window cuts short, which would otherwise pass for a cheap one."""
     cut = [f"{day:%Y-%m}" for day, edge in ((window.start, window.start), (window.last, window.end)) if edge.day != 1]
     return {**row, "status": "part of the month"} if row["month"] in cut and row["status"] == "complete" else row

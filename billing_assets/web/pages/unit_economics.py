@@ -43,10 +43,10 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
 
 
 def _if_final(day: charts.Row) -> charts.Row:
-    """Part of a day's cost over all of its events would draw a fall."""
+    """Blank the unit cost of a day that is not complete: part of its cost over all its events would draw a fall."""
     return day if day["is_complete"] else {**day, "cost_per_unit_usd": None}
 
 
 def rank(metric: UnitMetric) -> tuple[bool, bool]:
-    """Cost per merchant sets prices, and the assistant's messages are next. The rest keep the settings' order."""
+    """A sort key: metrics per merchant first, then the assistant's, then the rest in the settings' order."""
     return metric.per != "merchant_id", not any("assistant" in text for text in (metric.name, *metric.events))
