@@ -1,5 +1,5 @@
-# Run this project through `billing run` or Dagster: they pass the window and the settings
-# in environment variables (see macros/inputs.sql).
+# Plain dbt can parse, compile and document this project. To build or test it, use `billing dbt`, which passes
+# the warehouse, the window and the settings (see macros/inputs.sql and docs/dbt.md).
 name: billing_assets
 profile: billing_assets
 

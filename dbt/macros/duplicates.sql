@@ -24,7 +24,7 @@
 {% macro is_counted(staged) -%}
     {%- set day = ['source', 'vendor', 'usage_date'] -%}
     {%- set project = day + ['account', 'project', 'currency'] -%}
-    {%- set charge = build_input('duplicates', {'charge_key': ''}).charge_key -%}
+    {%- set charge = build_input('duplicates', {'charge_key': "''"}).charge_key -%}
     {%- if duplicates_are_possible() -%}
     {{ joined_key(staged, day) }} not in (
         select {{ joined_key('dropped', day) }} from {{ duplicates('drop_day') }} as dropped

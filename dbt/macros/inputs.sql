@@ -4,11 +4,21 @@
     `billing_assets/pipeline/planner/inputs.py` says what each input holds.
 #}
 
-{% macro build_input(name, while_parsing=[]) %}
-    {% if not execute %}
-        {{ return(while_parsing) }}
-    {% endif %}
+{# The default serves parsing, unit tests and plain dbt. No table is ever built from it. #}
+{% macro build_input(name, default=[]) %}
     {% set prefix = 'BILLING_DBT_' ~ name | upper %}
+    {% if not execute %}
+        {{ return(default) }}
+    {% elif model and model.resource_type == 'unit_test' %}
+        {{ return(var('inputs', {}).get(name, default)) }}
+    {% elif not env_var(prefix, '') %}
+        {% if flags.WHICH not in ('compile', 'generate', 'show', 'test') %}
+            {{ exceptions.raise_compiler_error(
+                'Building needs the settings, the lock and the days to build. Use `billing dbt ' ~ flags.WHICH ~ '`.'
+            ) }}
+        {% endif %}
+        {{ return(default) }}
+    {% endif %}
     {% set parts = [] %}
     {% for index in range(env_var(prefix) | int) %}
         {% do parts.append(env_var(prefix ~ '_' ~ index)) %}
@@ -16,9 +26,17 @@
     {{ return(fromjson(parts | join)) }}
 {% endmacro %}
 
-{# The staging models of the configured sources with this role: cost, events or queries. #}
+{# The staging models of the configured sources with this role: cost, events or queries. By default, all of them. #}
 {% macro staging_models(role) %}
-    {{ return(fromjson(env_var('BILLING_DBT_STAGING'))[role]) }}
+    {% set every = {
+        'cost': [
+            'stg_anthropic', 'stg_cloudflare', 'stg_fixed_fees', 'stg_focus', 'stg_gcp', 'stg_github', 'stg_railway',
+            'stg_resend',
+        ],
+        'events': ['stg_events'],
+        'queries': ['stg_bigquery_jobs'],
+    } %}
+    {{ return(fromjson(env_var('BILLING_DBT_STAGING', tojson(every)))[role]) }}
 {% endmacro %}
 
 {# Each configured source of a type: its `name`, and what its `build_inputs` gave. #}
@@ -27,5 +45,5 @@
 {% endmacro %}
 
 {% macro generate_schema_name(custom_schema_name, node) -%}
-    {{ env_var('BILLING_DBT_DATASET_PREFIX') }}{{ custom_schema_name or 'billing_norm' }}
+    {{ env_var('BILLING_DBT_DATASET_PREFIX', '') }}{{ custom_schema_name or 'billing_norm' }}
 {%- endmacro %}

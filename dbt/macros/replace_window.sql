@@ -2,8 +2,8 @@
     Atomically swap the window's days for the model's rows. Unlike dbt's `merge` and `delete+insert`,
     this also clears a day that has become empty. A window that opens on `start_date` clears all before it too.
 
-    The table's columns are those in the model's YAML. When they change, the table is made anew; the
-    planner then rebuilds every day, because the project changed.
+    The table's columns are those in the model's YAML. When a name or a type changes, the table is made anew; the
+    planner then rebuilds every day, because the project changed. `--empty` tries the SQL and changes no row.
     Configure with `meta: {day: <date column>, cluster_by: [...]}`.
 #}
 
@@ -12,8 +12,9 @@
     {% set columns = declared_columns() %}
     {% set layout = config.get('meta') %}
     {% set existing = load_cached_relation(this) %}
+    {% set is_trial = invocation_args_dict.get('empty') %}
 
-    {% if existing and adapter.get_columns_in_relation(existing) | map(attribute='name') | list != columns | list %}
+    {% if existing and not is_trial and not adapter.dispatch('has_columns')(existing, columns) %}
         {% do adapter.drop_relation(existing) %}
         {% set existing = none %}
     {% endif %}
@@ -43,11 +44,31 @@
         where {{ in_window(layout.day) }}
     {% endset %}
     {% call statement('main') %}
-        {{ adapter.dispatch('swap_window')(table, layout.day, columns | list, fresh) }}
+        {{ fresh if is_trial else adapter.dispatch('swap_window')(table, layout.day, columns | list, fresh) }}
     {% endcall %}
     {% do adapter.commit() %}
     {{ return({'relations': [table]}) }}
 {% endmaterialization %}
+
+{# A type has several names, so DuckDB is asked for its own. #}
+{% macro duckdb__has_columns(table, columns) %}
+    {% set stored = adapter.get_column_schema_from_query('select * from ' ~ table) %}
+    {{ return(stored == adapter.get_column_schema_from_query(literal_rows([], columns))) }}
+{% endmacro %}
+
+{# Asking BigQuery would take a job for each model, and it has few other names. #}
+{% macro bigquery__has_columns(table, columns) %}
+    {% set same = dict.fromkeys(['int', 'integer', 'bigint', 'smallint', 'tinyint', 'byteint'], 'int64') %}
+    {% do same.update(boolean='bool', float='float64', decimal='numeric', bigdecimal='bignumeric') %}
+    {% set stored = adapter.get_columns_in_relation(table) %}
+    {% for column in stored if column.name in columns %}
+        {% set old, new = column.data_type | lower, columns[column.name] | lower %}
+        {% if same.get(old, old) != same.get(new, new) %}
+            {{ return(false) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(stored | map(attribute='name') | list == columns | list) }}
+{% endmacro %}
 
 {# BigQuery demands a lower bound, and bills only the partitions that exist. #}
 {% macro replaced_days(column) -%}

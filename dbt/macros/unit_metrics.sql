@@ -1,6 +1,8 @@
-{# `[[unit_metrics]]`, compiled; none without `[events]`. One stands in while parsing, so that dbt sees every ref. #}
+{# `[[unit_metrics]]`, compiled; none without `[events]`. By default one stands in, so that dbt sees every ref. #}
 {% macro unit_metrics() %}
-    {{ return(build_input('unit_metrics', [{'name': 'parsing', 'per': 'merchant_id'}])) }}
+    {{ return(build_input('unit_metrics', [{
+        'name': 'example', 'per': 'merchant_id', 'cost_sql': 'true', 'events_sql': 'true', 'feeds_sql': 'true',
+    }])) }}
 {% endmacro %}
 
 {# The metrics, then the driver of the cost that none of them claims. No metric's name can hold a space. #}

@@ -1,7 +1,7 @@
 # Every cost source is staged to the same columns. Vendor knowledge ends here.
 sources:
   - name: ops
-    schema: "{{ env_var('BILLING_DBT_DATASET_PREFIX') }}ops"
+    schema: "{{ env_var('BILLING_DBT_DATASET_PREFIX', '') }}ops"
     tables:
       - name: load_ledger
       - name: duplicate_costs

@@ -1,6 +1,6 @@
 sources:
   - name: billing_raw
-    schema: "{{ env_var('BILLING_DBT_DATASET_PREFIX') }}billing_raw"
+    schema: "{{ env_var('BILLING_DBT_DATASET_PREFIX', '') }}billing_raw"
     tables:
       - name: events_daily_raw
 
