@@ -25,6 +25,10 @@ models:
     marts:
       +schema: billing_marts
 
+unit_tests:
+  billing_assets:
+    +enabled: "{{ (env_var('BILLING_DBT_ROUTINE', '') == '') | as_bool }}"
+
 seeds:
   billing_assets:
     +schema: billing_norm

@@ -39,6 +39,11 @@
     {{ return(fromjson(env_var('BILLING_DBT_STAGING', tojson(every)))[role]) }}
 {% endmacro %}
 
+{# True under `billing run` and Dagster, which leave out the grain and unit tests. #}
+{% macro is_routine_build() %}
+    {{ return(env_var('BILLING_DBT_ROUTINE', '') != '') }}
+{% endmacro %}
+
 {# Each configured source of a type: its `name`, and what its `build_inputs` gave. #}
 {% macro sources_of(type) %}
     {{ return(build_input('sources') | selectattr('type', 'eq', type) | list) }}

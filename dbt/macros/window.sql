@@ -25,3 +25,9 @@
     select day from unnest(generate_date_array(date '{{ start }}', date '{{ end }}')) as day
     where day < date '{{ end }}'
 {%- endmacro %}
+
+{# In a generic test: the window, if the tested model is built a window at a time. #}
+{% macro in_tested_window() -%}
+    {%- set tested = graph.nodes.get(model.attached_node) if execute -%}
+    {{ in_window(tested.config.meta.day) if tested and tested.config.materialized == 'replace_window' else 'true' }}
+{%- endmacro %}

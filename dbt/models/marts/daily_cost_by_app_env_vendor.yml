@@ -4,12 +4,21 @@ models:
     config:
       meta: {day: usage_date, cluster_by: [app, env, vendor]}
     data_tests:
-      - sums_to: {name: daily_cost_by_app_env_vendor_keeps_the_total, arguments: {upstream: ref('daily_cost_by_app_service')}}
+      - sums_to:
+          name: daily_cost_by_app_env_vendor_keeps_the_total
+          description: "{{ doc('sums_to') }}"
+          arguments: {upstream: ref('daily_cost_by_app_service')}
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [usage_date, app, env, vendor]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [usage_date, app, env, vendor]}
     columns:
-      - {name: usage_date, data_type: date}
-      - {name: app, data_type: string}
-      - {name: env, data_type: string}
-      - {name: vendor, data_type: string}
-      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
-      - {name: cost_usd, data_type: numeric, description: Net of credits.}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
+      - {name: app, data_type: string, description: "{{ doc('app') }}"}
+      - {name: env, data_type: string, description: "{{ doc('env') }}"}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
+      - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
+      - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}

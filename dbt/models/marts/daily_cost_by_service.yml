@@ -4,12 +4,21 @@ models:
     config:
       meta: {day: usage_date, cluster_by: [vendor, service]}
     data_tests:
-      - sums_to: {name: daily_cost_by_service_keeps_the_total, arguments: {upstream: ref('daily_cost_by_app_service')}}
+      - sums_to:
+          name: daily_cost_by_service_keeps_the_total
+          description: "{{ doc('sums_to') }}"
+          arguments: {upstream: ref('daily_cost_by_app_service')}
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [usage_date, vendor, service, service_category]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [usage_date, vendor, service, service_category]}
     columns:
-      - {name: usage_date, data_type: date}
-      - {name: vendor, data_type: string}
-      - {name: service, data_type: string}
-      - {name: service_category, data_type: string}
-      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
-      - {name: cost_usd, data_type: numeric, description: Net of credits.}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
+      - {name: service, data_type: string, description: "{{ doc('service') }}"}
+      - {name: service_category, data_type: string, description: "{{ doc('service_category') }}"}
+      - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
+      - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}

@@ -5,27 +5,44 @@ models:
     config:
       meta: {day: usage_date, cluster_by: [vendor, env, app, service]}
     data_tests:
-      - sums_to: {name: daily_cost_detail_keeps_the_total, arguments: {upstream: ref('fact_cost_attributed')}}
+      - sums_to:
+          name: daily_cost_detail_keeps_the_total
+          description: "{{ doc('sums_to') }}"
+          arguments: {upstream: ref('fact_cost_attributed')}
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments:
+            grain: [
+              usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku,
+              resource_id, charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit
+            ]
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments:
+            grain: [
+              usage_date, source, vendor, env, app, service, vendor_service, service_category, charge_category,
+              cost_basis, currency, attribution_method
+            ]
     columns:
-      - {name: usage_date, data_type: date}
-      - {name: source, data_type: string}
-      - {name: vendor, data_type: string}
-      - {name: env, data_type: string}
-      - {name: app, data_type: string}
-      - {name: project, data_type: string}
-      - {name: service, data_type: string}
-      - {name: vendor_service, data_type: string}
-      - {name: service_category, data_type: string}
-      - {name: sku, data_type: string}
-      - {name: resource_id, data_type: string}
-      - {name: charge_category, data_type: string}
-      - {name: cost_basis, data_type: string}
-      - {name: currency, data_type: string}
-      - {name: invoice_month, data_type: string}
-      - {name: attribution_method, data_type: string}
-      - {name: usage_unit, data_type: string}
-      - {name: usage_amount, data_type: numeric}
-      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
-      - {name: cost_usd, data_type: numeric, description: Net of credits.}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
-      - {name: absolute_gross_usd, data_type: numeric, description: The sum of each line's gross cost without its sign.}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
+      - {name: source, data_type: string, description: "{{ doc('source') }}"}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
+      - {name: env, data_type: string, description: "{{ doc('env') }}"}
+      - {name: app, data_type: string, description: "{{ doc('app') }}"}
+      - {name: project, data_type: string, description: "{{ doc('project') }}"}
+      - {name: service, data_type: string, description: "{{ doc('service') }}"}
+      - {name: vendor_service, data_type: string, description: "{{ doc('vendor_service') }}"}
+      - {name: service_category, data_type: string, description: "{{ doc('service_category') }}"}
+      - {name: sku, data_type: string, description: "{{ doc('sku') }}"}
+      - {name: resource_id, data_type: string, description: "{{ doc('resource_id') }}"}
+      - {name: charge_category, data_type: string, description: "{{ doc('charge_category') }}"}
+      - {name: cost_basis, data_type: string, description: "{{ doc('cost_basis') }}"}
+      - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
+      - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
+      - {name: attribution_method, data_type: string, description: "{{ doc('attribution_method') }}"}
+      - {name: usage_unit, data_type: string, description: "{{ doc('usage_unit') }}"}
+      - {name: usage_amount, data_type: numeric, description: "{{ doc('usage_amount') }}"}
+      - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
+      - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: absolute_gross_usd, data_type: numeric, description: "{{ doc('absolute_gross_usd') }}"}

@@ -4,10 +4,17 @@ models:
       The cost that each unit metric's filter matches, found in one pass for the unit cost and merchant marts.
     config:
       meta: {day: usage_date, cluster_by: [metric]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [usage_date, metric]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [usage_date, metric]}
     columns:
-      - {name: usage_date, data_type: date}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
       - {name: metric, data_type: string, description: "A unit metric, or `all events` for the whole bill."}
       - {name: cost_usd, data_type: numeric, description: "Metrics overlap, so never sum this across them."}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: driven_cost_usd, data_type: numeric, description: What this metric's events share among merchants. Sums to the bill.}
       - {name: driven_estimated_usd, data_type: numeric, description: The part of driven_cost_usd that is our estimate.}

@@ -3,12 +3,19 @@ models:
     description: Whether each source has delivered each day, and what that day cost.
     config:
       meta: {day: usage_date, cluster_by: [source, vendor]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [usage_date, source, vendor]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [usage_date, source, vendor]}
     columns:
-      - {name: usage_date, data_type: date}
-      - {name: source, data_type: string}
-      - {name: vendor, data_type: string}
-      - {name: role, data_type: string}
-      - {name: status, data_type: string, description: "final, unfinished or missing."}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
+      - {name: source, data_type: string, description: "{{ doc('source') }}"}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
+      - {name: role, data_type: string, description: "{{ doc('role') }}"}
+      - {name: status, data_type: string, description: "{{ doc('status') }}"}
       - {name: cost_usd, data_type: numeric, description: "Null for a missing day, and for events."}
       - name: fees
         data_type: string

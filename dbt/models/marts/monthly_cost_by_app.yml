@@ -3,11 +3,18 @@ models:
     description: Month-to-date cost by app, as it stands on each day.
     config:
       meta: {day: as_of_date, cluster_by: [app]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [as_of_date, app]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [as_of_date, app]}
     columns:
-      - {name: as_of_date, data_type: date, description: "Pick one date, and never sum across them."}
-      - {name: month, data_type: string}
-      - {name: app, data_type: string}
-      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
-      - {name: cost_usd, data_type: numeric, description: Net of credits.}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: as_of_date, data_type: date, description: "{{ doc('as_of_date') }}"}
+      - {name: month, data_type: string, description: "{{ doc('month') }}"}
+      - {name: app, data_type: string, description: "{{ doc('app') }}"}
+      - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
+      - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: is_complete, data_type: bool, description: Every cost source has delivered every day so far.}

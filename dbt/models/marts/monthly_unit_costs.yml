@@ -3,15 +3,22 @@ models:
     description: Month-to-date cost per event, merchant or user, over the days whose cost and events are both final.
     config:
       meta: {day: as_of_date, cluster_by: [metric]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [as_of_date, metric]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [as_of_date, metric]}
     columns:
-      - {name: as_of_date, data_type: date, description: "Pick one date, and never sum across them."}
-      - {name: month, data_type: string}
-      - {name: metric, data_type: string}
-      - {name: per, data_type: string, description: "event, merchant_id or user_id."}
+      - {name: as_of_date, data_type: date, description: "{{ doc('as_of_date') }}"}
+      - {name: month, data_type: string, description: "{{ doc('month') }}"}
+      - {name: metric, data_type: string, description: "{{ doc('metric') }}"}
+      - {name: per, data_type: string, description: "{{ doc('per') }}"}
       - {name: cost_usd, data_type: numeric, description: "Net, over the days counted. Null when there are none."}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: units, data_type: int64, description: Merchants and users are distinct over the days counted.}
       - {name: cost_per_unit_usd, data_type: numeric, description: Null without units.}
-      - {name: days_counted, data_type: int64}
+      - {name: days_counted, data_type: int64, description: Days of the month whose cost and events are both final.}
       - {name: days_elapsed, data_type: int64, description: Days of the month through as_of_date.}
       - {name: is_complete, data_type: bool, description: Every day so far is counted and complete.}

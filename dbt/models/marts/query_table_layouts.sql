@@ -7,6 +7,9 @@
 ] %}
 select usage_date, {{ columns | join(', ') }}
 from {{ committed_rows('bigquery_jobs_layouts_raw', columns) }} as committed
+-- Two sources may both have looked at a table.
+where true
+qualify row_number() over (partition by usage_date, table_id order by source, scope) = 1
 {% else %}
 {{ no_rows() }}
 {% endif %}

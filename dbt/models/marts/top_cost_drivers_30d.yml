@@ -3,17 +3,24 @@ models:
     description: Services ranked by their cost over 30 days, beside the 30 days before.
     config:
       meta: {day: as_of_date, cluster_by: [cost_rank]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [as_of_date, vendor, service, env, app]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [as_of_date, vendor, service, env, app]}
     columns:
-      - {name: as_of_date, data_type: date, description: "Pick one date, and never sum across them."}
-      - {name: cost_rank, data_type: int64}
-      - {name: vendor, data_type: string}
-      - {name: service, data_type: string}
-      - {name: env, data_type: string}
-      - {name: app, data_type: string}
-      - {name: gross_cost_usd, data_type: numeric, description: Before credits.}
-      - {name: cost_usd, data_type: numeric, description: Net of credits.}
-      - {name: estimated_cost_usd, data_type: numeric, description: The part of cost_usd that is our estimate.}
+      - {name: as_of_date, data_type: date, description: "{{ doc('as_of_date') }}"}
+      - {name: cost_rank, data_type: int64, description: 1 for the highest cost_usd on its as_of_date.}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
+      - {name: service, data_type: string, description: "{{ doc('service') }}"}
+      - {name: env, data_type: string, description: "{{ doc('env') }}"}
+      - {name: app, data_type: string, description: "{{ doc('app') }}"}
+      - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
+      - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: share, data_type: numeric, description: Of all net cost in the 30 days.}
       - {name: previous_cost_usd, data_type: numeric, description: "Null when the vendor, or for a fee its fees, is not known for all of the 30 days before."}
-      - {name: change_usd, data_type: numeric, description: "Over the days that are whole in both periods. Null when the vendor is missing any but the last three."}
+      - {name: change_usd, data_type: numeric, description: Over the days that are whole in both periods. Null when the vendor is missing any but the last three.}
       - {name: is_complete, data_type: bool, description: The vendor has delivered all 30 days.}

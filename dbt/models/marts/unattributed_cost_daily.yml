@@ -3,11 +3,18 @@ models:
     description: Cost that lacks an env or an app, by day and vendor.
     config:
       meta: {day: usage_date, cluster_by: [vendor]}
+    data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments: {grain: [usage_date, vendor]}
+      - not_null:
+          description: "{{ doc('not_null_grain') }}"
+          arguments: {grain: [usage_date, vendor]}
     columns:
-      - {name: usage_date, data_type: date}
-      - {name: vendor, data_type: string}
+      - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
+      - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
       - {name: cost_usd, data_type: numeric, description: All of the vendor's net cost.}
-      - {name: unattributed_cost_usd, data_type: numeric, description: Net.}
-      - {name: absolute_gross_usd, data_type: numeric}
-      - {name: unattributed_gross_usd, data_type: numeric}
+      - {name: unattributed_cost_usd, data_type: numeric, description: The net cost that lacks an env or an app.}
+      - {name: absolute_gross_usd, data_type: numeric, description: "{{ doc('absolute_gross_usd') }}"}
+      - {name: unattributed_gross_usd, data_type: numeric, description: The part of absolute_gross_usd that lacks an env or an app.}
       - {name: unattributed_share, data_type: numeric, description: "By absolute gross cost, so that credits cannot hide a gap. Null when there is none."}
