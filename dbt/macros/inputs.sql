@@ -9,7 +9,7 @@
     {% set prefix = 'BILLING_DBT_' ~ name | upper %}
     {% if not execute %}
         {{ return(default) }}
-    {% elif model and model.resource_type == 'unit_test' %}
+    {% elif is_unit_test() %}
         {{ return(var('inputs', {}).get(name, default)) }}
     {% elif not env_var(prefix, '') %}
         {% if flags.WHICH not in ('compile', 'generate', 'show', 'test') %}
@@ -37,6 +37,11 @@
         'queries': ['stg_bigquery_jobs'],
     } %}
     {{ return(fromjson(env_var('BILLING_DBT_STAGING', tojson(every)))[role]) }}
+{% endmacro %}
+
+{# A unit test gives its inputs in the var `inputs`, and the columns that it looks at as `declared_columns`. #}
+{% macro is_unit_test() %}
+    {{ return(model and model.resource_type == 'unit_test') }}
 {% endmacro %}
 
 {# True under `billing run` and Dagster, which leave out the grain and unit tests. #}

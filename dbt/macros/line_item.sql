@@ -18,9 +18,9 @@
         {%- do defaults.update({staged_name(measure): kwargs.cost}) -%}
     {%- endfor -%}
     {%- for name in kwargs if execute and name not in declared_columns() -%}
-        {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') }}
+        {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') if not is_unit_test() }}
     {%- endfor -%}
     {%- for name, type in declared_columns().items() %}
-    cast({{ kwargs.get(name) or defaults.get(name, 'null') }} as {{ type }}) as {{ name }}{{ ',' if not loop.last }}
+    cast({{ kwargs.get(name) or defaults.get(name, 'null') }} as {{ sql_type(type) }}) as {{ name }}{{ ',' if not loop.last }}
     {%- endfor %}
 {%- endmacro %}

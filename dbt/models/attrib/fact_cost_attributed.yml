@@ -48,3 +48,39 @@ models:
       - {name: service_rule, data_type: string, description: The rule that set service.}
       - {name: attribution_method, data_type: string, description: "{{ doc('attribution_method') }}"}
       - {name: attribution_weight, data_type: numeric, description: This row's share of the line item.}
+
+unit_tests:
+  - name: a_split_sums_to_its_line_item_and_no_row_is_dropped
+    description: Thirds of a charge or a credit add up to the last digit. What cannot be split or matched is kept whole.
+    model: fact_cost_attributed
+    overrides:
+      vars:
+        inputs:
+          window: {start: "2026-07-01", end: "2026-07-02", history_start: "2026-01-01"}
+          first_rule: {app: "case sku when 'shared' then 1 when 'by events' then 2 end"}
+    given:
+      - input: ref('fact_cost_line_items')
+        rows:
+          - {line_item_id: charge, usage_date: "2026-07-01", sku: shared, cost_usd: 10}
+          - {line_item_id: credit, usage_date: "2026-07-01", sku: shared, cost_usd: -1}
+          - {line_item_id: quiet day, usage_date: "2026-07-01", sku: by events, cost_usd: 7}
+          - {line_item_id: no rule, usage_date: "2026-07-01", sku: other, cost_usd: 5}
+      - input: ref('dim_cost_allocation_rules')
+        rows:
+          - {position: 1, attribution_method: fixed_split}
+          - {position: 2, attribution_method: event_split}
+      - input: ref('split_shares')
+        format: sql
+        rows: |
+          select date '2026-07-01' as usage_date, 1 as position, app, 1 as weight, weight_before, 3 as total_weight
+          from (select 'api' as app, 0 as weight_before union all select 'jobs', 1 union all select 'web', 2) as apps
+    expect:
+      rows:
+        - {line_item_id: charge, app: api, attribution_method: fixed_split, cost_usd: "3.333333333"}
+        - {line_item_id: charge, app: jobs, attribution_method: fixed_split, cost_usd: "3.333333334"}
+        - {line_item_id: charge, app: web, attribution_method: fixed_split, cost_usd: "3.333333333"}
+        - {line_item_id: credit, app: api, attribution_method: fixed_split, cost_usd: "-0.333333333"}
+        - {line_item_id: credit, app: jobs, attribution_method: fixed_split, cost_usd: "-0.333333334"}
+        - {line_item_id: credit, app: web, attribution_method: fixed_split, cost_usd: "-0.333333333"}
+        - {line_item_id: quiet day, app: unattributed, attribution_method: no_events, cost_usd: 7}
+        - {line_item_id: no rule, app: unattributed, attribution_method: unattributed, cost_usd: 5}

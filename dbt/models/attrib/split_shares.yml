@@ -15,3 +15,29 @@ models:
       - {name: weight, data_type: int64, description: "The rule's fixed weight, or the app's events on the day."}
       - {name: weight_before, data_type: int64, description: The weights of the apps whose names sort before it.}
       - {name: total_weight, data_type: int64, description: The weights of all of the rule's apps.}
+
+unit_tests:
+  - name: a_split_by_events_follows_each_days_events
+    description: Events without an app carry no weight, and a day without events has no shares.
+    model: split_shares
+    overrides:
+      vars:
+        inputs:
+          window: {start: "2026-07-01", end: "2026-07-03", history_start: "2026-01-01"}
+    given:
+      - input: ref('dim_taxonomy')
+        rows: []
+      - input: ref('dim_cost_allocation_rules')
+        rows:
+          - {position: 1, attribution_method: direct}
+          - {position: 2, attribution_method: event_split}
+      - input: ref('fact_daily_events')
+        rows:
+          - {usage_date: "2026-07-01", app: web, events: 4}
+          - {usage_date: "2026-07-01", app: web, events: 2}
+          - {usage_date: "2026-07-01", app: api, events: 3}
+          - {usage_date: "2026-07-01", app: null, events: 100}
+    expect:
+      rows:
+        - {usage_date: "2026-07-01", position: 2, app: api, weight: 3, weight_before: 0, total_weight: 9}
+        - {usage_date: "2026-07-01", position: 2, app: web, weight: 6, weight_before: 3, total_weight: 9}

@@ -20,3 +20,22 @@ models:
       - {name: daily_average_usd, data_type: numeric, description: "Over those days only, so that a gap is not a saving."}
       - {name: previous_daily_average_usd, data_type: numeric, description: The same average for the 7 days before.}
       - {name: is_complete, data_type: bool, description: The vendor has delivered all 7 days whole.}
+
+unit_tests:
+  - name: a_day_that_is_not_whole_is_no_saving
+    description: Averages leave out days that are missing or still arriving.
+    model: cost_trend_rolling_7d
+    overrides:
+      vars:
+        inputs:
+          window: {start: "2026-07-14", end: "2026-07-15", history_start: "2026-01-01"}
+    given:
+      - input: ref('daily_cost_by_vendor')
+        rows:
+          - {usage_date: "2026-07-07", vendor: gcp, cost_usd: 9, is_complete: true}
+          - {usage_date: "2026-07-08", vendor: gcp, cost_usd: 10, is_complete: true}
+          - {usage_date: "2026-07-13", vendor: gcp, cost_usd: 12, is_complete: true}
+          - {usage_date: "2026-07-14", vendor: gcp, cost_usd: 1, is_complete: false}
+    expect:
+      rows:
+        - {cost_usd: 23, complete_days: 2, daily_average_usd: 11, previous_daily_average_usd: 9, is_complete: false}

@@ -25,3 +25,29 @@ models:
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: is_complete, data_type: bool, description: "Every source, events included, has delivered the whole day, and all plan fees are known."}
+
+unit_tests:
+  - name: merchants_share_a_day_by_their_events_and_the_rest_is_unallocated
+    description: The shares add up to the day's cost, and a day without events keeps its cost.
+    model: daily_cost_by_merchant
+    overrides:
+      vars:
+        inputs:
+          window: {start: "2026-07-01", end: "2026-07-03", history_start: "2026-01-01"}
+          unit_metrics: []
+    given:
+      - input: ref('daily_source_status')
+        rows: []
+      - input: ref('fact_daily_events')
+        rows:
+          - {usage_date: "2026-07-01", merchant_id: a, events: 1}
+          - {usage_date: "2026-07-01", merchant_id: b, events: 2}
+      - input: ref('daily_metric_costs')
+        rows:
+          - {usage_date: "2026-07-01", metric: all events, driven_cost_usd: 10}
+          - {usage_date: "2026-07-02", metric: all events, driven_cost_usd: 4}
+    expect:
+      rows:
+        - {usage_date: "2026-07-01", merchant_id: a, allocation_method: all events, cost_usd: "3.333333333"}
+        - {usage_date: "2026-07-01", merchant_id: b, allocation_method: all events, cost_usd: "6.666666667"}
+        - {usage_date: "2026-07-02", merchant_id: unallocated, allocation_method: no events, cost_usd: 4}

@@ -38,3 +38,35 @@ models:
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
       - {name: labels, data_type: string, description: "{{ doc('labels') }}"}
       - {name: load_id, data_type: string, description: "{{ doc('load_id') }}"}
+
+unit_tests:
+  - name: a_rows_own_rate_comes_first_and_an_unknown_rate_is_never_one
+    description: Without a rate of its own, a row takes the newest from the settings that applies on its day.
+    model: fact_cost_line_items
+    overrides:
+      macros:
+        staging_models: [stg_gcp]
+      vars:
+        inputs:
+          window: {start: "2026-07-01", end: "2026-07-03", history_start: "2026-01-01"}
+          duplicates: {are_possible: false, charge_key: ""}
+          currency_rates:
+            - {currency: EUR, since: "2026-07-02", per_usd: "0.8"}
+            - {currency: EUR, since: "2026-01-01", per_usd: "0.9"}
+    given:
+      - input: ref('service_categories')
+        rows: []
+      - input: ref('stg_gcp')
+        rows:
+          - {sku: dollars, usage_date: "2026-07-01", cost: 10, currency: USD}
+          - {sku: own rate, usage_date: "2026-07-01", cost: 10, currency: EUR, units_per_usd: "0.5"}
+          - {sku: old rate, usage_date: "2026-07-01", cost: 10, currency: EUR}
+          - {sku: new rate, usage_date: "2026-07-02", cost: 10, currency: EUR}
+          - {sku: no rate, usage_date: "2026-07-02", cost: 10, currency: JPY}
+    expect:
+      rows:
+        - {sku: dollars, cost_usd: 10}
+        - {sku: own rate, cost_usd: 20}
+        - {sku: old rate, cost_usd: "11.111111111"}
+        - {sku: new rate, cost_usd: "12.5"}
+        - {sku: no rate, cost_usd: null}
