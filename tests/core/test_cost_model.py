@@ -13,13 +13,18 @@ MEASURES = {each.name for each in cost_model.MEASURES}
 
 
 @pytest.fixture(scope="module")
-def declared():
-    """Each dbt model's columns, as its YAML lists them."""
+def models():
     return {
-        model["name"]: {column["name"] for column in model.get("columns", [])}
+        model["name"]: model
         for file in (DBT_FOLDER / "models").rglob("*.yml")
         for model in yaml.safe_load(file.read_text()).get("models", [])
     }
+
+
+@pytest.fixture(scope="module")
+def declared(models):
+    """Each dbt model's columns, as its YAML lists them."""
+    return {name: {column["name"] for column in model.get("columns", [])} for name, model in models.items()}
 
 
 def test_dbt_has_the_current_cost_model():
@@ -33,6 +38,12 @@ def test_each_table_declares_its_dimensions_and_measures_and_no_others(declared,
     # This one reports shares of absolute gross cost, which it sums by itself.
     extra = {"absolute_gross_usd"} if table.name.endswith("unattributed_cost_daily") else set()
     assert columns & MEASURES == {*table.measures, *extra}
+
+
+@pytest.mark.parametrize("mart", [each for each in COST_TABLES if "marts" in each.name], ids=lambda mart: mart.name)
+def test_each_mart_is_tested_to_be_unique_at_its_grain(models, mart):
+    [unique] = (test["unique"] for test in models[mart.name.partition(".")[2]]["data_tests"] if "unique" in test)
+    assert set(unique["arguments"]["grain"]) == {"usage_date", *mart.dimensions}
 
 
 def test_staging_supplies_every_column_of_the_line_items(declared):

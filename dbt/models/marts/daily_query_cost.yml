@@ -32,4 +32,4 @@ models:
       - {name: slot_ms, data_type: int64, description: "{{ doc('slot_ms') }}"}
       - {name: cost_usd, data_type: numeric, description: Null when the only runs that cost money have no price.}
       - {name: summary, data_type: string, description: The start of query_text.}
-      - {name: query_text, data_type: string, description: With ? for each literal.}
+      - {name: query_text, data_type: string, description: "With ? for each literal."}

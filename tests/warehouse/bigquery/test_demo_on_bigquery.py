@@ -37,7 +37,7 @@ NARROWED = (f"{API}/daily?group_by=resource_id,sku&vendor=gcp&period=month", "/h
 def billing(site, *arguments) -> tuple[bool, str]:
     """Whether the command worked, and what it said. It runs in this process, to keep the site's clock."""
     arguments = [str(site.folder / word) if word.endswith((".toml", ".csv")) else word for word in arguments]
-    with mock.patch("billing_assets.loading.load_project", lambda given: site.project):
+    with mock.patch("billing_assets.project.load_project", lambda given: site.project):
         result = CliRunner().invoke(app, arguments)
     return result.exit_code == 0, f"{result.stdout}{result.exception or ''}"
 
