@@ -60,6 +60,16 @@ class Schedules(Section):
     queries: Cron = "45 * * * *"
 
 
+class Extensions(Section):
+    """The user's own code. Whether it exists and loads is not checked here: a broken extension must stop nothing."""
+
+    dbt: Text | None = None
+    python: Text | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.dbt or self.python)
+
+
 class Settings(Section):
     start_date: Day
     demo: bool = False
@@ -76,6 +86,7 @@ class Settings(Section):
     rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES)] = ()
     unit_metrics: tuple[UnitMetric, ...] = ()
     budgets: tuple[Budget, ...] = ()
+    extensions: Extensions = Extensions()
 
     _file: Path = PrivateAttr()
 

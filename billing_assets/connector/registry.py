@@ -1,21 +1,24 @@
-"""Finding sources: each folder in `vendors/` is a type, and names its class `SOURCE`."""
+"""Finding sources: each folder in `vendors/` is a type, and names its class `SOURCE`. The user may add more."""
 
 import pkgutil
 import re
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from billing_assets.config.section import suggest, validate
 from billing_assets.config.settings import Settings
+from billing_assets.connector.private import private_types, unloaded_source
 from billing_assets.connector.source import Source
-from billing_assets.core.errors import SettingsError
+from billing_assets.core.errors import ExtensionError, SettingsError
 
 # These have settings of their own, outside [sources].
 _BUILT_IN = ("events", "fixed_fees")
 
 
+@cache
 def type_names() -> list[str]:
     return [found.name for found in pkgutil.iter_modules([str(Path(__file__).parents[1] / "vendors")]) if found.ispkg]
 
@@ -30,31 +33,51 @@ def all_source_types() -> list[type[Source]]:
 
 
 def configured_sources(settings: Settings) -> tuple[Source, ...]:
-    sources = [_named_source(name, options, settings.file) for name, options in settings.sources.items()]
+    sources = [_named_source(name, options, settings) for name, options in settings.sources.items()]
     if settings.fixed_fees:
-        sources.append(_build("fixed_fees", "fixed_fees", {"fixed_fees": settings.fixed_fees}, settings.file, ""))
+        sources.append(_build(source_type("fixed_fees"), "fixed_fees", {"fixed_fees": settings.fixed_fees}, settings.file, ""))
     if settings.events is not None:
-        sources.append(_build("events", "events", settings.events, settings.file, "events"))
+        sources.append(_build(source_type("events"), "events", settings.events, settings.file, "events"))
     _refuse_twins(sources, settings.file)
     return tuple(sources)
 
 
-def _named_source(name: str, options: Mapping[str, Any], file: Path) -> Source:
-    at = f"sources.{name}"
+def is_private(source: Source) -> bool:
+    return source.type not in type_names()
+
+
+def _named_source(name: str, options: Mapping[str, Any], settings: Settings) -> Source:
+    file, at = settings.file, f"sources.{name}"
     if name in _BUILT_IN or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
         raise SettingsError(
             f"{file}: {at}: name a source with letters, digits, _ and -, and not {' or '.join(_BUILT_IN)}"
         )
-    type_name = options.get("type", name)
+    type_name, keys = str(options.get("type", name)), {key: value for key, value in options.items() if key != "type"}
     choices = [choice for choice in type_names() if choice not in _BUILT_IN]
-    if type_name not in choices:
-        advice = suggest(str(type_name), choices)
-        raise SettingsError(f"{file}: {at}.type: `{type_name}` is not a source type. {advice}")
-    return _build(type_name, name, {key: value for key, value in options.items() if key != "type"}, file, at)
+    if type_name in choices:
+        return _build(source_type(type_name), name, keys, file, at)
+    if not settings.extensions.python or type_name in _BUILT_IN:
+        raise _unknown_type(type_name, choices, file, at)
+    # The user's file is imported only here, and whatever it does wrong must leave the other sources running.
+    try:
+        private = private_types(settings, all_source_types())
+        if type_name not in private:
+            raise _unknown_type(type_name, [*choices, *private], file, at)
+        return _build(private[type_name], name, keys, file, at)
+    except (ExtensionError, SettingsError) as error:
+        cause = str(error)
+    except Exception as error:  # from a validator of the user's
+        cause = f"{settings.extensions.python}: {type(error).__name__}: {error}"
+    days = {key: keys[key] for key in ("since", "until") if key in keys}
+    return _build(unloaded_source(type_name), name, {**days, "cause": cause, "configured_at": at}, file, at)
 
 
-def _build(type_name: str, name: str, options: Mapping[str, Any], file: Path, at: str) -> Source:
-    source = validate(source_type(type_name), options, file, at)
+def _unknown_type(name: str, choices: list[str], file: Path, at: str) -> SettingsError:
+    return SettingsError(f"{file}: {at}.type: `{name}` is not a source type. {suggest(name, choices)}")
+
+
+def _build(kind: type[Source], name: str, options: Mapping[str, Any], file: Path, at: str) -> Source:
+    source = validate(kind, options, file, at)
     source._name = name
     return source
 

@@ -26,3 +26,7 @@ class NothingBuiltError(WarehouseError):
 
 class BuildError(BillingError):
     """A dbt model or one of its blocking tests failed."""
+
+
+class ExtensionError(BillingError):
+    """The user's own code, named under [extensions], cannot be loaded or failed."""
