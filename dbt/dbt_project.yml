@@ -2,6 +2,8 @@
 # the warehouse, the window and the settings (see macros/inputs.sql and docs/dbt.md).
 name: billing_assets
 profile: billing_assets
+# Set only while the user's own dbt files are built.
+packages-install-path: "{{ env_var('BILLING_DBT_PACKAGES', 'dbt_packages') }}"
 
 flags:
   send_anonymous_usage_stats: false

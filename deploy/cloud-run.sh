@@ -10,7 +10,7 @@ settings=$1 region=$2
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 declare name project location bucket memory cpus full_cron light_cron light_source
-declare -a datasets source_tables watched_projects
+declare -a datasets source_tables watched_projects extension_files
 plan=$("${PYTHON:-$root/.venv/bin/python}" "$root/deploy/cloud_run_plan.py" "$settings")
 eval "$plan"
 
@@ -68,6 +68,17 @@ exists gcloud artifacts repositories describe billing-assets --location "$region
   gcloud artifacts repositories create billing-assets --location "$region" --repository-format docker
 gcloud auth configure-docker "$region-docker.pkg.dev"
 docker build --platform linux/amd64 --file "$root/deploy/Dockerfile" --tag "$image" "$root"
+if ((${#extension_files[@]})); then
+  # A second layer holds the user's own code, at the paths that the settings give for it.
+  layer=$(mktemp -d)
+  trap 'rm -r "$layer"' EXIT
+  for file in "${extension_files[@]}"; do
+    mkdir -p "$layer/files/$(dirname "$file")"
+    cp "$(dirname "$settings")/$file" "$layer/files/$file"
+  done
+  printf 'FROM %s\nCOPY --chown=1000 files /billing/\n' "$image" >"$layer/Dockerfile"
+  docker build --platform linux/amd64 --tag "$image" "$layer"
+fi
 docker push "$image"
 
 grant_on_project "$project" roles/bigquery.jobUser

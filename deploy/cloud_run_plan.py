@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from billing_assets.config.extensions import dbt_files, python_files
 from billing_assets.core.errors import BillingError, SettingsError
 from billing_assets.project import Project, load_project
-from billing_assets.warehouse.tables.schema import DATASETS
+from billing_assets.warehouse.tables.schema import CUSTOM_DATASET, DATASETS
 
 _SECRET_BYTES = 64 * 1024
 # With "-cron" added, the longest name that a service account may have.
@@ -30,6 +31,9 @@ def obstacles(project: Project) -> list[str]:
             found.append(f"The source {source.name} reads local files, which Cloud Run won't have. Use compose.yaml.")
     if settings.landing_zone and not settings.landing_zone.startswith("gs://"):
         found.append("landing_zone is a local folder, which Cloud Run would throw away. Name a gs:// bucket.")
+    for key, given in settings.extensions.model_dump(exclude_none=True).items():
+        if Path(given).expanduser().is_absolute() or ".." in Path(given).parts:
+            found.append(f"extensions.{key} must be a relative path inside the folder of {settings.file.name}.")
     if settings.file.stat().st_size > _SECRET_BYTES:
         found.append(f"{settings.file.name} is larger than the 64 KiB that a secret holds. Use compose.yaml.")
     if len(resource_name(project)) > _NAME_LENGTH:
@@ -49,15 +53,24 @@ def resource_name(project: Project) -> str:
     return "-".join(["billing-assets", *re.findall("[a-z0-9]+", project.settings.warehouse.dataset_prefix.lower())])
 
 
+def extension_files(project: Project) -> list[str]:
+    """Relative to the settings. Only code is named, so that no token can reach the image."""
+    settings, given = project.settings, project.settings.extensions
+    found = [Path(given.dbt or "", name) for name in dbt_files(settings)]
+    found += [Path(given.python or "").parent / name for name in python_files(settings)]
+    return list(map(str, found))
+
+
 def variables(project: Project) -> dict[str, str | list[str]]:
     settings, warehouse = project.settings, project.settings.warehouse
     tables = {table for source in project.sources if (table := getattr(source, "table", None))}
     job_sources = [source for source in project.sources if source.role == "queries"]
+    custom = [CUSTOM_DATASET] if settings.extensions.dbt else []
     return {
         "name": resource_name(project),
         "project": warehouse.project or "",
         "location": warehouse.location,
-        "datasets": [warehouse.dataset_prefix + dataset for dataset in DATASETS],
+        "datasets": [warehouse.dataset_prefix + dataset for dataset in (*DATASETS, *custom)],
         "source_tables": sorted("{}:{}.{}".format(*table.rsplit(".", 2)) for table in tables),
         "watched_projects": sorted({each for source in job_sources for each in getattr(source, "projects", ())}),
         "bucket": urlsplit(settings.landing_zone or "").netloc,
@@ -66,6 +79,7 @@ def variables(project: Project) -> dict[str, str | list[str]]:
         "full_cron": settings.ingest_cron,
         "light_cron": settings.schedules.queries,
         "light_source": job_sources[0].name if job_sources else "",
+        "extension_files": extension_files(project),
     }
 
 
@@ -74,10 +88,11 @@ def main() -> None:
         project = load_project(Path(sys.argv[1]))
         if found := obstacles(project):
             raise SettingsError("\n".join(found))
+        plan = variables(project)
     except BillingError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
-    for name, value in variables(project).items():
+    for name, value in plan.items():
         print(f"{name}=({shlex.join(value)})" if isinstance(value, list) else f"{name}={shlex.quote(value)}")
 
 

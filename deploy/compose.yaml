@@ -17,6 +17,7 @@ x-billing: &billing
     # Google's libraries look here for application_default_credentials.json.
     CLOUDSDK_CONFIG: /billing/.billing/gcloud
   volumes:
+    # With the settings come the files that they name, such as those under [extensions].
     - ${BILLING_FOLDER:?name the folder that holds billing.toml}:/billing
     - dagster:/dagster
     - ./dagster.yaml:/dagster/dagster.yaml:ro

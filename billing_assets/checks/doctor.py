@@ -9,6 +9,7 @@ from billing_assets.alerts.channels import configured_channels
 from billing_assets.analysis.duplicates.advice import advise
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.analysis.duplicates.record import record_duplicates
+from billing_assets.checks.extensions import LoadSteps, extension_probes
 from billing_assets.connector.source import Source
 from billing_assets.core.atomic import draft_in
 from billing_assets.core.errors import WarehouseError
@@ -29,7 +30,7 @@ class Diagnosis:
     detail: str
 
 
-def examine(project: Project) -> Iterator[Diagnosis]:
+def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Iterator[Diagnosis]:
     settings = project.settings
     yield Diagnosis("settings", "ok", f"{settings.file}: {len(project.sources)} sources, {len(settings.rules)} rules")
     if not project.sources:
@@ -44,6 +45,8 @@ def examine(project: Project) -> Iterator[Diagnosis]:
             yield replace(found, status="note") if found.status == "ok" else found
     for source in project.sources:
         yield _attempt(project, source.name, partial(_probe_source, project, source))
+    for subject, probe in extension_probes(project, load_steps):
+        yield _attempt(project, subject, probe)
     yield from probe_channels(project)
 
 

@@ -106,7 +106,7 @@ def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRes
     days = {key: day for key, day in _read_days(project, warehouse, window).items() if key[2] not in waiting}
     wrong: dict[tuple[str, str], dict[date, Day]] = defaultdict(dict)
     for (source, vendor, usage_date), day in days.items():
-        if day.disagrees:
+        if day.disagrees and not any(source in s.sources and usage_date in s.unstaged for s in plan.stagings):
             wrong[source, vendor][usage_date] = day
     cycles = [each for each in compare_figures(warehouse, project, window) if waiting.isdisjoint(each.period)]
     alerts = [_daily_alert(*feed, found) for feed, found in wrong.items()]

@@ -35,7 +35,9 @@ def all_source_types() -> list[type[Source]]:
 def configured_sources(settings: Settings) -> tuple[Source, ...]:
     sources = [_named_source(name, options, settings) for name, options in settings.sources.items()]
     if settings.fixed_fees:
-        sources.append(_build(source_type("fixed_fees"), "fixed_fees", {"fixed_fees": settings.fixed_fees}, settings.file, ""))
+        sources.append(
+            _build(source_type("fixed_fees"), "fixed_fees", {"fixed_fees": settings.fixed_fees}, settings.file, "")
+        )
     if settings.events is not None:
         sources.append(_build(source_type("events"), "events", settings.events, settings.file, "events"))
     _refuse_twins(sources, settings.file)

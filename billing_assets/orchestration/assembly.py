@@ -5,6 +5,7 @@ import warnings
 import dagster as dg
 
 from billing_assets.orchestration.automation import alert_sensor, planner_sensor, schedules
+from billing_assets.orchestration.extensions import Extended, extend
 from billing_assets.orchestration.jobs import Jobs
 from billing_assets.orchestration.partitions import asset_key, table_spec
 from billing_assets.orchestration.resources import ProjectResource
@@ -15,9 +16,16 @@ from billing_assets.warehouse.tables import python_tables
 warnings.filterwarnings("ignore", category=dg.BetaWarning)
 
 
-def build_definitions(billing: ProjectResource, jobs: Jobs | None = None) -> dg.Definitions:
+def build_definitions(billing: ProjectResource) -> dg.Definitions:
+    return with_extensions(billing, Jobs(billing.load())).definitions
+
+
+def with_extensions(billing: ProjectResource, jobs: Jobs) -> Extended:
+    return extend(our_definitions(billing, jobs), billing)
+
+
+def our_definitions(billing: ProjectResource, jobs: Jobs) -> dg.Definitions:
     project = billing.load()
-    jobs = jobs or Jobs(project)
     raw_keys = [key for assets in jobs.raw for key in assets.keys]
     # Runs write these as they go, so they are shown but not materialized on their own.
     records = [

@@ -12,14 +12,17 @@ from typing import Any
 
 import dagster as dg
 
+from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration.failures import unreported
+from billing_assets.orchestration.failures import EXTENSIONS, unreported
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG, Jobs
 from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.pipeline.extensions.staging import types_to_stage
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
+from billing_assets.pipeline.planner.followers import extensions_version
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import sources_tried
 from billing_assets.project import Project
@@ -111,8 +114,8 @@ def _plan_runs(
     project = billing.load()
     now = project.clock()
     ended = [record.dagster_run for record in _ended_since(context, cursor)]
-    causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS)]
-    settings = digest(project.settings.model_dump_json(), code_fingerprint())
+    causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS, EXTENSIONS)]
+    settings = digest(project.settings.model_dump_json(), code_fingerprint(), extensions_version(project.settings))
     # A poll that is long overdue means that the daemon was down.
     is_starting = settings != cursor.get("settings") or (now - _PRESUMED_DEAD).timestamp() > cursor["next_poll"]
     is_due = is_starting or now.timestamp() >= cursor["next_poll"]
@@ -142,9 +145,12 @@ def _plan_runs(
 def _untried_types(billing: ProjectResource, jobs: Jobs) -> list[type[Source]]:
     """The types of the sources that have had no ingest for longer than the default schedules leave between two."""
     tried: set[str] = set()
+    edited: set[str] = set()
     with billing.connected() as project, suppress(NothingBuiltError), project.reader() as reader:
         tried = sources_tried(reader, project.clock() - _QUIET_POLL, project.clock())
-    untried = {source.type for source in project.sources if source.name not in tried}
+        if any(map(is_private, project.sources)):  # an ingest also builds a staging model that was edited
+            edited = types_to_stage(project, read_plan(reader, project))
+    untried = edited | {source.type for source in project.sources if source.name not in tried}
     return [kind for name, kind in jobs.source_types.items() if name in untried]
 
 

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 import dagster as dg
 
 from billing_assets.core.errors import BillingError
+from billing_assets.pipeline.extensions.custom import SUBJECT
 from billing_assets.pipeline.run_log import StageFailedError
 
 _ALERTED = "alert_raised"
+EXTENSIONS = "build_extensions"
+"""The job that runs the user's own models and assets."""
 
 
 @contextmanager
@@ -27,10 +30,15 @@ def unreported(instance: dg.DagsterInstance, runs: Iterable[dg.DagsterRun]) -> d
     for run in runs:
         if run.is_failure:
             entries = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_FAILURE)
-            for failure in [entry.get_dagster_event().step_failure_data.user_failure_data for entry in entries] or [
-                None
-            ]:
+            events = [entry.get_dagster_event() for entry in entries]
+            said = [event.step_failure_data.user_failure_data for event in events if not is_users_step(event)]
+            for failure in said if events else [None]:
                 if not (failure and _ALERTED in failure.metadata):
                     # Only our own sentences are known to hold no secret.
                     causes[run.job_name] = (failure and failure.description) or f"See the log of run {run.run_id}."
     return causes
+
+
+def is_users_step(event: dg.DagsterEvent) -> bool:
+    """A hook of their job alerts on such a step's failure."""
+    return event.job_name == EXTENSIONS and event.step_key != SUBJECT

@@ -96,7 +96,7 @@ class Jobs:
             send()
 
         self.ingest_job = dg.define_asset_job(
-            INGEST, dg.AssetSelection.assets(*self.raw) - own_checks, description="Fetch from vendors into raw tables."
+            INGEST, _as_defined(*self.raw), description="Fetch from vendors into raw tables."
         )
         self.check_job = dg.define_asset_job(CHECK, own_checks, description="Run the checks and queue their alerts.")
         self.send_job = send_alerts
@@ -110,8 +110,7 @@ class Jobs:
 
     @cached_property
     def build_job(self) -> "UnresolvedAssetJobDefinition":
-        models = dg.AssetSelection.assets(self.built.definition) - dg.AssetSelection.checks(self.checks)
-        return dg.define_asset_job(BUILD, models, description="Rebuild facts and marts.")
+        return dg.define_asset_job(BUILD, _as_defined(self.built.definition), description="Rebuild facts and marts.")
 
     def ingest(
         self, kind: type[Source], today: Window, window: Window | None = None, sources: Sequence[str] = ()
@@ -150,3 +149,9 @@ class Jobs:
 
     def send(self, unreported: dict[str, str], *, tell_outage: bool = True) -> Run:
         return Run(SEND_ALERTS, {"send": {"unreported": unreported, "tell_outage": tell_outage}})
+
+
+def _as_defined(*assets: dg.AssetsDefinition) -> dg.AssetSelection:
+    """Without the checks that are defined elsewhere: ours have a job of their own, and the user's must not block."""
+    checks = [key for each in assets for key in each.check_keys]
+    return dg.AssetSelection.assets(*assets).without_checks() | dg.AssetSelection.checks(*checks)

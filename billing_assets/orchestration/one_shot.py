@@ -8,19 +8,21 @@ from pathlib import Path
 import dagster as dg
 
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SettingsError
-from billing_assets.orchestration.assembly import build_definitions, definitions_without_dbt
-from billing_assets.orchestration.failures import unreported
-from billing_assets.orchestration.jobs import BUILD, Jobs, Run
+from billing_assets.core.errors import BillingError, SettingsError
+from billing_assets.core.tracks import Track
+from billing_assets.orchestration.assembly import definitions_without_dbt, our_definitions, with_extensions
+from billing_assets.orchestration.failures import is_users_step, unreported
+from billing_assets.orchestration.jobs import Jobs, Run
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.breakdown import track_of_run
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from billing_assets.pipeline.planner.plan import Plan, read_plan
-from billing_assets.pipeline.run_log import batched
+from billing_assets.pipeline.run_log import batched, describe
 from billing_assets.project import Project
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_FAILURES = (dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE)
 
 
 @dataclass
@@ -45,17 +47,17 @@ def run_once(
     """With sources' names, only those are fetched; everything stale is still rebuilt."""
     jobs, billing = Jobs(project), resource_for(lambda: project)
     manifest = read_manifest(Dbt(project).manifest())
-    without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: build_definitions(billing, jobs))
+    without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: our_definitions(billing, jobs))
     outcome = Outcome()
     ended: list[dg.DagsterRun] = []
 
-    def execute(run: Run, failures: list[str]) -> None:
-        job = (with_dbt() if run.job == BUILD else without_dbt).resolve_job_def(run.job)
+    def execute(run: Run, failures: list[str], definitions: dg.Definitions = without_dbt) -> None:
+        job = definitions.resolve_job_def(run.job)
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
         ended.extend(instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
-        failures += [_cause(event) for event in result.all_events if event.is_step_failure]
+        failures += [_cause(event, project) for event in result.all_events if event.event_type in _FAILURES]
         for evaluation in result.get_asset_check_evaluations():
             # An error has failed its step, and is among the failures.
             if not evaluation.passed and evaluation.description and evaluation.severity is dg.AssetCheckSeverity.WARN:
@@ -72,17 +74,26 @@ def run_once(
         for kind in dict.fromkeys(map(type, chosen)):
             execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
     for work in plan().builds(track):
-        execute(jobs.build(work, as_partitions=False), outcome.failures)
+        execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
     with project.warehouse() as warehouse:
         unchecked = read_plan(warehouse, project).check(track)
     execute(jobs.check(unchecked), outcome.failures)
+    if project.settings.extensions and track is Track.COSTS:
+        extended = with_extensions(billing, jobs)
+        if due := extended.due_run(project, plan()):
+            execute(due, outcome.failures, extended.definitions)
     execute(jobs.send(unreported(instance, ended), tell_outage=track.tells_of_outage), outcome.send_failures)
     return outcome
 
 
-def _cause(event: dg.DagsterEvent) -> str:
-    failure = event.step_failure_data
-    if failure.user_failure_data and failure.user_failure_data.description:
-        return failure.user_failure_data.description
+def _cause(event: dg.DagsterEvent, project: Project) -> str:
+    failure = event.step_failure_data if event.is_step_failure else event.engine_event_data
+    if (
+        event.is_step_failure
+        and not is_users_step(event)
+        and (said := event.step_failure_data.user_failure_data)
+        and said.description
+    ):
+        return said.description
     error = failure.error and (failure.error.cause or failure.error)
-    return error.message.strip() if error else f"{event.step_key} failed"
+    return describe(BillingError(f"{event.step_key} failed: {error.message.strip() if error else ''}"), project)

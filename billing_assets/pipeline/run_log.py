@@ -123,11 +123,15 @@ def describe(error: Exception, project: Project) -> str:
 
 def failing_sources(reader: Reader, now: datetime = _END_OF_TIME) -> dict[str, str]:
     """The last error of each source whose latest ingest failed. Errors dated after `now` are from a wrong clock."""
-    if not (failing := Spells(reader).failing("ingest")):
+    return failing_steps(reader, "ingest", now)
+
+
+def failing_steps(reader: Reader, stage: Stage, now: datetime = _END_OF_TIME) -> dict[str, str]:
+    if not (failing := Spells(reader).failing(stage)):
         return {}
     rows = reader.query(
         f"select source, error from {reader.table(PIPELINE_RUNS)} "
-        "where stage = 'ingest' and status = 'failed' and recorded_at <= @now "
+        f"where stage = '{stage}' and status = 'failed' and recorded_at <= @now "
         "qualify row_number() over (partition by source order by recorded_at desc, error) = 1",
         now=now,
     )

@@ -11,7 +11,7 @@
                 {%- if source.until %} and usage_date <= date '{{ source.until }}'{% endif %}
             ) or
             {%- endfor %} false
-        )
+        ){{ and_is_staged() }}
         qualify row_number() over (
             partition by source, raw_table, usage_date, scope order by sequence desc, load_id asc
         ) = 1

@@ -3,11 +3,11 @@
     can fail on the user's code. `billing_assets/pipeline/planner/staged.py` gives the inputs.
 #}
 
-{# Every cost source's staged rows: ours as `relation_of(name)` gives them, and then the private ones. #}
-{% macro staged_costs(relation_of) %}
+{# Every cost source's staged rows: ours, and then the private ones. A test must not depend on them `by_ref`. #}
+{% macro staged_costs(by_ref) %}
     {% set relations = [] %}
     {% for name in staging_models('cost') %}
-        {% do relations.append(relation_of(name)) %}
+        {% do relations.append(ref(name) if by_ref else norm_table(name)) %}
     {% endfor %}
     {% for name in build_input('private_tables') %}
         {% do relations.append(counted_rows(name)) %}
@@ -15,14 +15,14 @@
     {{ return(relations) }}
 {% endmacro %}
 
-{% macro private_table(name) %}
+{% macro norm_table(name) %}
     {{ return(api.Relation.create(target.database, generate_schema_name('billing_norm', none) | trim, name)) }}
 {% endmacro %}
 
 {# The table can still hold days that failed their contract, and sources that the settings no longer name. #}
 {% macro counted_rows(name) -%}
     (
-        select stored.* from {{ private_table(name) }} as stored
+        select stored.* from {{ norm_table(name) }} as stored
         inner join (select distinct source, usage_date from {{ current_loads() }} as loads) as counted
             on stored.source = counted.source and stored.usage_date = counted.usage_date
         where {{ in_window('stored.usage_date') }}

@@ -11,6 +11,11 @@
     ({{ column }} >= date '{{ start }}' and {{ column }} < date '{{ end }}')
 {%- endmacro %}
 
+{# For a user's model that reads every day: BigQuery refuses a read of our tables that does not bound the day. #}
+{% macro in_history(column) -%}
+    ({{ column }} >= date '{{ build_input('window', {'history_start': '2000-01-01'}).history_start }}')
+{%- endmacro %}
+
 {# A row per day, in a column named `day`. #}
 {% macro window_days(days_before=0) -%}
     {%- set start, end = window_bounds(days_before) -%}

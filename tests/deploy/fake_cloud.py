@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ def main(tool: str, arguments: list[str]) -> int:
     folder = Path(os.environ["FAKE_CLOUD"])
     with (folder / "calls.jsonl").open("a") as log:
         print(json.dumps([tool, *arguments]), file=log)
+    if tool == "docker" and arguments[0] == "build" and "--file" not in arguments:
+        shutil.copytree(arguments[-1], folder / "layer")
     verb = next((word for word in arguments if word in VERBS), None)
     if tool != "gcloud" or verb is None or arguments[0] in ("projects", "storage"):
         return 0

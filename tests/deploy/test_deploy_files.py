@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -70,6 +71,18 @@ def test_deploying_again_changes_only_what_the_settings_changed(tmp_path):
     assert not (cloud.state / "scheduler billing-assets-queries").exists()
 
 
+def test_the_image_carries_the_users_extensions_and_no_token(tmp_path):
+    shutil.copytree(ROOT / "examples/acme", tmp_path, dirs_exist_ok=True)
+    cloud = Cloud(tmp_path)
+    done, calls = cloud.deploy(WAREHOUSE + '[extensions]\ndbt = "my_dbt"\npython = "my_billing.py"\n[sources.acme]')
+    assert done.returncode == 0, done.stderr
+    carried = cloud.state / "layer/files"
+    assert {file.name for file in carried.iterdir()} == {"my_billing.py", "my_assets.py", "my_dbt"}
+    assert (carried / "my_dbt/models/stg_acme.sql").exists()
+    assert [call.split()[1] for call in calls if call.startswith("docker ")] == ["build", "build", "push"]
+    assert having(calls, "billing_custom", "roles/bigquery.dataEditor")
+
+
 @pytest.mark.parametrize(
     ("setting", "size"), [("", "--cpu 1 --memory 4Gi"), ('memory_limit = "4.5 GB"', "--cpu 4 --memory 10Gi")]
 )
@@ -85,6 +98,8 @@ def test_a_job_has_memory_for_duckdb_its_files_and_the_run_itself(tmp_path, sett
         (WAREHOUSE + '[sources.focus]\npath = "exports/*.csv"', "focus reads local files"),
         ('landing_zone = "replies"\n' + WAREHOUSE, "gs://"),
         (WAREHOUSE + 'memory_limit = "16GiB"', "15GiB or less"),
+        (WAREHOUSE + '[extensions]\ndbt = "../elsewhere"', "extensions.dbt must be a relative path inside"),
+        (WAREHOUSE + '[extensions]\npython = "gone.py"', "gone.py cannot be read"),
     ],
 )
 def test_settings_that_need_a_disk_are_refused_before_anything_is_made(tmp_path, toml, cause):

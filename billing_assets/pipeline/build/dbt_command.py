@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock
 
 from billing_assets.connector.delivery import to_json
+from billing_assets.connector.registry import is_private
 from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build import parse_cache
@@ -86,8 +87,9 @@ def write_profile(project: Project, folder: Path) -> None:
 def parse_environment(project: Project) -> dict[str, str]:
     """What shapes the graph. The rest is read only while executing, which keeps dbt's parse cache valid."""
     warehouse = project.settings.warehouse
+    ours = [source for source in project.sources if not is_private(source)]
     staging = {
-        role: sorted({f"stg_{source.type}" for source in project.sources if source.role == role})
+        role: sorted({f"stg_{source.type}" for source in ours if source.role == role})
         for role in ("cost", "events", "queries")
     }
     return {
@@ -108,11 +110,13 @@ def input_environment(inputs: Mapping[str, Any]) -> dict[str, str]:
 
 
 class Dbt:
-    def __init__(self, project: Project, launcher: Launcher | None = None) -> None:
+    def __init__(self, project: Project, launcher: Launcher | None = None, *, extension: Path | None = None) -> None:
+        """`extension` is a folder whose `packages` are installed beside our project. dbt then writes only there."""
         self._project = project
         self._launch: Launcher = launcher or partial(launch, seconds=deadline(project))
         self._environment = parse_environment(project)
-        self._home = project.settings.state_folder / "dbt"
+        self._environment |= {"BILLING_DBT_PACKAGES": str(extension / "packages")} if extension else {}
+        self._home = extension or project.settings.state_folder / "dbt"
         # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.
         warehouse = project.settings.warehouse.model_dump_json(), str(project.settings.duckdb_path)
         shape = digest(code_fingerprint(), *warehouse, to_json(self._environment))

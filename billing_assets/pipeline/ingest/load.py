@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from billing_assets.analysis.duplicates.record import may_have_duplicates, record_duplicates
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SourceError
+from billing_assets.core.errors import ExtensionError, SourceError
+from billing_assets.pipeline.extensions.staging import stage
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
 from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state
@@ -41,6 +42,17 @@ def days_to_fetch(source: Source, state: SourceState, available: Window, today: 
 
 def load_source(project: Project, source: Source, requested: Window | None = None) -> Loaded:
     """Fetch the requested days, or those of an ordinary run, and commit what changed."""
+    try:
+        loaded = _load(project, source, requested)
+    except SourceError:
+        with suppress(ExtensionError):  # a mended staging model should not have to wait for its vendor
+            stage(project, source)
+        raise
+    stage(project, source)
+    return loaded
+
+
+def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
     today = project.today
     lifetime = source.lifetime(project.settings.start_date, today)
     wanted = lifetime & (requested or project.history)

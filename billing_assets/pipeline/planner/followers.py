@@ -8,8 +8,9 @@ from billing_assets.config.extensions import dbt_files, python_files
 from billing_assets.config.settings import Settings
 from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import digest
-from billing_assets.pipeline.planner.plan import TRACKS, Plan
+from billing_assets.pipeline.planner.plan import Plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
 
@@ -18,13 +19,9 @@ def files_fingerprint(files: Mapping[str, bytes]) -> str:
     return digest(*(f"{name} {content.hex()}" for name, content in sorted(files.items())))
 
 
-def dbt_version(settings: Settings) -> str:
-    return _version(dbt_files, settings)
-
-
 def extensions_version(settings: Settings) -> str:
     """Changes with any edit to the user's dbt folder or Python files."""
-    return digest(dbt_version(settings), _version(python_files, settings))
+    return digest(_version(dbt_files, settings), _version(python_files, settings))
 
 
 def _version(read: Callable[[Settings], Mapping[str, bytes]], settings: Settings) -> str:
@@ -57,8 +54,17 @@ class Follower:
 
     def _wanted(self) -> dict[date, str]:
         """Nothing while a build of ours is half done, since our tables may then disagree with each other."""
-        built = [self.plan.recorded.get(track, {}) for track in TRACKS]
+        built = [self.plan.recorded.get(track, {}) for track in Track.COSTS.covers]
         days = [day for day in self.plan.history if day in built[0]]
         if not all(built[0][day]["all_inputs"] for day in days):
             return {}
         return {day: digest(self.code, *(str(marks.get(day, {}).get("all_inputs")) for marks in built)) for day in days}
+
+
+def models_follower(plan: Plan, settings: Settings) -> Follower:
+    return Follower(plan, "custom models", _version(dbt_files, settings))
+
+
+def asset_follower(plan: Plan, settings: Settings, step: str) -> Follower:
+    """For an op, which may read the user's models as well as ours."""
+    return Follower(plan, f"op {step}", extensions_version(settings))

@@ -16,9 +16,11 @@ from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_ven
 from billing_assets.config.attribution import Match, Rule, UnitMetric
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import to_json
+from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import Source
 from billing_assets.core.cost_model import SET_BY_RULES, TAXONOMY, smallest_table
 from billing_assets.core.days import Window
+from billing_assets.pipeline.planner.staged import staging_inputs
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import Dialect
 from billing_assets.warehouse.interface import Row
@@ -30,7 +32,11 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
     fees_from = fees_reported_from(project, loads)
     feeds = feeds_of(project, loads)
     return {
-        "sources": [source_inputs(source, settings) for source in project.sources],
+        "sources": [
+            # A private source's own inputs shape only its staging, which is planned apart.
+            _lifetime_inputs(source, settings) if is_private(source) else source_inputs(source, settings)
+            for source in project.sources
+        ],
         "feeds": [
             {
                 "source": feed.source.name,
@@ -59,6 +65,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
             for dimension in TAXONOMY
             for value in known_values(settings, dimension)
         ],
+        **staging_inputs([]),  # these change from day to day, so the plan fills them in after fingerprinting
         "event_app": event_app_sql(dialect, settings),
         **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
     }
@@ -69,8 +76,12 @@ def window_input(project: Project, window: Window) -> dict[str, Any]:
 
 
 def source_inputs(source: Source, settings: Settings) -> dict[str, Any]:
+    return {**_lifetime_inputs(source, settings), **source.build_inputs()}
+
+
+def _lifetime_inputs(source: Source, settings: Settings) -> dict[str, Any]:
     since = max(settings.start_date, source.since or settings.start_date)
-    return {"name": source.name, "type": source.type, "since": since, "until": source.until, **source.build_inputs()}
+    return {"name": source.name, "type": source.type, "since": since, "until": source.until}
 
 
 def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ also read earlier days, so it is stale when any day within its reach has other i
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
@@ -18,6 +18,7 @@ from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
+from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
@@ -43,6 +44,7 @@ class Plan:
     """Only for days that have loads."""
     shapes: Mapping[Track, str]
     recorded: Mapping[str, Mapping[date, Row]]
+    stagings: Sequence[Staging] = ()
 
     @property
     def may_have_duplicates(self) -> bool:
@@ -164,8 +166,13 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     ):
         recorded[row["track"]][row["usage_date"]] = row
 
+    stagings = read_stagings(project, ledger, recorded)
+    for staging in stagings:
+        for day in staging.loads:
+            loads[Track.COSTS][day].append(f"{staging.model} {staging.staged.get(day)}")
+
     own = {track: {day: digest(shapes[track], *found) for day, found in loads[track].items()} for track in Track}
-    return Plan(project.history, inputs, own, shapes, recorded)
+    return Plan(project.history, inputs | staging_inputs(stagings), own, shapes, recorded, stagings)
 
 
 def forget_builds(warehouse: Warehouse, project: Project) -> None:

@@ -7,6 +7,8 @@ from typing import Literal
 ColumnType = Literal["string", "int64", "numeric", "bool", "date", "timestamp"]
 
 DATASETS = ("billing_raw", "billing_norm", "billing_attrib", "billing_marts", "billing_app", "ops")
+CUSTOM_DATASET = "billing_custom"
+"""The user's own models. dbt makes it when there are some."""
 
 
 @dataclass(frozen=True, eq=False)

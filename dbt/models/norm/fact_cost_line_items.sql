@@ -1,16 +1,17 @@
 -- One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
-{% if staging_models('cost') %}
+-- depends_on: {{ ref('service_categories') }}
+{% if staged_costs(by_ref=true) %}
 {% set copied = dimensions('fact_cost_line_items', ['line_item_id', 'source', 'service', 'service_category']) %}
 {% set amounts = measures('fact_cost_line_items') %}
 with staged as (
-    {% for staging in staging_models('cost') %}
+    {% for staging in staged_costs(by_ref=true) %}
     select
         source, usage_date, line_key, service, service_category, {{ copied | join(', ') }},
         {% for name in amounts %}
         {{ staged_name(name) }},
         {% endfor %}
         usage_amount, usage_start, usage_end, units_per_usd, labels
-    from {{ ref(staging) }}
+    from {{ staging }}
     where {{ in_window('usage_date') }}
     {% if not loop.last %}union all{% endif %}
     {% endfor %}

@@ -3,13 +3,13 @@
     Rows without a rate are told by source and currency. Only a row that counts through another source may be left out.
 #}
 {% test holds_every_staged_row(model) %}
-    {%- if staging_models('cost') %}
+    {%- if staged_costs(by_ref=false) %}
     with staged as (
-        {%- for staging in staging_models('cost') %}
+        {%- for staging in staged_costs(by_ref=false) %}
         select
             source, usage_date, vendor, account, project, currency, service, sku, resource_id, region, labels, cost,
             {{ in_usd('cost') }} as cost_usd
-        from {{ model.incorporate(path={'identifier': staging}) if execute else staging }}
+        from {{ staging }}
         where {{ in_window('usage_date') }}
         {{ 'union all' if not loop.last }}
         {%- endfor %}
@@ -26,7 +26,7 @@
         from {{ model }}
         where {{ in_window('usage_date') }}
         group by usage_date
-        {%- if staging_models('cost') %}
+        {%- if staged_costs(by_ref=false) %}
         union all
         {%- set has_no_rate = 'cost is not null and cost_usd is null' %}
         select

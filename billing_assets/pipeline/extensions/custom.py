@@ -1,0 +1,56 @@
+"""Building the user's own models, seeds and tests, after ours."""
+
+import logging
+
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError, ExtensionError
+from billing_assets.pipeline.build.dbt_command import NodeResult
+from billing_assets.pipeline.extensions.package import custom_package
+from billing_assets.pipeline.planner.followers import asset_follower, models_follower
+from billing_assets.pipeline.planner.inputs import window_input
+from billing_assets.pipeline.planner.plan import read_plan
+from billing_assets.project import Project
+from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
+from billing_assets.warehouse.interface import Warehouse
+
+log = logging.getLogger(__name__)
+
+SUBJECT = "extensions"
+"""This step's name in the run log, in alerts and in Dagster."""
+
+
+def build_extensions(
+    project: Project, warehouse: Warehouse, results: list[NodeResult], problem: str | None, *, is_forced: bool
+) -> None:
+    """Fails for a `problem` with the user's Python too, and stays stale until all is well, so that every run tells.
+
+    `results` is filled even when this raises.
+    """
+    whole = asset_follower(read_plan(warehouse, project), project.settings, SUBJECT)
+    stale = Window.spanning(whole.stale_days or [project.today])
+    whole.record(project, warehouse, stale, is_done=False)
+    problems = [problem] if problem else []
+    try:
+        if project.settings.extensions.dbt:
+            _build_models(project, warehouse, results, is_forced=is_forced)
+    except BillingError as error:
+        problems.append(str(error))
+    if problems:
+        raise ExtensionError(" ".join(problems))
+    whole.record(project, warehouse, stale, is_done=True)
+
+
+def _build_models(project: Project, warehouse: Warehouse, results: list[NodeResult], *, is_forced: bool) -> None:
+    """The stale days; if forced and there are none, every day."""
+    models = models_follower(read_plan(warehouse, project), project.settings)
+    package = custom_package(project)
+
+    def build_window(window: Window) -> None:
+        log.info("Building your models for %s", window)
+        models.record(project, warehouse, window, is_done=False)
+        results[:] = package.build(warehouse, {**models.plan.inputs, **window_input(project, window)})
+        package.refuse_failures(results)
+        models.record(project, warehouse, window, is_done=True)
+
+    if (stale := models.stale_days) or is_forced:
+        under_byte_cap(Window.spanning(stale) if stale else project.history, build_window)
