@@ -46,7 +46,7 @@ def asset_key(table_name: str) -> dg.AssetKey:
 
 
 def table_spec(table: Table, **options: Any) -> dg.AssetSpec:
-    columns = [dg.TableColumn(name, kind) for name, kind in table.columns.items()]
+    columns = [dg.TableColumn(name, kind, table.column_descriptions.get(name)) for name, kind in table.columns.items()]
     return dg.AssetSpec(
         asset_key(table.name),
         description=table.description,

@@ -8,7 +8,7 @@ from billing_assets.warehouse.migrations import MIGRATIONS
 from billing_assets.warehouse.tables import python_tables
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, STATED_TOTALS
 from billing_assets.warehouse.tables.runs import FORMAT_VERSION
-from billing_assets.warehouse.tables.schema import Table
+from billing_assets.warehouse.tables.schema import SOURCE, USAGE_DATE, VENDOR, Table
 
 # Raise this, with a migration, whenever a raw or `ops` table changes its columns or their meaning.
 VERSION = 2
@@ -17,14 +17,14 @@ SNAPSHOTS = Table(
     "billing_app.billing_snapshots",
     "Each vendor's own total for a day, taken at ingestion and apart from dbt. A view of the newest loads.",
     {
-        "usage_date": "date",
-        "source": "string",
-        "vendor": "string",
-        "currency": "string",
-        "uses_settings_rate": "bool",
-        "amount": "numeric",
-        "cost_usd": "numeric",
-        "loaded_at": "timestamp",
+        "usage_date": USAGE_DATE,
+        "source": SOURCE,
+        "vendor": VENDOR,
+        "currency": ("string", "What the vendor billed in."),
+        "uses_settings_rate": ("bool", "Whether the dollars rest on `[[currency_rates]]`."),
+        "amount": ("numeric", "The net total in that currency."),
+        "cost_usd": ("numeric", "The net total in dollars."),
+        "loaded_at": ("timestamp", "When the newest of its loads was committed."),
     },
 )
 

@@ -36,6 +36,12 @@ class Column:
     def stored_as(self) -> ColumnType:
         return "string" if self.kind == "json" or self.kind == "labels" else self.kind
 
+    @property
+    def stored(self) -> tuple[ColumnType, str]:
+        """Its type and description in a raw table."""
+        form = {"json": ", as JSON", "labels": ", as a flat JSON object"}.get(self.kind, "")
+        return self.stored_as, f"The export's {' or '.join(f'`{name}`' for name in self.names)}{form}."
+
 
 def folded(name: str) -> str:
     """`BilledCost`, `billed_cost` and ` Billed Cost` are one name."""

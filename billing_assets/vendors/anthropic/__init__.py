@@ -11,10 +11,10 @@ from billing_assets.connector.delivery import Delivery, Record, Stated, json_bat
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.vendors.anthropic import reports
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 # Both endpoints fill this one table, so a day read from one replaces the same day from the other.
-COSTS = raw_table("anthropic_cost_report_raw", "Anthropic's cost rows, in cents.", {"payload": "string"})
+COSTS = raw_table("anthropic_cost_report_raw", "Anthropic's cost rows, in cents.", PAYLOAD)
 
 _ANALYTICS_START = date(2026, 1, 1)
 

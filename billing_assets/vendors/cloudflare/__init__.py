@@ -12,10 +12,10 @@ from billing_assets.connector.delivery import Batch, Delivery, joined, json_batc
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.vendors.cloudflare import fees, usage
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
-USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", {"payload": "string"})
-FEES = raw_table("cloudflare_subscription_fees_raw", "The paid subscriptions of each day.", {"payload": "string"})
+USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", PAYLOAD)
+FEES = raw_table("cloudflare_subscription_fees_raw", "The paid subscriptions of each day.", PAYLOAD)
 
 _BAD_TOKEN_CODES = (6003, 9106, 9109, 10000)
 

@@ -14,7 +14,13 @@ KEYS = ("event_type", "app", "merchant_id", "user_id")
 EVENT_COUNTS = raw_table(
     "events_daily_raw",
     "Product events, counted by day, type, app, merchant and user. The scope is the file, or empty for a table.",
-    {"event_type": "string", "app": "string", "merchant_id": "string", "user_id": "string", "events": "int64"},
+    {
+        "event_type": ("string", "The event's name."),
+        "app": ("string", "The app that sent it."),
+        "merchant_id": ("string", "The customer that it belongs to."),
+        "user_id": ("string", "The user who caused it."),
+        "events": ("int64", "How many such events the day had."),
+    },
 )
 
 # In DuckDB, over counted rows.

@@ -11,9 +11,9 @@ from billing_assets.config.section import Day, Section, Text
 from billing_assets.connector.delivery import Delivery, Record, joined, json_batch
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import Window
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
-FEES = raw_table("fixed_fees_days_raw", "The fixed fees in force on each day.", {"payload": "string"})
+FEES = raw_table("fixed_fees_days_raw", "The fixed fees in force on each day.", PAYLOAD)
 
 
 class Fee(Section):

@@ -1,12 +1,12 @@
 """The FOCUS columns that we keep, across versions 1.0 to 1.4 and the draft names that OCI still uses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from billing_assets.connector.exports.layout import Layout, kind_of_report
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.values import REFUSAL
 from billing_assets.warehouse.dialect import DUCKDB
-from billing_assets.warehouse.tables.schema import ColumnType, raw_table
+from billing_assets.warehouse.tables.schema import raw_table
 
 _COLUMNS = {
     # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
@@ -54,14 +54,16 @@ _LATER_COLUMNS = {
 }
 
 
-def _types(columns: Mapping[str, Column]) -> dict[str, ColumnType]:
-    return {name: column.stored_as for name, column in columns.items()}
-
-
 ROWS = raw_table(
     "focus_cost_and_usage_raw",
     "Rows of FOCUS files. `cost` is BilledCost, in `currency`.",
-    {"vendor": "string", "invoice_month": "string", **_types(_COLUMNS), "file": "string", **_types(_LATER_COLUMNS)},
+    {
+        "vendor": ("string", "The provider in lower case, with one name for each of the large clouds."),
+        "invoice_month": ("string", "The month of the billing period, as YYYY-MM."),
+        **{name: column.stored for name, column in _COLUMNS.items()},
+        "file": ("string", "The file that the row came from."),
+        **{name: column.stored for name, column in _LATER_COLUMNS.items()},
+    },
 )
 
 _CLOUDS = {

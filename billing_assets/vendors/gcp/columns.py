@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from billing_assets.connector.exports.layout import Layout, kind_of_report
 from billing_assets.connector.files.columns import Column, folded
 from billing_assets.connector.files.values import REFUSAL
-from billing_assets.warehouse.tables.schema import ColumnType, raw_table
+from billing_assets.warehouse.tables.schema import raw_table
 
 COLUMNS = {
     "account": Column("string", "billing_account_id"),
@@ -41,12 +41,15 @@ COLUMNS = {
     "system_labels": Column("labels", "system_labels"),
     "tags": Column("labels", "tags"),
 }
-_STORED: dict[str, ColumnType] = {name: column.stored_as for name, column in COLUMNS.items()}
 
 ROWS = raw_table(
     "gcp_billing_export_raw",
     "Rows of the Cloud Billing export. Net cost is `cost` plus `credit_amount`, in `currency`.",
-    {**_STORED, "credit_amount": "numeric", "file": "string"},
+    {
+        **{name: column.stored for name, column in COLUMNS.items()},
+        "credit_amount": ("numeric", "The sum of the row's credits, which is negative."),
+        "file": ("string", "The file that the row came from, if it came from one."),
+    },
 )
 
 _REFUSE_CREDITS = f"error('{REFUSAL}credits `' || left(credits, 80) || '` is not a list of credits with amounts.')"

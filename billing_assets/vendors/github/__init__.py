@@ -19,13 +19,13 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.fixed_fees import FixedFees
 from billing_assets.vendors.github import plans, usage
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 if TYPE_CHECKING:
     from billing_assets.connector.api.client import ApiClient
 
-USAGE = raw_table("github_usage_items_raw", "GitHub's usage lines, gross and net.", {"payload": "string"})
-SEATS = raw_table("github_plan_seats_raw", "The account's plan and seats on each day.", {"payload": "string"})
+USAGE = raw_table("github_usage_items_raw", "GitHub's usage lines, gross and net.", PAYLOAD)
+SEATS = raw_table("github_plan_seats_raw", "The account's plan and seats on each day.", PAYLOAD)
 
 Login = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")]
 

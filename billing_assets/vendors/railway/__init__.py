@@ -18,14 +18,14 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.railway import agent, minimum, queries
 from billing_assets.vendors.railway.prices import PLAN_MINIMUMS, Price, Prices, rate_rows
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 if TYPE_CHECKING:
     from billing_assets.connector.api.client import ApiClient
 
-USAGE = raw_table("railway_usage_raw", "Railway's quantities by service and environment.", {"payload": "string"})
-CYCLES = raw_table("railway_cycles_raw", "Each billing cycle and its plan, on its last day.", {"payload": "string"})
-AGENT = raw_table("railway_agent_usage_raw", "Each day's rise in the cost of Railway's agent.", {"payload": "string"})
+USAGE = raw_table("railway_usage_raw", "Railway's quantities by service and environment.", PAYLOAD)
+CYCLES = raw_table("railway_cycles_raw", "Each billing cycle and its plan, on its last day.", PAYLOAD)
+AGENT = raw_table("railway_agent_usage_raw", "Each day's rise in the cost of Railway's agent.", PAYLOAD)
 
 _DENIALS = ("not authorized", "token not found", "two factor authentication required")
 _THROTTLE_SECONDS = 120

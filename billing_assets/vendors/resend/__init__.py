@@ -16,9 +16,9 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.resend import volume
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
-VOLUME = raw_table("resend_daily_volume_raw", "Emails sent by day and domain.", {"payload": "string"})
+VOLUME = raw_table("resend_daily_volume_raw", "Emails sent by day and domain.", PAYLOAD)
 
 Dollars = Annotated[Decimal, Field(ge=0, lt=10**6, decimal_places=9)]
 

@@ -1,23 +1,23 @@
 """What was loaded. With the raw tables, this is the data that cannot be fetched again."""
 
-from billing_assets.warehouse.tables.schema import Table
+from billing_assets.warehouse.tables.schema import SCOPE, SOURCE, USAGE_DATE, VENDOR, Table
 
 LOAD_LEDGER = Table(
     "ops.load_ledger",
     "The commit log of the raw tables: the newest row for a source, table, day and scope names its load.",
     {
-        "source": "string",
-        "raw_table": "string",
-        "usage_date": "date",
-        "scope": "string",
-        "vendor": "string",
-        "sequence": "int64",
-        "load_id": "string",
-        "content_hash": "string",
-        "row_count": "int64",
-        "is_final": "bool",
-        "proves_day": "bool",
-        "loaded_at": "timestamp",
+        "source": SOURCE,
+        "raw_table": ("string", "The table in `billing_raw`."),
+        "usage_date": USAGE_DATE,
+        "scope": SCOPE,
+        "vendor": VENDOR,
+        "sequence": ("int64", "Rises with each commit of the source. The highest is current."),
+        "load_id": ("string", "Names the rows of the load in the raw table."),
+        "content_hash": ("string", "Tells whether a later delivery has the same rows."),
+        "row_count": ("int64", "How many rows the load has. 0 means $0."),
+        "is_final": ("bool", "False while the vendor may still add the day's ordinary usage."),
+        "proves_day": ("bool", "Whether the load makes its day known. A fee dated ahead does not."),
+        "loaded_at": ("timestamp", "When the load was committed."),
     },
     cluster_by=("usage_date", "source"),
 )
@@ -26,15 +26,15 @@ STATED_TOTALS = Table(
     "ops.stated_totals",
     "What each load added up to as the vendor sent it, by currency.",
     {
-        "source": "string",
-        "raw_table": "string",
-        "usage_date": "date",
-        "scope": "string",
-        "load_id": "string",
-        "currency": "string",
-        "amount": "numeric",
-        "cost_usd": "numeric",
-        "uses_settings_rate": "bool",
+        "source": SOURCE,
+        "raw_table": ("string", "The table in `billing_raw`."),
+        "usage_date": USAGE_DATE,
+        "scope": SCOPE,
+        "load_id": ("string", "Names the rows of the load in the raw table."),
+        "currency": ("string", "What the vendor billed in."),
+        "amount": ("numeric", "The net total in that currency."),
+        "cost_usd": ("numeric", "The net total in dollars."),
+        "uses_settings_rate": ("bool", "Whether the dollars rest on `[[currency_rates]]`."),
     },
     cluster_by=("usage_date", "source"),
 )
@@ -42,7 +42,12 @@ STATED_TOTALS = Table(
 SOURCE_MEMOS = Table(
     "ops.source_memos",
     "What a source remembers between runs, such as the files it has read, as JSON.",
-    {"source": "string", "sequence": "int64", "memo": "string", "saved_at": "timestamp"},
+    {
+        "source": SOURCE,
+        "sequence": ("int64", "Rises with each memo of the source. The highest is current."),
+        "memo": ("string", "JSON, in the source's own format."),
+        "saved_at": ("timestamp", "When it was saved."),
+    },
     cluster_by=("source", "sequence"),
 )
 
@@ -50,14 +55,14 @@ SOURCE_GAPS = Table(
     "ops.source_gaps",
     "Held deliveries and stopped exports. A source's highest sequence is current; a row with no kind means none.",
     {
-        "source": "string",
-        "sequence": "int64",
-        "kind": "string",
-        "id": "string",
-        "cause": "string",
-        "vendor": "string",
-        "first_day": "date",
-        "last_day": "date",
+        "source": SOURCE,
+        "sequence": ("int64", "Rises each time that the source's gaps change."),
+        "kind": ("string", "held or stopped."),
+        "id": ("string", "Names the gap, so that it is alerted once."),
+        "cause": ("string", "What happened, and what settles it."),
+        "vendor": VENDOR,
+        "first_day": ("date", "The first day that it leaves incomplete."),
+        "last_day": ("date", "The last such day."),
     },
 )
 
@@ -65,14 +70,14 @@ VENDOR_FIGURES = Table(
     "ops.vendor_figures",
     "A vendor's own total for a month or cycle, each time it was fetched.",
     {
-        "source": "string",
-        "vendor": "string",
-        "period_start": "date",
-        "period_end": "date",
-        "measure": "string",
-        "amount": "numeric",
-        "origin": "string",
-        "fetched_at": "timestamp",
+        "source": SOURCE,
+        "vendor": VENDOR,
+        "period_start": ("date", "The first day of the month or cycle."),
+        "period_end": ("date", "The day after its last."),
+        "measure": ("string", "total_usd, usage_usd or quantity."),
+        "amount": ("numeric", "The vendor's figure."),
+        "origin": ("string", "Where the vendor gives it."),
+        "fetched_at": ("timestamp", "When it was fetched."),
     },
 )
 
