@@ -13,6 +13,9 @@ from billing_assets.warehouse.interface import Row
 
 T = TypeVar("T")
 
+LOG = "log"
+"""Stands in for a channel when none is set up."""
+
 SILENCE_SECONDS = 20
 """How long a server may say nothing."""
 DEADLINE_SECONDS = 60
@@ -33,7 +36,14 @@ class Attempt:
 
     @property
     def status(self) -> str:
-        return "failed" if self.error else "sent"
+        return "failed" if self.error else "logged" if self.channel == LOG else "sent"
+
+    @property
+    def outcome(self) -> str:
+        """For a run's log."""
+        if self.channel == LOG:
+            return "Logged only, since no channel is set up"
+        return f"Not sent to {self.channel} ({self.error})" if self.error else f"Sent to {self.channel}"
 
     def rows(self, now: datetime) -> list[Row]:
         """For `ops.notification_log`."""

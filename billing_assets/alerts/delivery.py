@@ -3,16 +3,16 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from billing_assets.alerts.channel import Attempt, Channel, deliver, is_owed
+from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, is_owed
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.interface import Reader
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ class Sent:
     alerts: int
     errors: tuple[str, ...] = ()
     """One for each channel that still has unsent alerts."""
+    attempts: Sequence[Attempt] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,16 +64,15 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     for alert in unheard:
         log.warning("Alert: %s", "\n".join([alert.title, *alert.lines]))
 
+    if unheard and not channels:
+        attempts.append(Attempt(LOG, unheard))
+
     # Last, and all at once: a kill before this repeats the digest, and never loses it.
-    if rows := [row for each in attempts for row in each.rows(now)] if channels else _logged_rows(unheard, now):
+    if rows := [row for each in attempts for row in each.rows(now)]:
         with project.warehouse() as warehouse:
             warehouse.append(NOTIFICATION_LOG, rows)
     errors = tuple(f"{attempt.channel}: {attempt.error}" for attempt in attempts if attempt.error)
-    return Sent(len(sent) if channels else len(unheard), errors)
-
-
-def _logged_rows(alerts: Sequence[Alert], now: datetime) -> list[Row]:
-    return [row | {"status": "logged"} for row in Attempt("log", alerts).rows(now)]
+    return Sent(len(sent) if channels else len(unheard), errors, attempts)
 
 
 def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) -> list[_Waiting]:

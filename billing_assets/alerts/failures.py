@@ -2,12 +2,15 @@
 
 An alert's key holds the number of times that its stage has succeeded, which stands still for as long as a spell lasts.
 So whether a stage is failing now is a matter of counting, and a clock that was once wrong cannot confuse it.
+Builds of different days succeed and fail apart, so only the successes that touch a failed build's days count for it.
 """
 
+from collections import Counter, defaultdict
 from datetime import date
 
 from billing_assets.alerts.outbox import Alert
-from billing_assets.warehouse.interface import Reader
+from billing_assets.core.days import Window
+from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
 
@@ -15,20 +18,25 @@ from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
 class Spells:
     def __init__(self, reader: Reader) -> None:
         rows = reader.query(
-            f"select stage, source, count(*) as successes from {reader.table(PIPELINE_RUNS)} "
-            "where status = 'success' group by 1, 2"
+            "select stage, source, status, case when stage = 'build' then first_day end as first_day, "
+            "case when stage = 'build' then last_day end as last_day, count(*) as runs "
+            f"from {reader.table(PIPELINE_RUNS)} where status != 'started' group by 1, 2, 3, 4, 5"
         )
-        self._successes = {(row["stage"], row["source"]): row["successes"] for row in rows}
+        self._runs: dict[tuple[str, str, str], Counter[Window | None]] = defaultdict(Counter)
+        for row in rows:
+            self._runs[row["stage"], row["source"], row["status"]][days_of(row)] += row["runs"]
         self._bodies: dict[str, str] = {row["alert_key"]: row["body"] for row in reader.read_whole(ALERT_OUTBOX)}
 
-    def failure(self, stage: str, source: str, cause: str) -> Alert:
+    def failure(self, stage: str, source: str, days: Window | None, cause: str) -> Alert:
         effect = "Earlier data is kept. Totals are marked incomplete until a run succeeds and fills the gap."
         lines = (cause, effect) if stage == "ingest" else (cause,)
-        return Alert(f"failed:{self._spell(stage, source)}", f"{_subject(stage, source)} failed", lines, "/health")
+        spell = self._open_spell(stage, source, days) or self._spell(stage, source, days)
+        return Alert(f"failed:{spell}", f"{_subject(stage, source)} failed", lines, "/health")
 
-    def recovery(self, stage: str, source: str) -> Alert:
+    def recovery(self, stage: str, source: str, days: Window | None) -> Alert | None:
         """Counts as a success, for when the run log cannot take one. Otherwise the next failure would go untold."""
-        return Alert(f"recovered:{self._spell(stage, source)}", f"{_subject(stage, source)} works again", (), "/health")
+        spell = self._open_spell(stage, source, days)
+        return Alert(f"recovered:{spell}", f"{_subject(stage, source)} works again", (), "/health") if spell else None
 
     def failing(self, stage: str) -> dict[str, str]:
         """What is failing now, with the error that its spell began with."""
@@ -39,9 +47,23 @@ class Spells:
                 found[source] = body.partition("\n")[0]
         return found
 
-    def _spell(self, stage: str, source: str) -> str:
-        unlogged = sum(key.rpartition(":")[0] == f"recovered:{stage}:{source}" for key in self._bodies)
-        return f"{stage}:{source}:{self._successes.get((stage, source), 0) + unlogged}"
+    def _open_spell(self, stage: str, source: str, days: Window | None) -> str | None:
+        """The spell that has been told of and still lasts. A failing build's days grow as new ones arrive."""
+        earlier = sorted(each for each in self._runs[stage, source, "failed"] if each and days and each & days)
+        spells = (self._spell(stage, source, each) for each in (*earlier, days))
+        return next((spell for spell in spells if f"failed:{spell}" in self._bodies), None)
+
+    def _spell(self, stage: str, source: str, days: Window | None = None) -> str:
+        name = f"{stage}:{source}:{days}" if days else f"{stage}:{source}"
+        successes = self._runs[stage, source, "success"]
+        logged = sum(runs for each, runs in successes.items() if not (each and days) or each & days)
+        unlogged = sum(key.rpartition(":")[0] == f"recovered:{name}" for key in self._bodies)
+        return f"{name}:{logged + unlogged}"
+
+
+def days_of(run: Row) -> Window | None:
+    """The days that tell one spell from another, given a row of the run log. Only builds have them."""
+    return Window.inclusive(run["first_day"], run["last_day"]) if run["stage"] == "build" and run["first_day"] else None
 
 
 def _subject(stage: str, source: str) -> str:

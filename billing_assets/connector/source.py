@@ -77,6 +77,8 @@ class Source(Section):
     """Its amounts come from the settings, spread over their days, so they cannot surprise anyone."""
     fee_tops_up: ClassVar[bool] = False
     """Its only fee tops usage up to a minimum, and so grows when usage falls."""
+    is_estimated: ClassVar[bool] = False
+    """Its vendor states no money, so all of its cost is our estimate."""
     states_estimates: ClassVar[bool] = False
     """Its rows can be someone else's estimates, which the totals that it states include."""
 

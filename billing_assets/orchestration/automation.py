@@ -17,7 +17,7 @@ from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration.failures import EXTENSIONS, unreported
+from billing_assets.orchestration.failures import EXTENSIONS, unreported, was_refused
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG, Jobs
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.extensions.staging import types_to_stage
@@ -34,17 +34,21 @@ _WAIT_FOR_INGESTS = timedelta(minutes=10)
 _WAIT_FOR_FIRST_INGESTS = timedelta(hours=6)
 _RETRY_AFTER = timedelta(minutes=20)
 
+_INGEST_SOURCES = "Fetches each source's recent days and gaps, in one run for each type of source."
+_INGEST_QUERIES = "Fetches BigQuery's query jobs. Only the mart and the check of query costs follow."
+
 _STATUS = dg.DagsterRunStatus
 _ENDED = [_STATUS.SUCCESS, _STATUS.FAILURE, _STATUS.CANCELED]
-_ACTIVE = [_STATUS.QUEUED, _STATUS.NOT_STARTED, _STATUS.STARTING, _STATUS.STARTED]
+_ACTIVE = [_STATUS.QUEUED, _STATUS.NOT_STARTED, _STATUS.STARTING, _STATUS.STARTED, _STATUS.CANCELING]
 # A run whose process vanished can stay STARTED for ever, and must not stop the sensors.
 _PRESUMED_DEAD = timedelta(hours=1)
 
 
 def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
-    def schedule(name: str, cron: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
+    def schedule(name: str, cron: str, description: str, kinds: list[type[Source]]) -> dg.ScheduleDefinition:
         @dg.schedule(
             name=name,
+            description=description,
             cron_schedule=cron,
             execution_timezone="UTC",
             job=jobs.ingest_job,
@@ -56,12 +60,12 @@ def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
 
         return one_run_per_type
 
-    settings, kinds = project.settings, jobs.source_types.values()
-    wanted = [
-        ("ingest_sources", settings.ingest_cron, [kind for kind in kinds if kind.track() is Track.COSTS]),
-        ("ingest_queries", settings.schedules.queries, [kind for kind in kinds if kind.track() is Track.QUERIES]),
-    ]
-    return [schedule(name, cron, chosen) for name, cron, chosen in wanted if chosen]
+    wanted = {
+        Track.COSTS: ("ingest_sources", project.settings.ingest_cron, _INGEST_SOURCES),
+        Track.QUERIES: ("ingest_queries", project.settings.schedules.queries, _INGEST_QUERIES),
+    }
+    kinds = {track: [kind for kind in jobs.source_types.values() if kind.track() is track] for track in wanted}
+    return [schedule(*wanted[track], kinds[track]) for track in wanted if kinds[track]]
 
 
 def _ended_since(context: dg.SensorEvaluationContext, cursor: dict[str, Any]) -> list[dg.RunRecord]:
@@ -114,7 +118,7 @@ def _plan_runs(
     project = billing.load()
     now = project.clock()
     ended = [record.dagster_run for record in _ended_since(context, cursor)]
-    causes = [run for run in ended if run.job_name not in (CHECK, SEND_ALERTS, EXTENSIONS)]
+    causes = [run for run in ended if _may_leave_work(context.instance, run)]
     settings = digest(project.settings.model_dump_json(), code_fingerprint(), extensions_version(project.settings))
     # A poll that is long overdue means that the daemon was down.
     is_starting = settings != cursor.get("settings") or (now - _PRESUMED_DEAD).timestamp() > cursor["next_poll"]
@@ -131,8 +135,8 @@ def _plan_runs(
         return dg.SensorResult([run.request() for run in ingests], cursor=json.dumps(cursor))
 
     track = Track.COSTS if is_due else Track.covering(Track(run.tags.get(TRACK_TAG, Track.COSTS)) for run in causes)
-    # After a failed build, wait for new data or new settings instead of failing in a loop.
-    may_build = is_due or not any(run.job_name == BUILD and not run.is_success for run in causes)
+    # After a failed build, wait for new data or new settings instead of failing in a loop. A terminated one is redone.
+    may_build = is_due or not any(run.job_name == BUILD and run.is_failure for run in causes)
     builds, check = _next_steps(billing, track)
     runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
     if not runs and not untried:
@@ -140,6 +144,13 @@ def _plan_runs(
     if track is Track.COSTS:
         cursor |= {"settings": settings, "next_poll": (now + _QUIET_POLL).timestamp()}
     return dg.SensorResult([run.request() for run in runs], cursor=json.dumps(cursor))
+
+
+def _may_leave_work(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Whether there may be days to build or check now that it has ended."""
+    if run.job_name == CHECK:
+        return run.status is _STATUS.CANCELED
+    return run.job_name not in (SEND_ALERTS, EXTENSIONS) and not was_refused(instance, run)
 
 
 def _untried_types(billing: ProjectResource, jobs: Jobs) -> list[type[Source]]:
@@ -177,7 +188,7 @@ def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
         sends = [run for run in ended if run.job_name == SEND_ALERTS]
         if sends:
             cursor["resend_at"] = None if sends[0].is_success else (now + _RETRY_AFTER).timestamp()
-        others = [run for run in ended if run.job_name != SEND_ALERTS]
+        others = [run for run in ended if run.job_name != SEND_ALERTS and not was_refused(context.instance, run)]
         failed = [run for run in others if run.is_failure]
         # A run started by hand can include checks too.
         was_checked = any(run.job_name not in (INGEST, BUILD) for run in others)

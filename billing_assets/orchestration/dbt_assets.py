@@ -14,8 +14,10 @@ from billing_assets.core.tracks import Track
 from billing_assets.orchestration.dbt_events import Event, check_event, table_events
 from billing_assets.orchestration.dbt_models import TableTranslator
 from billing_assets.orchestration.dbt_resource import GuardedDbtResource, dbt_resource, logging_launcher
-from billing_assets.orchestration.partitions import Days, is_watched
+from billing_assets.orchestration.partitions import is_watched
+from billing_assets.orchestration.raw_events import observe_estimates
 from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.orchestration.run_config import Days
 from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
 from billing_assets.pipeline.build.lineage import column_lineage
 from billing_assets.pipeline.build.models import is_daily, notice_dropped_tables, read_manifest
@@ -45,7 +47,7 @@ class BuiltAssets:
             context: dg.AssetExecutionContext, config: Days, billing: ProjectResource, billing_dbt: GuardedDbtResource
         ) -> Iterator[Event]:
             with billing.step() as project:
-                window = config.window(context.op_execution_context) or Window.ending(project.today, 1)
+                window = config.window(context.op_execution_context, project.history) or Window.ending(project.today, 1)
                 dbt = Dbt(project, logging_launcher(context, billing_dbt, project))
                 yield from self._build(context, project, dbt, window)
 
@@ -71,6 +73,8 @@ class BuiltAssets:
         except StageFailedError:
             yield from self._check_events(context, results)
             raise
+        if work.track is Track.COSTS and is_watched(context):
+            observe_estimates(context, project, window)
         compiled = {each.unique_id: each.sql for each in watched if each.sql}
         lineage = column_lineage(project, nodes, compiled, self._manifest_file.parent)
         for key in TopologicalSorter(self.definition.asset_deps).static_order():

@@ -11,17 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from billing_assets.alerts.delivery import send_unsent
-from billing_assets.alerts.failures import crash
 from billing_assets.checks.runner import all_checks
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
-from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
 from billing_assets.orchestration import asset_checks, raw_assets
-from billing_assets.orchestration.failures import explained_failures
-from billing_assets.orchestration.partitions import asset_key, days_config, range_tags
-from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.orchestration.partitions import asset_key, range_tags
+from billing_assets.orchestration.run_config import days_config
+from billing_assets.orchestration.send_alerts import send_alerts
 from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
 
@@ -30,7 +27,7 @@ if TYPE_CHECKING:
 
     from billing_assets.orchestration.dbt_assets import BuiltAssets
 
-INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", "send_alerts"
+INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", send_alerts.name
 TRACK_TAG = "billing/track"
 
 
@@ -49,9 +46,8 @@ class Run:
 
     @property
     def all_tags(self) -> dict[str, str]:
-        return ({TRACK_TAG: self.track.value} if self.track else {}) | (
-            range_tags(self.partitions) if self.partitions else {}
-        )
+        tags = range_tags(self.partitions) if self.partitions else {}
+        return tags | ({TRACK_TAG: self.track.value} if self.track else {})
 
     def request(self, run_key: str | None = None) -> dg.RunRequest:
         """Dagster needs a key to tell apart the runs of one tick of a schedule."""
@@ -65,12 +61,6 @@ class Run:
         )
 
 
-class SendConfig(dg.Config):
-    unreported: dict[str, str] = {}
-    """Why runs failed that raised no alert, by job."""
-    tell_outage: bool = True
-
-
 class Jobs:
     def __init__(self, project: Project) -> None:
         # The offset includes today, unfinished as it is.
@@ -81,19 +71,6 @@ class Jobs:
         self._checks = all_checks(project)
         self.checks = asset_checks.check_assets(self._checks)
         own_checks = dg.AssetSelection.checks(self.checks)
-
-        @dg.op
-        def send(context: dg.OpExecutionContext, config: SendConfig, billing: ProjectResource) -> None:
-            # Not a `step`, which connects first: a failure to connect is one of the things to tell.
-            with explained_failures():
-                project = billing.load()
-                crashes = [crash(job, cause, project.today) for job, cause in config.unreported.items()]
-                if errors := send_unsent(project, crashes, tell_outage=config.tell_outage).errors:
-                    raise BillingError("\n".join(errors))
-
-        @dg.job(name=SEND_ALERTS, description="Send what is unsent in the outbox, as one digest.")
-        def send_alerts() -> None:
-            send()
 
         self.ingest_job = dg.define_asset_job(
             INGEST, _as_defined(*self.raw), description="Fetch from vendors into raw tables."

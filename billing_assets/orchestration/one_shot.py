@@ -72,7 +72,8 @@ def run_once(
     track = track_of_run(project, sources)
     with batched(project):
         for kind in dict.fromkeys(map(type, chosen)):
-            execute(jobs.ingest(kind, Window.ending(project.today, 1), window, sources), outcome.failures)
+            names = [each.name for each in chosen if type(each) is kind]
+            execute(jobs.ingest(kind, Window.ending(project.today, 1), window, names), outcome.failures)
     for work in plan().builds(track):
         execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
     with project.warehouse() as warehouse:

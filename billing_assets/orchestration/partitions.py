@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import dagster as dg
@@ -10,28 +11,6 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.schema import Table
-
-
-class Days(dg.Config):
-    """Overrides the run's partitions. Dagster stores two events per asset and partition, which `billing run` skips."""
-
-    first_day: str | None = None
-    last_day: str | None = None
-
-    def window(self, context: dg.OpExecutionContext) -> Window | None:
-        if self.first_day and self.last_day:
-            return _window(self.first_day, self.last_day)
-        if context.has_partition_key or context.has_partition_key_range:
-            return _window(*context.partition_key_range)
-        return None
-
-
-def _window(first: str, last: str) -> Window:
-    return Window.inclusive(date.fromisoformat(first), date.fromisoformat(last))
-
-
-def days_config(window: Window) -> dict[str, Any]:
-    return {"first_day": str(window.start), "last_day": str(window.last)}
 
 
 def range_tags(window: Window) -> dict[str, str]:
@@ -78,7 +57,9 @@ def day_metadata(total: Row | None) -> dict[str, Any]:
     metadata: dict[str, Any] = {"dagster/row_count": rows, "dagster/partition_row_count": rows}
     if total is None:
         return metadata | {"total": "no data for this day"}
-    if total["cost_usd"] is not None:
-        # The float only feeds the UI's plot.
-        metadata |= {"total": dollars(total["cost_usd"]), "cost_usd": float(total["cost_usd"])}
-    return metadata
+    return metadata if total["cost_usd"] is None else metadata | dollar_metadata(total["cost_usd"])
+
+
+def dollar_metadata(cost: Decimal) -> dict[str, Any]:
+    """The float only feeds the UI's plot."""
+    return {"total": dollars(cost), "cost_usd": float(cost)}

@@ -1,27 +1,41 @@
 """An asset for each raw table, with one op for each type of source."""
 
 import logging
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
+from pydantic import Field
 
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
-from billing_assets.orchestration.partitions import Days, asset_key, is_watched, materialized, table_spec
+from billing_assets.orchestration.failures import refusal
+from billing_assets.orchestration.partitions import asset_key, table_spec
+from billing_assets.orchestration.raw_events import materializations
 from billing_assets.orchestration.resources import ProjectResource
-from billing_assets.pipeline.ingest.ledger import day_totals
-from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.orchestration.run_config import Days
+from billing_assets.pipeline.ingest.load import Loaded, load_source
 from billing_assets.pipeline.run_log import StageFailedError, batched, logged
+from billing_assets.project import Project
 
 log = logging.getLogger(__name__)
 
 
 class IngestConfig(Days):
-    ordinary: bool = False
-    """Fetch each source's restatement window and gaps, whatever the run's partition."""
-    sources: list[str] = []
-    """Empty for all of the type."""
+    ordinary: bool = Field(
+        default=False, description="Fetch each source's restatement window and gaps, whatever the run's partitions."
+    )
+    sources: list[str] = Field(default=[], description="Names from the settings. Empty for all of this type.")
+
+    def window(self, context: dg.OpExecutionContext, history: Window) -> Window | None:
+        if self.ordinary and (self.first_day, self.last_day) != (None, None):
+            raise refusal("an ordinary run chooses its own days. Leave out `ordinary`, or first_day and last_day.")
+        return None if self.ordinary else super().window(context, history)
+
+    def chosen(self, project: Project, kind: type[Source]) -> list[Source]:
+        sources = {source.name: source for source in project.sources if source.type == kind.type}
+        if unknown := [name for name in self.sources if name not in sources]:
+            raise refusal(f"no source of type {kind.type} is named `{unknown[0]}`. There are: {', '.join(sources)}.")
+        return [source for name, source in sources.items() if name in self.sources or not self.sources]
 
 
 def op_name(source_type: str) -> str:
@@ -38,34 +52,27 @@ def raw_assets(kind: type[Source], partitions: dg.DailyPartitionsDefinition) -> 
     def ingest(
         context: dg.AssetExecutionContext, config: IngestConfig, billing: ProjectResource
     ) -> Iterator[dg.MaterializeResult[None]]:
-        window = None if config.ordinary else config.window(context.op_execution_context)
-        changed: set[date] = set()
-        failures = []
         with billing.step() as project:
-            with batched(project):
-                for source in project.sources:
-                    if source.type != kind.type or (config.sources and source.name not in config.sources):
-                        continue
-                    try:
-                        with logged(project, context.run.run_id, "ingest", source.name, window):
-                            loaded = load_source(project, source, window)
-                    except StageFailedError as failure:
-                        failures.append(failure)
-                        continue
-                    changed |= loaded.changed_days
-                    log.info("%s: %s", source.name, loaded)
-            if failures:
-                is_alerted = all(failure.is_alerted for failure in failures)
-                raise StageFailedError("\n".join(map(str, failures)), is_alerted=is_alerted)
+            window = config.window(context.op_execution_context, project.history)
+            loads = _load(project, context.run.run_id, config.chosen(project, kind), window)
             tables = [table for table in kind.raw_tables if asset_key(table.name) in context.selected_asset_keys]
-            if not is_watched(context):
-                yield from (dg.MaterializeResult(asset_key=asset_key(table.name)) for table in tables)
-                return
-            span = Window.spanning([*changed, *map(date.fromisoformat, context.partition_keys)])
-            with project.warehouse() as warehouse:
-                totals = day_totals(warehouse, kind, span)
-        for table in tables:
-            by_day = {row["day"]: row for row in totals if row["raw_table"] == table.short_name}
-            yield materialized(context, asset_key(table.name), changed & set(by_day), by_day)
+            yield from materializations(context, project, kind, tables, loads)
 
     return ingest
+
+
+def _load(project: Project, run_id: str, sources: Sequence[Source], window: Window | None) -> list[Loaded]:
+    """A source that fails does not stop the others."""
+    loads, failures = [], []
+    with batched(project):
+        for source in sources:
+            try:
+                with logged(project, run_id, "ingest", source.name, window):
+                    loads.append(load_source(project, source, window))
+                log.info("%s: %s", source.name, loads[-1])
+            except StageFailedError as failure:
+                failures.append(failure)
+    if failures:
+        is_alerted = all(failure.is_alerted for failure in failures)
+        raise StageFailedError("\n".join(map(str, failures)), is_alerted=is_alerted)
+    return loads

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Literal
 
-from billing_assets.alerts.failures import Spells, log_failure
+from billing_assets.alerts.failures import Spells, days_of, log_failure
 from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, WarehouseError
@@ -65,7 +65,8 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
     # When the warehouse itself is the cause, the error that we already hold says so.
     with suppress(WarehouseError):
         with project.warehouse() as warehouse:
-            raise_alerts(warehouse, [Spells(warehouse).failure(stage, source, cause)], project.clock())
+            alert = Spells(warehouse).failure(stage, source, days_of(row("failed")), cause)
+            raise_alerts(warehouse, [alert], project.clock())
         is_alerted = True
         _record(project, [row("failed", cause)])
     # Raised out here so that it is not chained to the original, which Dagster would store whole.
@@ -106,8 +107,8 @@ def _carry_on_unlogged(project: Project, warehouse: Warehouse, rows: Sequence[Ro
     """The log only describes the work, so its failure must cost neither data nor alerts."""
     log.warning("The run log cannot be written: %s", cause)
     spells = Spells(warehouse)
-    succeeded = [(row["stage"], row["source"]) for row in rows if row["status"] == "success"]
-    recoveries = [spells.recovery(stage, source) for stage, source in succeeded if source in spells.failing(stage)]
+    succeeded = [row for row in rows if row["status"] == "success"]
+    recoveries = filter(None, (spells.recovery(row["stage"], row["source"], days_of(row)) for row in succeeded))
     raise_alerts(warehouse, [log_failure(warehouse, cause), *recoveries], project.clock())
 
 

@@ -1,9 +1,9 @@
 """Ingesting one source."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,8 @@ from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
 from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state
 from billing_assets.project import Project
+from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.tables.schema import Table
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,8 @@ _ATTEMPTS = 3
 class Loaded:
     changed_days: frozenset[date] = frozenset()
     notes: tuple[str, ...] = ()
+    delivered: Mapping[Table, set[date]] = field(default_factory=dict)
+    """The days read or changed that each raw table now has. A day that the vendor lacks is not among them."""
 
     def __str__(self) -> str:
         days = self.changed_days
@@ -83,8 +87,23 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
                 store_figures(warehouse, source, figures, context.now)
                 if entries and may_have_duplicates(project, warehouse, source, {each["vendor"] for each in entries}):
                     record_duplicates(project, warehouse)
-        return Loaded(frozenset(entry["usage_date"] for entry in entries), (*notes, *delivery.notes))
+        changed = frozenset(entry["usage_date"] for entry in entries)
+        delivered = _delivered(source, [*state.loads.values(), *entries], changed.union(window))
+        return Loaded(changed, (*notes, *delivery.notes), delivered)
     raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")
+
+
+def _delivered(source: Source, ledger: Iterable[Row], days: frozenset[date]) -> dict[Table, set[date]]:
+    """`ledger` has the newest rows last. In the first table, only a load that proves its day delivers it."""
+    current = {(row["raw_table"], row["usage_date"], row["scope"]): row["proves_day"] for row in ledger}
+    return {
+        table: {
+            day
+            for (name, day, _), proves_day in current.items()
+            if name == table.short_name and day in days and (proves_day or table is not source.raw_tables[0])
+        }
+        for table in source.raw_tables
+    }
 
 
 def _out_of_reach(source: Source, state: SourceState, too_old: Window, today: date) -> tuple[str, ...]:

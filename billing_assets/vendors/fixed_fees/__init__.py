@@ -36,6 +36,7 @@ class Fee(Section):
 class FixedFees(Source):
     type = "fixed_fees"
     raw_tables = (FEES,)
+    is_estimated = True
     lag = timedelta(days=-1)  # a day's share is known as soon as the day begins
     is_typed_in = True
 

@@ -35,6 +35,7 @@ class Railway(ApiSource):
     type = "railway"
     vendor = "railway"
     raw_tables = (USAGE, CYCLES, AGENT)
+    is_estimated = True
     lag = timedelta(hours=6)
     fee_tops_up = True
     leaves_out = ("tax", "credits", "buckets", "agent usage or a commitment that no run could read")

@@ -31,6 +31,7 @@ class Resend(ApiSource):
     type = "resend"
     vendor = "resend"
     raw_tables = (VOLUME,)
+    is_estimated = True
     lag = timedelta(hours=1)
     leaves_out = ("tax", "marketing contacts", "inbound mail", "add-ons")
     default_url = "https://api.resend.com"
