@@ -1,7 +1,5 @@
 """Between Dagster's partitions and our windows."""
 
-from collections.abc import Mapping
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -38,18 +36,6 @@ def table_spec(table: Table, **options: Any) -> dg.AssetSpec:
 def is_watched(context: dg.AssetExecutionContext) -> bool:
     """Nobody will see an ephemeral run's metadata, and on BigQuery each count for it is a paid query."""
     return not context.instance.is_ephemeral
-
-
-def materialized(
-    context: dg.AssetExecutionContext, key: dg.AssetKey, days: set[date], totals: Mapping[date, Row]
-) -> dg.MaterializeResult[None]:
-    """Give each day its own row count and dollars, including `days` that lie outside the run's partitions."""
-    own = {date.fromisoformat(day) for day in context.partition_keys}
-    for day in sorted(days - own):
-        context.log_event(dg.AssetMaterialization(key, partition=str(day), metadata=day_metadata(totals.get(day))))
-    for day in own:
-        context.add_asset_metadata(day_metadata(totals.get(day)), asset_key=key, partition_key=str(day))
-    return dg.MaterializeResult(asset_key=key)
 
 
 def day_metadata(total: Row | None) -> dict[str, Any]:

@@ -48,10 +48,16 @@ class Daemon:
         if request.asset_selection is not None:
             checks = set(request.asset_check_keys or ())
             job = job.get_subset(asset_selection=set(request.asset_selection), asset_check_selection=checks)
-        job.execute_in_process(request.run_config, self.instance, raise_on_error=False, tags=request.tags)
+        return job.execute_in_process(request.run_config, self.instance, raise_on_error=False, tags=request.tags)
 
 
 @contextmanager
-def daemon_steps(site):
-    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as instance:
+def daemon_steps(site, *, has_home=False):
+    """Runs work out the metadata for the UI only when Dagster has a home to keep it in."""
+    settings = {"telemetry": {"enabled": False}}
+    with (
+        dg.DagsterInstance.local_temp(str(site.folder), settings)
+        if has_home
+        else dg.DagsterInstance.ephemeral(settings=settings)
+    ) as instance:
         yield Daemon(site, instance)

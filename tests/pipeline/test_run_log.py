@@ -1,6 +1,6 @@
 """Failures are told once for each spell, whatever happens to the log or the clock."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from decimal import Decimal
 from unittest import mock
@@ -10,10 +10,12 @@ import pytest
 from billing_assets.analysis.vendor_figures import compare_figures
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.errors import WarehouseError
+from billing_assets.core.errors import BuildError, WarehouseError
 from billing_assets.orchestration import asset_checks, dbt_assets
 from billing_assets.orchestration.one_shot import open_instance, run_once
-from billing_assets.pipeline.run_log import failing_sources
+from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.pipeline.run_log import StageFailedError, failing_sources, logged
+from billing_assets.reports.activity import last_built_at
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from billing_assets.warehouse.tables.loads import VENDOR_FIGURES
 from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
@@ -81,6 +83,32 @@ def test_a_vendors_figure_from_a_clock_that_was_ahead_gives_way_to_a_later_one(s
     with site.project.warehouse() as warehouse:
         warehouse.append(VENDOR_FIGURES, rows)
         assert [each.theirs for each in compare_figures(warehouse, site.project, JULY)] == [19]
+
+
+def test_the_last_build_is_not_one_from_a_clock_that_was_ahead(site):
+    project = site.configure(SETTINGS).project
+    with project.warehouse() as warehouse:
+        for now in (site.now + YEAR, site.now):
+            plan = read_plan(warehouse, project)
+            plan.record(warehouse, plan.finished(Step(JULY)), now)
+        assert last_built_at(warehouse) == site.now
+
+
+def test_days_that_keep_failing_to_build_alert_once_though_other_days_build(site):
+    def build(last, days, *, works):
+        window = Window.ending(date(2026, 7, last), days)
+        with suppress(StageFailedError), logged(site.project, "run", "build", "costs", window):
+            if not works:
+                raise BuildError("a model broke")
+
+    site.configure(SETTINGS)
+    for grown in range(3):
+        build(2 + grown, 2 + grown, works=False)
+        build(20, 1, works=True)
+    assert titles(site) == ["The build of costs failed"]
+    build(4, 4, works=True)
+    build(2, 2, works=False)
+    assert titles(site) == ["The build of costs failed"] * 2
 
 
 @contextmanager
