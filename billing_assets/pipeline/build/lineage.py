@@ -38,7 +38,6 @@ def column_lineage(
 def trace(sql: str, dialect: str, tables: Mapping[str, list[str]]) -> Lineage:
     """`tables` gives each table's columns. SQL that sqlglot cannot follow has no lineage, and builds all the same."""
     from sqlglot import exp, parse_one
-    from sqlglot.errors import SqlglotError
     from sqlglot.lineage import lineage
 
     # Models name their tables with a project and a dataset prefix, so these are matched by their last part.
@@ -50,7 +49,7 @@ def trace(sql: str, dialect: str, tables: Mapping[str, list[str]]) -> Lineage:
             table.set("catalog", None)
             table.set("db", None)
         columns = lineage(None, query, schema, dialect=dialect, trim_selects=False)
-    except SqlglotError as error:
+    except Exception as error:  # RecursionError too, on a rule with very many conditions
         log.info("No column lineage: %s", error)
         return {}
     return {
