@@ -4,7 +4,8 @@
 
     The table's columns are those in the model's YAML. When a name or a type changes, the table is made anew; the
     planner then rebuilds every day, because the project changed. `--empty` tries the SQL and changes no row.
-    Configure with `meta: {day: <date column>, cluster_by: [...]}`.
+    Configure with `meta: {day: <date column>, cluster_by: [...]}`. Add `total: <column>` if a day's rows sum
+    to dollars that mean something, and Dagster shows that sum.
 #}
 
 {% materialization replace_window, default %}

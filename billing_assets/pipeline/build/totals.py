@@ -10,8 +10,9 @@ from billing_assets.warehouse.interface import Reader, Row
 
 
 def table_totals(reader: Reader, model: Node, window: Window) -> dict[date, Row]:
-    day, names = model["config"]["meta"]["day"], ("unattributed_cost_usd", "forecast_usd", "cost_usd")
-    money = next((f"sum({name})" for name in names if name in model["columns"]), "null")
+    """Dollars are given only if the model's `meta.total` names a column to sum: in some tables, rows overlap."""
+    meta = model["config"]["meta"]
+    day, money = meta["day"], f"sum({meta['total']})" if "total" in meta else "null"
     select = f"select {day} as day, count(*) as row_count, {money} as cost_usd from {reader.table(table_name(model))}"
     parts = under_byte_cap(window, lambda part: reader.query(f"{select} where {within(day, part)} group by 1"))
     return {row["day"]: row for rows in parts for row in rows}

@@ -3,7 +3,7 @@ models:
     description: >-
       One row per line item and target. A row that no rule matches is labelled `unattributed`, never dropped.
     config:
-      meta: {day: usage_date, cluster_by: [env, app, vendor, service]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [env, app, vendor, service]}
     data_tests:
       - sums_to:
           name: fact_cost_attributed_keeps_the_total

@@ -2,7 +2,7 @@ models:
   - name: cost_trend_rolling_7d
     description: Each vendor's cost over 7 days, beside the 7 days before.
     config:
-      meta: {day: as_of_date, cluster_by: [vendor]}
+      meta: {day: as_of_date, total: cost_usd, cluster_by: [vendor]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

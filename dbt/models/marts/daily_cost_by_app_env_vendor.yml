@@ -2,7 +2,7 @@ models:
   - name: daily_cost_by_app_env_vendor
     description: Cost by day, app, environment and vendor.
     config:
-      meta: {day: usage_date, cluster_by: [app, env, vendor]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [app, env, vendor]}
     data_tests:
       - sums_to:
           name: daily_cost_by_app_env_vendor_keeps_the_total

@@ -3,7 +3,7 @@ models:
     description: >-
       Cost by day, app, service and kind of charge. The smaller marts, the checks and most pages read this one.
     config:
-      meta: {day: usage_date, cluster_by: [vendor, env, app, service]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, env, app, service]}
     data_tests:
       - sums_to:
           name: daily_cost_by_app_service_keeps_the_total

@@ -2,7 +2,7 @@ models:
   - name: daily_cost_by_merchant
     description: Each merchant's share of the bill, by its part of the day's events. Sums to the bill exactly.
     config:
-      meta: {day: usage_date, cluster_by: [merchant_id]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [merchant_id]}
     data_tests:
       - sums_to:
           name: daily_cost_by_merchant_keeps_the_total

@@ -2,7 +2,7 @@ models:
   - name: daily_cost_by_service
     description: Cost by day, vendor and service.
     config:
-      meta: {day: usage_date, cluster_by: [vendor, service]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, service]}
     data_tests:
       - sums_to:
           name: daily_cost_by_service_keeps_the_total

@@ -2,7 +2,7 @@ models:
   - name: daily_cost_by_vendor
     description: Cost by day and vendor. A delivered day without charges is $0; an undelivered day has no row.
     config:
-      meta: {day: usage_date, cluster_by: [vendor]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor]}
     data_tests:
       - sums_to:
           name: daily_cost_by_vendor_keeps_the_total

@@ -3,7 +3,7 @@ models:
     description: >-
       The finest rollup, for explaining a change: cost and quantity by day, resource and SKU.
     config:
-      meta: {day: usage_date, cluster_by: [vendor, env, app, service]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, env, app, service]}
     data_tests:
       - sums_to:
           name: daily_cost_detail_keeps_the_total

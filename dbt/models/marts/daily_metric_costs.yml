@@ -3,7 +3,7 @@ models:
     description: >-
       The cost that each unit metric's filter matches, found in one pass for the unit cost and merchant marts.
     config:
-      meta: {day: usage_date, cluster_by: [metric]}
+      meta: {day: usage_date, total: driven_cost_usd, cluster_by: [metric]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

@@ -4,7 +4,7 @@ models:
     description: BigQuery queries by day, shape and owner, at list price. Empty without a bigquery_jobs source.
     config:
       tags: [queries]
-      meta: {day: usage_date, cluster_by: [query_id, owner]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [query_id, owner]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

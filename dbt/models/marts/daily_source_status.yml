@@ -2,7 +2,7 @@ models:
   - name: daily_source_status
     description: Whether each source has delivered each day, and what that day cost.
     config:
-      meta: {day: usage_date, cluster_by: [source, vendor]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [source, vendor]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

@@ -2,7 +2,7 @@ models:
   - name: monthly_cost_by_app
     description: Month-to-date cost by app, as it stands on each day.
     config:
-      meta: {day: as_of_date, cluster_by: [app]}
+      meta: {day: as_of_date, total: cost_usd, cluster_by: [app]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

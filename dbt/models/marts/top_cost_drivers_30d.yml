@@ -2,7 +2,7 @@ models:
   - name: top_cost_drivers_30d
     description: Services ranked by their cost over 30 days, beside the 30 days before.
     config:
-      meta: {day: as_of_date, cluster_by: [cost_rank]}
+      meta: {day: as_of_date, total: cost_usd, cluster_by: [cost_rank]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

@@ -2,7 +2,7 @@ models:
   - name: unattributed_cost_daily
     description: Cost that lacks an env or an app, by day and vendor.
     config:
-      meta: {day: usage_date, cluster_by: [vendor]}
+      meta: {day: usage_date, total: unattributed_cost_usd, cluster_by: [vendor]}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"

@@ -2,11 +2,13 @@ models:
   - name: fact_cost_line_items
     description: One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
     config:
-      meta: {day: usage_date, cluster_by: [vendor, project, service]}
+      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, project, service]}
     data_tests:
       - holds_every_staged_row:
           name: every_staged_row_is_kept_and_has_a_currency_rate
-          description: No staged row is lost, repeated or left without dollars, as when its currency has no rate.
+          description: >-
+            No staged row is lost, repeated or left without dollars.
+            If a currency has no rate, add one under `[[currency_rates]]` in the settings.
       - unique:
           description: "{{ doc('unique_grain') }}"
           arguments: {grain: [line_item_id]}
