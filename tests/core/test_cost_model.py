@@ -51,6 +51,12 @@ def test_staging_supplies_every_column_of_the_line_items(declared):
     assert needed - declared["stg_gcp"] == set()
 
 
+def test_each_measure_of_a_metric_has_a_part_that_is_shared_out_to_merchants(declared):
+    columns = declared["daily_metric_costs"]
+    wanted = {f"driven_{name}".replace("estimated_cost", "estimated") for name in columns & MEASURES}
+    assert {name for name in columns if name.startswith("driven_")} == wanted
+
+
 def test_whatever_rules_set_is_stored_with_the_rule_that_set_it(declared):
     assert set(cost_model.SET_BY_RULES) <= declared["dim_cost_allocation_rules"]
     assert {f"{name}_rule" for name in cost_model.SET_BY_RULES} <= declared["fact_cost_attributed"]
