@@ -57,6 +57,11 @@ def test_a_file_cut_at_a_line_end_takes_nothing_away(site, put):
     assert total(site) == 6
 
 
+def test_days_while_the_export_was_switched_off_are_unknown(site, put):
+    put("a.jsonl", days(1, 3) + days(6, 7) + days(11, 12))
+    assert loaded(site) == {1: 1, 2: 1, 3: 1, 4: 0, 5: 0, 6: 1, 7: 1, 11: 1, 12: 1}
+
+
 def test_a_file_without_credits_says_that_they_are_unknown(site, put):
     put("a.jsonl", days(1, 2))
     assert "credits" not in str(ingest(site))

@@ -93,6 +93,12 @@ def test_an_ordinary_run_finds_corrections_however_google_files_them(tmp_path):
     assert [loaded(site)[day] for day in (2, 4, 5)] == [12, 4, 6]
 
 
+def test_days_while_the_export_was_switched_off_are_unknown(tmp_path):
+    export = Export(tmp_path, "duckdb")
+    export.append(gcp_row(1), gcp_row(4), gcp_row(8))
+    assert loaded(export.site) == {1: 1, 2: 0, 3: 0, 4: 1, 8: 1}
+
+
 def test_both_engines_store_the_same_rows_though_google_appends_meanwhile(tmp_path):
     stored = []
     for engine in ("bigquery", "duckdb"):

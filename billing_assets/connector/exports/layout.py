@@ -8,6 +8,9 @@ from billing_assets.connector.files.columns import Column, FileFormat, folded
 from billing_assets.connector.source import Source
 from billing_assets.warehouse.tables.schema import Table
 
+QUIET_DAYS = 2
+"""An export that only adds rows is never filled in later, so a longer silence may mean that it was switched off."""
+
 _ADDED_ON_LOADING = ("source", "load_id", "usage_date", "scope", "line_id", "file")
 
 # A column that only this kind of report has.

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from billing_assets.connector.delivery import Slice
 from billing_assets.connector.exports.arrivals import Arrival
 from billing_assets.connector.exports.charges import Verdict
+from billing_assets.connector.exports.layout import QUIET_DAYS
 from billing_assets.connector.exports.memo import Export, Memo, Stretch
 from billing_assets.connector.exports.summary import Group, grouped, size_of, span_of
 from billing_assets.core.days import DAY, Window, midnight, runs_of
@@ -81,8 +82,9 @@ def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bo
     charged = {group.day for group in groups}
     unbroken = [group for group in groups if group.day + DAY in charged or group.day == max(charged)]
     spans = map(span_of, grouped(unbroken, lambda group: (group.file, group.day)).values())
-    since = [(max(first, midnight(exported.date())), reach)] if exported else []
-    return [(start, min(end, reach)) for start, end in spans] + since
+    runs = runs_of(charged, QUIET_DAYS) if exported else []
+    since = [(max(first, midnight(max(run.start, (exported or first).date()))), midnight(run.end)) for run in runs]
+    return [(start, min(end, reach)) for start, end in (*spans, *since)]
 
 
 def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_increment: bool) -> Export:

@@ -10,10 +10,11 @@ import pyarrow as pa
 from google.api_core.exceptions import Forbidden, NotFound
 
 from billing_assets.connector.delivery import Batch, Delivery, Slice, Stated
+from billing_assets.connector.exports.layout import QUIET_DAYS
 from billing_assets.connector.files.columns import FileFormat
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext, Source
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.errors import SourceError, WarehouseError
 from billing_assets.core.money import ZERO, plain
 from billing_assets.vendors.gcp.columns import ROWS
@@ -161,11 +162,12 @@ def day_slices(
     as_of = max((day.last_export for day in days.values() if day.last_export), default=None)
     # A correction to a day before the export began does not show that it ran on the days in between.
     first = min((day for day, found in days.items() if found.has_ordinary_rows), default=date.max)
+    runs = runs_of(days, QUIET_DAYS)
     for day in window:
         found, before = days.get(day, Day([])), stored.get(day)
         if before and found.rows < before.row_count:
             continue  # its partitions have expired, or it was loaded from files
-        if found.rows or first <= day <= max(days):
+        if found.rows or any(first <= day and day in run for run in runs):
             stated = tuple(Stated.at_rate(g["currency"], g["amount"], g["units_per_usd"]) for g in found.groups)
             is_final = bool(as_of and first <= day < max(days) and source.is_final(day, as_of))
             yield Slice(day, "gcp", found.content_hash, found.rows, is_final, stated=stated)
