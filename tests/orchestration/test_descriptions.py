@@ -16,7 +16,7 @@ def test_every_column_that_python_writes_is_described():
 
 @pytest.mark.slow
 def test_every_schedule_sensor_job_and_check_is_described(demo):
-    definitions = build_definitions(resource_for(lambda: demo.sample))
+    definitions = build_definitions(resource_for(lambda: demo.project))
     checks = [spec for each in definitions.asset_checks for spec in each.check_specs]
     for group in (definitions.schedules, definitions.sensors, definitions.jobs, checks):
         assert group
