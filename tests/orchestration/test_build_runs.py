@@ -102,8 +102,8 @@ def test_a_total_is_the_real_cost_or_none(first):
 
 def test_columns_and_tests_are_described_and_columns_have_lineage(first):
     graph = first.definitions.resolve_asset_graph()
-    columns = graph.get(asset_key("billing_norm.fact_cost_line_items")).metadata["dagster/column_schema"].columns
-    assert all(column.description for column in columns)
+    for table in ("billing_norm.fact_cost_line_items", VENDORS, "billing_marts.forecast_month_end"):
+        assert all(each.description for each in graph.get(asset_key(table)).metadata["dagster/column_schema"].columns)
     checks = [graph.get_check_spec(key) for key in graph.asset_check_keys if key.name not in SINGULAR]
     assert all(check.description for check in checks)
     lineage = shown(first, "billing_marts.daily_cost_detail")["dagster/column_lineage"].deps_by_column

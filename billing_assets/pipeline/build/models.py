@@ -38,7 +38,10 @@ def read_manifest(file: Path) -> dict[str, Any]:
         "name": table.short_name,
         "fqn": ["billing_assets", "marts", table.short_name],
         "description": table.description,
-        "columns": {name: {"data_type": kind} for name, kind in table.columns.items()},
+        "columns": {
+            name: {"data_type": kind, "description": table.column_descriptions[name]}
+            for name, kind in table.columns.items()
+        },
         "config": {"enabled": True, "schema": table.dataset, "materialized": "replace_window", "meta": meta},
         "depends_on": {"nodes": _FORECAST_READS},
         "tags": [],
