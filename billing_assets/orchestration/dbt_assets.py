@@ -23,7 +23,7 @@ from billing_assets.pipeline.build.lineage import column_lineage
 from billing_assets.pipeline.build.models import is_daily, notice_dropped_tables, read_manifest
 from billing_assets.pipeline.build.rebuild import build
 from billing_assets.pipeline.build.totals import table_totals
-from billing_assets.pipeline.planner.plan import Step
+from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import StageFailedError, logged
 from billing_assets.project import Project
 
@@ -47,7 +47,7 @@ class BuiltAssets:
             context: dg.AssetExecutionContext, config: Days, billing: ProjectResource, billing_dbt: GuardedDbtResource
         ) -> Iterator[Event]:
             with billing.step() as project:
-                window = config.window(context.op_execution_context, project.history) or Window.ending(project.today, 1)
+                window = config.window(context.op_execution_context, project.history) or _unbuilt_days(project)
                 dbt = Dbt(project, logging_launcher(context, billing_dbt, project))
                 yield from self._build(context, project, dbt, window)
 
@@ -87,3 +87,9 @@ class BuiltAssets:
         for result in results:
             if result.unique_id in self.tests and result.status != "skipped":
                 yield check_event(context, self.tests[result.unique_id], result)
+
+
+def _unbuilt_days(project: Project) -> Window:
+    """For a run with no days, as when a check is executed: today alone could pass a test that other days fail."""
+    with project.warehouse() as warehouse:
+        return Window.spanning([*read_plan(warehouse, project).stale_days(Track.COSTS), project.today])

@@ -143,6 +143,10 @@ def test_a_missing_currency_rate_fails_its_check_with_the_source_currency_and_da
     assert "currency_rates" in spec.description
     assert failed.description in later.alerts()[-1]["body"]
 
+    alone = later.definitions.resolve_job_def("build").get_subset(asset_check_selection={failed.asset_check_key})
+    executed = alone.execute_in_process(instance=later.instance, raise_on_error=False).get_asset_check_evaluations()
+    assert [each.description for each in executed if not each.passed] == [failed.description]
+
 
 def test_on_bigquery_too_a_missing_rate_is_named_and_lineage_is_traced(tmp_path, monkeypatch):
     monkeypatch.setattr("tests.harness._manifests", {})
