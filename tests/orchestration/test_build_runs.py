@@ -102,8 +102,8 @@ def test_a_total_is_the_real_cost_or_none(first):
 
 def test_columns_and_tests_are_described_and_columns_have_lineage(first):
     graph = first.definitions.resolve_asset_graph()
-    columns = graph.get(asset_key("billing_norm.fact_cost_line_items")).metadata["dagster/column_schema"].columns
-    assert all(column.description for column in columns)
+    for table in ("billing_norm.fact_cost_line_items", VENDORS, "billing_marts.forecast_month_end"):
+        assert all(each.description for each in graph.get(asset_key(table)).metadata["dagster/column_schema"].columns)
     checks = [graph.get_check_spec(key) for key in graph.asset_check_keys if key.name not in SINGULAR]
     assert all(check.description for check in checks)
     lineage = shown(first, "billing_marts.daily_cost_detail")["dagster/column_lineage"].deps_by_column
@@ -142,6 +142,10 @@ def test_a_missing_currency_rate_fails_its_check_with_the_source_currency_and_da
     assert spec.blocking
     assert "currency_rates" in spec.description
     assert failed.description in later.alerts()[-1]["body"]
+
+    alone = later.definitions.resolve_job_def("build").get_subset(asset_check_selection={failed.asset_check_key})
+    executed = alone.execute_in_process(instance=later.instance, raise_on_error=False).get_asset_check_evaluations()
+    assert [each.description for each in executed if not each.passed] == [failed.description]
 
 
 def test_on_bigquery_too_a_missing_rate_is_named_and_lineage_is_traced(tmp_path, monkeypatch):
