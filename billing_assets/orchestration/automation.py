@@ -92,9 +92,9 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
         jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Builds the days that are stale; once none are, runs the checks. On starting, ingests first.",
     )
     def rebuild_stale_days(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
-        """Builds the days that the planner finds stale; once none are, runs the checks. On starting, ingests first."""
         now, cursor = billing.load().clock(), json.loads(context.cursor or "{}")
         waits = {INGEST: _WAIT_FOR_INGESTS, BUILD: _PRESUMED_DEAD, CHECK: _PRESUMED_DEAD}
         if any(_is_running(context, job, now, patience) for job, patience in waits.items()):
@@ -177,9 +177,13 @@ def _next_steps(billing: ProjectResource, track: Track) -> tuple[list[Step], Ste
 
 
 def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
-    @dg.sensor(job=jobs.send_job, minimum_interval_seconds=_TICK_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        job=jobs.send_job,
+        minimum_interval_seconds=_TICK_SECONDS,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Empties the outbox after checks and failed runs, and tries again after a failed send.",
+    )
     def send_new_alerts(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
-        """Empties the outbox after checks and failed runs, and tries again after a failed send."""
         now = billing.load().clock()
         if _is_running(context, SEND_ALERTS, now, _PRESUMED_DEAD):
             return dg.SensorResult(skip_reason="Waiting for a send to end.")

@@ -161,9 +161,13 @@ def _with_private_staging(ours: dg.Definitions, project: Project) -> dg.Definiti
 
 
 def _sensor(extended: Extended) -> dg.SensorDefinition:
-    @dg.sensor(job_name=EXTENSIONS, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        job_name=EXTENSIONS,
+        minimum_interval_seconds=10,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Builds your stale models and assets after the checks, which wait for our own tables.",
+    )
     def rebuild_extensions(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
-        """Builds your stale models and assets after each run of the checks, which waits until our tables are built."""
         ended = dg.RunsFilter(job_name=CHECK, statuses=[dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE])
         latest = next(
             (
