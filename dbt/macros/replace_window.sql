@@ -28,7 +28,7 @@
             )
             {%- if on_bigquery() %}
             partition by {{ layout.day }}
-            cluster by {{ layout.cluster_by | join(', ') }}
+            {{ 'cluster by ' ~ layout.cluster_by | join(', ') if layout.cluster_by }}
             options (require_partition_filter = true)
             {%- endif %}
         {% endcall %}

@@ -90,10 +90,15 @@ def test_an_asset_key_that_clashes_is_left_out(site):
     assert is_named(site, "my_billing.py", "billing_marts/daily_cost_by_vendor is taken")
 
 
+def test_a_windowed_model_whose_table_was_dropped_gets_all_its_days_back(site):
+    site.query("drop table billing_custom.daily_cost_by_owner")
+    site.now += timedelta(days=1)
+    assert run(site) == []
+    assert site.total("billing_custom.daily_cost_by_owner") == 21 * Decimal("3.75")
+
+
 def test_a_model_cannot_be_built_among_our_tables(site):
-    site.write(
-        "my_dbt/models/mine.sql", "{{ config(schema='billing_marts', alias='daily_cost_by_vendor') }} select 1 a"
-    )
+    site.write("my_dbt/models/mine.sql", "{{ config(schema='billing_raw', alias='acme_charges_raw') }} select 1 a")
     assert "models/mine.sql would be built among our tables" in doctor(site)
 
 

@@ -13,6 +13,10 @@ from tests.warehouse.bigquery.site import BigQuerySite
 pytestmark = pytest.mark.slow
 
 OWNERS = "billing_custom.daily_cost_by_owner"
+WHOLE_HISTORY = """
+select vendor, sum(cost_usd) as cost_usd from {{ ref('daily_cost_by_vendor') }}
+where {{ in_history('usage_date') }} group by vendor
+"""
 
 
 def statement(site, day):
@@ -31,10 +35,16 @@ def statements_written(site):
 @pytest.mark.parametrize("kind", [Site, BigQuerySite])
 def test_a_private_source_a_model_and_an_asset_build_around_ours(tmp_path, kind):
     site = install(kind(tmp_path))
+    site.write("my_dbt/models/whole.sql", WHOLE_HISTORY)
+    site.write("my_dbt/models/whole.yml", "models: [{name: whole, columns: [{name: vendor, data_tests: [unique]}]}]")
+    edit(site, "my_dbt/models/daily_cost_by_owner.yml", ", cluster_by: [owner]", "")
     assert run(site) == []
     assert settled(site) == (Decimal("37.50"), "complete")
     assert site.total(where="vendor = 'acme' and service = 'Storage' and cost_basis = 'billed'") == 5
     assert site.total(OWNERS, "owner = 'platform'") == 55
+    with site.project.warehouse() as warehouse:
+        whole = warehouse.query(f"select * from {warehouse.table('billing_custom.whole')} order by vendor")
+    assert whole == [{"vendor": "acme", "cost_usd": 55}, {"vendor": "figma", "cost_usd": 20}]
     assert statement(site, "2026-07-03") == {"design": 1, "platform": Decimal("2.75")}
     assert [alert["title"] for alert in site.alerts() if "acme" in alert["title"] or "fail" in alert["title"]] == []
     assert doctor(site) == ""

@@ -3,9 +3,10 @@
 import logging
 
 from billing_assets.core.days import Window
-from billing_assets.core.errors import BillingError, ExtensionError
+from billing_assets.core.errors import BillingError, ExtensionError, WarehouseError
 from billing_assets.pipeline.build.dbt_command import NodeResult
-from billing_assets.pipeline.extensions.package import custom_package
+from billing_assets.pipeline.build.models import is_daily
+from billing_assets.pipeline.extensions.package import Node, custom_package, is_users_table
 from billing_assets.pipeline.planner.followers import asset_follower, models_follower
 from billing_assets.pipeline.planner.inputs import window_input
 from billing_assets.pipeline.planner.plan import read_plan
@@ -47,10 +48,24 @@ def _build_models(project: Project, warehouse: Warehouse, results: list[NodeResu
 
     def build_window(window: Window) -> None:
         log.info("Building your models for %s", window)
-        models.record(project, warehouse, window, is_done=False)
         results[:] = package.build(warehouse, {**models.plan.inputs, **window_input(project, window)})
         package.refuse_failures(results)
         models.record(project, warehouse, window, is_done=True)
 
     if (stale := models.stale_days) or is_forced:
-        under_byte_cap(Window.spanning(stale) if stale else project.history, build_window)
+        is_partial = stale and not any(_is_dropped(warehouse, node) for node in package.nodes().values())
+        window = Window.spanning(stale) if is_partial else project.history
+        models.record(project, warehouse, window, is_done=False)
+        under_byte_cap(window, build_window)
+
+
+def _is_dropped(warehouse: Warehouse, node: Node) -> bool:
+    """A windowed model's table would be made anew with only the stale days in it."""
+    if not is_users_table(node) or not is_daily(node):
+        return False
+    table, day = warehouse.table(f"{node['config']['schema']}.{node['alias']}"), node["config"]["meta"].get("day")
+    try:
+        warehouse.query(f"select 1 from {table} where {day} = date '2010-01-01'")
+    except WarehouseError:
+        return True
+    return False

@@ -126,7 +126,7 @@ def custom_package(project: Project) -> UserPackage:
     for model in configured:
         rows = f"select * from {{{{ norm_table('{model}') }}}} where {{{{ in_history('usage_date') }}}}"
         files[f"models/{model}.sql"] = ("{{ config(materialized='ephemeral') }} " + rows).encode()
-    return UserPackage(project, "custom", files, f"package:{NAME}")
+    return UserPackage(project, "custom-models", files, f"package:{NAME}")
 
 
 def _model_in(name: str) -> str | None:
