@@ -74,6 +74,8 @@ def _users_definitions(project: Project) -> dg.Definitions:
         raise TypeError("it must be Dagster's Definitions, or a function that returns them")
     if "io_manager" in (theirs.resources or {}):
         raise ValueError("the resource `io_manager` would serve our assets too; give yours another key")
+    if theirs.loggers:
+        raise ValueError("`loggers` would serve our jobs too; set them on your own jobs")
     return theirs
 
 
@@ -103,6 +105,7 @@ def _join(
     )
     joined = dg.Definitions.merge(ours, theirs, wiring)
     dg.Definitions.validate_loadable(joined)
+    dg.validate_run_config(joined.resolve_job_def(EXTENSIONS))  # our runs of it pass no config
     return Extended(joined, steps, problem)
 
 
