@@ -53,4 +53,4 @@ def _probe_steps(project: Project, load_steps: LoadSteps) -> str:
         errors = failing_steps(warehouse, "build")
     if failures := [f"{step} failed at its last run: {errors[step]}" for step in steps if step in errors]:
         raise ExtensionError(" ".join(failures))
-    return "everything loads, and nothing failed at its last run"
+    return "Dagster loads, and no model or asset failed at its last run"

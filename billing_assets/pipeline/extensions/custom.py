@@ -53,8 +53,9 @@ def _build_models(project: Project, warehouse: Warehouse, results: list[NodeResu
         models.record(project, warehouse, window, is_done=True)
 
     if (stale := models.stale_days) or is_forced:
-        is_partial = stale and not any(_is_dropped(warehouse, node) for node in package.nodes().values())
-        window = Window.spanning(stale) if is_partial else project.history
+        window = Window.spanning(stale) if stale else project.history
+        if window != project.history and any(_is_dropped(warehouse, node) for node in package.nodes().values()):
+            window = project.history
         models.record(project, warehouse, window, is_done=False)
         under_byte_cap(window, build_window)
 
