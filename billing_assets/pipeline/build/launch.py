@@ -18,7 +18,7 @@ class DbtProcess(Popen[bytes]):
     stdin: IO[bytes]
     stdout: IO[bytes]
 
-    def __init__(self, rehearsal: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(self, rehearsal: Sequence[str], environment: Mapping[str, str], *, is_captured: bool = True) -> None:
         self._deadline: Timer | None = None
         self._is_overdue = False
         # dbt stops when this pipe closes, so that killing a run leaves no orphan writing to the warehouse.
@@ -28,8 +28,8 @@ class DbtProcess(Popen[bytes]):
             env={name: value for name, value in os.environ.items() if not name.startswith("DBT_")} | dict(environment),
             pass_fds=[alive],
             stdin=PIPE,
-            stdout=PIPE,
-            stderr=STDOUT,
+            stdout=PIPE if is_captured else None,
+            stderr=STDOUT if is_captured else None,
         )
         os.close(alive)
 

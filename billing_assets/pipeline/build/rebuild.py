@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from time import perf_counter
+from typing import Any
 
 from billing_assets.analysis.duplicates.record import record_duplicates
 from billing_assets.analysis.forecast.mart import build_forecast
@@ -70,10 +71,16 @@ def build(
 
 def _run_dbt(project: Project, warehouse: Warehouse, dbt: Dbt, plan: Plan, step: Step) -> list[NodeResult]:
     """Always the whole chain, from staging on: staging's views hold the window, and the layers must agree."""
+    inputs = step_inputs(project, warehouse, plan, step)
+    with warehouse.lent_to_dbt():
+        return dbt.build(SELECTIONS[step.track], inputs)
+
+
+def step_inputs(project: Project, warehouse: Warehouse, plan: Plan, step: Step) -> dict[str, Any]:
+    """All that dbt reads through `build_input`."""
     inputs = {**plan.inputs, **window_input(project, step.window)}
     if project.dialect.engine == "bigquery":
         tables = [table.short_name for source in project.sources for table in source.raw_tables]
         days_read = step.window.reaching_back(step.track.reach)
         inputs["load_filters"] = read_load_filters(warehouse, tables, days_read)
-    with warehouse.lent_to_dbt():
-        return dbt.build(SELECTIONS[step.track], inputs)
+    return inputs
