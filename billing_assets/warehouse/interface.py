@@ -53,6 +53,9 @@ class Warehouse(Reader, Protocol):
 
     def existing_tables(self) -> set[str]: ...
 
+    def columns_of(self, table: str) -> list[tuple[str, str]]:
+        """Each column's name and type. A `ColumnType` is spelled as there."""
+
     def create(self, table: Table) -> None: ...
 
     def create_view(self, name: str, sql: str) -> None: ...

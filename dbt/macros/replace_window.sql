@@ -3,7 +3,7 @@
     this also clears a day that has become empty. A window that opens on `start_date` clears all before it too.
 
     The table's columns are those in the model's YAML. When a name or a type changes, the table is made anew; the
-    planner then rebuilds every day, because the project changed. `--empty` tries the SQL and changes no row.
+    planner has by then made every day stale. `--empty` tries the SQL and changes no row.
     Configure with `meta: {day: <date column>, cluster_by: [...]}`. Add `total: <column>` if a day's rows sum
     to dollars that mean something, and Dagster shows that sum.
 #}

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from billing_assets.pipeline.planner import dbt_files
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from tests.warehouse.bigquery.comparison import derived_tables
 
 pytestmark = pytest.mark.slow
@@ -19,19 +20,25 @@ def store_cost_as_text(site):
         )
 
 
-def test_a_changed_type_rebuilds_every_day_of_its_table_and_an_unchanged_one_none(any_site, monkeypatch):
+def build_as_a_run_does(site):
+    project = site.project
+    with project.warehouse() as warehouse:
+        notice_dropped_tables(warehouse, project, read_manifest(Dbt(project).manifest()))
+    return site.build()
+
+
+def test_a_changed_type_rebuilds_every_day_of_its_table_and_an_unchanged_one_none(any_site):
     site = any_site.configure(FEE)
     site.load()
     before = derived_tables(site)
 
     store_cost_as_text(site)
-    monkeypatch.setattr(dbt_files, "version", lambda name: "the next release")
-    site.build()
+    build_as_a_run_does(site)
     assert derived_tables(site) == before
 
     site.now += timedelta(days=1)
     assert site.ingest() == {}
-    [step] = site.build()
+    [step] = build_as_a_run_does(site)
     assert step.window.start > site.project.history.start
     after = derived_tables(site)
     assert [table for table, rows in before.items() if after[table].total() < rows.total()] == []

@@ -7,13 +7,16 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from typing import get_args
 
 import duckdb
 import pytest
 
 from billing_assets.connector.registry import type_names
 from billing_assets.pipeline.build.dbt_command import write_profile
+from billing_assets.pipeline.build.models import is_daily
 from billing_assets.pipeline.planner import dbt_files
+from billing_assets.warehouse.tables.schema import ColumnType
 from tests.warehouse.bigquery.comparison import derived_tables
 
 pytestmark = pytest.mark.slow
@@ -62,6 +65,11 @@ def test_every_model_source_column_and_test_has_a_description(manifest):
         assert node["columns"], node["name"]
         lacking += [f"{node['name']}.{name}" for name, column in node["columns"].items() if not column["description"]]
     assert lacking == []
+
+
+def test_facts_and_marts_spell_their_types_as_the_planner_reads_them(manifest):
+    daily = filter(is_daily, nodes(manifest, "model"))
+    assert {column["data_type"] for node in daily for column in node["columns"].values()} == set(get_args(ColumnType))
 
 
 def test_every_models_grain_is_tested(manifest):

@@ -22,12 +22,12 @@ def dbt(
     if not arguments or arguments == ["--help"]:
         typer.echo(context.get_help())
         return
-    from billing_assets.pipeline.build.by_hand import FollowingBuildError, run_by_hand
+    from billing_assets.pipeline.manual_dbt import FollowingBuildError, run_dbt
 
     project = open_project(context)
     is_full = bool({"--full-refresh", "-f"} & set(arguments))
     try:
-        status = run_by_hand(project, arguments, chosen_days(project, first, last, None if is_full else 30))
+        status = run_dbt(project, arguments, chosen_days(project, first, last, None if is_full else 30))
     except FollowingBuildError as error:
         complain(str(error))
         status = error.status or 1

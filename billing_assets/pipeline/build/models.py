@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.plan import forget_builds
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
@@ -53,6 +54,13 @@ def read_manifest(file: Path) -> dict[str, Any]:
 
 
 def notice_dropped_tables(warehouse: Warehouse, project: Project, manifest: Mapping[str, Any]) -> None:
-    """A build would make a dropped table anew with only its own days in it, so every day becomes stale."""
-    if not {table_name(node) for node in manifest["nodes"].values() if is_daily(node)} <= warehouse.existing_tables():
-        forget_builds(warehouse, project)
+    """A table that is gone, or has other columns than its model, is made anew. So all of its days become stale."""
+    existing = warehouse.existing_tables()
+
+    def is_kept(node: Node) -> bool:
+        table, declared = table_name(node), [(name, each["data_type"]) for name, each in node["columns"].items()]
+        return table in existing and (node["unique_id"] == FORECAST_ID or warehouse.columns_of(table) == declared)
+
+    lost = [node for node in manifest["nodes"].values() if is_daily(node) and not is_kept(node)]
+    if tracks := {Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS for node in lost}:
+        forget_builds(warehouse, project, tracks)

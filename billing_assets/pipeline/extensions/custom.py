@@ -33,7 +33,7 @@ def build_extensions(
     problems = [problem] if problem else []
     try:
         if project.settings.extensions.dbt:
-            _build_models(project, warehouse, results, is_forced=is_forced)
+            build_models(project, warehouse, results, is_forced=is_forced)
     except BillingError as error:
         problems.append(str(error))
     if problems:
@@ -41,7 +41,7 @@ def build_extensions(
     whole.record(project, warehouse, stale, is_done=True)
 
 
-def _build_models(project: Project, warehouse: Warehouse, results: list[NodeResult], *, is_forced: bool) -> None:
+def build_models(project: Project, warehouse: Warehouse, results: list[NodeResult], *, is_forced: bool) -> None:
     """The stale days; if forced and there are none, every day."""
     models = models_follower(read_plan(warehouse, project), project.settings)
     package = custom_package(project)

@@ -76,6 +76,9 @@ class UserPackage:
         return f"{self._project.settings.extensions.dbt}: {one_line}"
 
     def _dbt(self) -> Dbt:
+        return Dbt(self._project, extension=self.installed())
+
+    def installed(self) -> Path:
         """The files are copied, so that an edit during a build cannot make it differ from what is recorded."""
         if not self._home.exists():
             self._home.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +92,7 @@ class UserPackage:
                     file.write_bytes(content)
                 with suppress(OSError):  # another process has just made the same copy
                     Path(draft, "home").rename(self._home)
-        return Dbt(self._project, extension=self._home)
+        return self._home
 
 
 def is_users_table(node: Node) -> bool:

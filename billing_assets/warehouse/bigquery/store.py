@@ -55,6 +55,12 @@ class BigQueryWarehouse(BigQueryReader):
                 found |= {f"{name}.{table.table_id}" for table in tables}
         return found
 
+    def columns_of(self, table: str) -> list[tuple[str, str]]:
+        with explained(self.settings):
+            fields = self.client.get_table(self.table_id(table), **PATIENCE).schema
+        kinds = {field.name: field.field_type.lower() for field in fields}
+        return [(name, {"integer": "int64", "boolean": "bool"}.get(kind, kind)) for name, kind in kinds.items()]
+
     def create_dataset(self, name: str) -> None:
         dataset = bigquery.Dataset(self.table_id(name))
         dataset.location = self.location

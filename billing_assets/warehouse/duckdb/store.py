@@ -20,6 +20,8 @@ from billing_assets.warehouse.tables.schema import Table
 
 log = logging.getLogger(__name__)
 
+_COLUMN_TYPES = {"varchar": "string", "bigint": "int64", "decimal(38,9)": "numeric", "boolean": "bool"}
+
 
 def engine_options(settings: Settings) -> dict[str, str]:
     """Shared with dbt's profile. Unordered inserts stream instead of buffering."""
@@ -48,6 +50,10 @@ class DuckDbWarehouse(DuckDbReader):
     def existing_tables(self) -> set[str]:
         rows = self.query("select table_schema || '.' || table_name as name from information_schema.tables")
         return {row["name"] for row in rows}
+
+    def columns_of(self, table: str) -> list[tuple[str, str]]:
+        kinds = {row["column_name"]: row["column_type"].lower() for row in self.query(f"describe {table}")}
+        return [(name, _COLUMN_TYPES.get(kind, kind)) for name, kind in kinds.items()]
 
     def create(self, table: Table) -> None:
         columns = ", ".join(f"{name} {self.dialect.type(kind)}" for name, kind in table.columns.items())

@@ -7,12 +7,15 @@ stale before it starts, and built in the usual way after it ends.
 from collections.abc import Mapping, Sequence
 
 from billing_assets.core.days import Window
-from billing_assets.core.errors import BuildError, SettingsError
+from billing_assets.core.errors import BillingError, BuildError, SettingsError
 from billing_assets.pipeline.build.dbt_command import Dbt, deadline, input_environment, parse_environment, write_profile
 from billing_assets.pipeline.build.launch import DbtProcess
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from billing_assets.pipeline.build.rebuild import build, step_inputs
+from billing_assets.pipeline.extensions.custom import build_models
+from billing_assets.pipeline.extensions.package import custom_package
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
+from billing_assets.pipeline.planner.followers import models_follower
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
@@ -30,12 +33,12 @@ _REMAKE_VIEWS = ("run", "--select", "billing_assets.staging", "--quiet", "--no-w
 class FollowingBuildError(BuildError):
     """The build after the command failed. `status` is the command's own exit status."""
 
-    def __init__(self, cause: BuildError, status: int) -> None:
+    def __init__(self, cause: BillingError, status: int) -> None:
         super().__init__(f"The build after dbt's command failed, and the next run will try it again: {cause}")
         self.status = status
 
 
-def run_by_hand(project: Project, arguments: Sequence[str], window: Window) -> int:
+def run_dbt(project: Project, arguments: Sequence[str], window: Window) -> int:
     """Returns dbt's exit status. dbt prints to this process's own output."""
     if given := [word for word in arguments if word.partition("=")[0] in _OURS_TO_SET]:
         raise SettingsError(f"Leave out {given[0]}: `billing dbt` uses this installation's project and profile.")
@@ -54,8 +57,15 @@ def run_by_hand(project: Project, arguments: Sequence[str], window: Window) -> i
             try:
                 for step in read_plan(warehouse, project).builds():
                     build(project, warehouse, Dbt(project), step, lambda result: None)
-            except BuildError as error:
+            except BillingError as error:
                 raise FollowingBuildError(error, status) from error
+    # In a turn of its own, so that our marts are published whatever becomes of the user's models.
+    if command in _WRITING and project.settings.extensions.dbt:
+        try:
+            with project.warehouse() as warehouse:
+                build_models(project, warehouse, [], is_forced=True)
+        except BillingError as error:
+            raise FollowingBuildError(error, status) from error
     return status
 
 
@@ -68,6 +78,10 @@ def _command_in(arguments: Sequence[str]) -> str | None:
 def _mark_stale(project: Project, warehouse: Warehouse, window: Window) -> None:
     """Days that are stale already get the mark too: an edit may empty their table, and then be undone."""
     notice_dropped_tables(warehouse, project, read_manifest(Dbt(project).manifest()))
+    if project.settings.extensions.dbt:
+        custom_package(project).nodes()  # refuses a model that would be built among our tables
+        models = models_follower(read_plan(warehouse, project), project.settings)
+        models.record(project, warehouse, window, is_done=False)
     plan = read_plan(warehouse, project)
     marks = [mark for step in (Step(window), *plan.builds()) for mark in plan.started(step)]
     plan.record(warehouse, marks, project.clock())
@@ -90,6 +104,8 @@ def _run(
         "DBT_PROJECT_DIR": str(DBT_FOLDER),
         "BILLING_DBT_ROUTINE": "",
     }
+    if project.settings.extensions.dbt:
+        environment["BILLING_DBT_PACKAGES"] = str(custom_package(project).installed() / "packages")
     with DbtProcess(first, environment, is_captured=False) as process:
         process.begin(arguments, {}, seconds)
         return process.wait()
