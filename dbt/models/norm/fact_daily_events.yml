@@ -9,7 +9,7 @@ models:
           arguments: {grain: [usage_date, event_type, app, merchant_id]}
       - not_null:
           description: "{{ doc('not_null_grain') }}"
-          arguments: {grain: [usage_date]}
+          arguments: {grain: [usage_date, events]}
     columns:
       - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
       - {name: event_type, data_type: string, description: "{{ doc('event_type') }}"}
