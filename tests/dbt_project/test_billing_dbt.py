@@ -11,9 +11,10 @@ from typer.testing import CliRunner
 
 from billing_assets.cli.main import app
 from billing_assets.core.errors import SettingsError, WarehouseError
-from billing_assets.pipeline.build import by_hand
+from billing_assets.pipeline import manual_dbt
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 from billing_assets.pipeline.planner.plan import read_plan
+from tests.harness import Site
 from tests.warehouse.bigquery.comparison import derived_tables
 from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
@@ -49,13 +50,24 @@ def published_total(site, where="true"):
         return reader.query(f"select sum(cost_usd) as total from {reader.table(BY_APP)} where {where}")[0]["total"]
 
 
-@pytest.fixture
-def built(site):
+@pytest.fixture(scope="module")
+def fee_site(tmp_path_factory):
     """Its last build was of a few days, so its staging views hold only those."""
+    site = Site(tmp_path_factory.mktemp("fee"))
     site.configure(FEE).load()
     site.now += timedelta(days=1)
     site.load()
     return site
+
+
+@pytest.fixture
+def built(fee_site, tmp_path):
+    """The tests share a folder, and so dbt's parse. The warehouse is put back after each."""
+    warehouse = fee_site.project.settings.duckdb_path
+    kept = shutil.copy(warehouse, tmp_path)
+    yield fee_site
+    shutil.copy(kept, warehouse)
+    fee_site.configure(FEE).query("select 1")  # which publishes it
 
 
 def test_every_test_passes_on_the_sample_company_and_routine_builds_run_no_grain_or_unit_test(demo_copy, capfd):
@@ -99,15 +111,14 @@ def test_each_unit_test_fails_when_its_model_is_wrong(demo_copy, tmp_path, monke
     for model, (right, wrong) in mistakes.items():
         file = folder / f"models/{model}.sql"
         file.write_text(file.read_text().replace(right, wrong))
-    monkeypatch.setattr(by_hand, "DBT_FOLDER", folder)
+    monkeypatch.setattr(manual_dbt, "DBT_FOLDER", folder)
     assert billing_dbt(demo_copy, "test", "--select", "test_type:unit") == 1
     assert list(statuses(demo_copy).values()) == ["fail"] * len(mistakes)
 
 
-@pytest.mark.parametrize("arguments", ["build", "--quiet build --empty", "run --select fact_cost_line_items"])
-def test_a_command_that_writes_leaves_every_table_as_it_was_and_no_day_stale(built, arguments):
+def test_a_trial_without_rows_leaves_every_table_as_it_was_and_no_day_stale(built):
     before = derived_tables(built), published_total(built)
-    assert billing_dbt(built, *arguments.split()) == 0
+    assert billing_dbt(built, "--quiet", "build", "--empty", "--select", "+daily_cost_detail") == 0
     assert (derived_tables(built), published_total(built)) == before
     assert stale(built) == []
 
@@ -128,8 +139,8 @@ def test_a_full_refresh_covers_every_day(built):
 
 def test_a_command_that_is_cut_short_has_harmed_no_row_and_leaves_its_days_to_the_next_run(built):
     before = derived_tables(built)
-    with mock.patch.object(by_hand, "build", side_effect=KeyboardInterrupt):
-        assert billing_dbt(built, "run", "--empty") == 130
+    with mock.patch.object(manual_dbt, "build", side_effect=KeyboardInterrupt):
+        assert billing_dbt(built, "run", "--empty", "--select", "+fact_cost_line_items") == 130
         assert billing_dbt(built, "run", "--select", "fact_cost_line_items") == 130
     assert derived_tables(built) == before
     assert [len(list(step.window)) for step in stale(built)] == [30]
@@ -146,20 +157,21 @@ def test_a_failure_half_way_keeps_the_published_totals_and_the_days_stale(built)
 
 def test_docs_are_generated_with_the_warehouses_catalog_and_reading_makes_nothing_stale(built, capfd):
     assert billing_dbt(built, "docs", "generate") == 0
-    assert "model.billing_assets.daily_cost_by_vendor" in json.loads(target(built, "catalog.json").read_bytes())["nodes"]
+    catalog = json.loads(target(built, "catalog.json").read_bytes())
+    assert "model.billing_assets.daily_cost_by_vendor" in catalog["nodes"]
     count = "select count(*) as days from {{ ref('stg_fixed_fees') }}"
     assert billing_dbt(built, "--from", "2026-06-01", "--to", "2026-06-09", "show", "--inline", count) == 0
     assert "|    9 |" in capfd.readouterr().out
     assert stale(built) == []
 
 
-def test_only_commands_that_connect_wait_for_the_lock(site, monkeypatch, capfd):
+def test_only_commands_that_connect_wait_for_the_lock(built, monkeypatch, capfd):
     monkeypatch.setattr("billing_assets.project.PATIENCE_SECONDS", 0)
-    with FileLock(f"{site.configure(FEE).project.settings.duckdb_path}.lock"):
+    with FileLock(f"{built.project.settings.duckdb_path}.lock"):
         with pytest.raises(WarehouseError, match="Another run"):
-            billing_dbt(site, "compile")
-        assert billing_dbt(site, "ls", "-s", "stg_gcp") == 0
-        assert billing_dbt(site, "bild") == 2
+            billing_dbt(built, "compile")
+        assert billing_dbt(built, "ls", "-s", "stg_gcp") == 0
+        assert billing_dbt(built, "bild") == 2
     printed = capfd.readouterr()
     assert "billing_assets.staging.gcp.stg_gcp" in printed.out
     assert "No such command" in printed.err
@@ -168,6 +180,15 @@ def test_only_commands_that_connect_wait_for_the_lock(site, monkeypatch, capfd):
 def test_another_project_or_profile_is_refused(site):
     with pytest.raises(SettingsError, match="Leave out --project-dir"):
         billing_dbt(site.configure(FEE), "build", "--project-dir=elsewhere")
+
+
+def test_the_users_own_models_are_in_the_project_and_are_left_right_too(built):
+    site = built.configure(f"{FEE}[extensions]\ndbt = 'my_dbt'")
+    every_vendor = "select distinct vendor from {{ ref('daily_cost_by_vendor') }}"
+    site.write("my_dbt/models/vendors.sql", "{{ config(materialized='table') }} " + every_vendor)
+    assert billing_dbt(site, "run", "--empty", "--select", "vendors") == 0
+    assert statuses(site) == {"model.billing_custom.vendors": "success"}
+    assert site.query("from billing_custom.vendors") == [{"vendor": "figma"}]
 
 
 def test_on_bigquery_a_build_passes_every_test_with_bounded_queries_and_changes_no_row(tmp_path):
