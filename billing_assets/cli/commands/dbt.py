@@ -16,8 +16,8 @@ def dbt(
 ) -> None:
     """Run dbt with this installation's warehouse and settings, as in `billing dbt test`.
 
-    It works on the last 30 days, or on every day with --full-refresh. A command that writes is followed by a whole
-    build of those days, so that the marts agree.
+    It works on the last 30 days, or on every day with --full-refresh.
+    A command that writes is followed by a whole build of those days.
     """
     if not arguments or arguments == ["--help"]:
         typer.echo(context.get_help())
