@@ -12,7 +12,7 @@ from billing_assets.warehouse.stored_format import VERSION
 from tests.harness import DEMO_NOW, Site
 from tests.warehouse.formats.test_stored_formats import totals
 
-target = Path(__file__).parents[1] / "tests" / "formats" / f"v{VERSION}"
+target = Path(__file__).parents[1] / "tests" / "warehouse" / "formats" / f"v{VERSION}"
 target.mkdir()  # a version's dump is never written again
 start = f"start_date = {DEMO_NOW.date() - 2 * DAY}\n"
 with TemporaryDirectory() as folder:

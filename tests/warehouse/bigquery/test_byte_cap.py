@@ -25,13 +25,13 @@ def over_the_cap(cap, needed):
 
 
 def charging(bytes_a_day):
-    """Prices a merge into the line items by the days that it replaces."""
+    """Prices a merge into the line items by the days that it builds."""
 
     def decide(call):
         if b'"query"' in call.body and b"merge into" in call.body:
             query = json.loads(call.body)["configuration"]["query"]
             if re.search(r"merge into \S+`fact_cost_line_items`", query["query"]):
-                days = re.findall(r"date '([\d-]+)'", query["query"].rpartition("not matched by source")[2])
+                days = re.findall(r"date '([\d-]+)'", query["query"].rpartition("not matched by source")[0])[-2:]
                 needed = len(Window(*map(date.fromisoformat, days))) * bytes_a_day
                 if needed > (cap := int(query["maximumBytesBilled"])):
                     return call.fail_job("bytesBilledLimitExceeded", over_the_cap(cap, needed))

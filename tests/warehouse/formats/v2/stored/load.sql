@@ -7,13 +7,16 @@ COPY billing_raw.events_daily_raw FROM 'stored/billing_raw_events_daily_raw.csv'
 COPY billing_raw.fixed_fees_days_raw FROM 'stored/billing_raw_fixed_fees_days_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.focus_cost_and_usage_raw FROM 'stored/billing_raw_focus_cost_and_usage_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.gcp_billing_export_raw FROM 'stored/billing_raw_gcp_billing_export_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY billing_raw.github_plan_seats_raw FROM 'stored/billing_raw_github_plan_seats_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.github_usage_items_raw FROM 'stored/billing_raw_github_usage_items_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY billing_raw.railway_agent_usage_raw FROM 'stored/billing_raw_railway_agent_usage_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.railway_cycles_raw FROM 'stored/billing_raw_railway_cycles_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.railway_usage_raw FROM 'stored/billing_raw_railway_usage_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.resend_daily_volume_raw FROM 'stored/billing_raw_resend_daily_volume_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.alert_outbox FROM 'stored/ops_alert_outbox.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.budget_status FROM 'stored/ops_budget_status.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.built_days FROM 'stored/ops_built_days.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY ops.check_failures FROM 'stored/ops_check_failures.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.cost_anomalies FROM 'stored/ops_cost_anomalies.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.daily_totals FROM 'stored/ops_daily_totals.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.data_freshness FROM 'stored/ops_data_freshness.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
