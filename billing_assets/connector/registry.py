@@ -15,7 +15,7 @@ from billing_assets.connector.source import Source
 from billing_assets.core.errors import ExtensionError, SettingsError
 
 # These have settings of their own, outside [sources].
-_BUILT_IN = ("events", "fixed_fees")
+_SET_UP_ELSEWHERE = ("events", "fixed_fees")
 
 
 @cache
@@ -50,15 +50,15 @@ def is_private(source: Source) -> bool:
 
 def _named_source(name: str, options: Mapping[str, Any], settings: Settings) -> Source:
     file, at = settings.file, f"sources.{name}"
-    if name in _BUILT_IN or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
+    if name in _SET_UP_ELSEWHERE or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,62}", name):
         raise SettingsError(
-            f"{file}: {at}: name a source with letters, digits, _ and -, and not {' or '.join(_BUILT_IN)}"
+            f"{file}: {at}: name a source with letters, digits, _ and -, and not {' or '.join(_SET_UP_ELSEWHERE)}"
         )
     type_name, keys = str(options.get("type", name)), {key: value for key, value in options.items() if key != "type"}
-    choices = [choice for choice in type_names() if choice not in _BUILT_IN]
+    choices = [choice for choice in type_names() if choice not in _SET_UP_ELSEWHERE]
     if type_name in choices:
         return _build(source_type(type_name), name, keys, file, at)
-    if not settings.extensions.python or type_name in _BUILT_IN:
+    if not settings.extensions.python or type_name in _SET_UP_ELSEWHERE:
         raise _unknown_type(type_name, choices, file, at)
     # The user's file is imported only here, and whatever it does wrong must leave the other sources running.
     try:

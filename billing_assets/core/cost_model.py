@@ -18,7 +18,7 @@ class Reach(IntEnum):
     SERVICE = 3
     """`daily_cost_by_app_service`, which most reports read. No dimension with many values belongs here."""
     ROLLUPS = 4
-    """The smaller rollups, and so the reports. From here on, a mart names its own dimensions."""
+    """The smaller marts, such as `daily_cost_by_vendor`. From here on, a mart names its own dimensions."""
     UNIT_COSTS = 5
     EVERY_MART = 6
 

@@ -154,9 +154,9 @@ class Inbox:
         """Real parts share a few equal charges at most. More means an old file among them."""
         overlap = Overlap(self._reader, self._layout, (group for each in parts for group in each.groups), "cost")
         for each in parts if len(parts) > 1 else ():
-            regions = overlap.regions(each.groups)
-            shared = sum(region.size for region in regions if len({group.file for group in region.groups}) > 1)
-            if shared * 10 > sum(region.size for region in regions):
+            intersections = overlap.intersections(each.groups)
+            shared = sum(part.size for part in intersections if len({group.file for group in part.groups}) > 1)
+            if shared * 10 > sum(part.size for part in intersections):
                 return True
         return False
 

@@ -10,7 +10,7 @@ from billing_assets.connector.exports.summary import Group, grouped
 from billing_assets.connector.files.reader import FileReader
 
 
-class Region(NamedTuple):
+class Intersection(NamedTuple):
     """A part of the Venn diagram: what exactly these groups hold."""
 
     groups: frozenset[Group]
@@ -35,23 +35,23 @@ class Overlap:
             "cost": f"case when cost != 0 then hash({charge}, cost) end",
         }[by]
 
-    def regions(self, groups: Iterable[Group]) -> set[Region]:
-        return {region for group in groups for region in self._regions.get(group) or [_alone(group)]}
+    def intersections(self, groups: Iterable[Group]) -> set[Intersection]:
+        return {part for group in groups for part in self._intersections.get(group) or [_alone(group)]}
 
     def neighbours(self, groups: Iterable[Group]) -> set[Group]:
-        return {other for region in self.regions(groups) for other in region.groups}
+        return {other for part in self.intersections(groups) for other in part.groups}
 
     def share(self, groups: Iterable[Group], others: Collection[Group]) -> float:
         """How much of what `groups` hold is also in `others`."""
-        regions, others = self.regions(groups), set(others)
-        repeated = sum(region.size for region in regions if not others.isdisjoint(region.groups))
-        return repeated / (sum(region.size for region in regions) or 1)
+        intersections, others = self.intersections(groups), set(others)
+        repeated = sum(part.size for part in intersections if not others.isdisjoint(part.groups))
+        return repeated / (sum(part.size for part in intersections) or 1)
 
     @cached_property
-    def _regions(self) -> dict[Group, list[Region]]:
+    def _intersections(self) -> dict[Group, list[Intersection]]:
         places = grouped(self._groups, lambda g: (g.day, g.vendor, g.account, g.sub_account, g.period)).values()
         by_id = {g.id: g for place in places if len({(g.file, g.scope) for g in place}) > 1 for g in place}
-        regions: dict[Group, list[Region]] = defaultdict(list)
+        intersections: dict[Group, list[Intersection]] = defaultdict(list)
         if by_id:
             rows = self._reader.union(
                 [f"select group_id, {self._key} as key from ({sql})" for sql in {g.sql for g in by_id.values()}]
@@ -59,17 +59,17 @@ class Overlap:
             for row in self._reader.query(f"""
                 select list(distinct group_id) as ids, count(*) // count(distinct group_id) as size
                 from (
-                    select group_id, bit_xor(group_id) over (partition by key) as region
+                    select group_id, bit_xor(group_id) over (partition by key) as part
                     from (select distinct group_id, key from ({rows}) where key is not null
                         and group_id in (select unnest({list(by_id)}::ubigint[])))
                 )
-                group by region
+                group by part
             """):
-                region = Region(frozenset(by_id[each] for each in row["ids"]), row["size"])
-                for group in region.groups:
-                    regions[group].append(region)
-        return regions
+                part = Intersection(frozenset(by_id[each] for each in row["ids"]), row["size"])
+                for group in part.groups:
+                    intersections[group].append(part)
+        return intersections
 
 
-def _alone(group: Group) -> Region:
-    return Region(frozenset([group]), group.row_count)
+def _alone(group: Group) -> Intersection:
+    return Intersection(frozenset([group]), group.row_count)
