@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from billing_assets.config.environment import config_file, read_environment
 from billing_assets.config.settings import Settings, read_toml
-from billing_assets.connector.private import UnloadedSource
 from billing_assets.connector.registry import all_source_types, configured_sources
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window, utc_now
@@ -122,9 +121,7 @@ class Project:
 
     def _prepare(self, warehouse: Warehouse) -> None:
         if not self._is_prepared:
-            loaded = [type(source) for source in self.sources if not isinstance(source, UnloadedSource)]
-            kinds = dict.fromkeys([*all_source_types(), *loaded])
-            prepare(warehouse, [table for kind in kinds for table in kind.raw_tables])
+            prepare(warehouse, [table for kind in all_source_types() for table in kind.raw_tables])
             self._is_prepared = True
 
 

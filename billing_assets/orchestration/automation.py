@@ -27,6 +27,7 @@ from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import sources_tried
 from billing_assets.project import Project
 from billing_assets.warehouse.duckdb.published import DamagedCopyError
+from billing_assets.warehouse.tables.schema import DATASETS
 
 _TICK_SECONDS = 10
 _QUIET_POLL = timedelta(hours=13)  # Longer than the default wait between ingests, so that it normally adds nothing.
@@ -69,7 +70,7 @@ def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
 
 
 def _ended_since(context: dg.SensorEvaluationContext, cursor: dict[str, Any]) -> list[dg.RunRecord]:
-    """Runs that ended since the cursor, which this moves past them."""
+    """Our runs that ended since the cursor, which this moves past them."""
     since = datetime.fromtimestamp(cursor.get("seen_through", 0), UTC)
     # Run timestamps are coarse, so look back a little and remember what was seen.
     recent = dg.RunsFilter(statuses=_ENDED, updated_after=since - timedelta(seconds=5))
@@ -78,7 +79,15 @@ def _ended_since(context: dg.SensorEvaluationContext, cursor: dict[str, Any]) ->
     if new:
         cursor["seen_through"] = records[0].update_timestamp.timestamp()
         cursor["seen"] = [record.dagster_run.run_id for record in records]
-    return new
+    return [record for record in new if _is_ours(record.dagster_run)]
+
+
+def _is_ours(run: dg.DagsterRun) -> bool:
+    """A job of the user's own is theirs to watch, and must not set off our paid checks."""
+    keys = [*(run.asset_selection or ()), *(check.asset_key for check in run.asset_check_selection or ())]
+    is_everything = run.job_name.startswith("__ASSET_JOB") and not keys
+    touches_ours = any(key.path[0] in DATASETS for key in keys) or is_everything
+    return touches_ours or run.job_name in (INGEST, BUILD, CHECK, SEND_ALERTS, EXTENSIONS)
 
 
 def _is_running(context: dg.SensorEvaluationContext, job: str, now: datetime, patience: timedelta) -> bool:

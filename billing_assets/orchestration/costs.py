@@ -1,6 +1,6 @@
 """The resource that the user's own assets ask for, as `costs: Costs`. It is public: see docs/extending.md."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Self
 
@@ -44,6 +44,11 @@ class Costs(dg.ConfigurableResource["Costs"]):
         stale = [day for follower in self._followers.values() for day in follower.stale_days]
         return Window.spanning(stale) if stale else self._project.history
 
+    @property
+    def environ(self) -> Mapping[str, str]:
+        """The environment, with the secrets in `.env`, which `os.environ` lacks."""
+        return self._project.environ
+
     def in_window(self, column: str) -> str:
         return within(column, self.window)
 
@@ -62,7 +67,7 @@ class Costs(dg.ConfigurableResource["Costs"]):
         if step not in self._followers:
             return
         project = self._project
-        with suppress(StageFailedError), logged(project, run_id, "build", step, self.window):
+        with suppress(StageFailedError), logged(project, run_id, "build", step, None):
             if error:
                 folder = project.settings.resolve(project.settings.extensions.python or "").parent
                 raise ExtensionError(explain(error, folder))

@@ -38,7 +38,7 @@ def was_refused(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
 def unreported(instance: dg.DagsterInstance, runs: Iterable[dg.DagsterRun]) -> dict[str, str]:
     """By job, why a run failed that raised no alert: it was killed, say, or could not reach the outbox."""
     return {
-        # Only our own sentences are known to hold no secret.
+        # Only a Failure's own sentence is passed on, and its secrets are blanked before it is sent.
         run.job_name: (failure and failure.description) or f"See the log of run {run.run_id}."
         for run in runs
         if run.is_failure

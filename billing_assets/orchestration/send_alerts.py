@@ -8,6 +8,7 @@ from billing_assets.alerts.failures import crash
 from billing_assets.core.errors import BillingError
 from billing_assets.orchestration.failures import explained_failures
 from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.pipeline.run_log import describe
 
 
 class SendConfig(dg.Config):
@@ -20,7 +21,8 @@ def send(context: dg.OpExecutionContext, config: SendConfig, billing: ProjectRes
     # Not a `step`, which connects first: a failure to connect is one of the things to tell.
     with explained_failures():
         project = billing.load()
-        crashes = [crash(job, cause, project.today) for job, cause in config.unreported.items()]
+        causes = {job: describe(BillingError(cause), project) for job, cause in config.unreported.items()}
+        crashes = [crash(job, cause, project.today) for job, cause in causes.items()]
         sent = send_unsent(project, crashes, tell_outage=config.tell_outage)
         for attempt in sent.attempts:
             for alert in attempt.alerts:

@@ -12,7 +12,7 @@ from billing_assets.pipeline.build.dbt_command import Dbt, deadline, input_envir
 from billing_assets.pipeline.build.launch import DbtProcess
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from billing_assets.pipeline.build.rebuild import build, step_inputs
-from billing_assets.pipeline.extensions.custom import build_models
+from billing_assets.pipeline.extensions.custom import build_models, has_dropped_table
 from billing_assets.pipeline.extensions.package import custom_package
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 from billing_assets.pipeline.planner.followers import models_follower
@@ -43,6 +43,9 @@ def run_dbt(project: Project, arguments: Sequence[str], window: Window) -> int:
     if given := [word for word in arguments if word.partition("=")[0] in _OURS_TO_SET]:
         raise SettingsError(f"Leave out {given[0]}: `billing dbt` uses this installation's project and profile.")
     command = _command_in(arguments)
+    if command == "deps":
+        # It would delete the folder that holds the user's own models as a package.
+        raise SettingsError("There are no packages to install, and `packages.yml` is not read.")
     if command is None or command in _OFFLINE:
         return _run(project, arguments, {}, seconds=None)
 
@@ -59,7 +62,7 @@ def run_dbt(project: Project, arguments: Sequence[str], window: Window) -> int:
                     build(project, warehouse, Dbt(project), step, lambda result: None)
             except BillingError as error:
                 raise FollowingBuildError(error, status) from error
-    # In a turn of its own, so that our marts are published whatever becomes of the user's models.
+    # Under a lock of its own, so that our marts are published whatever becomes of the user's models.
     if command in _WRITING and project.settings.extensions.dbt:
         try:
             with project.warehouse() as warehouse:
@@ -79,9 +82,10 @@ def _mark_stale(project: Project, warehouse: Warehouse, window: Window) -> None:
     """Days that are stale already get the mark too: an edit may empty their table, and then be undone."""
     notice_dropped_tables(warehouse, project, read_manifest(Dbt(project).manifest()))
     if project.settings.extensions.dbt:
-        custom_package(project).nodes()  # refuses a model that would be built among our tables
+        # Reading their nodes also refuses a model that would be built among our tables.
+        days = project.history if has_dropped_table(project, warehouse) else window
         models = models_follower(read_plan(warehouse, project), project.settings)
-        models.record(project, warehouse, window, is_done=False)
+        models.record(project, warehouse, days, is_done=False)
     plan = read_plan(warehouse, project)
     marks = [mark for step in (Step(window), *plan.builds()) for mark in plan.started(step)]
     plan.record(warehouse, marks, project.clock())

@@ -84,6 +84,15 @@ def test_a_failing_asset_is_alerted_once_and_leaks_no_token(site):
     assert is_named(site, "owner_statements", "KeyError: '[ACME_API_TOKEN]'", times=2)
 
 
+def test_a_raw_column_that_the_engine_refuses_fails_only_its_source(site):
+    site.now += timedelta(days=1)
+    edit(site, "my_billing.py", '"acme_charges_raw"', '"acme_orders_raw"')
+    edit(site, "my_billing.py", '{"payload": "string"}', '{"payload": "string", "order": "string"}')
+    assert list(site.ingest()) == ["acme"]
+    site.build()
+    assert site.total("billing_marts.daily_cost_by_vendor", "usage_date = date '2026-07-21'") > 0
+
+
 def test_an_asset_key_that_clashes_is_left_out(site):
     site.now += timedelta(minutes=1)
     edit(site, "my_assets.py", "@dg.asset(", '@dg.asset(key=["billing_marts", "daily_cost_by_vendor"], ')

@@ -45,6 +45,15 @@ def test_a_new_project_ingests_at_once_and_sends_nothing_false(new):
     assert new.total("billing_marts.daily_cost_by_vendor") == 90
 
 
+def test_a_job_of_the_users_own_sets_off_nothing(new):
+    @dg.op
+    def theirs():
+        raise dg.Failure("their own business")
+
+    dg.GraphDefinition("mine", [theirs]).to_job().execute_in_process(instance=new.daemon.instance, raise_on_error=False)
+    assert new.daemon.tick() == []
+
+
 def test_a_new_source_is_not_checked_until_its_first_ingest_ends_however_slow(new, monkeypatch):
     monkeypatch.setattr(automation, "_WAIT_FOR_INGESTS", -DAY)
     new.write("more/a.csv", focus_csv(dict.fromkeys(DAYS, 1), "Acme"))

@@ -54,14 +54,18 @@ def build_models(project: Project, warehouse: Warehouse, results: list[NodeResul
 
     if (stale := models.stale_days) or is_forced:
         window = Window.spanning(stale) if stale else project.history
-        if window != project.history and any(_is_dropped(warehouse, node) for node in package.nodes().values()):
+        if window != project.history and has_dropped_table(project, warehouse):
             window = project.history
         models.record(project, warehouse, window, is_done=False)
         under_byte_cap(window, build_window)
 
 
-def _is_dropped(warehouse: Warehouse, node: Node) -> bool:
+def has_dropped_table(project: Project, warehouse: Warehouse) -> bool:
     """A windowed model's table would be made anew with only the stale days in it."""
+    return any(_is_dropped(warehouse, node) for node in custom_package(project).nodes().values())
+
+
+def _is_dropped(warehouse: Warehouse, node: Node) -> bool:
     if not is_users_table(node) or not is_daily(node):
         return False
     table, day = warehouse.table(f"{node['config']['schema']}.{node['alias']}"), node["config"]["meta"].get("day")

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from billing_assets.analysis.duplicates.record import may_have_duplicates, record_duplicates
+from billing_assets.connector.private import UnloadedSource
+from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError, SourceError
@@ -62,6 +64,8 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
     wanted = lifetime & (requested or project.history)
     available = wanted & Window(source.history_start(today), wanted.end)
     project.before_fetch(source)
+    if is_private(source) and not isinstance(source, UnloadedSource):
+        _create_tables(project, source)
     # The fetch happens outside the warehouse's lock, so that a slow vendor holds up nobody.
     for _ in range(_ATTEMPTS):
         with project.warehouse() as warehouse:
@@ -104,6 +108,15 @@ def _delivered(source: Source, ledger: Iterable[Row], days: frozenset[date]) -> 
         }
         for table in source.raw_tables
     }
+
+
+def _create_tables(project: Project, source: Source) -> None:
+    """Not along with ours, so that a column which the engine refuses fails only this source."""
+    with project.warehouse() as warehouse:
+        existing = warehouse.existing_tables()
+        for table in source.raw_tables:
+            if table.name not in existing:
+                warehouse.create(table)
 
 
 def _out_of_reach(source: Source, state: SourceState, too_old: Window, today: date) -> tuple[str, ...]:
