@@ -86,6 +86,17 @@ def test_an_export_that_stops_at_the_end_of_a_month_is_missed_in_the_next(site, 
     assert max(proven_days(site)) == 30
 
 
+@pytest.mark.parametrize("apart", [{"ResourceId": "other"}, {"ProviderName": "Microsoft"}])
+def test_an_export_that_stops_beside_another_in_its_folder_is_missed(site, put, apart):
+    put("shop.csv", days(1, 5))
+    put("batch.csv", days(1, 5, **apart))
+    ingest(on(site, 6))
+    on(site, 13)
+    put("shop.csv", days(1, 12))
+    [alert] = alerts(site)
+    assert "2026-06-06 to 2026-06-10" in alert["body"]
+
+
 def test_an_idle_account_inside_a_living_export_is_not_missed(site, put):
     put("june.csv", days(1, 30) + days(1, 3, BillingAccountId="idle") + days(1, 4, SubAccountId="idle"))
     put("july.csv", days(31, 49))

@@ -25,9 +25,10 @@ class Stored:
     scopes: Sequence[str] = ()
     statements: Sequence[Statement] = ()
     is_from_same_files: bool = False
+    files: Sequence[str | None] = ()
 
     def __str__(self) -> str:
-        return listed([name for each in self.statements for name in each.files] or [g.file for g in self.groups])
+        return listed(self.files)
 
 
 @dataclass(frozen=True)

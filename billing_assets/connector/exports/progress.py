@@ -91,8 +91,9 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     """The export of that name, joined with those of its account that it carries on from."""
     new = verdict.arrival
     name = new.manifest.export if new.manifest else new.names[0]
-    alike = [each for each in memo.exports if any(group.account in each.accounts for group in new.groups)]
-    same = [each for each in memo.exports if name in each.names]
+    billers = {(group.vendor, group.account) for group in new.groups}
+    alike = [each for each in memo.exports if any(v in each.vendors and a in each.accounts for v, a in billers)]
+    same = [each for each in memo.exports if not {name, *verdict.old.files}.isdisjoint(each.names)]
     # An account has one stream of increments. An export with no sub-account is known only from an earlier release.
     same += [each for each in alike if is_increment or (each.is_expected and not each.sub_accounts)]
     is_other = verdict.outcome in ("includes", "included") and any(each.export for each in verdict.old.statements)
@@ -104,9 +105,9 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     if restates or not (same and new.manifest):
         sub_accounts = {group.sub_account for group in usage}
         near = [each for each in alike if not sub_accounts.isdisjoint(each.sub_accounts)]
-        near = [each for each in near if restates or each in same or not _runs_beside(each, new, usage)]
+        near = [each for each in near if restates or each in same or not _runs_beside(each, usage)]
         for sub_account in sub_accounts:
-            same += sorted((each for each in near if sub_account in each.sub_accounts), key=likeness)[-1:]
+            same += _continued(name, sorted((each for each in near if sub_account in each.sub_accounts), key=likeness))
     if not same:
         free = (each for each in alike if not any(each.overlaps(group.first, group.end) for group in new.groups))
         same = sorted(free, key=likeness)[-1:]
@@ -119,10 +120,18 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     return export
 
 
-def _runs_beside(export: Export, new: Arrival, usage: Sequence[Group]) -> bool:
-    """It has delivered a day that is a whole and ordinary one here too, and not as another part in the same folder."""
-    if not new.manifest and PurePath(export.names[0]).parent == PurePath(new.names[0]).parent:
-        return False
+def _continued(name: str, exports: Sequence[Export]) -> list[Export]:
+    """The last of these, which is the most alike. A new name in a new folder carries on from all of the old folder."""
+    if not exports:
+        return []
+    new, old = PurePath(name), PurePath(exports[-1].names[0])
+    if new.parent == old.parent or new.name == old.name:
+        return [exports[-1]]
+    return [each for each in exports if PurePath(each.names[0]).parent == old.parent]
+
+
+def _runs_beside(export: Export, usage: Sequence[Group]) -> bool:
+    """It has delivered a day that is a whole and ordinary one here too, and not just a few late rows."""
     days = grouped(usage, lambda group: group.day)
     busiest = max(map(size_of, days.values()))
     return any(

@@ -123,7 +123,8 @@ class Restating:
                     found[scope] = rows
         owners = dict.fromkeys(self._owners[scope] for scope in found if scope in self._owners)
         groups = [group for rows in found.values() for group in rows]
-        return Stored(groups, list(found), list(owners), rewritten.issuperset(found))
+        files = [name for each in owners for name in each.files] or [group.file for group in groups]
+        return Stored(groups, list(found), list(owners), rewritten.issuperset(found), files)
 
     def _joined(self) -> Iterator[Arrival]:
         """Files of one folder are parts of one delivery when each repeats a different piece of the same thing."""
