@@ -17,6 +17,7 @@ from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.breakdown import track_of_run
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
+from billing_assets.pipeline.build.rebuild import head_start
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.run_log import batched, describe
 from billing_assets.project import Project
@@ -74,8 +75,10 @@ def run_once(
         for kind in dict.fromkeys(map(type, chosen)):
             names = [each.name for each in chosen if type(each) is kind]
             execute(jobs.ingest(kind, Window.ending(project.today, 1), window, names), outcome.failures)
-    for work in plan().builds(track):
-        execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
+    if builds := plan().builds(track):
+        with head_start(project):
+            for work in builds:
+                execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
     with project.warehouse() as warehouse:
         unchecked = read_plan(warehouse, project).check(track)
     execute(jobs.check(unchecked), outcome.failures)

@@ -77,8 +77,9 @@ def launch(arguments: Sequence[str], environment: Mapping[str, str], seconds: fl
 
 @contextmanager
 def started_early(rehearsal: Sequence[str], environment: Mapping[str, str]) -> Iterator[None]:
-    """The next `start` takes a process that is started now, and has run the rehearsal."""
-    _waiting.append(DbtProcess(rehearsal, environment))
+    """The next `start` takes a process that is started now, unless one waits already, and has run the rehearsal."""
+    if not _waiting:
+        _waiting.append(DbtProcess(rehearsal, environment))
     try:
         yield
     finally:

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def head_start(project: Project) -> AbstractContextManager[None]:
-    """If days are stale already, as on each day's first run, dbt gets ready while the sources are read."""
+    """If days are stale already, dbt gets ready meanwhile: while sources are read, or dagster-dbt is imported."""
     if project.dialect.engine != "duckdb":
         return nullcontext()  # asking BigQuery would take longer than it saves
     with project.warehouse() as warehouse:

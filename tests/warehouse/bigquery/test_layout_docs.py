@@ -15,7 +15,7 @@ def test_the_docs_give_every_models_partitioning_and_clustering():
     for model in DBT_FOLDER.glob("models/**/*.sql"):
         settings = model.with_suffix(".yml")
         text = settings.read_text(encoding="utf-8") if settings.exists() else ""
-        layout = re.search(r"day: (\w+), cluster_by: \[(.*)\]", text)
+        layout = re.search(r"day: (\w+),.* cluster_by: \[(.*)\]", text)
         if not model.stem.startswith("stg_"):
             actual[model.stem] = (layout[1], *layout[2].split(", ")) if layout else ()
     assert {name: documented.get(name) for name in actual} == actual
