@@ -50,7 +50,8 @@ def test_a_job_of_the_users_own_sets_off_nothing(new):
     def theirs():
         raise dg.Failure("their own business")
 
-    dg.GraphDefinition("mine", [theirs]).to_job().execute_in_process(instance=new.daemon.instance, raise_on_error=False)
+    mine = dg.GraphDefinition("mine", node_defs=[theirs]).to_job()
+    assert not mine.execute_in_process(instance=new.daemon.instance, raise_on_error=False).success
     assert new.daemon.tick() == []
 
 
