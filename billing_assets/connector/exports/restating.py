@@ -123,7 +123,7 @@ class Restating:
                     found[scope] = rows
         owners = dict.fromkeys(self._owners[scope] for scope in found if scope in self._owners)
         groups = [group for rows in found.values() for group in rows]
-        files = [name for each in owners for name in each.files] or [group.file for group in groups]
+        files = [name for each in owners for name in each.files] or [g.file for g in groups if g.file]
         return Stored(groups, list(found), list(owners), rewritten.issuperset(found), files)
 
     def _joined(self) -> Iterator[Arrival]:
