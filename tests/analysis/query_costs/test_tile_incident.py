@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 import sqlglot
 
+from billing_assets.analysis.query_costs import scans
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
 from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.bigquery_jobs import write_files
@@ -40,6 +41,7 @@ def replay(tmp_path_factory):
         return SimpleNamespace(alerts=site.alerts(), steps=steps)
 
     before = run_at(-3)
+    scans.parse.cache_clear()  # an earlier test in this process may have parsed the same shapes
     with site.project.reader() as reader, mock.patch("sqlglot.parse_one", wraps=sqlglot.parse_one) as parser:
         report = queries.build(reader, site.project, site.project.history)
     return SimpleNamespace(
