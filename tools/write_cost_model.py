@@ -15,6 +15,7 @@ def render() -> str:
         "dimensions": {name: table.dimensions for name, table in tables.items()},
         "measures": {name: table.measures for name, table in tables.items()},
         "formulas": {measure.name: measure.formula for measure in MEASURES if measure.formula},
+        "differences": {measure.name: measure.difference for measure in MEASURES if measure.difference},
     }
     lines = [
         "{# Written by `python -m tools.write_cost_model` from billing_assets/core/cost_model.py. Change that. #}",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from billing_assets.cli.output import Format
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 
@@ -24,6 +25,9 @@ def parse_day(text: str) -> date:
 
 From = Annotated[date | None, typer.Option("--from", parser=parse_day, metavar="DAY", help="The first day (UTC).")]
 To = Annotated[date | None, typer.Option("--to", parser=parse_day, metavar="DAY", help="The last day, included.")]
+MeasureOption = Annotated[
+    Counting | None, typer.Option("--measure", help="How to count. Default: underlying, with billed where it differs.")
+]
 OutputFormat = Annotated[Format, typer.Option("--format")]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
 from billing_assets.config.section import Section, Text, suggest
-from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY
+from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
 
 UNATTRIBUTED = "unattributed"
 _WEIGHT_PLACES = 6
@@ -138,3 +138,4 @@ class Budget(Section):
     name: Text
     match: AttributedMatch = AttributedMatch()
     monthly_usd: Annotated[Decimal, Field(gt=0)]
+    measure: Counting | None = None

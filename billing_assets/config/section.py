@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from billing_assets.core.errors import SettingsError
@@ -21,6 +21,7 @@ def _refuse_numbers(value: object) -> object:
 
 Day = Annotated[date, BeforeValidator(_refuse_numbers)]
 Text = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f]*$")]
+Currency = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True)]
 EnvName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 BigQueryTable = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9-]+\.\w+\.[\w-]+$")]
 

@@ -13,7 +13,8 @@ from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, mode
 
 from billing_assets.config.alerts import AlertSettings
 from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
-from billing_assets.config.section import Day, Section, Text, validate
+from billing_assets.config.credits import Grant
+from billing_assets.config.section import Currency, Day, Section, Text, validate
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import stored
@@ -42,7 +43,7 @@ def _to_nine_places(rate: Decimal) -> Decimal:
 
 
 class CurrencyRate(Section):
-    currency: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{3}$", to_upper=True)]
+    currency: Currency
     per_usd: Annotated[Decimal, Field(ge=Decimal("1e-9"), lt=10**15), AfterValidator(_to_nine_places)]
     since: Day = Field(alias="from", default=EARLIEST_START)
 
@@ -80,6 +81,7 @@ class Settings(Section):
     sources: dict[str, dict[str, Any]] = {}
     events: dict[str, Any] | None = None
     fixed_fees: tuple[dict[str, Any], ...] = ()
+    credits: tuple[Grant, ...] = ()
     currency_rates: tuple[CurrencyRate, ...] = ()
     invoices: tuple[Invoice, ...] = ()
     taxonomy: Taxonomy = Taxonomy()
@@ -98,6 +100,7 @@ class Settings(Section):
             "rules": [rule.name for rule in self.rules],
             "unit_metrics": [metric.name for metric in self.unit_metrics],
             "budgets": [budget.name for budget in self.budgets],
+            "credits": [f"{grant.name} of {grant.vendor}" for grant in self.credits],
             "currency_rates": [f"{rate.currency} from {rate.since}" for rate in self.currency_rates],
         }
         for key, given in names.items():

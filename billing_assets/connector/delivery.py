@@ -44,6 +44,8 @@ class Slice:
     stated: tuple[Stated, ...] = ()
     proves_day: bool = True
     """False when its rows count but the day is still missing, as with a fee dated ahead. Only in the first table."""
+    prepaid_until: date | None = None
+    """The latest `prepaid_until` that staging gives its rows. Such a slice is wanted even from before `start_date`."""
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,14 @@ class Record:
     payload: Mapping[str, Any]
     stated: Stated | None = None
     """None when the vendor states no money and we estimate it."""
+    prepaid_until: date | None = None
 
 
 @dataclass
 class _Day:
     payloads: list[str] = field(default_factory=list)
     amounts: dict[str, Decimal] = field(default_factory=lambda: defaultdict(lambda: ZERO))
+    prepaid_until: list[date] = field(default_factory=list)
 
 
 def json_batch(
@@ -123,6 +127,7 @@ def json_batch(
     for record in records:
         if found := by_day.get(record.usage_date):
             found.payloads.append(to_json(record.payload))
+            found.prepaid_until += filter(None, [record.prepaid_until])
             if record.stated:
                 found.amounts[record.stated.currency] += record.stated.amount
     slices, rows = [], []
@@ -130,7 +135,8 @@ def json_batch(
         payloads = sorted(found.payloads)
         digest = hashlib.sha256("\n".join(payloads).encode()).hexdigest()[:32]
         stated = tuple(Stated(currency, amount) for currency, amount in found.amounts.items())
-        slices.append(Slice(day, vendor, digest, len(payloads), is_final(day), scope, stated))
+        until = max(found.prepaid_until, default=None)
+        slices.append(Slice(day, vendor, digest, len(payloads), is_final(day), scope, stated, prepaid_until=until))
         rows += [{"usage_date": day, "scope": scope, "line_id": n, "payload": p} for n, p in enumerate(payloads)]
     return Batch(table, slices, rows)
 

@@ -6,7 +6,7 @@ Rules, filters, group-bys, report columns and the API are derived from these dec
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 
 class Reach(IntEnum):
@@ -41,14 +41,16 @@ class Dimension:
 
 @dataclass(frozen=True)
 class Measure:
-    """An amount in US dollars that can be summed over any rows."""
+    """An amount in US dollars that can be summed over any rows. Staging names it without `_usd`."""
 
     name: str
     label: str
     description: str
     reach: Reach
     formula: str | None = None
-    """SQL over one row of the attributed fact. Without it, staging supplies the amount, named without `_usd`."""
+    """SQL over one row of the attributed fact. Without it, the facts store the amount."""
+    difference: tuple[str, str] | None = None
+    """It is one stored measure less another, also after converting and splitting, which round each by itself."""
     in_table: bool = True
     """False if only JSON and CSV carry it."""
 
@@ -70,6 +72,8 @@ DIMENSIONS = (
     Dimension("region", "Region", Reach.FACTS),
     Dimension("usage_unit", "Unit", Reach.DETAIL),
     Dimension("charge_category", "Charge category", Reach.SERVICE, can_group=True),
+    Dimension("charge_frequency", "Charge frequency", Reach.FACTS),
+    Dimension("commitment_id", "Commitment", Reach.FACTS),
     Dimension("currency", "Currency", Reach.SERVICE),
     Dimension("cost_basis", "Cost basis", Reach.SERVICE, can_group=True, values=("billed", "estimated")),
     Dimension("invoice_month", "Invoice month", Reach.SERVICE),
@@ -79,6 +83,29 @@ DIMENSIONS = (
 
 MEASURES = (
     Measure("cost_usd", "Cost", "Net of credits. Null is unknown, not zero.", Reach.EVERY_MART),
+    Measure(
+        "amortized_cost_usd",
+        "Amortized",
+        "Net of credits, with each prepayment spread over the days that it buys.",
+        Reach.EVERY_MART,
+        in_table=False,
+    ),
+    Measure(
+        "promotional_credit_usd",
+        "Promotional credits",
+        "Grants that run out, as a negative amount. Lasting discounts are not among them.",
+        Reach.EVERY_MART,
+        in_table=False,
+    ),
+    Measure(
+        "underlying_cost_usd",
+        "Underlying",
+        "What running the product costs: amortized, after lasting discounts and before promotional credits.",
+        Reach.EVERY_MART,
+        difference=("amortized_cost_usd", "promotional_credit_usd"),
+        in_table=False,
+    ),
+    Measure("list_cost_usd", "At list price", "The vendor's list cost, or else the cost before credits.", Reach.FACTS),
     Measure("gross_cost_usd", "Before credits", "Before credits.", Reach.ROLLUPS, in_table=False),
     Measure(
         "estimated_cost_usd",
@@ -86,6 +113,37 @@ MEASURES = (
         "The part of `cost_usd` that is an estimate, not a bill.",
         Reach.UNIT_COSTS,
         formula="case when cost_basis = 'estimated' then cost_usd else 0 end",
+    ),
+    Measure(
+        "estimated_underlying_usd",
+        "Underlying, of which estimated",
+        "The part of `underlying_cost_usd` that is an estimate, not a bill.",
+        Reach.UNIT_COSTS,
+        formula="case when cost_basis = 'estimated' then underlying_cost_usd else 0 end",
+        in_table=False,
+    ),
+    Measure(
+        "multi_day_usd",
+        "Covering several days",
+        "The underlying cost of rows that cover several days and are booked whole on the first.",
+        Reach.SERVICE,
+        formula="case when period_days > 1 then underlying_cost_usd else 0 end",
+    ),
+    Measure(
+        "one_time_usd",
+        "Not monthly",
+        "The billed cost of purchases that are made once, or for longer than a month.",
+        Reach.SERVICE,
+        formula="case when charge_category = 'fee' and (period_days > 31 or charge_frequency = 'One-Time') "
+        "then cost_usd else 0 end",
+    ),
+    Measure(
+        "unexplained_usd",
+        "Unexplained",
+        "Amortized less billed cost, on rows that are no purchase and name no commitment.",
+        Reach.SERVICE,
+        formula="case when charge_category != 'fee' and commitment_id is null and prepaid_until is null "
+        "then amortized_cost_usd - cost_usd else 0 end",
     ),
     Measure(
         "absolute_gross_usd",
@@ -104,6 +162,19 @@ TAXONOMY = tuple(name for name in SET_BY_RULES if name not in MATCHABLE)
 REPORTED_MEASURES = tuple(each for each in MEASURES if each.reach >= Reach.ROLLUPS)
 
 
+class Counting(StrEnum):
+    """The ways to count a dollar that `--measure`, `measure=` and a budget choose from."""
+
+    BILLED = "billed"
+    AMORTIZED = "amortized"
+    UNDERLYING = "underlying"
+    GROSS = "gross"
+
+    @property
+    def column(self) -> str:
+        return "cost_usd" if self is Counting.BILLED else f"{self}_cost_usd"
+
+
 @dataclass(frozen=True)
 class CostTable:
     """A table of cost by `usage_date`. A mart's grain is that day and its dimensions."""
@@ -119,10 +190,10 @@ def _mart(name: str, reach: Reach, *dimensions: str) -> CostTable:
     return CostTable(f"billing_marts.{name}", dimensions or carried, measures)
 
 
-_STAGED_MEASURES = tuple(each.name for each in MEASURES if not each.formula)
+_STORED_MEASURES = tuple(each.name for each in MEASURES if not each.formula)
 
-LINE_ITEMS = CostTable("billing_norm.fact_cost_line_items", MATCHABLE, _STAGED_MEASURES)
-ATTRIBUTED = CostTable("billing_attrib.fact_cost_attributed", tuple(each.name for each in DIMENSIONS), _STAGED_MEASURES)
+LINE_ITEMS = CostTable("billing_norm.fact_cost_line_items", MATCHABLE, _STORED_MEASURES)
+ATTRIBUTED = CostTable("billing_attrib.fact_cost_attributed", tuple(each.name for each in DIMENSIONS), _STORED_MEASURES)
 DETAIL = _mart("daily_cost_detail", Reach.DETAIL)
 BY_APP_SERVICE = _mart("daily_cost_by_app_service", Reach.SERVICE)
 COST_TABLES = (

@@ -87,3 +87,9 @@ def midnight(day: date) -> datetime:
 def utc_now() -> datetime:
     """The only reading of the real clock; everything else is handed the time."""
     return datetime.now(UTC)
+
+
+def years_after(day: date, years: int) -> date:
+    """The anniversary, which for 29 February is the 28th in most years."""
+    month = Window.month_of(day.replace(year=day.year + years, day=1))
+    return month.start.replace(day=min(day.day, len(month)))

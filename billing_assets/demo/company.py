@@ -12,6 +12,8 @@ CLOUDFLARE_ANCHOR = 14
 APPS = ("web", "api", "assistant", "platform")
 ENVS = ("prod", "staging", "dev")
 GCP_PROJECTS = ("sample-prod", "sample-staging", "sample-data-prod")
+GRANT_USD = Decimal(850)
+"""Enough for the database until about three weeks after the first run."""
 
 _WEEKEND_SHARE = Decimal("0.72")
 _DAILY_GROWTH = Decimal("0.001")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from billing_assets.core.days import DAY, Window, midnight
-from billing_assets.demo.company import GCP_PROJECTS, Company
+from billing_assets.demo.company import GCP_PROJECTS, GRANT_USD, Company
 from billing_assets.demo.exports import exported_blocks, write_if_changed
 
 PROD, STAGING, DATA = GCP_PROJECTS
@@ -28,9 +28,13 @@ class Line:
     app: str | None = None
     follows_traffic: bool = False
     discount: str = "0"
+    is_on_credit: bool = False
+    """The start-up grant pays for it while it lasts."""
 
 
-_DATABASE = Line(PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db")
+_DATABASE = Line(
+    PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db", is_on_credit=True
+)
 _QUERIES = Line(DATA, "BigQuery", "Analysis", "14.83", "tebibyte", "6.25")
 _QUERIES_AFTER_THE_CHANGE = Decimal("159.83")  # what the sample query jobs add up to
 _LINES = (
@@ -57,12 +61,17 @@ def write_files(folder: Path, company: Company) -> None:
 
 
 def _usage(company: Company) -> Iterator[dict[str, Any]]:
+    balance = GRANT_USD
     for block in exported_blocks(company):
         for line in _LINES:
             has_changed = line is _QUERIES and block.start.date() >= company.tile_change_day
             daily = _QUERIES_AFTER_THE_CHANGE if has_changed else Decimal(line.daily_usd)
             cost = block.share(daily, f"gcp {line.project} {line.service} {line.resource}", line.follows_traffic)
-            yield _row(line, cost, block.start, block.end, block.exported)
+            row = _row(line, cost, block.start, block.end, block.exported)
+            if line.is_on_credit and (granted := min(cost, balance)):
+                balance -= granted
+                row["credits"].append({"name": "Start-up programme", "type": "PROMOTION", "amount": -granted})
+            yield row
 
 
 def _tax(company: Company) -> Iterator[dict[str, Any]]:

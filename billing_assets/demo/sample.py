@@ -18,7 +18,7 @@ from billing_assets.connector.source import Source
 from billing_assets.core.atomic import write_whole
 from billing_assets.core.days import DAY
 from billing_assets.core.errors import SettingsError
-from billing_assets.demo.company import CLOUDFLARE_ANCHOR, HISTORY_DAYS, Company
+from billing_assets.demo.company import CLOUDFLARE_ANCHOR, GRANT_USD, HISTORY_DAYS, Company
 
 SAMPLE_TOKEN = "sample-token-not-a-secret"
 _TOKEN_VARIABLES = {
@@ -46,6 +46,8 @@ def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], dat
     first_start = _first_start(file.parent / STATE_FOLDER, clock().date())
     start_date = document.get("start_date") or first_start
     sample["fixed_fees"].append(_earlier_plan_fees(first_run=first_start + (HISTORY_DAYS - 1) * DAY))
+    sample["fixed_fees"].append(_yearly_bill(first_start))
+    sample["credits"] = [_grant(start_date if isinstance(start_date, date) else first_start)]
     settings = Settings.parse({**sample, **document, "start_date": start_date}, file)
 
     def write_files(source: Source) -> None:
@@ -65,6 +67,16 @@ def _earlier_plan_fees(first_run: date) -> dict[str, Any]:
     """What a user types in for the periods that Cloudflare no longer shows."""
     last_day = cycle_of(first_run, CLOUDFLARE_ANCHOR).start - DAY
     return {"vendor": "cloudflare", "monthly_usd": 30, "from": date(2020, 1, 1), "to": last_day}
+
+
+def _yearly_bill(first_start: date) -> dict[str, Any]:
+    """Paid before the history begins, and due again some weeks after the first run."""
+    return {"vendor": "vanta", "amount": 2400, "every": "year", "from": first_start - 250 * DAY}
+
+
+def _grant(since: date) -> dict[str, Any]:
+    grant = {"vendor": "gcp", "name": "start-up programme", "amount_usd": GRANT_USD}
+    return grant | {"from": since, "expires": since + 364 * DAY}
 
 
 def _stand_in(source_type: str) -> ModuleType:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from typing import Any
 
-from billing_assets.core.days import DAY, midnight
-from billing_assets.warehouse.interface import Warehouse
+from billing_assets.core.days import DAY, Window, midnight
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_MEMOS
 from billing_assets.warehouse.tables.schema import ColumnType
 
@@ -15,14 +16,20 @@ _NEW_FOCUS_COLUMNS: Mapping[str, ColumnType] = {
     "cost_in_usd": "numeric",
     "charge_frequency": "string",
     "line_reference": "string",
+    "effective_cost_in_usd": "numeric",
+    "credits": "string",
+    "project_labels": "string",
 }
+_NEW_LEDGER_COLUMNS: Mapping[str, ColumnType] = {"prepaid_until": "date"}
 
 
 def _from_version_1(warehouse: Warehouse) -> None:
-    for name, kind in _NEW_FOCUS_COLUMNS.items():
-        column = f"{name} {warehouse.dialect.type(kind)}"
-        warehouse.query(f"alter table {warehouse.table(_FOCUS)} add column if not exists {column}")
+    for table, columns in {_FOCUS: _NEW_FOCUS_COLUMNS, LOAD_LEDGER.name: _NEW_LEDGER_COLUMNS}.items():
+        for name, kind in columns.items():
+            column = f"{name} {warehouse.dialect.type(kind)}"
+            warehouse.query(f"alter table {warehouse.table(table)} add column if not exists {column}")
     _unprove_awaited_days(warehouse)
+    _mark_prepayments(warehouse)
     memos = warehouse.query(
         f"select source, sequence, memo, saved_at from {warehouse.table(SOURCE_MEMOS)} where true "
         "qualify row_number() over (partition by source order by sequence desc) = 1"
@@ -35,13 +42,42 @@ def _from_version_1(warehouse: Warehouse) -> None:
     warehouse.append(SOURCE_MEMOS, rows)
 
 
-def _unprove_awaited_days(warehouse: Warehouse) -> None:
-    """Version 1 kept a day missing by an empty slice with the scope `awaited:…`, for as long as that was not final."""
-    loads = warehouse.query(
+def _focus_loads(warehouse: Warehouse) -> list[Row]:
+    return warehouse.query(
         f"select {', '.join(LOAD_LEDGER.columns)} from {warehouse.table(LOAD_LEDGER)} "
         "where raw_table = 'focus_cost_and_usage_raw' "
         "qualify row_number() over (partition by source, usage_date, scope order by sequence desc) = 1"
     )
+
+
+def _mark_prepayments(warehouse: Warehouse) -> None:
+    """Version 1 stored each row's period and amortized cost, but its ledger did not say how far a load reaches."""
+    loads = {
+        (load["source"], load["usage_date"], load["scope"], load["load_id"]): load for load in _focus_loads(warehouse)
+    }
+    if not loads:
+        return
+    keys = "source, usage_date, scope, load_id"
+    long_rows = warehouse.query(
+        f"select distinct {keys}, usage_start, usage_end, charge_category from {warehouse.table(_FOCUS)} "
+        f"where {within('usage_date', Window.spanning(key[1] for key in loads))} "
+        "and coalesce(effective_cost, cost) != 0 and usage_end >= usage_start + interval 36 hour"
+    )
+    ends: dict[tuple[Any, ...], date] = {}
+    for row in long_rows:
+        key = row["source"], row["usage_date"], row["scope"], row["load_id"]
+        days = (row["usage_end"] - row["usage_start"] + DAY / 2).days
+        if key in loads and (days > 31 or str(row["charge_category"]).lower() == "purchase"):
+            ends[key] = max(row["usage_date"] + days * DAY, ends.get(key, date.min))
+    sequence = max(load["sequence"] for load in loads.values()) + 1
+    warehouse.append(
+        LOAD_LEDGER, [loads[key] | {"prepaid_until": end, "sequence": sequence} for key, end in ends.items()]
+    )
+
+
+def _unprove_awaited_days(warehouse: Warehouse) -> None:
+    """Version 1 kept a day missing by an empty slice with the scope `awaited:…`, for as long as that was not final."""
+    loads = _focus_loads(warehouse)
     marks = [load for load in loads if load["scope"].startswith("awaited:")]
     awaited = {(mark["source"], mark["vendor"], mark["usage_date"]) for mark in marks if not mark["is_final"]}
     sequence = max((load["sequence"] for load in loads), default=0) + 1

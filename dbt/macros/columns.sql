@@ -25,6 +25,20 @@
     {{ cost_model().formulas.get(measure, measure) }}
 {%- endmacro %}
 
+{# The measures that staging supplies. #}
+{% macro staged_measures() %}
+    {{ return(measures('fact_cost_line_items') | reject('in', cost_model().differences) | list) }}
+{% endmacro %}
+
+{#
+    A measure after some arithmetic that rounds, which the caller gives for any one measure. A measure that is the
+    difference of two others is worked out from theirs, so that it still is their difference to the last digit.
+#}
+{% macro rounded(measure) -%}
+    {%- set parts = cost_model().differences.get(measure, [measure]) -%}
+    {%- for part in parts %}({{ caller(part) }}){{ ' - ' if not loop.last }}{% endfor -%}
+{%- endmacro %}
+
 {# A measure's name in staging, where it is still in the bill's own currency. #}
 {% macro staged_name(measure) -%}
     {{ measure.removesuffix('_usd') }}
@@ -33,4 +47,9 @@
 {# The column of `daily_metric_costs` with the part of a measure that a metric shares out to merchants. #}
 {% macro driven_name(measure) -%}
     driven_{{ 'estimated_usd' if measure == 'estimated_cost_usd' else measure }}
+{%- endmacro %}
+
+{# The column in which a test shows by how much a measure is off. #}
+{% macro gap_name(measure) -%}
+    {{ 'gap_usd' if measure == 'cost_usd' else staged_name(measure) ~ '_gap_usd' }}
 {%- endmacro %}

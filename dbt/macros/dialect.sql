@@ -40,6 +40,15 @@
     {{ 'date_diff(' ~ later ~ ', ' ~ earlier ~ ', day)' if on_bigquery() else '(' ~ later ~ ' - ' ~ earlier ~ ')' }}
 {%- endmacro %}
 
+{# From one moment to another, in days, to the nearest. #}
+{% macro whole_days(start, end) -%}
+    {%- if on_bigquery() -%}
+        div(timestamp_diff({{ end }}, {{ start }}, hour) + 12, 24)
+    {%- else -%}
+        ((date_sub('hour', {{ start }}, {{ end }}) + 12) // 24)
+    {%- endif -%}
+{%- endmacro %}
+
 {% macro month_start(day) -%}
     cast({{ 'date_trunc(' ~ day ~ ', month)' if on_bigquery() else "date_trunc('month', " ~ day ~ ')' }} as date)
 {%- endmacro %}

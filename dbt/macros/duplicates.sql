@@ -11,7 +11,7 @@
     (
         select source, other_source, vendor, usage_date, account, project, currency
         from {{ source('ops', 'duplicate_costs') }}
-        where action = '{{ action }}' and {{ in_window('usage_date') }}
+        where action = '{{ action }}' and {{ on_staged_days('usage_date') }}
     )
 {%- endmacro %}
 

@@ -1,13 +1,14 @@
-{# The newest ledger row of each configured source, raw table, day and scope. #}
-{% macro current_loads(days_before=0) -%}
+{# The newest ledger row of each configured source, raw table, day and scope. A table adds its prepayments' days. #}
+{% macro current_loads(days_before=0, table='') -%}
     {%- set ledger = source('ops', 'load_ledger') -%}
     (
         select source, raw_table, usage_date, scope, vendor, load_id, is_final, proves_day
         from {{ ledger }}
-        where {{ in_window('usage_date', days_before) }} and (
+        where {{ on_staged_days('usage_date', table, days_before) }} and (
             {%- for source in build_input('sources') %}
             (
-                source = {{ text(source.name) }} and usage_date >= date '{{ source.since }}'
+                source = {{ text(source.name) }}
+                and (usage_date >= date '{{ source.since }}' or {{ on_prepayment_days('usage_date', table, source.name) }})
                 {%- if source.until %} and usage_date <= date '{{ source.until }}'{% endif %}
             ) or
             {%- endfor %} false
@@ -26,10 +27,10 @@
             stored.{{ column }}{{ ',' if not loop.last }}
             {%- endfor %}
         from {{ source('billing_raw', table) }} as stored
-        inner join {{ current_loads(days_before) }} as loads
+        inner join {{ current_loads(days_before, table) }} as loads
             on stored.source = loads.source and stored.usage_date = loads.usage_date
             and stored.scope = loads.scope and stored.load_id = loads.load_id
-        where {{ in_window('stored.usage_date', days_before) }} and loads.raw_table = '{{ table }}'
+        where {{ on_staged_days('stored.usage_date', table, days_before) }} and loads.raw_table = '{{ table }}'
         {%- if on_bigquery() %}
             {#- The join decides which rows count. These constants let BigQuery skip the blocks of other loads. #}
             and ({{ build_input('load_filters', {}).get(table, 'true') }})

@@ -13,10 +13,11 @@
         'charge_category': "'usage'",
         'currency': "'USD'",
     } -%}
-    {#- Where a vendor has only one figure, every measure is that. #}
-    {%- for measure in measures('fact_cost_line_items') -%}
+    {#- Where a vendor has only one figure, every kind of cost is that. #}
+    {%- for measure in staged_measures() -%}
         {%- do defaults.update({staged_name(measure): kwargs.cost}) -%}
     {%- endfor -%}
+    {%- do defaults.update(promotional_credit='0', list_cost=kwargs.get('gross_cost') or kwargs.cost) -%}
     {%- for name in kwargs if execute and name not in declared_columns() -%}
         {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') if not is_unit_test() }}
     {%- endfor -%}

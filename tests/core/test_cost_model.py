@@ -47,7 +47,8 @@ def test_each_mart_is_tested_to_be_unique_at_its_grain(models, mart):
 
 
 def test_staging_supplies_every_column_of_the_line_items(declared):
-    needed = {*LINE_ITEMS.dimensions, *(name.removesuffix("_usd") for name in LINE_ITEMS.measures)} - {"line_item_id"}
+    staged = set(LINE_ITEMS.measures) - {each.name for each in cost_model.MEASURES if each.difference}
+    needed = {*LINE_ITEMS.dimensions, *(name.removesuffix("_usd") for name in staged)} - {"line_item_id"}
     assert needed - declared["stg_gcp"] == set()
 
 

@@ -2,16 +2,21 @@
 
 from enum import StrEnum
 from importlib import import_module
+from inspect import signature
 from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, OutputFormat, To, chosen_days, labelled, open_project
+from billing_assets.cli.options import From, MeasureOption, OutputFormat, To, chosen_days, labelled, open_project
 from billing_assets.cli.output import Format, show
+from billing_assets.core.errors import SettingsError
 
 
 class Name(StrEnum):
-    """Each is a module in `reports` with `build(reader, project, window)`, and perhaps `DEFAULT_DAYS`."""
+    """Each is a module in `reports` with `build(reader, project, window)`, and perhaps `DEFAULT_DAYS`.
+
+    A report takes one of the command's other options by naming it as a parameter of `build`.
+    """
 
     DAILY = "daily"
     MONTHLY = "monthly"
@@ -30,14 +35,19 @@ def report(
     name: Annotated[Name, typer.Argument(metavar="NAME", help=", ".join(Name))],
     first: From = None,
     last: To = None,
+    measure: MeasureOption = None,
+    months: Annotated[int | None, typer.Option(help="For the forecast: this month and the next ones.")] = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a report. Most cover the last 30 days unless given others."""
     project = open_project(context)
     module = import_module(f"billing_assets.reports.{name.name.lower()}")
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
+    options = {key: value for key, value in {"measure": measure, "months": months}.items() if value is not None}
+    if unknown := sorted(options.keys() - signature(module.build).parameters.keys()):
+        raise SettingsError(f"The {name} report takes no --{unknown[0]}.")
     with project.reader() as reader:
-        result = module.build(reader, project, window)
+        result = module.build(reader, project, window, **options)
     show(labelled(result, project), output)
 
 

@@ -1,13 +1,14 @@
 """From a `path` to what ingestion commits."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from billing_assets.connector.delivery import Batch, Delivery, Gap
+from billing_assets.connector.delivery import Batch, Delivery, Gap, Slice
 from billing_assets.connector.exports import progress
 from billing_assets.connector.exports.arrivals import Contents, Inbox, listed, short_id
 from billing_assets.connector.exports.charges import Verdict
-from billing_assets.connector.exports.draft import Draft
+from billing_assets.connector.exports.draft import Draft, Key
 from billing_assets.connector.exports.increments import add_increments
 from billing_assets.connector.exports.layout import ExportSource, Layout
 from billing_assets.connector.exports.manifests import read_manifests
@@ -50,7 +51,8 @@ def deliver(
         add_increments(draft, increments, {file.name for file in files}, scope_of)
         accepted = [subject for subject, hold in memo.holds.items() if hold.id in source.accept]
         verdicts = list(Restating(draft, memo, restatements, accepted).run())
-        rows = draft.rows(window)
+        early = _early_prepayments(draft, lifetime) if window.start == lifetime.start else {}
+        rows = draft.rows({key for key in draft.groups if key[0] in window or key in early})
     for each in increments:
         progress.advance(memo, Verdict(each, "replaces"), source.lag, lifetime, now, is_increment=True)
     for verdict in verdicts:
@@ -66,7 +68,7 @@ def deliver(
     if not files:
         notes.append(f"no file matches `{pattern}` any more; the days already loaded keep their cost")
     notes += [*_notes(list(inbox.read.values()), window, settings.start_date), *reader.notes]
-    batch = Batch(layout.table, [part for part in slices if part.usage_date in window], rows)
+    batch = Batch(layout.table, [*early.values(), *(part for part in slices if part.usage_date in window)], rows)
     if window != lifetime:
         return Delivery([batch], notes=notes)
     for name in inbox.read.keys() - {name for verdict in held for name in verdict.arrival.names}:
@@ -85,6 +87,16 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
         days = [group.day for group in summarize(reader, layout, read_rows(reader, layout, newest)[0], newest)]
     count = "1 file" if len(files) == 1 else f"{len(files):,} files"
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
+
+
+def _early_prepayments(draft: Draft, lifetime: Window) -> dict[Key, Slice]:
+    """The slices from before the source's first day that hold a prepayment, or held one: it buys later days."""
+    return {
+        key: replace(part, proves_day=False)
+        for part in draft.slices()
+        for key in [(part.usage_date, part.scope)]
+        if part.usage_date < lifetime.start and (part.prepaid_until or key in draft.stored)
+    }
 
 
 def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
@@ -121,7 +133,7 @@ def _notes(files: Sequence[Contents], window: Window, start_date: date) -> Itera
     remarks += [("no rows", each.file.name) for each in files if not each.groups and not each.facts.manifest]
     for note in dict(remarks):
         yield f"{listed(name for said, name in remarks if said == note)}: {note}"
-    outside = [group for each in files for group in each.groups if group.day not in window]
+    outside = [group for each in files for group in each.groups if group.day not in window and not group.prepaid_until]
     for is_early, reason in ((True, f"before start_date, {start_date}"), (False, f"outside this run's days, {window}")):
         if groups := [group for group in outside if (group.day < start_date) == is_early]:
             days, count = Window.spanning(group.day for group in groups), sum(group.row_count for group in groups)

@@ -83,14 +83,15 @@ class Draft:
                     content_hash=content_hash(groups),
                     row_count=sum(group.row_count for group in groups),
                     stated=stated_totals(groups),
+                    prepaid_until=max((each.prepaid_until for each in groups if each.prepaid_until), default=None),
                 )
         return list(slices.values())
 
-    def rows(self, window: Window) -> Rows | Select:
+    def rows(self, wanted: Collection[Key]) -> Rows | Select:
         changed = {
             key: groups
             for key, groups in self.groups.items()
-            if groups and key[0] in window
+            if groups and key in wanted
             if key not in self.stored or self.stored[key].content_hash != content_hash(groups)
         }
         return Select(self.select(changed), DUCKDB) if changed else ()

@@ -59,6 +59,8 @@ class Layout:
     recognize: Callable[[Sequence[str]], str | None]
     is_invoiced: str = "false"
     net_cost_usd: str = "null"
+    prepaid_until: str = "null"
+    """For a prepayment, the day after the last that it buys, as the staging model has it."""
     incidental: tuple[str, ...] = ()
     """Columns that tell no two rows apart, and that rows stored by an earlier release lack."""
     shared: str = "null as nothing"

@@ -52,6 +52,7 @@ class Group:
     end: datetime
     reach: datetime | None
     """Where its last charge of a day or less ends. One for a whole month does not show that the month has arrived."""
+    prepaid_until: date | None
     first_export: datetime | None
     last_export: datetime | None
     first_row: int
@@ -105,7 +106,7 @@ def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | No
             count(*) as row_count, sum({layout.row_hash}) as hashes, sum({layout.net_cost}) as amount,
             sum({layout.net_cost_usd}) as usd, sum(abs(cost)) as size,
             min(usage_start) as first, max(coalesce(usage_end, usage_start)) as "end",
-            max(case when {is_brief} then usage_end end) as reach,
+            max(case when {is_brief} then usage_end end) as reach, max({layout.prepaid_until}) as prepaid_until,
             min(export_time) as first_export, max(export_time) as last_export,
             bool_and({layout.is_invoiced}) as is_invoiced, min(file_row) as first_row, max(file_row) as last_row,
             arg_max(hash(key_sub_account, service, sku, {layout.resource}, usage_start), file_row) as last_charge

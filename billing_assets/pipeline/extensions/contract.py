@@ -9,7 +9,8 @@ from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader
 
-_REQUIRED = ("source", "load_id", "line_key", "vendor", "usage_start", "usage_end", "gross_cost", "cost", "currency")
+_AMOUNTS = ("cost", "gross_cost", "amortized_cost", "promotional_credit", "list_cost")
+_REQUIRED = ("source", "load_id", "line_key", "vendor", "usage_start", "usage_end", *_AMOUNTS, "currency")
 _CHOICES = {
     "cost_basis": ("billed", "estimated"),
     "charge_category": ("usage", "fee", "tax", "credit", "adjustment"),
@@ -52,9 +53,11 @@ def _rules(project: Project, sources: Sequence[Source]) -> dict[str, str]:
     for column, allowed in choices.items():
         rules[f"`{column}` is not {' or '.join(allowed)}"] = f"{column} in ({', '.join(map(text, allowed))})"
     rules["`line_key` repeats within a day"] = "count(*) over (partition by source, usage_date, line_key) = 1"
-    rules["an amount is a trillion or more"] = "abs(cost) < 1000000000000 and abs(gross_cost) < 1000000000000"
+    rules["an amount is a trillion or more"] = " and ".join(f"abs({name}) < 1000000000000" for name in _AMOUNTS)
+    rules["`prepaid_until` is set; give each day's share as `amortized_cost`"] = "prepaid_until is null"
     rules["`units_per_usd` is not above 0"] = "coalesce(units_per_usd, 1) > 0"
     rules["`currency` has no rate under [[currency_rates]]"] = f"(currency = 'USD' or units_per_usd > 0{rates})"
     if project.dialect.engine == "duckdb":  # BigQuery reads bad JSON as no labels; DuckDB stops
-        rules["`labels` is not JSON"] = "json_valid(coalesce(labels, '{}'))"
+        for column in ("labels", "project_labels"):
+            rules[f"`{column}` is not JSON"] = f"json_valid(coalesce({column}, '{{}}'))"
     return rules

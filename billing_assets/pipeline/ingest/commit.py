@@ -42,7 +42,7 @@ def commit(
                 entries.append(
                     key
                     | {"vendor": part.vendor, "load_id": load_id, "content_hash": part.content_hash}
-                    | {"row_count": part.row_count}
+                    | {"row_count": part.row_count, "prepaid_until": part.prepaid_until}
                     | status
                 )
             elif status["proves_day"] != latest["proves_day"] or (part.is_final and not latest["is_final"]):

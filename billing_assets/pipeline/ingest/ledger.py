@@ -13,7 +13,7 @@ from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
 
-_SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day")
+_SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day", "prepaid_until")
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,13 @@ class SourceState:
         """Rises with each commit of the source."""
         return max((load["sequence"] for load in self.loads.values()), default=0)
 
-    def slices(self, raw_table: str, window: Window) -> list[Slice]:
+    def slices(self, raw_table: str, window: Window, *, with_prepayments: bool = False) -> list[Slice]:
+        """Those of the window, and perhaps the earlier ones that hold a prepayment."""
         return [
             Slice(day, **{name: load[name] for name in _SLICE_COLUMNS})
             for (table, day, _), load in self.loads.items()
-            if table == raw_table and day in window
+            if table == raw_table
+            if day in window or (with_prepayments and load["prepaid_until"] and day < window.start)
         ]
 
     def final_days(self) -> set[date]:

@@ -76,10 +76,9 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
             return Loaded(notes=notes)
         log.info("%s: reading %s", source.name, window)
         with fetch_context(project) as blank:
-            stored, history = (
-                {table.name: state.slices(table.short_name, days) for table in source.raw_tables}
-                for days in (window, lifetime)
-            )
+            tables = source.raw_tables
+            stored = {each.name: state.slices(each.short_name, window) for each in tables}
+            history = {each.name: state.slices(each.short_name, lifetime, with_prepayments=True) for each in tables}
             context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored, history=history)
             delivery = source.fetch(window, context)
             figures = fetch_figures(source, window, context)
@@ -91,7 +90,7 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
                 store_figures(warehouse, source, figures, context.now)
                 if entries and may_have_duplicates(project, warehouse, source, {each["vendor"] for each in entries}):
                     record_duplicates(project, warehouse)
-        changed = frozenset(entry["usage_date"] for entry in entries)
+        changed = frozenset(entry["usage_date"] for entry in entries if entry["usage_date"] in lifetime)
         delivered = _delivered(source, [*state.loads.values(), *entries], changed.union(window))
         return Loaded(changed, (*notes, *delivery.notes), delivered)
     raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")

@@ -65,7 +65,9 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
             for dimension in TAXONOMY
             for value in known_values(settings, dimension)
         ],
-        **staging_inputs([]),  # these change from day to day, so the plan fills them in after fingerprinting
+        # These change from day to day, so the plan fills them in after fingerprinting.
+        **staging_inputs([]),
+        "prepayments": [],
         "event_app": event_app_sql(dialect, settings),
         **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
     }

@@ -1,13 +1,14 @@
 """Which days are stale: comparing what is loaded with what was built, and what was built with what was checked.
 
-A day's own inputs are its loads, which of them are duplicates, the settings that shape it and the code. Its marts
-also read earlier days, so it is stale when any day within its reach has other inputs than it was built upon.
+A day's own inputs are its loads and the prepayments that buy it, which of them are duplicates, the settings that shape
+it and the code. Its marts also read earlier days, so it is stale when any day within its reach has other inputs than
+it was built upon.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -18,6 +19,7 @@ from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
+from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
 from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
@@ -137,8 +139,8 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 
 def read_plan(reader: Reader, project: Project) -> Plan:
     ledger = reader.query(
-        f"select usage_date, {FIRST_LOAD_KEYS}, max(sequence) as sequence, min(loaded_at) as loaded_at "
-        f"from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
+        f"select usage_date, {FIRST_LOAD_KEYS}, max(sequence) as sequence, min(loaded_at) as loaded_at, "
+        f"{LEDGER_COLUMNS} from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
     )
     inputs = build_inputs(project, ledger)
     code = code_fingerprint()
@@ -155,9 +157,16 @@ def read_plan(reader: Reader, project: Project) -> Plan:
             # Table layouts are built with the costs.
             track = tracks[row["source"]] if row["proves_day"] else Track.COSTS
             loads[track][row["usage_date"]].append(f"{row['source']} {row['sequence']}")
+    copies: dict[date, list[str]] = defaultdict(list)
     if inputs["duplicates"]["are_possible"]:
         for duplicate in sorted(read_duplicates(reader, project), key=repr):
-            loads[Track.COSTS][duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
+            copies[duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
+    for day, found in copies.items():
+        loads[Track.COSTS][day] += found
+    prepayments = prepaid_loads(project.sources, ledger)
+    for load in prepayments:
+        for day in Window(load.day + DAY, load.until) & project.history:
+            loads[Track.COSTS][day] += [repr(load), *copies[load.day]]
 
     recorded: dict[str, dict[date, Row]] = defaultdict(dict)
     for row in reader.query(
@@ -172,7 +181,8 @@ def read_plan(reader: Reader, project: Project) -> Plan:
             loads[Track.COSTS][day].append(f"{staging.model} {staging.staged.get(day)}")
 
     own = {track: {day: digest(shapes[track], *found) for day, found in loads[track].items()} for track in Track}
-    return Plan(project.history, inputs | staging_inputs(stagings), own, shapes, recorded, stagings)
+    inputs |= {**staging_inputs(stagings), "prepayments": list(map(asdict, prepayments))}
+    return Plan(project.history, inputs, own, shapes, recorded, stagings)
 
 
 def forget_builds(warehouse: Warehouse, project: Project, tracks: Iterable[Track] = Track) -> None:

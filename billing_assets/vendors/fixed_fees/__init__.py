@@ -1,36 +1,19 @@
-"""`[[fixed_fees]]`: vendors with no API, as a monthly amount from the settings."""
+"""`[[fixed_fees]]`: vendors with no API, as a monthly or yearly amount from the settings."""
 
 from collections import defaultdict
-from datetime import date, timedelta
-from decimal import Decimal
-from typing import Annotated, Self
+from collections.abc import Iterator
+from datetime import timedelta
 
-from pydantic import Field, StringConstraints, model_validator
-
-from billing_assets.config.section import Day, Section, Text
 from billing_assets.connector.delivery import Delivery, Record, joined, json_batch
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import Window
+from billing_assets.core.errors import SourceError
+from billing_assets.vendors.fixed_fees.fee import Fee
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
-FEES = raw_table("fixed_fees_days_raw", "The fixed fees in force on each day.", PAYLOAD)
-
-
-class Fee(Section):
-    vendor: Annotated[Text, StringConstraints(to_lower=True)]
-    service: Text = "Subscription"
-    monthly_usd: Annotated[Decimal, Field(ge=0, lt=10**12)]
-    since: Day = Field(alias="from")
-    to: Day | None = None
-
-    @model_validator(mode="after")
-    def _ends_after_it_starts(self) -> Self:
-        if self.to and self.to < self.since:
-            raise ValueError("`to` is before `from`; it is the last day that the fee applies")
-        return self
-
-    def applies_on(self, day: date) -> bool:
-        return self.since <= day <= (self.to or day)
+FEES = raw_table(
+    "fixed_fees_days_raw", "The monthly fees in force on each day, and the yearly ones due on it.", PAYLOAD
+)
 
 
 class FixedFees(Source):
@@ -45,19 +28,31 @@ class FixedFees(Source):
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         records: dict[str, list[Record]] = defaultdict(list)
         for fee in self.fixed_fees:
-            payload = fee.model_dump(exclude={"since"}, exclude_none=True)
-            records[fee.vendor] += [Record(day, payload | _month_days(day)) for day in window if fee.applies_on(day)]
+            records[fee.vendor] += _with_rates(fee, window, context)
         # A vendor that was taken out of the settings gets empty days, which clears its cost.
-        vendors = sorted({*records, *(part.vendor for part in context.stored[FEES.name])})
-        batches = (json_batch(FEES, v, window, records[v], lambda day: True, scope=v) for v in vendors)
+        start = context.settings.start_date
+        stored = [part for part in context.history[FEES.name] if part.usage_date in window or part.usage_date < start]
+        batches = []
+        for vendor in sorted({*records, *(part.vendor for part in stored)}):
+            days = {*window, *(each.usage_date for each in records[vendor])}
+            if window.start == start:
+                days |= {part.usage_date for part in stored if part.vendor == vendor}
+            batches.append(json_batch(FEES, vendor, sorted(days), records[vendor], lambda day: True, scope=vendor))
         return Delivery([joined(FEES, batches)])
 
     def probe(self, context: FetchContext) -> str:
         return f"{len(self.fixed_fees)} in the settings"
 
 
-def _month_days(day: date) -> dict[str, int]:
-    return {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))}
+def _with_rates(fee: Fee, window: Window, context: FetchContext) -> Iterator[Record]:
+    """A missing rate fails this source alone. In the build it would stop every other."""
+    for record in fee.records(window, context.settings.start_date):
+        if context.settings.units_per_usd(fee.currency, record.usage_date) is None:
+            raise SourceError(
+                f'the fee of {fee.vendor} has no rate. Add [[currency_rates]] with currency = "{fee.currency}", '
+                f"per_usd and from = {record.usage_date} or earlier to {context.settings.file.name}."
+            )
+        yield record
 
 
 SOURCE = FixedFees

@@ -51,6 +51,9 @@ _LATER_COLUMNS = {
     "cost_in_usd": Column("numeric", "x_BilledCostInUsd"),
     "charge_frequency": Column("string", "ChargeFrequency"),
     "line_reference": Column("string", "oci_ReferenceNumber"),
+    "effective_cost_in_usd": Column("numeric", "x_EffectiveCostInUsd"),
+    "credits": Column("json", "x_Credits"),
+    "project_labels": Column("labels", "x_ProjectLabels"),
 }
 
 
@@ -73,6 +76,7 @@ _CLOUDS = {
     "gcp": ("google", "google cloud", "google cloud platform"),
 }
 _VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
+_DAYS = "(date_sub('hour', usage_start, usage_end) + 12) // 24"
 
 
 def _account(column: str) -> str:
@@ -122,7 +126,9 @@ LAYOUT = Layout(
     is_increment="case vendor when 'gcp' then export_time is not null "
     r"when 'oci' then line_reference is not null or regexp_matches(file, '\d{4}/\d\d/\d\d/') end",
     is_invoiced="invoice_id is not null",
-    incidental=("cost_in_usd", "charge_frequency"),
+    prepaid_until=f"case when coalesce(effective_cost, cost) != 0 and {_DAYS} > "
+    f"if(lower(charge_category) = 'purchase', 1, 31) then cast(usage_start as date) + cast({_DAYS} as integer) end",
+    incidental=tuple(name for name in _LATER_COLUMNS if name != "line_reference"),
     is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
     recognize=_recognize,
 )

@@ -18,6 +18,7 @@ LOAD_LEDGER = Table(
         "is_final": ("bool", "False while the vendor may still add the day's ordinary usage."),
         "proves_day": ("bool", "Whether the load makes its day known. A fee dated ahead does not."),
         "loaded_at": ("timestamp", "When the load was committed."),
+        "prepaid_until": ("date", "If the load holds prepayments, the day after the last that they buy."),
     },
     cluster_by=("usage_date", "source"),
 )

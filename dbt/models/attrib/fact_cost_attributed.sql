@@ -1,7 +1,9 @@
 -- One row per line item and target. For each dimension that rules can set, the first rule that sets it wins.
 {% set first_rule = build_input('first_rule', {}) %}
 {% set targets = cost_model().set_by_rules %}
-{% set carried = (dimensions('fact_cost_line_items', targets) + ['usage_start', 'usage_end', 'labels']) | join(', ') %}
+{% set carried = (dimensions('fact_cost_line_items', targets) + [
+    'usage_start', 'usage_end', 'period_days', 'paid_on', 'prepaid_until', 'labels', 'project_labels',
+]) | join(', ') %}
 {% set amounts = ['usage_amount'] + measures('fact_cost_attributed') %}
 
 with matched as (
@@ -20,7 +22,9 @@ select
     {% for amount in amounts %}
     case
         when shares.app is null then {{ amount }}
-        else {{ part_of(amount, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
+        else {% call(whole) rounded(amount) %}
+            {{ part_of(whole, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
+        {% endcall %}
     end as {{ amount }},
     {% endfor %}
     {% for name in targets %}

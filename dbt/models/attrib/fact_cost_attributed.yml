@@ -32,13 +32,23 @@ models:
       - {name: usage_unit, data_type: string, description: "{{ doc('usage_unit') }}"}
       - {name: usage_start, data_type: timestamp, description: "{{ doc('usage_start') }}"}
       - {name: usage_end, data_type: timestamp, description: "{{ doc('usage_end') }}"}
+      - {name: period_days, data_type: int64, description: "{{ doc('period_days') }}"}
+      - {name: paid_on, data_type: date, description: "{{ doc('paid_on') }}"}
+      - {name: prepaid_until, data_type: date, description: "{{ doc('prepaid_until') }}"}
       - {name: charge_category, data_type: string, description: "{{ doc('charge_category') }}"}
+      - {name: charge_frequency, data_type: string, description: "{{ doc('charge_frequency') }}"}
+      - {name: commitment_id, data_type: string, description: "{{ doc('commitment_id') }}"}
       - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
+      - {name: list_cost_usd, data_type: numeric, description: "{{ doc('list_cost_usd') }}"}
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
       - {name: cost_basis, data_type: string, description: "{{ doc('cost_basis') }}"}
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
       - {name: labels, data_type: string, description: "{{ doc('labels') }}"}
+      - {name: project_labels, data_type: string, description: "{{ doc('project_labels') }}"}
       - {name: load_id, data_type: string, description: "{{ doc('load_id') }}"}
       - {name: env, data_type: string, description: "{{ doc('env') }}"}
       - {name: app, data_type: string, description: "{{ doc('app') }}"}

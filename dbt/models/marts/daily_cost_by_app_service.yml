@@ -36,5 +36,12 @@ models:
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
       - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: absolute_gross_usd, data_type: numeric, description: "{{ doc('absolute_gross_usd') }}"}
+      - {name: multi_day_usd, data_type: numeric, description: "{{ doc('multi_day_usd') }}"}
+      - {name: one_time_usd, data_type: numeric, description: "{{ doc('one_time_usd') }}"}
+      - {name: unexplained_usd, data_type: numeric, description: "{{ doc('unexplained_usd') }}"}

@@ -30,9 +30,11 @@ parts as (
             when weight is null then 'no events' when merchant_id is null then 'no merchant' else costs.metric
         end as method,
         {% for name in amounts %}
-        {% set amount = driven_name(name) %}
         case
-            when weight is null then {{ amount }} else {{ part_of(amount, 'weight_before', 'weight', 'total_weight') }}
+            when weight is null then {{ driven_name(name) }}
+            else {% call(whole) rounded(name) %}
+                {{ part_of(driven_name(whole), 'weight_before', 'weight', 'total_weight') }}
+            {% endcall %}
         end as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
     from {{ ref('daily_metric_costs') }} as costs

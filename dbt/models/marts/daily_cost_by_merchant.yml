@@ -23,7 +23,11 @@ models:
           The metrics whose events drove this cost, and `all events` for the rest.
           On the unallocated line, `no events` or `no merchant`.
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: is_complete, data_type: bool, description: "Every source, events included, has delivered the whole day, and all plan fees are known."}
 
 unit_tests:

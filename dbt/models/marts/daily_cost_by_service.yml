@@ -21,4 +21,8 @@ models:
       - {name: service_category, data_type: string, description: "{{ doc('service_category') }}"}
       - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}

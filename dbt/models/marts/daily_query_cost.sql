@@ -29,7 +29,11 @@ select
     usage_date, query_id, owner, owner_kind, project, statement_type, table_ids,
     runs, {{ charges | join(', ') }}, billed_runs_by_hour, reserved_bytes, slot_ms,
     coalesce(bytes_billed, {{ when_none_billed }}) as bytes_billed,
-    coalesce({{ share_of('priced_bytes', 1, 2 ** 40) }}, {{ when_none_billed }}) as cost_usd,
+    -- Jobs do not show commitments or credits, so each way of counting gives the list price.
+    {% for name in ['cost_usd', 'amortized_cost_usd', 'underlying_cost_usd'] %}
+    coalesce({{ share_of('priced_bytes', 1, 2 ** 40) }}, {{ when_none_billed }}) as {{ name }},
+    {% endfor %}
+    0 as promotional_credit_usd,
     substr(min(query_text) over (partition by usage_date, query_id), 1, 200) as summary,
     min(query_text) over (partition by usage_date, query_id) as query_text
 from days

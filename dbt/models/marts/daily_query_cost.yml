@@ -31,5 +31,8 @@ models:
       - {name: reserved_bytes, data_type: int64, description: "{{ doc('reserved_bytes') }}"}
       - {name: slot_ms, data_type: int64, description: "{{ doc('slot_ms') }}"}
       - {name: cost_usd, data_type: numeric, description: Null when the only runs that cost money have no price.}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: summary, data_type: string, description: The start of query_text.}
       - {name: query_text, data_type: string, description: "With ? for each literal."}

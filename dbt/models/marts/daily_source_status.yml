@@ -17,6 +17,9 @@ models:
       - {name: role, data_type: string, description: "{{ doc('role') }}"}
       - {name: status, data_type: string, description: "{{ doc('status') }}"}
       - {name: cost_usd, data_type: numeric, description: "Null for a missing day, and for events."}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - name: fees
         data_type: string
         description: "The vendor's plan fees: reported, typed into the settings, or unknown and so not in cost_usd."

@@ -15,7 +15,11 @@ models:
       - {name: metric, data_type: string, description: "{{ doc('metric') }}"}
       - {name: per, data_type: string, description: "{{ doc('per') }}"}
       - {name: cost_usd, data_type: numeric, description: "Net, as far as delivered. Null when none of it is."}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: units, data_type: int64, description: 0 on a day without such events; null when the day's events are unknown.}
       - {name: cost_per_unit_usd, data_type: numeric, description: Null if a source is missing or there are no units. It still moves until the day is complete.}
       - {name: cost_status, data_type: string, description: "final, unfinished or missing: the worst among the sources that the filter can match."}

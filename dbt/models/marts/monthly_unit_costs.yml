@@ -16,7 +16,11 @@ models:
       - {name: metric, data_type: string, description: "{{ doc('metric') }}"}
       - {name: per, data_type: string, description: "{{ doc('per') }}"}
       - {name: cost_usd, data_type: numeric, description: "Net, over the days counted. Null when there are none."}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
+      - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: units, data_type: int64, description: Merchants and users are distinct over the days counted.}
       - {name: cost_per_unit_usd, data_type: numeric, description: Null without units.}
       - {name: days_counted, data_type: int64, description: Days of the month whose cost and events are both final.}

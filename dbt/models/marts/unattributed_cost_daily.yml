@@ -14,6 +14,9 @@ models:
       - {name: usage_date, data_type: date, description: "{{ doc('usage_date') }}"}
       - {name: vendor, data_type: string, description: "{{ doc('vendor') }}"}
       - {name: cost_usd, data_type: numeric, description: All of the vendor's net cost.}
+      - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
+      - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
+      - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
       - {name: unattributed_cost_usd, data_type: numeric, description: The net cost that lacks an env or an app.}
       - {name: absolute_gross_usd, data_type: numeric, description: "{{ doc('absolute_gross_usd') }}"}
       - {name: unattributed_gross_usd, data_type: numeric, description: The part of absolute_gross_usd that lacks an env or an app.}

@@ -1,42 +1,44 @@
--- One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
+-- One row per billable cost event, from every source, in dollars, and one per prepayment and day that it buys.
 -- depends_on: {{ ref('service_categories') }}
 {% if staged_costs(by_ref=true) %}
-{% set copied = dimensions('fact_cost_line_items', ['line_item_id', 'source', 'service', 'service_category']) %}
-{% set amounts = measures('fact_cost_line_items') %}
-with staged as (
-    {% for staging in staged_costs(by_ref=true) %}
+{% set copied = dimensions('fact_cost_line_items', ['line_item_id', 'invoice_month']) + ['labels', 'project_labels'] %}
+{% set spread = spread_measures() %}
+with line_items as (
     select
-        source, usage_date, line_key, service, service_category, {{ copied | join(', ') }},
-        {% for name in amounts %}
-        {{ staged_name(name) }},
+        line_item_id, usage_date, invoice_month, {{ copied | join(', ') }},
+        usage_amount, usage_start, usage_end,
+        {% for name in staged_measures() %}
+        {{ 'case when prepaid_until is null then ' ~ name ~ ' else 0 end as' if name in spread }} {{ name }},
         {% endfor %}
-        usage_amount, usage_start, usage_end, units_per_usd, labels
-    from {{ staging }}
-    where {{ in_window('usage_date') }}
-    {% if not loop.last %}union all{% endif %}
-    {% endfor %}
+        cast(null as date) as paid_on, prepaid_until
+    from {{ priced_rows(in_window('usage_date')) }} as priced
+    {% if prepaid_loads() %}
+    union all
+    -- A prepayment is converted on its own day and then spread, so that its days sum to it exactly.
+    select
+        concat(line_item_id, ':', cast(days.day as string)) as line_item_id, days.day as usage_date,
+        null as invoice_month, {{ copied | join(', ') }},
+        null as usage_amount,
+        cast(days.day as timestamp) as usage_start, cast({{ plus_days('days.day', 1) }} as timestamp) as usage_end,
+        {% for name in staged_measures() %}
+        {{ part_of(name, days_from('usage_date', 'days.day'), 1, days_from('usage_date', 'prepaid_until'))
+            if name in spread else 0 }} as {{ name }},
+        {% endfor %}
+        usage_date as paid_on, prepaid_until
+    from {{ priced_rows('prepaid_until is not null and ' ~ on_prepayment_days('usage_date')) }} as prepayments
+    cross join {{ window_days() }} as days
+    where days.day >= usage_date and days.day < prepaid_until
+    {% endif %}
 )
 
 select
-    concat(staged.source, ':', cast(usage_date as string), ':', line_key) as line_item_id,
-    usage_date, {{ booked_source('staged') }} as source,
-    staged.{{ copied | join(', staged.') }},
-    coalesce(staged.service, 'Unknown') as service,
-    coalesce(
-        by_service.service_category, staged.service_category, by_vendor.service_category, 'Other'
-    ) as service_category,
-    usage_amount, usage_start, usage_end,
-    {% for name in amounts %}
-    {{ in_usd(staged_name(name)) }} as {{ name }},
+    line_item_id, usage_date, invoice_month, {{ copied | join(', ') }},
+    usage_amount, usage_start, usage_end, paid_on, prepaid_until,
+    {% for name in measures('fact_cost_line_items') %}
+    {% call(stored) rounded(name) %}{{ stored }}{% endcall %} as {{ name }},
     {% endfor %}
-    coalesce(labels, '{}') as labels
-from staged
-left join {{ ref('service_categories') }} as by_service
-    on staged.vendor = by_service.vendor and lower(staged.service) = by_service.service
-left join {{ ref('service_categories') }} as by_vendor
-    on staged.vendor = by_vendor.vendor and by_vendor.service = '*'
-{{ join_bookings('staged') }}
-where {{ is_counted('staged') }}
+    greatest(coalesce({{ whole_days('usage_start', 'usage_end') }}, 1), 1) as period_days
+from line_items
 {% else %}
 {{ no_rows() }}
 {% endif %}

@@ -40,13 +40,20 @@ models:
       - {name: usage_start, data_type: timestamp, description: "{{ doc('usage_start') }}"}
       - {name: usage_end, data_type: timestamp, description: "{{ doc('usage_end') }}"}
       - {name: charge_category, data_type: string, description: "{{ doc('charge_category') }}"}
+      - {name: charge_frequency, data_type: string, description: "{{ doc('charge_frequency') }}"}
+      - {name: commitment_id, data_type: string, description: "{{ doc('commitment_id') }}"}
       - {name: gross_cost, data_type: *numeric, description: "Before credits, in `currency`."}
       - {name: cost, data_type: *numeric, description: "Net, in `currency`."}
+      - {name: amortized_cost, data_type: *numeric, description: "Net, after the vendor's own amortization, in `currency`."}
+      - {name: promotional_credit, data_type: *numeric, description: "The grants within `amortized_cost`, as a negative amount."}
+      - {name: list_cost, data_type: *numeric, description: "At list price, in `currency`."}
+      - {name: prepaid_until, data_type: date, description: "Has `amortized_cost` spread over the days from `usage_date` to the day before this."}
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
       - {name: units_per_usd, data_type: *numeric, description: "The row's own exchange rate, if it has one."}
       - {name: cost_basis, data_type: string, description: "{{ doc('cost_basis') }}"}
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
       - {name: labels, data_type: string, description: "{{ doc('labels') }}"}
+      - {name: project_labels, data_type: string, description: "{{ doc('project_labels') }}"}
   - name: stg_focus
     description: FOCUS files as line items.
     data_tests: *line_item_grain

@@ -8,7 +8,10 @@
         {%- for staging in staged_costs(by_ref=false) %}
         select
             source, usage_date, vendor, account, project, currency, service, sku, resource_id, region, labels, cost,
-            {{ in_usd('cost') }} as cost_usd
+            {%- for name in staged_measures() %}
+            {{ 'case when prepaid_until is not null then 0 else' if name in spread_measures() }}
+            {{ in_usd(staged_name(name)) }} {{ 'end' if name in spread_measures() }} as {{ name }}{{ ',' if not loop.last }}
+            {%- endfor %}
         from {{ staging }}
         where {{ in_window('usage_date') }}
         {{ 'union all' if not loop.last }}
@@ -18,25 +21,30 @@
 
     select
         usage_date, source, currency as no_rate_for,
-        case when currency is null then sum(line_items) end as extra_rows, sum(cost_usd) as gap_usd
+        case when currency is null then sum(line_items) end as extra_rows,
+        {%- for name in staged_measures() %}
+        sum({{ name }}) as {{ gap_name(name) }}{{ ',' if not loop.last }}
+        {%- endfor %}
     from (
         select
             usage_date, cast(null as string) as source, cast(null as string) as currency,
-            count(cost_usd + gross_cost_usd) as line_items, sum(cost_usd) as cost_usd
+            count({{ staged_measures() | join(' + ') }}) as line_items
+            {%- for name in staged_measures() %}, sum({{ name }}) as {{ name }}{% endfor %}
         from {{ model }}
-        where {{ in_window('usage_date') }}
+        where {{ in_window('usage_date') }} and paid_on is null
         group by usage_date
         {%- if staged_costs(by_ref=false) %}
         union all
         {%- set has_no_rate = 'cost is not null and cost_usd is null' %}
         select
             usage_date, case when {{ has_no_rate }} then source end, case when {{ has_no_rate }} then currency end,
-            -count(*), -sum(cost_usd)
+            -count(*){% for name in staged_measures() %}, -sum({{ name }}){% endfor %}
         from staged
         where {{ is_counted('staged') }}
         group by 1, 2, 3
         {%- endif %}
     ) as both_layers
     group by usage_date, source, currency
-    having sum(both_layers.line_items) != 0 or sum(both_layers.cost_usd) != 0
+    having sum(both_layers.line_items) != 0
+        {%- for name in staged_measures() %} or sum(both_layers.{{ name }}) != 0{% endfor %}
 {% endtest %}

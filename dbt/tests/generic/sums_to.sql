@@ -1,11 +1,18 @@
-{# Fails on each day of the window where the model's cost differs from that of the layer before. #}
+{# Fails on each day of the window where any measure that both layers have differs from that of the layer before. #}
 {% test sums_to(model, upstream) %}
-    select usage_date, sum(cost_usd) as gap_usd
+    {%- set shared = measures(model.identifier) | select('in', measures(upstream.identifier)) | list if execute else [] %}
+    select
+        usage_date
+        {%- for name in shared %},
+        sum({{ name }}) as {{ gap_name(name) }}
+        {%- endfor %}
     from (
-        select usage_date, cost_usd from {{ model }} where {{ in_window('usage_date') }}
+        select usage_date{% for name in shared %}, {{ name }}{% endfor %}
+        from {{ model }} where {{ in_window('usage_date') }}
         union all
-        select usage_date, -cost_usd from {{ upstream }} where {{ in_window('usage_date') }}
+        select usage_date{% for name in shared %}, -{{ name }}{% endfor %}
+        from {{ upstream }} where {{ in_window('usage_date') }}
     ) as both_layers
     group by usage_date
-    having coalesce(sum(both_layers.cost_usd), 1) != 0
+    having {% for name in shared %}coalesce(sum(both_layers.{{ name }}), 1) != 0 or {% endfor %}false
 {% endtest %}

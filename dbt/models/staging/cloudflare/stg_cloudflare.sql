@@ -37,6 +37,8 @@ select
         charge_category="case when category in ('tax', 'credit', 'adjustment') then category else 'usage' end",
         gross_cost="case when category = 'credit' then 0 else billed end",
         cost='billed',
+        promotional_credit="case when category = 'credit' then billed else 0 end",
+        list_cost='billed',
         currency=payload_text('BillingCurrency'),
         cost_basis="'billed'",
         labels=labels_of({'subscription': 'subscription', 'zone': 'zone_name'}),

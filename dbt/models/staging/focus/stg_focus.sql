@@ -1,11 +1,13 @@
--- One row per FOCUS row, at its billed cost. A charge that spans days is booked whole on its first.
+-- One row per FOCUS row. Its billed cost is booked whole on its first day.
 {% set columns = [
     'vendor', 'account', 'sub_account', 'service', 'service_category', 'sku', 'resource_id', 'region',
     'consumed_quantity', 'consumed_unit', 'pricing_quantity', 'pricing_unit', 'usage_start', 'usage_end',
-    'charge_category', 'cost', 'cost_in_usd', 'currency', 'units_per_usd', 'cost_basis', 'invoice_month', 'labels',
+    'charge_category', 'charge_description', 'charge_frequency', 'commitment_discount_id', 'cost', 'effective_cost',
+    'list_cost', 'credits', 'cost_in_usd', 'effective_cost_in_usd', 'currency', 'units_per_usd', 'cost_basis',
+    'invoice_month', 'labels', 'project_labels',
 ] %}
 {% set charge_category %}
-    case lower(charge_category)
+    case category
         when 'purchase' then 'fee'
         when 'tax' then 'tax'
         when 'credit' then 'credit'
@@ -13,6 +15,59 @@
         else 'usage'
     end
 {% endset %}
+{% set charge_frequency %}
+    case lower(charge_frequency)
+        when 'one-time' then 'One-Time' when 'recurring' then 'Recurring' when 'usage-based' then 'Usage-Based'
+    end
+{% endset %}
+-- A Credit row is a grant, unless it gives money back. Google has no such rows, and nets its credits off the usage.
+{% set promotional_credit %}
+    case
+        when category = 'credit' and lower(coalesce(charge_description, '')) not like '%refund%' then amortized
+        else {{ promotional_credits('credits') }}
+    end
+{% endset %}
+{% set gross_cost %}
+    case
+        when category = 'credit' then 0
+        when credits is null then billed
+        else billed - {{ credit_sum('credits') }}
+    end
+{% endset %}
+-- Usage, tax and credits of up to a month are often the amount so far, which says nothing of the days ahead.
+{% set prepaid_until %}
+    case
+        when
+            coalesce(effective_cost, cost) != 0 and period_days > case when category = 'purchase' then 1 else 31 end
+            then {{ plus_days('usage_date', 'period_days') }}
+    end
+{% endset %}
+
+with stored as (
+    select
+        source, usage_date, load_id, line_id, {{ columns | join(', ') }},
+        lower(charge_category) as category,
+        {{ whole_days('usage_start', 'usage_end') }} as period_days,
+        -- Azure's dollars serve only where they tell the amortized cost too.
+        cost_in_usd is not null
+        and (effective_cost_in_usd is not null or cost != 0 or coalesce(effective_cost, 0) = 0) as is_in_usd
+    from {{ committed_rows('focus_cost_and_usage_raw', columns) }} as committed
+),
+
+{% set as_billed_in_usd %}
+    case when %(amount)s = cost then cost_in_usd else {{ divide('%(amount)s', divide('cost', 'cost_in_usd')) }} end
+{% endset %}
+amounts as (
+    select
+        stored.*,
+        case when is_in_usd then cost_in_usd else cost end as billed,
+        case
+            when not is_in_usd then coalesce(effective_cost, cost)
+            else coalesce(effective_cost_in_usd, {{ as_billed_in_usd | format(amount='effective_cost') }}, cost_in_usd)
+        end as amortized,
+        case when is_in_usd then {{ as_billed_in_usd | format(amount='list_cost') }} else list_cost end as listed
+    from stored
+)
 
 select
     {{ line_item(
@@ -29,12 +84,19 @@ select
         usage_start='usage_start',
         usage_end='usage_end',
         charge_category=charge_category,
-        gross_cost="case when lower(charge_category) = 'credit' then 0 else coalesce(cost_in_usd, cost) end",
-        cost='coalesce(cost_in_usd, cost)',
+        charge_frequency=charge_frequency,
+        commitment_id='commitment_discount_id',
+        gross_cost=gross_cost,
+        cost='billed',
+        amortized_cost='amortized',
+        promotional_credit=promotional_credit,
+        list_cost='coalesce(listed, billed)',
+        prepaid_until=prepaid_until,
         currency='currency',
-        units_per_usd='case when cost_in_usd is null then units_per_usd else 1 end',
+        units_per_usd='case when is_in_usd then 1 else units_per_usd end',
         cost_basis="case when cost_basis = 'estimated' then 'estimated' else 'billed' end",
         invoice_month='invoice_month',
         labels='labels',
+        project_labels='project_labels',
     ) }}
-from {{ committed_rows('focus_cost_and_usage_raw', columns) }} as committed
+from amounts

@@ -2,7 +2,7 @@
 {% set columns = [
     'account', 'project', 'service', 'sku', 'resource_name', 'resource_global_name', 'location', 'region',
     'usage_start', 'usage_end', 'usage_amount', 'usage_unit', 'cost', 'credit_amount', 'currency',
-    'units_per_usd', 'cost_type', 'invoice_month', 'labels',
+    'units_per_usd', 'cost_type', 'invoice_month', 'labels', 'project_labels', 'credits', 'cost_at_list',
 ] %}
 {% set charge_category %}
     case lower(cost_type)
@@ -29,10 +29,13 @@ select
         charge_category=charge_category,
         gross_cost='cost',
         cost='cost + credit_amount',
+        promotional_credit=promotional_credits('credits'),
+        list_cost='coalesce(cost_at_list, cost)',
         currency='currency',
         units_per_usd='units_per_usd',
         cost_basis="'billed'",
         invoice_month="substr(invoice_month, 1, 4) || '-' || substr(invoice_month, -2)",
         labels='labels',
+        project_labels='project_labels',
     ) }}
 from {{ committed_rows('gcp_billing_export_raw', columns) }} as committed

@@ -1,0 +1,56 @@
+"""One entry of `[[fixed_fees]]`, and the rows that it stands for."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from itertools import count
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from billing_assets.config.section import Currency, Day, Section, Text
+from billing_assets.connector.delivery import Record
+from billing_assets.core.days import DAY, Window, years_after
+
+Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
+
+
+class Fee(Section):
+    vendor: Annotated[Text, StringConstraints(to_lower=True)]
+    service: Text = "Subscription"
+    monthly_usd: Amount | None = None
+    amount: Amount | None = None
+    currency: Currency = "USD"
+    every: Literal["month", "year"] = "month"
+    since: Day = Field(alias="from")
+    to: Day | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.to and self.to < self.since:
+            raise ValueError("`to` is before `from`; it is the last day that the fee applies")
+        if (self.amount is None) == (self.monthly_usd is None):
+            raise ValueError('give either `monthly_usd`, or `amount` with `every = "month"` or "year"')
+        if self.amount is None and (self.currency, self.every) != ("USD", "month"):
+            raise ValueError("`monthly_usd` is dollars a month; write `amount` to use `currency` or `every`")
+        if self.amount is not None and "every" not in self.model_fields_set:
+            raise ValueError('say how often `amount` is paid: `every = "month"` or `every = "year"`')
+        return self
+
+    def records(self, window: Window, start_date: date) -> Iterator[Record]:
+        """A monthly fee has a row on each day. A yearly one has one on each anniversary, even before `start_date`."""
+        payload = self.model_dump(exclude={"since"}, exclude_none=True, exclude_defaults=True)
+        payload["service"] = self.service
+        if self.every == "month":
+            for day in window:
+                if self.since <= day <= (self.to or day):
+                    yield Record(day, payload | {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))})
+            return
+        for years in count():
+            paid, due = years_after(self.since, years), years_after(self.since, years + 1)
+            if paid > min(window.last, self.to or paid):
+                return
+            renews = not self.to or due <= self.to
+            end = due if not self.to or renews else self.to + DAY
+            if paid in window or paid < window.start == start_date < end:
+                yield Record(paid, payload | {"prepaid_until": end, "renews": renews}, prepaid_until=end)

@@ -1,0 +1,29 @@
+{#
+    A prepayment buys days long after its own, which may even lie before `start_date`. The ledger says how far each
+    load reaches, so the build is told which earlier days to stage besides its window: see `planner/prepayments.py`.
+#}
+
+{# The loads that hold a prepayment for some day of the window. #}
+{% macro prepaid_loads() %}
+    {% set start, end = window_bounds() %}
+    {{ return(build_input('prepayments') | selectattr('day', 'lt', end) | selectattr('until', 'gt', start) | list) }}
+{% endmacro %}
+
+{% macro on_prepayment_days(column, raw_table=none, source=none) -%}
+    {%- set days = [] -%}
+    {%- for load in prepaid_loads() -%}
+        {%- if raw_table in (none, load.raw_table) and source in (none, load.source) -%}
+            {%- do days.append("date '" ~ load.day ~ "'") -%}
+        {%- endif -%}
+    {%- endfor -%}
+    {{ column ~ ' in (' ~ days | unique | join(', ') ~ ')' if days else 'false' }}
+{%- endmacro %}
+
+{% macro on_staged_days(column, raw_table=none, days_before=0) -%}
+    ({{ in_window(column, days_before) }} or {{ on_prepayment_days(column, raw_table) }})
+{%- endmacro %}
+
+{# The measures that a prepayment's own row leaves to the rows of its days. #}
+{% macro spread_measures() %}
+    {{ return(['amortized_cost_usd', 'promotional_credit_usd']) }}
+{% endmacro %}
