@@ -37,14 +37,16 @@ class Fee(Section):
             raise ValueError('say how often `amount` is paid: `every = "month"` or `every = "year"`')
         return self
 
+    def applies_on(self, day: date) -> bool:
+        return self.since <= day <= (self.to or day)
+
     def records(self, window: Window, start_date: date) -> Iterator[Record]:
         """A monthly fee has a row on each day. A yearly one has one on each anniversary, even before `start_date`."""
         payload = self.model_dump(exclude={"since"}, exclude_none=True, exclude_defaults=True)
         payload["service"] = self.service
         if self.every == "month":
-            for day in window:
-                if self.since <= day <= (self.to or day):
-                    yield Record(day, payload | {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))})
+            for day in filter(self.applies_on, window):
+                yield Record(day, payload | {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))})
             return
         for years in count():
             paid, due = years_after(self.since, years), years_after(self.since, years + 1)
