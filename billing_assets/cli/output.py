@@ -5,14 +5,14 @@ import logging
 import re
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
-    from billing_assets.reports.report import Report, Section
+    from billing_assets.reports.report import Column, Report, Section
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NARROWEST_TEXT = 16
@@ -63,28 +63,39 @@ def show(report: "Report", output: Format = Format.TABLE) -> None:
 
 
 def _show_section(section: "Section") -> None:
+    from billing_assets.reports.measures import DIFFERENCE, for_people
+
     # A pipe has no width, and wrapping there would split names that people search for.
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
     console.print(printable(section.title), style="bold")
     if not section.rows:
         console.print(f"{section.empty}\n")
         return
-    columns = [column for column in section.columns if column.in_table]
-    rows = [[printable(column.show(row[column.key])) for column in columns] for row in section.rows]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    needed = 0
-    for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-        is_text = column.kind in ("text", "time")
-        narrowest = max(min(max(map(len, cells)), _NARROWEST_TEXT), *map(len, column.label.split() or [""]))
-        needed += narrowest + 2
-        table.add_column(column.label, justify="left" if is_text else "right", overflow="fold", min_width=narrowest)
-    if needed <= console.width:
-        for cells_of_row in rows:
-            table.add_row(*cells_of_row)
+    section = for_people(section)
+    cells = {column: [printable(column.show(row[column.key])) for row in section.rows] for column in section.columns}
+    widths = {column: _narrowest(column, texts) for column, texts in cells.items()}
+
+    def fits() -> bool:
+        return sum(widths[column] + 2 for column in cells) <= console.width
+
+    if not fits():
+        cells.pop(DIFFERENCE, None)  # The notes name it too.
+    rows = zip(*cells.values(), strict=True)
+    if fits():
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for column in cells:
+            side: Literal["left", "right"] = "left" if column.kind in ("text", "time") else "right"
+            table.add_column(column.label, justify=side, overflow="fold", min_width=widths[column])
+        for row in rows:
+            table.add_row(*row)
         console.print(table)
     else:
         # Squeezing the table further would cut digits off its amounts.
-        for cells_of_row in rows:
-            pairs = zip(columns, cells_of_row, strict=True)
+        for row in rows:
+            pairs = zip(cells, row, strict=True)
             console.print("- " + "; ".join(f"{column.label}: {cell}" for column, cell in pairs if cell))
     console.print()
+
+
+def _narrowest(column: "Column", cells: list[str]) -> int:
+    return max(min(max(map(len, cells)), _NARROWEST_TEXT), *map(len, column.label.split() or [""]))

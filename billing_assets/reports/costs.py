@@ -8,40 +8,55 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
-from billing_assets.core.cost_model import GROUPABLE, REPORTED_MEASURES, dimension, smallest_table
+from billing_assets.core.cost_model import GROUPABLE, MEASURES, REPORTED_MEASURES, Counting, dimension, smallest_table
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.report import Column
+from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
+from billing_assets.reports.report import Column, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 _PERIODS = {"usage_date": "usage_date", "month": "substr(cast(usage_date as string), 1, 7)"}
 _EXPRESSIONS = _PERIODS | {name: name for name in GROUPABLE}
-_SUMS = tuple(measure.name for measure in REPORTED_MEASURES)
 # A day's status is known by these keys. Grouped by them alone, a group with no cost rows is either $0 or unknown.
 _FEED_KEYS = (*_PERIODS, "source", "vendor")
 
-COST_COLUMNS = (
-    *(
-        Column(
-            measure.name,
-            measure.label,
-            "money",
-            blank="unknown" if measure.name == "cost_usd" else "",
-            in_table=measure.in_table,
-            nullable=True,
-            description=measure.description,
-        )
-        for measure in REPORTED_MEASURES
-    ),
-    Column(
-        "status",
-        "Status",
-        type=TotalStatus,
-        description="Unfinished: days are still arriving. Incomplete: a source lacks days.",
-    ),
+
+def measure_column(key: str) -> Column:
+    """The column for one of the cost model's measures."""
+    measure = next(each for each in MEASURES if each.name == key)
+    is_billed = key in ("cost_usd", "estimated_cost_usd")
+    return Column(
+        key,
+        measure.label,
+        "money",
+        blank="unknown" if key == "cost_usd" else "",
+        in_table=measure.in_table and key != "unexplained_usd",
+        nullable=True,
+        description=measure.description,
+        measure=Counting.BILLED if is_billed else None,
+    )
+
+
+_RELEASED = ("cost_usd", "gross_cost_usd", "estimated_cost_usd")
+_STORED = (*dict.fromkeys([*_RELEASED, *(each.name for each in REPORTED_MEASURES)]), "unexplained_usd")
+# The marts keep the estimated part of only some measures.
+_ESTIMATES = {
+    key_in(measure, "estimated_cost_usd"): f"case when cost_basis = 'estimated' then {measure.column} else 0 end"
+    for measure in Counting
+}
+_SUMS = _ESTIMATES | {name: name for name in _STORED}
+_STATUS = Column(
+    "status",
+    "Status",
+    type=TotalStatus,
+    description="Unfinished: days are still arriving. Incomplete: a source lacks days.",
+)
+# New columns come last, so that none of a CSV moves.
+COST_COLUMNS = in_every_measure(
+    *map(measure_column, _RELEASED), _STATUS, *map(measure_column, _STORED[len(_RELEASED) :])
 )
 
 
@@ -57,27 +72,34 @@ class Costs:
     """The grouping's columns, then those of COST_COLUMNS."""
     days: list[SourceDay]
     """The status of each source on each day that the rows cover."""
+    measure: Counting | None = None
+    """The one that people asked to see and rank by."""
 
     @property
     def notes(self) -> list[str]:
-        return describe_gaps(self.days)
+        return [*describe_gaps(self.days), *difference_notes(self.rows)]
+
+    def section(self, key: str, title: str, *groups: Column) -> Section:
+        """The cost summed to these columns."""
+        rows = self.regrouped([column.key for column in groups]).rows
+        return Section(key, title, (*groups, *COST_COLUMNS), rows, measure=self.measure)
 
     def regrouped(self, group_by: Sequence[str]) -> "Costs":
         """Sum to a coarser grouping, without another query."""
-        return _with_status(self.rows, self.days, group_by)
+        return _with_status(self.rows, self.days, group_by, self.measure)
 
     def with_gaps(self, group_by: Sequence[str]) -> "Costs":
         """Add a row for each period, source or vendor that is not complete, and has no cost rows to say so."""
         keys = [name for name in group_by if name in _FEED_KEYS]
         shown = set(_keys(self.rows, itemgetter, keys))
         unknown = dict.fromkeys((*group_by, *_SUMS))
-        feeds = _with_status([], self.days, keys).rows
+        feeds = _with_status([], self.days, keys, self.measure).rows
         gaps = [
             unknown | row
             for key, row in zip(_keys(feeds, itemgetter, keys), feeds, strict=True)
             if row["status"] != "complete" and key not in shown
         ]
-        return Costs(_in_order([*self.rows, *gaps], group_by), self.days)
+        return replace(self, rows=_in_order([*self.rows, *gaps], group_by, self.measure))
 
     def keeping(self, values: Sequence[str], group_by: Sequence[str]) -> "Costs":
         """Merge the last dimension's values that are not in `values` into one group, None, with their worst status."""
@@ -86,7 +108,7 @@ class Costs:
         if last in _FEED_KEYS:
             days = [day if getattr(day, last) in values else day._replace(**rest) for day in days]
         rows = [row if row[last] in values else row | rest for row in self.rows]
-        return replace(_with_status(rows, days, group_by), days=self.days)
+        return replace(_with_status(rows, days, group_by, self.measure), days=self.days)
 
 
 def cost_by(
@@ -99,6 +121,7 @@ def cost_by(
     keep: Sequence[str] = (),
     most_rows: int | None = None,
     days: list[SourceDay] | None = None,
+    measure: Counting | None = None,
 ) -> Costs:
     """Group by `usage_date`, `month` or any dimension in GROUPABLE. Filters are exact values of those dimensions.
 
@@ -107,7 +130,8 @@ def cost_by(
     """
     filters = filters or {}
     mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
-    columns = [f"{_EXPRESSIONS[name]} as {name}" for name in group_by] + [f"sum({name}) as {name}" for name in _SUMS]
+    columns = [f"{_EXPRESSIONS[name]} as {name}" for name in group_by]
+    columns += [f"sum({amount}) as {name}" for name, amount in _SUMS.items()]
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:
         last = group_by[-1]
@@ -126,10 +150,12 @@ def cost_by(
             for day in cost_days(reader, project, window)
             if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
         ]
-    return Costs(rows, days).keeping(keep, group_by) if keep else _with_status(rows, days, group_by)
+    return Costs(rows, days, measure).keeping(keep, group_by) if keep else _with_status(rows, days, group_by, measure)
 
 
-def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[str]) -> Costs:
+def _with_status(
+    rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[str], measure: Counting | None
+) -> Costs:
     feed_keys = [name for name in group_by if name in _FEED_KEYS]
     behind: dict[tuple[Any, ...], list[SourceDay]] = defaultdict(list)
     for key, day in zip(_keys(days, attrgetter, feed_keys), days, strict=True):
@@ -152,14 +178,15 @@ def _with_status(rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[
     named = list(groups.values())
     for key, row in zip(_keys(named, itemgetter, feed_keys), named, strict=True):
         row["status"] = statuses.get(key, "complete")
-    return Costs(_in_order(named, group_by), days)
+    return Costs(_in_order(named, group_by, measure), days, measure)
 
 
-def _in_order(rows: list[Row], group_by: Sequence[str]) -> list[Row]:
+def _in_order(rows: list[Row], group_by: Sequence[str], measure: Counting | None) -> list[Row]:
     # Sorts are stable, so the last one leads: by period, then the costliest first, then by name.
     for name in reversed(group_by):
         rows.sort(key=lambda row: str(row[name]))
-    rows.sort(key=lambda row: row["cost_usd"] or 0, reverse=True)
+    ranked_by = leading(measure).column
+    rows.sort(key=lambda row: row[ranked_by] or 0, reverse=True)
     if periods := [name for name in group_by if name in _PERIODS]:
         rows.sort(key=itemgetter(*periods))
     return rows

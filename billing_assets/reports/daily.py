@@ -1,5 +1,6 @@
 """`billing report daily`."""
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
@@ -11,12 +12,12 @@ _DAY = Column("usage_date", "Day")
 _VENDOR = Column("vendor", "Vendor")
 
 
-def build(reader: Reader, project: Project, window: Window) -> Report:
-    costs = cost_by(reader, project, window, ["usage_date", "vendor"])
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
+    costs = cost_by(reader, project, window, ["usage_date", "vendor"], measure=measure)
     sections = [
         Section("daily", "Cost by day and vendor", (_DAY, _VENDOR, *COST_COLUMNS), costs.rows, in_table=False),
-        Section("by_day", "Cost by day", (_DAY, *COST_COLUMNS), costs.regrouped(["usage_date"]).rows),
-        Section("by_vendor", f"By vendor, {window}", (_VENDOR, *COST_COLUMNS), costs.regrouped(["vendor"]).rows),
-        Section("total", f"In all, {window}", COST_COLUMNS, costs.regrouped([]).rows),
+        costs.section("by_day", "Cost by day", _DAY),
+        costs.section("by_vendor", f"By vendor, {window}", _VENDOR),
+        costs.section("total", f"In all, {window}"),
     ]
     return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])

@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from billing_assets.reports.measures import for_people
 from billing_assets.reports.report import Column, Report, Section
 
 
 def markdown(report: Report) -> str:
     notes = [re.sub(r"[\\`*_<>\[\]$@&~]", r"\\\g<0>", " ".join(note.split())) for note in report.notes]
-    return "\n\n".join([*map(_section, report.sections), *notes])
+    return "\n\n".join([*(_section(for_people(section)) for section in report.sections), *notes])
 
 
 def _section(section: Section) -> str:
     if not section.rows:
         return f"### {section.title}\n\n{section.empty}"
-    columns = [column for column in section.columns if column.in_table]
+    columns = section.columns
     lines = [
         _line(column.label for column in columns),
         _line("---" if column.kind == "text" else "---:" for column in columns),

@@ -1,10 +1,11 @@
 """`billing report monthly`."""
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.reports.costs import COST_COLUMNS, cost_by
+from billing_assets.reports.costs import cost_by
 from billing_assets.reports.not_included import not_included
-from billing_assets.reports.report import Column, Report, Section
+from billing_assets.reports.report import Column, Report
 from billing_assets.warehouse.interface import Reader
 
 DEFAULT_DAYS = 62
@@ -12,19 +13,14 @@ DEFAULT_DAYS = 62
 _MONTH = Column("month", "Month")
 
 
-def build(reader: Reader, project: Project, window: Window) -> Report:
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
     # A month always starts on its first day: half of one would pass for a cheap one.
     window = Window(window.start.replace(day=1), window.end) & project.history
-    costs = cost_by(reader, project, window, ["month", "app", "vendor"])
-
-    def section(key: str, title: str, *columns: Column) -> Section:
-        rows = costs.regrouped([column.key for column in columns]).rows
-        return Section(key, title, (*columns, *COST_COLUMNS), rows)
-
+    costs = cost_by(reader, project, window, ["month", "app", "vendor"], measure=measure)
     sections = [
-        section("by_app", "Cost by month and app", _MONTH, Column("app", "App")),
-        section("by_vendor", "By vendor", _MONTH, Column("vendor", "Vendor")),
-        section("by_month", "In all", _MONTH),
+        costs.section("by_app", "Cost by month and app", _MONTH, Column("app", "App")),
+        costs.section("by_vendor", "By vendor", _MONTH, Column("vendor", "Vendor")),
+        costs.section("by_month", "In all", _MONTH),
     ]
     notes = []
     if window.start.day != 1:

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars, plain
 from billing_assets.core.sizes import show_bytes
@@ -41,6 +42,10 @@ class Column:
     """Whether a value can be None. A column with `blank` text always can."""
     description: str | None = None
     """For the API's reference."""
+    measure: Counting | None = None
+    """Set to BILLED where the rows hold this amount in other measures too. See `reports.measures`."""
+    billed_key: str | None = None
+    """The column that this one stands in for."""
 
     @property
     def value_type(self) -> Any:
@@ -72,6 +77,8 @@ class Section:
     empty: str = "Nothing to show."
     in_table: bool = True
     """False for rows that only JSON and CSV carry, because other sections sum them up for people."""
+    measure: Counting | None = None
+    """The one measure that people asked to see."""
 
     def json_rows(self) -> list[dict[str, Any]]:
         return [{column.key: json_value(row[column.key]) for column in self.columns} for row in self.rows]

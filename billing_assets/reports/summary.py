@@ -20,7 +20,7 @@ def summarize(reader: Reader, project: Project) -> Report:
     )
     sections = [
         Section("by_vendor", f"Cost by vendor, {window}", (Column("vendor", "Vendor"), *COST_COLUMNS), by_vendor),
-        Section("by_app", "By app", (Column("app", "App"), *COST_COLUMNS), costs.regrouped(["app"]).rows),
+        costs.section("by_app", "By app", Column("app", "App")),
         Section("alerts", "Alerts", (Column("title", "Would have gone to Slack"),), alerts, "None."),
     ]
     return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from billing_assets.reports.measures import key_in
 from billing_assets.reports.report import Column
 
 _TONES = {
@@ -30,19 +31,24 @@ def tone(status: str) -> str:
 
 
 def cell(column: Column, row: Mapping[str, Any], is_estimate: bool = False) -> Cell:
-    value = row[column.key]
-    if column.kind == "change" and value and any(abs(row.get(key) or 0) >= 1 for key in _TOTALS):
+    value, key = row[column.key], column.billed_key or column.key
+    estimates = [key_in(column.measure, "estimated_cost_usd")] if column.measure else _ESTIMATES
+    if (
+        column.kind == "change"
+        and value
+        and any(abs(row.get(each) or 0) >= 1 for each in (*_TOTALS, "underlying_cost_usd"))
+    ):
         value = round(value, 2)  # Beside dollars, a fraction of a cent is noise.
     text = column.show(value)
     classes: list[str] = [column.kind if column.kind in ("text", "time") else "figure"]
     if len(text) > _FITS_A_LINE:
         classes.append("long")
-    if value is None or (column.kind in ("money", "change") and not value and column.key not in _TOTALS):
+    if value is None or (column.kind in ("money", "change") and not value and key not in _TOTALS):
         classes.append("faint")
-    elif column.key == "change_usd":
+    elif key == "change_usd":
         classes.append("up" if value > 0 else "down")
-    elif column.key in _TOTALS:
+    elif key in _TOTALS:
         classes.append(f"total {tone(row.get('status') or '')}")
-        if is_estimate or any(map(row.get, _ESTIMATES)):
+        if is_estimate or any(map(row.get, estimates)):
             text = f"≈ {text}"
     return Cell(text, " ".join(classes))

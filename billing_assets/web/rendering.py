@@ -13,6 +13,7 @@ from markupsafe import Markup
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
+from billing_assets.reports.measures import for_people, leading
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.web.cells import cell, tone
 from billing_assets.web.questions import link
@@ -63,7 +64,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(navigation=NAVIGATION, plotly_path=PLOTLY_PATH, link=link, cell=cell)
+_templates.globals.update(navigation=NAVIGATION, plotly_path=PLOTLY_PATH, link=link, cell=cell, leading=leading)
 _templates.filters.update(
     dollars=dollars,
     change=partial(dollars, signed=True),
@@ -74,6 +75,7 @@ _templates.filters.update(
     moment=lambda moment: f"{show_day(moment)} {moment:%Y, %H:%M} UTC",
     width=_width,
     tone=tone,
+    for_people=for_people,
     with_code=_with_code,
 )
 _templates.tests.update(

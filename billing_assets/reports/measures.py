@@ -1,0 +1,143 @@
+"""Which measures people see of a report, and why they differ. JSON, CSV and the API carry them all.
+
+A report declares its columns as billed cost, and marks those that can be counted another way with `measure`.
+`in_every_measure` adds their counterparts, and `for_people` picks among them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from billing_assets.analysis.measures import measures_differ, name_difference
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.reports.report import Column, Section
+
+Row = Mapping[str, Any]
+
+DIFFERENCE = Column("difference", "Difference")
+NOTE_PREFIX = "Billed cost"
+
+_COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
+_PARTS = (_COST, "amortized_cost_usd", "underlying_cost_usd", "unexplained_usd")
+_MOST_VENDORS_NAMED = 6
+# Less than this is a provider's rounding.
+_FAR_SHARE, _FAR_USD = Decimal("0.02"), Decimal(1)
+
+
+def leading(chosen: Counting | None) -> Counting:
+    """The measure that ranks and is read first."""
+    return chosen or Counting.UNDERLYING
+
+
+def key_in(measure: Counting, key: str = _COST) -> str:
+    """What a billed column is called in a measure: `mtd_underlying_cost_usd`, or `underlying_change_usd`."""
+    if measure is Counting.BILLED:
+        return key
+    if key == _ESTIMATE:
+        return f"estimated_{measure}_usd"
+    return key.replace(_COST, measure.column) if key.endswith(_COST) else f"{measure}_{key}"
+
+
+def in_every_measure(*columns: Column, measures: Iterable[Counting] = Counting) -> tuple[Column, ...]:
+    """The columns, then the counterparts that they lack. These come last, so that no column of a CSV moves."""
+    keys = {column.key for column in columns}
+    counterparts = (
+        replace(_counted(column, measure), in_table=False, description=f"As `{column.key}`, in {measure} cost.")
+        for measure in measures
+        for column in columns
+        if column.measure is Counting.BILLED
+    )
+    return (*columns, *(column for column in counterparts if column.key not in keys))
+
+
+def for_people(section: Section) -> Section:
+    """The section as a table shows it: in the measure chosen, or else underlying, beside billed where that differs."""
+    lead, rows = leading(section.measure), section.rows
+    columns = [column for column in section.columns if column.in_table]
+    has_cost = any(column.key == _COST and column.measure for column in columns)
+    shows_both = has_cost and not section.measure and measures_differ(rows)
+    estimate = next((column for column in columns if column.key == _ESTIMATE), None)
+    shown: list[Column] = []
+    for column in columns:
+        if not column.measure:
+            shown.append(column)
+        elif column.key == _COST and shows_both:
+            shown += _side_by_side(column, estimate, rows)
+        elif column.key == _COST and section.measure:
+            shown.append(_named(column, lead))
+        elif not (shows_both and column is estimate):
+            shown.append(_counted(column, lead))
+    if shows_both:
+        rows = [{**row, DIFFERENCE.key: ", ".join(_causes(row))} for row in rows]
+    return replace(section, columns=shown, rows=rows)
+
+
+def difference_notes(rows: Iterable[Row]) -> list[str]:
+    """Why these rows' billed and underlying cost differ, vendor by vendor where the rows name one."""
+    sums: dict[str, dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(_PARTS, ZERO))
+    for row in rows:
+        total = sums[row.get("vendor") or ""]
+        for key in _PARTS:
+            total[key] += row.get(key) or ZERO
+    vendors = sorted(sums, key=lambda name: (-abs(sums[name]["underlying_cost_usd"] - sums[name][_COST]), name))
+    named = [
+        f"{name}{', ' if name else ''}{' and '.join(parts)}" for name in vendors if (parts := explained(sums[name]))
+    ]
+    notes = []
+    if named:
+        found = {cause for total in sums.values() for cause in _causes(total)}
+        causes = [text for cause, text in _CAUSES.items() if cause in found]
+        rest = [f"and {more} more"] if (more := len(named[_MOST_VENDORS_NAMED:])) else []
+        parts = [*named[:_MOST_VENDORS_NAMED], *rest]
+        notes.append(f"{NOTE_PREFIX} differs from underlying cost by {' and '.join(causes)}: {'; '.join(parts)}.")
+    return notes + [_unexplained_note(name, sums[name]) for name in vendors if _is_far(sums[name])]
+
+
+def explained(row: Row) -> list[str]:
+    """The credits and prepayments between a row's underlying and billed cost, with their amounts."""
+    billed, amortized, underlying, unexplained = (row.get(key) or ZERO for key in _PARTS)
+    return name_difference(billed + unexplained, amortized, underlying)
+
+
+_CAUSES = {"credits": "promotional credits", "prepaid": "prepayments"}
+
+
+def _causes(row: Row) -> list[str]:
+    billed, amortized, underlying, unexplained = (row.get(key) or ZERO for key in _PARTS)
+    parts = {"credits": underlying - amortized, "prepaid": amortized - billed - unexplained, "unexplained": unexplained}
+    return [cause for cause, amount in parts.items() if abs(amount) >= HALF_A_CENT]
+
+
+def _is_far(total: Row) -> bool:
+    return bool(abs(total["unexplained_usd"]) >= max(_FAR_USD, _FAR_SHARE * abs(total[_COST])))
+
+
+def _unexplained_note(vendor: str, total: Row) -> str:
+    gap = total["unexplained_usd"]
+    return (
+        f"{NOTE_PREFIX}{f' from {vendor}' if vendor else ''} is far from the provider's own amortized cost "
+        f"(EffectiveCost), which is {dollars(abs(gap))} {'higher' if gap > 0 else 'lower'} with no commitment to "
+        "explain it. Amortized and underlying cost use the provider's figure."
+    )
+
+
+def _side_by_side(cost: Column, estimate: Column | None, rows: Sequence[Row]) -> list[Column]:
+    underlying, billed = _named(cost, Counting.UNDERLYING), _named(cost, Counting.BILLED)
+    if not estimate:
+        return [underlying, billed, DIFFERENCE]
+    own = _counted(estimate, Counting.UNDERLYING)
+    if all(dollars(row[own.key]) == dollars(row[_ESTIMATE]) for row in rows):
+        # One column is true of both.
+        return [underlying, billed, own, DIFFERENCE]
+    return [underlying, own, billed, estimate, DIFFERENCE]
+
+
+def _counted(column: Column, measure: Counting) -> Column:
+    return replace(column, key=key_in(measure, column.key), measure=measure, billed_key=column.key)
+
+
+def _named(cost: Column, measure: Counting) -> Column:
+    return replace(_counted(cost, measure), label=measure.capitalize())
