@@ -122,3 +122,15 @@ def test_the_users_check_on_our_table_runs_in_their_job_and_not_in_our_build(sit
     jobs = [job for job in definitions.resolve_all_job_defs() if not job.name.startswith("__")]
     with_it = [job.name for job in jobs if any(node.endswith("_mine") for node in job.graph.node_dict)]
     assert with_it == ["build_extensions"]
+
+
+DAMAGE = ["drop table billing_norm.stg_acme", "alter table billing_norm.stg_acme drop column sku"]
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_staging_table_that_cannot_be_read_gets_all_its_days_back(site, damage):
+    site.query(damage)
+    site.now += timedelta(days=1)
+    assert run(site) == []
+    assert site.total("billing_norm.stg_acme", column="cost") == 21 * Decimal("2.75")
+    assert settled(site) == WHOLE

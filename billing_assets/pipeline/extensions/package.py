@@ -20,9 +20,8 @@ from billing_assets.connector.source import Source
 from billing_assets.core.errors import BuildError, ExtensionError
 from billing_assets.pipeline.build.dbt_command import Dbt, NodeResult
 from billing_assets.pipeline.build.failing_rows import with_failing_rows
-from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 from billing_assets.pipeline.planner.followers import files_fingerprint
-from billing_assets.pipeline.planner.staged import private_models, staging_model
+from billing_assets.pipeline.planner.staged import private_models, staged_columns, staging_model
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
 from billing_assets.warehouse.tables.schema import CUSTOM_DATASET, DATASETS
@@ -114,7 +113,8 @@ def staging_package(project: Project, source: Source) -> UserPackage:
         "schema": "{{ env_var('BILLING_DBT_DATASET_PREFIX') }}billing_raw",
         "tables": [{"name": table.short_name} for table in source.raw_tables],
     }
-    described = {"sources": [raw], "models": [{"name": model, "config": config, "columns": _line_item_columns()}]}
+    columns = [{"name": name, "data_type": kind} for name, kind in staged_columns()]
+    described = {"sources": [raw], "models": [{"name": model, "config": config, "columns": columns}]}
     files |= {**own, "models/contract.yml": json.dumps(described).encode()}
     return UserPackage(project, model, files, f"+{model},package:{NAME}")
 
@@ -134,10 +134,3 @@ def custom_package(project: Project) -> UserPackage:
 
 def _model_in(name: str) -> str | None:
     return PurePosixPath(name).stem if name.startswith("models/") and name.endswith(".sql") else None
-
-
-def _line_item_columns() -> list[dict[str, str]]:
-    import yaml
-
-    contract = yaml.safe_load((DBT_FOLDER / "models/staging/cost_contract.yml").read_bytes())
-    return [{"name": column["name"], "data_type": column["data_type"]} for column in contract["models"][0]["columns"]]

@@ -16,7 +16,7 @@ from billing_assets.pipeline.extensions.package import staging_package
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import source_inputs, window_input
 from billing_assets.pipeline.planner.plan import Plan, read_plan
-from billing_assets.pipeline.planner.staged import Staging, staging_inputs, staging_model
+from billing_assets.pipeline.planner.staged import Staging, is_readable, staging_inputs, staging_model
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.bigquery.load_filters import read_load_filters
@@ -32,7 +32,8 @@ def stage(project: Project, source: Source) -> None:
     with project.warehouse() as warehouse:
         plan = read_plan(warehouse, project)
         staging = _staging_of(plan, source)
-        if staging.staged and _table(staging) not in warehouse.existing_tables():
+        if staging.staged and not is_readable(warehouse, staging.model):
+            log.warning("%s is gone or altered, so all of its days are staged again", _table(staging))
             _record(project, warehouse, plan, staging, dict.fromkeys(staging.staged))
             plan = read_plan(warehouse, project)
         # What was staged before the user's Python broke goes on counting.

@@ -13,9 +13,10 @@ from typing import Any
 
 from billing_assets.connector.registry import is_private
 from billing_assets.core.days import runs_of
-from billing_assets.pipeline.planner.dbt_files import digest
+from billing_assets.core.errors import WarehouseError
+from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, digest
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.interface import Row, Warehouse
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,25 @@ class Staging:
 
 def staging_model(source_type: str) -> str:
     return f"stg_{source_type}"
+
+
+def staged_columns() -> list[tuple[str, str]]:
+    """The name and type of each column of a staging table."""
+    import yaml
+
+    contract = yaml.safe_load((DBT_FOLDER / "models/staging/cost_contract.yml").read_bytes())
+    return [(column["name"], column["data_type"]) for column in contract["models"][0]["columns"]]
+
+
+def is_readable(warehouse: Warehouse, model: str) -> bool:
+    """Whether our build can read the model's table. If not, none of its days is staged, whatever was recorded."""
+    table = f"billing_norm.{model}"
+    try:
+        # A table can be listed and still refuse queries. No partition is this old, so nothing is scanned.
+        warehouse.query(f"select 1 from {warehouse.table(table)} where usage_date = date '2010-01-01'")
+        return warehouse.columns_of(table) == staged_columns()
+    except WarehouseError:
+        return False
 
 
 def private_models(project: Project) -> dict[str, list[str]]:
