@@ -3,6 +3,9 @@
 Cloudflare lists only current subscriptions, so its fees from before the first run are unknown, and some tokens may not
 read a plan at all. This module finds the day from which a source's fees are known. dbt marks the days before it in
 `daily_source_status.fees`, which reports and the forecast read through `SourceDay`.
+
+A source that stores a guess in the meantime says so with empty slices in its second table: one in the scope
+`plan unknown`, and one in `plan known` on the first day that is no guess.
 """
 
 from collections.abc import Sequence
@@ -28,15 +31,17 @@ def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date
     found = {}
     for source in project.sources:
         own = [load for load in loads if load["source"] == source.name]
-        if own and source.has_plan_fee and all(load["proves_day"] for load in own):
-            found[source.name] = date.max
-        elif own and not source.shows_past_fees:
-            start, first_run = min(load["usage_date"] for load in own), min(load["loaded_at"] for load in own).date()
-            plans: dict[str, date] = {}
-            for load in own:
-                if not load["proves_day"]:
-                    plans[load["fee_scope"]] = min(load["usage_date"], plans.get(load["fee_scope"], date.max))
-            # A plan whose first period began after the first run really is new.
-            if late := [first for first in plans.values() if start < first <= first_run]:
-                found[source.name] = max(late)
+        if not own:
+            continue
+        start, first_run = min(load["usage_date"] for load in own), min(load["loaded_at"] for load in own).date()
+        plans: dict[str, date] = {}
+        for load in own:
+            if not load["proves_day"]:
+                plans[load["fee_scope"]] = min(load["usage_date"], plans.get(load["fee_scope"], date.max))
+        if source.has_plan_fee and (not plans or "plan unknown" in plans):
+            if (known := plans.get("plan known", date.max)) > start:
+                found[source.name] = known
+        # A plan whose first period began after the first run really is new.
+        elif not source.shows_past_fees and (late := [day for day in plans.values() if start < day <= first_run]):
+            found[source.name] = max(late)
     return found

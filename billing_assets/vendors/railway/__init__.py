@@ -12,7 +12,7 @@ from billing_assets.config.section import EnvName, Text
 from billing_assets.connector.api.cycles import CycleDay, boundary
 from billing_assets.connector.api.replies import Fault, Reply
 from billing_assets.connector.api.source import ApiSource
-from billing_assets.connector.delivery import Batch, Delivery, Record, VendorFigure, json_batch
+from billing_assets.connector.delivery import Batch, Delivery, Record, VendorFigure, joined, json_batch
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
@@ -38,7 +38,13 @@ class Railway(ApiSource):
     is_estimated = True
     lag = timedelta(hours=6)
     fee_tops_up = True
-    leaves_out = ("tax", "credits", "buckets", "agent usage or a commitment that no run could read")
+    leaves_out = (
+        "tax",
+        "credits",
+        "buckets",
+        "plan changes before the first run",
+        "agent usage before the first run's cycle or after a cycle's last run",
+    )
     late_scopes = ("agent",)
     default_url = "https://backboard.railway.com/graphql/v2"
 
@@ -73,6 +79,10 @@ class Railway(ApiSource):
     def reread_from(self, today: date) -> date:
         return today - 3 * DAY
 
+    @property
+    def has_plan_fee(self) -> bool:
+        return self.monthly_minimum_usd is None
+
     def build_inputs(self) -> Mapping[str, Any]:
         minimums = PLAN_MINIMUMS if self.monthly_minimum_usd is None else {"*": self.monthly_minimum_usd}
         return {
@@ -88,7 +98,7 @@ class Railway(ApiSource):
             # Deleted services and pull-request environments drop out of the list, but not out of the usage.
             names = {**context.memo.get("names", {}), **queries.names(client, self.workspace_id)}
             rows = [(day, row) for day in window for row in queries.usage(client, self.workspace_id, day)]
-            notes = self._read_terms(client, terms)
+            notes = self._read_terms(client, terms, context.today)
             # Learning the real cycle can move a closing day that lies outside the window, so all are restated.
             cycles = terms.closing(kept, self.cycle_day)
             before = Window(cycles[0].start if cycles else lifetime.start, lifetime.start)
@@ -103,12 +113,13 @@ class Railway(ApiSource):
             for cycle in cycles
             for payload in (terms.payload(cycle), *minimum.earlier_payloads(cycle, earlier))
         ]
+        cycle_batch = json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), closings, lambda day: True)
         batches = [
             json_batch(USAGE, self.vendor, window, usage, lambda day: self.is_final(day, context.now)),
-            json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), closings, lambda day: True),
+            joined(CYCLES, [cycle_batch, *self._plan_marks(terms.known_from, kept, context)]),
             self._agent_batch(agent_cost.cents if agent_cost else {}, lifetime),
         ]
-        memo = terms.model_dump() | {
+        memo = terms.model_dump(mode="json") | {
             "names": names,
             "closing_days": closing,
             "earlier": {str(day): found for day, found in earlier.items()},
@@ -121,21 +132,34 @@ class Railway(ApiSource):
         named = {kind: names.get(key, key) for kind, key in ids.items() if key}
         return row.payload(workspace_id=self.workspace_id, **named)
 
+    def _plan_marks(self, known_from: date, kept: Window, context: FetchContext) -> list[Batch]:
+        """They tell analysis/completeness/past_fees.py which days' minimum is a guess."""
+        stored = context.history.get(CYCLES.name, ())
+        marks = {"plan known": max(known_from, kept.start)}
+        if known_from > kept.start:
+            marks["plan unknown"] = kept.start
+        return [
+            json_batch(CYCLES, self.vendor, [day], (), lambda day: True, scope)
+            for scope, day in marks.items()
+            # Only the earliest counts, and another each day would rebuild old days.
+            if day in kept and not any(part.scope == scope and part.usage_date <= day for part in stored)
+        ]
+
     def _agent_batch(self, cents: Mapping[date, int], lifetime: Window) -> Batch:
         days = [day for day in cents if day in lifetime]
         records = [Record(day, {"workspace_id": self.workspace_id, "cents": cents[day]}) for day in days]
         return json_batch(AGENT, self.vendor, days, records, lambda day: True, "agent")
 
-    def _read_terms(self, client: "ApiClient", terms: minimum.Terms) -> list[str]:
+    def _read_terms(self, client: "ApiClient", terms: minimum.Terms, today: date) -> list[str]:
         """Not every token may read these, and usage is worth having without them."""
         try:
-            terms.see_workspace(queries.workspace(client, self.workspace_id))
+            terms.see_workspace(queries.workspace(client, self.workspace_id), today)
             terms.see_customer(queries.customer(client, self.workspace_id))
         except SourceError as error:
-            has_minimum = terms.plan or self.monthly_minimum_usd is not None
-            if not (has_minimum and (terms.terms or self.cycle_day)):
-                guess = "applied by calendar month" if has_minimum else "left out"
-                return [f"the plan minimum is {guess} unless you set `cycle_day` and `monthly_minimum_usd`: {error}"]
+            if not terms.terms and self.has_plan_fee:
+                return [f"its minimum is unknown until you set `monthly_minimum_usd`, with `cycle_day`: {error}"]
+            if not (terms.terms or self.cycle_day):
+                return [f"its minimum is applied by calendar month unless you set `cycle_day`: {error}"]
         return []
 
     def _read_earlier(self, client: "ApiClient", days: Window, context: FetchContext) -> dict[date, minimum.Quantities]:

@@ -19,17 +19,32 @@ _TRIAL = "TRIAL"
 
 
 class Terms(BaseModel):
-    """As last read. The fields are keys of the source's memo."""
+    """What runs have read so far. The fields are keys of the source's memo."""
 
     terms: tuple[Term, ...] = ()
     plan: str | None = None
     created_on: date = date.min
+    plans: dict[date, str] = {}
+    """Each plan by the day on which it was first seen, for cycles whose billing was never read."""
+    first: Term | None = None
+    """Billing as first read. The calendar's own first term changes for as long as that cycle runs."""
 
     @property
     def calendar(self) -> Calendar:
         return Calendar(self.terms)
 
-    def see_workspace(self, workspace: queries.Workspace) -> None:
+    @property
+    def known_from(self) -> date:
+        """The first day whose minimum is known. Railway does not say when a commitment began."""
+        if not self.terms:
+            return date.max
+        return self.terms[0].since if (self.first or self.terms[0]).commitment_cents else date.min
+
+    def see_workspace(self, workspace: queries.Workspace, today: date) -> None:
+        if not self.plans:
+            self.plans = {date.min: self._plan_on(date.min) or workspace.plan}
+        if workspace.plan != self.plans[max(self.plans)]:
+            self.plans[today] = workspace.plan
         self.plan, self.created_on = workspace.plan, workspace.createdAt.date()
 
     def see_customer(self, customer: queries.Customer) -> None:
@@ -37,7 +52,8 @@ class Terms(BaseModel):
         # A short month pulls one end of the cycle back from its anchor.
         anchor = max(start.day, end.day) if end == Window.month_of(end).last else end.day
         commitment = customer.spendCommitment.minSpendAmountCents if customer.spendCommitment else None
-        self.terms = self.calendar.seeing(end, anchor, _TRIAL if customer.isTrialing else self.plan, commitment).terms
+        seen = self.calendar.seeing(end, anchor, _TRIAL if customer.isTrialing else self.plan, commitment).terms
+        self.first, self.terms = self.first or (self.terms or seen)[0], seen
 
     def closing(self, days: Window, cycle_day: int | None) -> list[Window]:
         """The cycles that end on one of the days. One that starts before the workspace did was never billed."""
@@ -45,9 +61,22 @@ class Terms(BaseModel):
         return [cycle for day, cycle in cycles if day == cycle.last and cycle.start >= self.created_on]
 
     def payload(self, cycle: Window) -> dict[str, Any]:
-        term = self.calendar.term(cycle.last)
-        commitment = {"commitment_cents": term.commitment_cents} if term.commitment_cents else {}
-        return {"start": cycle.start, "plan": term.plan or self.plan} | commitment
+        cents = self._read_term(cycle.last).commitment_cents
+        return {"start": cycle.start, "plan": self._plan_on(cycle.last)} | (
+            {"commitment_cents": cents} if cents else {}
+        )
+
+    def _read_term(self, day: date) -> Term:
+        """Before billing was first read, a trial is taken to have run already, and a commitment is not."""
+        if self.terms and self.terms[0].since <= day:
+            return self.calendar.term(day)
+        return Term(date.min, 1, _TRIAL if self.first and self.first.plan == _TRIAL else None)
+
+    def _plan_on(self, day: date) -> str | None:
+        seen = [since for since in self.plans if since <= day]
+        return self._read_term(day).plan or (
+            self.plans[max(seen)] if seen else self.calendar.term(day).plan or self.plan
+        )
 
 
 def quantities(rows: Iterable[queries.Usage]) -> Quantities:

@@ -2,7 +2,11 @@ import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
+import pytest
+
+from billing_assets.reports import daily
 from billing_assets.vendors.railway.prices import Prices, rate_rows
+from tests.analysis.attribution.scenario import section
 from tests.vendors.api.network import SETTINGS, day, days, payloads
 
 DAY = days((7, 1), (7, 1))
@@ -61,7 +65,8 @@ def test_a_token_that_may_not_read_billing_still_gives_usage_and_the_guess_is_un
 
 
 def test_the_cycle_day_can_be_set(network):
-    network.add("railway", settings=f"{SETTINGS['railway']}\ncycle_day = 15", may_read_billing=False)
+    settings = f"{SETTINGS['railway']}\ncycle_day = 15\nmonthly_minimum_usd = 20"
+    network.add("railway", settings=settings, may_read_billing=False)
     assert cycles(delivery := network.fetch(DAY))[-1] == ("2026-06-15", day(7, 14), "PRO") and not delivery.notes
 
 
@@ -104,3 +109,54 @@ def test_the_agents_rise_is_spread_over_the_days_since_the_last_run_and_booked_o
         cents = [each["cents"] for each in payloads(network.fetch(DAY), batch=2)]
         assert cents == [10] * 11 + [113, 103, 104]
     assert network.call("vendor_figures", days((7, 22), (7, 22)))[0].amount == Decimal("18.30")
+
+
+@pytest.mark.parametrize("may_read_billing", [True, False])
+def test_a_change_in_the_first_runs_cycle_leaves_the_cycles_before_it_alone(network, may_read_billing):
+    api = network.add("railway", plan="HOBBY", may_read_billing=may_read_billing)
+    before = payloads(network.fetch(DAY), batch=1)
+    network.site.now, api.plan, api.commitment_cents = datetime(2026, 7, 22, tzinfo=UTC), "PRO", 200_000
+    assert payloads(network.fetch(DAY), batch=1) == before != []
+    network.site.now = datetime(2026, 8, 8, tzinfo=UTC)
+    assert cycles(network.fetch(DAY))[-1][-1] == "PRO"
+
+
+def test_a_memo_from_an_earlier_release_keeps_its_cycles_plans(network):
+    api = network.add("railway", plan="HOBBY")
+    before = cycles(network.fetch(DAY))
+    del network.memos["railway"]["plans"], network.memos["railway"]["first"]
+    api.plan = "PRO"
+    assert cycles(network.fetch(DAY)) == before
+
+
+def reported(site, window):
+    with site.project.reader() as reader:
+        found = daily.build(reader, site.project, window)
+    [total] = section(found, "total")
+    return total["cost_usd"], total["status"], " ".join(found.notes)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("remedy", ["token", "setting"])
+def test_days_are_incomplete_for_as_long_as_their_minimum_is_unknown(network, remedy):
+    api = network.add("railway", may_read_billing=False, agent_cents=lambda when: 1)
+    network.site.load()
+    cost, status, notes = reported(network.site, DAY)
+    assert (cost, status) == (1, "incomplete") and "railway does not show its plan fees" in notes
+    if remedy == "token":
+        api.may_read_billing = True
+    else:
+        network.add("railway", settings=f"{SETTINGS['railway']}\nmonthly_minimum_usd = 20", may_read_billing=False)
+    network.site.load()
+    _, status, notes = reported(network.site, DAY)
+    assert status == "complete" and "after a cycle's last run" in notes
+
+
+@pytest.mark.slow
+def test_a_commitment_is_not_charged_to_cycles_before_it_was_read_and_those_are_incomplete(network):
+    network.add("railway", commitment_cents=200_000)
+    network.site.load()
+    network.site.now = datetime(2026, 8, 12, tzinfo=UTC)
+    network.site.load(days((6, 1), (8, 12)))
+    assert reported(network.site, days((6, 9), (7, 8)))[:2] == (30, "incomplete")
+    assert reported(network.site, days((7, 9), (8, 8)))[:2] == (2000, "complete")
