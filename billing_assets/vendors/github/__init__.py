@@ -35,7 +35,8 @@ _PERMISSIONS = {
     "enterprise": "an admin's or billing manager's token with billing read (classic: manage_billing:enterprise)",
 }
 
-_PLAN_FEE = re.compile(r"(?i)^subscription$|\b(plan|seats?|team|pro)\b")
+# Any other word makes it a fee for something else, as in "Copilot Pro".
+_PLAN_FEE = re.compile(r"(?i)(\W*\b(github|subscription|plan|seats?|team|pro)\b)+\W*")
 
 
 class GitHub(ApiSource):
@@ -43,7 +44,7 @@ class GitHub(ApiSource):
     vendor = "github"
     raw_tables = (USAGE, SEATS)
     lag = timedelta(hours=24)
-    leaves_out = ("tax", "Marketplace", "Sponsors", "volume licenses")
+    leaves_out = ("tax", "Marketplace", "Sponsors", "volume licenses", "plan changes before the first run")
     default_url = "https://api.github.com"
 
     organization: Login | None = None
@@ -146,7 +147,7 @@ class GitHub(ApiSource):
             for source in configured_sources(context.settings)
             if isinstance(source, FixedFees) and self.seat_usd is None
             for fee in source.fixed_fees
-            if fee.vendor == self.vendor and _PLAN_FEE.search(fee.service)
+            if fee.vendor == self.vendor and _PLAN_FEE.fullmatch(fee.service)
         ]
         records = [
             Record(day, payload | {"account": self.login})

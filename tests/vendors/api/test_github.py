@@ -82,3 +82,20 @@ def test_a_plan_that_can_no_longer_be_read_stays_as_it_was_and_the_run_says_so(n
     hidden = network.fetch(WINDOW)
     assert payloads(hidden, batch=1) == payloads(known, batch=1) != []
     assert "Plan: read" in hidden.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("service", "is_the_plan"), [("GitHub Team seats", True), ("Copilot Pro", False), ("Copilot seats", False)]
+)
+def test_only_a_fee_that_names_the_plan_and_nothing_else_replaces_the_estimate(network, service, is_the_plan):
+    network.add("github", plan="team", seats=5)
+    network.configure(f"[[fixed_fees]]\nvendor = 'github'\nservice = '{service}'\nmonthly_usd = 9\nfrom = 2026-06-01")
+    assert (payloads(network.fetch(WINDOW), batch=1) == []) is is_the_plan
+
+
+def test_days_that_are_fetched_again_keep_the_seats_of_their_time(network):
+    api = network.add("github", plan="team", seats=5)
+    network.fetch(WINDOW)
+    network.site.now, api.seats = network.site.now.replace(day=22), 9
+    seats = {each["day"]: each["seats"] for each in payloads(network.fetch(days((6, 1), (7, 22))), batch=1)}
+    assert seats == dict.fromkeys(days((6, 1), (7, 21)), 5) | {day(7, 22): 9}

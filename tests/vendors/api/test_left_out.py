@@ -13,7 +13,8 @@ pytestmark = pytest.mark.slow
 JULY = days((7, 1), (7, 20))
 UNREPORTED = (
     "Not included: tax (anthropic, github); credits, seats, Priority Tier commitments (anthropic); "
-    "Marketplace, Sponsors, volume licenses (github). The vendors' APIs leave these out."
+    "Marketplace, Sponsors, volume licenses, plan changes before the first run (github). "
+    "The vendors' APIs leave these out."
 )
 REMOVED = "Not included: $20.00 for 2026-07-01 to 2026-07-20 from second, which is no longer in the settings."
 
