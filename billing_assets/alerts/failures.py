@@ -10,6 +10,7 @@ from datetime import date
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
@@ -31,6 +32,8 @@ class Spells:
         effect = "Earlier data is kept. Totals are marked incomplete until a run succeeds and fills the gap."
         lines = (cause, effect) if stage == "ingest" else (cause,)
         spell = self._open_spell(stage, source, days) or self._spell(stage, source, days)
+        if stage == "check":  # checks read what a build makes, so until one has worked they fail with it
+            spell = self._first_builds_spell() or spell
         return Alert(f"failed:{spell}", f"{_subject(stage, source)} failed", lines, "/health")
 
     def recovery(self, stage: str, source: str, days: Window | None) -> Alert | None:
@@ -52,6 +55,13 @@ class Spells:
         earlier = sorted(each for each in self._runs[stage, source, "failed"] if each and days and each & days)
         spells = (self._spell(stage, source, each) for each in (*earlier, days))
         return next((spell for spell in spells if f"failed:{spell}" in self._bodies), None)
+
+    def _first_builds_spell(self) -> str | None:
+        """The spell that has been told of, if the costs have never been built."""
+        name = f"build:{Track.COSTS}:"
+        if self._runs["build", Track.COSTS, "success"] or any(k.startswith(f"recovered:{name}") for k in self._bodies):
+            return None
+        return next((key.removeprefix("failed:") for key in self._bodies if key.startswith(f"failed:{name}")), None)
 
     def _spell(self, stage: str, source: str, days: Window | None = None) -> str:
         name = f"{stage}:{source}:{days}" if days else f"{stage}:{source}"
