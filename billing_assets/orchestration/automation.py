@@ -7,12 +7,12 @@ warehouse is asked only when a run has ended, the settings have changed, or hour
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import dagster as dg
 
-from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
@@ -23,7 +23,7 @@ from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.pipeline.extensions.staging import types_to_stage
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.followers import extensions_version
-from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
 from billing_assets.pipeline.run_log import sources_tried
 from billing_assets.project import Project
 from billing_assets.warehouse.duckdb.published import DamagedCopyError
@@ -104,14 +104,15 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
         description="Builds the days that are stale; once none are, runs the checks. On starting, ingests first.",
     )
     def rebuild_stale_days(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
-        now, cursor = billing.load().clock(), json.loads(context.cursor or "{}")
+        project = _at_one_moment(billing.load())
+        now, cursor = project.clock(), json.loads(context.cursor or "{}")
         waits = {INGEST: _WAIT_FOR_INGESTS, BUILD: _PRESUMED_DEAD, CHECK: _PRESUMED_DEAD}
         if any(_is_running(context, job, now, patience) for job, patience in waits.items()):
             return dg.SensorResult(skip_reason="Waiting for runs to end.")
         if now.timestamp() < cursor.get("retry_at", 0):
             return dg.SensorResult(skip_reason="The warehouse could not be read; waiting to try again.")
         try:
-            return _plan_runs(context, billing, jobs, dict(cursor))
+            return _plan_runs(context, project, jobs, dict(cursor))
         except WarehouseError as error:
             # Sending takes the warehouse's lock, which either repairs the published copy or tells of the outage.
             send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)})
@@ -121,10 +122,16 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
     return rebuild_stale_days
 
 
+def _at_one_moment(project: Project) -> Project:
+    """With its clock stopped, so that a tick which spans midnight decides everything for the same day."""
+    now, stopped = project.clock(), copy(project)
+    stopped.clock = lambda: now
+    return stopped
+
+
 def _plan_runs(
-    context: dg.SensorEvaluationContext, billing: ProjectResource, jobs: Jobs, cursor: dict[str, Any]
+    context: dg.SensorEvaluationContext, project: Project, jobs: Jobs, cursor: dict[str, Any]
 ) -> dg.SensorResult:
-    project = billing.load()
     now = project.clock()
     ended = [record.dagster_run for record in _ended_since(context, cursor)]
     causes = [run for run in ended if _may_leave_work(context.instance, run)]
@@ -135,9 +142,10 @@ def _plan_runs(
     if not causes and not is_due:
         return dg.SensorResult(skip_reason="Nothing has changed.", cursor=json.dumps(cursor))
 
+    plan = _read_plan(project)
     # Checking a source that nobody has asked yet would report its data as missing.
     is_ingesting = _is_running(context, INGEST, now, _WAIT_FOR_FIRST_INGESTS)
-    untried = _untried_types(billing, jobs) if is_starting or is_ingesting else []
+    untried = _untried_types(project, plan, jobs) if is_starting or is_ingesting else []
     if untried and is_starting:
         cursor |= {"settings": settings, "next_poll": now.timestamp()}
         ingests = [jobs.ingest(kind, Window.ending(project.today, 1)) for kind in untried]
@@ -146,7 +154,8 @@ def _plan_runs(
     track = Track.COSTS if is_due else Track.covering(Track(run.tags.get(TRACK_TAG, Track.COSTS)) for run in causes)
     # After a failed build, wait for new data or new settings instead of failing in a loop. A terminated one is redone.
     may_build = is_due or not any(run.job_name == BUILD and run.is_failure for run in causes)
-    builds, check = _next_steps(billing, track)
+    today = Step(Window.ending(project.today, 1))
+    builds, check = (plan.builds(track), plan.check(track)) if plan else ([today], today)
     runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
     if not runs and not untried:
         runs = [jobs.check(check)]
@@ -162,27 +171,21 @@ def _may_leave_work(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
     return run.job_name not in (SEND_ALERTS, EXTENSIONS) and not was_refused(instance, run)
 
 
-def _untried_types(billing: ProjectResource, jobs: Jobs) -> list[type[Source]]:
+def _read_plan(project: Project) -> Plan | None:
+    """None before the first run."""
+    with suppress(NothingBuiltError), project.reader() as reader:
+        return read_plan(reader, project)
+    return None
+
+
+def _untried_types(project: Project, plan: Plan | None, jobs: Jobs) -> list[type[Source]]:
     """The types of the sources that have had no ingest for longer than the default schedules leave between two."""
     tried: set[str] = set()
-    edited: set[str] = set()
-    with billing.connected() as project, suppress(NothingBuiltError), project.reader() as reader:
+    with suppress(NothingBuiltError), project.reader() as reader:
         tried = sources_tried(reader, project.clock() - _QUIET_POLL, project.clock())
-        if any(map(is_private, project.sources)):  # an ingest also builds a staging model that was edited
-            edited = types_to_stage(project, read_plan(reader, project))
+    edited = types_to_stage(project, plan) if plan else set()  # an ingest also builds a staging model that was edited
     untried = edited | {source.type for source in project.sources if source.name not in tried}
     return [kind for name, kind in jobs.source_types.items() if name in untried]
-
-
-def _next_steps(billing: ProjectResource, track: Track) -> tuple[list[Step], Step]:
-    with billing.connected() as project:
-        try:
-            with project.reader() as reader:
-                plan = read_plan(reader, project)
-        except NothingBuiltError:
-            today = Step(Window.ending(project.today, 1))
-            return [today], today
-    return plan.builds(track), plan.check(track)
 
 
 def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:

@@ -1,12 +1,15 @@
 """What the sensors start, and in which order. Tests that change the project come last."""
 
+from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import dagster as dg
 import pytest
 
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.orchestration import automation
+from billing_assets.orchestration.resources import resource_for
 from billing_assets.warehouse.duckdb.published import INDEX, published_folder
 from tests.harness import InProcessDbt, Site
 from tests.orchestration.daemon_steps import daemon_steps
@@ -53,6 +56,18 @@ def test_a_job_of_the_users_own_sets_off_nothing(new):
     mine = dg.GraphDefinition("mine", node_defs=[theirs]).to_job()
     assert not mine.execute_in_process(instance=new.daemon.instance, raise_on_error=False).success
     assert new.daemon.tick() == []
+
+
+def test_a_tick_reads_the_settings_the_clock_and_the_plan_once(new, monkeypatch):
+    clock, read_plan = Mock(return_value=new.now), Mock(wraps=automation.read_plan)
+    load = Mock(return_value=replace(new.project, clock=clock))
+    resources = {"billing": resource_for(load)}
+    load.reset_mock()
+    monkeypatch.setattr(automation, "read_plan", read_plan)
+    repository = new.daemon.definitions.get_repository_def()
+    with dg.build_sensor_context(new.daemon.instance, repository_def=repository, resources=resources) as context:
+        [request] = repository.get_sensor_def("rebuild_stale_days").evaluate_tick(context).run_requests
+    assert (request.job_name, load.call_count, clock.call_count, read_plan.call_count) == ("check", 1, 1, 1)
 
 
 def test_a_new_source_is_not_checked_until_its_first_ingest_ends_however_slow(new, monkeypatch):
