@@ -2,7 +2,8 @@
 
 import io
 import json
-from datetime import timedelta
+import re
+from datetime import date, timedelta
 
 import pytest
 from google.cloud import bigquery
@@ -14,6 +15,7 @@ from billing_assets.pipeline.ingest.ledger import read_state
 from billing_assets.pipeline.ingest.load import fetch_context
 from billing_assets.vendors.gcp.live import describe
 from tests.connector.exports import as_jsonl, committed, final_days, gcp_row, ingest, june, loaded, raw_count
+from tests.warehouse.bigquery.gateway import gateway
 from tests.warehouse.bigquery.site import PROJECT, BigQuerySite
 from tests.warehouse.bigquery.tools import analyze
 
@@ -125,6 +127,40 @@ def test_both_engines_store_the_same_rows_though_google_appends_meanwhile(tmp_pa
     assert (credited["cost"], credited["credit_amount"], yen["cost"], yen["labels"]) == (10, -3, 1500, None)
     assert json.loads(credited["labels"]) == {"app": 'w"eb', "env": "prod"}
     assert [credit["amount"] for credit in json.loads(credited["credits"])] == [-1, -2]
+
+
+def charging(bytes_a_partition, copies):
+    """The emulator ignores the cap and sizes no dry run. This does both for a copy, and notes each that is billed."""
+
+    def decide(call):
+        if b"as leaves" not in call.body:
+            return call.forward()
+        job = json.loads(call.body)
+        query = job["configuration"]["query"]
+        partitions = Window(*map(date.fromisoformat, re.findall(r"filed [<>=]+ date '([\d-]+)'", query["query"])))
+        needed = len(partitions) * bytes_a_partition
+        if job["configuration"].get("dryRun"):
+            sized = {"query": {"totalBytesProcessed": str(needed)}}
+            return call.answer(job | {"status": {"state": "DONE"}, "statistics": sized})
+        if needed > int(query["maximumBytesBilled"]):
+            return call.fail_job("bytesBilledLimitExceeded", "Query exceeded limit for bytes billed.")
+        copies.append(partitions)
+        return call.forward()
+
+    return decide
+
+
+@pytest.mark.parametrize("engine", ["bigquery", "duckdb"])
+def test_a_first_copy_over_the_byte_cap_is_made_in_parts(tmp_path, engine):
+    export, copies = Export(tmp_path, engine), []
+    export.append(*(gcp_row(day, day) for day in (1, 2, 3, 5, 6)))
+    with gateway(export.site) as server:
+        server.decide = charging(8 * 2**30, copies)
+        export.site.configure(f'start_date = 2026-06-01\n[sources.gcp]\ntable = "{export.id}"')
+        ingest(export.site)
+        rows = export.site.rows("billing_raw.gcp_billing_export_raw", "cost")
+        assert sorted(row["cost"] for row in rows) == [1, 2, 3, 5, 6]
+        assert (export.site.total("billing_app.billing_snapshots"), len(copies)) == (17, 3)
 
 
 def test_moving_between_the_table_and_files_of_it_doubles_nothing(tmp_path):

@@ -1,13 +1,14 @@
 """The export's own table, only ever read. A census finds the days that changed, and only those are copied."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
 import pyarrow as pa
 from google.api_core.exceptions import Forbidden, NotFound
+from google.cloud import bigquery
 
 from billing_assets.connector.delivery import Batch, Delivery, Slice, Stated
 from billing_assets.connector.exports.layout import QUIET_DAYS
@@ -20,6 +21,7 @@ from billing_assets.core.money import ZERO, plain
 from billing_assets.vendors.gcp.columns import ROWS
 from billing_assets.vendors.gcp.live_sql import ExportTable
 from billing_assets.warehouse.arrow import arrow_schema
+from billing_assets.warehouse.bigquery.byte_cap import QUERY_LABELS, under_byte_cap
 from billing_assets.warehouse.bigquery.reader import explained, quoted
 from billing_assets.warehouse.bigquery.submit import PATIENCE
 from billing_assets.warehouse.dialect import BIGQUERY, DUCKDB
@@ -103,7 +105,7 @@ class LiveExport:
             and (part.usage_date not in stored or stored[part.usage_date].content_hash != part.content_hash)
         }
         return Delivery(
-            [Batch(ROWS, slices, self._copy(changed) if changed else ())],
+            self._batches(slices, changed) if changed else [Batch(ROWS, slices, ())],
             {"table": self._id, "swept_from": window.start, "swept_on": context.today}
             if sweeps and is_ordinary
             else None,
@@ -132,18 +134,38 @@ class LiveExport:
             days[group["usage_date"]].append(group)
         return {day: Day(found) for day, found in days.items()}
 
-    def _copy(self, days: Mapping[date, Day]) -> Select:
+    def _batches(self, slices: Sequence[Slice], changed: Mapping[date, Day]) -> list[Batch]:
+        """As many as the byte cap calls for. They are still committed together."""
+        exported_by = max((day.last_export for day in changed.values() if day.last_export), default=None)
+
+        def batch(part: Window) -> Batch:
+            days = {day: found for day, found in changed.items() if day in part}
+            rows = self._copy(days, exported_by) if days else ()
+            return Batch(ROWS, [each for each in slices if each.usage_date in part], rows)
+
+        return under_byte_cap(Window.spanning(each.usage_date for each in slices), batch)
+
+    def _copy(self, days: Mapping[date, Day], exported_by: datetime | None) -> Select:
         partitions = Window.spanning(partition for day in days.values() for partition in day.partitions)
-        exported_by = max((day.last_export for day in days.values() if day.last_export), default=None)
         sql = self._table.rows(days, partitions, exported_by)
         warehouse = self._context.settings.warehouse
         # One statement cannot span two locations.
         if warehouse.engine == "bigquery" and warehouse.location.lower() == str(self._reader.location).lower():
+            if len(days) > 1:
+                self._refuse_over_cap(sql)
             return Select(sql, BIGQUERY)
         schema = pa.schema(field for field in arrow_schema(ROWS) if field.name not in ("source", "load_id"))
         with FileReader(self._context, FileFormat()) as files:
             copy = files.keep_batches((batch.select(schema.names) for batch in self._reader.batches(sql)), schema)
         return Select(f"select * from {copy}", DUCKDB)
+
+    def _refuse_over_cap(self, sql: str) -> None:
+        """The commit runs this query, too late to split it. A dry run gives its size for free."""
+        settings, config = self._reader.settings, bigquery.QueryJobConfig(dry_run=True, labels=QUERY_LABELS)
+        with explained(settings):
+            job = self._reader.client.query(sql, config, location=self._reader.location, job_retry=None, **PATIENCE)
+        if (job.total_bytes_processed or 0) > settings.maximum_bytes_billed:
+            raise WarehouseError(f"copying {self._id} would exceed the limit for bytes billed.")
 
 
 def is_sweep_due(memo: Mapping[str, Any], table_id: str, window: Window, today: date) -> bool:
