@@ -40,8 +40,8 @@ def measure_column(key: str) -> Column:
     )
 
 
-_RELEASED = ("cost_usd", "gross_cost_usd", "estimated_cost_usd")
-_STORED = (*dict.fromkeys([*_RELEASED, *(each.name for each in REPORTED_MEASURES)]), "unexplained_usd")
+_FIRST = ("cost_usd", "gross_cost_usd", "estimated_cost_usd")
+_STORED = (*dict.fromkeys([*_FIRST, *(each.name for each in REPORTED_MEASURES)]), "unexplained_usd")
 # The marts keep the estimated part of only some measures.
 _ESTIMATES = {
     key_in(measure, "estimated_cost_usd"): f"case when cost_basis = 'estimated' then {measure.column} else 0 end"
@@ -54,10 +54,15 @@ _STATUS = Column(
     type=TotalStatus,
     description="Unfinished: days are still arriving. Incomplete: a source lacks days.",
 )
-# New columns come last, so that none of a CSV moves.
-COST_COLUMNS = in_every_measure(
-    *map(measure_column, _RELEASED), _STATUS, *map(measure_column, _STORED[len(_RELEASED) :])
-)
+
+
+def with_costs(*groups: Column, after: Sequence[Column] = ()) -> tuple[Column, ...]:
+    """A table's columns around those of cost. Newer measures come last, so that no column of a CSV moves."""
+    first, newer = (map(measure_column, keys) for keys in (_FIRST, _STORED[len(_FIRST) :]))
+    return in_every_measure(*groups, *first, _STATUS, *after, *newer)
+
+
+COST_COLUMNS = with_costs()
 
 
 def group_column(key: str) -> Column:

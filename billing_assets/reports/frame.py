@@ -8,7 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from billing_assets.config.section import suggest
-from billing_assets.core.cost_model import GROUPABLE
+from billing_assets.core.cost_model import GROUPABLE, Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project, load_project
@@ -23,6 +23,7 @@ def cost_frame(
     by: str | Iterable[str] = "vendor",
     where: Mapping[str, str] | None = None,
     period: history.Period = "day",
+    measure: str | None = None,
     config: str | Path | Project | None = None,
 ) -> pd.DataFrame:
     """Cost from `first` to `last`, both included, with a row for each period and each value of the dimensions in `by`.
@@ -30,11 +31,15 @@ def cost_frame(
     The days are UTC, and default to `start_date` and today. `where` keeps the cost that has exactly these values of
     dimensions. `period` is "day", "month" or "all". `config` is the settings file, found as the command finds it.
 
+    Every measure has a column. Within a period the costliest rows come first: by underlying cost, or by `measure`,
+    which is "billed", "amortized", "underlying" or "gross".
+
     Amounts are Decimal US dollars, or None where unknown. A sum is whole only if the `status` of all its rows is
     "complete". `attrs["notes"]` names the missing days, and the cost that no total includes.
     """
     group_by, filters = list(dict.fromkeys([by] if isinstance(by, str) else by)), dict(where or {})
     _check_choice("period", [period], get_args(history.Period))
+    _check_choice("measure", [] if measure is None else [measure], [each.value for each in Counting])
     _check_choice("by", group_by, GROUPABLE)
     _check_choice("where", filters, GROUPABLE)
     for name, value in filters.items():
@@ -44,7 +49,8 @@ def cost_frame(
     window = _window(project.history, _day("first", first), _day("last", last))
     with project.reader() as reader:
         built_at = last_built_at(reader)
-        report = history.series(reader, project, window, period, group_by, filters, in_full=True)
+        ranked_by = Counting(measure) if measure else None
+        report = history.series(reader, project, window, period, group_by, filters, in_full=True, measure=ranked_by)
 
     costs = report.sections[0]
     frame = pd.DataFrame(costs.rows, columns=[column.key for column in costs.columns], dtype=object)

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from decimal import Decimal
 
 from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
-from billing_assets.analysis.completeness.days import describe_gaps
+from billing_assets.config.attribution import UNATTRIBUTED
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.costs import COST_COLUMNS, Costs, cost_by
+from billing_assets.reports.costs import Costs, cost_by, with_costs
 from billing_assets.reports.explain import default_baseline, default_window
+from billing_assets.reports.measures import key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
@@ -27,6 +28,7 @@ _CHANGE = (
         blank="unknown",
         in_table=False,
         description="Last month, on the days that each source finished in both months.",
+        measure=Counting.BILLED,
     ),
     Column(
         "after_usd",
@@ -35,27 +37,30 @@ _CHANGE = (
         blank="unknown",
         in_table=False,
         description="This month, on those days.",
+        measure=Counting.BILLED,
     ),
-    Column("change_usd", "Change", "change", blank="unknown"),
-    Column("change_share", "Change, as a share", "share", in_table=False, nullable=True),
+    Column("change_usd", "Change", "change", blank="unknown", measure=Counting.BILLED),
+    Column("change_share", "Change, as a share", "share", in_table=False, nullable=True, measure=Counting.BILLED),
     Column("days_compared", "Days compared", "number", description="The fewest for any source."),
 )
 _UNATTRIBUTED = (
-    Column("unattributed_cost_usd", "Unattributed", "money", blank="unknown"),
+    Column("unattributed_cost_usd", "Unattributed", "money", blank="unknown", measure=Counting.BILLED),
     Column("unattributed_share", "Share", "share", blank="unknown", description="By absolute gross cost."),
 )
-TOTAL_COLUMNS = (*COST_COLUMNS, *_CHANGE, *_UNATTRIBUTED)
-VENDOR_COLUMNS = (Column("vendor", "Vendor"), *COST_COLUMNS, *_CHANGE)
-_DAYS = (Column("usage_date", "Day"), *COST_COLUMNS, Column("mtd_cost_usd", "Month to date", "money", blank="unknown"))
+TOTAL_COLUMNS = with_costs(after=(*_CHANGE, *_UNATTRIBUTED))
+VENDOR_COLUMNS = with_costs(Column("vendor", "Vendor"), after=_CHANGE)
+_RUNNING = Column("mtd_cost_usd", "Month to date", "money", blank="unknown", measure=Counting.BILLED)
+_DAYS = with_costs(Column("usage_date", "Day"), after=[_RUNNING])
+_SIDES = ("before_usd", "after_usd")
 
 
-def build(reader: Reader, project: Project, window: Window) -> Report:
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
     """For the month of the window's last day."""
     so_far = default_window(window.last)
     baseline = default_baseline(so_far)
     last_month = Window.month_of(baseline.start)
     both = Window(last_month.start, so_far.end) & project.history
-    daily = cost_by(reader, project, both, ["usage_date", *_ITEM])
+    daily = cost_by(reader, project, both, ["usage_date", *_ITEM], measure=measure)
     month = _cut(daily, so_far)
     days = [*_cut(daily, baseline).days, *month.days]
     excluded = exclusions(days, project.history, baseline, so_far)
@@ -71,24 +76,26 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         counts = [count for (_, each), count in compared.items() if vendor in (None, each) and each not in unknown]
         return _change([item for item in items if vendor in (None, item["vendor"])], counts)
 
-    total = [row | change() | _unattributed(reader, so_far) for row in month.regrouped([]).rows]
+    targets = cost_by(reader, project, so_far & project.history, ["app", "env"], measure=measure)
+    total = [row | change() | _unattributed(reader, so_far, targets.rows) for row in month.regrouped([]).rows]
     vendors = [row | change(row["vendor"]) for row in by_vendor]
-    targets = cost_by(reader, project, so_far & project.history, ["app", "env"])
     sections = [
-        Section("total", "Month to date", TOTAL_COLUMNS, total),
-        Section("vendors", "By vendor", VENDOR_COLUMNS, vendors),
-        Section("apps", "By app", (Column("app", "App"), *COST_COLUMNS), targets.regrouped(["app"]).rows),
-        Section("envs", "By environment", (Column("env", "Env"), *COST_COLUMNS), targets.regrouped(["env"]).rows),
-        Section("days", "This month", _DAYS, _running(month)),
-        Section("last_month", "Last month", _DAYS, _running(_cut(daily, last_month))),
+        Section("total", "Month to date", TOTAL_COLUMNS, total, measure=measure),
+        Section("vendors", "By vendor", VENDOR_COLUMNS, vendors, measure=measure),
+        targets.section("apps", "By app", Column("app", "App")),
+        targets.section("envs", "By environment", Column("env", "Env")),
+        Section("days", "This month", _DAYS, _running(month), measure=measure),
+        Section("last_month", "Last month", _DAYS, _running(_cut(daily, last_month)), measure=measure),
     ]
-    notes = describe_gaps(month.days)
+    notes = month.notes
     if so_far.start < project.history.start:
         notes.append(f"Incomplete: this month counts only from start_date, {project.history.start}.")
         sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
     if gaps := [each.name for each in excluded if "missing" in each.reasons]:
         notes.append(f"The change leaves out, from both months, the days that are missing for {', '.join(gaps)}.")
-    if awaited := sorted({item["vendor"] for item in sums if is_awaited(item) and item["before_usd"]}):
+    if awaited := sorted(
+        {item["vendor"] for item in sums if is_awaited(item) and item[key_in(leading(measure), "before_usd")]}
+    ):
         notes.append(f"The change leaves out tax from {', '.join(awaited)}, since this month's is yet to come.")
     notes += [each.note for each in excluded if each.note]
     if len(so_far) > len(baseline) and not lost:
@@ -104,50 +111,54 @@ def _paired_sums(rows: Sequence[Row], excluded: Sequence[Exclusion], baseline: W
         for day in (*each.before, *each.after):
             dropped[day].append(each)
     items: dict[tuple[str, ...], Row] = {}
+    nothing = {key_in(measure, side): ZERO for measure in Counting for side in _SIDES} | {"after_seen": False}
     for row in rows:
         day = row["usage_date"]
-        item = items.setdefault(
-            tuple(row[key] for key in _ITEM), row | {"before_usd": ZERO, "after_usd": ZERO, "after_seen": False}
-        )
-        item["after_seen"] |= day in window and bool(row["cost_usd"] or row["gross_cost_usd"])
+        item = items.setdefault(tuple(row[key] for key in _ITEM), row | nothing)
+        item["after_seen"] |= day in window and any(row[measure.column] for measure in Counting)
         if (day in window or day in baseline) and not any(each.covers(row) for each in dropped[day]):
-            item["after_usd" if day in window else "before_usd"] += row["cost_usd"]
+            for measure in Counting:
+                item[key_in(measure, "after_usd" if day in window else "before_usd")] += row[measure.column]
     return list(items.values())
 
 
 def _change(items: Sequence[Row], days_compared: Sequence[int]) -> Row:
-    if not any(days_compared):
-        return dict.fromkeys(column.key for column in _CHANGE) | {"days_compared": 0}
-    before, after = (sum((item[key] for item in items), ZERO) for key in ("before_usd", "after_usd"))
-    return {
-        "before_usd": before,
-        "after_usd": after,
-        "change_usd": after - before,
-        "change_share": (after - before) / before if before > 0 else None,
-        "days_compared": min(days_compared),
-    }
+    change: Row = {}
+    for measure in Counting:
+        before, after = (sum((item[key_in(measure, side)] for item in items), ZERO) for side in _SIDES)
+        amounts = {
+            "before_usd": before,
+            "after_usd": after,
+            "change_usd": after - before,
+            "change_share": (after - before) / before if before > 0 else None,
+        }
+        change |= {key_in(measure, key): amount if any(days_compared) else None for key, amount in amounts.items()}
+    return change | {"days_compared": min(days_compared, default=0)}
 
 
 def _cut(costs: Costs, window: Window) -> Costs:
     rows = [row for row in costs.rows if row["usage_date"] in window]
-    return Costs(rows, [day for day in costs.days if day.usage_date in window])
+    return replace(costs, rows=rows, days=[day for day in costs.days if day.usage_date in window])
 
 
 def _running(costs: Costs) -> list[Row]:
-    total: Decimal | None = None
     rows = costs.regrouped(["usage_date"]).rows
-    for row in rows:
-        if row["cost_usd"] is not None:
-            total = (total or ZERO) + row["cost_usd"]
-        row["mtd_cost_usd"] = None if row["cost_usd"] is None else total
+    for measure in Counting:
+        total = ZERO
+        for row in rows:
+            total += row[measure.column] or ZERO
+            row[key_in(measure, _RUNNING.key)] = None if row[measure.column] is None else total
     return rows
 
 
-def _unattributed(reader: Reader, window: Window) -> Row:
-    [row] = reader.query(
-        "select sum(unattributed_cost_usd) as net, sum(unattributed_gross_usd) as part, "
-        "sum(absolute_gross_usd) as whole "
+def _unattributed(reader: Reader, window: Window, targets: Sequence[Row]) -> Row:
+    [gross] = reader.query(
+        "select sum(unattributed_gross_usd) as part, sum(absolute_gross_usd) as whole "
         f"from {reader.table('billing_marts.unattributed_cost_daily', window)} where {within('usage_date', window)}"
     )
-    share = row["part"] / row["whole"] if row["whole"] else None
-    return {"unattributed_cost_usd": row["net"], "unattributed_share": share}
+    rows = [row for row in targets if UNATTRIBUTED in (row["app"], row["env"])]
+    amounts = {
+        key_in(measure, "unattributed_cost_usd"): sum((row[measure.column] for row in rows), ZERO) if targets else None
+        for measure in Counting
+    }
+    return amounts | {"unattributed_share": gross["part"] / gross["whole"] if gross["whole"] else None}

@@ -1,49 +1,59 @@
 """`billing report top-drivers`."""
 
 from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
+from billing_assets.reports.costs import measure_column
+from billing_assets.reports.measures import difference_notes, in_every_measure, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
-COLUMNS = (
-    Column("cost_rank", "#", "number"),
+COLUMNS = in_every_measure(
+    Column("cost_rank", "#", "number", description="By underlying cost, unless `measure` chooses another."),
     Column("vendor", "Vendor"),
     Column("service", "Service", nullable=True),
     Column("env", "Env"),
     Column("app", "App"),
-    Column("cost_usd", "Cost", "money"),
-    Column("estimated_cost_usd", "Estimated", "money"),
-    Column("share", "Share", "share", nullable=True),
-    Column("previous_cost_usd", "30 days before", "money", blank="unknown", in_table=False),
+    Column("cost_usd", "Cost", "money", measure=Counting.BILLED),
+    Column("estimated_cost_usd", "Estimated", "money", measure=Counting.BILLED),
+    Column("share", "Share", "share", nullable=True, measure=Counting.BILLED),
+    Column("previous_cost_usd", "30 days before", "money", blank="unknown", in_table=False, measure=Counting.BILLED),
     Column(
         "change_usd",
         "Change",
         "change",
         blank="unknown",
         description="Against the 30 days before. Null when either period lacks days.",
+        measure=Counting.BILLED,
     ),
     Column("status", "Status", type=TotalStatus),
+    *map(measure_column, ("promotional_credit_usd", "unexplained_usd")),
 )
-_CHANGE_NOTE = "Change is against the 30 days before, over the days that are finished in both."
+_CHANGE_NOTE = (
+    "Rank, share and change go by {measure} cost. "
+    "Change is against the 30 days before, over the days that are finished in both."
+)
 
 
-def build(reader: Reader, project: Project, window: Window, limit: int = 20) -> Report:
+def build(reader: Reader, project: Project, window: Window, limit: int = 20, measure: Counting | None = None) -> Report:
     """The 30 days that end on the window's last."""
     period = Window.ending(window.last, 30) & project.history
-    rows = reader.query(
-        f"select {', '.join(column.key for column in COLUMNS[:-1])} "
-        f"from {reader.table('billing_marts.top_cost_drivers_30d', Window.ending(window.last, 1))} "
-        "where as_of_date = @day and cost_rank <= @most order by cost_rank",
+    table = reader.table("billing_marts.top_cost_drivers_30d", Window.ending(window.last, 1))
+    stored = ", ".join(column.key for column in COLUMNS if column.key not in ("cost_rank", "status"))
+    # All of them, since the notes tell each vendor's whole difference.
+    drivers = reader.query(
+        f"select {stored} from {table} where as_of_date = @day order by {leading(measure).column} desc, cost_rank",
         day=window.last,
-        most=limit,
     )
+    rows = [row | {"cost_rank": rank} for rank, row in enumerate(drivers[:limit], 1)]
     days = cost_days(reader, project, period)
     statuses = {name: total_status(day for day in days if day.vendor == name) for name in {r["vendor"] for r in rows}}
     for row in rows:
         row["status"] = statuses[row["vendor"]]
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
-    section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty)
-    notes = [_CHANGE_NOTE, *describe_gaps(days), *not_included(reader, project, period, days)]
+    section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty, measure=measure)
+    notes = [_CHANGE_NOTE.format(measure=leading(measure)), *describe_gaps(days), *difference_notes(drivers)]
+    notes += not_included(reader, project, period, days)
     return Report(period, [section], notes)

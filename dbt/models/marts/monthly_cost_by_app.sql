@@ -21,7 +21,7 @@ gaps as (
 select
     costs.as_of_date,
     {{ month_text('costs.as_of_date') }} as month,
-    costs.app, costs.gross_cost_usd, costs.cost_usd, costs.estimated_cost_usd,
+    costs.app, {{ measures('daily_cost_by_app_env_vendor') | join(', ') }},
     gaps.as_of_date is null as is_complete
 from costs
 left join gaps on costs.as_of_date = gaps.as_of_date

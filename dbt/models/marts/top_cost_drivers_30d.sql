@@ -1,4 +1,10 @@
 -- One row per day, service and target: the last 30 days against the 30 before.
+{% set counted = [
+    {'cost': 'cost_usd', 'estimate': 'estimated_cost_usd', 'prefix': ''},
+    {'cost': 'amortized_cost_usd', 'estimate': 'estimated_amortized_usd', 'prefix': 'amortized_'},
+    {'cost': 'underlying_cost_usd', 'estimate': 'estimated_underlying_usd', 'prefix': 'underlying_'},
+    {'cost': 'gross_cost_usd', 'estimate': 'estimated_gross_usd', 'prefix': 'gross_'},
+] %}
 with pairs as (
     -- The change counts a day only if it and the day 30 before are both whole, or a late vendor would be a saving.
     select later.vendor, later.usage_date as later_date, earlier.usage_date as earlier_date
@@ -11,10 +17,11 @@ with pairs as (
 aged as (
     select
         days.day as as_of_date, daily.vendor, daily.service, daily.env, daily.app, daily.charge_category,
-        daily.gross_cost_usd, daily.cost_usd, daily.estimated_cost_usd,
+        daily.cost_basis, daily.cost_usd, daily.amortized_cost_usd, daily.underlying_cost_usd, daily.gross_cost_usd,
+        daily.promotional_credit_usd, daily.unexplained_usd,
         {{ days_from('daily.usage_date', 'days.day') }} as age,
-        case when as_later.vendor is null then 0 else daily.cost_usd end as later_usd,
-        case when as_earlier.vendor is null then 0 else daily.cost_usd end as earlier_usd
+        as_later.vendor is not null as is_later,
+        as_earlier.vendor is not null as is_earlier
     from {{ ref('daily_cost_by_app_service') }} as daily
     left join pairs as as_later on daily.vendor = as_later.vendor and daily.usage_date = as_later.later_date
     left join pairs as as_earlier on daily.vendor = as_earlier.vendor and daily.usage_date = as_earlier.earlier_date
@@ -25,11 +32,18 @@ aged as (
 costs as (
     select
         as_of_date, vendor, service, env, app,
-        sum(case when age < 30 then gross_cost_usd else 0 end) as gross_cost_usd,
-        sum(case when age < 30 then cost_usd else 0 end) as cost_usd,
-        sum(case when age < 30 then estimated_cost_usd else 0 end) as estimated_cost_usd,
-        sum(case when age >= 30 then cost_usd else 0 end) as previous_cost_usd,
-        sum(case when age < 30 then later_usd else -earlier_usd end) as change_usd,
+        {% for each in counted %}
+            sum(case when age < 30 then {{ each.cost }} else 0 end) as {{ each.cost }},
+            sum(case when age < 30 and cost_basis = 'estimated' then {{ each.cost }} else 0 end) as {{ each.estimate }},
+            sum(case when age >= 30 then {{ each.cost }} else 0 end) as previous_{{ each.cost }},
+            sum(case
+                when age < 30 and is_later then {{ each.cost }}
+                when age >= 30 and is_earlier then -{{ each.cost }}
+                else 0
+            end) as {{ each.prefix }}change_usd,
+        {% endfor %}
+        sum(case when age < 30 then promotional_credit_usd else 0 end) as promotional_credit_usd,
+        sum(case when age < 30 then unexplained_usd else 0 end) as unexplained_usd,
         count(case when charge_category = 'fee' then 1 end) > 0 as is_fee
     from aged
     where age between 0 and 59
@@ -58,21 +72,30 @@ known as (
 
 ranked as (
     select
-        as_of_date, vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
-        previous_cost_usd, change_usd, is_fee,
+        costs.*,
+        {% for each in counted %}
+            greatest(sum({{ each.cost }}) over (partition by costs.as_of_date), 0) as total_{{ each.cost }},
+        {% endfor %}
         row_number() over (
-            partition by as_of_date order by cost_usd desc, vendor asc, service asc, env asc, app asc
+            partition by costs.as_of_date
+            order by underlying_cost_usd desc, costs.vendor asc, service asc, env asc, app asc
         ) as cost_rank,
-        greatest(sum(cost_usd) over (partition by as_of_date), 0) as total_usd
+        -- A fee that the vendor did not report in the days before would read as a rise.
+        has_previous and (has_fees or not is_fee) as is_comparable,
+        has_recent,
+        coalesce(is_complete, false) as is_complete
     from costs
+    left join known on costs.as_of_date = known.as_of_date and costs.vendor = known.vendor
 )
 
 select
-    ranked.as_of_date, cost_rank, ranked.vendor, service, env, app, gross_cost_usd, cost_usd, estimated_cost_usd,
-    {{ divide('cost_usd', 'total_usd') }} as share,
-    -- A fee that the vendor did not report in the days before would read as a rise.
-    case when has_previous and (has_fees or not is_fee) then previous_cost_usd end as previous_cost_usd,
-    case when has_previous and (has_fees or not is_fee) and has_recent then change_usd end as change_usd,
-    coalesce(is_complete, false) as is_complete
+    as_of_date, cost_rank, vendor, service, env, app,
+    {% for each in counted %}
+        {{ each.cost }},
+        {{ each.estimate }},
+        {{ divide(each.cost, 'total_' ~ each.cost) }} as {{ each.prefix }}share,
+        case when is_comparable then previous_{{ each.cost }} end as previous_{{ each.cost }},
+        case when is_comparable and has_recent then {{ each.prefix }}change_usd end as {{ each.prefix }}change_usd,
+    {% endfor %}
+    promotional_credit_usd, unexplained_usd, is_complete
 from ranked
-left join known on ranked.as_of_date = known.as_of_date and ranked.vendor = known.vendor
