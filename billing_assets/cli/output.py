@@ -72,7 +72,9 @@ def _show_section(section: "Section") -> None:
         console.print(f"{section.empty}\n")
         return
     section = for_people(section)
-    cells = {column: [printable(column.show(row[column.key])) for row in section.rows] for column in section.columns}
+    cells = {
+        column: [printable(column.show(column.value_in(row))) for row in section.rows] for column in section.columns
+    }
     widths = {column: _narrowest(column, texts) for column, texts in cells.items()}
 
     def fits() -> bool:

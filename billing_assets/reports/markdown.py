@@ -20,7 +20,7 @@ def _section(section: Section) -> str:
     lines = [
         _line(column.label for column in columns),
         _line("---" if column.kind == "text" else "---:" for column in columns),
-        *(_line(_cell(column, row[column.key]) for column in columns) for row in section.rows),
+        *(_line(_cell(column, column.value_in(row)) for column in columns) for row in section.rows),
     ]
     return f"### {section.title}\n\n" + "\n".join(lines)
 

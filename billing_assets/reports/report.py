@@ -23,6 +23,7 @@ _USUAL_TYPES: dict[Kind, type] = {
     "bytes": int,
     "time": datetime,
 }
+_CHANGED = ("cost_usd", "underlying_cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ class Column:
     @property
     def value_type(self) -> Any:
         return self.type or _USUAL_TYPES[self.kind]
+
+    def value_in(self, row: Mapping[str, Any]) -> Any:
+        """The value to show people. Beside dollars, a change of a fraction of a cent is noise."""
+        value = row[self.key]
+        is_noisy = self.kind == "change" and value and any(abs(row.get(key) or 0) >= 1 for key in _CHANGED)
+        return round(value, 2) if is_noisy else value
 
     def show(self, value: Any) -> str:
         if value is None:

@@ -30,15 +30,14 @@ def tone(status: str) -> str:
     return next((name for name in reversed(_TONES) if words.intersection(_TONES[name])), "plain")
 
 
-def cell(column: Column, row: Mapping[str, Any], is_estimate: bool = False) -> Cell:
-    value, key = row[column.key], column.billed_key or column.key
+def is_estimate(column: Column) -> bool:
+    """Whether the column holds the estimated part of another."""
+    return (column.billed_key or column.key) == "estimated_cost_usd"
+
+
+def cell(column: Column, row: Mapping[str, Any], is_estimated: bool = False) -> Cell:
+    value, key = column.value_in(row), column.billed_key or column.key
     estimates = [key_in(column.measure, "estimated_cost_usd")] if column.measure else _ESTIMATES
-    if (
-        column.kind == "change"
-        and value
-        and any(abs(row.get(each) or 0) >= 1 for each in (*_TOTALS, "underlying_cost_usd"))
-    ):
-        value = round(value, 2)  # Beside dollars, a fraction of a cent is noise.
     text = column.show(value)
     classes: list[str] = [column.kind if column.kind in ("text", "time") else "figure"]
     if len(text) > _FITS_A_LINE:
@@ -49,6 +48,6 @@ def cell(column: Column, row: Mapping[str, Any], is_estimate: bool = False) -> C
         classes.append("up" if value > 0 else "down")
     elif key in _TOTALS:
         classes.append(f"total {tone(row.get('status') or '')}")
-        if is_estimate or any(map(row.get, estimates)):
+        if is_estimated or any(map(row.get, estimates)):
             text = f"≈ {text}"
     return Cell(text, " ".join(classes))

@@ -8,9 +8,11 @@ from html import escape
 from itertools import takewhile
 from typing import Any
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO, dollars, plain
 from billing_assets.reports.report import json_value
+from billing_assets.web.view import View
 
 Row = Mapping[str, Any]
 Trace = dict[str, Any]
@@ -61,15 +63,20 @@ def as_text(name: str) -> str:
 
 
 def stacked(
-    rows: Sequence[Row], periods: Sequence[Row], when: str, series_of: Callable[[Row], Series], order: Sequence[Series]
+    rows: Sequence[Row],
+    periods: Sequence[Row],
+    when: str,
+    series_of: Callable[[Row], Series],
+    order: Sequence[Series],
+    view: View,
 ) -> Chart:
     """Estimates are hatched, periods that are not complete are faded, and one that lacks a source is flagged."""
     statuses = {row[when]: row["status"] for row in periods}
     parts: dict[tuple[Series, bool], list[tuple[Any, Decimal]]] = {}
     for row in rows:
         if row["cost_usd"] is not None:
-            estimated = row["estimated_cost_usd"]
-            for is_estimate, amount in ((False, row["cost_usd"] - estimated), (True, estimated)):
+            estimated = view.estimate(row)
+            for is_estimate, amount in ((False, view.amount(row) - estimated), (True, estimated)):
                 if amount:
                     parts.setdefault((series_of(row), is_estimate), []).append((row[when], amount))
     bars = [
@@ -87,7 +94,9 @@ def stacked(
         "marker": {"opacity": 0},
         "x": [json_value(row[when]) for row in periods],
         "y": [0] * len(periods),
-        **_hover([f"<b>Total {dollars(row['cost_usd'])}</b>{_caveat(row['status'])}" for row in periods]),
+        **_hover(
+            [f"<b>Total {dollars(view.amount(row))}</b>{_beside(row, view)}{_caveat(row['status'])}" for row in periods]
+        ),
     }
     axis = {"dtick": "M1" if len(periods) <= 12 else "M3", "tickformat": "%b %Y", "hoverformat": "%B %Y"}
     layout = {"barmode": "relative", "xaxis": axis if when == "month" else _day_axis(periods)}
@@ -110,36 +119,43 @@ def _bars(series: Series, is_estimate: bool, points: list[tuple[Any, Decimal]], 
     }
 
 
-def month_so_far(month: Window, days: Sequence[Row], last_month: Sequence[Row], forecast: Row | None) -> Chart:
+def month_so_far(
+    month: Window, days: Sequence[Row], last_month: Sequence[Row], forecast: Row | None, view: View
+) -> Chart:
     """Running totals. From the first day that is not complete, a line is dotted."""
     earlier = [
         {**row, "usage_date": month.start.replace(day=row["usage_date"].day)}
         for row in last_month
         if row["usage_date"].day <= len(month)
     ]
-    data = [*_running(earlier, "Last month", GREY), *_running(days, "This month", PALETTE[0])]
+    data = [*_running(earlier, "Last month", GREY, view), *_running(days, "This month", PALETTE[0], view)]
+    legend = [Series("This month", PALETTE[0]), Series("Last month", GREY)]
+    if any(view.adds_billed(row, "mtd_cost_usd") for row in days):
+        legend.append(Series("Billed this month", PALETTE[1]))
+        data += _running(days, legend[-1].name, legend[-1].color, View(Counting.BILLED))
     gaps = runs_of(row["usage_date"] for row in days if row["status"] == "incomplete")
     last_whole = max((row["usage_date"] for row in days if row["status"] == "complete"), default=date.min)
     lasting_gap = next((gap.start for gap in gaps if gap.start > last_whole), month.end)
     known = [row for row in days if row["mtd_cost_usd"] is not None and row["usage_date"] < lasting_gap]
     if forecast and forecast["forecast_usd"] is not None:
         # The forecast fills a gap with its expected cost, so it sets out from before one that still lasts.
-        origin = known[-1] if known else {"usage_date": month.start - DAY, "mtd_cost_usd": ZERO}
-        data += _cone(origin, month.last, forecast)
-    chart = Chart(data, [Series("This month", PALETTE[0]), Series("Last month", GREY)], {"xaxis": _span(month)})
+        start = known[-1]["usage_date"] if known else month.start - DAY
+        data += _cone(start, view.amount(known[-1], "mtd_cost_usd") if known else ZERO, month.last, forecast)
+    chart = Chart(data, legend, {"xaxis": _span(month)})
     for gap in gaps:
         chart.shade(gap, "incomplete")
     return chart
 
 
-def _running(days: Sequence[Row], name: str, color: str) -> list[Trace]:
+def _running(days: Sequence[Row], name: str, color: str, view: View) -> list[Trace]:
     settled = len(list(takewhile(lambda row: row["status"] == "complete", days)))
     worst, labels = "complete", []
     for row in days:
         # A running total carries every earlier day's gap.
         worst = worst if worst == "incomplete" or row["status"] == "complete" else row["status"]
-        labels.append(f"{name}  <b>{dollars(row['mtd_cost_usd'])}</b>{_caveat(worst)}")
-    x, y = ([json_value(row[key]) for row in days] for key in ("usage_date", "mtd_cost_usd"))
+        labels.append(f"{name}  <b>{dollars(view.amount(row, 'mtd_cost_usd'))}</b>{_caveat(worst)}")
+    x = [json_value(row["usage_date"]) for row in days]
+    y = [json_value(view.amount(row, "mtd_cost_usd")) for row in days]
     line = {"type": "scatter", "mode": "lines" if len(days) > 1 else "markers", "marker": {"color": color}}
     return [
         line | {"x": x, "y": y, "line": {"color": color, "width": 2, "dash": "dot"}, **_hover(labels)},
@@ -147,8 +163,8 @@ def _running(days: Sequence[Row], name: str, color: str) -> list[Trace]:
     ]
 
 
-def _cone(latest: Row, month_end: date, forecast: Row) -> list[Trace]:
-    start, end, so_far = str(latest["usage_date"]), str(month_end), plain(latest["mtd_cost_usd"])
+def _cone(day: date, spent: Decimal, month_end: date, forecast: Row) -> list[Trace]:
+    start, end, so_far = str(day), str(month_end), plain(spent)
     low, middle, high = (forecast[f"forecast{part}_usd"] for part in ("_low", "", "_high"))
     shape = {"type": "scatter", "mode": "lines", "hoverinfo": "skip"}
     band = {"fill": "toself", "fillcolor": "rgba(59, 91, 219, 0.12)", "line": {"width": 0}}
@@ -197,6 +213,10 @@ def _span(days: Window) -> dict[str, Any]:
 def _dawn(day: date) -> str:
     """Where a day's bar begins: Plotly centres it on midnight."""
     return f"{day - DAY} 12:00"
+
+
+def _beside(row: Row, view: View) -> str:
+    return f" underlying, {dollars(row['cost_usd'])} billed" if view.adds_billed(row) else ""
 
 
 def _caveat(status: str) -> str:

@@ -5,9 +5,9 @@ from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from urllib.parse import urlencode
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model, model_validator
 
-from billing_assets.core.cost_model import GROUPABLE, dimension
+from billing_assets.core.cost_model import GROUPABLE, Counting, dimension
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import explain
@@ -36,6 +36,7 @@ else:
     GroupedDimension = _one_of(GROUPABLE)
     ChartedDimension = _one_of((*explain.FILTERS, "sku"))
 Day = Annotated[date, BeforeValidator(_day)]
+Measure = Annotated[Counting, WithJsonSchema({"type": "string", "enum": [each.value for each in Counting]})]
 Exact = Annotated[str | None, Field(max_length=2000, description="Only rows with exactly this value.")]
 
 
@@ -68,6 +69,12 @@ class Question(BaseModel):
         return self.model_dump(by_alias=True, exclude_defaults=True)
 
 
+class MeasuredQuestion(Question):
+    measure: Measure | None = Field(
+        None, description="Which cost ranks the rows. Default: underlying. Replies carry every measure."
+    )
+
+
 def _with_filters(base: type[Question], names: Iterable[str]) -> Any:
     """The question with a parameter for each of these dimensions."""
     fields: dict[str, Any] = {
@@ -76,7 +83,7 @@ def _with_filters(base: type[Question], names: Iterable[str]) -> Any:
     return create_model(base.__name__, __base__=base, **fields)
 
 
-class TargetQuestion(_with_filters(Question, explain.FILTERS)):  # type: ignore[misc]
+class TargetQuestion(_with_filters(MeasuredQuestion, explain.FILTERS)):  # type: ignore[misc]
     @property
     def filters(self) -> dict[str, str]:
         return {name: value for name, value in self if name in GROUPABLE and value}
@@ -94,7 +101,7 @@ class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[m
     period: Literal["day", "month", "all"] = "day"
 
 
-class DriversQuestion(Question):
+class DriversQuestion(MeasuredQuestion):
     limit: int = Field(20, ge=1, le=1000)
 
 

@@ -13,9 +13,9 @@ from markupsafe import Markup
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
-from billing_assets.reports.measures import for_people, leading
+from billing_assets.reports.measures import NOTE_PREFIX, explained, for_people
 from billing_assets.reports.not_included import PREFIX
-from billing_assets.web.cells import cell, tone
+from billing_assets.web.cells import cell, is_estimate, tone
 from billing_assets.web.questions import link
 
 NAVIGATION = {
@@ -26,6 +26,7 @@ NAVIGATION = {
     "/health": "Health",
     "/docs": "API",
 }
+_MEASURED_PAGES = ("/", "/history", "/unit-economics")
 STATIC = Path(__file__).with_name("static")
 PLOTLY_PATH = f"/plotly-{version('plotly')}.js"
 
@@ -64,7 +65,14 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(navigation=NAVIGATION, plotly_path=PLOTLY_PATH, link=link, cell=cell, leading=leading)
+_templates.globals.update(
+    navigation=NAVIGATION,
+    measured_pages=_MEASURED_PAGES,
+    plotly_path=PLOTLY_PATH,
+    link=link,
+    cell=cell,
+    is_estimate=is_estimate,
+)
 _templates.filters.update(
     dollars=dollars,
     change=partial(dollars, signed=True),
@@ -76,10 +84,13 @@ _templates.filters.update(
     width=_width,
     tone=tone,
     for_people=for_people,
+    explained=explained,
     with_code=_with_code,
 )
 _templates.tests.update(
-    gap=lambda note: note.startswith("Incomplete"), not_included=lambda note: note.startswith(PREFIX)
+    gap=lambda note: note.startswith("Incomplete"),
+    not_included=lambda note: note.startswith(PREFIX),
+    difference=lambda note: note.startswith(NOTE_PREFIX),
 )
 
 

@@ -30,7 +30,7 @@ from billing_assets.warehouse.interface import Reader
 from billing_assets.web.api import replies
 from billing_assets.web.api.schema import Envelope
 from billing_assets.web.problems import API_PREFIX
-from billing_assets.web.questions import DailyQuestion, DriversQuestion, Question, TargetQuestion
+from billing_assets.web.questions import DailyQuestion, DriversQuestion, MeasuredQuestion, Question, TargetQuestion
 from billing_assets.web.reading import Reading, Reply
 from billing_assets.web.replies import Replies
 
@@ -54,25 +54,32 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
 router = APIRouter(prefix=API_PREFIX, responses=_RESPONSES, dependencies=[Depends(HTTPBearer(auto_error=False))])
 
 Days = Annotated[Question, Query()]
+Measured = Annotated[MeasuredQuestion, Query()]
 
 
 @router.get("/daily", response_model=replies.Daily)
 def daily(request: Request, question: Annotated[DailyQuestion, Query()]) -> Response:
     """Cost by day or month, with any grouping and filters."""
-    build = partial(history.series, period=question.period, group_by=question.group_by, filters=question.filters)
+    build = partial(
+        history.series,
+        period=question.period,
+        group_by=question.group_by,
+        filters=question.filters,
+        measure=question.measure,
+    )
     return _send(request, question, build)
 
 
 @router.get("/overview", response_model=replies.Overview)
-def month_to_date(request: Request, question: Days) -> Response:
+def month_to_date(request: Request, question: Measured) -> Response:
     """The month of `to` so far, against the same days of the month before."""
-    return _send(request, question, overview.build)
+    return _send(request, question, partial(overview.build, measure=question.measure))
 
 
 @router.get("/top-drivers", response_model=replies.TopDrivers)
 def drivers(request: Request, question: Annotated[DriversQuestion, Query()]) -> Response:
     """The costliest services in the 30 days that end on `to`."""
-    return _send(request, question, partial(top_drivers.build, limit=question.limit))
+    return _send(request, question, partial(top_drivers.build, limit=question.limit, measure=question.measure))
 
 
 @router.get("/explain", response_model=replies.Explanation)

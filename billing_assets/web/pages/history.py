@@ -14,6 +14,7 @@ from billing_assets.web import charts
 from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
 from billing_assets.web.reading import Reading
+from billing_assets.web.view import View
 
 _WAY_DOWN = ("vendor", "service", "resource_id", "sku")
 _DRIVER = ("vendor", "service", "env", "app")
@@ -23,7 +24,9 @@ _REST = Series("Everything else", charts.GREY)
 def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     window, filters = reading.window, question.filters
     dimension = question.group_by or next_level(filters)
-    trend = history.trend(*reading.basis, question.period, dimension, filters)
+    trend = history.trend(*reading.basis, question.period, dimension, filters, question.measure)
+    top = None if filters else top_drivers.build(*reading.basis, limit=10, measure=question.measure)
+    view = View.of(question.measure, *(section.rows for section in trend.sections))
 
     def drill(row: Row) -> str | None:
         if row[dimension] is None or dimension == "sku":
@@ -31,7 +34,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
         return link("/history", question.parameters, {dimension: row[dimension], "group_by": None})
 
     incidents = [each for each in read_incidents(reading.reader) if _concerns(each, window, filters)]
-    chart = _chart(trend, question, dimension, drill)
+    chart = _chart(trend, question, dimension, drill, view)
     if question.period == "day":
         for day in sorted({each.first_day for each in incidents if each.first_day in window}):
             chart.mark(day, "incident ")
@@ -40,12 +43,15 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
         "trend": trend,
         "why": explain.build(reading.reader, reading.project, window, baseline, most=10, **filters),
         "baseline": baseline,
-        "top": None if filters else top_drivers.build(*reading.basis, limit=10),
+        "top": top,
+        "view": view,
         "chart": chart,
         "incidents": sorted(incidents, key=most_pressing),
         "dimension": dimension,
         "drill": drill,
-        "driver_link": lambda row: link("/history", {"to": window.last}, {name: row[name] for name in _DRIVER}),
+        "driver_link": lambda row: link(
+            "/history", {"to": window.last, "measure": question.measure}, {name: row[name] for name in _DRIVER}
+        ),
         "filters": filters,
         "groupings": explain.FILTERS,
         "label": history.label,
@@ -69,7 +75,9 @@ def _concerns(incident: Incident, window: Window, filters: Mapping[str, str]) ->
     return is_chosen and bool(incident.days & window)
 
 
-def _chart(trend: Report, question: HistoryQuestion, dimension: str, drill: Callable[[Row], str | None]) -> Chart:
+def _chart(
+    trend: Report, question: HistoryQuestion, dimension: str, drill: Callable[[Row], str | None], view: View
+) -> Chart:
     rows = {section.key: section.rows for section in trend.sections}
     drawn = {row[dimension] for row in rows["series"]}
     colors = iter(charts.PALETTE * len(drawn))
@@ -82,7 +90,7 @@ def _chart(trend: Report, question: HistoryQuestion, dimension: str, drill: Call
     periods, when = rows["periods"], "usage_date"
     if question.period == "month":
         periods, when = [_flag_part_month(row, trend.window) for row in periods], "month"
-    return charts.stacked(rows["series"], periods, when, lambda row: series.get(row[dimension], _REST), order)
+    return charts.stacked(rows["series"], periods, when, lambda row: series.get(row[dimension], _REST), order, view)
 
 
 def _flag_part_month(row: Row, window: Window) -> Row:

@@ -8,12 +8,13 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.reports import forecast, overview
 from billing_assets.web import charts
 from billing_assets.web.pages.history import most_pressing
-from billing_assets.web.questions import Question, link
+from billing_assets.web.questions import MeasuredQuestion, link
 from billing_assets.web.reading import Reading
+from billing_assets.web.view import View
 
 
-def gather(reading: Reading, question: Question) -> dict[str, Any]:
-    so_far = overview.build(*reading.basis)
+def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
+    so_far = overview.build(*reading.basis, question.measure)
     expected = forecast.build(*reading.basis)
     rows = {section.key: section.rows for section in so_far.sections}
     outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
@@ -21,17 +22,20 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
     incidents = [
         each for each in read_incidents(reading.reader) if each.status == "open" and each.first_day < so_far.window.end
     ]
-    month_days = {"from": so_far.window.start, "to": so_far.window.last}
+    view = View.of(question.measure, *rows.values())
+    chosen = {"measure": question.measure}
+    month_days = {"from": so_far.window.start, "to": so_far.window.last, **chosen}
     return {
+        "view": view,
         "so_far": so_far,
         "forecast": expected,
         "total": next(iter(rows["total"]), None),
         "outlook": outlook,
         "target_share": coverage.LIMIT,
-        "chart": charts.month_so_far(month, rows["days"], rows["last_month"], outlook),
+        "chart": charts.month_so_far(month, rows["days"], rows["last_month"], outlook, view),
         "incidents": sorted(incidents, key=most_pressing),
         "month_days": month_days,
         "vendor_link": lambda row: link("/history", month_days, {"vendor": row["vendor"]}),
-        "earlier": link("/", {"to": month.start - DAY}) if month.start > history.start else None,
-        "later": link("/", {"to": Window.month_of(month.end).last}) if month.end in history else None,
+        "earlier": link("/", {"to": month.start - DAY}, chosen) if month.start > history.start else None,
+        "later": link("/", {"to": Window.month_of(month.end).last}, chosen) if month.end in history else None,
     }

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from billing_assets.reports.report import Report
 from billing_assets.web.pages import health, history, overview, queries, unit_economics
 from billing_assets.web.pages.ranges import ready_ranges
-from billing_assets.web.questions import HistoryQuestion, Question
+from billing_assets.web.questions import HistoryQuestion, MeasuredQuestion, Question
 from billing_assets.web.reading import Reading, Reply
 from billing_assets.web.rendering import render
 from billing_assets.web.replies import Replies
@@ -20,7 +20,7 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-def overview_page(request: Request, question: Annotated[Question, Query()]) -> Response:
+def overview_page(request: Request, question: Annotated[MeasuredQuestion, Query()]) -> Response:
     return _show(request, question, "overview.html", overview.gather)
 
 
@@ -30,7 +30,7 @@ def history_page(request: Request, question: Annotated[HistoryQuestion, Query()]
 
 
 @router.get("/unit-economics")
-def unit_economics_page(request: Request, question: Annotated[Question, Query()]) -> Response:
+def unit_economics_page(request: Request, question: Annotated[MeasuredQuestion, Query()]) -> Response:
     return _show(request, question, "unit_economics.html", unit_economics.gather)
 
 
