@@ -15,7 +15,14 @@ _VENDOR = Column("vendor", "Vendor")
 def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
     costs = cost_by(reader, project, window, ["usage_date", "vendor"], measure=measure)
     sections = [
-        Section("daily", "Cost by day and vendor", (_DAY, _VENDOR, *COST_COLUMNS), costs.rows, in_table=False),
+        Section(
+            "daily",
+            "Cost by day and vendor",
+            (_DAY, _VENDOR, *COST_COLUMNS),
+            costs.rows,
+            in_table=False,
+            measure=measure,
+        ),
         costs.section("by_day", "Cost by day", _DAY),
         costs.section("by_vendor", f"By vendor, {window}", _VENDOR),
         costs.section("total", f"In all, {window}"),

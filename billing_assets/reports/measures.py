@@ -24,7 +24,7 @@ _COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
 _PARTS = (_COST, "amortized_cost_usd", "underlying_cost_usd", "unexplained_usd")
 _MOST_VENDORS_NAMED = 6
 # Less than this is a provider's rounding.
-_FAR_SHARE, _FAR_USD = Decimal("0.02"), Decimal(1)
+_FAR_SHARE, _FAR_USD = Decimal("0.02"), Decimal("0.10")
 
 
 def leading(chosen: Counting | None) -> Counting:

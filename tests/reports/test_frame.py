@@ -79,6 +79,7 @@ class TestOnABuiltBill:
         ({"where": {"1=1 or app": "x"}}, "where: `1=1 or app` is unknown"),
         ({"where": {"app": ["a", "b"]}}, "give app one value"),
         ({"period": "week"}, "period: `week` is unknown"),
+        ({"measure": "amortised"}, "measure: `amortised` is unknown. Did you mean `amortized`?"),
         ({"first": "July"}, "first: July is not a day"),
         ({"first": "2026-07-09", "last": "2026-07-02"}, "is after `last`"),
         ({"first": "2026-06-30"}, "Choose days from start_date, 2026-07-01"),

@@ -3,8 +3,10 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.web import charts
+from billing_assets.web.view import View
 
 JUNE = Window.month_of(date(2026, 6, 1))
 FORECAST = dict.fromkeys(("forecast_low_usd", "forecast_usd", "forecast_high_usd"), Decimal(30))
@@ -18,7 +20,7 @@ def test_a_gap_is_shaded_and_the_forecast_sets_out_before_it_only_while_it_lasts
         {"usage_date": date(2026, 6, n), "mtd_cost_usd": Decimal(n), "status": "incomplete" if n in gap else "complete"}
         for n in range(1, 11)
     ]
-    chart = charts.month_so_far(JUNE, days, [], FORECAST)
+    chart = charts.month_so_far(JUNE, days, [], FORECAST, View(Counting.BILLED))
     [cone] = [trace for trace in chart.data if trace.get("fill")]
     [shade] = chart.layout["shapes"]
     assert (cone["x"][0], shade["x1"]) == (sets_out, f"2026-06-{gap[-1]:02} 12:00")

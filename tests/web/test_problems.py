@@ -28,6 +28,7 @@ def client(tmp_path_factory):
         (f"vendor={'x' * 2001}", "vendor: String should have at most"),
         ("group_by=vendor;drop", "group_by: Input should be"),
         ("period=week", "period: Input should be"),
+        ("measure=net", "measure: Input should be"),
         ("format=xml", "format: Input should be"),
     ],
     ids=lambda value: value[:30],
