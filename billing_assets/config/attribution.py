@@ -1,25 +1,52 @@
 """Settings that pick out cost rows: rules, the taxonomy, unit metrics and budgets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator, create_model, model_validator
 
-from billing_assets.config.section import Section, Text, suggest
+from billing_assets.config.dimension_names import MAX_OWN_DIMENSIONS, problem_with
+from billing_assets.config.section import Day, Section, Text, suggest
 from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
 
 UNATTRIBUTED = "unattributed"
 _WEIGHT_PLACES = 6
+_LABEL_COLUMNS = ("labels", "project_labels")
+_WITH_OWN_DIMENSIONS = ConfigDict(extra="allow")
 
 
 def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _weights_or(advice: str) -> WrapValidator:
+    def check(value: Any, validate: Any) -> Any:
+        try:
+            if value:
+                return validate(value)
+        except ValueError:
+            pass
+        raise ValueError(advice)
+
+    return WrapValidator(check)
+
+
 Globs = Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)]
 Weight = Annotated[Decimal, Field(gt=0, le=1_000_000, decimal_places=_WEIGHT_PLACES)]
+AppWeights = Annotated[
+    Literal["events"] | dict[Text, Weight],
+    _weights_or('use "events", or weights above zero such as { web = 70, api = 30 }'),
+]
+Weights = Annotated[
+    dict[Text, Weight],
+    _weights_or('use weights above zero, such as { payments = 70, growth = 30 }. Only `app` can be split by "events"'),
+]
+
+
+def own_keys(taxonomy: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(key for key in taxonomy if key not in TAXONOMY)
 
 
 def _with_keys(base: type[Section], dimensions: Iterable[str], annotation: Any, default: Any) -> Any:
@@ -32,18 +59,23 @@ class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
     """Every named column must match one of its globs. With no columns, every row matches."""
 
     labels: dict[Text, Globs] = {}
+    project_labels: dict[Text, Globs] = {}
 
     @model_validator(mode="after")
     def _can_be_compiled(self) -> Self:
-        if any('"' in key or "\\" in key for key in self.labels):
+        if any('"' in key or "\\" in key for _, key in self.label_globs()):
             raise ValueError("a label key cannot hold a double quote or a backslash")
-        given = [getattr(self, name) for name in self.model_fields_set - {"labels"}]
-        if () in [*given, *self.labels.values()]:
+        given = [globs for name, globs in self if name in self.model_fields_set]
+        if () in [*given, *self.label_globs().values()]:
             raise ValueError("an empty list matches nothing; give it a glob or remove the key")
         return self
 
     def columns(self) -> dict[str, tuple[str, ...]]:
-        return {name: globs for name, globs in self if name != "labels" and globs}
+        return {name: globs for name, globs in self if name not in _LABEL_COLUMNS and globs}
+
+    def label_globs(self) -> dict[tuple[str, str], tuple[str, ...]]:
+        """By the column that holds the label, and its key."""
+        return {(column, key): globs for column in _LABEL_COLUMNS for key, globs in getattr(self, column).items()}
 
     def may_match_feed(self, source: str, vendor: str) -> bool:
         """Whether rows from this source and vendor could match. Of rows that never arrived, no more is known."""
@@ -60,62 +92,84 @@ class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
 class AttributedMatch(_with_keys(Match, TAXONOMY, Globs, ())):  # type: ignore[misc]
     """A match on attributed cost, which also has the dimensions that rules add."""
 
+    model_config = _WITH_OWN_DIMENSIONS
+    __pydantic_extra__: dict[str, Globs] = Field(init=False)
+
 
 class Targets(_with_keys(Section, SET_BY_RULES, Text | None, None)):  # type: ignore[misc]
     """What a rule sets."""
 
+    model_config = _WITH_OWN_DIMENSIONS
+    __pydantic_extra__: dict[str, Text] = Field(init=False)
+
 
 class Split(Section):
-    app: Literal["events"] | dict[Text, Weight]
+    app: AppWeights | None = None
 
-    @field_validator("app", mode="wrap")
-    @classmethod
-    def _weights_or_events(cls, value: Any, validate: Any) -> Any:
-        try:
-            if value:
-                return validate(value)
-        except ValueError:
-            pass
-        raise ValueError('use "events", or weights above zero such as { web = 70, api = 30 }')
+    model_config = _WITH_OWN_DIMENSIONS
+    __pydantic_extra__: dict[str, Weights] = Field(init=False)
 
 
 class Rule(Section):
     name: Text
     match: Match = Match()
     set: Targets = Targets()
-    split: Split | None = None
+    split: Split = Split()
+    first_day: Day | None = Field(None, alias="from")
+    last_day: Day | None = Field(None, alias="to")
 
     @model_validator(mode="after")
     def _decides_something(self) -> Self:
-        if self.split and self.set.app:
-            raise ValueError("a rule cannot both set and split `app`; keep one")
-        if not any(self.decides(dimension) for dimension in SET_BY_RULES):
+        if both := sorted(self.sets.keys() & self.splits.keys()):
+            raise ValueError(f"a rule cannot both set and split `{both[0]}`; keep one")
+        if not self.sets and not self.splits:
             raise ValueError('the rule changes nothing; add `set = { env = "prod" }` or a `split`')
+        if self.first_day and self.last_day and self.last_day < self.first_day:
+            raise ValueError(f"`to`, {self.last_day}, is before `from`, {self.first_day}")
         return self
 
     @property
+    def sets(self) -> dict[str, str]:
+        return {dimension: value for dimension, value in self.set if value}
+
+    @property
+    def splits(self) -> dict[str, Literal["events"] | dict[str, Decimal]]:
+        return {dimension: weights for dimension, weights in self.split if weights}
+
+    @property
     def splits_by_events(self) -> bool:
-        return self.split is not None and self.split.app == "events"
+        return self.split.app == "events"
 
     def decides(self, dimension: str) -> bool:
-        return bool(getattr(self.set, dimension) or (dimension == "app" and self.split))
+        return dimension in self.sets or dimension in self.splits
 
     def values(self, dimension: str) -> list[str]:
         """The values that the rule can give a dimension, as far as the settings show them."""
-        if dimension == "app" and self.split:
-            return [] if self.split.app == "events" else list(self.split.app)
-        value = getattr(self.set, dimension)
-        return [value] if value else []
+        return [self.sets[dimension]] if dimension in self.sets else list(self.whole_weights(dimension))
 
-    def whole_weights(self) -> dict[str, int]:
+    def whole_weights(self, dimension: str) -> dict[str, int]:
         """A fixed split's weights as integers in the same ratio, which both engines multiply exactly."""
-        if not self.split or self.split.app == "events":
+        weights = self.splits.get(dimension, {})
+        if weights == "events":
             return {}
-        return {app: int(weight.scaleb(_WEIGHT_PLACES)) for app, weight in self.split.app.items()}
+        return {value: int(weight.scaleb(_WEIGHT_PLACES)) for value, weight in weights.items()}
 
 
 class Taxonomy(_with_keys(Section, TAXONOMY, tuple[Text, ...], ())):  # type: ignore[misc]
-    """The values that rules may give each dimension. An empty list allows any."""
+    """The values that rules may give each dimension. An empty list allows any. A further key adds a dimension."""
+
+    model_config = _WITH_OWN_DIMENSIONS
+    __pydantic_extra__: dict[str, tuple[Text, ...]] = Field(init=False)
+
+    @classmethod
+    def problem_with_key(cls, key: str, further_keys: Sequence[str]) -> str | None:
+        if len(further_keys) > MAX_OWN_DIMENSIONS:
+            return f"it has {len(further_keys)} dimensions besides env and app, and the limit is {MAX_OWN_DIMENSIONS}"
+        return None if key in TAXONOMY else problem_with(key)
+
+    def allowed(self, dimension: str) -> tuple[str, ...]:
+        values: tuple[str, ...] = dict(self)[dimension]
+        return values
 
     def check(self, rule: Rule) -> None:
         for dimension, allowed in self:

@@ -1,12 +1,21 @@
 """What every table of the settings file shares: strict keys, and errors that name the key and the fix."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from billing_assets.core.errors import SettingsError
@@ -33,12 +42,18 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
+    def _name_unknown_keys(cls, given: Any, info: ValidationInfo) -> Any:
         for key in given if isinstance(given, Mapping) else ():
-            if key not in known:
-                raise ValueError(f"unknown key `{key}`. {_advice(key, known)}")
+            if problem := cls.problem_with_key(key, info.context or ()):
+                raise ValueError(problem)
         return given
+
+    @classmethod
+    def problem_with_key(cls, key: str, further_keys: Sequence[str]) -> str | None:
+        """`further_keys` are known only from the file, and only a table that allows extra keys takes them."""
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        known += further_keys if cls.model_config["extra"] == "allow" else ()
+        return None if key in known else f"unknown key `{key}`. {_advice(key, known)}"
 
 
 def _advice(key: str, known: list[str]) -> str:
@@ -55,9 +70,11 @@ def suggest(word: str, choices: list[str]) -> str:
 SectionT = TypeVar("SectionT", bound=Section)
 
 
-def validate(model: type[SectionT], given: Mapping[str, Any], file: Path, at: str = "") -> SectionT:
+def validate(
+    model: type[SectionT], given: Mapping[str, Any], file: Path, at: str = "", further_keys: Sequence[str] = ()
+) -> SectionT:
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context=further_keys)
     except ValidationError as error:
         problems = dict.fromkeys(f"{file}: {_describe(problem, at)}" for problem in error.errors())
         raise SettingsError("\n".join(problems)) from None

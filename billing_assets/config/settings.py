@@ -12,10 +12,11 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, model_validator
 
 from billing_assets.config.alerts import AlertSettings
-from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric
+from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric, own_keys
 from billing_assets.config.credits import Grant
 from billing_assets.config.section import Currency, Day, Section, Text, validate
 from billing_assets.config.warehouse import WarehouseSettings
+from billing_assets.core.cost_model import GROUPABLE
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import stored
 
@@ -113,13 +114,24 @@ class Settings(Section):
 
     @classmethod
     def parse(cls, document: Mapping[str, Any], file: Path) -> "Settings":
-        settings = validate(cls, document, file)
+        taxonomy = document.get("taxonomy")
+        settings = validate(cls, document, file, further_keys=own_keys(taxonomy if isinstance(taxonomy, dict) else {}))
         settings._file = file.absolute()
         return settings
 
     @property
     def file(self) -> Path:
         return self._file
+
+    @property
+    def own_dimensions(self) -> tuple[str, ...]:
+        """The further keys of `[taxonomy]`, in its order. Each is safe as a column's name on both engines."""
+        return own_keys(dict(self.taxonomy))
+
+    @property
+    def groupable(self) -> tuple[str, ...]:
+        """Every dimension that reports group and filter by."""
+        return (*GROUPABLE, *self.own_dimensions)
 
     @property
     def ingest_cron(self) -> str:

@@ -2,6 +2,8 @@
 
 Rules, filters, group-bys, report columns and the API are derived from these declarations. dbt reads them from
 `dbt/macros/cost_model.sql`, which `python -m tools.write_cost_model` writes.
+
+The user's own dimensions come from the settings (`Settings.own_dimensions`). They go wherever `app` does.
 """
 
 from collections.abc import Iterable
@@ -155,10 +157,20 @@ MEASURES = (
 )
 
 GROUPABLE = tuple(each.name for each in DIMENSIONS if each.can_group)
+"""`Settings.groupable` adds the user's own."""
 MATCHABLE = tuple(each.name for each in DIMENSIONS if each.on_line_items)
 SET_BY_RULES = tuple(each.name for each in DIMENSIONS if each.set_by_rules)
 TAXONOMY = tuple(name for name in SET_BY_RULES if name not in MATCHABLE)
 """The dimensions that only rules give a value. Without one they are `unattributed`."""
+FACT_COLUMNS = frozenset(
+    [
+        *(each.name for each in (*DIMENSIONS, *MEASURES)),
+        *(f"{name}_rule" for name in SET_BY_RULES),
+        *("usage_date", "usage_start", "usage_end", "usage_amount", "period_days", "paid_on", "prepaid_until"),
+        *("labels", "project_labels", "attribution_weight"),
+    ]
+)
+"""All that the attributed fact stores or has a formula for, but for the user's own dimensions."""
 REPORTED_MEASURES = tuple(each for each in MEASURES if each.reach >= Reach.ROLLUPS)
 
 
@@ -214,10 +226,13 @@ COST_TABLES = (
 
 
 def dimension(name: str) -> Dimension:
-    return next(each for each in DIMENSIONS if each.name == name)
+    """Any name that is not one of ours is taken for one of the user's own."""
+    label = name.replace("_", " ").capitalize()
+    own = Dimension(name, label, Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True)
+    return next((each for each in DIMENSIONS if each.name == name), own)
 
 
 def smallest_table(columns: Iterable[str]) -> str:
     """The cheapest table to read that has all these columns. The fact has every one, and can hold millions of rows."""
-    needed = set(columns)
+    needed = FACT_COLUMNS.intersection(columns)  # the user's own dimensions are in all three
     return next((each for each in (BY_APP_SERVICE, DETAIL) if needed <= set(each.dimensions)), ATTRIBUTED).name

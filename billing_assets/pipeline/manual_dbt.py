@@ -11,6 +11,8 @@ from billing_assets.core.errors import BillingError, BuildError, SettingsError
 from billing_assets.pipeline.build.dbt_command import Dbt, deadline, input_environment, parse_environment, write_profile
 from billing_assets.pipeline.build.launch import DbtProcess
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
+from billing_assets.pipeline.build.own_columns import add_own_columns
+from billing_assets.pipeline.build.parse_cache import MANIFEST
 from billing_assets.pipeline.build.rebuild import build, step_inputs
 from billing_assets.pipeline.extensions.custom import build_models, has_dropped_table
 from billing_assets.pipeline.extensions.package import custom_package
@@ -112,4 +114,6 @@ def _run(
         environment["BILLING_DBT_PACKAGES"] = str(custom_package(project).installed() / "packages")
     with DbtProcess(first, environment, is_captured=False) as process:
         process.begin(arguments, {}, seconds)
-        return process.wait()
+        status = process.wait()
+    add_own_columns(folder / MANIFEST, project.settings.own_dimensions)  # for `billing dbt docs`
+    return status

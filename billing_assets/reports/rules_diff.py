@@ -40,7 +40,9 @@ def read_proposal(file: Path, current: Settings) -> Settings:
     if not file.exists():
         raise SettingsError(f"{file} does not exist. Name a TOML file that holds the [[rules]] to try.")
     document = read_toml(file)
-    inherited = {} if "start_date" in document else {"start_date": current.start_date, "taxonomy": current.taxonomy}
+    inherited = (
+        {} if "start_date" in document else {"start_date": current.start_date, "taxonomy": dict(current.taxonomy)}
+    )
     proposed = Settings.parse(inherited | document, file)
     if "rules" not in document:
         raise SettingsError(f"{file} has no [[rules]]. To compare with no rules at all, write `rules = []`.")

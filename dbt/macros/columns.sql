@@ -1,7 +1,14 @@
 {# Column lists from the cost model, by the name of a fact or mart. #}
 
+{# The further keys of `[taxonomy]`. #}
+{% macro own_dimensions() %}
+    {{ return(build_input('own_dimensions')) }}
+{% endmacro %}
+
+{# The user's own dimensions go wherever `app` does. #}
 {% macro dimensions(table, besides=[]) %}
-    {{ return(cost_model().dimensions[table] | reject('in', besides) | list) }}
+    {% set ours = cost_model().dimensions[table] %}
+    {{ return((ours + (own_dimensions() if 'app' in ours else [])) | reject('in', besides) | list) }}
 {% endmacro %}
 
 {% macro measures(table) %}
@@ -12,6 +19,12 @@
 {% macro grain(mart) -%}
     {{ (['usage_date'] + dimensions(mart)) | join(', ') }}
 {%- endmacro %}
+
+{# In a generic test: the grain in the model's YAML, and the user's own dimensions if the model has them beside `app`. #}
+{% macro tested_grain(listed) %}
+    {% set tested = graph.nodes.get(model.attached_node) if execute %}
+    {{ return(listed + (own_dimensions() if tested and tested.config.meta.get('own_columns') and 'app' in listed else [])) }}
+{% endmacro %}
 
 {# A mart's measures, summed from a finer mart. #}
 {% macro cost_sums(mart) -%}

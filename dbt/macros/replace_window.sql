@@ -37,12 +37,12 @@
     {% set fresh %}
         select
             {%- for name, type in columns.items() %}
-            cast({{ name }} as {{ sql_type(type) }}) as {{ name }}{{ ',' if not loop.last }}
+            cast(model.{{ name }} as {{ sql_type(type) }}) as {{ name }}{{ ',' if not loop.last }}
             {%- endfor %}
         from (
             {{ sql }}
         ) as model
-        where {{ in_window(layout.day) }}
+        where {{ in_window('model.' ~ layout.day) }}
     {% endset %}
     {% call statement('main') %}
         {{ fresh if is_trial else adapter.dispatch('swap_window')(table, layout.day, columns | list, fresh) }}

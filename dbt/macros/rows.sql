@@ -25,10 +25,16 @@
     {{ literal_rows([], declared_columns()) }}
 {%- endmacro %}
 
+{# Those of the model's YAML, then those that its `meta.own_columns` gives each of the user's own dimensions. #}
 {% macro declared_columns() %}
     {% set columns = {} %}
     {% for column in (model.columns.values() if execute else []) %}
         {% do columns.update({column.name: column.data_type}) %}
+    {% endfor %}
+    {% for dimension in own_dimensions() %}
+        {% for column in model.config.get('meta', {}).get('own_columns', []) %}
+            {% do columns.update({column.name.replace('<name>', dimension): 'string'}) %}
+        {% endfor %}
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from billing_assets.config.attribution import UNATTRIBUTED, Match, Rule
 from billing_assets.config.settings import Settings
-from billing_assets.warehouse.dialect import Dialect
+from billing_assets.warehouse.dialect import Dialect, day_literal
 
 
 def any_glob_sql(dialect: Dialect, expression: str, globs: Sequence[str]) -> str:
@@ -17,10 +17,17 @@ def match_sql(dialect: Dialect, match: Match) -> str:
     """A condition on the fact's columns. It is NULL, rather than false, for some rows that don't match."""
     tests = [any_glob_sql(dialect, column, globs) for column, globs in match.columns().items()]
     tests += [
-        any_glob_sql(dialect, dialect.json_text("lower(labels)", key.lower()), globs)
-        for key, globs in match.labels.items()
+        any_glob_sql(dialect, dialect.json_text(f"lower({column})", key.lower()), globs)
+        for (column, key), globs in match.label_globs().items()
     ]
     return " and ".join(tests) or "true"
+
+
+def rule_sql(dialect: Dialect, rule: Rule) -> str:
+    """Whether a line item is of the rule's days and matches it."""
+    bounds = ((">=", rule.first_day), ("<=", rule.last_day))
+    days = [f"usage_date {comparison} {day_literal(day)}" for comparison, day in bounds if day]
+    return " and ".join([*days, match_sql(dialect, rule.match)])
 
 
 def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> str:
@@ -29,7 +36,7 @@ def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> s
     One CASE is an order of magnitude faster than joining every row to a table of rules.
     """
     branches = [
-        f"when {match_sql(dialect, rule.match)} then {position}"
+        f"when {rule_sql(dialect, rule)} then {position}"
         for position, rule in enumerate(rules, 1)
         if rule.decides(dimension)
     ]
@@ -38,7 +45,7 @@ def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> s
 
 def known_values(settings: Settings, dimension: str) -> list[str]:
     from_rules = (value for rule in settings.rules for value in rule.values(dimension))
-    return sorted({*getattr(settings.taxonomy, dimension), *from_rules, UNATTRIBUTED})
+    return sorted({*settings.taxonomy.allowed(dimension), *from_rules, UNATTRIBUTED})
 
 
 def event_app_sql(dialect: Dialect, settings: Settings) -> str:

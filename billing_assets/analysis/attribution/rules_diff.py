@@ -10,7 +10,7 @@ from datetime import date
 from decimal import Decimal
 from itertools import pairwise
 
-from billing_assets.analysis.attribution.matching import event_app_sql, first_rule_sql, match_sql
+from billing_assets.analysis.attribution.matching import event_app_sql, first_rule_sql, rule_sql
 from billing_assets.config.attribution import UNATTRIBUTED, Rule
 from billing_assets.config.settings import Settings
 from billing_assets.core.cost_model import SET_BY_RULES
@@ -44,7 +44,9 @@ class Side:
 
     def attribute(self, group: Row) -> dict[Target, Decimal]:
         rule, env = self.rule(group, "app"), self.value(group, "env") or UNATTRIBUTED
-        weights = (rule.whole_weights() or self.events.get(group["usage_date"])) if rule and rule.split else None
+        weights = (
+            (rule.whole_weights("app") or self.events.get(group["usage_date"])) if rule and rule.split.app else None
+        )
         weights = weights or {self.value(group, "app") or UNATTRIBUTED: 1}
         gross, parts = split(group["gross_usd"], weights), split(group["cost_usd"], weights)
         for app, part in parts.items():
@@ -114,7 +116,7 @@ def _groups_sql(reader: Reader, diff: Diff, window: Window) -> str:
     dialect, sides = reader.dialect, (diff.before, diff.after)
     read = {name for side in sides for rule in side.rules for name in rule.match.column_names()}
     columns = ", ".join(["usage_date", *sorted(read)])
-    flags = [f"case when {match_sql(dialect, rule.match)} then 'y' else 'n' end" for rule in diff.after.rules]
+    flags = [f"case when {rule_sql(dialect, rule)} then 'y' else 'n' end" for rule in diff.after.rules]
     keys = {
         f"{side.name}_{dimension}": first_rule_sql(dialect, side.rules, dimension)
         for side in sides

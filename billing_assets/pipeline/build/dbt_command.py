@@ -18,6 +18,7 @@ from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build import parse_cache
 from billing_assets.pipeline.build.launch import launch, started_early
+from billing_assets.pipeline.build.own_columns import add_own_columns
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import explain_byte_cap
@@ -119,7 +120,7 @@ class Dbt:
         self._home = extension or project.settings.state_folder / "dbt"
         # Not from the profile, which can need credentials: Dagster must load without them to say that they are gone.
         warehouse = project.settings.warehouse.model_dump_json(), str(project.settings.duckdb_path)
-        shape = digest(code_fingerprint(), *warehouse, to_json(self._environment))
+        shape = digest(code_fingerprint(), *warehouse, to_json(self._environment), *project.settings.own_dimensions)
         self._parsed = self._home / f"parsed-{shape}"
 
     @property
@@ -127,7 +128,7 @@ class Dbt:
         return self._parsed.exists() and not parse_cache.is_whole(self._parsed)
 
     def manifest(self) -> Path:
-        """Parse once for each version of the project and set of source types, and again if the result is damaged."""
+        """Parse once for each version of the project, its source types and its dimensions, and again if damaged."""
         if not parse_cache.is_whole(self._parsed):
             self._home.mkdir(parents=True, exist_ok=True)
             with FileLock(self._home / "parse.lock"):
@@ -140,6 +141,7 @@ class Dbt:
         with TemporaryDirectory(dir=self._home) as folder:
             target = Path(folder, "target")
             output = self._launch(self._arguments(["parse"], target), self._environment)
+            add_own_columns(target / parse_cache.MANIFEST, self._project.settings.own_dimensions)
             if not parse_cache.keep(target, self._parsed):
                 raise BuildError(f"dbt could not parse its project into {self._home}:\n{output.strip()[-2000:]}")
 

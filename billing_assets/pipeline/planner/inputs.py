@@ -29,6 +29,7 @@ from billing_assets.warehouse.interface import Row
 def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
     """Everything but the window. Nothing here depends on the time, so it can be fingerprinted."""
     settings, dialect = project.settings, project.dialect
+    own = settings.own_dimensions
     fees_from = fees_reported_from(project, loads)
     feeds = feeds_of(project, loads)
     return {
@@ -54,15 +55,17 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
             rate.model_dump() for rate in sorted(settings.currency_rates, key=lambda rate: rate.since, reverse=True)
         ],
         "rules": [_rule_row(position, rule) for position, rule in enumerate(settings.rules, 1)],
-        "first_rule": {dimension: first_rule_sql(dialect, settings.rules, dimension) for dimension in SET_BY_RULES},
+        "own_dimensions": own,
+        "first_rule": {name: first_rule_sql(dialect, settings.rules, name) for name in (*SET_BY_RULES, *own)},
         "split_weights": [
-            {"position": position, "app": app, "weight": weight}
+            {"position": position, "dimension": dimension, "value": value, "weight": weight}
             for position, rule in enumerate(settings.rules, 1)
-            for app, weight in rule.whole_weights().items()
+            for dimension in rule.splits
+            for value, weight in rule.whole_weights(dimension).items()
         ],
         "taxonomy": [
             {"dimension": dimension, "value": value}
-            for dimension in TAXONOMY
+            for dimension in (*TAXONOMY, *own)
             for value in known_values(settings, dimension)
         ],
         # These change from day to day, so the plan fills them in after fingerprinting.
@@ -105,12 +108,15 @@ def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str,
 
 
 def _rule_row(position: int, rule: Rule) -> dict[str, Any]:
-    split = rule.split.app if rule.split else None
+    split = rule.split.app
     return {
         "position": position,
         "rule_name": rule.name,
         "match_json": to_json(rule.match.model_dump(exclude_defaults=True)),
-        **rule.set.model_dump(),
+        "first_day": rule.first_day,
+        "last_day": rule.last_day,
+        **rule.sets,
         "attribution_method": "direct" if split is None else "event_split" if split == "events" else "fixed_split",
         "split_json": None if split is None else to_json(split),
+        **{f"{name}_split_json": to_json(weights) for name, weights in rule.splits.items() if name != "app"},
     }

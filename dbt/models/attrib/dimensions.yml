@@ -1,7 +1,12 @@
 models:
   - name: dim_cost_allocation_rules
     description: The rules in the settings, in order.
-    config: {materialized: table}
+    config:
+      materialized: table
+      meta:
+        own_columns:
+          - {name: <name>, description: "The <name> that the rule sets, if any."}
+          - {name: <name>_split_json, description: "The weights by which the rule splits <name>, as JSON. Null if it does not."}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"
@@ -16,10 +21,12 @@ models:
       - {name: env, data_type: string, description: "The env that the rule sets, if any."}
       - {name: app, data_type: string, description: "The app that the rule sets, if any."}
       - {name: service, data_type: string, description: "The service that the rule sets, if any."}
-      - {name: attribution_method, data_type: string, description: "direct, fixed_split or event_split."}
+      - {name: attribution_method, data_type: string, description: "How the rule gives cost an app: direct, fixed_split or event_split."}
       - {name: split_json, data_type: string, description: "How the rule splits cost among apps, as JSON. Null if it does not."}
+      - {name: first_day, data_type: date, description: "The rule's `from`, if any."}
+      - {name: last_day, data_type: date, description: "The rule's `to`, if any: the last day on which it applies."}
   - name: dim_taxonomy
-    description: The values of env and app, from `[taxonomy]` and from the rules.
+    description: The values of env, app and your own dimensions, from `[taxonomy]` and from the rules.
     config: {materialized: table}
     data_tests:
       - unique:
@@ -29,5 +36,5 @@ models:
           description: "{{ doc('not_null_grain') }}"
           arguments: {grain: [dimension, value]}
     columns:
-      - {name: dimension, data_type: string, description: env or app.}
+      - {name: dimension, data_type: string, description: "env, app or a dimension of your own."}
       - {name: value, data_type: string, description: One value that the dimension may have.}

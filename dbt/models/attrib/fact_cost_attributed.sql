@@ -1,53 +1,69 @@
 -- One row per line item and target. For each dimension that rules can set, the first rule that sets it wins.
 {% set first_rule = build_input('first_rule', {}) %}
-{% set targets = cost_model().set_by_rules %}
+{% set targets = cost_model().set_by_rules + own_dimensions() %}
+{% set weighted = build_input('split_weights') | map(attribute='dimension') | list %}
+{% set splits = ['app'] + own_dimensions() | select('in', weighted) | list %}
 {% set carried = (dimensions('fact_cost_line_items', targets) + [
     'usage_start', 'usage_end', 'period_days', 'paid_on', 'prepaid_until', 'labels', 'project_labels',
 ]) | join(', ') %}
 {% set amounts = ['usage_amount'] + measures('fact_cost_attributed') %}
 
-with matched as (
+with parts_0 as (
     select
         {% for name in targets %}
         {{ first_rule.get(name, 'cast(null as int64)') }} as {{ name }}_position,
         {% endfor %}
-        {{ carried }}, usage_date, service, {{ amounts | join(', ') }}
+        {{ carried }}, usage_date, service, {{ amounts | join(', ') }},
+        {{ as_numeric(1) }} as attribution_weight
     from {{ ref('fact_cost_line_items') }}
     where {{ in_window('usage_date') }}
-)
+),
+
+-- Each split divides the parts that the one before it left, so all of them together still sum to the line item.
+{% for split in splits %}
+parts_{{ loop.index }} as (
+    select
+        {{ carried }}, whole.usage_date, service,
+        {% for name in targets %}
+        {{ name }}_position,
+        {% endfor %}
+        {% for name in splits[:loop.index0] %}
+        {{ name }}_part,
+        {% endfor %}
+        {% for amount in amounts + ['attribution_weight'] %}
+        case
+            when shares.value is null then {{ amount }}
+            else {% call(stored) rounded(amount) %}
+                {{ part_of(stored, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
+            {% endcall %}
+        end as {{ amount }},
+        {% endfor %}
+        shares.value as {{ split }}_part
+    from parts_{{ loop.index0 }} as whole
+    left join {{ ref('split_shares') }} as shares
+        on
+            shares.dimension = '{{ split }}'
+            and whole.{{ split }}_position = shares.position and whole.usage_date = shares.usage_date
+){{ ',' if not loop.last }}
+{% endfor %}
 
 select
-    {{ carried }},
-    matched.usage_date,
-    {% for amount in amounts %}
-    case
-        when shares.app is null then {{ amount }}
-        else {% call(whole) rounded(amount) %}
-            {{ part_of(whole, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
-        {% endcall %}
-    end as {{ amount }},
-    {% endfor %}
+    {{ carried }}, usage_date, {{ amounts | join(', ') }}, attribution_weight,
     {% for name in targets %}
     coalesce(
-        {{ 'shares.app,' if name == 'app' }} by_{{ name }}.{{ name }},
-        {{ 'matched.service' if name == 'service' else "'unattributed'" }}
+        {{ 'parts.' ~ name ~ '_part,' if name in splits }} by_{{ name }}.{{ name }},
+        {{ 'parts.service' if name == 'service' else "'unattributed'" }}
     ) as {{ name }},
     by_{{ name }}.rule_name as {{ name }}_rule,
     {% endfor %}
-    matched.service as vendor_service,
+    parts.service as vendor_service,
     case
-        when by_app.attribution_method = 'event_split' and shares.app is null then 'no_events'
+        when by_app.attribution_method = 'event_split' and parts.app_part is null then 'no_events'
         when by_app.position is null and by_env.position is null then 'unattributed'
         else coalesce(by_app.attribution_method, 'direct')
-    end as attribution_method,
-    case
-        when shares.app is null then 1
-        else {{ part_of(1, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
-    end as attribution_weight
-from matched
+    end as attribution_method
+from parts_{{ splits | length }} as parts
 {% for name in targets %}
 left join {{ ref('dim_cost_allocation_rules') }} as by_{{ name }}
-    on matched.{{ name }}_position = by_{{ name }}.position
+    on parts.{{ name }}_position = by_{{ name }}.position
 {% endfor %}
-left join {{ ref('split_shares') }} as shares
-    on matched.app_position = shares.position and matched.usage_date = shares.usage_date

@@ -3,7 +3,13 @@ models:
     description: >-
       One row per line item and target. A row that no rule matches is labelled `unattributed`, never dropped.
     config:
-      meta: {day: usage_date, total: cost_usd, cluster_by: [env, app, vendor, service]}
+      meta:
+        day: usage_date
+        total: cost_usd
+        cluster_by: [env, app, vendor, service]
+        own_columns:
+          - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
+          - {name: <name>_rule, description: The rule that set or split <name>.}
     data_tests:
       - sums_to:
           name: fact_cost_attributed_keeps_the_total
@@ -82,8 +88,9 @@ unit_tests:
       - input: ref('split_shares')
         format: sql
         rows: |
-          select date '2026-07-01' as usage_date, 1 as position, app, 1 as weight, weight_before, 3 as total_weight
-          from (select 'api' as app, 0 as weight_before union all select 'jobs', 1 union all select 'web', 2) as apps
+          select date '2026-07-01' as usage_date, 1 as position, 'app' as dimension, value,
+              1 as weight, weight_before, 3 as total_weight
+          from (select 'api' as value, 0 as weight_before union all select 'jobs', 1 union all select 'web', 2) as apps
     expect:
       rows:
         - {line_item_id: charge, app: api, attribution_method: fixed_split, cost_usd: "3.333333333"}

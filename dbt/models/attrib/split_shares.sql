@@ -1,9 +1,11 @@
--- One row per day, splitting rule and app, with the running weights that make a split exact.
+-- One row per day, splitting rule, dimension and value, with the running weights that make a split exact.
 {{ config(materialized='ephemeral') }}
 -- depends_on: {{ ref('dim_taxonomy') }}
 
 with fixed as (
-    {{ literal_rows(build_input('split_weights'), {'position': 'int64', 'app': 'string', 'weight': 'int64'}) }}
+    {{ literal_rows(
+        build_input('split_weights'), {'position': 'int64', 'dimension': 'string', 'value': 'string', 'weight': 'int64'}
+    ) }}
 ),
 
 app_events as (
@@ -17,11 +19,13 @@ app_events as (
 ),
 
 weights as (
-    select days.day as usage_date, fixed.position, fixed.app, fixed.weight
+    select days.day as usage_date, fixed.position, fixed.dimension, fixed.value, fixed.weight
     from fixed
     cross join {{ window_days() }} as days
     union all
-    select app_events.usage_date, rules.position, app_events.app, cast(sum(app_events.events) as int64) as weight
+    select
+        app_events.usage_date, rules.position, 'app' as dimension, app_events.app as value,
+        cast(sum(app_events.events) as int64) as weight
     from app_events
     cross join {{ ref('dim_cost_allocation_rules') }} as rules
     where rules.attribution_method = 'event_split' and app_events.app is not null
@@ -29,7 +33,7 @@ weights as (
 )
 
 select
-    usage_date, position, app, weight,
-    sum(weight) over (partition by usage_date, position order by app) - weight as weight_before,
-    sum(weight) over (partition by usage_date, position) as total_weight
+    usage_date, position, dimension, value, weight,
+    sum(weight) over (partition by usage_date, position, dimension order by value) - weight as weight_before,
+    sum(weight) over (partition by usage_date, position, dimension) as total_weight
 from weights

@@ -2,7 +2,12 @@ models:
   - name: daily_cost_by_app_env_vendor
     description: Cost by day, app, environment and vendor.
     config:
-      meta: {day: usage_date, total: cost_usd, cluster_by: [app, env, vendor]}
+      meta:
+        day: usage_date
+        total: cost_usd
+        cluster_by: [app, env, vendor]
+        own_columns:
+          - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
     data_tests:
       - sums_to:
           name: daily_cost_by_app_env_vendor_keeps_the_total

@@ -3,7 +3,12 @@ models:
     description: >-
       Cost by day, app, service and kind of charge. The smaller marts, the checks and most pages read this one.
     config:
-      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, env, app, service]}
+      meta:
+        day: usage_date
+        total: cost_usd
+        cluster_by: [vendor, env, app, service]
+        own_columns:
+          - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
     data_tests:
       - sums_to:
           name: daily_cost_by_app_service_keeps_the_total

@@ -3,7 +3,12 @@ models:
     description: >-
       The finest rollup, for explaining a change: cost and quantity by day, resource and SKU.
     config:
-      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, env, app, service]}
+      meta:
+        day: usage_date
+        total: cost_usd
+        cluster_by: [vendor, env, app, service]
+        own_columns:
+          - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
     data_tests:
       - sums_to:
           name: daily_cost_detail_keeps_the_total

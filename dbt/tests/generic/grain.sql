@@ -6,7 +6,7 @@
 
 {% test unique(model, column_name=none, grain=none) %}
     {{ config(enabled=not (grain and is_routine_build())) }}
-    {%- set columns = (grain or [column_name]) | join(', ') %}
+    {%- set columns = (tested_grain(grain) if grain else [column_name]) | join(', ') %}
     select {{ columns }}, count(*) as n_records
     from {{ model }}
     where {{ in_tested_window() }}{{ ' and ' ~ column_name ~ ' is not null' if not grain }}
@@ -16,7 +16,7 @@
 
 {% test not_null(model, column_name=none, grain=none) %}
     {{ config(enabled=not (grain and is_routine_build())) }}
-    {%- set columns = grain or [column_name] %}
+    {%- set columns = tested_grain(grain) if grain else [column_name] %}
     select {{ columns | join(', ') }}
     from {{ model }}
     where {{ in_tested_window() }} and ({{ columns | join(' is null or ') }} is null)
