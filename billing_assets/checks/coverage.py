@@ -80,7 +80,7 @@ def _read_days(reader: Reader, project: Project, window: Window) -> dict[date, D
     return {
         row["usage_date"]: DayCoverage(row["unattributed"], row["total"], row["usage_date"] not in unsettled)
         for row in reader.query(
-            "select usage_date, sum(unattributed_gross_usd) as unattributed, sum(absolute_gross_usd) as total "
+            "select usage_date, sum(unattributed_absolute_usd) as unattributed, sum(absolute_cost_usd) as total "
             f"from {reader.table('billing_marts.unattributed_cost_daily')} "
             f"where {within('usage_date', window)} group by usage_date"
         )
@@ -97,14 +97,14 @@ def _describe_pass(days: Mapping[date, DayCoverage], window: Window) -> str:
 
 def _name_items(reader: Reader, window: Window) -> list[str]:
     return [
-        f"{item_name(item)}: {dollars(item['gross_usd'])} lacks {item['lacks']}"
+        f"{item_name(item)}: {dollars(item['size_usd'])} lacks {item['lacks']}"
         for item in largest_unmatched(reader, window, _ITEMS_NAMED)
     ]
 
 
 def _alert(key: str, days: Mapping[date, DayCoverage], breach: Window, items: list[str]) -> Alert:
     lines = (
-        f"{share_over(days, breach):.1%} of gross cost over {breach} has no env or no app. The largest items:",
+        f"{share_over(days, breach):.1%} of cost over {breach} has no env or no app. The largest items:",
         *items,
         "`billing report coverage` prints rules for them.",
     )

@@ -13,7 +13,7 @@ from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY, Co
 
 UNATTRIBUTED = "unattributed"
 _WEIGHT_PLACES = 6
-_LABEL_COLUMNS = ("labels", "project_labels")
+LABEL_COLUMNS = ("labels", "project_labels")
 _WITH_OWN_DIMENSIONS = ConfigDict(extra="allow")
 
 
@@ -71,11 +71,11 @@ class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
         return self
 
     def columns(self) -> dict[str, tuple[str, ...]]:
-        return {name: globs for name, globs in self if name not in _LABEL_COLUMNS and globs}
+        return {name: globs for name, globs in self if name not in LABEL_COLUMNS and globs}
 
     def label_globs(self) -> dict[tuple[str, str], tuple[str, ...]]:
         """By the column that holds the label, and its key."""
-        return {(column, key): globs for column in _LABEL_COLUMNS for key, globs in getattr(self, column).items()}
+        return {(column, key): globs for column in LABEL_COLUMNS for key, globs in getattr(self, column).items()}
 
     def may_match_feed(self, source: str, vendor: str) -> bool:
         """Whether rows from this source and vendor could match. Of rows that never arrived, no more is known."""

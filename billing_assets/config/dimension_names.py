@@ -20,8 +20,8 @@ _SQL_WORDS = """
     localtime localtimestamp lookup map match_recognize merge natural new no not notnull null nulls of offset on only or
     order outer over overlaps partition pivot pivot_longer pivot_wider placing positional preceding primary proto
     qualify range recursive references respect returning right rollup row rowid rows select semi session_user set show
-    similar some struct summarize symmetric table tablesample then to trailing treat true try_cast unbounded union
-    unique unnest unpack unpivot user using variadic verbose when where window with within
+    similar some struct summarize symmetric table tablesample then to trailing treat true try_cast tuple unbounded
+    union unique unnest unpack unpivot user using variadic verbose when where window with within
 """
 # Beside the fact's columns: those of the tables and reports that show dimensions, and their options.
 _TAKEN = """

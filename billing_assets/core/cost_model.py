@@ -154,6 +154,13 @@ MEASURES = (
         Reach.SERVICE,
         formula="abs(gross_cost_usd)",
     ),
+    Measure(
+        "absolute_cost_usd",
+        "Absolute",
+        "Each line's gross or underlying cost, whichever is larger, without its sign. No cost that matters is 0 in it.",
+        Reach.SERVICE,
+        formula="greatest(abs(gross_cost_usd), abs(underlying_cost_usd))",
+    ),
 )
 
 GROUPABLE = tuple(each.name for each in DIMENSIONS if each.can_group)
@@ -230,6 +237,11 @@ def dimension(name: str) -> Dimension:
     label = name.replace("_", " ").capitalize()
     own = Dimension(name, label, Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True)
     return next((each for each in DIMENSIONS if each.name == name), own)
+
+
+def per_line(measure: str) -> str:
+    """SQL for a measure on one row of either fact, as the dbt macro of this name gives it."""
+    return next(each.formula or each.name for each in MEASURES if each.name == measure)
 
 
 def smallest_table(columns: Iterable[str]) -> str:

@@ -1,60 +1,109 @@
 """`billing report coverage`."""
 
-from billing_assets.analysis.attribution.coverage import LIMIT, largest_unmatched, share
+from collections.abc import Sequence
+
+from billing_assets.analysis.attribution.coverage import LIMIT, cost_by_labels, largest_unmatched, share
 from billing_assets.analysis.attribution.suggested_rules import in_paste_order, suggest_rules
 from billing_assets.analysis.completeness.days import cost_days, describe_gaps
 from billing_assets.core.days import Window
+from billing_assets.core.errors import WarehouseError
+from billing_assets.core.money import dollars
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 _SUMS = (
-    Column("cost_usd", "Cost", "money"),
-    Column("unattributed_cost_usd", "Unattributed", "money"),
-    Column("absolute_gross_usd", "Gross", "money", in_table=False),
-    Column("unattributed_gross_usd", "Unattributed gross", "money", in_table=False),
-)
-_COVERAGE = (*_SUMS, Column("unattributed_share", "Share of gross", "share"))
-_UNMATCHED = (
-    Column("vendor", "Vendor"),
-    Column("project", "Project"),
-    Column("service", "Service"),
-    Column("lacks", "Lacks"),
-    Column("gross_usd", "Gross", "money"),
-    Column("net_usd", "Net", "money"),
-    Column("rule", "Rule", in_table=False),
+    "cost_usd",
+    "unattributed_cost_usd",
+    "underlying_cost_usd",
+    "unattributed_underlying_cost_usd",
+    "absolute_gross_usd",
+    "unattributed_gross_usd",
+    "absolute_cost_usd",
+    "unattributed_absolute_usd",
 )
 
 
 def build(reader: Reader, project: Project, window: Window, most: int = 10) -> Report:
     vendors = reader.query(
-        f"select vendor, {', '.join(f'sum({column.key}) as {column.key}' for column in _SUMS)} "
+        f"select vendor, {', '.join(f'sum({key}) as {key}' for key in _SUMS)} "
         f"from {reader.table('billing_marts.unattributed_cost_daily', window)} where {within('usage_date', window)} "
-        "group by vendor order by unattributed_gross_usd desc, vendor"
+        "group by vendor order by unattributed_absolute_usd desc, vendor"
     )
-    total = [{column.key: sum(row[column.key] for row in vendors) for column in _SUMS}] if vendors else []
-    items = largest_unmatched(reader, window, most)
-    for item, rule in zip(items, suggest_rules(items, project.settings), strict=True):
-        item["rule"] = rule
+    total = [{key: sum(row[key] for row in vendors) for key in _SUMS}] if vendors else []
+    items = largest_unmatched(reader, window, most, project.settings.own_dimensions)
+    notes = describe_gaps(cost_days(reader, project, window)) + _add_rules(project, window, items)
 
     no_cost = "No cost on these days."
-    by_vendor = (Column("vendor", "Vendor"), *_COVERAGE)
+    in_all = _coverage_columns(vendors)
+    by_vendor = (Column("vendor", "Vendor"), *in_all)
     sections = [
         Section("vendors", f"Cost without an env or an app, {window}", by_vendor, _with_share(vendors), no_cost),
-        Section("total", f"In all (the check wants under {LIMIT:.0%} a day)", _COVERAGE, _with_share(total), no_cost),
-        Section("unmatched", "Largest unmatched items", _UNMATCHED, items, "None."),
+        Section("total", f"In all (the check wants under {LIMIT:.0%} a day)", in_all, _with_share(total), no_cost),
+        Section("unmatched", "Largest unmatched items", _unmatched_columns(items), items, "None."),
     ]
-    notes = describe_gaps(cost_days(reader, project, window))
-    if rules := in_paste_order(items):
-        advice = f"# Paste these at the end of {project.settings.file.name}, and correct the values that they set."
-        if project.settings.demo:
-            advice = "# In your own project you would paste these. In the sample's file they replace all of its rules."
-        notes.append("\n\n".join([advice, *rules]))
     return Report(window, sections, notes)
+
+
+def _coverage_columns(rows: Sequence[Row]) -> list[Column]:
+    both = differ(rows, "cost_usd", "underlying_cost_usd")
+    both |= differ(rows, "unattributed_cost_usd", "unattributed_underlying_cost_usd")
+    return [
+        Column("cost_usd", "Billed" if both else "Cost", "money"),
+        Column("unattributed_cost_usd", "Of which unattributed" if both else "Unattributed", "money"),
+        Column("absolute_gross_usd", "Gross", "money", in_table=False),
+        Column("unattributed_gross_usd", "Unattributed gross", "money", in_table=False),
+        Column("unattributed_share", "Share of gross", "share", in_table=False),
+        Column("underlying_cost_usd", "Underlying", "money", in_table=both),
+        Column("unattributed_underlying_cost_usd", "Of which unattributed", "money", in_table=both),
+        Column("unattributed_absolute_share", "Share", "share"),
+    ]
+
+
+def _unmatched_columns(items: Sequence[Row]) -> list[Column]:
+    both = differ(items, "net_usd", "underlying_cost_usd")
+    return [
+        Column("vendor", "Vendor"),
+        Column("project", "Project"),
+        Column("service", "Service"),
+        Column("lacks", "Lacks"),
+        Column("gross_usd", "Gross", "money"),
+        Column("net_usd", "Billed" if both else "Net", "money"),
+        Column("rule", "Rule", in_table=False),
+        Column("underlying_cost_usd", "Underlying", "money", in_table=both),
+    ]
+
+
+def differ(rows: Sequence[Row], billed: str, underlying: str) -> bool:
+    """Then people see both. Cost on credit is not billed, and a commitment's purchase is not underlying cost."""
+    return any(dollars(row[billed]) != dollars(row[underlying]) for row in rows)
 
 
 def _with_share(rows: list[Row]) -> list[Row]:
     return [
-        row | {"unattributed_share": share(row["unattributed_gross_usd"], row["absolute_gross_usd"])} for row in rows
+        row
+        | {
+            "unattributed_share": share(row["unattributed_gross_usd"], row["absolute_gross_usd"]),
+            "unattributed_absolute_share": share(row["unattributed_absolute_usd"], row["absolute_cost_usd"]),
+        }
+        for row in rows
     ]
+
+
+def _add_rules(project: Project, window: Window, items: list[Row]) -> list[str]:
+    """Gives each item its `rule`, and returns the notes that print them."""
+    if not items:
+        return []
+    notes, marked = [], []
+    try:
+        with project.fact_reader() as reader:
+            marked = cost_by_labels(reader, window, items)
+    except WarehouseError as error:
+        notes.append(f"The rules below are guessed from names alone, because labels could not be read. {error}")
+    for item, rule in zip(items, suggest_rules(items, marked, project.settings), strict=True):
+        item["rule"] = rule
+    advice = f"# Paste these at the end of {project.settings.file.name}, and correct the values that they set."
+    if project.settings.demo:
+        advice = "# In your own project you would paste these. In the sample's file they replace all of its rules."
+    return [*notes, "\n\n".join([advice, *rules])] if (rules := in_paste_order(items)) else []

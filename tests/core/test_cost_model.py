@@ -35,8 +35,8 @@ def test_dbt_has_the_current_cost_model():
 def test_each_table_declares_its_dimensions_and_measures_and_no_others(declared, table):
     columns = declared[table.name.partition(".")[2]]
     assert columns & {*DIMENSIONS, *table.dimensions} == set(table.dimensions)
-    # This one reports shares of absolute gross cost, which it sums by itself.
-    extra = {"absolute_gross_usd"} if table.name.endswith("unattributed_cost_daily") else set()
+    # This one reports shares of absolute cost, which it sums by itself.
+    extra = {"absolute_gross_usd", "absolute_cost_usd"} if table.name.endswith("unattributed_cost_daily") else set()
     assert columns & MEASURES == {*table.measures, *extra}
 
 

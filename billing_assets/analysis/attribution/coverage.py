@@ -1,21 +1,24 @@
-"""Cost that lacks an env or an app. Shares are by absolute gross cost, so that credits cannot hide a gap."""
+"""Cost that lacks an env or an app. Shares are by `absolute_cost_usd`, so no credit or prepayment can hide a gap."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from statistics import median
 
 from billing_assets.config.attribution import UNATTRIBUTED
+from billing_assets.core.cost_model import ATTRIBUTED, per_line
 from billing_assets.core.days import Window, runs_of
 from billing_assets.core.money import ZERO
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 LIMIT = Decimal("0.05")
+ITEM_KEYS = ("vendor", "project", "service")
 # A share that dips under the limit at weekends, or on the day of a large fee, is still the same breach.
 _QUIET_DAYS = 7
 _USUAL_DAYS = 14
+_MOST_LABEL_SETS = 2000
 
 
 @dataclass(frozen=True)
@@ -57,24 +60,28 @@ def share_over(days: Mapping[date, DayCoverage], window: Window) -> Decimal | No
     return share(sum((day.unattributed_usd for day in found), ZERO), sum((day.total_usd for day in found), ZERO))
 
 
-def largest_unmatched(reader: Reader, window: Window, most: int) -> list[Row]:
+def largest_unmatched(reader: Reader, window: Window, most: int, own_dimensions: Sequence[str] = ()) -> list[Row]:
     """The costliest services that lack an env or an app.
 
-    `lacks_events` marks cost that a rule splits by events on a day without any. No new rule would help it.
+    `awaits_events` marks cost that a rule splits by events on a day without any. No new rule would help it.
+    `size_usd` is the larger of two sums, since one sum of `absolute_cost_usd` holds a prepayment and its days too.
     """
+    lacking = (f"count(case when {name} = @unset then 1 end) > 0 as lacks_{name}" for name in ("env", *own_dimensions))
     rows = reader.query(
         f"""
         select
             vendor, project, vendor_service as service,
-            attribution_method = 'no_events' and env != @unset as lacks_events,
-            count(case when env = @unset then 1 end) > 0 as lacks_env,
+            attribution_method = 'no_events' and env != @unset as awaits_events,
+            {", ".join(lacking)},
             count(case when app = @unset and attribution_method != 'no_events' then 1 end) > 0 as lacks_app,
+            greatest(sum(absolute_gross_usd), abs(sum(underlying_cost_usd))) as size_usd,
             sum(absolute_gross_usd) as gross_usd,
-            sum(cost_usd) as net_usd
+            sum(cost_usd) as net_usd,
+            sum(underlying_cost_usd) as underlying_cost_usd
         from {reader.table("billing_marts.daily_cost_detail", window)}
         where {within("usage_date", window)} and @unset in (env, app)
         group by 1, 2, 3, 4
-        order by gross_usd desc, net_usd, 1, 2, 3, 4
+        order by size_usd desc, net_usd, 1, 2, 3, 4
         limit {most}
         """,
         unset=UNATTRIBUTED,
@@ -82,8 +89,27 @@ def largest_unmatched(reader: Reader, window: Window, most: int) -> list[Row]:
     for row in rows:
         lacks = [name for name in ("env", "app") if row[f"lacks_{name}"]]
         row["lacks"] = " and ".join(lacks) or "events to split by"
-    return [row for row in rows if row["gross_usd"] or row["net_usd"]]
+    return [row for row in rows if row["size_usd"] or row["net_usd"]]
+
+
+def cost_by_labels(reader: Reader, window: Window, items: Sequence[Row]) -> list[Row]:
+    """The unmatched cost of these items by their labels and the vendor's environment, which only the facts have."""
+    services = {f"service_{n}": name for n, name in enumerate({item["service"] for item in items})}
+    return reader.query(
+        f"""
+        select
+            vendor, project, vendor_service as service, environment, labels, project_labels,
+            sum({per_line("absolute_cost_usd")}) as absolute_cost_usd
+        from {reader.table(ATTRIBUTED.name)}
+        where {within("usage_date", window)} and @unset in (env, app) and vendor_service in (@{", @".join(services)})
+        group by 1, 2, 3, 4, 5, 6
+        order by 7 desc, 1, 2, 3, 4, 5, 6
+        limit {_MOST_LABEL_SETS}
+        """,
+        unset=UNATTRIBUTED,
+        **services,
+    )
 
 
 def item_name(item: Row) -> str:
-    return " / ".join(filter(None, (item["vendor"], item["project"], item["service"])))
+    return " / ".join(item[key] for key in ITEM_KEYS if item[key])

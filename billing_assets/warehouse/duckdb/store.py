@@ -117,8 +117,10 @@ def _locked(file: str, guarded: str, patience_seconds: float) -> Iterator[None]:
     lock = FileLock(file)
     try:
         try:
-            lock.acquire(timeout=2)
+            lock.acquire(timeout=min(2, patience_seconds))
         except Timeout:
+            if not patience_seconds:
+                raise
             log.info("Waiting for another run to finish with %s", guarded)
             lock.acquire(timeout=patience_seconds)
     except Timeout:

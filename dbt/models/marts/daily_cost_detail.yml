@@ -58,3 +58,4 @@ models:
       - {name: multi_day_usd, data_type: numeric, description: "{{ doc('multi_day_usd') }}"}
       - {name: one_time_usd, data_type: numeric, description: "{{ doc('one_time_usd') }}"}
       - {name: unexplained_usd, data_type: numeric, description: "{{ doc('unexplained_usd') }}"}
+      - {name: absolute_cost_usd, data_type: numeric, description: "{{ doc('absolute_cost_usd') }}"}

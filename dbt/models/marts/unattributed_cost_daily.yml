@@ -21,3 +21,7 @@ models:
       - {name: absolute_gross_usd, data_type: numeric, description: "{{ doc('absolute_gross_usd') }}"}
       - {name: unattributed_gross_usd, data_type: numeric, description: The part of absolute_gross_usd that lacks an env or an app.}
       - {name: unattributed_share, data_type: numeric, description: "By absolute gross cost, so that credits cannot hide a gap. Null when there is none."}
+      - {name: unattributed_underlying_cost_usd, data_type: numeric, description: The underlying cost that lacks an env or an app.}
+      - {name: absolute_cost_usd, data_type: numeric, description: "{{ doc('absolute_cost_usd') }}"}
+      - {name: unattributed_absolute_usd, data_type: numeric, description: The part of absolute_cost_usd that lacks an env or an app.}
+      - {name: unattributed_absolute_share, data_type: numeric, description: "By absolute_cost_usd, which also counts what was paid for ahead. Null when there is none."}

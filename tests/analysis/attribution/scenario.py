@@ -43,7 +43,7 @@ def charge(day, cost, service="Compute", **columns):
 
 def costs_csv(charges):
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(charges[0]), lineterminator="\n")
+    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in charges for key in row)), lineterminator="\n")
     writer.writeheader()
     writer.writerows(charges)
     return text.getvalue()

@@ -118,7 +118,7 @@ def test_a_recent_breach_is_announced_once(site, tmp_path):
         copy.now = midnight(june(today))
         list(run_checks(copy.project, [CHECK], Window.inclusive(june(2), june(today))))
     [alert] = copy.alerts()
-    assert "37.9% of gross cost over 2026-06-02 to 2026-06-03" in alert["body"]
+    assert "37.9% of cost over 2026-06-02 to 2026-06-03" in alert["body"]
     assert HOSTILE in alert["body"]
 
 
@@ -136,7 +136,7 @@ def test_a_diff_moves_only_the_difference_between_two_splits_and_stores_nothing(
     before = stored_bytes(site)
     halves = RULES[4] | {"split": {"app": {"web": 50, "API": 50}}}
     report = diff(site, toml("rules", *RULES[:4], halves, *RULES[5:]))
-    assert values(report, "moves") == [
+    assert [move[:5] for move in values(report, "moves")] == [
         ("prod", "unattributed", "prod", "API", Decimal("3.5")),
         ("prod", "unattributed", "prod", "web", Decimal("3.5")),
         ("prod", "web", "prod", "API", 2),
@@ -158,7 +158,7 @@ def test_a_diff_names_rules_that_match_nothing_or_never_win(site):
         ("@too | `late`", "shadowed", "shops, staging"),
     ]
     assert "| `` @too \\| `late` `` | `shadowed` | `shops, staging` |" in markdown(report)
-    assert report.notes[0] == "$15.00 would have its service set differently."
+    assert report.notes[0] == "$15.10 of underlying cost ($15.00 billed) would have its service set differently."
 
 
 @pytest.mark.parametrize(
@@ -177,4 +177,4 @@ def test_a_wrong_proposal_is_refused_rather_than_shown_as_moving_everything(site
 def test_the_command_prints_markdown(site):
     site.write("none.toml", "rules = []")
     result = site.cli("rules", "diff", "none.toml", "--format", "markdown")
-    assert "| `prod` | `web` | `unattributed` | `unattributed` | $306.00 |" in result.stdout, result.stderr
+    assert "| `prod` | `web` | `unattributed` | `unattributed` | $306.03 | $306.00 |" in result.stdout, result.stderr
