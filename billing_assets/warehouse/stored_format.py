@@ -45,10 +45,10 @@ def prepare(warehouse: Warehouse, raw_tables: Sequence[Table]) -> None:
     for table in (*python_tables(), *raw_tables):
         if table.name not in existing:
             warehouse.create(table)
-    if SNAPSHOTS.name not in existing:
-        warehouse.create_view(SNAPSHOTS.name, _snapshots_sql(warehouse))
     for step in range(version or VERSION, VERSION):
         MIGRATIONS[step](warehouse)
+    if SNAPSHOTS.name not in existing:
+        warehouse.create_view(SNAPSHOTS.name, _snapshots_sql(warehouse))
     if version != VERSION:
         warehouse.append(FORMAT_VERSION, [{"version": VERSION}])
 

@@ -1,11 +1,14 @@
 {# Reading Google's list of credits, which a raw table holds as JSON with `type`, `name` and `amount`. #}
 
-{# The sum of the credits that meet a condition on `credit_type` and `credit_name`. #}
+{#
+    The sum of the credits that meet a condition on `credit_type` and `credit_name`.
+    A JSON number is read as a float, so the amounts are quoted first.
+#}
 {% macro credit_sum(column, condition='true') -%}
     {%- if on_bigquery() -%}
         coalesce((
             select sum(cast(json_value(credit, '$.amount') as numeric))
-            from unnest(json_query_array({{ column }})) as credit
+            from unnest(json_query_array(regexp_replace({{ column }}, r'"amount":([-0-9.]+)', r'"amount":"\1"'))) as credit
             where {{ condition
                 | replace('credit_type', "json_value(credit, '$.type')")
                 | replace('credit_name', "json_value(credit, '$.name')") }}
@@ -13,7 +16,10 @@
     {%- else -%}
         coalesce(list_sum([
             cast(credit.amount as decimal(38, 9))
-            for credit in from_json({{ column }}, '[{"type": "varchar", "name": "varchar", "amount": "varchar"}]')
+            for credit in from_json(
+                regexp_replace({{ column }}, '"amount":([-0-9.]+)', '"amount":"\1"', 'g'),
+                '[{"type": "varchar", "name": "varchar", "amount": "varchar"}]'
+            )
             if {{ condition | replace('credit_type', 'credit.type') | replace('credit_name', 'credit.name') }}
         ]), 0)
     {%- endif -%}

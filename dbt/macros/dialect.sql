@@ -43,7 +43,7 @@
 {# From one moment to another, in days, to the nearest. #}
 {% macro whole_days(start, end) -%}
     {%- if on_bigquery() -%}
-        div(timestamp_diff({{ end }}, {{ start }}, hour) + 12, 24)
+        div((timestamp_diff({{ end }}, {{ start }}, hour) + 12), 24)
     {%- else -%}
         ((date_sub('hour', {{ start }}, {{ end }}) + 12) // 24)
     {%- endif -%}

@@ -176,11 +176,16 @@ def test_files_written_by_others_give_their_reference_totals(site, reference):
     site.now = datetime(2026, 6, 1, tzinfo=UTC)
     site.configure("start_date = 2019-01-01\n" + "".join(toml)).load()
     months = ["2024-09", "2026-05", "2026-05", "2020-11", "2019-01"]
+    effective = ["13.16298079268", "2246.75827003980385", "215.6789011148605"]
     vendors = ["%", "azure", "aws", "gcp", "gcp"]
     for layer in LAYERS:
         for month, vendor, amount in zip(months, vendors, expected.values(), strict=True):
             where = f"strftime(usage_date, '%Y-%m') = '{month}' and vendor like '{vendor}'"
             assert abs(site.total(layer, where) - Decimal(amount)) < Decimal("0.000001")
+        for month, vendor, amount in zip(months, vendors, effective, strict=False):
+            where = f"strftime(usage_date, '%Y-%m') = '{month}' and vendor like '{vendor}'"
+            assert abs(site.total(layer, where, "amortized_cost_usd") - Decimal(amount)) < Decimal("0.000001")
+        assert site.total(layer, "vendor = 'gcp'", "promotional_credit_usd") == Decimal("-0.000032")
         assert site.total(layer, "vendor = 'gcp'", "gross_cost_usd") == Decimal("320.000032")
         assert abs(site.total(layer, "vendor = 'oci'") - Decimal("0.32107392473")) < Decimal("0.000001")
 

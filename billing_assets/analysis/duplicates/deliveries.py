@@ -50,7 +50,7 @@ def read_stored_feeds(reader: Reader, project: Project) -> list[StoredFeed]:
         return []
     ledger = reader.query(
         "select source, vendor, raw_table, usage_date, scope, sequence, load_id, row_count, is_final, proves_day, "
-        f"loaded_at from {reader.table(LOAD_LEDGER)} where source in ({names}) order by sequence"
+        f"loaded_at, prepaid_until from {reader.table(LOAD_LEDGER)} where source in ({names}) order by sequence"
     )
     loads: dict[tuple[str, str, str], list[Row]] = defaultdict(list)
     for row in ledger:
@@ -87,4 +87,7 @@ def _days(feed: Feed, loads: Sequence[Row]) -> dict[date, StoredDay]:
             freshness=(reached[changed["sequence"]], changed["loaded_at"]),
         )
 
-    return {day: stored(scopes.values()) for day, scopes in current.items() if day in feed.days}
+    # A prepayment from before `start_date` buys later days, so it too must count once.
+    prepaid = {load["usage_date"] for load in loads if load["prepaid_until"]}
+    early = {day for day in prepaid if (feed.source.since or day) <= day < feed.days.start}
+    return {day: stored(scopes.values()) for day, scopes in current.items() if day in feed.days or day in early}

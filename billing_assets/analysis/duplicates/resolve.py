@@ -43,9 +43,9 @@ def pairs_of(feeds: Sequence[StoredFeed], comparisons: Sequence[Comparison]) -> 
 
 
 def resolve(feeds: Sequence[StoredFeed], pairs: Pairs) -> Iterator[Duplicate]:
-    first_days = {feed: min(feed.days, default=date.max) for feed in feeds}
+    first_days = {feed: min((day for day in feed.days if day in feed.feed.days), default=date.max) for feed in feeds}
     for day in sorted({day for feed in feeds for day in feed.days}):
-        present = [feed for feed in feeds if day in feed.feed.days]
+        present = [feed for feed in feeds if day in feed.feed.days or day in feed.days]
         copies = {pair for pair in permutations(present, 2) if pairs[pair].is_copy(day)}
         # A payer comes before its members; otherwise the order is that of the settings.
         by_size = sorted(present, key=lambda feed: -sum(other is feed for _, other in copies))

@@ -9,7 +9,9 @@ from typing import Literal
 import pyarrow as pa
 
 from billing_assets.analysis.completeness.days import SourceDay, total_status
+from billing_assets.core.cost_model import ATTRIBUTED
 from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.warehouse.dialect import DUCKDB, within
 from billing_assets.warehouse.duckdb.reader import connect
 from billing_assets.warehouse.interface import Reader
@@ -17,11 +19,11 @@ from billing_assets.warehouse.interface import Reader
 _TEXTS = (
     "line_item_id source vendor account project environment service vendor_service service_category sku resource_id "
     "region usage_unit charge_category currency cost_basis invoice_month labels env app env_rule app_rule "
-    "attribution_method"
+    "attribution_method charge_frequency commitment_id project_labels"
 )
 _FACT = pa.schema(
     [(name, pa.string()) for name in _TEXTS.split()]
-    + [(name, pa.decimal128(38, 9)) for name in ("usage_amount", "gross_cost_usd", "cost_usd", "attribution_weight")]
+    + [(name, pa.decimal128(38, 9)) for name in ("usage_amount", *ATTRIBUTED.measures, "attribution_weight")]
     + [("usage_date", pa.date32()), ("usage_start", pa.timestamp("us")), ("usage_end", pa.timestamp("us"))]
 )
 _SERVICE_CATEGORIES = (
@@ -34,6 +36,13 @@ _IS_METERED = "usage_amount is not null and usage_unit is not null"
 _PERIOD = "coalesce(try_strptime(invoice_month, '%Y-%m'), date_trunc('month', usage_date))"
 _START = "case when cast(usage_start as date) = usage_date then usage_start else usage_date end"
 _BEFORE_CREDITS = f"case when {_IS_PRICED} then gross_cost_usd else cost_usd end"
+# A Credit row is read as a grant unless it says that it is a refund.
+_IS_REFUND = "charge_category = 'credit' and promotional_credit_usd = 0 and amortized_cost_usd != 0"
+# As Google writes them. The second is all that lies between gross and billed cost besides the first.
+_CREDITS = """nullif(cast(to_json(list_filter([
+    {Type: 'PROMOTION', Amount: cast(promotional_credit_usd as varchar)},
+    {Type: 'DISCOUNT', Amount: cast(cost_usd - gross_cost_usd - promotional_credit_usd as varchar)}
+], lambda credit: cast(credit.Amount as decimal(38, 9)) != 0)) as varchar), '[]')"""
 
 Kind = Literal["text", "number", "time"]
 COLUMNS: dict[str, tuple[Kind, str]] = {
@@ -51,19 +60,21 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
         "text",
         f"case when charge_category = 'adjustment' and usage_date < {_PERIOD} then 'Correction' end",
     ),
-    "ChargeDescription": ("text", "concat_ws(': ', vendor_service, sku)"),
+    "ChargeDescription": ("text", f"concat_ws(': ', vendor_service, sku, case when {_IS_REFUND} then 'refund' end)"),
     "ChargeFrequency": (
         "text",
-        "case charge_category when 'usage' then 'Usage-Based' when 'fee' then 'Recurring' else 'One-Time' end",
+        "coalesce(charge_frequency, "
+        "case charge_category when 'usage' then 'Usage-Based' when 'fee' then 'Recurring' else 'One-Time' end)",
     ),
     "ChargePeriodStart": ("time", _START),
     "ChargePeriodEnd": ("time", f"case when usage_end > {_START} then usage_end else usage_date + interval 1 day end"),
+    "CommitmentDiscountId": ("text", "commitment_id"),
     "ConsumedQuantity": ("number", f"case when charge_category = 'usage' and {_IS_METERED} then usage_amount end"),
     "ConsumedUnit": ("text", f"case when charge_category = 'usage' and {_IS_METERED} then usage_unit end"),
     "ContractedCost": ("number", _BEFORE_CREDITS),
-    "EffectiveCost": ("number", "cost_usd"),
+    "EffectiveCost": ("number", "amortized_cost_usd"),
     "InvoiceIssuerName": ("text", "vendor"),
-    "ListCost": ("number", _BEFORE_CREDITS),
+    "ListCost": ("number", "list_cost_usd"),
     # FOCUS wants a quantity on all usage and purchases, so one without any counts as one charge.
     "PricingQuantity": (
         "number",
@@ -99,6 +110,9 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "x_CostBasis": ("text", "cost_basis"),
     "x_DayStatus": ("text", "days.status"),
     "x_GrossCost": ("number", "gross_cost_usd"),
+    "x_UnderlyingCost": ("number", "underlying_cost_usd"),
+    "x_Credits": ("text", f"case when charge_category != 'credit' then {_CREDITS} end"),
+    "x_ProjectLabels": ("text", "nullif(project_labels, '{}')"),
     "x_OriginalCurrency": ("text", "currency"),
     "x_VendorEnvironment": ("text", "environment"),
     "x_Source": ("text", "source"),
@@ -106,16 +120,18 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
 }
 
 
-def write_focus(reader: Reader, window: Window, days: Sequence[SourceDay], path: Path, as_csv: bool) -> int:
+def write_focus(
+    reader: Reader, window: Window, days: Sequence[SourceDay], own_dimensions: Sequence[str], path: Path, as_csv: bool
+) -> int:
     """Return the number of rows written."""
-    sql = (
-        f"select {', '.join(_FACT.names)} from {reader.table('billing_attrib.fact_cost_attributed')} "
-        f"where {within('usage_date', window)}"
-    )
+    own = _own_columns(own_dimensions)
+    schema = pa.schema([*_FACT, *((name, pa.string()) for name in own.values())])
+    sql = f"select {', '.join(schema.names)} from {reader.table(ATTRIBUTED.name)} where {within('usage_date', window)}"
     failures: list[Exception] = []
-    selected = ", ".join(f'{_written(kind, value, as_csv)} as "{name}"' for name, (kind, value) in COLUMNS.items())
+    columns = COLUMNS | {name: ("text", f"fact.{column}") for name, column in own.items()}
+    selected = ", ".join(f'{_written(kind, value, as_csv)} as "{name}"' for name, (kind, value) in columns.items())
     with connect(preserve_insertion_order="false") as connection:
-        connection.register("fact", pa.RecordBatchReader.from_batches(_FACT, _batches(reader, sql, failures)))
+        connection.register("fact", pa.RecordBatchReader.from_batches(schema, _batches(reader, sql, schema, failures)))
         connection.register("days", _day_statuses(days))
         [(rows,)] = connection.execute(
             f"copy (select {selected} from fact left join days using (usage_date)) to {DUCKDB.text(str(path))} "
@@ -126,11 +142,23 @@ def write_focus(reader: Reader, window: Window, days: Sequence[SourceDay], path:
     return int(rows)
 
 
-def _batches(reader: Reader, sql: str, failures: list[Exception]) -> Iterator[pa.RecordBatch]:
+def _own_columns(dimensions: Sequence[str]) -> dict[str, str]:
+    """The fact's column for each of the file's: `cost_center` is `x_CostCenter`, with `x_CostCenterRule`."""
+    taken, columns = {name.lower() for name in COLUMNS}, {}
+    for column in (each for name in dimensions for each in (name, f"{name}_rule")):
+        name = f"x_{column.title().replace('_', '')}"
+        if name.lower() in taken:
+            raise SettingsError(f"taxonomy: the export already has a column {name}. Rename that dimension.")
+        taken.add(name.lower())
+        columns[name] = column
+    return columns
+
+
+def _batches(reader: Reader, sql: str, schema: pa.Schema, failures: list[Exception]) -> Iterator[pa.RecordBatch]:
     # An error that passed through DuckDB would come out as a traceback inside one of its own.
     try:
         for batch in reader.batches(sql):
-            yield batch.cast(_FACT)
+            yield batch.cast(schema)
     except Exception as error:
         failures.append(error)
 

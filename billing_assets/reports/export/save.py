@@ -22,7 +22,7 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
             if "billing_marts.daily_source_status" not in warehouse.existing_tables():
                 raise NothingBuiltError
             days = cost_days(warehouse, project, window)
-            rows = write_focus(warehouse, window, days, Path(folder, "draft"), as_csv)
+            rows = write_focus(warehouse, window, days, project.settings.own_dimensions, Path(folder, "draft"), as_csv)
             notes = [*describe_gaps(days), *not_included(warehouse, project, window, days)]
             Path(folder, "draft").replace(output)
     except OSError as error:

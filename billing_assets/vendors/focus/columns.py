@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from billing_assets.connector.exports.credits import credit_list
 from billing_assets.connector.exports.layout import Layout, kind_of_report
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.values import REFUSAL
@@ -52,7 +53,7 @@ _LATER_COLUMNS = {
     "charge_frequency": Column("string", "ChargeFrequency"),
     "line_reference": Column("string", "oci_ReferenceNumber"),
     "effective_cost_in_usd": Column("numeric", "x_EffectiveCostInUsd"),
-    "credits": Column("json", "x_Credits"),
+    "credits": Column("string", "x_Credits"),
     "project_labels": Column("labels", "x_ProjectLabels"),
 }
 
@@ -76,6 +77,9 @@ _CLOUDS = {
     "gcp": ("google", "google cloud", "google cloud platform"),
 }
 _VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
+# Any provider may have a column of this name. Google's is a list, with keys in title case.
+_GOOGLES_CREDITS = """case when starts_with(credits, '[') and json_valid(credits) then
+    replace(replace(replace(credits, '"Amount"', '"amount"'), '"Type"', '"type"'), '"Name"', '"name"') end"""
 _DAYS = "(date_sub('hour', usage_start, usage_end) + 12) // 24"
 
 
@@ -108,11 +112,14 @@ LAYOUT = Layout(
         "account": _account("account"),
         "sub_account": _account("sub_account"),
         "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
+        "credits": f"to_json({credit_list(_GOOGLES_CREDITS)})",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
         # Where Azure has no figure in dollars it may write 0.
         "cost_in_usd": "case when upper(currency) != 'USD' and (cost_in_usd != 0 or abs(cost) < 0.01) "
         "then cost_in_usd end",
+        "effective_cost_in_usd": "case when effective_cost_in_usd != 0 or abs(effective_cost) < 0.01 "
+        "then effective_cost_in_usd end",
     },
     vendor="vendor",
     sub_account="sub_account",

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from billing_assets.connector.exports.credits import credit_list
 from billing_assets.connector.exports.layout import Layout, kind_of_report
 from billing_assets.connector.files.columns import Column, folded
-from billing_assets.connector.files.values import REFUSAL
 from billing_assets.warehouse.tables.schema import raw_table
 
 COLUMNS = {
@@ -52,14 +52,6 @@ ROWS = raw_table(
     },
 )
 
-_REFUSE_CREDITS = f"error('{REFUSAL}credits `' || left(credits, 80) || '` is not a list of credits with amounts.')"
-_AMOUNT = f"""case when credit.amount is null then 0
-    else coalesce(try_cast(credit.amount as decimal(18, 9)), try_cast(credit.amount as decimal(33, 9)),
-        {_REFUSE_CREDITS}) end"""
-_CREDIT = f"{{type: credit.type, name: credit.name, amount: {_AMOUNT}}}"
-_CREDITS = f"""case when credits = '[]' then null when not starts_with(credits, '[') then {_REFUSE_CREDITS}
-    else from_json(credits, '[{{"type": "varchar", "name": "varchar", "amount": "varchar"}}]') end"""
-
 
 def _recognize(names: Sequence[str]) -> str | None:
     report = kind_of_report(names)
@@ -75,7 +67,6 @@ LAYOUT = Layout(
     what="a Cloud Billing export",
     columns=COLUMNS,
     derived={
-        # Written anew, so that a row is the same whichever format it came in.
         "credits": "to_json(credit_list)",
         "credit_amount": "coalesce(list_sum([credit.amount for credit in credit_list]), 0)",
         "currency": "upper(currency)",
@@ -92,6 +83,6 @@ LAYOUT = Layout(
         "adjustment_id is not null or year(usage_start) * 100 + month(usage_start) < try_cast(invoice_month as integer)"
     ),
     recognize=_recognize,
-    shared=f"[{_CREDIT} for credit in {_CREDITS}] as credit_list",
+    shared=f"{credit_list('credits')} as credit_list",
     notes_if_absent={"credits": "no row has the column `credits`, so credits are unknown and net cost may be too high"},
 )

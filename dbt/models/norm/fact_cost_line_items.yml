@@ -1,6 +1,8 @@
 models:
   - name: fact_cost_line_items
-    description: One row per billable cost event, from every source, in dollars. What two sources both deliver is here once.
+    description: >-
+      One row per billable cost event, from every source, in dollars, and one per prepayment and day that it buys.
+      What two sources both deliver is here once.
     config:
       meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, project, service]}
     data_tests:
@@ -9,6 +11,11 @@ models:
           description: >-
             No staged row is lost, repeated or left without dollars.
             If a currency has no rate, add one under `[[currency_rates]]` in the settings.
+      - spreads_every_prepayment:
+          name: every_prepayment_is_spread_exactly
+          description: >-
+            The days of each prepayment sum to it, also if it was paid before `start_date`.
+            If its currency has no rate for that day, add one under `[[currency_rates]]` in the settings.
       - unique:
           description: "{{ doc('unique_grain') }}"
           arguments: {grain: [line_item_id]}

@@ -1,6 +1,7 @@
 {#
     Fails on each day where a row was lost, repeated or left without dollars, as when its currency has no rate.
     Rows without a rate are told by source and currency. Only a row that counts through another source may be left out.
+    The shares of prepayments have a test of their own.
 #}
 {% test holds_every_staged_row(model) %}
     {%- if staged_costs(by_ref=false) %}

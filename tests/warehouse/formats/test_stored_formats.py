@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from decimal import Decimal
 from pathlib import Path
 from unittest import mock
 
@@ -9,6 +10,8 @@ import pytest
 
 from billing_assets.connector.registry import all_source_types
 from billing_assets.core.errors import WarehouseError
+from billing_assets.demo import focus, gcp
+from billing_assets.pipeline.ingest.ledger import read_state
 from billing_assets.reports import daily
 from billing_assets.vendors.focus.columns import ROWS
 from billing_assets.warehouse import stored_format as layout
@@ -16,9 +19,10 @@ from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.warehouse.duckdb.reader import connect
 from billing_assets.warehouse.stored_format import VERSION
 from billing_assets.warehouse.tables import python_tables
-from tests.connector.exports import FOCUS, as_csv, focus_row
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER
+from tests.connector.exports import FOCUS, as_csv, at, focus_row, june
 from tests.harness import DEMO_NOW, Site
-from tests.warehouse.bigquery.site import BigQuerySite
+from tests.warehouse.bigquery.site import PROJECT, BigQuerySite
 
 HERE = Path(__file__).parent
 VERSIONS = range(1, VERSION + 1)
@@ -70,12 +74,31 @@ def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_pat
     site = restore(tmp_path, 1)
     before = site.total("billing_app.billing_snapshots")
     site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
-    for source in ("focus", "gcp"):
-        assert site.ingest(source=source) == {}
+    # The sample company as it was then: without its server and its grant.
+    with mock.patch.object(focus, "_LINES", focus._LINES[:3]), mock.patch.object(gcp, "GRANT_USD", 0):
+        for source in ("focus", "gcp"):
+            assert site.ingest(source=source) == {}
     assert site.total("billing_app.billing_snapshots") == before
     assert site.query(f"select distinct proves_day from ({NEWEST_LOADS}) where source in ('focus', 'gcp')") == [
         {"proves_day": True}
     ]
+
+
+@pytest.mark.slow
+def test_a_prepayment_that_version_1_stored_is_spread_without_its_file(tmp_path):
+    site = restore(tmp_path, 1)
+    with connect(site.project.settings.duckdb_path) as connection:
+        [(cost,)] = connection.execute(f"""
+            update {ROWS.name}
+            set charge_category = 'Purchase', effective_cost = 365, usage_end = usage_start + interval 365 day
+            where line_id = (select min(line_id) from {ROWS.name} where usage_date = '2026-12-15')
+                and usage_date = '2026-12-15'
+            returning cost
+        """).fetchall()
+    site.build()
+    assert totals(site) == json.loads((HERE / "v1/totals.json").read_text())
+    rows = site.rows("billing_norm.fact_cost_line_items", "cost_usd, amortized_cost_usd", "prepaid_until is not null")
+    assert sorted(tuple(row.values()) for row in rows) == [(0, 1), (0, 1), (0, 1), (cost, 0)]
 
 
 def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
@@ -95,10 +118,21 @@ def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
 @pytest.mark.slow
 def test_version_1_is_migrated_on_bigquery(tmp_path):
     site = BigQuerySite(tmp_path).configure(FOCUS)
-    with mock.patch.object(layout, "VERSION", 1), mock.patch.dict(ROWS.columns):
-        for name in list(ROWS.columns)[-3:]:
+    with mock.patch.object(layout, "VERSION", 1), mock.patch.dict(ROWS.columns), mock.patch.dict(LOAD_LEDGER.columns):
+        for name in list(ROWS.columns)[list(ROWS.columns).index("file") + 1 :]:
             del ROWS.columns[name]
-        site.query("select 1 as one")
+        del LOAD_LEDGER.columns["prepaid_until"]
+        key = {"source": "focus", "usage_date": june(-20), "scope": "aws", "load_id": "old"}
+        row = {"line_id": 0, "cost": Decimal(9), "usage_start": at(-20, 0), "usage_end": at(345, 0)}
+        load = {"raw_table": ROWS.short_name, "vendor": "aws", "sequence": 1, "row_count": 1, "proves_day": True}
+        with site.project.warehouse() as warehouse:
+            warehouse.append(ROWS, [dict.fromkeys(ROWS.columns) | key | row])
+            warehouse.append(LOAD_LEDGER, [dict.fromkeys(LOAD_LEDGER.columns) | key | load])
+    with site.project.warehouse() as warehouse:
+        assert [load["prepaid_until"] for load in read_state(warehouse, "focus").loads.values()] == [june(345)]
+    # The emulator does not report the columns that `alter table` adds.
+    site.analyze_sent({f"{PROJECT}.{site.prefix}{table.name}": dict(table.columns) for table in (ROWS, LOAD_LEDGER)})
+    site.configure(FOCUS.replace("sources.focus]", 'sources.azure]\ntype = "focus"'))
     site.write("in/a.csv", as_csv([focus_row(1, 85, BillingCurrency="EUR", x_BilledCostInUsd=100)]))
     assert site.ingest() == {}
     assert site.rows(ROWS.name, "cost_in_usd") == [{"cost_in_usd": 100}]
