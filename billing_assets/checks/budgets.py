@@ -3,19 +3,20 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from billing_assets.analysis.forecast.budgets import Standing
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.forecast.budgets import Standing, standings_on
 from billing_assets.analysis.forecast.mart import forecast_columns
-from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, add_up, forecast_month
-from billing_assets.analysis.forecast.reading import FeedCosts, read_costs
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
+from billing_assets.analysis.forecast.reading import read_basis
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD, own_daily_cost
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.config.attribution import AttributedMatch
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
-from billing_assets.warehouse.tables.alerts import BUDGET_STATUS
+from billing_assets.warehouse.tables.alerts import BUDGET_MEASURES, BUDGET_STATUS
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 OWN_BUDGET = "billing-assets' own BigQuery use"
@@ -32,14 +33,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     if last_month_end in project.history and (is_early or last_month_end in window):
         days.insert(0, last_month_end)
     standings = list(_standings(warehouse, project, days))
-    for day in days:
-        rows = [
-            {"as_of_date": day, "budget": each.name, "status": each.status, "monthly_usd": each.monthly_usd}
-            | forecast_columns(each.forecast)
-            for each in standings
-            if each.as_of == day
-        ]
-        warehouse.replace(BUDGET_STATUS, "as_of_date", Window.ending(day, 1), rows)
+    _store(warehouse, standings, days)
     news = [each for each in standings if each.as_of == today or (is_early and each.status == "over")]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
     return CheckResult(
@@ -51,18 +45,32 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
 
 
 def _standings(reader: Reader, project: Project, days: Sequence[date]) -> Iterator[Standing]:
-    seen = Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history
     if budgets := project.settings.budgets:
-        for budget, feeds in zip(budgets, read_costs(reader, project, seen, [b.match for b in budgets]), strict=True):
-            # A budget that matches nothing has spent $0 of what was delivered.
-            counted = [feed for feed in feeds if feed.has_rows or _may_count(feed, budget.match)] or feeds
-            for day in days:
-                parts = [feed.forecast(day) for feed in counted if feed.is_expected_in(day)]
-                yield Standing(budget.name, budget.monthly_usd, day, add_up(parts))
-    if own := _own_costs(reader, project, seen):
+        basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets])
+        for day in days:
+            yield from standings_on(day, budgets, basis, read_incidents(reader))
+    if own := _own_costs(reader, project, Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history):
         for day in days:
             if day in own.lifetime:
-                yield Standing(OWN_BUDGET, OWN_BUDGET_USD, day, forecast_month(own, day, due_through=day - 2 * DAY))
+                forecast = forecast_month(own, day, due_through=day - 2 * DAY)
+                yield Standing(OWN_BUDGET, OWN_BUDGET_USD, day, dict.fromkeys(Counting, forecast))
+
+
+def _store(warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[date]) -> None:
+    """`days` may be weeks apart, and those between keep their rows."""
+    for window in runs_of(days):
+        rows = [
+            {"as_of_date": each.as_of, "budget": each.name, "status": each.status, "monthly_usd": each.monthly_usd}
+            | {"measure": str(measure), "is_judged": measure is each.measure}
+            | forecast_columns(forecast)
+            for each in standings
+            if each.as_of in window
+            for measure, forecast in each.forecasts.items()
+        ]
+        warehouse.replace(
+            BUDGET_STATUS, "as_of_date", window, [row for row in rows if row["measure"] == Counting.BILLED]
+        )
+        warehouse.replace(BUDGET_MEASURES, "as_of_date", window, rows)
 
 
 def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None:
@@ -78,11 +86,6 @@ def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None
     )
     usage = {row["usage_date"]: ZERO for row in delivered if row["source"] in watched} | spent
     return Costs(usage, unfinished={project.today}, estimated=spent, lifetime=lifetime)
-
-
-def _may_count(feed: FeedCosts, match: AttributedMatch) -> bool:
-    """A feed that has delivered nothing leaves a budget incomplete, unless the budget is for another."""
-    return not feed.costs.usage and match.may_match_feed(feed.source.name, feed.vendor)
 
 
 CHECK = Check("budgets", "billing_marts.forecast_month_end", __doc__, _evaluate)

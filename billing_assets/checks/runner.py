@@ -8,7 +8,7 @@ from typing import Any
 
 from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.analysis.duplicates.charges import may_overlap
-from billing_assets.checks import anomalies, budgets, coverage, duplicates, query_costs, reconciliation
+from billing_assets.checks import anomalies, budgets, coverage, credits, duplicates, query_costs, reconciliation
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.checks.standing import StandingFailures
@@ -29,7 +29,7 @@ def all_checks(project: Project) -> list[Check]:
     return [
         *freshness_checks(project),
         *([query_costs.CHECK] if query_costs.CHECK.track in tracks else []),
-        *(module.CHECK for module in (coverage, anomalies, budgets, reconciliation)),
+        *(module.CHECK for module in (coverage, anomalies, budgets, credits, reconciliation)),
         *([duplicates.CHECK] if may_overlap(project.sources) else []),
     ]
 

@@ -7,7 +7,7 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtProject
 
 from billing_assets.orchestration.partitions import asset_key
-from billing_assets.pipeline.build.models import FORECAST_ID, Node, is_daily, table_name
+from billing_assets.pipeline.build.models import PYTHON_MARTS, Node, is_daily, table_name
 
 
 class TableTranslator(DagsterDbtTranslator):
@@ -27,7 +27,7 @@ class TableTranslator(DagsterDbtTranslator):
 
     def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: DbtProject | None) -> dg.AssetSpec:
         spec = super().get_asset_spec(manifest, unique_id, project)
-        if unique_id != FORECAST_ID:
+        if unique_id not in PYTHON_MARTS:
             return spec
         return spec.replace_attributes(description=manifest["nodes"][unique_id]["description"], kinds={"python"})
 

@@ -1,19 +1,27 @@
-"""`billing report forecast`: the month of the window's last day, as it stands on that day."""
+"""`billing report forecast`: the month of the window's last day and those after it, as they look on that day."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 
-from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, worst_status
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, describe_gaps, worst_status
+from billing_assets.analysis.forecast.mart import forecast_columns, last_built_day, latest_rows
+from billing_assets.analysis.forecast.month import MOST_MONTHS, months_between, months_from
+from billing_assets.analysis.forecast.reading import read_basis
+from billing_assets.analysis.forecast.vendor import VendorForecast
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
+from billing_assets.reports.forecast_notes import credit_notes, incident_notes, prepayment_notes
+from billing_assets.reports.forecast_tables import arranged, measures_to_show
+from billing_assets.reports.measures import key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.warehouse.tables.alerts import BUDGET_STATUS
-from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
-from billing_assets.warehouse.tables.schema import Table
+from billing_assets.warehouse.tables.alerts import BUDGET_MEASURES, BUDGET_STATUS
 
 _SHORT_HISTORY_DAYS = 14
 
@@ -37,12 +45,27 @@ _AMOUNTS = (
     Column("forecast_low_usd", "Low", "money", nullable=True),
     Column("forecast_high_usd", "High", "money", nullable=True),
 )
+_COUNTERPARTS = tuple(
+    replace(
+        column,
+        key=key_in(measure, column.key),
+        in_table=False,
+        description=f"As `{column.key}`, in {measure} cost.",
+    )
+    for measure in (Counting.UNDERLYING, Counting.AMORTIZED, Counting.GROSS)
+    for column in _AMOUNTS
+)
 _VENDOR_AMOUNTS = (
     *_AMOUNTS,
     Column("linear_forecast_usd", "Linear", "money", nullable=True),
     Column("daily_usage_usd", "Usage a day", "money", in_table=False, nullable=True),
     Column("fees_to_come_usd", "Fees to come", "money", in_table=False, nullable=True),
 )
+_FURTHER_AMOUNTS = (
+    Column("credits_to_come_usd", "Credits to come", "money", in_table=False, nullable=True, description="Negative."),
+    *_COUNTERPARTS,
+)
+_MONTH = Column("month", "Month", in_table=False)
 _MISSING = Column("missing_days", "Missing days", "number", in_table=False)
 _STATUS = Column("status", "Status", type=TotalStatus)
 VENDOR_COLUMNS = (
@@ -53,6 +76,8 @@ VENDOR_COLUMNS = (
     Column("unfinished_days", "Unfinished days", "number", in_table=False),
     Column("history_days", "Days of history", "number", in_table=False),
     _STATUS,
+    _MONTH,
+    *_FURTHER_AMOUNTS,
 )
 BUDGET_COLUMNS = (
     _AS_OF,
@@ -61,32 +86,94 @@ BUDGET_COLUMNS = (
     *_AMOUNTS,
     _MISSING,
     Column("status", "Status", description="ok, incomplete, forecast_over, over or unknown."),
+    Column("measure", "Counts", in_table=False, description="The measure that `status` goes by."),
+    *_COUNTERPARTS,
 )
-TOTAL_COLUMNS = (_AS_OF, *_VENDOR_AMOUNTS, _STATUS)
+TOTAL_COLUMNS = (_AS_OF, *_VENDOR_AMOUNTS, _STATUS, _MONTH, *_FURTHER_AMOUNTS)
 
 
-def build(reader: Reader, project: Project, window: Window) -> Report:
+def months_through(today: date, last: date) -> int:
+    """How many months reach a day in the future."""
+    horizon = months_from(today, MOST_MONTHS)[-1].last
+    if last > horizon:
+        raise SettingsError(
+            f"{last} is beyond the forecast's horizon of {MOST_MONTHS} months, which ends on {horizon}."
+        )
+    return months_between(today, last) + 1
+
+
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None, months: int = 1) -> Report:
+    if not 1 <= months <= MOST_MONTHS:
+        raise SettingsError(f"The forecast covers 1 to {MOST_MONTHS} months, counting this one; {months} is beyond it.")
     month = Window.inclusive(window.last.replace(day=1), window.last) & project.history
-    vendors = _latest(reader, FORECAST_MONTH_END, month)
-    vendors.sort(key=lambda row: (-(row["forecast_usd"] or 0), row["vendor"]))
-    days = cost_days(reader, project, month)
-    late = {day.vendor for day in days if day.has_gap}
-    for row in vendors:
-        is_whole = not (row["missing_days"] or row["vendor"] in late or row["forecast_usd"] is None)
-        row["status"] = "incomplete" if not is_whole else "unfinished" if row["unfinished_days"] else "complete"
-    budgets = sorted(_latest(reader, BUDGET_STATUS, month), key=lambda row: row["budget"])
-    as_of = vendors[0]["as_of_date"] if vendors else window.last
+    built = last_built_day(reader, month)
+    as_of = built or window.last
+    basis = read_basis(reader, project, Window.inclusive(as_of, window.last))
+    days = [day for day in basis.days if day.usage_date in month]
+    vendors = {name: found for name in basis.vendors if built and (found := basis.vendor(name, as_of)).feeds}
+    periods = months_from(as_of, months)
+    rows = [_rows(vendors, period, days, leading(measure)) for period in periods]
+    every_row, totals = [row for each in rows for row in each], [_total(each) for each in rows if each]
+    budgets = _budgets(reader, month)
+    shown = [measure] if measure else measures_to_show(every_row, [Counting.UNDERLYING])
+    judged = measures_to_show(budgets, [leading(measure), *(Counting(row["measure"]) for row in budgets)])
+    span = f"{as_of:%Y-%m}" + (f" to {periods[-1].start:%Y-%m}" if months > 1 else "")
+    title = f"Forecast {f'of {measure} cost ' if measure else ''}for {span}, as of {as_of}"
+    by_vendor = Section("forecast", title, VENDOR_COLUMNS, every_row, "Nothing is built for this month yet.")
     sections = [
-        Section(
-            "forecast",
-            f"Forecast for {as_of:%Y-%m}, as of {as_of}",
-            VENDOR_COLUMNS,
-            vendors,
-            "Nothing is built for this month yet.",
+        arranged(by_vendor, shown, months=months),
+        arranged(Section("total", "In all", TOTAL_COLUMNS, totals), shown, months=months),
+        arranged(
+            Section("budgets", "Budgets", BUDGET_COLUMNS, budgets, "No budget was checked in this month."), judged
         ),
-        Section("total", "In all", TOTAL_COLUMNS, [_total(vendors)] if vendors else []),
-        Section("budgets", "Budgets", BUDGET_COLUMNS, budgets, "No budget was checked in this month."),
     ]
+    notes = [
+        *_gap_notes(month, days, rows[0], budgets),
+        *incident_notes(basis, vendors, read_incidents(reader), periods, shown),
+        *credit_notes(vendors, periods),
+        *prepayment_notes(vendors, periods),
+        *not_included(reader, project, month, days),
+    ]
+    return Report(month, sections, notes)
+
+
+def _rows(vendors: Mapping[str, VendorForecast], month: Window, days: Sequence[SourceDay], lead: Counting) -> list[Row]:
+    late = {day.vendor for day in days if day.has_gap}
+    rows = []
+    for name, vendor in vendors.items():
+        counted = {measure: forecast_columns(vendor.forecast(measure, month)) for measure in Counting}
+        row = {"as_of_date": vendor.as_of, "month": f"{month.start:%Y-%m}", "vendor": name} | counted[Counting.BILLED]
+        row |= {key_in(measure, each.key): counted[measure][each.key] for measure in Counting for each in _AMOUNTS}
+        is_whole = not (row["missing_days"] or name in late or row["forecast_usd"] is None)
+        is_over = not row["unfinished_days"] and vendor.as_of in month
+        rows.append(row | {"status": "incomplete" if not is_whole else "complete" if is_over else "unfinished"})
+    return sorted(rows, key=lambda row: (-(row[key_in(lead, "forecast_usd")] or 0), row["vendor"]))
+
+
+def _total(vendors: Sequence[Row]) -> Row:
+    total: Row = {key: vendors[0][key] for key in ("as_of_date", "month")}
+    # A vendor with no forecast adds what it has spent.
+    spent = {key_in(m, each.key): key_in(m, "mtd_cost_usd") for m in Counting for each in _AMOUNTS[2:]}
+    for column in (*_VENDOR_AMOUNTS, *_FURTHER_AMOUNTS):
+        known = [row[column.key] for row in vendors if row[column.key] is not None]
+        if known and column.key in spent:
+            known += [row[spent[column.key]] or ZERO for row in vendors if row[column.key] is None]
+        total[column.key] = sum(known, ZERO) if known else None
+    return total | {"status": worst_status(row["status"] for row in vendors)}
+
+
+def _budgets(reader: Reader, month: Window) -> list[Row]:
+    # An earlier release judged by billed cost, and stored no other.
+    blank = {column.key: None for column in _COUNTERPARTS} | {"measure": str(Counting.BILLED)}
+    budgets = {row["budget"]: blank | row for row in latest_rows(reader, BUDGET_STATUS, month)}
+    for row in latest_rows(reader, BUDGET_MEASURES, month):
+        if (budget := budgets.get(row["budget"])) and budget["as_of_date"] == row["as_of_date"]:
+            budget |= {key_in(Counting(row["measure"]), each.key): row[each.key] for each in _AMOUNTS}
+            budget |= {"measure": row["measure"]} if row["is_judged"] else {}
+    return list(budgets.values())
+
+
+def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row], budgets: Sequence[Row]) -> list[str]:
     notes = describe_gaps(days)
     if month.start.day != 1:
         notes.append(f"Incomplete: the month's days before start_date, {month.start}, were not loaded.")
@@ -98,22 +185,4 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append(f"Under two weeks of history for {', '.join(short)}: a monthly fee may be yet to show.")
     if over := [row["budget"] for row in budgets if row["missing_days"]]:
         notes.append(f"Incomplete: missing days fall in the budgets {', '.join(over)}.")
-    return Report(month, sections, notes + not_included(reader, project, month, days))
-
-
-def _latest(reader: Reader, table: Table, window: Window) -> list[Row]:
-    rows = reader.query(
-        f"select {', '.join(table.columns)} from {reader.table(table, window)} where {within('as_of_date', window)}"
-    )
-    last = max((row["as_of_date"] for row in rows), default=None)
-    return [row for row in rows if row["as_of_date"] == last]
-
-
-def _total(vendors: Sequence[Row]) -> Row:
-    total: Row = {"as_of_date": vendors[0]["as_of_date"]}
-    for column in _VENDOR_AMOUNTS:
-        known = [row[column.key] for row in vendors if row[column.key] is not None]
-        if known and column.key.startswith("forecast_"):
-            known += [row["mtd_cost_usd"] or ZERO for row in vendors if row[column.key] is None]
-        total[column.key] = sum(known, ZERO) if known else None
-    return total | {"status": worst_status(row["status"] for row in vendors)}
+    return notes

@@ -5,6 +5,7 @@ import pytest
 
 from billing_assets.analysis.forecast.budgets import Standing
 from billing_assets.analysis.forecast.month import Forecast, Outlook
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.money import ZERO
 
 
@@ -20,5 +21,5 @@ from billing_assets.core.money import ZERO
 def test_a_budget_alerts_only_on_an_excess_that_shows_in_cents(spent, likely, status):
     outlook = Outlook(*[Decimal(likely)] * 3)
     forecast = Forecast(Decimal(spent), ZERO, None, outlook, frozenset(), frozenset(), history_days=30)
-    standing = Standing("assistant", Decimal(1500), date(2026, 6, 18), forecast)
+    standing = Standing("assistant", Decimal(1500), date(2026, 6, 18), dict.fromkeys(Counting, forecast))
     assert (standing.status, standing.alert() is None) == (status, status == "ok")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from billing_assets.analysis.forecast.budgets import Standing
 from billing_assets.analysis.forecast.fees import Fee
 from billing_assets.analysis.forecast.month import Costs, add_up, forecast_month
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from tests.analysis.days import amounts
 
@@ -160,7 +161,7 @@ def test_sources_add_up_and_one_that_is_silent_leaves_its_mark():
 def test_a_budget_has_one_key_for_its_forecast_and_one_for_its_spend():
     def alert(day, usd=200):
         as_of = date(2026, 6, day)
-        return Standing("prod", Decimal(usd), as_of, forecast([10] * 40, as_of)).alert()
+        return Standing("prod", Decimal(usd), as_of, dict.fromkeys(Counting, forecast([10] * 40, as_of))).alert()
 
     assert alert(5, usd=300) is None
     assert alert(5).key == alert(20).key != alert(21).key == alert(30).key

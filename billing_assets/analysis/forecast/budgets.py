@@ -1,12 +1,21 @@
 """Where a budget stands, and what to say about it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from typing import Literal
 
+from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.alerts.outbox import Alert
-from billing_assets.analysis.forecast.month import Forecast
+from billing_assets.analysis.forecast.charges import Charges
+from billing_assets.analysis.forecast.incidents import assumption, began_on, is_assumed, lasting_incidents
+from billing_assets.analysis.forecast.month import Forecast, add_up
+from billing_assets.analysis.forecast.reading import Basis
+from billing_assets.analysis.forecast.vendor import VendorForecast
+from billing_assets.config.attribution import AttributedMatch, Budget
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 
 _FEWEST_DAYS_TO_WARN = 3
@@ -17,7 +26,18 @@ class Standing:
     name: str
     monthly_usd: Decimal
     as_of: date
-    forecast: Forecast
+    forecasts: Mapping[Counting, Forecast]
+    chosen: Counting | None = None
+    caveat: str | None = None
+
+    @property
+    def measure(self) -> Counting:
+        """Billed cost is silent while credits pay, and jumps with a yearly prepayment."""
+        return self.chosen or Counting.UNDERLYING
+
+    @property
+    def forecast(self) -> Forecast:
+        return self.forecasts[self.measure]
 
     @property
     def status(self) -> Literal["ok", "incomplete", "forecast_over", "over", "unknown"]:
@@ -42,11 +62,63 @@ class Standing:
         forecast, outlook = self.forecast, self.forecast.outlook
         if self.status != "over" and (self.status != "forecast_over" or forecast.history_days < _FEWEST_DAYS_TO_WARN):
             return None
+        other = Counting.UNDERLYING if self.measure is Counting.BILLED else Counting.BILLED
+        beside = _in_brief(self.forecasts[other])
+        differs = beside != _in_brief(forecast)
         estimated = f", of which {dollars(forecast.estimated)} is estimated" if forecast.estimated else ""
-        lines = [f"Spent through {self.as_of}: {dollars(forecast.month_to_date)}{estimated}."]
+        spent = f"{self.measure.capitalize()} cost" if differs else "Spent"
+        lines = [f"{spent} through {self.as_of}: {dollars(forecast.month_to_date)}{estimated}."]
         if outlook:
             lines.append(f"Forecast: {dollars(outlook.likely)} ({dollars(outlook.low)} to {dollars(outlook.high)}).")
+        if self.caveat:
+            lines.append(self.caveat)
+        if differs:
+            lines.append(f"{other.capitalize()} cost: {beside}.")
         if forecast.missing:
             lines.append(f"Incomplete: {len(forecast.missing)} of the month's days lack data from a source.")
-        key = f"budget:{self.name}:{self.as_of:%Y-%m}:{self.monthly_usd.normalize():f}:{self.status}"
-        return Alert(key, self.title, tuple(lines), "/")
+        limit = f"{self.monthly_usd.normalize():f}{f' {self.chosen}' if self.chosen else ''}"
+        return Alert(f"budget:{self.name}:{self.as_of:%Y-%m}:{limit}:{self.status}", self.title, tuple(lines), "/")
+
+
+def standings_on(
+    as_of: date, budgets: Sequence[Budget], basis: Basis, incidents: Iterable[Incident]
+) -> Iterator[Standing]:
+    """`basis` was read for these budgets' matches."""
+    lasting = lasting_incidents(incidents, as_of)
+    vendors = {name: basis.vendor(name, as_of) for name in basis.vendors}
+    calm = {name: basis.vendor(name, as_of, began_on(found)) for name, found in lasting.items()}
+    rest = Window(as_of, Window.month_of(as_of).end)
+    for budget, feeds in zip(budgets, basis.matched, strict=True):
+        # A budget that matches nothing has spent $0 of what was delivered.
+        counted = [feed for feed in feeds if _counts(feed, budget.match)] or feeds
+        expected = _by_vendor(vendors, counted)
+        standing = Standing(budget.name, budget.monthly_usd, as_of, _sum(expected), budget.measure)
+        without = {
+            name: found
+            for name, found in _by_vendor(calm, counted).items()
+            if is_assumed(lasting[name], rest, expected[name][Counting.UNDERLYING], found[Counting.UNDERLYING])
+        }
+        if without and (outlook := _sum(expected | without)[standing.measure].outlook):
+            assumed = assumption([each for name in without for each in lasting[name]])
+            standing = replace(standing, caveat=f"This assumes that {assumed}. Otherwise: {dollars(outlook.likely)}.")
+        yield standing
+
+
+def _counts(feed: Charges, match: AttributedMatch) -> bool:
+    """A feed that has delivered nothing leaves a budget incomplete, unless the budget is for another."""
+    is_silent = not feed.days.usage and match.may_match_feed(feed.source, feed.vendor)
+    return bool(feed.booked[Counting.BILLED] or feed.typed_fees or is_silent)
+
+
+def _by_vendor(vendors: Mapping[str, VendorForecast], feeds: Sequence[Charges]) -> dict[str, dict[Counting, Forecast]]:
+    parts = {name: [feed for feed in feeds if feed.vendor == name] for name in vendors}
+    return {name: vendors[name].forecast_part(own) for name, own in parts.items() if own}
+
+
+def _sum(vendors: Mapping[str, Mapping[Counting, Forecast]]) -> dict[Counting, Forecast]:
+    return {measure: add_up([each[measure] for each in vendors.values()]) for measure in Counting}
+
+
+def _in_brief(forecast: Forecast) -> str:
+    likely = forecast.outlook.likely if forecast.outlook else None
+    return f"{dollars(forecast.month_to_date)} so far, forecast {dollars(likely)}"

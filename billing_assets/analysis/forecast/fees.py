@@ -1,10 +1,11 @@
-"""Projecting fees and tax, which arrive as a share each day or as a lump each month."""
+"""Projecting fees, which arrive as a share each day or as a lump each month."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from itertools import groupby
+from operator import add
 from typing import Literal
 
 from billing_assets.analysis.seasonality import month_after, month_before
@@ -12,7 +13,7 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 
 # A 30-day cycle, or one anchored on the 31st, wanders against the calendar.
-_SLACK = 3 * DAY
+SLACK = 3 * DAY
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,16 @@ class ToCome:
     low: Decimal = ZERO
     high: Decimal = ZERO
 
+    @classmethod
+    def exactly(cls, amount: Decimal) -> "ToCome":
+        return cls(amount, amount, amount)
+
+    def __iter__(self) -> Iterator[Decimal]:
+        return iter((self.likely, self.low, self.high))
+
+    def __add__(self, other: "ToCome") -> "ToCome":
+        return ToCome(*map(add, self, other))
+
 
 def shape(fee: Fee, delivered: Sequence[date]) -> Literal["steady", "varying", "lumps"]:
     """How a fee is charged: the same amount each day, a daily amount that varies with usage, or monthly lump sums."""
@@ -41,22 +52,22 @@ def shape(fee: Fee, delivered: Sequence[date]) -> Literal["steady", "varying", "
 
 
 def lumps_to_come(fee: Fee, delivered: Sequence[date], month: Window, last_whole: date) -> ToCome:
-    """The lump sums still expected this month: last month's, a month on, unless they have come or are overdue."""
+    """The lump sums still expected in a month: the latest ones again, unless they have come or are overdue."""
     known = set(delivered)
     charged = [day for day in delivered if fee.amounts.get(day, ZERO) > 0]
-    paid = [day for day in charged if day in month]
-    likely = low = high = ZERO
+    unmatched = list(charged)
+    total = ToCome()
     for day in charged:
         due = month_after(day)
-        if due not in month:
-            continue
-        if match := next((each for each in paid if abs(each - due) <= _SLACK), None):
-            paid.remove(match)
-        elif due not in known or due + _SLACK > last_whole:
-            # Seen once, it may be a subscription's first month or a purchase that will not come again.
-            before = month_before(day)
-            has_recurred = any(abs(each - before) <= _SLACK for each in charged)
-            high += fee.amounts[day]
-            likely += fee.amounts[day] if has_recurred or before not in known else ZERO
-            low += fee.amounts[day] if has_recurred else ZERO
-    return ToCome(likely, low, high)
+        if match := next((each for each in unmatched if abs(each - due) <= SLACK), None):
+            unmatched.remove(match)
+        elif due not in known or due + SLACK > last_whole:
+            while due < month.start:
+                due = month_after(due)
+            if due in month:
+                # Seen once, it may be a subscription's first month or a purchase that will not come again.
+                before, amount = month_before(day), fee.amounts[day]
+                has_recurred = any(abs(each - before) <= SLACK for each in charged)
+                is_likely = has_recurred or before not in known
+                total += ToCome(amount if is_likely else ZERO, amount if has_recurred else ZERO, amount)
+    return total

@@ -1,28 +1,42 @@
-"""Filling `forecast_month_end`."""
+"""Filling `forecast_month_end` and `credit_balances`."""
 
-from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Forecast, add_up
-from billing_assets.analysis.forecast.reading import read_costs
-from billing_assets.config.attribution import AttributedMatch
+from datetime import date
+
+from billing_assets.analysis.forecast.balances import balance_rows
+from billing_assets.analysis.forecast.month import Forecast
+from billing_assets.analysis.forecast.reading import read_basis
 from billing_assets.config.settings import EARLIEST_START
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Row, Warehouse
-from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row, Warehouse
+from billing_assets.warehouse.tables.forecast import CREDIT_BALANCES, FORECAST_MONTH_END
+from billing_assets.warehouse.tables.schema import Table
 
 
 def build_forecast(project: Project, warehouse: Warehouse, window: Window) -> None:
-    [feeds] = read_costs(
-        warehouse, project, window.reaching_back(LOOK_BACK_DAYS) & project.history, [AttributedMatch()]
-    )
-    rows = []
-    for vendor in sorted({feed.vendor for feed in feeds}):
-        own = [feed for feed in feeds if feed.vendor == vendor]
+    basis = read_basis(warehouse, project, window)
+    forecasts, balances = [], []
+    for name in basis.vendors:
         for day in window:
-            if parts := [feed.forecast(day) for feed in own if feed.is_expected_in(day)]:
-                rows.append({"as_of_date": day, "vendor": vendor} | forecast_columns(add_up(parts)))
+            vendor = basis.vendor(name, day)
+            balances += balance_rows(name, vendor)
+            if vendor.feeds:
+                billed, underlying = vendor.forecast(Counting.BILLED), vendor.forecast(Counting.UNDERLYING)
+                forecasts.append({"as_of_date": day, "vendor": name} | forecast_columns(billed) | _beside(underlying))
     # As in dbt's tables, nothing stays from before start_date.
     start = EARLIEST_START if window.start == project.settings.start_date else window.start
-    warehouse.replace(FORECAST_MONTH_END, "as_of_date", Window(start, window.end), rows)
+    for table, rows in ((FORECAST_MONTH_END, forecasts), (CREDIT_BALANCES, balances)):
+        _renew_if_changed(warehouse, table)
+        warehouse.replace(table, "as_of_date", Window(start, window.end), rows)
+
+
+def _renew_if_changed(warehouse: Warehouse, table: Table) -> None:
+    """Only a new release has other columns, and to that every day is stale."""
+    if warehouse.columns_of(table.name) != list(table.columns.items()):
+        warehouse.query(f"drop table {warehouse.table(table)}")
+        warehouse.create(table)
 
 
 def forecast_columns(forecast: Forecast) -> Row:
@@ -36,7 +50,33 @@ def forecast_columns(forecast: Forecast) -> Row:
         "estimated_cost_usd": forecast.estimated,
         "daily_usage_usd": outlook and outlook.daily_usage,
         "fees_to_come_usd": outlook and outlook.fees_to_come,
+        "credits_to_come_usd": outlook and outlook.credits_to_come,
         "missing_days": len(forecast.missing),
         "unfinished_days": len(forecast.unfinished),
         "history_days": forecast.history_days,
     }
+
+
+def _beside(underlying: Forecast) -> Row:
+    row = forecast_columns(underlying)
+    return {
+        "mtd_underlying_cost_usd": row["mtd_cost_usd"],
+        "estimated_underlying_usd": row["estimated_cost_usd"],
+        **{f"underlying_{key}": amount for key, amount in row.items() if key.startswith("forecast_")},
+    }
+
+
+def last_built_day(reader: Reader, window: Window) -> date | None:
+    table = reader.table(FORECAST_MONTH_END, window)
+    [row] = reader.query(f"select max(as_of_date) as day from {table} where {within('as_of_date', window)}")
+    day: date | None = row["day"]
+    return day
+
+
+def latest_rows(reader: Reader, table: Table, window: Window) -> list[Row]:
+    """The rows of the last `as_of_date` in the window that has any."""
+    name, days = reader.table(table, window), within("as_of_date", window)
+    return reader.query(
+        f"select {', '.join(table.columns)} from {name} where {days} qualify as_of_date = max(as_of_date) over () "
+        "order by 1, 2, 3"
+    )

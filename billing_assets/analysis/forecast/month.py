@@ -1,29 +1,31 @@
-"""The month-end forecast of one stream of cost, and the sum of several."""
+"""The forecast of one stream of cost, and the sum of several."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.forecast.fees import Fee, ToCome, lumps_to_come, shape
-from billing_assets.analysis.forecast.usage import project_usage
+from billing_assets.analysis.forecast.usage import UsageModel
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 
 LOOK_BACK_DAYS = 62
+MOST_MONTHS = 12
+
+Amounts = Mapping[date, Decimal]
 
 
 @dataclass(frozen=True)
 class Costs:
-    """Net cost by day, from one source for one vendor."""
+    """One stream of cost by day."""
 
     usage: Mapping[date, Decimal]
-    """With its credits. Holds every delivered day, even one that cost nothing; a missing day is absent."""
+    """Holds every delivered day, even one that cost nothing; a missing day is absent."""
     unfinished: Collection[date] = frozenset()
     fees: Sequence[Fee] = ()
     without_fees: Collection[date] = frozenset()
     """Days whose plan fees are unknown. They count as missing, though their usage is there to forecast from."""
-    one_offs: Mapping[date, Decimal] = field(default_factory=dict)
     estimated: Mapping[date, Decimal] = field(default_factory=dict)
     """The part of all the above that is our estimate."""
     lifetime: Window = field(default=Window(date.min, date.max))
@@ -36,6 +38,7 @@ class Outlook:
     high: Decimal
     daily_usage: Decimal = ZERO
     fees_to_come: Decimal = ZERO
+    credits_to_come: Decimal = ZERO
 
 
 @dataclass(frozen=True)
@@ -51,62 +54,114 @@ class Forecast:
     history_days: int
 
 
+class Stream:
+    """What one stream of cost is still expected to bring, as it looks on a day."""
+
+    def __init__(self, costs: Costs, as_of: date, before: date = date.max) -> None:
+        """With `before`, usage is expected to go back to what it was before that day."""
+        self._costs, self._as_of = costs, as_of
+        start = as_of - LOOK_BACK_DAYS * DAY
+        self.delivered = delivered = sorted(day for day in costs.usage if start <= day <= as_of)
+        self.whole = [day for day in delivered if day not in costs.unfinished] or [d for d in delivered if d < as_of]
+        self._usage = {day: float(costs.usage[day]) for day in delivered}
+        self._fees = [(fee, shape(fee, delivered)) for fee in costs.fees]
+        for fee, kind in self._fees:
+            if kind == "varying":
+                self._usage = {day: amount + float(fee.amounts.get(day, ZERO)) for day, amount in self._usage.items()}
+        usual = {day: self._usage[day] for day in self.whole if day < before}
+        finished = usual or {day: self._usage[day] for day in self.whole}
+        partial = {day: usd for day, usd in self._usage.items() if day not in finished and day < before}
+        self._model = UsageModel(finished, partial) if finished and any(self._usage.values()) else None
+
+    @property
+    def daily(self) -> Decimal:
+        return money(self._model.level) if self._model else ZERO
+
+    def unsettled(self, month: Window) -> list[date]:
+        costs = self._costs
+        days = month & costs.lifetime
+        return [day for day in days if day > self._as_of or day not in costs.usage or day in costs.unfinished]
+
+    def usage_by_day(self, month: Window) -> tuple[dict[date, float], ToCome]:
+        """The usage that each day has yet to bring, and its sum."""
+        if not self._model:
+            return {}, ToCome()
+        projection = self._model.project(self.unsettled(month), months_between(self._as_of, month.start))
+        # An unfinished day ends at what is expected of it, or at what it has already reached.
+        days = {
+            day: max(amount - self._usage[day], 0) if day in self._usage else amount
+            for day, amount in projection.days.items()
+        }
+        rest = sum(days.values())
+        return days, ToCome(*map(money, (rest, max(rest - projection.below, min(rest, 0)), rest + projection.above)))
+
+    def usage_to_come(self, month: Window) -> ToCome:
+        return self.usage_by_day(month)[1]
+
+    def fees_to_come(self, month: Window) -> ToCome:
+        total = ToCome()
+        if not self.whole:
+            return total
+        undelivered = [day for day in self.unsettled(month) if day not in self._usage]
+        for fee, kind in self._fees:
+            if kind == "steady":
+                share = fee.amounts.get(self.delivered[-1]) or fee.amounts.get(self.whole[-1], ZERO)
+                if fee.is_spread and month.start > self._as_of:
+                    share = share * len(Window.month_of(self.delivered[-1])) / len(month)
+                unbooked = sum(day > self._as_of or day not in fee.amounts for day in undelivered)
+                total += ToCome.exactly(share * unbooked)
+            elif kind == "lumps":
+                total += lumps_to_come(fee, self.delivered, month & self._costs.lifetime, self.whole[-1])
+        return total
+
+    def so_far(self, month: Window, amounts: Iterable[Amounts], due_through: date | None = None) -> Forecast:
+        """The month up to the day, with no outlook. An undelivered day after `due_through` is not missing."""
+        costs, as_of = self._costs, self._as_of
+        days = month & costs.lifetime
+        # A subscription's share can be booked on a day whose usage has not come.
+        elapsed = list(days & Window(date.min, as_of + DAY))
+        spent = sum((total_on(each, elapsed) for each in amounts), ZERO)
+        count = sum(day in costs.usage for day in elapsed)
+        unsettled = [day for day in self.unsettled(month) if day <= as_of]
+        missing = frozenset(day for day in unsettled if day <= (due_through or as_of) and day not in costs.usage)
+        return Forecast(
+            month_to_date=spent if count or spent else None,
+            estimated=total_on(costs.estimated, elapsed),
+            linear=spent * len(days) / count if count else None,
+            outlook=None,
+            missing=missing | {day for day in elapsed if day in costs.without_fees},
+            unfinished=frozenset(unsettled) - missing,
+            history_days=len(self.whole),
+        )
+
+
 def forecast_month(costs: Costs, as_of: date, due_through: date | None = None) -> Forecast:
-    """Forecast the month of `as_of` from the days up to it. An undelivered day after `due_through` is not missing."""
-    month = Window.month_of(as_of) & costs.lifetime
-    start = Window.ending(as_of, LOOK_BACK_DAYS + 1).start
-    delivered = sorted(day for day in costs.usage if start <= day <= as_of)
-    so_far = [day for day in delivered if day >= month.start]
-    streams = [costs.usage, costs.one_offs, *(fee.amounts for fee in costs.fees)]
-    # A subscription's share can be booked on a day whose usage has not come.
-    elapsed = list(month & Window(start, as_of + DAY))
-    spent = sum((stream.get(day, ZERO) for stream in streams for day in elapsed), ZERO)
-    unsettled = [day for day in month if day > as_of or day not in costs.usage or day in costs.unfinished]
-    missing = frozenset(day for day in unsettled if day <= (due_through or as_of) and day not in costs.usage)
-    whole = [day for day in delivered if day not in costs.unfinished] or [day for day in delivered if day < as_of]
-    return Forecast(
-        month_to_date=spent if so_far or spent else None,
-        estimated=sum((costs.estimated.get(day, ZERO) for day in elapsed), ZERO),
-        linear=spent * len(month) / len(so_far) if so_far else None,
-        outlook=_outlook(costs, spent, as_of, delivered, whole, unsettled) if whole else None,
-        missing=missing | {day for day in elapsed if day in costs.without_fees},
-        unfinished=frozenset(day for day in unsettled if day <= as_of) - missing,
-        history_days=len(whole),
-    )
+    """Forecast the month of `as_of` from the days up to it."""
+    stream, month = Stream(costs, as_of), Window.month_of(as_of)
+    found = stream.so_far(month, [costs.usage, *(fee.amounts for fee in costs.fees)], due_through)
+    if not stream.whole:
+        return found
+    fees = stream.fees_to_come(month)
+    likely, low, high = ToCome.exactly(found.month_to_date or ZERO) + stream.usage_to_come(month) + fees
+    return replace(found, outlook=Outlook(likely, low, high, stream.daily, fees.likely))
 
 
-def _outlook(
-    costs: Costs, spent: Decimal, as_of: date, delivered: list[date], whole: list[date], unsettled: list[date]
-) -> Outlook:
-    usage = {day: float(costs.usage[day]) for day in delivered}
-    undelivered = [day for day in unsettled if day not in usage]
-    fees = []
-    for fee in costs.fees:
-        match shape(fee, delivered):
-            case "varying":
-                usage = {day: amount + float(fee.amounts.get(day, ZERO)) for day, amount in usage.items()}
-            case "steady":
-                share = fee.amounts.get(delivered[-1]) or fee.amounts.get(whole[-1], ZERO)
-                unbooked = sum(day > as_of or day not in fee.amounts for day in undelivered)
-                fees.append(ToCome(*[share * unbooked] * 3))
-            case "lumps":
-                fees.append(lumps_to_come(fee, delivered, Window.month_of(as_of) & costs.lifetime, whole[-1]))
-    finished = {day: usage[day] for day in whole}
-    partial = {day: amount for day, amount in usage.items() if day not in finished}
-    projection = project_usage(finished, partial, unsettled)
-    # An unfinished day ends at what is expected of it, or at what it has already reached.
-    rest = sum(max(amount - usage[day], 0) if day in usage else amount for day, amount in projection.days.items())
-    fees_to_come = sum((fee.likely for fee in fees), ZERO)
-    return Outlook(
-        likely=spent + _money(rest) + fees_to_come,
-        low=spent + _money(max(rest - projection.below, min(rest, 0))) + sum(fee.low for fee in fees),
-        high=spent + _money(rest + projection.above) + sum(fee.high for fee in fees),
-        daily_usage=_money(projection.daily),
-        fees_to_come=fees_to_come,
-    )
+def total_on(amounts: Amounts, days: Iterable[date]) -> Decimal:
+    return sum((amounts.get(day, ZERO) for day in days), ZERO) if amounts else ZERO
 
 
-def _money(amount: float) -> Decimal:
+def months_from(day: date, count: int) -> list[Window]:
+    months = [Window.month_of(day)]
+    while len(months) < count:
+        months.append(Window.month_of(months[-1].end))
+    return months
+
+
+def months_between(earlier: date, later: date) -> int:
+    return (later.year - earlier.year) * 12 + later.month - earlier.month
+
+
+def money(amount: float) -> Decimal:
     return Decimal(f"{amount:.6f}")
 
 

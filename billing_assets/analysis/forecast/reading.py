@@ -1,90 +1,157 @@
-"""The forecaster's series, from the marts."""
+"""What the forecaster goes by, from the marts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
-from billing_assets.analysis.forecast.fees import Fee
-from billing_assets.analysis.forecast.month import Costs, Forecast, forecast_month
+from billing_assets.analysis.credits.ledger import Ledger
+from billing_assets.analysis.forecast.charges import AMOUNTS, Charges
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs
+from billing_assets.analysis.forecast.prepayments import in_dollars
+from billing_assets.analysis.forecast.vendor import VendorForecast
 from billing_assets.config.attribution import AttributedMatch
 from billing_assets.connector.source import Source
-from billing_assets.core.cost_model import smallest_table
+from billing_assets.core.cost_model import ATTRIBUTED, MEASURES, smallest_table
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
+from billing_assets.vendors.fixed_fees import FixedFees
+from billing_assets.vendors.fixed_fees.fee import Fee as TypedFee
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
+PREPAYMENTS = "billing_marts.daily_prepayments"
+_KEYS = ("usage_date", "source", "vendor", "service", "charge_category", "cost_basis")
+_PREPAYMENT_KEYS = {"paid_on": "date", "prepaid_until": "date", "charge_frequency": "string"}
+
 
 @dataclass(frozen=True)
-class FeedCosts:
-    source: Source
-    vendor: str
-    costs: Costs
-    has_rows: bool
+class Basis:
+    feeds: Sequence[Charges]
+    matched: Sequence[Sequence[Charges]]
+    """For each match that was asked for, what it picks from each feed."""
+    ledgers: Mapping[str, Ledger]
+    days: Sequence[SourceDay]
 
-    def is_expected_in(self, as_of: date) -> bool:
-        return bool(self.costs.lifetime & Window.inclusive(as_of.replace(day=1), as_of))
+    @property
+    def vendors(self) -> list[str]:
+        return sorted({*(feed.vendor for feed in self.feeds), *self.ledgers})
 
-    def forecast(self, as_of: date) -> Forecast:
-        # What was due when the day began, so that a row does not depend on when it is built.
-        return forecast_month(self.costs, as_of, min(self.source.due_through(midnight(as_of)), as_of))
+    def vendor(self, name: str, as_of: date, before: date = date.max) -> VendorForecast:
+        feeds = [feed for feed in self.feeds if feed.vendor == name]
+        return VendorForecast(feeds, self.ledgers.get(name), as_of, before)
 
 
-def read_costs(
-    reader: Reader, project: Project, window: Window, matches: Sequence[AttributedMatch]
-) -> list[list[FeedCosts]]:
-    """For each match, the cost that it picks from each feed. One query serves them all."""
-    sums = [
-        f"sum(case when {match_sql(reader.dialect, each)} then cost_usd end) as m{n}" for n, each in enumerate(matches)
-    ]
-    table = smallest_table(name for match in matches for name in match.column_names())
-    rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in reader.query(
-        f"select usage_date, source, vendor, service, charge_category, cost_basis, {', '.join(sums)} "
-        f"from {reader.table(table)} where {within('usage_date', window)} "
-        "group by 1, 2, 3, 4, 5, 6 order by 1, 2, 3, 4, 5, 6"
-    ):
-        rows[row["source"], row["vendor"]].append(row)
+def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequence[AttributedMatch] = ()) -> Basis:
+    """Enough to forecast from any of these days."""
+    # A month-long row has grown to hold the days after `as_of` too.
+    window = Window(as_of.start - LOOK_BACK_DAYS * DAY, Window.month_of(as_of.last).end) & project.history
+    start = min([window.start, *(grant.since.replace(day=1) for grant in project.settings.credits)])
+    days = cost_days(reader, project, Window(start, window.end) & project.history)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
-    for day in cost_days(reader, project, window):
-        feeds[day.source, day.vendor].append(day)
+    for day in days:
+        if day.usage_date in window:
+            feeds[day.source, day.vendor].append(day)
+    rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in reader.query(_charges_sql(reader, window, matches)):
+        rows[row["source"], row["vendor"]].append(row)
     sources = {source.name: source for source in project.sources}
-    return [
-        [_feed_costs(sources[key[0]], days, rows[key], f"m{n}", window) for key, days in feeds.items()]
-        for n in range(len(matches))
-    ]
+
+    def charges(match: AttributedMatch, flag: str | None) -> list[Charges]:
+        return [
+            _feed(project, sources[key[0]], found, window, match).add(row for row in rows[key] if not flag or row[flag])
+            for key, found in feeds.items()
+        ]
+
+    matched = [charges(match, f"m{n}") for n, match in enumerate(matches)]
+    ledgers = _read_ledgers(reader, project, Window(start, window.end) & project.history, days)
+    return Basis(charges(AttributedMatch(), None), matched, ledgers, days)
 
 
-def _feed_costs(
-    source: Source, days: Sequence[SourceDay], rows: Sequence[Row], column: str, window: Window
-) -> FeedCosts:
-    usage = {day.usage_date: ZERO for day in days if day.is_delivered}
-    fees: dict[tuple[str, str], dict[date, Decimal]] = defaultdict(dict)
-    one_offs: dict[date, Decimal] = {}
-    estimated: dict[date, Decimal] = {}
-    rows = [row for row in rows if row[column] is not None]
-    for row in rows:
-        day, category, is_estimate = row["usage_date"], row["charge_category"], row["cost_basis"] == "estimated"
-        if category in ("fee", "tax"):
-            stream = fees[category, row["service"]]
-        else:
-            stream = one_offs if category == "adjustment" or day not in usage else usage
-        for amounts in (stream, estimated) if is_estimate else (stream,):
-            amounts[day] = amounts.get(day, ZERO) + row[column]
+def _charges_sql(reader: Reader, window: Window, matches: Sequence[AttributedMatch]) -> str:
+    """All cost, and then its prepayments again. One query serves every match."""
+    table = smallest_table(name for match in matches for name in match.column_names())
+    is_fact = table == ATTRIBUTED.name
+    formulas = {each.name: each.formula for each in MEASURES if each.formula and is_fact}
+    flags = [f"{match_sql(reader.dialect, match)} as m{n}" for n, match in enumerate(matches)]
+    sums = ", ".join(f"sum({formulas.get(name, name)}) as {name}" for name in AMOUNTS)
+
+    def select(name: str, further: Sequence[str], condition: str) -> str:
+        keys = [*_KEYS, *further, *flags]
+        return (
+            f"select {', '.join(keys)}, {sums} from {reader.table(name, window)} "
+            f"where {within('usage_date', window)} and {condition} "
+            f"group by {', '.join(str(n + 1) for n in range(len(keys)))}"
+        )
+
+    nulls = [f"cast(null as {kind}) as {name}" for name, kind in _PREPAYMENT_KEYS.items()]
+    prepayments = select(table if is_fact else PREPAYMENTS, list(_PREPAYMENT_KEYS), "prepaid_until is not null")
+    return f"{select(table, nulls, 'true')} union all {prepayments} order by 1, 2, 3, 4, 5, 6"
+
+
+def _feed(
+    project: Project, source: Source, days: Sequence[SourceDay], window: Window, match: AttributedMatch
+) -> Charges:
     # The days of a month before start_date were never loaded, but they were not free.
     first = days[0].usage_date if days[0].usage_date > window.start else source.since or date.min
-    costs = Costs(
-        usage,
-        unfinished={day.usage_date for day in days if day.status == "unfinished"},
-        fees=[Fee(amounts, is_spread=source.is_typed_in) for amounts in fees.values()],
-        without_fees={day.usage_date for day in days if day.lacks_fees},
-        one_offs=one_offs,
-        estimated=estimated,
-        lifetime=Window(first, source.until + DAY if source.until else date.max),
+    vendor = days[0].vendor
+    # Only a rule can say whose a fee is that has no row yet.
+    is_whole = set(match.column_names()) <= {"source", "vendor"} and match.may_match_feed(source.name, vendor)
+    return Charges(
+        vendor,
+        Costs(
+            {day.usage_date: ZERO for day in days if day.is_delivered},
+            unfinished={day.usage_date for day in days if day.status == "unfinished"},
+            without_fees={day.usage_date for day in days if day.lacks_fees},
+            lifetime=Window(first, source.until + DAY if source.until else date.max),
+        ),
+        due_through=_due_through([source]),
+        source=source.name,
+        is_typed_in=source.is_typed_in,
+        typed_fees=_typed_fees(project, source, vendor) if is_whole else None,
     )
-    return FeedCosts(source, days[0].vendor, costs, bool(rows))
+
+
+def _due_through(sources: Sequence[Source]) -> Callable[[date], date]:
+    """What was due when a day began, so that its row does not depend on when it is built."""
+    return lambda as_of: min([as_of, *(source.due_through(midnight(as_of)) for source in sources)])
+
+
+def _typed_fees(project: Project, source: Source, vendor: str) -> list[TypedFee] | None:
+    """At the latest rate in the settings. An entry with none has failed its source, or will on its first day."""
+    if not isinstance(source, FixedFees):
+        return None
+    fees = [fee for fee in source.fixed_fees if fee.vendor == vendor]
+    return [in_dollars(fee, rate) for fee in fees if (rate := project.settings.units_per_usd(fee.currency, date.max))]
+
+
+def _read_ledgers(reader: Reader, project: Project, window: Window, days: Sequence[SourceDay]) -> dict[str, Ledger]:
+    """A balance is summed anew from its grant's first day, so that a correction of any age reaches it."""
+    grants = project.settings.credits
+    if not grants:
+        return {}
+    credits: dict[str, dict[date, Decimal]] = defaultdict(dict)
+    for row in reader.query(
+        "select vendor, usage_date, -sum(promotional_credit_usd) as credit_usd "
+        f"from {reader.table('billing_marts.daily_cost_by_vendor', window)} "
+        f"where {within('usage_date', window)} and promotional_credit_usd != 0 group by 1, 2"
+    ):
+        credits[row["vendor"]][row["usage_date"]] = row["credit_usd"]
+    typed_in = {source.name for source in project.sources if source.is_typed_in}
+    ledgers = {}
+    for vendor in {grant.vendor for grant in grants}:
+        own = [day for day in days if day.vendor == vendor and day.source not in typed_in]
+        names = {day.source for day in own}
+        ledgers[vendor] = Ledger(
+            [grant for grant in grants if grant.vendor == vendor],
+            credits[vendor],
+            delivered=sorted({day.usage_date for day in own if day.is_delivered}),
+            missing={day.usage_date for day in own if not day.is_delivered},
+            first_day=min((day.usage_date for day in own), default=date.max),
+            due_through=_due_through([source for source in project.sources if source.name in names]),
+        )
+    return ledgers

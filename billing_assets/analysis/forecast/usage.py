@@ -20,6 +20,10 @@ _SLOWEST_GROWTH, _FASTEST_GROWTH = 0.06, 0.25  # a week
 _RANGE_SIGMAS, _UNFORESEEN_SHARE = 2.4, 0.07
 _SPIKES_THAT_ARE_A_HABIT = 3
 
+_WEEK, _MOST_DOUBT = 7, 0.25
+# Judgement: the scorecard's series are too short to tune these.
+_DRIFT_A_MONTH, _FADING_DAYS = 0.04, 90
+
 Point = tuple[int, float]
 """A day's ordinal, and its cost with the weekday's factor taken out."""
 
@@ -27,7 +31,6 @@ Point = tuple[int, float]
 @dataclass(frozen=True)
 class Projection:
     days: Mapping[date, float]
-    daily: float
     below: float
     above: float
     """How far the sum of the days may be off, each way."""
@@ -44,54 +47,82 @@ class _Levels:
     spikes: list[float] = field(default_factory=list)
 
 
-def project_usage(whole: Mapping[date, float], partial: Mapping[date, float], wanted: Sequence[date]) -> Projection:
-    """Project the `wanted` days.
+class UsageModel:
+    def __init__(self, whole: Mapping[date, float], partial: Mapping[date, float]) -> None:
+        """`whole` has the finished days, at least one and in order. `partial` has the others, as lower bounds."""
+        self._whole, self._factors = whole, weekday_factors(whole)
+        points, lower_bounds = _deseasonalized(whole, self._factors), _deseasonalized(partial, self._factors)
+        self._points, self._last = points, points[-1][0]
+        lower_bounds = [point for point in lower_bounds if point[0] > self._last]
+        self._growth = _growth(points)
+        if growth := self._growth:
+            # Seen as of the last day, steady growth is a level like any other.
+            points, lower_bounds = (
+                [(day, value * growth ** (self._last - day)) for day, value in each[-_GROWTH_DAYS:]]
+                for each in (points, lower_bounds)
+            )
+        levels = _cut(points, lower_bounds)
+        level, self._slope, noise, level_error = _smooth(levels.current[-_TREND_DAYS:])
+        if len(levels.current) < _DAYS_TO_TRUST:
+            noise = max(noise, _relative_noise(points) * abs(level))
+            level_error = max(noise, 0.2 * abs(level) * (len(points) < 7)) / len(levels.current) ** 0.5
+        if len(levels.spikes) >= _SPIKES_THAT_ARE_A_HABIT:
+            level += sum(levels.spikes) / len(points)
+            noise = (noise**2 + sum(spike**2 for spike in levels.spikes) / len(points)) ** 0.5
+        self.level, self._noise, self._level_error, self._level_day = level, noise, level_error, levels.current[-1][0]
+        # The other reading of the last few days: that a spike stays, or that a step ends.
+        self._other_levels = [value for _, value in levels.undecided]
+        if levels.previous is not None and len(levels.current) < _DAYS_TO_TRUST:
+            self._other_levels.append(levels.previous)
+        self._repeats_monthly = _repeats_monthly(whole)
+        self._quietest = _quietest_week(self._points)
 
-    `whole` holds the finished days, at least one and in order. `partial` holds unfinished days, as lower bounds.
-    """
-    factors = weekday_factors(whole)
-    points, lower_bounds = _deseasonalized(whole, factors), _deseasonalized(partial, factors)
-    last = points[-1][0]
-    lower_bounds = [point for point in lower_bounds if point[0] > last]
-    if growth := _growth(points):
-        # Seen as of the last day, steady growth is a level like any other.
-        points, lower_bounds = (
-            [(day, value * growth ** (last - day)) for day, value in each[-_GROWTH_DAYS:]]
-            for each in (points, lower_bounds)
-        )
-    levels = _cut(points, lower_bounds)
-    level, slope, noise, level_error = _smooth(levels.current[-_TREND_DAYS:])
-    if len(levels.current) < _DAYS_TO_TRUST:
-        noise = max(noise, _relative_noise(points) * abs(level))
-        level_error = max(noise, 0.2 * abs(level) * (len(points) < 7)) / len(levels.current) ** 0.5
-    if len(levels.spikes) >= _SPIKES_THAT_ARE_A_HABIT:
-        level += sum(levels.spikes) / len(points)
-        noise = (noise**2 + sum(spike**2 for spike in levels.spikes) / len(points)) ** 0.5
+    def project(self, wanted: Sequence[date], months_ahead: int = 0) -> Projection:
+        """Project the `wanted` days, which are of one month."""
+        days = {day: self._expected(day) for day in wanted}
+        count, total = len(wanted), sum(days.values())
+        error = (count * self._noise**2 + (count * self._level_error) ** 2 + (self._slope * count**2 / 4) ** 2) ** 0.5
+        margin = _RANGE_SIGMAS * error + _UNFORESEEN_SHARE * abs(total)
+        shifts = [0.0, *((other - self.level) * count for other in self._other_levels)]
+        if self._growth or months_ahead:
+            added = total - self.level * count
+            shifts += [-added, added / 2]
+        below = margin - min(shifts)
+        if self._quietest is not None:
+            # One odd day, or doubt about a new and higher level, is no reason to expect a month quieter than any week.
+            own_doubt = min(margin, _MOST_DOUBT * abs(total)) if count > _WEEK else margin
+            below = min(below, max(own_doubt, total - (1 - _UNFORESEEN_SHARE) * self._quietest * count))
+        above = margin + max(shifts)
+        # Each end drifts from where it stands. A short month gets a long one's share, so that the range never narrows.
+        drift = _DRIFT_A_MONTH * months_ahead * 31 / max(count, 28)
+        return Projection(days, below + drift * abs(total - below), above + drift * abs(total + above))
 
-    def expected(day: date) -> float:
-        ahead = day.toordinal() - levels.current[-1][0]
-        if day.toordinal() < last:
-            nearest = sorted(_deseasonalized(whole, factors), key=lambda point: abs(point[0] - day.toordinal()))[:5]
-            return median(value for _, value in nearest) * factors[day.weekday()]
-        if growth:
-            return level * growth ** min(day.toordinal() - last, 31) * factors[day.weekday()]
-        return max(level + slope * ahead, min(level, 0.0)) * factors[day.weekday()]
+    def _expected(self, day: date) -> float:
+        if self._repeats_monthly:
+            then = month_before(day)
+            while then.toordinal() > self._last:
+                then = month_before(then)
+            if then in self._whole:
+                return self._whole[then]
+        number, factor = day.toordinal(), self._factors[day.weekday()]
+        if number < self._last:
+            nearest = sorted(self._points, key=lambda point: abs(point[0] - number))[:5]
+            return median(value for _, value in nearest) * factor
+        if self._growth:
+            return self.level * self._growth ** min(number - self._last, 31) * factor
+        # Six weeks of slope say less and less about the months beyond, so it flattens out.
+        ahead = number - self._level_day
+        if ahead > _TREND_DAYS:
+            ahead = _TREND_DAYS + round(_FADING_DAYS * (1 - exp((_TREND_DAYS - ahead) / _FADING_DAYS)))
+        return max(self.level + self._slope * ahead, min(self.level, 0.0)) * factor
 
-    days = {day: expected(day) for day in wanted}
-    if _repeats_monthly(whole):
-        days = {day: whole.get(month_before(day), amount) for day, amount in days.items()}
-    count = len(wanted)
-    error = (count * noise**2 + (count * level_error) ** 2 + (slope * count**2 / 4) ** 2) ** 0.5
-    margin = _RANGE_SIGMAS * error + _UNFORESEEN_SHARE * abs(sum(days.values()))
-    # The range also holds the other reading of the last few days: that a spike stays, or that a step ends.
-    others = [value for _, value in levels.undecided]
-    if levels.previous is not None and len(levels.current) < _DAYS_TO_TRUST:
-        others.append(levels.previous)
-    shifts = [0.0, *((other - level) * count for other in others)]
-    if growth:
-        added = sum(days.values()) - level * count
-        shifts += [-added, added / 2]
-    return Projection(days, level, margin - min(shifts), margin + max(shifts))
+
+def _quietest_week(points: Sequence[Point]) -> float | None:
+    """The lowest mean of seven days in a row, given two weeks."""
+    values = [value for _, value in points]
+    if len(values) < 2 * _WEEK:
+        return None
+    return min(sum(values[n : n + _WEEK]) for n in range(len(values) - _WEEK + 1)) / _WEEK
 
 
 def _deseasonalized(amounts: Mapping[date, float], factors: Sequence[float]) -> list[Point]:

@@ -22,6 +22,7 @@ class Name(StrEnum):
     MONTHLY = "monthly"
     TOP_DRIVERS = "top-drivers"
     FORECAST = "forecast"
+    CREDITS = "credits"
     COVERAGE = "coverage"
     FRESHNESS = "freshness"
     ANOMALIES = "anomalies"
@@ -36,7 +37,9 @@ def report(
     first: From = None,
     last: To = None,
     measure: MeasureOption = None,
-    months: Annotated[int | None, typer.Option(help="For the forecast: this month and the next ones.")] = None,
+    months: Annotated[
+        int | None, typer.Option(help="For the forecast: how many months, from this one. Up to 12.")
+    ] = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a report. Most cover the last 30 days unless given others."""
@@ -46,6 +49,12 @@ def report(
     options = {key: value for key, value in {"measure": measure, "months": months}.items() if value is not None}
     if unknown := sorted(options.keys() - signature(module.build).parameters.keys()):
         raise SettingsError(f"The {name} report takes no --{unknown[0]}.")
+    if name is Name.FORECAST and last and last > project.today:
+        if months is not None:
+            raise SettingsError(
+                f"--to {last} is in the future, and so says how many months to forecast. Drop --months."
+            )
+        options["months"] = module.months_through(project.today, last)
     with project.reader() as reader:
         result = module.build(reader, project, window, **options)
     show(labelled(result, project), output)

@@ -9,13 +9,17 @@ from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.plan import forget_builds
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
-from billing_assets.warehouse.tables.forecast import FORECAST_MONTH_END
+from billing_assets.warehouse.tables.forecast import CREDIT_BALANCES, FORECAST_MONTH_END
 
 Node = Mapping[str, Any]
 """A model, seed, source or test, as the manifest has it."""
 
-FORECAST_ID = f"model.billing_assets.{FORECAST_MONTH_END.short_name}"
-_FORECAST_READS = ["model.billing_assets.daily_cost_by_app_service", "model.billing_assets.daily_source_status"]
+PYTHON_MARTS = {f"model.billing_assets.{table.short_name}": table for table in (FORECAST_MONTH_END, CREDIT_BALANCES)}
+_TOTALS = {FORECAST_MONTH_END: "forecast_usd", CREDIT_BALANCES: "remaining_usd"}
+_PYTHON_READS = [
+    f"model.billing_assets.{name}"
+    for name in ("daily_cost_by_app_service", "daily_cost_by_vendor", "daily_prepayments", "daily_source_status")
+]
 
 
 def table_name(node: Node) -> str:
@@ -28,28 +32,28 @@ def is_daily(node: Node) -> bool:
 
 
 def read_manifest(file: Path) -> dict[str, Any]:
-    """With the forecast as one more mart. Python computes it, but in the same build and from the same days."""
+    """With the marts that Python computes, which it does in the same build and from the same days."""
     manifest: dict[str, Any] = json.loads(file.read_bytes())
-    table = FORECAST_MONTH_END
-    meta = {"day": table.partition_by, "total": "forecast_usd"}
-    manifest["nodes"][FORECAST_ID] = {
-        "unique_id": FORECAST_ID,
-        "resource_type": "model",
-        "package_name": "billing_assets",
-        "name": table.short_name,
-        "fqn": ["billing_assets", "marts", table.short_name],
-        "description": table.description,
-        "columns": {
-            name: {"data_type": kind, "description": table.column_descriptions[name]}
-            for name, kind in table.columns.items()
-        },
-        "config": {"enabled": True, "schema": table.dataset, "materialized": "replace_window", "meta": meta},
-        "depends_on": {"nodes": _FORECAST_READS},
-        "tags": [],
-    }
-    manifest["child_map"][FORECAST_ID] = []
-    for parent in _FORECAST_READS:
-        manifest["child_map"][parent].append(FORECAST_ID)
+    for unique_id, table in PYTHON_MARTS.items():
+        meta = {"day": table.partition_by, "total": _TOTALS[table]}
+        manifest["nodes"][unique_id] = {
+            "unique_id": unique_id,
+            "resource_type": "model",
+            "package_name": "billing_assets",
+            "name": table.short_name,
+            "fqn": ["billing_assets", "marts", table.short_name],
+            "description": table.description,
+            "columns": {
+                name: {"data_type": kind, "description": table.column_descriptions[name]}
+                for name, kind in table.columns.items()
+            },
+            "config": {"enabled": True, "schema": table.dataset, "materialized": "replace_window", "meta": meta},
+            "depends_on": {"nodes": _PYTHON_READS},
+            "tags": [],
+        }
+        manifest["child_map"][unique_id] = []
+        for parent in _PYTHON_READS:
+            manifest["child_map"][parent].append(unique_id)
     return manifest
 
 
@@ -59,7 +63,7 @@ def notice_dropped_tables(warehouse: Warehouse, project: Project, manifest: Mapp
 
     def is_kept(node: Node) -> bool:
         table, declared = table_name(node), [(name, each["data_type"]) for name, each in node["columns"].items()]
-        return table in existing and (node["unique_id"] == FORECAST_ID or warehouse.columns_of(table) == declared)
+        return table in existing and (node["unique_id"] in PYTHON_MARTS or warehouse.columns_of(table) == declared)
 
     lost = [node for node in manifest["nodes"].values() if is_daily(node) and not is_kept(node)]
     if tracks := {Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS for node in lost}:

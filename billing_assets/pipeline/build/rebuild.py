@@ -14,14 +14,14 @@ from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
 from billing_assets.pipeline.build.failing_rows import with_failing_rows
-from billing_assets.pipeline.build.models import FORECAST_ID
+from billing_assets.pipeline.build.models import PYTHON_MARTS
 from billing_assets.pipeline.build.restatements import record_totals
 from billing_assets.pipeline.planner.inputs import window_input
 from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.bigquery.load_filters import read_load_filters
-from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.duplicates import DUPLICATE_COSTS
 
 log = logging.getLogger(__name__)
@@ -55,18 +55,37 @@ def build(
         results.extend(with_failing_rows(warehouse, each) for each in _run_dbt(project, warehouse, dbt, plan, part))
         if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:
             raise BuildError("; ".join(failures))
+        later: list[Row] = []
         if part.track is Track.COSTS:
             began = perf_counter()
-            build_forecast(project, warehouse, window)
-            results.append(NodeResult(FORECAST_ID, "success", "", perf_counter() - began))
+            later = _days_that_carry_a_balance(project, plan, window)
+            build_forecast(
+                project,
+                warehouse,
+                Window.spanning([window.start, window.last, *(mark["usage_date"] for mark in later)]),
+            )
+            results.extend(NodeResult(mart, "success", "", perf_counter() - began) for mart in PYTHON_MARTS)
             record_totals(project, warehouse, window)
-        plan.record(warehouse, plan.finished(part), project.clock(), after=1)
+        plan.record(warehouse, [*plan.finished(part), *later], project.clock(), after=1)
 
     try:
         under_byte_cap(step.window, build_window)
     finally:
         for result in results:
             on_result(result)
+
+
+def _days_that_carry_a_balance(project: Project, plan: Plan, window: Window) -> list[Row]:
+    """The marks of the built days after the window, if it can change a grant's balance.
+
+    A balance reaches further than a fingerprint does. Python's marts are made again for these days, and recording
+    their marks again has them published. A routine build ends today, so it has none.
+    """
+    if not any(grant.since.replace(day=1) < window.end for grant in project.settings.credits):
+        return []
+    stale = set(plan.stale_days(Track.COSTS))
+    built = plan.recorded[Track.COSTS].items()
+    return [mark for day, mark in built if window.end <= day < plan.history.end and day not in stale]
 
 
 def _run_dbt(project: Project, warehouse: Warehouse, dbt: Dbt, plan: Plan, step: Step) -> list[NodeResult]:

@@ -85,7 +85,7 @@ INCIDENT_ACCEPTANCES = Table(
 
 BUDGET_STATUS = Table(
     "ops.budget_status",
-    "Each budget's month, as it stands on each day. Amounts are net cost.",
+    "Each budget's month, as it stands on each day. Amounts are billed cost.",
     {
         "as_of_date": ("date", "The day on which the month is looked at."),
         "budget": ("string", "The budget's name."),
@@ -100,4 +100,28 @@ BUDGET_STATUS = Table(
     },
 )
 
-TABLES = (ALERT_OUTBOX, NOTIFICATION_LOG, COST_ANOMALIES, INCIDENTS, INCIDENT_ACCEPTANCES, BUDGET_STATUS)
+BUDGET_MEASURES = Table(
+    "ops.budget_measures",
+    "The amounts of `ops.budget_status` in each way of counting.",
+    {
+        "as_of_date": ("date", "The day on which the month is looked at."),
+        "budget": ("string", "The budget's name."),
+        "measure": ("string", "billed, amortized, underlying or gross."),
+        "is_judged": ("bool", "Whether the budget's status goes by this measure."),
+        "mtd_cost_usd": ("numeric", "Cost from the first of the month through that day. Null if unknown."),
+        "estimated_cost_usd": ("numeric", "The part of the month so far that we estimate."),
+        "forecast_usd": ("numeric", "The likely cost of the whole month."),
+        "forecast_low_usd": ("numeric", "The low end of the forecast's range."),
+        "forecast_high_usd": ("numeric", "The high end of the forecast's range."),
+    },
+)
+
+TABLES = (
+    ALERT_OUTBOX,
+    NOTIFICATION_LOG,
+    COST_ANOMALIES,
+    INCIDENTS,
+    INCIDENT_ACCEPTANCES,
+    BUDGET_STATUS,
+    BUDGET_MEASURES,
+)

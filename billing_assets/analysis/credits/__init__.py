@@ -1,0 +1,1 @@
+"""What is left of each grant, and when it will be gone."""

@@ -1,0 +1,130 @@
+"""One feed's forecast in any measure: usage first, then credits, fees, renewals and tax."""
+
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from billing_assets.analysis.credits.runway import Shares
+from billing_assets.analysis.forecast.charges import Charges, is_net_of_credits
+from billing_assets.analysis.forecast.credit_use import credit_use
+from billing_assets.analysis.forecast.fees import Fee, ToCome
+from billing_assets.analysis.forecast.month import (
+    LOOK_BACK_DAYS,
+    Amounts,
+    Costs,
+    Forecast,
+    Outlook,
+    Stream,
+    money,
+    total_on,
+)
+from billing_assets.analysis.forecast.month_long import month_long_usage, moved, spread_usage
+from billing_assets.analysis.forecast.prepayments import prepaid_to_come, typed_to_come
+from billing_assets.analysis.forecast.tax import tax_rate
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO, stored
+
+BILLED = Counting.BILLED
+
+
+class FeedForecast:
+    def __init__(self, charges: Charges, as_of: date, *, has_grant: bool = False, before: date = date.max) -> None:
+        self._charges, self._as_of, self._before = charges, as_of, before
+        seen = Window.ending(as_of, LOOK_BACK_DAYS + 1)
+        self._tax = tax_rate(charges, seen)
+        if any(month_long_usage(each, seen) for each in charges.multi_day.values()):
+            # The row for the days before the first 1st is out of sight.
+            seen = Window(Window.month_of(seen.start - DAY).end, seen.end)
+        self._seen = seen
+        self._streams: dict[Counting, Stream] = {}
+        self._fitted: list[tuple[Costs, Stream]] = []
+        self._billed_usage, self._billed_ahead = self._usage(BILLED)
+        self.credit_use = credit_use(charges, self._billed_usage, seen, has_grant=has_grant)
+        self.credited = self._stream(self.credit_use.demand, [])
+        """The usage that credits pay for. It is projected apart, since a grant may cover only some services."""
+
+    @property
+    def has_history(self) -> bool:
+        return not self._charges.is_typed_in and bool(self._uncredited(BILLED).whole)
+
+    def forecast(self, measure: Counting, month: Window, cover: Shares, *, with_renewals: bool = True) -> Forecast:
+        """`cover` is the share of the credited usage to come that credits will still pay."""
+        charges, stream = self._charges, self._uncredited(measure)
+        found = stream.so_far(month, [charges.booked[measure]], charges.due_through(self._as_of))
+        if not stream.whole:
+            return found
+        credited = self.credited.usage_to_come(month)
+        credits = ToCome(*(-money(float(usd) * share) for usd, share in zip(credited, cover, strict=True)))
+        total, fees = self._before_tax(measure, month, credited, credits, with_renewals)
+        if self._tax:
+            counted = ToCome() if self._tax.is_before_credits else credits
+            taxed, _ = self._before_tax(BILLED, month, credited, counted, with_renewals)
+            booked = total_on(charges.tax, self._elapsed(month))
+            if self._tax.is_before_credits:
+                taxed += ToCome.exactly(self._credits_so_far(month))
+            tax = self._tax.to_come(taxed + ToCome.exactly(-booked), booked)
+            total, fees = total + tax, fees + tax
+        likely, low, high = map(stored, total)
+        daily = stream.daily + self.credited.daily * (1 - money(cover[0]) if is_net_of_credits(measure) else 1)
+        outlook = Outlook(likely, min(low, likely), max(high, likely), daily, stored(fees.likely), credits.likely)
+        return replace(found, outlook=outlook)
+
+    def _before_tax(
+        self, measure: Counting, month: Window, credited: ToCome, credits: ToCome, with_renewals: bool
+    ) -> tuple[ToCome, ToCome]:
+        """The whole month but for the tax to come, and the fees to come within that."""
+        charges, stream = self._charges, self._uncredited(measure)
+        spent = total_on(charges.booked[measure], self._elapsed(month))
+        usage = stream.usage_to_come(month) + credited
+        if self._as_of in month:
+            # What month-long rows already hold for later days is not to come again.
+            ahead = self._billed_ahead if measure is BILLED else self._usage(measure)[1]
+            usage = ToCome(*(max(usd - ahead, ZERO) for usd in usage)) if ahead else usage
+            credits = ToCome(*(min(usd + self.credit_use.ahead, ZERO) for usd in credits))
+        fees = stream.fees_to_come(month) + ToCome.exactly(self._known_fees(measure, month, with_renewals))
+        return ToCome.exactly(spent) + usage + fees + (credits if is_net_of_credits(measure) else ToCome()), fees
+
+    def _known_fees(self, measure: Counting, month: Window, with_renewals: bool) -> Decimal:
+        charges, stream = self._charges, self._uncredited(measure)
+        if charges.typed_fees is not None:
+            days = [day for day in stream.unsettled(month) if day > self._as_of or day not in charges.days.usage]
+            return typed_to_come(charges.typed_fees, measure, month, days, self._as_of)
+        prepayments = [each for each in charges.prepayments if with_renewals or len(each.days) <= 31]
+        return prepaid_to_come(prepayments, measure, month & charges.days.lifetime, self._as_of, stream.whole[-1])
+
+    def _elapsed(self, month: Window) -> Window:
+        return month & self._seen
+
+    def _credits_so_far(self, month: Window) -> Decimal:
+        return sum((total_on(each, self._elapsed(month)) for each in self._charges.credits.values()), ZERO)
+
+    def _usage(self, measure: Counting) -> tuple[Amounts, Decimal]:
+        """Each delivered day's usage before credits, and how much of what is booked so far is for later days."""
+        charges = self._charges
+        booked = charges.usage[measure]
+        usage = {day: booked.get(day, ZERO) for day in charges.days.usage if day >= self._seen.start}
+        rows = month_long_usage(charges.multi_day.get(measure, {}), self._seen)
+        if not rows:
+            return usage, ZERO
+        shares = spread_usage(rows, charges.days)
+        ahead = sum((amount for day, amount in shares.items() if day > self._as_of), ZERO)
+        return moved(usage, rows, {day: amount for day, amount in shares.items() if day in usage}), ahead
+
+    def _uncredited(self, measure: Counting) -> Stream:
+        """All that credits do not pay for."""
+        if measure not in self._streams:
+            charges, demand = self._charges, self.credit_use.demand
+            usage = self._billed_usage if measure is BILLED else self._usage(measure)[0]
+            fees = [Fee(each, charges.is_typed_in) for (of, _), each in charges.fees.items() if of is measure]
+            fees = [] if charges.typed_fees is not None else fees + [Fee(charges.tax)] * (not self._tax)
+            rest = {day: stored(usd - demand[day]) if day in demand else usd for day, usd in usage.items()}
+            self._streams[measure] = self._stream(rest, fees, charges.estimated[measure])
+        return self._streams[measure]
+
+    def _stream(self, usage: Amounts, fees: list[Fee], estimated: Amounts | None = None) -> Stream:
+        costs = replace(self._charges.days, usage=usage, fees=fees, estimated=estimated or {})
+        # For most feeds every measure is the same stream.
+        stream = next((each for same, each in self._fitted if same == costs), None)
+        self._fitted.append((costs, stream or Stream(costs, self._as_of, self._before)))
+        return self._fitted[-1][1]

@@ -1,0 +1,78 @@
+"""A vendor's forecast. Its grants are shared by all its feeds, and by every budget that takes in a part of them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+
+from billing_assets.analysis.credits.ledger import Balances, Ledger
+from billing_assets.analysis.credits.runway import Shares, run_forward
+from billing_assets.analysis.forecast.charges import Charges
+from billing_assets.analysis.forecast.credit_use import Stop
+from billing_assets.analysis.forecast.feed import FeedForecast
+from billing_assets.analysis.forecast.fees import ToCome
+from billing_assets.analysis.forecast.month import Forecast, add_up
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
+
+
+class VendorForecast:
+    def __init__(self, feeds: Sequence[Charges], ledger: Ledger | None, as_of: date, before: date = date.max) -> None:
+        """With `before`, usage is expected to go back to what it was before that day."""
+        self.as_of, self._before, self._has_grant = as_of, before, ledger is not None
+        self._made: dict[tuple[Counting, Window], Forecast] = {}
+        self.feeds = self._forecasts_of(feeds)
+        self.balances = ledger.balances(as_of) if ledger else Balances()
+        self.daily_credit = sum((feed.credited.daily for feed in self.feeds), ZERO)
+        self.has_history = any(feed.has_history for feed in self.feeds)
+        self.is_loaded = bool(ledger and ledger.delivered and ledger.delivered[0] <= as_of)
+        uses = [feed.credit_use for feed in self.feeds]
+        self.is_on_credit = any(use.demand for use in uses)
+        stops = [use.stop for use in uses if use.stop and use.stop.has_lasted and not self.is_on_credit]
+        self.stop: Stop | None = max(stops, key=lambda stop: stop.last_day, default=None)
+        self.has_unknown_grant = any(use.last_day and use.last_day > self.balances.last_drawn_on for use in uses)
+        self.runway = run_forward(
+            self.balances.grants if self.is_on_credit else (),
+            as_of,
+            self._demand,
+            float(self.daily_credit),
+            has_unknown_grant=self.has_unknown_grant,
+        )
+
+    def forecast(self, measure: Counting, month: Window | None = None) -> Forecast:
+        key = measure, month or Window.month_of(self.as_of)
+        if key not in self._made:
+            self._made[key] = self._sum(self.feeds, *key)
+        return self._made[key]
+
+    def forecast_part(self, feeds: Sequence[Charges]) -> dict[Counting, Forecast]:
+        """This month, for some of the vendor's charges."""
+        parts = self._forecasts_of(feeds)
+        return {measure: self._sum(parts, measure, Window.month_of(self.as_of)) for measure in Counting}
+
+    def bill_without_credits(self, month: Window) -> Decimal | None:
+        """What an ordinary month would be billed: a yearly renewal that happens to fall in it is left out."""
+        parts = [feed.forecast(Counting.BILLED, month, (0, 0, 0), with_renewals=False) for feed in self.feeds]
+        outlook = add_up(parts).outlook
+        return outlook.likely if outlook else None
+
+    def _forecasts_of(self, feeds: Sequence[Charges]) -> list[FeedForecast]:
+        return [
+            FeedForecast(feed, self.as_of, has_grant=self._has_grant, before=self._before)
+            for feed in feeds
+            if feed.is_expected_in(self.as_of)
+        ]
+
+    def _sum(self, feeds: Sequence[FeedForecast], measure: Counting, month: Window) -> Forecast:
+        return add_up([feed.forecast(measure, month, self.runway.cover_in(month)) for feed in feeds])
+
+    def _demand(self, month: Window) -> tuple[Mapping[date, float], Shares]:
+        days: dict[date, float] = defaultdict(float)
+        total = ToCome()
+        for feed in self.feeds:
+            own, to_come = feed.credited.usage_by_day(month)
+            total += to_come
+            for day, amount in own.items():
+                days[day] += amount
+        return days, (float(total.likely), float(total.low), float(total.high))
