@@ -36,7 +36,10 @@ def spread_usage(rows: Amounts, days: Costs) -> dict[date, Decimal]:
     for first, amount in sorted(rows.items()):
         covered, earlier = days_covered(days, first), rows.get(month_before(first))
         if earlier and abs(amount - earlier) <= _ALIKE * earlier:
-            covered = list(Window.month_of(first))
+            # Earlier months get its share too: their lengths differ, and that is no trend.
+            month = Window.month_of(first)
+            shares = dict.fromkeys([*shares, *month], amount / len(month))
+            continue
         elapsed = Decimal(len(covered))
         if covered and covered[-1] in days.unfinished:
             # How much of its last day the row holds is unknown, so last month's rate decides.

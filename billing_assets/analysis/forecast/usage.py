@@ -118,11 +118,11 @@ class UsageModel:
 
 
 def _quietest_week(points: Sequence[Point]) -> float | None:
-    """The lowest mean of seven days in a row, given two weeks."""
+    """The lowest median of seven days in a row, given two weeks."""
     values = [value for _, value in points]
     if len(values) < 2 * _WEEK:
         return None
-    return min(sum(values[n : n + _WEEK]) for n in range(len(values) - _WEEK + 1)) / _WEEK
+    return min(median(values[n : n + _WEEK]) for n in range(len(values) - _WEEK + 1))
 
 
 def _deseasonalized(amounts: Mapping[date, float], factors: Sequence[float]) -> list[Point]:
