@@ -1,13 +1,20 @@
 """`billing report unit-costs`."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
+from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
+from billing_assets.analysis.measures import measures_differ
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
-from billing_assets.core.money import ZERO
+from billing_assets.core.errors import SettingsError
+from billing_assets.core.money import ZERO, stored
 from billing_assets.project import Project
+from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import day_literal, within
@@ -15,20 +22,29 @@ from billing_assets.warehouse.interface import Reader, Row
 
 UNALLOCATED = "unallocated"
 
-_ESTIMATED = Column("estimated_cost_usd", "Of which estimated", "money")
+MEASURES = (Counting.BILLED, Counting.UNDERLYING, Counting.AMORTIZED)
+
+# What we estimate has no promotional credits, so its amortized cost is its underlying cost.
+_AMOUNTS = {"estimated_amortized_usd": "estimated_underlying_usd"} | {
+    name: name for name in (*(each.column for each in MEASURES), "estimated_cost_usd", "estimated_underlying_usd")
+}
+_COST = Column("cost_usd", "Cost", "money", measure=Counting.BILLED)
+_ESTIMATED = Column("estimated_cost_usd", "Of which estimated", "money", measure=Counting.BILLED)
+_PER_UNIT = Column(
+    "cost_per_unit_usd",
+    "Per unit",
+    "money",
+    blank="no value",
+    description="Null unless cost and events are final and there are units.",
+    measure=Counting.BILLED,
+)
 _RATIO = (
     Column("metric", "Metric"),
     Column("per", "Per", in_table=False),
-    Column("cost_usd", "Cost", "money", blank="unknown"),
+    replace(_COST, blank="unknown"),
     replace(_ESTIMATED, nullable=True),
     Column("units", "Units", "number", blank="unknown", description="Null when the events are unknown."),
-    Column(
-        "cost_per_unit_usd",
-        "Per unit",
-        "money",
-        blank="no value",
-        description="Null unless cost and events are final and there are units.",
-    ),
+    _PER_UNIT,
     Column("is_complete", "Complete", in_table=False, type=bool),
 )
 _DAILY = (
@@ -50,27 +66,28 @@ _MONTHLY = (
     ),
     Column("days_elapsed", "Days so far", "number", in_table=False),
 )
-MERCHANT_COLUMNS = (
+MERCHANT_COLUMNS = in_every_measure(
     Column("merchant_id", "Merchant", description="`unallocated` holds what no merchant drove."),
-    Column("cost_usd", "Cost", "money"),
+    _COST,
     _ESTIMATED,
-    Column("share", "Share", "share", nullable=True),
+    Column("share", "Share", "share", nullable=True, measure=Counting.BILLED),
     Column("allocation_method", "Shared by"),
     Column("is_complete", "Complete", in_table=False, type=bool),
+    measures=MEASURES,
 )
 _STATUS = Column("status", "Status")
-DAILY_COLUMNS = (*_DAILY, _STATUS)
-MONTHLY_COLUMNS = (*_MONTHLY, Column("days", "Days counted"), _STATUS)
+DAILY_COLUMNS = in_every_measure(*_DAILY, _STATUS, measures=MEASURES)
+MONTHLY_COLUMNS = in_every_measure(*_MONTHLY, Column("days", "Days counted"), _STATUS, measures=MEASURES)
 
 
-def build(reader: Reader, project: Project, window: Window) -> Report:
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
     days = _deliveries(reader, project, window)
     sections = [
-        daily(reader, project, window, days),
-        monthly(reader, project, window, days),
-        merchants(reader, project, window),
+        daily(reader, project, window, days, measure),
+        monthly(reader, project, window, days, measure),
+        merchants(reader, project, window, measure),
     ]
-    notes = describe_gaps(days)
+    notes = [*describe_gaps(days), *difference_notes(sections[2].rows)]
     if any(row["days_counted"] < row["days_elapsed"] for row in sections[1].rows):
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
@@ -78,9 +95,15 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     return Report(window, sections, [*notes, *not_included(reader, project, window, days)])
 
 
-def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
+def daily(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    days: list[SourceDay] | None = None,
+    measure: Counting | None = None,
+) -> Section:
     rows = reader.query(
-        f"select {', '.join(column.key for column in _DAILY)} "
+        f"select {_selected(_DAILY)} "
         f"from {reader.table('billing_marts.daily_unit_costs', window)} "
         f"where {within('usage_date', window)} order by metric, usage_date"
     )
@@ -94,14 +117,20 @@ def daily(reader: Reader, project: Project, window: Window, days: list[SourceDay
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
             row["status"] = row["status"].replace("missing", "pending")
-    return Section("daily", "Unit costs by day", DAILY_COLUMNS, rows, _why_empty(project))
+    return _ratios(Section("daily", "Unit costs by day", DAILY_COLUMNS, rows, _why_empty(project)), measure)
 
 
-def monthly(reader: Reader, project: Project, window: Window, days: list[SourceDay] | None = None) -> Section:
+def monthly(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    days: list[SourceDay] | None = None,
+    measure: Counting | None = None,
+) -> Section:
     """Each month that the window touches, as it stands on its last day in the window."""
     last_days = [month.last for month in window.by_month()]
     rows = reader.query(
-        f"select {', '.join(column.key for column in _MONTHLY)} "
+        f"select {_selected(_MONTHLY)} "
         f"from {reader.table('billing_marts.monthly_unit_costs', window)} "
         f"where {within('as_of_date', window)} and as_of_date in ({', '.join(map(day_literal, last_days))}) "
         "order by as_of_date, metric"
@@ -118,32 +147,58 @@ def monthly(reader: Reader, project: Project, window: Window, days: list[SourceD
         else:
             has_gap = so_far.start < project.settings.start_date or not missing.isdisjoint(so_far)
             row["status"] = "incomplete" if has_gap else "unfinished"
-    return Section("monthly", "Unit costs by month", MONTHLY_COLUMNS, rows, _why_empty(project))
+    return _ratios(Section("monthly", "Unit costs by month", MONTHLY_COLUMNS, rows, _why_empty(project)), measure)
 
 
-def merchants(reader: Reader, project: Project, window: Window) -> Section:
+def _selected(columns: Sequence[Column]) -> str:
+    own = [column.key for column in columns if column.key not in _AMOUNTS]
+    return ", ".join([*own, *(f"{name} as {key}" for key, name in _AMOUNTS.items()), "underlying_cost_per_unit_usd"])
+
+
+def _ratios(section: Section, measure: Counting | None) -> Section:
+    rows = [{**row, "amortized_cost_per_unit_usd": _amortized_per_unit(row)} for row in section.rows]
+    if not measure and measures_differ(section.rows):
+        # Beside two costs, the one ratio has to say which it is of.
+        named = replace(_PER_UNIT, label="Underlying per unit")
+        section = replace(section, columns=[named if column is _PER_UNIT else column for column in section.columns])
+    return replace(section, rows=rows, measure=_checked(measure))
+
+
+def _amortized_per_unit(row: Mapping[str, Any]) -> Decimal | None:
+    return None if row["cost_per_unit_usd"] is None else stored(row["amortized_cost_usd"] / row["units"])
+
+
+def _checked(measure: Counting | None) -> Counting | None:
+    if measure and measure not in MEASURES:
+        raise SettingsError(f"Unit costs are not kept in {measure} cost. Choose from {', '.join(MEASURES)}.")
+    return measure
+
+
+def merchants(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Section:
     parts: dict[str, list[Row]] = defaultdict(list)
     for part in reader.query(
         "select merchant_id, allocation_method, is_complete, "
-        "sum(cost_usd) as cost_usd, sum(estimated_cost_usd) as estimated_cost_usd "
+        f"{', '.join(f'sum({name}) as {key}' for key, name in _AMOUNTS.items())} "
         f"from {reader.table('billing_marts.daily_cost_by_merchant', window)} "
         f"where {within('usage_date', window)} group by 1, 2, 3"
     ):
         parts[part["merchant_id"]].append(part)
     rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
-    total = sum((row["cost_usd"] for row in rows), ZERO)
-    for row in rows:
-        row["share"] = row["cost_usd"] / total if total > 0 else None
-    rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row["cost_usd"], row["merchant_id"]))
-    return Section("merchants", f"Cost by merchant, {window}", MERCHANT_COLUMNS, rows, "No cost on these days.")
+    for each in MEASURES:
+        total, share = sum((row[each.column] for row in rows), ZERO), key_in(each, "share")
+        for row in rows:
+            row[share] = row[each.column] / total if total > 0 else None
+    ranked_by = leading(_checked(measure)).column
+    rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row[ranked_by], row["merchant_id"]))
+    title = f"Cost by merchant, {window}"
+    return Section("merchants", title, MERCHANT_COLUMNS, rows, "No cost on these days.", measure=measure)
 
 
 def _merchant_row(merchant: str, parts: list[Row]) -> Row:
     methods = {method for part in parts for method in part["allocation_method"].split(", ")}
     return {
         "merchant_id": merchant,
-        "cost_usd": sum(part["cost_usd"] for part in parts),
-        "estimated_cost_usd": sum(part["estimated_cost_usd"] for part in parts),
+        **{key: sum(part[key] for part in parts) for key in _AMOUNTS},
         "allocation_method": ", ".join(sorted(methods)),
         "is_complete": all(part["is_complete"] for part in parts),
     }

@@ -53,9 +53,11 @@ joined as (
 
 select
     usage_date, metric, per, {{ amounts | join(', ') }}, units, cost_status, events_status, is_complete,
+    {% for cost in ['cost', 'underlying_cost'] %}
     case
-        when 'missing' not in (cost_status, events_status) then {{ divide('cost_usd', 'units') }}
-    end as cost_per_unit_usd
+        when 'missing' not in (cost_status, events_status) then {{ divide(cost ~ '_usd', 'units') }}
+    end as {{ cost }}_per_unit_usd{{ ',' if not loop.last }}
+    {% endfor %}
 from joined
 {% else %}
 {{ no_rows() }}
