@@ -1,17 +1,20 @@
 """`billing explain`: why cost changed between two periods."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import filterfalse
 
 from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
 from billing_assets.analysis.change.drivers import AMOUNTS, add_up, largest_first
+from billing_assets.analysis.change.measures import BESIDE, changes_beside, describe_difference, differing
 from billing_assets.analysis.change.period_sums import read_period_sums
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed_name, list_days
-from billing_assets.core.cost_model import SET_BY_RULES
+from billing_assets.core.cost_model import SET_BY_RULES, Counting
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
@@ -52,7 +55,15 @@ DRIVER_COLUMNS = (
     *_CHANGE,
     *_CAUSES,
 )
-TOTAL_COLUMNS = (*_CHANGE, *_CAUSES)
+_BESIDE = {
+    each: Column(f"{each}_change_usd", f"{each.capitalize()} change", "change", in_table=False) for each in BESIDE
+}
+TOTAL_COLUMNS = (
+    *_CHANGE,
+    *_CAUSES,
+    *_BESIDE.values(),
+    Column("measure", "Measure", in_table=False, description="What the other amounts, here and in every row, count."),
+)
 LEFT_OUT_COLUMNS = (
     Column("source", "Source"),
     Column("reason", "Why"),
@@ -80,14 +91,15 @@ def build(
     project: Project,
     window: Window,
     baseline: Window,
+    /,
     *,
     most: int = 20,
+    measure: str | None = None,
     **given: str | None,
 ) -> Report:
-    """`given` narrows the cost to one value of any dimension in FILTERS, whatever its case."""
-    filters = {name: value for name in FILTERS if (value := given.pop(name, None))}
-    if given:
-        raise TypeError(f"explain cannot filter by {', '.join(given)}")
+    """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension, whatever its case."""
+    filters = checked_filters(project, given)
+    counted = Counting(measure or Counting.UNDERLYING)
     vendor = filters.get("vendor")
     days = [
         day
@@ -95,7 +107,7 @@ def build(
         if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
     ]
     excluded = exclusions(days, project.history, baseline, window)
-    sums = read_period_sums(reader, baseline, window, excluded, filters, most + 1)
+    sums = read_period_sums(reader, baseline, window, excluded, filters, most + 1, counted)
     is_awaited = awaited_tax(sums.drivers, window, project.today)
     drivers, appeared = (largest_first(filterfalse(is_awaited, items)) for items in sums)
     tax = list(filter(is_awaited, sums.drivers))
@@ -109,14 +121,21 @@ def build(
     lost = days_lost(excluded)
     lost_feeds = sum(count == len(window) for count in lost.values())
     can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
-    totals = _with_basis([add_up(drivers)] if can_compare else [])
+    totals = _with_basis(
+        [add_up(drivers) | changes_beside(drivers) | {"measure": counted.value}] if can_compare else []
+    )
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
     if filters and not sums.drivers:
         nothing = "No cost matches in either period."
     subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
+    others = differing(drivers)
+    if others or measure:
+        subject += f", in {counted} cost"
+    shown = [_BESIDE[each] for each in others]
+    total_columns = [replace(column, in_table=True) if column in shown else column for column in TOTAL_COLUMNS]
     sections = [
         Section("drivers", f"What changed, {subject}", DRIVER_COLUMNS, _with_basis(_top(drivers, most)), nothing),
-        Section("totals", "In all, on the days compared", TOTAL_COLUMNS, totals, nothing),
+        Section("totals", "In all, on the days compared", total_columns, totals, nothing),
         Section(
             "new_and_vanished",
             "New and vanished" + (f", the largest {most}" if len(appeared) > most else ""),
@@ -127,6 +146,7 @@ def build(
         Section("left_out", "Not compared", LEFT_OUT_COLUMNS, not_compared, "Nothing."),
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
+    notes += describe_difference(drivers)
     if lost:
         notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
     notes += [each.note for each in excluded if each.note]
@@ -135,6 +155,13 @@ def build(
     chosen = {"vendor": vendor.lower()} if vendor else {}
     outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, **chosen)]
     return Report(window, sections, [*notes, *dict.fromkeys(outside)])
+
+
+def checked_filters(project: Project, given: Mapping[str, str | None]) -> dict[str, str]:
+    known = (*FILTERS, *project.settings.own_dimensions)
+    if unknown := [name for name in given if name not in known]:
+        raise SettingsError(f"explain cannot filter by `{unknown[0]}`. Choose from {', '.join(known)}.")
+    return {name: value for name in known if (value := given.get(name))}
 
 
 def _top(drivers: Sequence[Row], most: int) -> list[Row]:

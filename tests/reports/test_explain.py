@@ -7,7 +7,7 @@ import pytest
 from billing_assets.analysis.change import drivers
 from billing_assets.analysis.change.comparable import exclusions
 from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.cli.commands.explain import chosen_periods
+from billing_assets.cli.commands.explain import chosen_filters, chosen_periods
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import explain
@@ -59,7 +59,7 @@ def picked(rows, *names):
 @pytest.mark.slow
 class TestOnABuiltBill:
     def test_drivers_are_ranked_with_price_apart_from_volume(self, built):
-        rows = explained(built, "drivers", vendor="AWS")
+        rows = explained(built, "drivers", vendor="AWS", measure="billed")
         assert picked(rows, "service", "kind", "change_usd", "volume_usd", "price_usd", "other_usd") == [
             ("Compute", "changed", 80, 50, 30, 0),
             ("GPU", "new", 40, 40, 0, 0),
@@ -70,9 +70,11 @@ class TestOnABuiltBill:
         ]
 
     @pytest.mark.parametrize("most", [1, 3, 20])
-    def test_drivers_sum_exactly_to_the_change_however_few_are_named(self, built, most):
-        rows, [total] = (explained(built, key, vendor="aws", most=most) for key in ("drivers", "totals"))
-        assert picked([total], "before_usd", "after_usd", "change_usd") == [(165, 255, 90)]
+    @pytest.mark.parametrize(("measure", "after"), [("billed", 255), ("underlying", 260)])
+    def test_drivers_sum_exactly_to_the_change_however_few_are_named(self, built, most, measure, after):
+        options = {"vendor": "aws", "most": most, "measure": measure}
+        rows, [total] = (explained(built, key, **options) for key in ("drivers", "totals"))
+        assert picked([total], "before_usd", "after_usd", "change_usd") == [(165, after, after - 165)]
         assert all(sum(row[name] for row in rows) == total[name] for name in drivers.AMOUNTS)
 
     def test_new_and_vanished_resources_are_named(self, built):
@@ -105,8 +107,8 @@ class TestOnABuiltBill:
 
     def test_the_command_compares_with_the_same_days_of_the_month_before(self, built):
         result = built.cli("explain", "--to", "2026-07-03", "--format", "json")
-        # AWS +90, Azure +30, and by the real clock July is invoiced, without June's $11 of tax.
-        assert json.loads(result.stdout)["totals"][0]["change_usd"] == "109.000000000", result.stderr
+        # AWS +95 before its credit, Azure +30, and by the real clock July is invoiced, without June's $11 of tax.
+        assert json.loads(result.stdout)["totals"][0]["change_usd"] == "114.000000000", result.stderr
 
 
 @pytest.mark.parametrize(("after_gross", "volume", "price"), [("15.000001", "5.000001", "0"), ("15.01", "5", "0.01")])
@@ -143,6 +145,13 @@ def test_the_longer_periods_extra_days_count_only_for_a_source_without_gaps():
 )
 def test_the_default_baseline(window, baseline):
     assert explain.default_baseline(window) == baseline
+
+
+def test_filters_are_joined_and_unclear_ones_are_refused():
+    assert chosen_filters(["team=a=b"], env="prod", app=None) == {"env": "prod", "team": "a=b"}
+    for wrong, cause in (("team", "needs a dimension and a value"), ("env=dev", "both prod and dev")):
+        with pytest.raises(SettingsError, match=cause):
+            chosen_filters([wrong], env="prod")
 
 
 def test_periods_default_to_the_month_so_far_and_impossible_ones_are_refused(site):

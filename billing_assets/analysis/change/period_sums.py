@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from billing_assets.analysis.change.comparable import Exclusion
 from billing_assets.analysis.change.drivers import DRIVER_KEYS
-from billing_assets.core.cost_model import DETAIL
+from billing_assets.analysis.measures import AMORTIZED_GROSS, PARTS
+from billing_assets.core.cost_model import DETAIL, Counting
 from billing_assets.core.days import Window, runs_of
 from billing_assets.warehouse.dialect import Dialect, within
 from billing_assets.warehouse.interface import Reader, Row
@@ -17,14 +18,18 @@ _MOVED = "abs(resources.after_usd - resources.before_usd)"
 _COMPARED = 1
 _EXCLUDED = {"feed": 2, "charges": 3}
 _SUMS = {
-    "usd": (_COMPARED, "cost_usd"),
-    "gross": (_COMPARED, "gross_cost_usd"),
+    "usd": (_COMPARED, "usd"),
+    "gross": (_COMPARED, "gross"),
     "quantity": (_COMPARED, "coalesce(quantity, 0)"),
+    **{name: (_COMPARED, name) for name in PARTS},
 }
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"
 _FLAGS = {
-    "before_seen": "max(before_part > 0 and (has_gross or cost_usd != 0))",
-    "after_seen": "max(after_part > 0 and (has_gross or cost_usd != 0))",
+    # In any measure, so that a server which a commitment pays for is still there when it is billed nothing.
+    **{
+        f"{side}_seen": f"max({side}_part > 0 and (has_gross or cost_usd != 0 or amortized_cost_usd != 0))"
+        for side in ("before", "after")
+    },
     "is_unmeasured": f"max({_IS_COMPARED} and lacks_quantity)",
     "is_estimated": f"max({_IS_COMPARED} and has_estimate)",
 }
@@ -44,6 +49,7 @@ def read_period_sums(
     gaps: Sequence[Exclusion],
     filters: Mapping[str, str],
     most_appeared: int,
+    measure: Counting,
 ) -> PeriodSums:
     """Sum both periods by driver. Resources are ranked in the warehouse, since a bill can hold millions."""
     pieces = _pieces([baseline, window], gaps)
@@ -53,13 +59,14 @@ def read_period_sums(
         *(f"lower({name}) = lower(@{name})" for name in filters),
     ]
     # Excluded cost is summed only when there is some, as there mostly is not.
-    wanted = _SUMS | {f"excluded_{gap.extent}": (_EXCLUDED[gap.extent], "cost_usd") for gap in gaps}
+    wanted = _SUMS | {f"excluded_{gap.extent}": (_EXCLUDED[gap.extent], "usd") for gap in gaps}
     sums = {
         f"{side}_{name}": f"sum(case when {side}_part = {part} then {amount} else 0 end)"
         for name, (part, amount) in wanted.items()
         for side in ("before", "after")
     }
     figures = sums | _FLAGS
+    gross = AMORTIZED_GROSS if measure in (Counting.AMORTIZED, Counting.UNDERLYING) else "gross_cost_usd"
     rows = reader.query(
         f"""
         with parts as (
@@ -67,9 +74,11 @@ def read_period_sums(
                 {_KEYS}, resource_id,
                 {_part(reader.dialect, "before", baseline, gaps)} as before_part,
                 {_part(reader.dialect, "after", window, gaps)} as after_part,
-                sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, sum(usage_amount) as quantity,
-                max(absolute_gross_usd != 0) as has_gross, sum(estimated_cost_usd) != 0 as has_estimate,
-                max(absolute_gross_usd != 0 and usage_amount is null) as lacks_quantity
+                sum({measure.column}) as usd, sum({gross}) as gross, sum(usage_amount) as quantity,
+                {", ".join(f"sum({name}) as {name}" for name in PARTS)},
+                max(absolute_gross_usd != 0) as has_gross,
+                sum(case when cost_basis = 'estimated' then {measure.column} else 0 end) != 0 as has_estimate,
+                max((absolute_gross_usd != 0 or {gross} != 0) and usage_amount is null) as lacks_quantity
             from {reader.table(DETAIL.name, *pieces, summed=True)}
             where {" and ".join(conditions)}
             group by {_KEYS}, resource_id, before_part, after_part

@@ -1,11 +1,21 @@
 """`billing explain`."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from billing_assets.cli.options import From, OutputFormat, To, chosen_days, labelled, open_project, parse_day
+from billing_assets.cli.options import (
+    From,
+    MeasureOption,
+    OutputFormat,
+    To,
+    chosen_days,
+    labelled,
+    open_project,
+    parse_day,
+)
 from billing_assets.cli.output import Format, show
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SettingsError
@@ -31,6 +41,10 @@ def explain(
     env: Annotated[str | None, typer.Option(help="Only this environment.")] = None,
     app: Annotated[str | None, typer.Option(help="Only this app.")] = None,
     service: Annotated[str | None, typer.Option(help="Only this service.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="DIM=VALUE", help="Only this value of a dimension, such as your own.")
+    ] = None,
+    measure: MeasureOption = None,
     top: Annotated[int, typer.Option(min=1, help="How many drivers to list.")] = 20,
     output: OutputFormat = Format.TABLE,
 ) -> None:
@@ -39,11 +53,23 @@ def explain(
 
     project = open_project(context)
     window, baseline = chosen_periods(project, first, last, against_from, against_to)
+    filters = report.checked_filters(
+        project, chosen_filters(where or [], vendor=vendor, env=env, app=app, service=service)
+    )
     with project.reader() as reader:
-        found = report.build(
-            reader, project, window, baseline, vendor=vendor, env=env, app=app, service=service, most=top
-        )
+        found = report.build(reader, project, window, baseline, most=top, measure=measure, **filters)
     show(labelled(found, project), output)
+
+
+def chosen_filters(where: Sequence[str], **options: str | None) -> dict[str, str]:
+    filters = {name: value for name, value in options.items() if value}
+    for condition in where:
+        name, _, value = condition.partition("=")
+        if not name or not value:
+            raise SettingsError(f"--where {condition} needs a dimension and a value, as in --where env=prod.")
+        if filters.setdefault(name, value) != value:
+            raise SettingsError(f"{name} is given as both {filters[name]} and {value}. Choose one.")
+    return filters
 
 
 def chosen_periods(
