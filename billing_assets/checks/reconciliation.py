@@ -69,7 +69,8 @@ def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[_
     def read_fact(part: Window) -> list[Row]:
         return warehouse.query(
             f"select source, vendor, usage_date, sum(cost_usd) as cost_usd from {warehouse.table(FACT)} "
-            f"where {within('usage_date', part)} and (cost_basis = 'billed'{files}) group by 1, 2, 3"
+            f"where {within('usage_date', part)} and paid_on is null and (cost_basis = 'billed'{files}) "
+            "group by 1, 2, 3"
         )
 
     for row in chain.from_iterable(under_byte_cap(window, read_fact)):

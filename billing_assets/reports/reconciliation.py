@@ -91,7 +91,9 @@ def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence
         "sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, "
         "sum(estimated_cost_usd) as estimated_cost_usd "
         f"from {reader.table('billing_marts.daily_cost_by_app_service', reach)} "
-        f"where {within('usage_date', reach)} group by 1, 2, 3"
+        # A day's share of a prepayment is on no invoice, and must not make an unknown month read as $0.
+        f"where {within('usage_date', reach)} and (cost_usd != 0 or absolute_gross_usd != 0 or amortized_cost_usd = 0) "
+        "group by 1, 2, 3"
     ):
         # A later invoice is shown when the report reaches today, so that no charge is on none of the rows.
         is_later = row["month"] > f"{months.last:%Y-%m}" and months.last < project.today
