@@ -41,7 +41,7 @@ INCIDENT_COLUMNS = (
     Column("expected_usd", "Expected", "money", in_table=False, description="For one day, before credits."),
     Column("actual_usd", "Actual", "money", in_table=False),
 )
-_GROSS = "Amounts are before credits."
+_MEASURE = "Amounts are before credits, with prepayments spread over the days that they buy."
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -57,7 +57,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("anomalies", f"Days out of band, {window}", DAY_COLUMNS, rows, "None."),
         _incident_section("Incidents", incidents),
     ]
-    return Report(window, sections, [_GROSS, *describe_gaps(cost_days(reader, project, window))])
+    return Report(window, sections, [_MEASURE, *describe_gaps(cost_days(reader, project, window))])
 
 
 def open_incidents(reader: Reader, project: Project) -> Report:

@@ -215,6 +215,14 @@ def test_a_plan_upgrade_spread_over_days_is_noticed_once():
     assert notices([2] * 60, fees={"Plan": amounts([0.67] * 40 + [3] + [6.67] * 19)}) == [("fee", "Plan", 40)]
 
 
+def test_a_prepayment_is_noticed_for_what_it_adds_however_small_its_daily_share():
+    paid = lumps({40: 300})
+    assert notices([2] * 60, fees={"Support": amounts([0] * 40 + [0.82] * 20)}, paid_ahead=paid) == [
+        ("fee", "Support", 40)
+    ]
+    assert notices([2] * 60, fees={"Support": amounts([0.82] * 60)}, paid_ahead=paid) == []
+
+
 def test_a_fee_is_not_new_when_its_past_is_unknown():
     assert notices([2] * 19 + [None] + [2] * 40, fees=lumps({50: 20})) == []
     assert notices([2] * 60, fees=lumps({50: 20}), fees_known_from=day(50)) == []

@@ -17,10 +17,11 @@ STILL_NEWS = 7 * DAY
 def announce(before: Sequence[Incident], found: Sequence[Incident], today: date) -> tuple[list[Incident], list[Alert]]:
     """Compare what was recorded with what holds now. Returns the incidents with their notices noted."""
     unclaimed = [incident for incident in before if incident.alert_key]
+    gone = [each for each in unclaimed if not any(_is_same(each, incident) for incident in found)]
     incidents, alerts = [], []
     for incident in sorted(found, key=lambda each: each.first_day, reverse=True):
         # Late rows can move an incident's first day or join two of them; it is still the one people know.
-        known = [each for each in unclaimed if _is_same(each, incident)]
+        known = [each for each in unclaimed if _is_same(each, incident) or (each in gone and _is_fee(each, incident))]
         unclaimed = [each for each in unclaimed if each not in known]
         earlier = max(known, key=lambda each: each.first_day, default=None)
         if earlier:
@@ -37,6 +38,12 @@ def _is_same(earlier: Incident, incident: Incident) -> bool:
     if earlier.subject != incident.subject or _is_rise(earlier) != _is_rise(incident):
         return False
     return earlier.first_day <= incident.last_day + DAY and incident.first_day <= earlier.last_day + DAY
+
+
+def _is_fee(earlier: Incident, incident: Incident) -> bool:
+    """Whether what was announced as a rise has turned out to be a fee, or a row that covers many days."""
+    is_alike = (earlier.kind, incident.kind) == ("rise", "fee") and earlier.first_day == incident.first_day
+    return is_alike and incident.subject.startswith(f"{earlier.subject}:")
 
 
 def _is_rise(incident: Incident) -> bool:

@@ -7,10 +7,12 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.analysis.anomalies.episode import Episode
+from billing_assets.analysis.anomalies.judged import DAILY_USAGE
 from billing_assets.analysis.anomalies.series import Series
+from billing_assets.analysis.measures import PARTS, billed_beside_underlying
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
@@ -28,23 +30,38 @@ def driver_lines(reader: Reader, project: Project, series: Series, episode: Epis
     # Drift was under way for weeks before it was found.
     before = Window.ending(episode.days.start - (15 if episode.kind == "drift" else 1) * DAY, _USUAL_DAYS)
     usual_days = [each for each in before if each.weekday() == day.weekday()]
-    rows = reader.query(
-        "select usage_date, service, coalesce(resource_id, project) as resource, "
-        "sum(gross_cost_usd) as gross_cost_usd, sum(abs(estimated_cost_usd)) as estimated_cost_usd "
+    charges = reader.query(
+        "select usage_date, service, coalesce(resource_id, project) as resource, charge_category, "
+        f"sum({DAILY_USAGE}) as usage, sum(abs(estimated_underlying_usd)) as estimated, "
+        f"{', '.join(f'sum({name}) as {name}' for name in (*PARTS, 'multi_day_usd'))} "
         f"from {reader.table('billing_marts.daily_cost_detail')} "
         f"where {within('usage_date', Window.inclusive(before.start, day))} "
         f"and usage_date in ({', '.join(map(day_literal, [*usual_days, day]))}) "
-        "and vendor = @vendor and env = @env and charge_category = 'usage' group by 1, 2, 3",
+        "and vendor = @vendor and env = @env group by 1, 2, 3, 4",
         vendor=series.vendor,
         env=series.env,
     )
+    rows = [row for row in charges if row["charge_category"] == "usage"]
     services = _drivers(rows, episode, lambda row: row["service"])
     resources = _drivers(rows, episode, lambda row: row["resource"] and f"{row['resource']} ({row['service']})")
     lines = [_line(label, found) for label, found in (("Services", services), ("Resources", resources)) if found]
     if series.vendor == "gcp" and episode.sign > 0 and any("bigquery" in name.lower() for name, _, _ in services):
         lines += query_driver_lines(reader, project, episode.days.start)
-    if any(row["estimated_cost_usd"] for row in rows):
+    lines += _measure_lines([row for row in charges if row["usage_date"] == day])
+    if any(row["estimated"] for row in rows):
         lines.append("These figures are estimated from usage and list prices; they are not a bill.")
+    return lines
+
+
+def _measure_lines(charges: Sequence[Row]) -> list[str]:
+    """How the day's judged usage differs from its underlying cost, and that from the bill."""
+    usage = [row for row in charges if row["charge_category"] == "usage"]
+    discount = sum((row["usage"] + row["multi_day_usd"] - row["underlying_cost_usd"] for row in usage), ZERO)
+    lines = []
+    if discount >= HALF_A_CENT:
+        lines.append(f"That day's usage is before {dollars(discount)} of allowances and discounts.")
+    if difference := billed_beside_underlying(*(sum((row[name] for row in charges), ZERO) for name in PARTS)):
+        lines.append(f"In all that day, {difference}.")
     return lines
 
 
@@ -53,7 +70,7 @@ def _drivers(rows: Sequence[Row], episode: Episode, name_of: Callable[[Row], str
     amounts: dict[str, dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
     for row in rows:
         if name := name_of(row):
-            amounts[name][row["usage_date"]] += row["gross_cost_usd"]
+            amounts[name][row["usage_date"]] += row["usage"]
     usual_days = {row["usage_date"] for row in rows} - {latest.day}
     found = [
         (name, by_day[latest.day], median([by_day[day] for day in usual_days] or [ZERO]))

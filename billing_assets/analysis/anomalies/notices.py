@@ -6,6 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Amounts, Floor, Series
 from billing_assets.analysis.seasonality import month_before
@@ -22,6 +23,8 @@ class Notice:
     kind: Literal["new_service", "new_vendor", "fee"]
     name: str
     found: AnomalousDay
+    paid_ahead: Decimal | None = None
+    """For a prepaid fee, the payment. `found` then holds its daily share, and that of the day before."""
 
 
 def find_notices(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode] = ()) -> list[Notice]:
@@ -60,11 +63,18 @@ def _new_vendor(series: Series, window: Window, floor: Floor) -> Iterator[Notice
 def _unusual_fees(series: Series, window: Window, floor: Floor) -> Iterator[Notice]:
     """Fees well above the largest of the same name in two months, which suits monthly and daily fees alike."""
     for name, amounts in series.fees.items():
+        paid = series.paid_ahead.get(name, {})
         for day in window:
-            usual = _usual_if_passed(series, amounts, day, floor)
+            judged = paid if day in paid else amounts
+            usual = _usual_if_passed(series, judged, day, floor)
             # A plan that changes at noon raises a daily share twice.
-            if usual is not None and _usual_if_passed(series, amounts, day - DAY, floor) is None:
+            if usual is None or _usual_if_passed(series, judged, day - DAY, floor) is not None:
+                continue
+            if day not in paid:
                 yield Notice("fee", name, _found(series, day, usual, amounts))
+            # Only what a prepayment adds is news: a renewal adds nothing, and a commitment's cost lands on usage.
+            elif (amounts.get(day, ZERO) - (before := amounts.get(day - DAY, ZERO))) * DAYS_A_MONTH > floor.on(day):
+                yield Notice("fee", name, _found(series, day, before, amounts), paid[day])
 
 
 def _usual_if_passed(series: Series, amounts: Amounts, day: date, floor: Floor) -> Decimal | None:

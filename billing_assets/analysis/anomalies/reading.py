@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from statistics import median
 
+from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
@@ -41,7 +42,8 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
     for row in reader.query(
-        "select usage_date, source, vendor, env, service, charge_category, sum(gross_cost_usd) as gross_cost_usd "
+        "select usage_date, source, vendor, env, service, charge_category, "
+        f"sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, sum({PAID_AHEAD}) as paid_ahead "
         f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
         f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') group by 1, 2, 3, 4, 5, 6"
     ):
@@ -86,10 +88,12 @@ def _series(
     statuses: Mapping[tuple[str, str, date], DayStatus],
     window: Window,
 ) -> Series:
-    charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fee": {}}
+    charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
     for row in rows:
-        amounts = charges[row["charge_category"]].setdefault(row["service"] or "(no service)", {})
-        amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row["gross_cost_usd"]
+        for kind, by_service in charges.items():
+            if row[kind]:
+                amounts = by_service.setdefault(row["service"] or "(no service)", {})
+                amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row[kind]
     usage, unfinished = {}, set()
     for day in window:
         found = {statuses.get((span.source, vendor, day)) for span in spans if day in span.days}
@@ -105,7 +109,8 @@ def _series(
         usage,
         unfinished,
         services=charges["usage"],
-        fees=charges["fee"],
+        fees=charges["fees"],
+        paid_ahead=charges["paid_ahead"],
         fees_known_from=max(span.fees_from for span in spans),
         restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
         joined_on=first.days.start if first.has_joined else None,

@@ -16,7 +16,7 @@ _SHARE_OF_SMALL, _SHARE_OF_LARGE, _ALWAYS_MATERIAL_USD = 0.2, 0.1, 50.0
 
 @dataclass(frozen=True)
 class Series:
-    """The gross cost of one vendor and env."""
+    """The cost of one vendor and env, as `judged` counts it."""
 
     vendor: str
     env: str
@@ -27,6 +27,9 @@ class Series:
     services: Mapping[str, Amounts] = field(default_factory=dict)
     """Usage by service, on the days that have any."""
     fees: Mapping[str, Amounts] = field(default_factory=dict)
+    """A prepaid one has its share on each day."""
+    paid_ahead: Mapping[str, Amounts] = field(default_factory=dict)
+    """Those fees, and commitments, whole on the days that they were paid."""
     fees_known_from: date = date.min
     restarts: Collection[date] = ()
     """Days on which one of the vendor's sources began or ended, so that earlier days no longer compare."""

@@ -65,6 +65,12 @@ def notice_incident(series: Series, notice: Notice) -> Incident:
         title = f"{'Larger' if found.expected else 'New'} fee at {place}: {notice.name}"
         usual = f"was {dollars(found.expected)} at most" if found.expected else "was not charged"
         lines = [f"It cost {dollars(found.actual)} on {found.day}. In the weeks before, it {usual}."]
+        if notice.paid_ahead:
+            added = dollars(found.excess * DAYS_A_MONTH, signed=True)
+            lines = [
+                f"{dollars(notice.paid_ahead)} was paid ahead on {found.day}. "
+                f"Over the days that it buys, the fee is {dollars(found.actual)} a day: about {added} a month."
+            ]
     return Incident(
         detector=DETECTOR,
         subject=f"{series.subject}:{notice.kind}:{notice.name}",
