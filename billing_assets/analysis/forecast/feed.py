@@ -108,7 +108,7 @@ class FeedForecast:
         if not rows:
             return usage, ZERO
         shares = spread_usage(rows, charges.days)
-        ahead = sum((amount for day, amount in shares.items() if day > self._as_of), ZERO)
+        ahead = total_on(shares, (day for day in Window.month_of(self._as_of) if day > self._as_of or day not in usage))
         return moved(usage, rows, {day: amount for day, amount in shares.items() if day in usage}), ahead
 
     def _uncredited(self, measure: Counting) -> Stream:
