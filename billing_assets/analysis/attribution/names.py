@@ -11,8 +11,9 @@ _ENVIRONMENTS = (
     ("test", "testing", "qa"),
     _PRODUCTION,
 )
-# Splits at punctuation, at digits and within camelCase.
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A number at the end is a word of its own, as in `staging2`. One in the middle makes an id, which says nothing.
+_WORD = re.compile(r"[^\W\d_]+(?=\d*(?![^\W_]))|[^\W_]+")
 
 
 def named_value(text: str, known: Sequence[str]) -> str | None:
@@ -24,14 +25,20 @@ def named_value(text: str, known: Sequence[str]) -> str | None:
 
 def named_env(text: str, known: Sequence[str]) -> str | None:
     """The environment that the text names, in the settings' spelling if they have one for it."""
-    family = next((each for each in _ENVIRONMENTS if named_value(text, each)), ())
+    family = _family(text)
     fitting = known if family in ((), _PRODUCTION) else [value for value in known if not is_production(value)]
     spellings = (value for value in known if value.lower() in family)
     return named_value(text, fitting) or next(spellings, family[0] if family else None)
 
 
 def is_production(env: str) -> bool:
-    return next((each for each in _ENVIRONMENTS if named_value(env, each)), None) == _PRODUCTION
+    return _family(env) == _PRODUCTION
+
+
+def _family(text: str) -> tuple[str, ...]:
+    """Only these words are looked for inside a name. For an app called `data`, `IstanbulData` would be a false lead."""
+    spaced = _CAMEL_CASE.sub(" ", text)
+    return next((each for each in _ENVIRONMENTS if named_value(spaced, each) or named_value(text, each)), ())
 
 
 def _words(text: str) -> str:

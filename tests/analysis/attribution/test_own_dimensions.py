@@ -5,9 +5,11 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.core.days import Window
+from billing_assets.core.days import Window, midnight
+from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
 from billing_assets.warehouse.dialect import within
-from tests.analysis.attribution.scenario import charge, costs_csv, june
+from tests.analysis.attribution.scenario import charge, costs_csv, event, jsonl, june
 from tests.harness import Site
 from tests.warehouse.bigquery.site import BigQuerySite
 
@@ -17,6 +19,8 @@ SOURCES = """
 start_date = 2026-06-01
 [sources.focus]
 path = "costs/*.csv"
+[events]
+path = "events/*.jsonl"
 """
 # `model` and `parts` are also aliases in our SQL.
 SETTINGS = """
@@ -38,10 +42,9 @@ name = "shared"
 match = { project = "shared" }
 split = { app = { web = 1, api = 1 }, team = { payments = 3, growth = 1 } }
 set = { model = "it's {{ large }}" }
-[[budgets]]
-name = "growth"
-match = { team = "growth" }
-monthly_usd = 1000
+[[unit_metrics]]
+name = "order"
+cost = { team = "grow*" }
 """
 TABLES = (
     "billing_attrib.fact_cost_attributed",
@@ -54,7 +57,8 @@ BY_TEAM = {"payments": 20 + 60, "growth": 20 + 20, "unattributed": 5}
 
 def load(site, settings):
     rows = [charge(day, 10, project="checkout") for day in (1, 2, 3, 4)]
-    site.write("costs/all.csv", costs_csv([*rows, charge(1, 80, project="shared"), charge(35, 5, project="other")]))
+    site.write("costs/all.csv", costs_csv([*rows, charge(1, 80, project="shared"), charge(5, 5, project="other")]))
+    site.write("events/all.jsonl", jsonl([event(1)]))
     site.configure(SOURCES + settings).load()
     return site
 
@@ -78,6 +82,7 @@ def test_a_dimension_is_a_column_that_can_be_added_renamed_and_removed(engine, t
         "shared": 80,
         None: 5,
     }
+    assert site.total("billing_marts.daily_metric_costs", "metric = 'order'") == BY_TEAM["growth"]
     parts = site.rows(TABLES[0], "app, team, attribution_weight", "project = 'shared'")
     assert {tuple(part.values()) for part in parts} == {
         (app, team, Decimal(weight))
@@ -98,4 +103,21 @@ def test_a_dimension_is_a_column_that_can_be_added_renamed_and_removed(engine, t
     with site.project.warehouse() as warehouse:
         assert not {"team", "parts", "model"} & {name for table in TABLES for name, _ in warehouse.columns_of(table)}
     assert [site.total(table) for table in TABLES] == [125] * 4
+    assert site.build() == []
+
+
+def test_a_budget_matches_a_dimension_and_the_next_run_finds_its_tables_whole(tmp_path):
+    budget = "[[budgets]]\nname = 'growth'\nmatch = { team = 'growth' }\nmonthly_usd = 1000\n"
+    site = load(Site(tmp_path, midnight(june(6))), SETTINGS + budget)
+    site.check()
+    assert {row["mtd_cost_usd"] for row in site.query("select mtd_cost_usd from ops.budget_status")} == {
+        BY_TEAM["growth"]
+    }
+
+    manifest = read_manifest(Dbt(site.project).manifest())
+    assert (
+        "team" in manifest["nodes"]["model.billing_assets.fact_cost_attributed"]["columns"]["team_rule"]["description"]
+    )
+    with site.project.warehouse() as warehouse:
+        notice_dropped_tables(warehouse, site.project, manifest)
     assert site.build() == []

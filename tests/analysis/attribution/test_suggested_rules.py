@@ -38,6 +38,7 @@ def suggested(project, service="Compute", marked=(), **taxonomy):
         ("shop-prod-eu", ["prod", "prod-eu"], "prod-eu"),
         ("shop-demo", ["prod", "demo"], "demo"),
         ("devices-latest", ["dev", "test", "prod"], "prod"),
+        ("ocid1.aa9qa7dev", [], "prod"),
         ("shop-prod", ["dev", "live"], "live"),
         ("shop", ["blue", "green"], "blue"),
     ],
@@ -53,6 +54,7 @@ def test_the_env_is_the_one_that_the_name_says(project, allowed, env):
         ("acme-data-platform", "Compute", {"app": "data-platform"}),
         ("web-growth", "Gemini API", {"app": "web", "team": "Growth"}),
         ("shop", "api", {"app": "api"}),
+        ("GrowthChart", "Compute", {"app": "platform"}),
         ("webhooks", "Compute", {"app": "platform"}),
     ],
 )
