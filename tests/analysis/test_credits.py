@@ -80,7 +80,12 @@ def test_credit_that_is_taken_back_returns_to_its_grant():
 
 def test_credits_beyond_the_typed_grant_are_shown_as_anothers():
     typed, other = balances(ON_CREDIT, DEC_11, [grant(5000)])
-    assert (typed["status"], other["status"], other["name"], other["remaining_usd"]) == ("used_up", "active", None, None)
+    assert (typed["status"], other["status"], other["name"], other["remaining_usd"]) == (
+        "used_up",
+        "active",
+        None,
+        None,
+    )
 
 
 @pytest.mark.parametrize("how", [{"usd": 11100}, {"usd": 10**6, "expires": DEC_20}])
