@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.pipeline.planner.staged import is_readable
 from tests.extensions.acme import connect, doctor, edit, install, run, settled
 from tests.harness import Site
 from tests.orchestration.daemon_steps import daemon_steps
@@ -44,6 +45,7 @@ def test_a_private_source_a_model_and_an_asset_build_around_ours(tmp_path, kind)
     assert site.total(OWNERS, "owner = 'platform'") == 55
     with site.project.warehouse() as warehouse:
         whole = warehouse.query(f"select * from {warehouse.table('billing_custom.whole')} order by vendor")
+        assert is_readable(warehouse, "stg_acme")  # or every run would stage all of its days again
     assert whole == [{"vendor": "acme", "cost_usd": 55}, {"vendor": "figma", "cost_usd": 20}]
     assert statement(site, "2026-07-03") == {"design": 1, "platform": Decimal("2.75")}
     assert [alert["title"] for alert in site.alerts() if "acme" in alert["title"] or "fail" in alert["title"]] == []

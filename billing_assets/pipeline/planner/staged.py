@@ -42,7 +42,9 @@ def staged_columns() -> list[tuple[str, str]]:
     import yaml
 
     contract = yaml.safe_load((DBT_FOLDER / "models/staging/cost_contract.yml").read_bytes())
-    return [(column["name"], column["data_type"]) for column in contract["models"][0]["columns"]]
+    kinds = {column["name"]: column["data_type"] for column in contract["models"][0]["columns"]}
+    # The contract spells `numeric` in Jinja, for each engine.
+    return [(name, "numeric" if "'numeric'" in kind else kind) for name, kind in kinds.items()]
 
 
 def is_readable(warehouse: Warehouse, model: str) -> bool:
