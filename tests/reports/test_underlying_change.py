@@ -39,7 +39,7 @@ SETTINGS = (
 
 
 def row(provider, day, billed, effective=None, *, service="Compute", days=1, plan=None, credit=None, **columns):
-    credits = json.dumps([{"amount": -credit[0], "type": credit[1]}]) if credit else None
+    credits = json.dumps([{"Amount": -credit[0], "Type": credit[1]}]) if credit else None
     return charge(day, billed, service, provider=provider, **columns) | {
         "ChargePeriodStart": f"{june(day)}T00:00:00Z",
         "ChargePeriodEnd": f"{june(day + days)}T00:00:00Z",
