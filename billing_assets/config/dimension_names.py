@@ -26,7 +26,7 @@ _SQL_WORDS = """
 # Beside the fact's columns: those of the tables and reports that show dimensions, and their options.
 _TAKEN = """
     as_of_date day first_day last_day month position rule_name
-    dimension merchant_id metric share status value weight
+    difference dimension is_unmeasured merchant_id metric share status value weight
     format group_by label measure months period
 """
 _ENDINGS = ("_usd", "_rule", "_json", "_position", "_part")

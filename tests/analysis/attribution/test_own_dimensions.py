@@ -8,9 +8,11 @@ import pytest
 from billing_assets.core.days import Window, midnight
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
+from billing_assets.reports import coverage, rules_diff
 from billing_assets.warehouse.dialect import within
-from tests.analysis.attribution.scenario import charge, costs_csv, event, jsonl, june
+from tests.analysis.attribution.scenario import charge, costs_csv, event, jsonl, june, section
 from tests.harness import Site
+from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
 
 pytestmark = pytest.mark.slow
@@ -55,9 +57,11 @@ TABLES = (
 BY_TEAM = {"payments": 20 + 60, "growth": 20 + 20, "unattributed": 5}
 
 
-def load(site, settings):
+def load(site, settings, last_day):
     rows = [charge(day, 10, project="checkout") for day in (1, 2, 3, 4)]
-    site.write("costs/all.csv", costs_csv([*rows, charge(1, 80, project="shared"), charge(5, 5, project="other")]))
+    site.write(
+        "costs/all.csv", costs_csv([*rows, charge(1, 80, project="shared"), charge(last_day, 5, project="other")])
+    )
     site.write("events/all.jsonl", jsonl([event(1)]))
     site.configure(SOURCES + settings).load()
     return site
@@ -72,7 +76,7 @@ def cost_by(site, table, column):
 
 @pytest.mark.parametrize("engine", [Site, BigQuerySite])
 def test_a_dimension_is_a_column_that_can_be_added_renamed_and_removed(engine, tmp_path):
-    site = load(engine(tmp_path), "")
+    site = load(engine(tmp_path), "", last_day=35)
     site.configure(SOURCES + SETTINGS).build()
     for table in TABLES:
         assert cost_by(site, table, "team") == BY_TEAM
@@ -97,18 +101,27 @@ def test_a_dimension_is_a_column_that_can_be_added_renamed_and_removed(engine, t
         rows = reader.query(
             f"select parts, sum(cost_usd) as cost from {detail} where {within('usage_date', quarters)} group by 1"
         )
+        assert section(coverage.build(reader, site.project, quarters), "unmatched")[0]["rule"]
     assert {row["parts"]: row["cost"] for row in rows} == BY_TEAM
+    unruled = rules_diff.read_proposal(site.write("none.toml", "rules = []"), site.project.settings)
+    moves = section(rules_diff.build(site.project, unruled, quarters), "own_moves")
+    assert {row["from_value"]: row["cost_usd"] for row in moves if row["dimension"] == "parts"} == {
+        team: BY_TEAM[team] for team in ("payments", "growth")
+    }
 
     site.configure(SOURCES).build()
     with site.project.warehouse() as warehouse:
         assert not {"team", "parts", "model"} & {name for table in TABLES for name, _ in warehouse.columns_of(table)}
     assert [site.total(table) for table in TABLES] == [125] * 4
     assert site.build() == []
+    if isinstance(site, BigQuerySite):
+        site.analyze_sent()
+        assert faults(site.sent(), site.project.settings.warehouse.maximum_bytes_billed) == set()
 
 
 def test_a_budget_matches_a_dimension_and_the_next_run_finds_its_tables_whole(tmp_path):
     budget = "[[budgets]]\nname = 'growth'\nmatch = { team = 'growth' }\nmonthly_usd = 1000\n"
-    site = load(Site(tmp_path, midnight(june(6))), SETTINGS + budget)
+    site = load(Site(tmp_path, midnight(june(6))), SETTINGS + budget, last_day=5)
     site.check()
     assert {row["mtd_cost_usd"] for row in site.query("select mtd_cost_usd from ops.budget_status")} == {
         BY_TEAM["growth"]
