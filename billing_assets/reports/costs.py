@@ -8,7 +8,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
-from billing_assets.core.cost_model import GROUPABLE, MEASURES, REPORTED_MEASURES, Counting, dimension, smallest_table
+from billing_assets.core.cost_model import MEASURES, REPORTED_MEASURES, Counting, dimension, smallest_table
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
@@ -19,7 +19,6 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 _PERIODS = {"usage_date": "usage_date", "month": "substr(cast(usage_date as string), 1, 7)"}
-_EXPRESSIONS = _PERIODS | {name: name for name in GROUPABLE}
 # A day's status is known by these keys. Grouped by them alone, a group with no cost rows is either $0 or unknown.
 _FEED_KEYS = (*_PERIODS, "source", "vendor")
 
@@ -128,25 +127,27 @@ def cost_by(
     days: list[SourceDay] | None = None,
     measure: Counting | None = None,
 ) -> Costs:
-    """Group by `usage_date`, `month` or any dimension in GROUPABLE. Filters are exact values of those dimensions.
+    """Group by `usage_date`, `month` or any of `Settings.groupable`. Filters are exact values of those dimensions.
 
     With `keep`, the last dimension's other values are merged into one group, None. More than `most_rows` groups are
     refused. To save a query, pass the `days` of an earlier result with the same window and filters.
     """
     filters = filters or {}
+    expressions = _PERIODS | {name: name for name in project.settings.groupable}
     mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
-    columns = [f"{_EXPRESSIONS[name]} as {name}" for name in group_by]
+    columns = [f"{expressions[name]} as {name}" for name in group_by]
     columns += [f"sum({amount}) as {name}" for name, amount in _SUMS.items()]
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:
         last = group_by[-1]
         columns[len(group_by) - 1] = f"case when {last} in (@{', @'.join(kept)}) then {last} end as {last}"
-    conditions = [within("usage_date", window), *(f"{_EXPRESSIONS[name]} = @{name}" for name in filters)]
+    conditions = [within("usage_date", window), *(f"{expressions[name]} = @is_{name}" for name in filters)]
+    wanted = {f"is_{name}": value for name, value in filters.items()}
     grouping = f"group by {', '.join(str(n + 1) for n in range(len(group_by)))}" if group_by else ""
     periods = window.by_month() if "month" in group_by else [window]
     table = reader.table(mart, *periods, summed="usage_date" not in group_by)
     sql = f"select {', '.join(columns)} from {table} where {' and '.join(conditions)} {grouping}"
-    rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **filters, **kept)
+    rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **wanted, **kept)
     if most_rows and len(rows) > most_rows:
         raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
     if days is None:

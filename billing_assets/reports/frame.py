@@ -8,7 +8,7 @@ from typing import get_args
 import pandas as pd
 
 from billing_assets.config.section import suggest
-from billing_assets.core.cost_model import GROUPABLE, Counting
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project, load_project
@@ -40,12 +40,12 @@ def cost_frame(
     group_by, filters = list(dict.fromkeys([by] if isinstance(by, str) else by)), dict(where or {})
     _check_choice("period", [period], get_args(history.Period))
     _check_choice("measure", [] if measure is None else [measure], [each.value for each in Counting])
-    _check_choice("by", group_by, GROUPABLE)
-    _check_choice("where", filters, GROUPABLE)
     for name, value in filters.items():
         if not isinstance(value, str):
             raise SettingsError(f"where: give {name} one value, as text. For several, add {name} to `by`.")
     project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
+    _check_choice("by", group_by, project.settings.groupable)
+    _check_choice("where", filters, project.settings.groupable)
     window = _window(project.history, _day("first", first), _day("last", last))
     with project.reader() as reader:
         built_at = last_built_at(reader)

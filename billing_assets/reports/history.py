@@ -61,7 +61,7 @@ def trend(
     """Every value's total, and the largest ones period by period. In `series`, None stands for all the others."""
     when = _PERIOD_KEYS[period]
     keys = [*when, dimension]
-    if dimension in _FEW_VALUES:
+    if dimension in (*_FEW_VALUES, *project.settings.own_dimensions):
         costs = cost_by(reader, project, window, keys, filters, measure=measure)
         totals = costs.regrouped([dimension])
         if keep := _largest(totals, dimension):

@@ -16,7 +16,7 @@ PREFIX = "Not included:"
 
 
 def not_included(
-    reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], **filters: str
+    reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], /, **filters: str
 ) -> list[str]:
     """Notes for a total over `window` from the sources in `days`. Of the filters, `source` and `vendor` apply."""
     dropped = [

@@ -2,9 +2,11 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse, HTMLResponse
@@ -13,6 +15,7 @@ from fastapi.staticfiles import StaticFiles
 from billing_assets.project import Project
 from billing_assets.web.access import Lock
 from billing_assets.web.api import routes as api
+from billing_assets.web.api.own_dimensions import add_beside_app
 from billing_assets.web.guard import Guard, sign_in_routes
 from billing_assets.web.pages import routes as pages
 from billing_assets.web.problems import explain_problems
@@ -53,6 +56,14 @@ def create_app(project: Project, token: str | None, workers: Workers) -> FastAPI
     if lock:
         app.include_router(sign_in_routes(lock))
     app.mount("/static", StaticFiles(directory=STATIC))
+
+    @cache
+    def openapi() -> dict[str, Any]:
+        document = FastAPI.openapi(app)
+        add_beside_app(document, project.settings.own_dimensions)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
 
     @app.get("/healthz", include_in_schema=False)
     async def healthz() -> dict[str, str]:

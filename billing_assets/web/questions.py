@@ -1,8 +1,8 @@
 """What a request may ask. A parameter that we don't know is refused: ignoring it would answer another question."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model, model_validator
@@ -29,15 +29,18 @@ def _one_of(values: tuple[str, ...]) -> Any:
     return Literal[values]
 
 
-if TYPE_CHECKING:
-    GroupedDimension = str
-    ChartedDimension = str
-else:
-    GroupedDimension = _one_of(GROUPABLE)
-    ChartedDimension = _one_of((*explain.FILTERS, "sku"))
+def _listing(values: Iterable[str]) -> WithJsonSchema:
+    return WithJsonSchema({"type": "string", "enum": list(values)})
+
+
+_CHARTED = (*explain.FILTERS, "sku")
+_LONGEST_VALUE = 2000
+# The settings add the user's own dimensions to these, so `Question.check` judges them.
+GroupedDimension = Annotated[str, _listing(GROUPABLE)]
+ChartedDimension = Annotated[str, _listing(_CHARTED)]
 Day = Annotated[date, BeforeValidator(_day)]
-Measure = Annotated[Counting, WithJsonSchema({"type": "string", "enum": [each.value for each in Counting]})]
-Exact = Annotated[str | None, Field(max_length=2000, description="Only rows with exactly this value.")]
+Measure = Annotated[Counting, _listing(each.value for each in Counting)]
+Exact = Annotated[str | None, Field(max_length=_LONGEST_VALUE, description="Only rows with exactly this value.")]
 
 
 class Question(BaseModel):
@@ -53,6 +56,14 @@ class Question(BaseModel):
     def _empty_means_unset(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """A form sends every field, filled in or not."""
         return {name: value for name, value in given.items() if value != ""}
+
+    def check(self, own_dimensions: Sequence[str]) -> None:
+        """Refuse what only the settings can tell is wrong."""
+        for name, value in (self.model_extra or {}).items():
+            if name not in own_dimensions:
+                raise SettingsError(f"{name}: unknown parameter.")
+            if len(value) > _LONGEST_VALUE:
+                raise SettingsError(f"{name}: String should have at most {_LONGEST_VALUE} characters.")
 
     def window(self, history: Window) -> Window:
         if self.first and self.last and self.first > self.last:
@@ -84,14 +95,20 @@ def _with_filters(base: type[Question], names: Iterable[str]) -> Any:
 
 
 class TargetQuestion(_with_filters(MeasuredQuestion, explain.FILTERS)):  # type: ignore[misc]
+    model_config = ConfigDict(extra="allow")  # for filters on the user's own dimensions
+
     @property
     def filters(self) -> dict[str, str]:
-        return {name: value for name, value in self if name in GROUPABLE and value}
+        return {**{name: value for name, value in self if name in GROUPABLE and value}, **self.model_extra}
 
 
 class HistoryQuestion(TargetQuestion):
     group_by: ChartedDimension | None = None
     period: Literal["day", "month"] = "day"
+
+    def check(self, own_dimensions: Sequence[str]) -> None:
+        super().check(own_dimensions)
+        _check_grouping([self.group_by] if self.group_by else [], [*_CHARTED, *own_dimensions])
 
 
 class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[misc]
@@ -99,6 +116,15 @@ class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[m
         ("vendor",), description="Separated by commas. Leave it empty for one total a period."
     )
     period: Literal["day", "month", "all"] = "day"
+
+    def check(self, own_dimensions: Sequence[str]) -> None:
+        super().check(own_dimensions)
+        _check_grouping(self.group_by, [*GROUPABLE, *own_dimensions])
+
+
+def _check_grouping(given: Iterable[str], choices: Sequence[str]) -> None:
+    if not set(given) <= set(choices):
+        raise SettingsError(f"group_by: Input should be one of {', '.join(choices)}.")
 
 
 class DriversQuestion(MeasuredQuestion):

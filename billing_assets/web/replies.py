@@ -24,6 +24,7 @@ class Replies:
 
     def answer(self, request: Request, question: Question, make: Callable[[Reading], Reply]) -> Response:
         """`make` may be sent to another process, so it cannot be a closure."""
+        question.check(self._project.settings.own_dimensions)
         for name in request.query_params:
             if len(request.query_params.getlist(name)) > 1 and not isinstance(question.parameters.get(name), tuple):
                 raise SettingsError(f"{name}: give it only once.")

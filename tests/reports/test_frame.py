@@ -19,6 +19,8 @@ SETTINGS = """
 start_date = 2026-07-01
 sources.aws = { type = "focus", path = "aws.csv" }
 sources.oci = { type = "focus", path = "oci.csv" }
+taxonomy.team = ["payments"]
+rules = [{ name = "aws", match = { vendor = "aws" }, set = { team = "payments" } }]
 """
 
 
@@ -57,6 +59,12 @@ class TestOnABuiltBill:
         frame = cost_frame(last="2026-07-02", by="app", where={"app": "nope"}, config=built.project)
         assert frame.empty and {"usage_date", "app", "cost_usd", "status"} < set(frame.columns)
         assert "No cost matches" in frame.attrs["notes"][0]
+
+    def test_a_dimension_of_the_users_own_groups_and_filters(self, built):
+        frame = cost_frame(last="2026-07-02", by="team", period="all", config=built.project)
+        assert frame[["team", "cost_usd"]].to_numpy().tolist() == [["unattributed", 200], ["payments", Decimal("0.2")]]
+        frame = cost_frame(last="2026-07-02", by="sku", where={"team": "payments"}, config=built.project)
+        assert frame["cost_usd"].sum() == Decimal("0.2")
 
     def test_the_apis_limit_on_rows_does_not_apply(self, built, monkeypatch):
         monkeypatch.setattr(history, "MOST_ROWS", 2)

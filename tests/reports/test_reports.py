@@ -30,6 +30,12 @@ from = 2026-01-01
 vendor = "AWS"
 month = "2026-06"
 total_usd = 301
+[taxonomy]
+cost_centre = ["design"]
+[[rules]]
+name = "design"
+match = { vendor = "figma" }
+set = { cost_centre = "design" }
 """
 ALL = Window.inclusive(date(2026, 5, 1), date(2026, 7, 20))
 JUNE = Window.month_of(date(2026, 6, 1))
@@ -70,6 +76,11 @@ def test_a_month_says_how_much_is_estimated_and_whether_it_is_whole(built):
     june, july = sections(built, monthly, Window(date(2026, 6, 15), ALL.end))["by_month"]
     assert (june["cost_usd"], june["estimated_cost_usd"], june["status"]) == (482, 30, "complete")
     assert july["status"] == "incomplete"
+
+
+def test_a_month_has_a_section_for_each_dimension_of_the_users_own(built):
+    rows = sections(built, monthly, JUNE)["by_cost_centre"]
+    assert [(row["cost_centre"], row["cost_usd"]) for row in rows] == [("unattributed", 452), ("design", 30)]
 
 
 def test_a_dead_connector_is_not_shown_as_a_saving(built):

@@ -39,7 +39,11 @@ def troubled(tmp_path_factory):
         sources.aws = {{ type = "focus", path = "aws.csv" }}
         sources.oci = {{ type = "focus", path = "oci.csv" }}
         sources.lost = {{ type = "anthropic", since = 2026-07-15 }}
-        rules = [{{ name = "all", set = {{ env = "prod", app = """{HOSTILE}""" }} }}]
+        taxonomy.team = ["payments"]
+        rules = [
+            {{ name = "all", set = {{ env = "prod", app = """{HOSTILE}""" }} }},
+            {{ name = "payments", match = {{ vendor = "aws" }}, set = {{ team = "payments" }} }},
+        ]
         budgets = [{{ name = """{HOSTILE}""", monthly_usd = 100 }}]
         '''
     )

@@ -101,6 +101,24 @@ def test_a_hostile_name_is_only_a_value_in_sql_and_csv(troubled_server):
     assert [row["app"] for row in csv_rows(response)] == [f"'{HOSTILE}"]
 
 
+def test_a_dimension_of_the_users_own_groups_and_filters_as_app_does(troubled_server):
+    first_day = {"to": "2026-06-01", "period": "all"}
+    rows = get(troubled_server, "daily", group_by="team", **first_day)["rows"]
+    assert [(row["team"], Decimal(row["cost_usd"])) for row in rows] == [("unattributed", 100), ("payments", 10)]
+    for team, amount in (("payments", 10), ("unattributed", 100), ("", 110), ("' or ''='", 0)):
+        assert total(get(troubled_server, "daily", team=team, **first_day)["rows"]) == amount
+    for query, named in (("team=a&team=b", "team: give it only once"), ("teams=a", "teams: unknown parameter")):
+        assert named in troubled_server.get(f"{API}/daily?{query}").json()["detail"]
+    assert troubled_server.get(f"{API}/overview?team=payments").status_code == 422
+
+
+def test_the_openapi_document_has_the_users_own_dimensions(troubled_server):
+    document = troubled_server.get("/openapi.json").json()
+    parameters = {each["name"]: each["schema"] for each in document["paths"][f"{API}/daily"]["get"]["parameters"]}
+    assert "team" in parameters and parameters["group_by"]["items"]["enum"].count("team") == 1
+    assert "team" in document["components"]["schemas"]["GroupedCost"]["properties"]
+
+
 def test_activity_shows_each_step_once_with_its_error_alert_and_missing_days(troubled_server):
     reply = get(troubled_server, "activity")
     ingests = sorted((row["source"], row["status"]) for row in reply["rows"] if row["stage"] == "ingest")

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, PlainSerializer, WithJsonSchema, create_model
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema, create_model
 
 from billing_assets.core.money import plain
 from billing_assets.reports.report import Column
@@ -28,7 +28,7 @@ def rows_of(
     """The type of a list of rows, with a field for each column that `without` does not name.
 
     `order` names the fields that come before and after `*`, which stands for the others. Rows may lack the
-    `optional` columns.
+    `optional` columns, and then also keep keys that are not declared, which are the user's own dimensions.
     """
     fields = {column.key: _field(column, ...) for column in columns}
     fields |= {column.key: _field(column, None) for column in optional}
@@ -36,7 +36,9 @@ def rows_of(
         del fields[key]
     before, after = (part.split() for part in order.split("*"))
     keys = [*before, *(key for key in fields if key not in (*before, *after)), *after]
-    row = create_model(name, **{key: fields[key] for key in keys})
+    row = create_model(
+        name, __config__=ConfigDict(extra="allow" if optional else "ignore"), **{key: fields[key] for key in keys}
+    )
     return list[row]
 
 

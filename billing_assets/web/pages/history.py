@@ -53,7 +53,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
             "/history", {"to": window.last, "measure": question.measure}, {name: row[name] for name in _DRIVER}
         ),
         "filters": filters,
-        "groupings": explain.FILTERS,
+        "groupings": (*explain.FILTERS, *reading.project.settings.own_dimensions),
         "label": history.label,
     }
 
