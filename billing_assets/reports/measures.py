@@ -10,7 +10,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.measures import measures_differ, name_difference
+from billing_assets.analysis.measures import PARTS, measures_differ, name_difference
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 from billing_assets.reports.report import Column, Section
@@ -21,7 +21,7 @@ DIFFERENCE = Column("difference", "Difference")
 NOTE_PREFIX = "Billed cost"
 
 _COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
-_PARTS = (_COST, "amortized_cost_usd", "underlying_cost_usd", "unexplained_usd")
+_CAUSES = {"credits": "promotional credits", "prepaid": "prepayments", "amortized": "amortization"}
 _MOST_VENDORS_NAMED = 6
 # Less than this is a provider's rounding.
 _FAR_SHARE, _FAR_USD = Decimal("0.02"), Decimal("0.10")
@@ -71,24 +71,25 @@ def for_people(section: Section) -> Section:
         elif not (shows_both and column is estimate):
             shown.append(_counted(column, lead))
     if shows_both:
-        rows = [{**row, DIFFERENCE.key: ", ".join(_causes(row))} for row in rows]
+        rows = [{**row, DIFFERENCE.key: ", ".join(_differences(row))} for row in rows]
     return replace(section, columns=shown, rows=rows)
 
 
 def difference_notes(rows: Iterable[Row]) -> list[str]:
     """Why these rows' billed and underlying cost differ, vendor by vendor where the rows name one."""
-    sums: dict[str, dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(_PARTS, ZERO))
+    sums: dict[str, dict[str, Decimal]] = defaultdict(dict)
     for row in rows:
         total = sums[row.get("vendor") or ""]
-        for key in _PARTS:
-            total[key] += row.get(key) or ZERO
+        for key in PARTS:
+            if key in row:
+                total[key] = total.get(key, ZERO) + (row[key] or ZERO)
     vendors = sorted(sums, key=lambda name: (-abs(sums[name]["underlying_cost_usd"] - sums[name][_COST]), name))
     named = [
-        f"{name}{', ' if name else ''}{' and '.join(parts)}" for name in vendors if (parts := explained(sums[name]))
+        f"{name}{', ' if name else ''}{' and '.join(parts)}" for name in vendors if (parts := _amounts(sums[name]))
     ]
     notes = []
     if named:
-        found = {cause for total in sums.values() for cause in _causes(total)}
+        found = {cause for total in sums.values() for cause in _differences(total)}
         causes = [text for cause, text in _CAUSES.items() if cause in found]
         rest = [f"and {more} more"] if (more := len(named[_MOST_VENDORS_NAMED:])) else []
         parts = [*named[:_MOST_VENDORS_NAMED], *rest]
@@ -96,23 +97,24 @@ def difference_notes(rows: Iterable[Row]) -> list[str]:
     return notes + [_unexplained_note(name, sums[name]) for name in vendors if _is_far(sums[name])]
 
 
-def explained(row: Row) -> list[str]:
-    """The credits and prepayments between a row's underlying and billed cost, with their amounts."""
-    billed, amortized, underlying, unexplained = (row.get(key) or ZERO for key in _PARTS)
-    return name_difference(billed + unexplained, amortized, underlying)
+def _differences(row: Row) -> dict[str, Decimal]:
+    """What leads from billed to underlying cost. Without `unexplained_usd`, nothing shows that it was prepaid."""
+    billed, amortized, underlying, unexplained = (row.get(key) or ZERO for key in PARTS)
+    spread = "prepaid" if "unexplained_usd" in row else "amortized"
+    parts = {"credits": underlying - amortized, spread: amortized - billed - unexplained, "unexplained": unexplained}
+    return {cause: amount for cause, amount in parts.items() if abs(amount) >= HALF_A_CENT}
 
 
-_CAUSES = {"credits": "promotional credits", "prepaid": "prepayments"}
-
-
-def _causes(row: Row) -> list[str]:
-    billed, amortized, underlying, unexplained = (row.get(key) or ZERO for key in _PARTS)
-    parts = {"credits": underlying - amortized, "prepaid": amortized - billed - unexplained, "unexplained": unexplained}
-    return [cause for cause, amount in parts.items() if abs(amount) >= HALF_A_CENT]
+def _amounts(total: Row) -> list[str]:
+    found = _differences(total)
+    named = name_difference(-found.get("prepaid", ZERO), ZERO, found.get("credits", ZERO))
+    if spread := found.get("amortized"):
+        named.append(f"{dollars(abs(spread))} {'more' if spread > 0 else 'less'} once amortized")
+    return named
 
 
 def _is_far(total: Row) -> bool:
-    return bool(abs(total["unexplained_usd"]) >= max(_FAR_USD, _FAR_SHARE * abs(total[_COST])))
+    return bool(abs(total.get("unexplained_usd", ZERO)) >= max(_FAR_USD, _FAR_SHARE * abs(total[_COST])))
 
 
 def _unexplained_note(vendor: str, total: Row) -> str:

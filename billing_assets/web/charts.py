@@ -137,10 +137,10 @@ def month_so_far(
     last_whole = max((row["usage_date"] for row in days if row["status"] == "complete"), default=date.min)
     lasting_gap = next((gap.start for gap in gaps if gap.start > last_whole), month.end)
     known = [row for row in days if row["mtd_cost_usd"] is not None and row["usage_date"] < lasting_gap]
-    if forecast and forecast["forecast_usd"] is not None:
+    if forecast and view.amount(forecast, "forecast_usd") is not None:
         # The forecast fills a gap with its expected cost, so it sets out from before one that still lasts.
         start = known[-1]["usage_date"] if known else month.start - DAY
-        data += _cone(start, view.amount(known[-1], "mtd_cost_usd") if known else ZERO, month.last, forecast)
+        data += _cone(start, view.amount(known[-1], "mtd_cost_usd") if known else ZERO, month.last, forecast, view)
     chart = Chart(data, legend, {"xaxis": _span(month)})
     for gap in gaps:
         chart.shade(gap, "incomplete")
@@ -163,9 +163,9 @@ def _running(days: Sequence[Row], name: str, color: str, view: View) -> list[Tra
     ]
 
 
-def _cone(day: date, spent: Decimal, month_end: date, forecast: Row) -> list[Trace]:
+def _cone(day: date, spent: Decimal, month_end: date, forecast: Row, view: View) -> list[Trace]:
     start, end, so_far = str(day), str(month_end), plain(spent)
-    low, middle, high = (forecast[f"forecast{part}_usd"] for part in ("_low", "", "_high"))
+    low, middle, high = (view.amount(forecast, f"forecast{part}_usd") for part in ("_low", "", "_high"))
     shape = {"type": "scatter", "mode": "lines", "hoverinfo": "skip"}
     band = {"fill": "toself", "fillcolor": "rgba(59, 91, 219, 0.12)", "line": {"width": 0}}
     dashes = {"line": {"color": PALETTE[0], "width": 1.5, "dash": "dash"}}
@@ -178,18 +178,19 @@ def _cone(day: date, spent: Decimal, month_end: date, forecast: Row) -> list[Tra
     ]
 
 
-def unit_cost(days: Sequence[Row], unit: str, color: str) -> Chart:
+def unit_cost(days: Sequence[Row], unit: str, color: str, view: View) -> Chart:
     """A day with no value is a gap in the line."""
     labels = [
-        f"<b>{dollars(row['cost_per_unit_usd'])}</b> per {as_text(unit)}"
-        + (", partly estimated" if row["estimated_cost_usd"] else "")
+        f"<b>{dollars(view.amount(row, 'cost_per_unit_usd'))}</b> per {as_text(unit)}"
+        + _beside(row, view, "cost_per_unit_usd")
+        + (", partly estimated" if view.estimate(row) else "")
         for row in days
     ]
     line = {
         "type": "scatter",
         "mode": "lines+markers",
         "x": [str(row["usage_date"]) for row in days],
-        "y": [json_value(row["cost_per_unit_usd"]) for row in days],
+        "y": [json_value(view.amount(row, "cost_per_unit_usd")) for row in days],
         "line": {"color": color, "width": 2},
         "marker": {"size": 4 if len(days) < 100 else 2},
         **_hover(labels),
@@ -215,8 +216,8 @@ def _dawn(day: date) -> str:
     return f"{day - DAY} 12:00"
 
 
-def _beside(row: Row, view: View) -> str:
-    return f" underlying, {dollars(row['cost_usd'])} billed" if view.adds_billed(row) else ""
+def _beside(row: Row, view: View, key: str = "cost_usd") -> str:
+    return f" underlying, {dollars(row[key])} billed" if view.adds_billed(row, key) else ""
 
 
 def _caveat(status: str) -> str:

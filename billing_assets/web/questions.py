@@ -7,10 +7,11 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model, model_validator
 
+from billing_assets.analysis.forecast.month import MOST_MONTHS
 from billing_assets.core.cost_model import GROUPABLE, Counting, dimension
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
-from billing_assets.reports import explain
+from billing_assets.reports import explain, forecast
 
 
 def _day(text: str) -> date:
@@ -129,6 +130,27 @@ def _check_grouping(given: Iterable[str], choices: Sequence[str]) -> None:
 
 class DriversQuestion(MeasuredQuestion):
     limit: int = Field(20, ge=1, le=1000)
+
+
+class ForecastQuestion(MeasuredQuestion):
+    months: int | None = Field(
+        None, ge=1, le=MOST_MONTHS, description="This month and those after it. Default: 1, or as far as a future `to`."
+    )
+
+    def months_from(self, today: date) -> int:
+        if not self.last or self.last <= today:
+            return self.months or 1
+        if self.months:
+            raise SettingsError("months: leave it out, since a `to` in the future says how many to forecast.")
+        return forecast.months_through(today, self.last)
+
+
+class CreditsQuestion(Question):
+    first: Day | None = Field(None, alias="from", description="The first day (UTC). Default: `start_date`.")
+
+    def window(self, history: Window) -> Window:
+        days = super().window(history)
+        return days if self.first else Window(history.start, days.end)
 
 
 def link(path: str, *parameters: Mapping[str, Any]) -> str:

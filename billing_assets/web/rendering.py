@@ -10,10 +10,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
-from billing_assets.reports.measures import NOTE_PREFIX, explained, for_people
+from billing_assets.reports import unit_costs
+from billing_assets.reports.measures import NOTE_PREFIX, for_people
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.web.cells import cell, is_estimate, tone
 from billing_assets.web.questions import link
@@ -26,7 +28,8 @@ NAVIGATION = {
     "/health": "Health",
     "/docs": "API",
 }
-_MEASURED_PAGES = ("/", "/history", "/unit-economics")
+_MEASURES = {"/": tuple(Counting), "/history": tuple(Counting), "/unit-economics": unit_costs.MEASURES}
+"""Those that each page can be shown in."""
 STATIC = Path(__file__).with_name("static")
 PLOTLY_PATH = f"/plotly-{version('plotly')}.js"
 
@@ -67,7 +70,7 @@ _templates = Environment(
 )
 _templates.globals.update(
     navigation=NAVIGATION,
-    measured_pages=_MEASURED_PAGES,
+    page_measures=_MEASURES,
     plotly_path=PLOTLY_PATH,
     link=link,
     cell=cell,
@@ -79,12 +82,12 @@ _templates.filters.update(
     headline=headline,
     bytes=show_bytes,
     day=show_day,
+    full_day=lambda day: f"{show_day(day)} {day.year}",
     days=show_days,
     moment=lambda moment: f"{show_day(moment)} {moment:%Y, %H:%M} UTC",
     width=_width,
     tone=tone,
     for_people=for_people,
-    explained=explained,
     with_code=_with_code,
 )
 _templates.tests.update(

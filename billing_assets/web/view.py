@@ -6,6 +6,7 @@ from typing import Any
 
 from billing_assets.analysis.measures import measures_differ
 from billing_assets.core.cost_model import Counting
+from billing_assets.core.money import dollars
 from billing_assets.reports.measures import key_in, leading
 
 Row = Mapping[str, Any]
@@ -39,5 +40,4 @@ class View:
 
     def adds_billed(self, row: Row, key: str = "cost_usd") -> bool:
         """Whether this row's billed amount goes beside its leading one."""
-        pair = {"cost_usd": row[key], "underlying_cost_usd": self.amount(row, key)}
-        return not self.chosen and measures_differ([pair])
+        return not self.chosen and dollars(row[key]) != dollars(self.amount(row, key))

@@ -92,6 +92,12 @@ def test_a_gap_that_nothing_explains_is_never_called_a_prepayment(amortized, not
     assert ["no commitment to explain it" in note for note in difference_notes([row])] == [True] * notes
 
 
+def test_rows_that_cannot_tell_what_is_unexplained_claim_no_prepayment():
+    row = {key: value for key, value in YEARLY.items() if key != "unexplained_usd"}
+    assert table(row)[1][-1] == "amortized"
+    assert difference_notes([row])[0].endswith("by amortization: vanta, $200.00 more once amortized.")
+
+
 def test_markdown_shows_both_measures():
     assert "| `gcp` | $17,957.00 | $0.00 | $0.00 | `credits` | `complete` |" in markdown(report(ON_CREDITS))
 

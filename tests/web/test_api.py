@@ -71,6 +71,32 @@ def test_the_overview_and_its_explanation_give_the_same_change(demo_server, day)
     [explained] = get(demo_server, "explain", from_=overview["from"], to=day)["totals"]
     assert overview["rows"][0]["change_usd"] == explained["change_usd"]
     assert total(overview["vendors"], "change_usd") == Decimal(explained["change_usd"])
+    for measure in ("underlying", "amortized", "gross"):
+        [explained] = get(demo_server, "explain", from_=overview["from"], to=day, measure=measure)["totals"]
+        assert overview["rows"][0][f"{measure}_change_usd"] == explained["change_usd"]
+
+
+def test_a_measure_orders_the_rows_and_changes_no_figure(demo_server):
+    default, billed = (get(demo_server, "daily", period="all", measure=measure)["rows"] for measure in ("", "billed"))
+    assert default == sorted(billed, key=lambda row: -Decimal(row["underlying_cost_usd"])) != billed
+    assert (billed[-1]["vendor"], Decimal(billed[-1]["cost_usd"])) == ("vanta", 0)
+
+
+def test_the_forecast_reaches_later_months_and_refuses_those_beyond_its_horizon(demo_server):
+    for asked in ({"months": 3}, {"to": "2027-02-10"}):
+        assert [row["month"] for row in get(demo_server, "forecast", **asked)["total"]] == [
+            "2026-12",
+            "2027-01",
+            "2027-02",
+        ]
+    for query, named in (("months=13", "months:"), ("to=2028-01-01", "horizon"), ("months=2&to=2027-02-10", "months:")):
+        response = demo_server.get(f"{API}/forecast?{query}")
+        assert (response.status_code, named in response.text) == (422, True)
+
+
+def test_credits_cover_the_whole_history_unless_given_days(demo, demo_server):
+    months = get(demo_server, "credits")["months"]
+    assert total(months, "promotional_credit_usd") == demo.total(DETAIL, column="promotional_credit_usd") < 0
 
 
 def test_the_first_month_is_incomplete_and_has_nothing_to_be_compared_with(demo_server):

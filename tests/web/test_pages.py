@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 DETAIL = "billing_marts.daily_cost_detail"
 DECEMBER = "usage_date >= date '2026-12-01'"
+UNDERLYING = "underlying_cost_usd"
 LAST_30 = "usage_date >= date '2026-11-18'"
 
 
@@ -57,7 +58,10 @@ def charted(page):
 
 def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
     visit(page, demo_server, "/")
-    expect(page.locator("#month-to-date .big")).to_have_text(f"≈${demo.total(DETAIL, DECEMBER):,.0f}")
+    expect(page.locator("#month-to-date .big")).to_have_text(
+        f"≈${demo.total(DETAIL, DECEMBER, UNDERLYING):,.0f} underlying"
+    )
+    expect(page.locator("#month-to-date")).to_contain_text(f"≈${demo.total(DETAIL, DECEMBER):,.0f} billed")
     expect(page.locator("#month-to-date .badge")).to_have_text("unfinished")
     [forecast] = demo.query(
         "select sum(forecast_usd) as middle, sum(forecast_low_usd) as low, sum(forecast_high_usd) as high "
@@ -73,6 +77,13 @@ def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
     costs = dict(zip(column(page, "so_far.vendors", "vendor"), column(page, "so_far.vendors", "cost_usd"), strict=True))
     assert costs["gcp"] == dollars(demo.total(DETAIL, f"{DECEMBER} and vendor = 'gcp'"))
     assert costs["railway"] == "≈ " + dollars(demo.total(DETAIL, f"{DECEMBER} and vendor = 'railway'"))
+    assert costs["vanta"] == "$0.00"
+    vanta = page.locator('[data-table="so_far.vendors"] tr', has_text="vanta").locator(f".{UNDERLYING}")
+    expect(vanta).to_have_text("≈ " + dollars(demo.total(DETAIL, f"{DECEMBER} and vendor = 'vanta'", UNDERLYING)))
+    expect(page.locator(".note.difference")).to_contain_text("paid by promotional credits")
+    [grant] = demo.rows("billing_marts.credit_balances", "*", "as_of_date = '2026-12-17'", "as_of_date")
+    expect(page.locator("#credits")).to_contain_text(f"${grant['remaining_usd']:,.0f} of gcp credits is left")
+    expect(page.locator("#credits")).to_contain_text(f"{grant['runs_out_on']:%-d %b %Y}")
     expect(page.locator("#forecast-budgets li", has_text="production")).to_contain_text("forecast over")
 
     page.locator("#incidents a", has_text="gcp cost in prod").click()
@@ -82,7 +93,7 @@ def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
 
 def test_a_click_goes_from_vendor_to_service_to_resource(page, demo, demo_server):
     visit(page, demo_server, "/history")
-    assert charted(page) == demo.total(DETAIL, LAST_30)
+    assert charted(page) == demo.total(DETAIL, LAST_30, UNDERLYING)
     assert page.locator(".chart pattern").count() > 0, "estimates are hatched"
     assert column(page, "top.drivers", "service")[0] == column(page, "why.drivers", "service")[0] == "BigQuery"
 
@@ -93,7 +104,7 @@ def test_a_click_goes_from_vendor_to_service_to_resource(page, demo, demo_server
     drawn(page)
     where = f"{LAST_30} and vendor = 'gcp' and service = 'Cloud Run'"
     expect(page.locator("#total")).to_contain_text(dollars(demo.total(DETAIL, where)))
-    assert charted(page) == demo.total(DETAIL, where)
+    assert charted(page) == demo.total(DETAIL, where, UNDERLYING)
 
     with page.expect_download() as download:
         page.locator("#trend-groups .csv").click()
@@ -106,20 +117,45 @@ def test_a_click_goes_from_vendor_to_service_to_resource(page, demo, demo_server
     page.wait_for_url("**/history?vendor=gcp&service=Cloud+Run&from=2026-12-01&to=2026-12-17")
 
 
+def test_a_chosen_measure_is_shown_alone_and_follows_the_links(page, demo, demo_server):
+    visit(page, demo_server, "/")
+    page.get_by_role("link", name="Billed", exact=True).click()
+    expect(page.locator("#month-to-date .big")).to_have_text(f"≈${demo.total(DETAIL, DECEMBER):,.0f} billed")
+    assert column(page, "so_far.vendors", UNDERLYING) == []
+    page.get_by_role("link", name="History").click()
+    page.wait_for_url("**/history?measure=billed")
+    drawn(page)
+    assert charted(page) == demo.total(DETAIL, LAST_30)
+    expect(page.locator("#why-drivers .lead")).to_contain_text("Billed cost went from")
+    page.get_by_role("link", name="Gross", exact=True).click()
+    page.get_by_role("link", name="Unit economics").click()
+    expect(page.locator("h1")).to_have_text("Unit economics")
+
+
+def test_equal_measures_are_one_figure_and_a_team_is_a_way_to_drill_down(page, troubled_server):
+    visit(page, troubled_server, "/history?from=2026-06-01&to=2026-06-10")
+    assert "nderlying" not in page.locator("main").inner_text()
+    page.get_by_role("link", name="Team", exact=True).click()
+    page.locator('[data-table="trend.groups"]').get_by_role("link", name="payments").click()
+    expect(page.locator(".filters")).to_contain_text("Team payments")
+    expect(page.locator("#total")).to_have_text("$100.00")
+
+
 def test_many_series_are_folded_into_one_without_losing_a_cent(page, demo, demo_server):
     visit(page, demo_server, "/history?group_by=resource_id&period=month&from=2026-10-01")
     expect(page.locator("#trend .legend")).to_contain_text("Everything else")
-    assert charted(page) == demo.total(DETAIL)
+    assert charted(page) == demo.total(DETAIL, column=UNDERLYING)
 
 
 def test_unit_economics_leads_with_merchants_and_messages(page, demo, demo_server):
     visit(page, demo_server, "/unit-economics")
     for position, metric in enumerate(("cost_per_merchant", "cost_per_assistant_message")):
         where = f"metric = '{metric}' and as_of_date = '2026-12-17'"
-        [row] = demo.rows("billing_marts.monthly_unit_costs", "cost_per_unit_usd", where, "as_of_date")
+        [row] = demo.rows("billing_marts.monthly_unit_costs", "*", where, "as_of_date")
         card = page.locator(".metrics .card").nth(position)
         expect(card.locator("h2")).to_contain_text(metric.replace("_", " ").capitalize())
-        expect(card.locator(".big")).to_contain_text(dollars(row["cost_per_unit_usd"]))
+        expect(card.locator(".big")).to_contain_text(dollars(row["underlying_cost_per_unit_usd"]))
+        expect(card).to_contain_text(dollars(row["cost_per_unit_usd"]))
     merchant, cost = (column(page, "units.merchants", key)[0] for key in ("merchant_id", "cost_usd"))
     expected = demo.total("billing_marts.daily_cost_by_merchant", f"{LAST_30} and merchant_id = '{merchant}'")
     assert cost == f"≈ {dollars(expected)}"
@@ -162,7 +198,7 @@ def test_a_silent_source_is_shown_as_a_gap(page, troubled_server):
     expect(page.locator("#change .big")).to_contain_text("+$")
     expect(page.locator(".chart .shape-label-text")).to_have_text("incomplete")
     expect(page.locator(".sample")).to_have_count(0)
-    assert column(page, "so_far.vendors", "cost_usd")[-1] == "unknown"
+    assert column(page, "so_far.vendors", UNDERLYING)[-1] == "unknown"
     visit(page, troubled_server, "/health")
     expect(page.locator(".strips .missing")).to_have_count(2)
     expect(page.locator("#activity-failures")).to_contain_text("ANTHROPIC_ADMIN_API_KEY")

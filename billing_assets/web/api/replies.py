@@ -12,6 +12,7 @@ from billing_assets.core.cost_model import GROUPABLE
 from billing_assets.reports import (
     activity,
     anomalies,
+    credits,
     explain,
     forecast,
     freshness,
@@ -85,6 +86,9 @@ Forecast = _reply(
     ),
     total=rows_of("TotalOutlook", forecast.TOTAL_COLUMNS, without="daily_usage_usd fees_to_come_usd"),
     budgets=rows_of("BudgetOutlook", forecast.BUDGET_COLUMNS, order="* budget monthly_usd missing_days status"),
+)
+Credits = _reply(
+    "Credits", rows=rows_of("Grant", credits.GRANT_COLUMNS), months=rows_of("CreditMonth", credits.MONTH_COLUMNS)
 )
 Anomalies = _reply(
     "Anomalies",

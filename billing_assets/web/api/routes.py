@@ -9,11 +9,13 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from billing_assets.analysis.completeness.days import describe_gaps, source_days
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports import (
     activity,
     anomalies,
+    credits,
     explain,
     forecast,
     freshness,
@@ -30,7 +32,15 @@ from billing_assets.warehouse.interface import Reader
 from billing_assets.web.api import replies
 from billing_assets.web.api.schema import Envelope
 from billing_assets.web.problems import API_PREFIX
-from billing_assets.web.questions import DailyQuestion, DriversQuestion, MeasuredQuestion, Question, TargetQuestion
+from billing_assets.web.questions import (
+    CreditsQuestion,
+    DailyQuestion,
+    DriversQuestion,
+    ForecastQuestion,
+    MeasuredQuestion,
+    Question,
+    TargetQuestion,
+)
 from billing_assets.web.reading import Reading, Reply
 from billing_assets.web.replies import Replies
 
@@ -84,14 +94,23 @@ def drivers(request: Request, question: Annotated[DriversQuestion, Query()]) -> 
 
 @router.get("/explain", response_model=replies.Explanation)
 def explanation(request: Request, question: Annotated[TargetQuestion, Query()]) -> Response:
-    """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before."""
-    return _send(request, question, partial(_against_default, question.filters))
+    """Why cost changed: against the same days of last month if `from` is a 1st, else against the days just before.
+
+    The amounts are billed cost unless `measure` chooses another.
+    """
+    return _send(request, question, partial(_against_default, question.filters, question.measure or Counting.BILLED))
 
 
 @router.get("/forecast", response_model=replies.Forecast)
-def month_end(request: Request, question: Days) -> Response:
+def month_end(request: Request, question: Annotated[ForecastQuestion, Query()]) -> Response:
     """Each vendor's month-end forecast with its range, and each budget, as they stood on `to`."""
-    return _send(request, question, forecast.build)
+    return _send(request, question, partial(_forecast, question))
+
+
+@router.get("/credits", response_model=replies.Credits)
+def credit_balances(request: Request, question: Annotated[CreditsQuestion, Query()]) -> Response:
+    """Each grant's balance and end as they stood on `to`, and the promotional credits used in each month."""
+    return _send(request, question, credits.build)
 
 
 @router.get("/anomalies", response_model=replies.Anomalies)
@@ -101,27 +120,27 @@ def anomalous_days(request: Request, question: Days) -> Response:
 
 
 @router.get("/unit-economics", response_model=replies.UnitEconomics)
-def unit_economics(request: Request, question: Days) -> Response:
+def unit_economics(request: Request, question: Measured) -> Response:
     """The next three routes in one reply."""
-    return _send(request, question, unit_costs.build)
+    return _send(request, question, partial(unit_costs.build, measure=question.measure))
 
 
 @router.get("/unit-economics/daily", response_model=replies.DailyUnitCosts)
-def daily_unit_costs(request: Request, question: Days) -> Response:
+def daily_unit_costs(request: Request, question: Measured) -> Response:
     """Each unit metric by day."""
-    return _send(request, question, partial(_alone, unit_costs.daily))
+    return _send(request, question, partial(_alone, unit_costs.daily, question.measure))
 
 
 @router.get("/unit-economics/monthly", response_model=replies.MonthlyUnitCosts)
-def monthly_unit_costs(request: Request, question: Days) -> Response:
+def monthly_unit_costs(request: Request, question: Measured) -> Response:
     """Each unit metric for each month that the days touch."""
-    return _send(request, question, partial(_alone, unit_costs.monthly))
+    return _send(request, question, partial(_alone, unit_costs.monthly, question.measure))
 
 
 @router.get("/unit-economics/merchants", response_model=replies.MerchantCosts)
-def merchant_costs(request: Request, question: Days) -> Response:
+def merchant_costs(request: Request, question: Measured) -> Response:
     """Each merchant's share of cost, largest first. The rows sum to the bill."""
-    return _send(request, question, partial(_alone, unit_costs.merchants))
+    return _send(request, question, partial(_alone, unit_costs.merchants, question.measure))
 
 
 @router.get("/queries", response_model=replies.Queries)
@@ -148,16 +167,22 @@ def reconciled(request: Request, question: Days) -> Response:
     return _send(request, question, reconciliation.build)
 
 
-def _against_default(filters: Mapping[str, str], reader: Reader, project: Project, window: Window) -> Report:
-    return explain.build(reader, project, window, explain.default_baseline(window), most=20, **filters)
+def _against_default(
+    filters: Mapping[str, str], measure: Counting, reader: Reader, project: Project, window: Window
+) -> Report:
+    return explain.build(reader, project, window, explain.default_baseline(window), most=20, measure=measure, **filters)
+
+
+def _forecast(question: ForecastQuestion, reader: Reader, project: Project, window: Window) -> Report:
+    return forecast.build(reader, project, window, question.measure, question.months_from(project.today))
 
 
 def _alone(
-    section: Callable[[Reader, Project, Window], Section], reader: Reader, project: Project, window: Window
+    section: Callable[..., Section], measure: Counting | None, reader: Reader, project: Project, window: Window
 ) -> Report:
     days = source_days(reader, project, window)
     notes = [*describe_gaps(days), *not_included(reader, project, window, days)]
-    return Report(window, [section(reader, project, window)], notes)
+    return Report(window, [section(reader, project, window, measure=measure)], notes)
 
 
 def _send(request: Request, question: Question, build: Callable[[Reader, Project, Window], Report]) -> Response:

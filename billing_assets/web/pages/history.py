@@ -41,7 +41,9 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     baseline = explain.default_baseline(window)
     return {
         "trend": trend,
-        "why": explain.build(reading.reader, reading.project, window, baseline, most=10, **filters),
+        "why": explain.build(
+            reading.reader, reading.project, window, baseline, most=10, measure=question.measure, **filters
+        ),
         "baseline": baseline,
         "top": top,
         "view": view,

@@ -1,11 +1,13 @@
 """`/`: where the month stands."""
 
+from dataclasses import replace
 from typing import Any
 
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.attribution import coverage
+from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
-from billing_assets.reports import forecast, overview
+from billing_assets.reports import credits, forecast, overview
 from billing_assets.web import charts
 from billing_assets.web.pages.history import most_pressing
 from billing_assets.web.questions import MeasuredQuestion, link
@@ -15,7 +17,7 @@ from billing_assets.web.view import View
 
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     so_far = overview.build(*reading.basis, question.measure)
-    expected = forecast.build(*reading.basis)
+    expected = forecast.build(*reading.basis, question.measure)
     rows = {section.key: section.rows for section in so_far.sections}
     outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
     month, history = Window.month_of(reading.window.last), reading.project.history
@@ -23,12 +25,16 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         each for each in read_incidents(reading.reader) if each.status == "open" and each.first_day < so_far.window.end
     ]
     view = View.of(question.measure, *rows.values())
+    if outlook and view.adds_billed(outlook, "forecast_usd"):
+        view = replace(view, differs=True)
     chosen = {"measure": question.measure}
     month_days = {"from": so_far.window.start, "to": so_far.window.last, **chosen}
     return {
         "view": view,
         "so_far": so_far,
         "forecast": expected,
+        "credits": credits.build(*reading.basis),
+        "budget_view": lambda row: View(Counting(row["measure"])),
         "total": next(iter(rows["total"]), None),
         "outlook": outlook,
         "target_share": coverage.LIMIT,

@@ -7,9 +7,11 @@ from typing import Any
 from billing_assets.config.attribution import UnitMetric
 from billing_assets.core.days import Window
 from billing_assets.reports import unit_costs
+from billing_assets.reports.measures import key_in
 from billing_assets.web import charts
-from billing_assets.web.questions import Question
+from billing_assets.web.questions import MeasuredQuestion
 from billing_assets.web.reading import Reading
+from billing_assets.web.view import View
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,10 @@ class Card:
         return bool(self.month and self.month["days_counted"] < len(Window.month_of(self.month["as_of_date"])))
 
 
-def gather(reading: Reading, question: Question) -> dict[str, Any]:
-    report = unit_costs.build(*reading.basis)
+def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
+    report = unit_costs.build(*reading.basis, question.measure)
     rows = {section.key: section.rows for section in report.sections}
+    view = View.of(question.measure, *rows.values())
     cards = []
     for metric, color in zip(sorted(reading.project.settings.unit_metrics, key=rank), cycle(charts.PALETTE)):
         days, months = ([row for row in rows[key] if row["metric"] == metric.name] for key in ("daily", "monthly"))
@@ -37,14 +40,16 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
             unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
             # A month has no value until its first day is final.
             latest = next((row for row in reversed(months) if row["cost_per_unit_usd"] is not None), None)
-            chart = charts.unit_cost([_if_final(day) for day in days], unit, color)
+            chart = charts.unit_cost([_if_final(day, view) for day in days], unit, color, view)
             cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", latest, chart))
-    return {"units": report, "cards": cards, "unallocated": unit_costs.UNALLOCATED}
+    return {"units": report, "view": view, "cards": cards, "unallocated": unit_costs.UNALLOCATED}
 
 
-def _if_final(day: charts.Row) -> charts.Row:
+def _if_final(day: charts.Row, view: View) -> charts.Row:
     """Blank the unit cost of a day that is not complete: part of its cost over all its events would draw a fall."""
-    return day if day["is_complete"] else {**day, "cost_per_unit_usd": None}
+    return (
+        day if day["is_complete"] else {**day, "cost_per_unit_usd": None, key_in(view.lead, "cost_per_unit_usd"): None}
+    )
 
 
 def rank(metric: UnitMetric) -> tuple[bool, bool]:
