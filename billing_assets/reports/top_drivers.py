@@ -5,7 +5,7 @@ from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import measure_column
-from billing_assets.reports.measures import difference_notes, in_every_measure, leading
+from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
@@ -31,10 +31,7 @@ COLUMNS = in_every_measure(
     Column("status", "Status", type=TotalStatus),
     *map(measure_column, ("promotional_credit_usd", "unexplained_usd")),
 )
-_CHANGE_NOTE = (
-    "Rank, share and change go by {measure} cost. "
-    "Change is against the 30 days before, over the days that are finished in both."
-)
+_CHANGE_NOTE = "Change is against the 30 days before, over the days that are finished in both."
 
 
 def build(reader: Reader, project: Project, window: Window, limit: int = 20, measure: Counting | None = None) -> Report:
@@ -54,6 +51,10 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20, mea
         row["status"] = statuses[row["vendor"]]
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty, measure=measure)
-    notes = [_CHANGE_NOTE.format(measure=leading(measure)), *describe_gaps(days), *difference_notes(drivers)]
-    notes += not_included(reader, project, period, days)
+    notes = [_CHANGE_NOTE]
+    if measure or any(
+        row[key] != row[key_in(Counting.UNDERLYING, key)] for row in drivers for key in ("cost_usd", "change_usd")
+    ):
+        notes.append(f"Rank, share and change go by {leading(measure)} cost.")
+    notes += [*describe_gaps(days), *difference_notes(drivers), *not_included(reader, project, period, days)]
     return Report(period, [section], notes)
