@@ -78,16 +78,19 @@ def _show_section(section: "Section") -> None:
     widths = {column: _narrowest(column, texts) for column, texts in cells.items()}
 
     def fits() -> bool:
-        return sum(widths[column] + 2 for column in cells) <= console.width
+        return sum(widths[column] + 2 for column in cells) - 2 <= console.width
 
     if not fits():
         cells.pop(DIFFERENCE, None)  # The notes name it too.
     rows = zip(*cells.values(), strict=True)
     if fits():
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for column in cells:
+        is_tight = sum(max(map(len, (column.label, *texts))) + 2 for column, texts in cells.items()) - 2 > console.width
+        for column, texts in cells.items():
+            # Left to itself, Rich wraps a figure's heading only in part, and then cuts off the last column.
+            most = max(widths[column], *map(len, texts)) if is_tight else None
             side: Literal["left", "right"] = "left" if column.kind in ("text", "time") else "right"
-            table.add_column(column.label, justify=side, overflow="fold", min_width=widths[column])
+            table.add_column(column.label, justify=side, overflow="fold", min_width=widths[column], max_width=most)
         for row in rows:
             table.add_row(*row)
         console.print(table)

@@ -135,7 +135,8 @@ def cost_by(
     filters = filters or {}
     expressions = _PERIODS | {name: name for name in project.settings.groupable}
     mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
-    columns = [f"{expressions[name]} as {name}" for name in group_by]
+    # With no alias, a dimension that is not built yet fails as a missing column, which the reader explains.
+    columns = [f"{_PERIODS[name]} as {name}" if name in _PERIODS else expressions[name] for name in group_by]
     columns += [f"sum({amount}) as {name}" for name, amount in _SUMS.items()]
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:

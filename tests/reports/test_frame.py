@@ -66,6 +66,12 @@ class TestOnABuiltBill:
         frame = cost_frame(last="2026-07-02", by="sku", where={"team": "payments"}, config=built.project)
         assert frame["cost_usd"].sum() == Decimal("0.2")
 
+    @pytest.mark.parametrize("question", [{"by": "squad"}, {"where": {"squad": "a"}}], ids=str)
+    def test_a_dimension_that_is_not_built_yet_asks_for_a_run(self, built, question):
+        file = built.write("with-squad.toml", f'{SETTINGS}taxonomy.squad = ["a"]')
+        with pytest.raises(NothingBuiltError, match="billing run"):
+            cost_frame(last="2026-07-02", **question, config=file)
+
     def test_the_apis_limit_on_rows_does_not_apply(self, built, monkeypatch):
         monkeypatch.setattr(history, "MOST_ROWS", 2)
         assert len(cost_frame(config=built.project)) == 40

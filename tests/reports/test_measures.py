@@ -104,7 +104,16 @@ def test_markdown_shows_both_measures():
 
 def test_a_narrow_terminal_keeps_the_table_and_leaves_the_difference_to_the_note(capsys, monkeypatch):
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setenv("COLUMNS", "55")
     output.show(report(ON_CREDITS))
     printed = capsys.readouterr().out
     assert "───" in printed and "Difference" not in printed and "paid by promotional credits" in printed
+
+
+@pytest.mark.parametrize("width", range(50, 104, 3))
+def test_no_width_of_terminal_cuts_a_cell_short(capsys, monkeypatch, width):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", str(width))
+    output.show(Report(Window.month_of(june(1)), [section(ON_CREDITS, YEARLY | {"status": "unfinished"})]))
+    printed = capsys.readouterr().out
+    assert "$17,957.00" in printed and "unfinished" in printed and printed.count("$200.00") == 2
