@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.one_shot import open_instance, run_once
 from billing_assets.orchestration.resources import resource_for
 from tests.extensions.acme import connect, doctor, edit, install, run, settled
 from tests.harness import Site
@@ -133,4 +134,16 @@ def test_a_staging_table_that_cannot_be_read_gets_all_its_days_back(site, damage
     site.now += timedelta(days=1)
     assert run(site) == []
     assert site.total("billing_norm.stg_acme", column="cost") == 21 * Decimal("2.75")
+    assert settled(site) == WHOLE
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_staging_table_that_cannot_be_read_stops_no_build_and_its_days_are_missing_meanwhile(site, damage):
+    site.query(damage)
+    site.now += timedelta(days=1)
+    with open_instance(None) as instance:
+        assert run_once(site.project, instance, sources=["fixed_fees"]).failures == []
+    assert settled(site) == WITHOUT_ACME
+    assert "20 loaded days are not staged" in doctor(site)
+    assert run(site) == []
     assert settled(site) == WHOLE

@@ -7,6 +7,7 @@ from typing import Any
 
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.plan import forget_builds
+from billing_assets.pipeline.planner.staged import is_readable, private_models
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
 from billing_assets.warehouse.tables.forecast import CREDIT_BALANCES, FORECAST_MONTH_END
@@ -66,5 +67,8 @@ def notice_dropped_tables(warehouse: Warehouse, project: Project, manifest: Mapp
         return table in existing and (node["unique_id"] in PYTHON_MARTS or warehouse.columns_of(table) == declared)
 
     lost = [node for node in manifest["nodes"].values() if is_daily(node) and not is_kept(node)]
-    if tracks := {Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS for node in lost}:
+    tracks: set[str] = {Track.QUERIES if Track.QUERIES in node["tags"] else Track.COSTS for node in lost}
+    # A private source's days are then missing until its next ingest stages them.
+    tracks |= {model for model in private_models(project) if not is_readable(warehouse, model)}
+    if tracks:
         forget_builds(warehouse, project, tracks)

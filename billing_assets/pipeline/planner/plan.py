@@ -185,8 +185,13 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     return Plan(project.history, inputs, own, shapes, recorded, stagings)
 
 
-def forget_builds(warehouse: Warehouse, project: Project, tracks: Iterable[Track] = Track) -> None:
+def forget_builds(warehouse: Warehouse, project: Project, tracks: Iterable[str] = Track) -> None:
     """Make every built day stale, as when a derived table has been dropped."""
     plan = read_plan(warehouse, project)
-    marks = [_mark(track, day, None, None) for track in tracks for day in plan.recorded[track]]
+    marks = [
+        _mark(track, day, None, None)
+        for track in tracks
+        for day, row in plan.recorded[track].items()
+        if row["all_inputs"]
+    ]
     plan.record(warehouse, marks, project.clock())
