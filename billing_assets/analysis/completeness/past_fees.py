@@ -22,7 +22,7 @@ NOT_REPORTED = "plan fees not reported"
 NOT_COMPARED_NOTE = "The plan fees of {vendor} are not compared on days from before it reported them."
 UNKNOWN_NOTE = (
     "{source} does not show its plan fees for {days}. "
-    "Add them under [[fixed_fees]] with a `to` day, as 0 if there were none, and run `billing run`."
+    "Add them under [[fixed_fees]] with a `to` day and no `service`, as 0 if there were none, and run `billing run`."
 )
 
 

@@ -1,5 +1,6 @@
 """One entry of `[[fixed_fees]]`, and the rows that it stands for."""
 
+import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
@@ -13,6 +14,8 @@ from billing_assets.connector.delivery import Record
 from billing_assets.core.days import DAY, Window, years_after
 
 Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
+
+_PLAN_WORDS = {"subscription", "plan", "minimum", "seat", "seats", "team", "pro"}
 
 
 class Fee(Section):
@@ -37,13 +40,18 @@ class Fee(Section):
             raise ValueError('say how often `amount` is paid: `every = "month"` or `every = "year"`')
         return self
 
+    @property
+    def is_plan(self) -> bool:
+        """Whether it can stand in for the vendor's plan fee. Any other word names something else: "Copilot Pro"."""
+        return set(re.findall(r"\w+", self.service.lower())) <= {self.vendor, *_PLAN_WORDS}
+
     def applies_on(self, day: date) -> bool:
         return self.since <= day <= (self.to or day)
 
     def records(self, window: Window, start_date: date) -> Iterator[Record]:
         """A monthly fee has a row on each day. A yearly one has one on each anniversary, even before `start_date`."""
         payload = self.model_dump(exclude={"since"}, exclude_none=True, exclude_defaults=True)
-        payload["service"] = self.service
+        payload |= {"service": self.service} | ({} if self.is_plan else {"is_extra": True})
         if self.every == "month":
             for day in filter(self.applies_on, window):
                 yield Record(day, payload | {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))})

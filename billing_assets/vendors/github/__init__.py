@@ -1,6 +1,5 @@
 """GitHub's usage report for an organization, a user or an enterprise: one request for each day."""
 
-import re
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -34,9 +33,6 @@ _PERMISSIONS = {
     "user": 'that user\'s token with the account permission "Plan: read" (classic: user)',
     "enterprise": "an admin's or billing manager's token with billing read (classic: manage_billing:enterprise)",
 }
-
-# Any other word makes it a fee for something else, as in "Copilot Pro".
-_PLAN_FEE = re.compile(r"(?i)(\W*\b(github|subscription|plan|seats?|team|pro)\b)+\W*")
 
 
 class GitHub(ApiSource):
@@ -147,7 +143,7 @@ class GitHub(ApiSource):
             for source in configured_sources(context.settings)
             if isinstance(source, FixedFees) and self.seat_usd is None
             for fee in source.fixed_fees
-            if fee.vendor == self.vendor and _PLAN_FEE.fullmatch(fee.service)
+            if fee.vendor == self.vendor and fee.is_plan
         ]
         records = [
             Record(day, payload | {"account": self.login})

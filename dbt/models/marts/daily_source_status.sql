@@ -13,6 +13,7 @@ typed as (
     {% if fees and limited | selectattr('fees_from', 'gt', window_bounds()[0]) | list %}
     select usage_date, {{ payload_text('vendor') }} as vendor, count({{ payload_text('to') }}) > 0 as has_end
     from {{ fees }} as committed
+    where {{ payload_text('is_extra') }} is null
     group by 1, 2
     {% else %}
     {{ literal_rows([], {'usage_date': 'date', 'vendor': 'string', 'has_end': 'bool'}) }}

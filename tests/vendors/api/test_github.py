@@ -99,3 +99,13 @@ def test_days_that_are_fetched_again_keep_the_seats_of_their_time(network):
     network.site.now, api.seats = network.site.now.replace(day=22), 9
     seats = {each["day"]: each["seats"] for each in payloads(network.fetch(days((6, 1), (7, 22))), batch=1)}
     assert seats == dict.fromkeys(days((6, 1), (7, 21)), 5) | {day(7, 22): 9}
+
+
+@pytest.mark.slow
+def test_a_typed_fee_for_something_else_leaves_unknown_seats_unknown(network):
+    network.add("github", plan=None)
+    fee = "[[fixed_fees]]\nvendor = 'github'\nmonthly_usd = 9\n"
+    network.configure(f"{fee}service = 'Marketplace'\nfrom = 2026-06-01\nto = 2026-07-31\n{fee}from = 2026-07-01")
+    network.site.load()
+    rows = network.site.rows("billing_marts.daily_source_status", "usage_date, fees", "source = 'github'")
+    assert {(row["usage_date"].month, row["fees"]) for row in rows} == {(6, "unknown"), (7, "typed")}
