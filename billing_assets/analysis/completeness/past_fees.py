@@ -3,15 +3,13 @@
 Cloudflare lists only current subscriptions, so its fees from before the first run are unknown, and some tokens may not
 read a plan at all. This module finds the day from which a source's fees are known. dbt marks the days before it in
 `daily_source_status.fees`, which reports and the forecast read through `SourceDay`.
-
-A source that stores a guess in the meantime says so with empty slices in its second table: one in the scope
-`plan unknown`, and one in `plan known` on the first day that is no guess.
 """
 
 from collections.abc import Sequence
 from datetime import date
 from typing import Literal
 
+from billing_assets.connector.api import plan_marks
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row
 
@@ -38,8 +36,8 @@ def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date
         for load in own:
             if not load["proves_day"]:
                 plans[load["fee_scope"]] = min(load["usage_date"], plans.get(load["fee_scope"], date.max))
-        if source.has_plan_fee and (not plans or "plan unknown" in plans):
-            if (known := plans.get("plan known", date.max)) > start:
+        if source.has_plan_fee and (not plans or plan_marks.UNKNOWN in plans):
+            if (known := plans.get(plan_marks.KNOWN, date.max)) > start:
                 found[source.name] = known
         # A plan whose first period began after the first run really is new.
         elif not source.shows_past_fees and (late := [day for day in plans.values() if start < day <= first_run]):

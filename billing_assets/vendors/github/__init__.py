@@ -9,9 +9,10 @@ from pydantic import Field, model_validator
 
 from billing_assets.config.section import EnvName
 from billing_assets.connector.api.cycles import cycles_over, open_months_start
+from billing_assets.connector.api.plan_marks import plan_marks
 from billing_assets.connector.api.replies import Fault, Reply
 from billing_assets.connector.api.source import ApiSource
-from billing_assets.connector.delivery import Batch, Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.connector.delivery import Batch, Delivery, Record, Stated, VendorFigure, joined, json_batch
 from billing_assets.connector.registry import configured_sources
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
@@ -47,6 +48,7 @@ class GitHub(ApiSource):
     user: Login | None = None
     enterprise: Login | None = None
     seat_usd: Annotated[Decimal, Field(ge=0, lt=10**6, decimal_places=9)] | None = None
+    earlier_seats: plans.Seats | None = None
     token_env: EnvName = "GITHUB_BILLING_TOKEN"
 
     @model_validator(mode="after")
@@ -117,6 +119,8 @@ class GitHub(ApiSource):
                     added = {"account": self.login, "cost_center": center and center.name}
                     records += [Record(day, i.payload(**added), Stated("USD", i.netAmount)) for i in items or ()]
             terms, notes = self._read_terms(client, context)
+        if terms and self.earlier_seats is not None:
+            terms[0].earlier_seats = self.earlier_seats
         if self.enterprise:
             self._refuse_member_organizations(records, context)
         batch = json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))
@@ -136,7 +140,9 @@ class GitHub(ApiSource):
 
     def _seats_batch(self, terms: list[plans.Term], context: FetchContext) -> Batch:
         """Every day, whatever the window: the estimate needs no request, and follows the settings."""
-        days = list(self.lifetime(context.settings.start_date, context.today)) if terms else []
+        if not terms:
+            return Batch(SEATS, [], [])
+        days = self.lifetime(context.settings.start_date, context.today)
         # A plan that was typed in takes the estimate's place, unless a price for seats is set too.
         typed = [
             fee
@@ -150,7 +156,8 @@ class GitHub(ApiSource):
             for day in days
             if (payload := plans.payload(terms, day)) and not any(fee.applies_on(day) for fee in typed)
         ]
-        return json_batch(SEATS, self.vendor, days, records, lambda day: True)
+        marks = plan_marks(SEATS, self.vendor, terms[0].known_from, days, context)
+        return joined(SEATS, [json_batch(SEATS, self.vendor, days, records, lambda day: True), *marks])
 
     def _refuse_member_organizations(self, records: list[Record], context: FetchContext) -> None:
         for other in self.siblings(context):

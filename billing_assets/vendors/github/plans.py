@@ -36,6 +36,15 @@ class Term(BaseModel):
     plan: str
     seats: int
     """Those that are paid for."""
+    read_on: date = date.min
+    """Of the first term: the day of the first reading. Before it, the seats are a guess."""
+    earlier_seats: int | None = None
+    """Of the first term: the user's word on the days before that."""
+
+    @property
+    def known_from(self) -> date:
+        is_guess = self.seats and self.earlier_seats is None and self.since < self.read_on
+        return self.read_on if is_guess else date.min
 
 
 def read(client: "ApiClient", path: str) -> Term:
@@ -54,7 +63,7 @@ def read(client: "ApiClient", path: str) -> Term:
 def update(terms: Sequence[Term], seen: Term, today: date) -> list[Term]:
     """The first plan seen also stands for the time before it. A change applies from the day on which it is seen."""
     if not terms:
-        return [seen]
+        return [seen.model_copy(update={"read_on": today})]
     if (terms[-1].plan, terms[-1].seats) == (seen.plan, seen.seats):
         return list(terms)
     return [*(term for term in terms if term.since < today), seen.model_copy(update={"since": today})]
@@ -63,6 +72,9 @@ def update(terms: Sequence[Term], seen: Term, today: date) -> list[Term]:
 def payload(terms: Sequence[Term], day: date) -> dict[str, Any] | None:
     """None for a day without paid seats."""
     term = next((term for term in reversed(terms) if term.since <= day), None)
-    if not (term and term.seats):
+    if not term:
         return None
-    return {"plan": term.plan, "seats": term.seats, "days_in_month": len(Window.month_of(day))}
+    seats = term.seats if day >= term.read_on or term.earlier_seats is None else term.earlier_seats
+    if not seats:
+        return None
+    return {"plan": term.plan, "seats": seats, "days_in_month": len(Window.month_of(day))}

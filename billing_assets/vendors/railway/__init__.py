@@ -10,6 +10,7 @@ from pydantic import BeforeValidator
 
 from billing_assets.config.section import EnvName, Text
 from billing_assets.connector.api.cycles import CycleDay, boundary
+from billing_assets.connector.api.plan_marks import plan_marks
 from billing_assets.connector.api.replies import Fault, Reply
 from billing_assets.connector.api.source import ApiSource
 from billing_assets.connector.delivery import Batch, Delivery, Record, VendorFigure, joined, json_batch
@@ -116,7 +117,7 @@ class Railway(ApiSource):
         cycle_batch = json_batch(CYCLES, self.vendor, sorted({*closing, *formerly}), closings, lambda day: True)
         batches = [
             json_batch(USAGE, self.vendor, window, usage, lambda day: self.is_final(day, context.now)),
-            joined(CYCLES, [cycle_batch, *self._plan_marks(terms.known_from, kept, context)]),
+            joined(CYCLES, [cycle_batch, *plan_marks(CYCLES, self.vendor, terms.known_from, kept, context)]),
             self._agent_batch(agent_cost.cents if agent_cost else {}, lifetime),
         ]
         memo = terms.model_dump(mode="json") | {
@@ -131,19 +132,6 @@ class Railway(ApiSource):
         ids = {"project": row.tags.projectId, "environment": row.tags.environmentId, "service": row.tags.serviceId}
         named = {kind: names.get(key, key) for kind, key in ids.items() if key}
         return row.payload(workspace_id=self.workspace_id, **named)
-
-    def _plan_marks(self, known_from: date, kept: Window, context: FetchContext) -> list[Batch]:
-        """They tell analysis/completeness/past_fees.py which days' minimum is a guess."""
-        stored = context.history.get(CYCLES.name, ())
-        marks = {"plan known": max(known_from, kept.start)}
-        if known_from > kept.start:
-            marks["plan unknown"] = kept.start
-        return [
-            json_batch(CYCLES, self.vendor, [day], (), lambda day: True, scope)
-            for scope, day in marks.items()
-            # Only the earliest counts, and another each day would rebuild old days.
-            if day in kept and not any(part.scope == scope and part.usage_date <= day for part in stored)
-        ]
 
     def _agent_batch(self, cents: Mapping[date, int], lifetime: Window) -> Batch:
         days = [day for day in cents if day in lifetime]

@@ -144,7 +144,7 @@ def test_githubs_seats_do_not_make_its_usage_summary_disagree(site):
 def test_a_github_plan_that_the_token_may_not_see_is_unknown_and_not_free(site):
     found = report(site, days((11, 20), (11, 20)))
     assert {row["vendor"]: row["status"] for row in section(found, "by_vendor")}["github"] == "incomplete"
-    assert "hidden (github) does not show its plan fees" in found.notes[0]
+    assert any("Incomplete: hidden (github) does not show its plan fees" in note for note in found.notes)
 
 
 def test_anthropics_list_amount_is_gross_cost(total):

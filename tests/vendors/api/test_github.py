@@ -109,3 +109,16 @@ def test_a_typed_fee_for_something_else_leaves_unknown_seats_unknown(network):
     network.site.load()
     rows = network.site.rows("billing_marts.daily_source_status", "usage_date, fees", "source = 'github'")
     assert {(row["usage_date"].month, row["fees"]) for row in rows} == {(6, "unknown"), (7, "typed")}
+
+
+@pytest.mark.slow
+def test_seats_from_before_the_first_reading_are_unknown_until_they_are_stated(network):
+    def unknown_days():
+        network.site.load()
+        rows = network.site.rows("billing_marts.daily_source_status", "usage_date", "fees = 'unknown'")
+        return sorted(row["usage_date"] for row in rows), network.site.total(where="month(usage_date) = 6")
+
+    network.add("github", plan="team", seats=5, rows=lambda when: [])
+    assert unknown_days() == (list(days((6, 1), (7, 19))), 20)
+    network.add("github", settings='organization = "acme"\nearlier_seats = 3', plan="team", seats=5, rows=lambda _: [])
+    assert unknown_days() == ([], 12)
