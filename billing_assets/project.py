@@ -1,5 +1,6 @@
 """One installation: its settings, its sources and its ways to the outside world."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -161,7 +162,7 @@ def _explained_old_marts() -> Iterator[None]:
     try:
         yield
     except WarehouseError as error:
-        if "Referenced column" in str(error) or "Unrecognized name" in str(error):
+        if re.search(r'Referenced column|Binder Error: Column "|does not have a column|Unrecognized name', str(error)):
             raise NothingBuiltError(
                 "The marts lack a new dimension, or are from an earlier release. Run `billing run` to rebuild them."
             ) from error

@@ -15,7 +15,7 @@ from billing_assets.core.days import DAY, Window, years_after
 
 Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
 
-_PLAN_WORDS = {"subscription", "plan", "minimum", "seat", "seats", "team", "pro"}
+_PLAN_WORDS = {"subscription", "plan", "minimum", "seat", "seats", "team", "pro", "business", "enterprise", "hobby"}
 
 
 class Fee(Section):

@@ -28,7 +28,7 @@ NOTIFICATION_LOG = Table(
 
 COST_ANOMALIES = Table(
     "ops.cost_anomalies",
-    "Each day on which a vendor and env was out of band. Amounts are gross cost.",
+    "Each day on which a vendor and env was out of band. Amounts are before credits, with prepayments spread.",
     {
         "usage_date": USAGE_DATE,
         "vendor": VENDOR,

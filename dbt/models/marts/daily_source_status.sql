@@ -11,9 +11,16 @@ typed as (
     {% set fees = committed_rows('fixed_fees_days_raw') if 'stg_fixed_fees' in staging_models('cost') %}
     {% set limited = build_input('feeds') | selectattr('fees_from') %}
     {% if fees and limited | selectattr('fees_from', 'gt', window_bounds()[0]) | list %}
-    select usage_date, {{ payload_text('vendor') }} as vendor, count({{ payload_text('to') }}) > 0 as has_end
+    select
+        days.day as usage_date, {{ payload_text('vendor') }} as vendor,
+        count({{ payload_text('to') }}) > 0 as has_end
     from {{ fees }} as committed
-    where {{ payload_text('is_extra') }} is null
+    cross join {{ window_days() }} as days
+    where
+        {{ payload_text('is_extra') }} is null and days.day >= committed.usage_date
+        and days.day < coalesce(
+            cast({{ payload_text('prepaid_until') }} as date), {{ plus_days('committed.usage_date', 1) }}
+        )
     group by 1, 2
     {% else %}
     {{ literal_rows([], {'usage_date': 'date', 'vendor': 'string', 'has_end': 'bool'}) }}

@@ -105,7 +105,11 @@ def test_days_that_are_fetched_again_keep_the_seats_of_their_time(network):
 def test_a_typed_fee_for_something_else_leaves_unknown_seats_unknown(network):
     network.add("github", plan=None)
     fee = "[[fixed_fees]]\nvendor = 'github'\nmonthly_usd = 9\n"
-    network.configure(f"{fee}service = 'Marketplace'\nfrom = 2026-06-01\nto = 2026-07-31\n{fee}from = 2026-07-01")
+    yearly = "[[fixed_fees]]\nvendor = 'github'\namount = 90\nevery = 'year'\nfrom = 2026-07-10"
+    network.configure(
+        f"{fee}service = 'Marketplace'\nfrom = 2026-06-01\nto = 2026-07-31\n"
+        f"{fee}from = 2026-07-01\nto = 2026-07-09\n{yearly}"
+    )
     network.site.load()
     rows = network.site.rows("billing_marts.daily_source_status", "usage_date, fees", "source = 'github'")
     assert {(row["usage_date"].month, row["fees"]) for row in rows} == {(6, "unknown"), (7, "typed")}
