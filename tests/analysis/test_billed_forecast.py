@@ -161,7 +161,7 @@ def test_usage_under_a_savings_plan_is_underlying_and_not_billed_again():
 
 
 def test_a_one_time_purchase_is_never_expected_again():
-    rows = daily(DEC_31, 10) + [line(date(2026, 11, 20), 5000, category="fee", is_once=True)]
+    rows = [*daily(DEC_31, 10), line(date(2026, 11, 20), 5000, category="fee", is_once=True)]
     assert outlook(vendor(rows, DEC_11)).high < 400
 
 

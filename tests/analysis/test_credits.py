@@ -130,6 +130,23 @@ def test_month_long_credits_that_stop_alert_once():
     assert [title for _, title in sent] == ["gcp credits stopped after 2026-11-30"]
 
 
+@pytest.mark.parametrize("grants", [[], [grant(10100)]])
+def test_a_month_long_credit_that_ran_out_in_mid_month_ends_once_and_on_its_day(grants):
+    rows, sent, raised = daily(LATER, 100), [], {}
+    for day in Window(date(2026, 12, 5), date(2027, 1, 20)):
+        booked = credit_rows([3000, 3100, 3000, min(100 * (day - date(2026, 12, 1)).days, 1000)])
+        found = balances(rows + booked, day, grants)
+        sent += [alert for alert in due_alerts(found, raised, Decimal(1)) if alert.key not in raised]
+        raised = dict.fromkeys((alert.key for alert in sent), day) | raised
+    assert [alert.title[-10:] for alert in sent if "likely" not in alert.title] == ["2026-12-10"]
+    assert found[0]["ends_on"] == date(2026, 12, 10)
+
+
+def test_a_small_credit_that_goes_on_does_not_hide_the_end_of_a_large_one():
+    rows = daily(LATER, 500, DEC_20) + daily(LATER, 3, LATER, service="Maps")
+    assert told(rows, Window(DEC_11, date(2027, 3, 1))) == [(DEC_20 + 2 * DAY, "gcp credits stopped after 2026-12-20")]
+
+
 @pytest.mark.parametrize("grants", [[], [grant(10**6)]])
 def test_a_source_that_is_late_or_dead_has_not_lost_its_credits(grants):
     assert told(ON_CREDIT, Window(DEC_11, LATER), grants, through=DEC_11) == []

@@ -5,7 +5,7 @@ from datetime import date
 from billing_assets.analysis.credits.ledger import Balance
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, MOST_MONTHS, money, months_from
 from billing_assets.analysis.forecast.vendor import VendorForecast
-from billing_assets.core.days import DAY
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.forecast import CREDIT_BALANCES
@@ -44,6 +44,9 @@ def _grant(vendor: VendorForecast, balance: Balance) -> Row:
         "missing_days": balance.overdue_days,
     }
     if day := balance.used_up_on:
+        # The ledger shares a month-long credit evenly, while the usage shows how far into the month it reached.
+        if vendor.stop and vendor.stop.last_day in Window.month_of(day):
+            day = min(day, vendor.stop.last_day)
         dates = dict.fromkeys(("ends_on", "runs_out_on", "runs_out_earliest", "runs_out_latest"), day)
         return row | dates | {"status": "used_up", "expires_unused_usd": ZERO}
     unused = {"ends_on": grant.expires, "expires_unused_usd": row["remaining_usd"] if grant.expires else ZERO}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from statistics import median
@@ -10,13 +10,13 @@ from statistics import median
 from billing_assets.analysis.credits.ledger import is_month_long
 from billing_assets.analysis.forecast.charges import Charges
 from billing_assets.analysis.forecast.fees import SLACK
-from billing_assets.analysis.forecast.month import Amounts, total_on
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Amounts, total_on
 from billing_assets.analysis.forecast.month_long import days_covered, fill, in_proportion, moved
 from billing_assets.analysis.seasonality import month_after, month_before
 from billing_assets.core.days import Window, runs_of
 from billing_assets.core.money import ZERO
 
-_MOST, _A_GOOD_PART = Decimal("0.95"), Decimal("0.25")
+_MOST, _A_GOOD_PART, _NEXT_TO_NOTHING = Decimal("0.95"), Decimal("0.25"), Decimal("0.1")
 # A month-long credit can trail the usage that it pays for, and is not in a month's first export.
 _TRAILING_DAYS = 3
 
@@ -59,40 +59,46 @@ def credit_use(charges: Charges, usage: Amounts, seen: Window, *, has_grant: boo
     rows, shares = _month_long(charges, booked, covered, has_grant=has_grant)
     credits = moved(booked, rows, shares)
     ahead = sum((amount for day, amount in shares.items() if day >= seen.end), ZERO)
-    credited = [day for day, amount in credits.items() if amount > 0 and day in seen]
+    days = Window.ending(seen.last, LOOK_BACK_DAYS + 1)
+    credits = {day: credits.get(day, ZERO) for day in sorted(usage) if day in days}
+    return replace(_from_days(charges, credits, covered, month_long_rows=len(rows)), ahead=ahead)
+
+
+def _from_days(charges: Charges, credits: Amounts, covered: Amounts, month_long_rows: int) -> CreditUse:
+    """`credits` has each delivered day, in order."""
+    amounts = list(credits.values())
+    peak = max((median(amounts[n : n + 7]) for n in range(len(amounts) - 6)), default=ZERO)
+    # A small credit that goes on must not hide the end of a large one.
+    credited = [day for day, amount in credits.items() if amount > max(peak * _NEXT_TO_NOTHING, ZERO)]
     runs = runs_of(credited, SLACK.days)
-    delivered = [day for day in usage if day in seen]
     if len(runs) > 1 and abs(month_after(runs[-2].start) - runs[-1].start) <= SLACK:
         # A monthly allowance, or a credit that is booked once a month, pauses without having stopped.
-        return CreditUse({day: credits.get(day, ZERO) for day in delivered}, credited[-1], None, ahead)
+        return CreditUse(credits, credited[-1])
     run = next((each for each in reversed(runs) if len(each) > 1), None)
-    days = [day for day in delivered if run and day in run]
-    if not run or not any(credits.get(day) for day in days):
-        return CreditUse(last_day=max(credited, default=None), ahead=ahead)
+    if not run:
+        return CreditUse(last_day=max(credited, default=None))
+    days, after = [day for day in credits if day in run], [day for day in credits if day > run.last]
 
-    # The last day may be the one on which the grant ran out.
-    recent, after = days[-8:-1] or days, [day for day in delivered if day > run.last]
+    recent = days[-8:-1]  # the last may be the day on which the grant ran out
     daily = total_on(credits, recent) / len(recent)
     never_paid = max(total_on(covered, recent) / len(recent) - daily, ZERO)
-    unpaid = sum(max(covered.get(day, ZERO) - never_paid - credits.get(day, ZERO), ZERO) for day in after)
-    is_awaited = bool(rows) and len(after) <= _TRAILING_DAYS
-    if (
-        unpaid > daily / 10
-        and not is_awaited
-        and (charges.nets_credits or not set(after) <= {*charges.days.unfinished})
-    ):
-        share = daily / (daily + never_paid) if daily > 0 else ZERO
-        # A month-long row tells only that its month had some credit.
-        length = len(run) if not rows or share >= _A_GOOD_PART or len(rows) > 1 else 1
-        return CreditUse(last_day=run.last, stop=Stop(run.last, daily, length, share), ahead=ahead)
+    unpaid = sum(max(covered[day] - never_paid - credits[day], ZERO) for day in after)
+    if month_long_rows:
+        is_awaited = len(after) <= _TRAILING_DAYS
+    else:
+        is_awaited = not charges.nets_credits and all(day in charges.days.unfinished for day in after)
+    if daily > 0 and unpaid > daily / 10 and not is_awaited:
+        share = daily / (daily + never_paid)
+        # One small month-long row is a single credit, however many days it was shared among.
+        length = 1 if month_long_rows == 1 and share < _A_GOOD_PART else len(run)
+        return CreditUse(last_day=run.last, stop=Stop(run.last, daily, length, share))
 
-    demand = {day: credits.get(day, ZERO) for day in delivered}
-    # The first day may be only a part of one.
-    began = days[1:6] if len(days) > 2 else days
-    for filled, like in (([day for day in delivered if day < began[0]], began), (after * (unpaid > 0), recent)):
-        if filled and (ratios := [credits.get(day, ZERO) / covered[day] for day in like if covered.get(day, ZERO) > 0]):
-            demand |= {day: median(ratios) * covered.get(day, ZERO) for day in filled}
-    return CreditUse(demand, run.last, None, ahead)
+    demand = dict(credits)
+    began = days[1:6] if len(days) > 2 else days  # the first may be only a part of a day
+    for filled, like in (([day for day in credits if day < began[0]], began), (after if unpaid else [], recent)):
+        if filled and (ratios := [credits[day] / covered[day] for day in like if covered[day] > 0]):
+            demand |= {day: median(ratios) * covered[day] for day in filled}
+    return CreditUse(demand, run.last)
 
 
 def _covered(charges: Charges, usage: Amounts, booked: Amounts) -> Amounts:

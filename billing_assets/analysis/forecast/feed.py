@@ -9,12 +9,12 @@ from billing_assets.analysis.forecast.charges import Charges, is_net_of_credits
 from billing_assets.analysis.forecast.credit_use import credit_use
 from billing_assets.analysis.forecast.fees import Fee, ToCome
 from billing_assets.analysis.forecast.month import (
-    LOOK_BACK_DAYS,
     Amounts,
     Costs,
     Forecast,
     Outlook,
     Stream,
+    days_in_sight,
     money,
     total_on,
 )
@@ -22,7 +22,7 @@ from billing_assets.analysis.forecast.month_long import month_long_usage, moved,
 from billing_assets.analysis.forecast.prepayments import prepaid_to_come, typed_to_come
 from billing_assets.analysis.forecast.tax import tax_rate
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, stored
 
 BILLED = Counting.BILLED
@@ -31,12 +31,8 @@ BILLED = Counting.BILLED
 class FeedForecast:
     def __init__(self, charges: Charges, as_of: date, *, has_grant: bool = False, before: date = date.max) -> None:
         self._charges, self._as_of, self._before = charges, as_of, before
-        seen = Window.ending(as_of, LOOK_BACK_DAYS + 1)
+        self._seen = seen = days_in_sight(as_of)
         self._tax = tax_rate(charges, seen)
-        if any(month_long_usage(each, seen) for each in charges.multi_day.values()):
-            # The row for the days before the first 1st is out of sight.
-            seen = Window(Window.month_of(seen.start - DAY).end, seen.end)
-        self._seen = seen
         self._streams: dict[Counting, Stream] = {}
         self._fitted: list[tuple[Costs, Stream]] = []
         self._billed_usage, self._billed_ahead = self._usage(BILLED)

@@ -146,6 +146,11 @@ def forecast_month(costs: Costs, as_of: date, due_through: date | None = None) -
     return replace(found, outlook=Outlook(likely, low, high, stream.daily, fees.likely))
 
 
+def days_in_sight(as_of: date) -> Window:
+    """The look-back, from the 1st of its first month: a month-long row for those days is dated then."""
+    return Window.inclusive((as_of - LOOK_BACK_DAYS * DAY).replace(day=1), as_of)
+
+
 def total_on(amounts: Amounts, days: Iterable[date]) -> Decimal:
     return sum((amounts.get(day, ZERO) for day in days), ZERO) if amounts else ZERO
 

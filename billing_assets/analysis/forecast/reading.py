@@ -10,7 +10,7 @@ from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
 from billing_assets.analysis.credits.ledger import Ledger
 from billing_assets.analysis.forecast.charges import AMOUNTS, Charges
-from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs
+from billing_assets.analysis.forecast.month import Costs, days_in_sight
 from billing_assets.analysis.forecast.prepayments import in_dollars
 from billing_assets.analysis.forecast.vendor import VendorForecast
 from billing_assets.config.attribution import AttributedMatch
@@ -49,7 +49,7 @@ class Basis:
 def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequence[AttributedMatch] = ()) -> Basis:
     """Enough to forecast from any of these days."""
     # A month-long row has grown to hold the days after `as_of` too.
-    window = Window(as_of.start - LOOK_BACK_DAYS * DAY, Window.month_of(as_of.last).end) & project.history
+    window = Window(days_in_sight(as_of.start).start, Window.month_of(as_of.last).end) & project.history
     start = min([window.start, *(grant.since.replace(day=1) for grant in project.settings.credits)])
     days = cost_days(reader, project, Window(start, window.end) & project.history)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)

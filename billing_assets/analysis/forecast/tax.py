@@ -33,7 +33,7 @@ def tax_rate(charges: Charges, seen: Window) -> Tax | None:
     found: list[tuple[Tax | None, bool, int]] = []
     for part in seen.by_month():
         days = [day for day in part if charges.tax.get(day)]
-        if days and (is_daily or part.start.day == 1):
+        if days:
             # A row on the 1st has by now grown to hold later days too.
             period = part if is_daily else Window.month_of(part.start)
             follows = is_daily or all(day in charges.multi_day_tax or day.day >= _END_OF_MONTH for day in days)
