@@ -24,7 +24,7 @@ def first_days(reader, tables):
     """Of each derived table that has rows."""
     firsts = {}
     for table in tables:
-        is_as_of = any(word in table for word in ("monthly", "rolling", "30d", "forecast"))
+        is_as_of = any(word in table for word in ("monthly", "rolling", "30d", "forecast", "credit_balances"))
         day = "as_of_date" if is_as_of else "usage_date"
         [row] = reader.query(f"select min({day}) as first_day from {reader.table(table)} where {day} {EVER}")
         firsts[table] = row["first_day"]

@@ -11,6 +11,14 @@ models:
         own_columns:
           - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
     data_tests:
+      - unique:
+          description: "{{ doc('unique_grain') }}"
+          arguments:
+            grain: [
+              usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku,
+              resource_id, charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit,
+              paid_on, prepaid_until, charge_frequency
+            ]
       - not_null:
           description: "{{ doc('not_null_grain') }}"
           arguments: {grain: [usage_date, source, vendor, service, prepaid_until]}
