@@ -108,6 +108,12 @@ MEASURES = (
         in_table=False,
     ),
     Measure("list_cost_usd", "At list price", "The vendor's list cost, or else the cost before credits.", Reach.FACTS),
+    Measure(
+        "allowance_usd",
+        "Allowances",
+        "The lasting discounts that run out or grow within each month, as a negative amount.",
+        Reach.SERVICE,
+    ),
     Measure("gross_cost_usd", "Before credits", "Before credits.", Reach.ROLLUPS, in_table=False),
     Measure(
         "estimated_cost_usd",

@@ -25,14 +25,33 @@
     {%- endif -%}
 {%- endmacro %}
 
-{# Credits had no type before September 2020, so there the name decides. Most rows need no parsing. #}
-{% macro promotional_credits(column) -%}
-    {%- set is_promotional -%}
-        coalesce(credit_type = 'PROMOTION', lower(credit_name) like '%trial%' or lower(credit_name) like '%promo%')
+{#
+    Credits had no type before September 2020, so there the name decides. Each kind has words of which its type or name
+    must hold one, and a row without them needs no parsing.
+#}
+{% macro credits_of_kind(column, types, words) -%}
+    {%- set is_of_kind -%}
+        coalesce(
+            credit_type in ('{{ types | join("', '") }}'),
+            {% for word in words %}lower(credit_name) like '%{{ word }}%' or {% endfor %}false
+        )
     {%- endset -%}
     case
-        when lower({{ column }}) like '%promo%' or lower({{ column }}) like '%trial%'
-            then {{ credit_sum(column, is_promotional) }}
+        when {% for word in words %}lower({{ column }}) like '%{{ word }}%'{{ ' or ' if not loop.last }}{% endfor %}
+            then {{ credit_sum(column, is_of_kind) }}
         else 0
     end
+{%- endmacro %}
+
+{% macro promotional_credits(column) -%}
+    {{ credits_of_kind(column, ['PROMOTION'], ['promo', 'trial']) }}
+{%- endmacro %}
+
+{# What a commitment takes off the usage that it covers, or off its own fee. #}
+{% macro commitment_credits(column) -%}
+    {{ credits_of_kind(
+        column,
+        ['COMMITTED_USAGE_DISCOUNT', 'COMMITTED_USAGE_DISCOUNT_DOLLAR_BASE', 'FEE_UTILIZATION_OFFSET'],
+        ['committed', 'fee_utilization'],
+    ) }}
 {%- endmacro %}

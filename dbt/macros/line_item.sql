@@ -17,7 +17,7 @@
     {%- for measure in staged_measures() -%}
         {%- do defaults.update({staged_name(measure): kwargs.cost}) -%}
     {%- endfor -%}
-    {%- do defaults.update(promotional_credit='0', list_cost=kwargs.get('gross_cost') or kwargs.cost) -%}
+    {%- do defaults.update(promotional_credit='0', allowance='0', list_cost=kwargs.get('gross_cost') or kwargs.cost) -%}
     {%- for name in kwargs if execute and name not in declared_columns() -%}
         {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') if not is_unit_test() }}
     {%- endfor -%}

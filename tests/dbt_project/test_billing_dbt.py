@@ -101,7 +101,7 @@ def test_each_unit_test_fails_when_its_model_is_wrong(demo_copy, tmp_path, monke
     mistakes = {
         "attrib/fact_cost_attributed": ("'shares.weight_before'", "'0'"),
         "attrib/split_shares": (" and app_events.app is not null", ""),
-        "norm/fact_cost_line_items": ("in_usd(staged_name(name))", "staged_name(name)"),
+        "../macros/priced_rows": ("in_usd(staged_name(name))", "staged_name(name)"),
         "marts/daily_cost_by_merchant": ("left join shares", "inner join shares"),
         "marts/cost_trend_rolling_7d": (" and is_complete", ""),
         "staging/railway/stg_railway": ("where shortfall_usd > 0", ""),
@@ -110,6 +110,7 @@ def test_each_unit_test_fails_when_its_model_is_wrong(demo_copy, tmp_path, monke
     folder = shutil.copytree(DBT_FOLDER, tmp_path / "dbt", ignore=shutil.ignore_patterns("target", "logs"))
     for model, (right, wrong) in mistakes.items():
         file = folder / f"models/{model}.sql"
+        assert right in file.read_text(), model
         file.write_text(file.read_text().replace(right, wrong))
     monkeypatch.setattr(manual_dbt, "DBT_FOLDER", folder)
     assert billing_dbt(demo_copy, "test", "--select", "test_type:unit") == 1

@@ -9,7 +9,7 @@ from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader
 
-_AMOUNTS = ("cost", "gross_cost", "amortized_cost", "promotional_credit", "list_cost")
+_AMOUNTS = ("cost", "gross_cost", "amortized_cost", "promotional_credit", "allowance", "list_cost")
 _REQUIRED = ("source", "load_id", "line_key", "vendor", "usage_start", "usage_end", *_AMOUNTS, "currency")
 _CHOICES = {
     "cost_basis": ("billed", "estimated"),

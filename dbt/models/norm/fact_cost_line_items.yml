@@ -50,6 +50,7 @@ models:
       - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
       - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
       - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}
+      - {name: allowance_usd, data_type: numeric, description: "{{ doc('allowance_usd') }}"}
       - {name: list_cost_usd, data_type: numeric, description: "{{ doc('list_cost_usd') }}"}
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
       - {name: cost_basis, data_type: string, description: "{{ doc('cost_basis') }}"}

@@ -46,6 +46,7 @@ models:
       - {name: cost, data_type: *numeric, description: "Net, in `currency`."}
       - {name: amortized_cost, data_type: *numeric, description: "Net, after the vendor's own amortization, in `currency`."}
       - {name: promotional_credit, data_type: *numeric, description: "The grants within `amortized_cost`, as a negative amount."}
+      - {name: allowance, data_type: *numeric, description: "Discounts that run out or grow within each month, as a negative amount."}
       - {name: list_cost, data_type: *numeric, description: "At list price, in `currency`."}
       - {name: prepaid_until, data_type: date, description: "Has `amortized_cost` spread over the days from `usage_date` to the day before this."}
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}

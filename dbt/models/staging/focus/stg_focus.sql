@@ -24,14 +24,7 @@
 {% set promotional_credit %}
     case
         when category = 'credit' and lower(coalesce(charge_description, '')) not like '%refund%' then amortized
-        else {{ promotional_credits('credits') }}
-    end
-{% endset %}
-{% set gross_cost %}
-    case
-        when category = 'credit' then 0
-        when credits is null then billed
-        else billed - {{ credit_sum('credits') }}
+        else promotions
     end
 {% endset %}
 -- Usage, tax and credits of up to a month are often the amount so far, which says nothing of the days ahead.
@@ -47,6 +40,8 @@ with stored as (
     select
         source, usage_date, load_id, line_id, {{ columns | join(', ') }},
         lower(charge_category) as category,
+        case when credits is null then 0 else {{ credit_sum('credits') }} end as all_credits,
+        {{ promotional_credits('credits') }} as promotions,
         {{ whole_days('usage_start', 'usage_end') }} as period_days,
         -- Azure's dollars serve only where they tell the amortized cost too.
         cost_in_usd is not null
@@ -86,10 +81,11 @@ select
         charge_category=charge_category,
         charge_frequency=charge_frequency,
         commitment_id='commitment_discount_id',
-        gross_cost=gross_cost,
+        gross_cost="case when category = 'credit' then 0 else billed - all_credits end",
         cost='billed',
         amortized_cost='amortized',
         promotional_credit=promotional_credit,
+        allowance='all_credits - promotions - ' ~ commitment_credits('credits'),
         list_cost='coalesce(listed, billed)',
         prepaid_until=prepaid_until,
         currency='currency',

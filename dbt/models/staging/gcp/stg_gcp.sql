@@ -13,6 +13,13 @@
     end
 {% endset %}
 
+with stored as (
+    select
+        source, usage_date, load_id, line_id, {{ columns | join(', ') }},
+        {{ promotional_credits('credits') }} as promotions
+    from {{ committed_rows('gcp_billing_export_raw', columns) }} as committed
+)
+
 select
     {{ line_item(
         vendor="'gcp'",
@@ -29,7 +36,8 @@ select
         charge_category=charge_category,
         gross_cost='cost',
         cost='cost + credit_amount',
-        promotional_credit=promotional_credits('credits'),
+        promotional_credit='promotions',
+        allowance='credit_amount - promotions - ' ~ commitment_credits('credits'),
         list_cost='coalesce(cost_at_list, cost)',
         currency='currency',
         units_per_usd='units_per_usd',
@@ -38,4 +46,4 @@ select
         labels='labels',
         project_labels='project_labels',
     ) }}
-from {{ committed_rows('gcp_billing_export_raw', columns) }} as committed
+from stored

@@ -38,6 +38,7 @@ select
         usage_unit=payload_text('unitType'),
         gross_cost=payload_number('grossAmount'),
         cost=payload_number('netAmount'),
+        allowance=payload_number('netAmount') ~ ' - ' ~ payload_number('grossAmount'),
         cost_basis="'billed'",
         invoice_month=month_text('usage_date'),
         labels=labels_of({'cost_center': 'cost_center', 'organization': 'owner_name', 'repository': 'repository'}),
