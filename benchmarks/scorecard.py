@@ -12,6 +12,7 @@ from statistics import fmean
 from benchmarks.scoring import rivals
 from benchmarks.scoring.detection import Score, score
 from benchmarks.scoring.forecasting import Trial, auto_ets_errors, mean_errors, trials
+from benchmarks.scoring.later_months import later_months
 from benchmarks.scoring.series import CHANGES, NOISES, SHAPES, Case, real_cases, seeded, with_fee
 
 QUIET_SEEDS, CHANGED_SEEDS, FORECAST_SEEDS = range(1000, 1025), range(1000, 1003), range(2000, 2002)
@@ -56,6 +57,11 @@ def main() -> None:
     ets_error = _forecast_row("The sample that AutoETS also ran", ets_sample, with_ets=True)
     real_forecasts = list(trials(real))
     real_ets_error = _forecast_row("Real series", real_forecasts, with_ets=True) if real else 0.0
+
+    if later := later_months():
+        _heading("Month, from this one", "Forecasts", "Median error", "In range", "Median width")
+        for row in later:
+            _row(*row)
 
     _heading("Target", "Result", "Verdict")
     _detection_targets(seeded_scores["ours"], comparisons)

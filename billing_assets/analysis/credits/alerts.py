@@ -57,7 +57,7 @@ def doubts(row: Row) -> list[str]:
     """Why a grant's balance cannot be trusted."""
     found = []
     if row["unloaded_days"]:
-        found.append(f"its first {row['unloaded_days']} days, which are not loaded")
+        found.append(f"its first {row['unloaded_days']} days (before any that is loaded)")
     if row["missing_days"]:
         found.append(f"{row['missing_days']} missing day{'s' * (row['missing_days'] > 1)}")
     if not found:

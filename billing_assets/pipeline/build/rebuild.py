@@ -9,7 +9,7 @@ from typing import Any
 
 from billing_assets.analysis.duplicates.record import record_duplicates
 from billing_assets.analysis.forecast.mart import build_forecast
-from billing_assets.core.days import Window
+from billing_assets.core.days import Window, runs_of
 from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build.dbt_command import SELECTIONS, Dbt, NodeResult
@@ -59,11 +59,8 @@ def build(
         if part.track is Track.COSTS:
             began = perf_counter()
             later = _days_that_carry_a_balance(project, plan, window)
-            build_forecast(
-                project,
-                warehouse,
-                Window.spanning([window.start, window.last, *(mark["usage_date"] for mark in later)]),
-            )
+            for days in runs_of([*window, *(mark["usage_date"] for mark in later)]):
+                build_forecast(project, warehouse, days)
             results.extend(NodeResult(mart, "success", "", perf_counter() - began) for mart in PYTHON_MARTS)
             record_totals(project, warehouse, window)
         plan.record(warehouse, [*plan.finished(part), *later], project.clock(), after=1)
