@@ -71,7 +71,7 @@ def prepayment_notes(vendors: Mapping[str, VendorForecast], months: Sequence[Win
         return dollars(billed) != dollars(amortized)
 
     if names := [name for name, vendor in vendors.items() if differs(vendor)]:
-        yield f"Amortization, which spreads prepayments over their days, makes the measures differ for {', '.join(names)}."
+        yield f"Amortization, which spreads prepayments, makes the measures differ for {', '.join(names)}."
 
 
 def _sum(vendors: Iterable[VendorForecast], measure: Counting, months: Sequence[Window]) -> Decimal:
