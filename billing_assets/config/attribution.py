@@ -1,6 +1,7 @@
 """Settings that pick out cost rows: rules, the taxonomy, unit metrics and budgets."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator, create_m
 from billing_assets.config.dimension_names import MAX_OWN_DIMENSIONS, problem_with
 from billing_assets.config.section import Day, Section, Text, suggest
 from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
+from billing_assets.core.days import DAY
 
 UNATTRIBUTED = "unattributed"
 _WEIGHT_PLACES = 6
@@ -139,6 +141,11 @@ class Rule(Section):
     @property
     def splits_by_events(self) -> bool:
         return self.split.app == "events"
+
+    @property
+    def edges(self) -> list[date]:
+        """The days on which it starts, and ceases, to apply."""
+        return [day for day in (self.first_day, self.last_day and min(self.last_day, date.max - DAY) + DAY) if day]
 
     def decides(self, dimension: str) -> bool:
         return dimension in self.sets or dimension in self.splits

@@ -54,7 +54,7 @@ FOCUS_CASES = {
     "other credits": (focus_row(1, 6, x_Credits="3 units"), (6, 6, 6, 6)),
     "azure": (focus_row(1, 80, EffectiveCost=40, x_BilledCostInUsd=100, **EUROS), (100, 50, 50, 100)),
     "azure covered": (
-        focus_row(1, 0, EffectiveCost=8, x_BilledCostInUsd=0, x_EffectiveCostInUsd=10, **EUROS),
+        focus_row(1, 0, EffectiveCost=8, ListCost=16, x_BilledCostInUsd=0, x_EffectiveCostInUsd=10, **EUROS),
         (0, 10, 10, 0),
     ),
 }
@@ -83,6 +83,16 @@ def test_a_row_is_counted_four_ways(cases, name):
     expected = (GCP_CASES | FOCUS_CASES)[name][1]
     [found] = cases.rows("billing_attrib.fact_cost_attributed", SUMS, f"resource_id = '{name}'")
     assert tuple(found[measure] for measure in MEASURES) == expected
+
+
+def test_azures_list_cost_takes_the_rate_of_its_other_costs(cases):
+    assert cases.total(where="resource_id = 'azure covered'", column="list_cost_usd") == 20
+
+
+def test_covered_usage_without_dollars_or_a_rate_is_refused_before_it_can_stop_the_build(site):
+    row = focus_row(1, 0, EffectiveCost=17, x_BilledCostInUsd=0, x_EffectiveCostInUsd=0, **EUROS)
+    site.configure(FOCUS).write("in/a.csv", as_csv([row]))
+    assert "are in EUR and carry no rate" in site.ingest()["focus"]
 
 
 @pytest.mark.parametrize("as_text", [True, False])

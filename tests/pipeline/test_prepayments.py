@@ -1,5 +1,6 @@
 """A prepayment is billed on its day and amortized over those that it buys, however far they reach."""
 
+import re
 from datetime import date
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.planner.plan import Step
 from tests.connector.exports import FOCUS, as_csv, at, days, focus_row, june
 from tests.harness import Site
@@ -147,3 +149,34 @@ def test_a_yearly_fee_is_billed_on_its_anniversary_and_goes_when_it_is_removed(s
 def test_a_fee_in_a_currency_without_a_rate_fails_its_own_source(site):
     errors = site.configure(YEARLY + 'currency = "GBP"').ingest()
     assert 'currency = "GBP", per_usd and from = 2025-07-01' in errors["fixed_fees"]
+
+
+def test_a_yearly_fee_that_ends_on_its_anniversary_is_refused(site):
+    with pytest.raises(SettingsError, match="another year would be billed; write 2026-06-30"):
+        site.configure(YEARLY + "to = 2026-07-01").ingest()
+
+
+def test_a_run_of_some_days_has_the_prepayments_that_buy_them_and_no_others(site):
+    site.now, some_days = at(30), Window.inclusive(june(5), june(29))
+    fee = '[[fixed_fees]]\nvendor = "vanta"\namount = 3650\nevery = "year"\nfrom = '
+    site.write("in/a.csv", as_csv([purchase(-40, 365, 365), purchase(2, 365, 730), *days(1, 29, 0)]))
+    site.configure(f"{FOCUS}{fee}2026-03-01").load(some_days)
+    within_them = f"usage_date between '{june(5)}' and '{june(29)}'"
+    assert measures(site, within_them)[2] == 25 * (1 + 2 + 10)
+    site.configure(f"{FOCUS}{fee}2026-06-10").load(some_days)
+    assert measures(site, within_them)[2] == 25 * (1 + 2) + 20 * 10
+
+
+def test_doubt_about_a_prepayment_before_start_date_is_doubt_about_its_days(site):
+    site.now = at(10)
+    usage = days(-60, -31, 10)
+    site.write("in/april.csv", as_csv([*usage, purchase(-50, 365, 3650)]))
+    site.write("in/june.csv", as_csv(days(1, 9)))
+    assert site.configure(FOCUS).run() == {}
+    site.now += DAY / 24
+    site.write("in/april.csv", as_csv(usage))
+    assert site.run() == {}
+    assert site.rows("billing_marts.daily_source_status", "distinct status") == [{"status": "missing"}]
+    [held] = (found for alert in site.alerts() for found in re.findall(r'accept = \S+"\]', alert["body"]))
+    site.configure(FOCUS + held).load()
+    assert measures(site) == (9, 9, 9)

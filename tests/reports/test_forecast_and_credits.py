@@ -252,3 +252,11 @@ def test_a_forecast_that_takes_an_incident_to_go_on_says_so(demo):
     assert "The forecast for gcp assumes that the open incident" in found["text"]
     [alert] = [each for each in demo.alerts() if each["alert_key"].startswith("budget:production")]
     assert "This assumes that the open incident" in alert["body"]
+
+
+def test_a_grant_that_is_typed_in_shows_after_the_next_run(site):
+    site.now = noon(8, 5)
+    deliver_gcp(site.configure(GCP))
+    site.load()
+    site.configure(f"{GCP}[[credits]]\nvendor = 'gcp'\namount_usd = 5000\nfrom = {START}").load()
+    assert [row["remaining_usd"] for row in sections(site, credits)["credits"]] == [3000]

@@ -33,7 +33,7 @@ def driver_lines(reader: Reader, project: Project, series: Series, episode: Epis
     charges = reader.query(
         "select usage_date, service, coalesce(resource_id, project) as resource, charge_category, "
         f"sum({DAILY_USAGE}) as usage, sum(abs(estimated_underlying_usd)) as estimated, "
-        f"{', '.join(f'sum({name}) as {name}' for name in (*PARTS, 'multi_day_usd'))} "
+        f"{', '.join(f'sum({name}) as {name}' for name in (*PARTS, 'allowance_usd'))} "
         f"from {reader.table('billing_marts.daily_cost_detail')} "
         f"where {within('usage_date', Window.inclusive(before.start, day))} "
         f"and usage_date in ({', '.join(map(day_literal, [*usual_days, day]))}) "
@@ -56,7 +56,7 @@ def driver_lines(reader: Reader, project: Project, series: Series, episode: Epis
 def _measure_lines(charges: Sequence[Row]) -> list[str]:
     """How the day's judged usage differs from its underlying cost, and that from the bill."""
     usage = [row for row in charges if row["charge_category"] == "usage"]
-    discount = sum((row["usage"] + row["multi_day_usd"] - row["underlying_cost_usd"] for row in usage), ZERO)
+    discount = -sum((row["allowance_usd"] for row in usage), ZERO)
     lines = []
     if discount >= HALF_A_CENT:
         lines.append(f"That day's usage is before {dollars(discount)} of allowances and discounts.")

@@ -42,6 +42,7 @@ def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequen
             young = Window.inclusive(first, day)
             if (
                 len(young) <= _NEW_FOR_DAYS
+                and first not in series.relabelled_on
                 and not series.fees.get(service, {}).get(first - DAY)  # a plan's first overage
                 and day == _first_material(amounts, young, floor)
                 and len(_history(series, day, before=first)) >= MIN_HISTORY_DAYS

@@ -8,6 +8,7 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
+from billing_assets.analysis.anomalies.moves import with_moves
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
@@ -49,11 +50,12 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     ):
         if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
             rows[row["vendor"], row["env"]].append(row)
-    return [
+    all_series = [
         _series(vendor, env, rows[vendor, env], own, statuses, window)
         for vendor, env in sorted(rows)
         if (own := [span for span in spans if span.vendor == vendor])
     ]
+    return with_moves(all_series, project.settings.rules)
 
 
 def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:

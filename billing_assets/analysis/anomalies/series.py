@@ -32,7 +32,9 @@ class Series:
     """Those fees, and commitments, whole on the days that they were paid."""
     fees_known_from: date = date.min
     restarts: Collection[date] = ()
-    """Days on which one of the vendor's sources began or ended, so that earlier days no longer compare."""
+    """Days on which a source began or ended, or a rule moved cost, so that earlier days no longer compare."""
+    relabelled_on: Collection[date] = ()
+    """Days on which a rule may have given old cost a new name."""
     joined_on: date | None = None
     """When the vendor turned up in a source that had been delivering others."""
     retired_on: date | None = None

@@ -90,9 +90,9 @@ def typed_to_come(
     for fee in fees:
         amount = fee.amount or ZERO
         if fee.every == "month":
-            total += amount * sum(fee.since <= day <= (fee.to or day) for day in days) / len(month)
+            total += amount * sum(map(fee.applies_on, days)) / len(month)
             continue
-        for record in fee.records(month, month.start):
+        for record in fee.records(month):
             bought = Window(record.usage_date, record.prepaid_until or date.max)
             # Once it is paid, the build gives each day its share whether that day is loaded or not.
             is_paid = bought.start <= as_of and bought.start not in days

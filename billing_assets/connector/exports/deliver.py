@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
-from billing_assets.connector.delivery import Batch, Delivery, Gap, Slice
+from billing_assets.connector.delivery import Batch, Delivery, Gap
 from billing_assets.connector.exports import progress
 from billing_assets.connector.exports.arrivals import Contents, Inbox, listed, short_id
 from billing_assets.connector.exports.charges import Verdict
@@ -20,7 +20,7 @@ from billing_assets.connector.files.listing import find_files, no_files
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 
 _TIME_TO_ARRIVE = timedelta(hours=12)
 
@@ -51,8 +51,8 @@ def deliver(
         add_increments(draft, increments, {file.name for file in files}, scope_of)
         accepted = [subject for subject, hold in memo.holds.items() if hold.id in source.accept]
         verdicts = list(Restating(draft, memo, restatements, accepted).run())
-        early = _early_prepayments(draft, lifetime) if window.start == lifetime.start else {}
-        rows = draft.rows({key for key in draft.groups if key[0] in window or key in early})
+        earlier = _earlier_prepayments(draft, window)
+        rows = draft.rows({key for key in draft.groups if key[0] in window or key in earlier})
     for each in increments:
         progress.advance(memo, Verdict(each, "replaces"), source.lag, lifetime, now, is_increment=True)
     for verdict in verdicts:
@@ -68,7 +68,9 @@ def deliver(
     if not files:
         notes.append(f"no file matches `{pattern}` any more; the days already loaded keep their cost")
     notes += [*_notes(list(inbox.read.values()), window, settings.start_date), *reader.notes]
-    batch = Batch(layout.table, [*early.values(), *(part for part in slices if part.usage_date in window)], rows)
+    slices += [replace(part, proves_day=False) for part in draft.slices() if part.usage_date < lifetime.start]
+    wanted = [part for part in slices if part.usage_date in window or (part.usage_date, part.scope) in earlier]
+    batch = Batch(layout.table, wanted, rows)
     if window != lifetime:
         return Delivery([batch], notes=notes)
     for name in inbox.read.keys() - {name for verdict in held for name in verdict.arrival.names}:
@@ -89,14 +91,10 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
 
 
-def _early_prepayments(draft: Draft, lifetime: Window) -> dict[Key, Slice]:
-    """The slices from before the source's first day that hold a prepayment, or held one: it buys later days."""
-    return {
-        key: replace(part, proves_day=False)
-        for part in draft.slices()
-        for key in [(part.usage_date, part.scope)]
-        if part.usage_date < lifetime.start and (part.prepaid_until or key in draft.stored)
-    }
+def _earlier_prepayments(draft: Draft, window: Window) -> set[Key]:
+    """The slices before the window that hold a prepayment, or held one. Its days may lie in the window."""
+    slices = (*draft.slices(), *draft.stored.values())
+    return {(part.usage_date, part.scope) for part in slices if part.prepaid_until and part.usage_date < window.start}
 
 
 def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
@@ -122,7 +120,8 @@ def _hold(held: Sequence[Verdict], source: str, memo: Memo, now: datetime) -> li
             fix += "Otherwise remove it"
         causes.append(f"did not use {new.name}: {verdict.doubt}. {fix}")
         month = Window.month_of(date.fromisoformat(f"{new.period}-01") if new.period else now.date())
-        days = Window.spanning(group.day for group in groups) if groups else month
+        bought = [min(each.prepaid_until - DAY, now.date()) for each in groups if each.prepaid_until]
+        days = Window.spanning([*(group.day for group in groups), *bought]) if groups else month
         vendors = {group.vendor for group in groups} or {name for each in memo.exports for name in each.vendors}
         memo.gaps += [Gap("held", hold.id, causes[-1], name, days) for name in sorted(vendors) if hold.starts <= now]
     return causes

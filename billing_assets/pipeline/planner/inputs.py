@@ -68,6 +68,8 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
             for dimension in (*TAXONOMY, *own)
             for value in known_values(settings, dimension)
         ],
+        # No model reads these. They shape the marts that Python builds, and a fee dated ahead changes no load.
+        "forecast": to_json([[grant.model_dump() for grant in settings.credits], settings.fixed_fees]),
         # These change from day to day, so the plan fills them in after fingerprinting.
         **staging_inputs([]),
         "prepayments": [],

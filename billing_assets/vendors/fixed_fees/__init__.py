@@ -26,18 +26,19 @@ class FixedFees(Source):
     fixed_fees: tuple[Fee, ...]
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
+        history = Window(context.settings.start_date, window.end)
         records: dict[str, list[Record]] = defaultdict(list)
         for fee in self.fixed_fees:
-            records[fee.vendor] += _with_rates(fee, window, context)
+            records[fee.vendor] += _with_rates(fee, history, context)
         # A vendor that was taken out of the settings gets empty days, which clears its cost.
-        start = context.settings.start_date
-        stored = [part for part in context.history[FEES.name] if part.usage_date in window or part.usage_date < start]
+        stored = context.history[FEES.name]
         batches = []
         for vendor in sorted({*records, *(part.vendor for part in stored)}):
-            days = {*window, *(each.usage_date for each in records[vendor])}
-            if window.start == start:
-                days |= {part.usage_date for part in stored if part.vendor == vendor}
-            batches.append(json_batch(FEES, vendor, sorted(days), records[vendor], lambda day: True, scope=vendor))
+            # A yearly fee that was paid before the window, or no longer is, changes the window's days too.
+            paid = {each.usage_date for each in records[vendor] if each.prepaid_until}
+            paid |= {part.usage_date for part in stored if part.vendor == vendor and part.prepaid_until}
+            days = sorted({*window, *(day for day in paid if day < window.start)})
+            batches.append(json_batch(FEES, vendor, days, records[vendor], lambda day: True, scope=vendor))
         return Delivery([joined(FEES, batches)])
 
     def probe(self, context: FetchContext) -> str:
@@ -46,7 +47,7 @@ class FixedFees(Source):
 
 def _with_rates(fee: Fee, window: Window, context: FetchContext) -> Iterator[Record]:
     """A missing rate fails this source alone. In the build it would stop every other."""
-    for record in fee.records(window, context.settings.start_date):
+    for record in fee.records(window):
         if context.settings.units_per_usd(fee.currency, record.usage_date) is None:
             raise SourceError(
                 f'the fee of {fee.vendor} has no rate. Add [[currency_rates]] with currency = "{fee.currency}", '

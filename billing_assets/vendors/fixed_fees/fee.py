@@ -38,6 +38,9 @@ class Fee(Section):
             raise ValueError("`monthly_usd` is dollars a month; write `amount` to use `currency` or `every`")
         if self.amount is not None and "every" not in self.model_fields_set:
             raise ValueError('say how often `amount` is paid: `every = "month"` or `every = "year"`')
+        years = self.to.year - self.since.year if self.to and self.every == "year" else 0
+        if years and self.to == (due := years_after(self.since, years)):
+            raise ValueError(f"`to` is the last day, and on {due} another year would be billed; write {due - DAY}")
         return self
 
     @property
@@ -48,8 +51,8 @@ class Fee(Section):
     def applies_on(self, day: date) -> bool:
         return self.since <= day <= (self.to or day)
 
-    def records(self, window: Window, start_date: date) -> Iterator[Record]:
-        """A monthly fee has a row on each day. A yearly one has one on each anniversary, even before `start_date`."""
+    def records(self, window: Window) -> Iterator[Record]:
+        """A monthly fee has a row on each day. A yearly one has one on each anniversary that buys any of them."""
         payload = self.model_dump(exclude={"since"}, exclude_none=True, exclude_defaults=True)
         payload |= {"service": self.service} | ({} if self.is_plan else {"is_extra": True})
         if self.every == "month":
@@ -62,5 +65,5 @@ class Fee(Section):
                 return
             renews = not self.to or due <= self.to
             end = due if not self.to or renews else self.to + DAY
-            if paid in window or paid < window.start == start_date < end:
+            if end > window.start:
                 yield Record(paid, payload | {"prepaid_until": end, "renews": renews}, prepaid_until=end)

@@ -94,6 +94,11 @@ def _account(column: str) -> str:
     end"""
 
 
+def _has_dollars(amount: str) -> str:
+    """Where Azure has no figure in dollars it may write 0."""
+    return f"({amount}_in_usd != 0 or (abs({amount}) < 0.01 and {amount}_in_usd = 0))"
+
+
 def _recognize(names: Sequence[str]) -> str | None:
     report = kind_of_report(names)
     if report == "Google's own billing export":
@@ -115,11 +120,10 @@ LAYOUT = Layout(
         "credits": f"to_json({credit_list(_GOOGLES_CREDITS)})",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
-        # Where Azure has no figure in dollars it may write 0.
-        "cost_in_usd": "case when upper(currency) != 'USD' and (cost_in_usd != 0 or abs(cost) < 0.01) "
-        "then cost_in_usd end",
-        "effective_cost_in_usd": "case when effective_cost_in_usd != 0 or abs(effective_cost) < 0.01 "
-        "then effective_cost_in_usd end",
+        # Without dollars for both costs, or a billed cost to take the rate from, the row needs a rate like any other.
+        "cost_in_usd": f"case when upper(currency) != 'USD' and {_has_dollars('cost')} "
+        f"and (cost != 0 or coalesce(effective_cost, 0) = 0 or {_has_dollars('effective_cost')}) then cost_in_usd end",
+        "effective_cost_in_usd": f"case when {_has_dollars('effective_cost')} then effective_cost_in_usd end",
     },
     vendor="vendor",
     sub_account="sub_account",

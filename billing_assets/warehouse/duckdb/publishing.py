@@ -52,9 +52,11 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
         tables.setdefault(table, {})[signature] = file
         return scan(folder, [file])
 
+    # After an upgrade the mart lacks new measures until it is rebuilt. Reports then say to run, so it needs no sums.
+    can_roll_up = set(rollups.AMOUNTS) <= _column_names(source, rollups.DETAIL)
     for table, signature, condition in _parts(source, settings.start_date):
         rows = f"from {table} where {condition}"
-        if table == rollups.DETAIL:
+        if table == rollups.DETAIL and can_roll_up:
             finer = keep(table, signature, rows, _write_detail)
             for rollup in (rollups.BY_WEEK, rollups.BY_MONTH):
                 finer = keep(rollup, signature, rollups.rollup_sql(rollup, finer), _write_detail)
@@ -67,6 +69,11 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
         index = Index(version=uuid4().hex, tables=tables)
         write_whole(folder / INDEX, index.model_dump_json())
         _retire(folder, before.files, index.files)
+
+
+def _column_names(source: DuckDbReader, table: str) -> set[str]:
+    sql = "select column_name from duckdb_columns() where schema_name || '.' || table_name = @name"
+    return {row["column_name"] for row in source.query(sql, name=table)}
 
 
 def _by_quarter(months: Mapping[str, str]) -> dict[date, list[str]]:

@@ -1,5 +1,7 @@
 import re
 
+import yaml
+
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 
 PAGE = DBT_FOLDER.parent / "docs" / "bigquery.md"
@@ -14,8 +16,8 @@ def test_the_docs_give_every_models_partitioning_and_clustering():
     actual = {}
     for model in DBT_FOLDER.glob("models/**/*.sql"):
         settings = model.with_suffix(".yml")
-        text = settings.read_text(encoding="utf-8") if settings.exists() else ""
-        layout = re.search(r"day: (\w+),.* cluster_by: \[(.*)\]", text)
+        described = yaml.safe_load(settings.read_text(encoding="utf-8"))["models"][0] if settings.exists() else {}
+        layout = described.get("config", {}).get("meta", {})
         if not model.stem.startswith("stg_"):
-            actual[model.stem] = (layout[1], *layout[2].split(", ")) if layout else ()
+            actual[model.stem] = (layout["day"], *layout["cluster_by"]) if "day" in layout else ()
     assert {name: documented.get(name) for name in actual} == actual

@@ -140,9 +140,13 @@ def test_version_1_is_migrated_on_bigquery(tmp_path):
 
 @pytest.mark.slow
 def test_marts_of_an_earlier_release_ask_for_a_run(demo_copy):
-    demo_copy.query("alter table billing_marts.daily_source_status drop column fees")
+    added = ["amortized_cost_usd", "promotional_credit_usd", "underlying_cost_usd", "fees"]
+    with connect(demo_copy.project.settings.duckdb_path) as connection:
+        found = f"select table_name, column_name from duckdb_columns() where column_name in {added}"
+        for table, column in connection.execute(f"{found} and schema_name = 'billing_marts'").fetchall():
+            connection.execute(f"alter table billing_marts.{table} drop column {column}")
     shutil.rmtree(published_folder(demo_copy.project.settings))
-    demo_copy.query("select 1")
+    assert demo_copy.ingest(source="fixed_fees") == {}
     with (
         pytest.raises(WarehouseError, match=r"earlier release\. Run `billing run`"),
         demo_copy.project.reader() as reader,

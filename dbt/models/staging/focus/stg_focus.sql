@@ -43,14 +43,16 @@ with stored as (
         case when credits is null then 0 else {{ credit_sum('credits') }} end as all_credits,
         {{ promotional_credits('credits') }} as promotions,
         {{ whole_days('usage_start', 'usage_end') }} as period_days,
-        -- Azure's dollars serve only where they tell the amortized cost too.
-        cost_in_usd is not null
-        and (effective_cost_in_usd is not null or cost != 0 or coalesce(effective_cost, 0) = 0) as is_in_usd
+        cost_in_usd is not null as is_in_usd,
+        case
+            when cost_in_usd != 0 then {{ divide('cost', 'cost_in_usd') }}
+            when effective_cost_in_usd != 0 then {{ divide('effective_cost', 'effective_cost_in_usd') }}
+        end as azures_rate
     from {{ committed_rows('focus_cost_and_usage_raw', columns) }} as committed
 ),
 
 {% set as_billed_in_usd %}
-    case when %(amount)s = cost then cost_in_usd else {{ divide('%(amount)s', divide('cost', 'cost_in_usd')) }} end
+    case when %(amount)s = cost then cost_in_usd else {{ divide('%(amount)s', 'azures_rate') }} end
 {% endset %}
 amounts as (
     select

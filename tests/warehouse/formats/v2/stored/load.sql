@@ -14,6 +14,7 @@ COPY billing_raw.railway_cycles_raw FROM 'stored/billing_raw_railway_cycles_raw.
 COPY billing_raw.railway_usage_raw FROM 'stored/billing_raw_railway_usage_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY billing_raw.resend_daily_volume_raw FROM 'stored/billing_raw_resend_daily_volume_raw.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.alert_outbox FROM 'stored/ops_alert_outbox.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY ops.budget_measures FROM 'stored/ops_budget_measures.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.budget_status FROM 'stored/ops_budget_status.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.built_days FROM 'stored/ops_built_days.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
 COPY ops.check_failures FROM 'stored/ops_check_failures.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);

@@ -16,6 +16,7 @@ CREATE TABLE billing_raw.railway_cycles_raw("source" VARCHAR, load_id VARCHAR, u
 CREATE TABLE billing_raw.railway_usage_raw("source" VARCHAR, load_id VARCHAR, usage_date DATE, "scope" VARCHAR, line_id BIGINT, payload VARCHAR);
 CREATE TABLE billing_raw.resend_daily_volume_raw("source" VARCHAR, load_id VARCHAR, usage_date DATE, "scope" VARCHAR, line_id BIGINT, payload VARCHAR);
 CREATE TABLE ops.alert_outbox(alert_key VARCHAR, title VARCHAR, body VARCHAR, page VARCHAR, raised_at TIMESTAMP);
+CREATE TABLE ops.budget_measures(as_of_date DATE, budget VARCHAR, measure VARCHAR, is_judged BOOLEAN, mtd_cost_usd DECIMAL(38,9), estimated_cost_usd DECIMAL(38,9), forecast_usd DECIMAL(38,9), forecast_low_usd DECIMAL(38,9), forecast_high_usd DECIMAL(38,9));
 CREATE TABLE ops.budget_status(as_of_date DATE, budget VARCHAR, status VARCHAR, monthly_usd DECIMAL(38,9), mtd_cost_usd DECIMAL(38,9), estimated_cost_usd DECIMAL(38,9), forecast_usd DECIMAL(38,9), forecast_low_usd DECIMAL(38,9), forecast_high_usd DECIMAL(38,9), missing_days BIGINT);
 CREATE TABLE ops.built_days(track VARCHAR, usage_date DATE, "sequence" BIGINT, own_inputs VARCHAR, all_inputs VARCHAR, built_at TIMESTAMP);
 CREATE TABLE ops.check_failures(check_name VARCHAR, first_day DATE, last_day DATE, is_failing BOOLEAN, "sequence" BIGINT, checked_at TIMESTAMP);
