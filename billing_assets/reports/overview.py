@@ -45,7 +45,17 @@ _CHANGE = (
 )
 _UNATTRIBUTED = (
     Column("unattributed_cost_usd", "Unattributed", "money", blank="unknown", measure=Counting.BILLED),
-    Column("unattributed_share", "Share", "share", blank="unknown", description="By absolute gross cost."),
+    Column(
+        "unattributed_share",
+        "Share of gross",
+        "share",
+        blank="unknown",
+        in_table=False,
+        description="By absolute gross cost.",
+    ),
+    Column(
+        "unattributed_absolute_share", "Share", "share", blank="unknown", description="As the coverage check judges it."
+    ),
 )
 TOTAL_COLUMNS = with_costs(after=(*_CHANGE, *_UNATTRIBUTED))
 VENDOR_COLUMNS = with_costs(Column("vendor", "Vendor"), after=_CHANGE)
@@ -152,8 +162,9 @@ def _running(costs: Costs) -> list[Row]:
 
 
 def _unattributed(reader: Reader, window: Window, targets: Sequence[Row]) -> Row:
-    [gross] = reader.query(
-        "select sum(unattributed_gross_usd) as part, sum(absolute_gross_usd) as whole "
+    [sums] = reader.query(
+        "select sum(unattributed_gross_usd) as gross_part, sum(absolute_gross_usd) as gross, "
+        "sum(unattributed_absolute_usd) as part, sum(absolute_cost_usd) as whole "
         f"from {reader.table('billing_marts.unattributed_cost_daily', window)} where {within('usage_date', window)}"
     )
     rows = [row for row in targets if UNATTRIBUTED in (row["app"], row["env"])]
@@ -161,4 +172,7 @@ def _unattributed(reader: Reader, window: Window, targets: Sequence[Row]) -> Row
         key_in(measure, "unattributed_cost_usd"): sum((row[measure.column] for row in rows), ZERO) if targets else None
         for measure in Counting
     }
-    return amounts | {"unattributed_share": gross["part"] / gross["whole"] if gross["whole"] else None}
+    return amounts | {
+        "unattributed_share": sums["gross_part"] / sums["gross"] if sums["gross"] else None,
+        "unattributed_absolute_share": sums["part"] / sums["whole"] if sums["whole"] else None,
+    }

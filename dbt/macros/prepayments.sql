@@ -9,6 +9,18 @@
     {{ return(build_input('prepayments') | selectattr('day', 'lt', end) | selectattr('until', 'gt', start) | list) }}
 {% endmacro %}
 
+{# The staging models of those loads. BigQuery bills for each table that a query opens. #}
+{% macro prepaid_stagings() %}
+    {% set names = prepaid_loads() | map(attribute='source') | list %}
+    {% set relations = [] %}
+    {% for type in build_input('sources') | selectattr('name', 'in', names) | map(attribute='type') | unique %}
+        {% if 'stg_' ~ type in staging_models('cost') %}
+            {% do relations.append(norm_table('stg_' ~ type)) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(relations) }}
+{% endmacro %}
+
 {% macro on_prepayment_days(column, raw_table=none, source=none) -%}
     {%- set days = [] -%}
     {%- for load in prepaid_loads() -%}

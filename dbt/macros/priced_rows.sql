@@ -1,9 +1,9 @@
-{# The staged rows of every cost source that meet a condition, in dollars. What two sources both deliver is here once. #}
-{% macro priced_rows(condition) -%}
+{# The staged rows that meet a condition, in dollars. What two sources both deliver is here once. #}
+{% macro priced_rows(stagings, condition) -%}
 {%- set copied = dimensions('fact_cost_line_items', ['line_item_id', 'source', 'service', 'service_category']) -%}
 (
     with staged as (
-        {% for staging in staged_costs(by_ref=true) %}
+        {% for staging in stagings %}
         select
             source, usage_date, line_key, service, service_category, {{ copied | join(', ') }},
             {% for name in staged_measures() %}

@@ -1,6 +1,7 @@
 """A prepayment is billed on its day and amortized over those that it buys, however far they reach."""
 
 import re
+import shutil
 from datetime import date
 from decimal import Decimal
 
@@ -9,8 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.errors import SettingsError
+from billing_assets.core.errors import BuildError, SettingsError
+from billing_assets.pipeline.build import dbt_command
+from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 from billing_assets.pipeline.planner.plan import Step
+from tests import harness
 from tests.connector.exports import FOCUS, as_csv, at, days, focus_row, june
 from tests.harness import Site
 
@@ -180,3 +184,13 @@ def test_doubt_about_a_prepayment_before_start_date_is_doubt_about_its_days(site
     [held] = (found for alert in site.alerts() for found in re.findall(r'accept = \S+"\]', alert["body"]))
     site.configure(FOCUS + held).load()
     assert measures(site) == (9, 9, 9)
+
+
+def test_a_build_whose_shares_do_not_add_up_is_stopped(site, tmp_path, monkeypatch):
+    folder = shutil.copytree(DBT_FOLDER, tmp_path / "dbt", ignore=shutil.ignore_patterns("target", "logs"))
+    model = folder / "models/norm/fact_cost_line_items.sql"
+    model.write_text(model.read_text().replace("days.day >= usage_date", "days.day > usage_date"))
+    monkeypatch.setattr(dbt_command, "DBT_FOLDER", folder)
+    monkeypatch.setattr(harness, "_manifests", {})
+    with pytest.raises(BuildError, match=r"every_prepayment_is_spread_exactly failed.*2026-07-01"):
+        site.configure(YEARLY).load()

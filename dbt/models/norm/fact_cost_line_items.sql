@@ -11,8 +11,8 @@ with line_items as (
         {{ 'case when prepaid_until is null then ' ~ name ~ ' else 0 end as' if name in spread }} {{ name }},
         {% endfor %}
         cast(null as date) as paid_on, prepaid_until
-    from {{ priced_rows(in_window('usage_date')) }} as priced
-    {% if prepaid_loads() %}
+    from {{ priced_rows(staged_costs(by_ref=true), in_window('usage_date')) }} as priced
+    {% if prepaid_stagings() %}
     union all
     -- A prepayment is converted on its own day and then spread, so that its days sum to it exactly.
     select
@@ -25,7 +25,8 @@ with line_items as (
             if name in spread else 0 }} as {{ name }},
         {% endfor %}
         usage_date as paid_on, prepaid_until
-    from {{ priced_rows('prepaid_until is not null and ' ~ on_prepayment_days('usage_date')) }} as prepayments
+    {% set is_prepaid = 'prepaid_until is not null and ' ~ on_prepayment_days('usage_date') %}
+    from {{ priced_rows(prepaid_stagings(), is_prepaid) }} as prepayments
     cross join {{ window_days() }} as days
     where days.day >= usage_date and days.day < prepaid_until
     {% endif %}

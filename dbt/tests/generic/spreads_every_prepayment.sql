@@ -3,10 +3,10 @@
     the window's end less that at its start. Windows that each pass therefore sum to each prepayment exactly.
 #}
 {% test spreads_every_prepayment(model) %}
-    {%- if prepaid_loads() and staged_costs(by_ref=false) %}
+    {%- if prepaid_stagings() %}
     {%- set start, end = window_bounds() %}
     with staged as (
-        {%- for staging in staged_costs(by_ref=false) %}
+        {%- for staging in prepaid_stagings() %}
         select
             source, usage_date, vendor, account, project, currency, service, sku, resource_id, region, labels,
             {%- for name in spread_measures() %}
