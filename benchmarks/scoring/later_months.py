@@ -7,7 +7,8 @@ from decimal import Decimal
 from statistics import fmean, median
 
 from benchmarks.reference import REFERENCE
-from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, MOST_MONTHS, Costs, Stream, months_from, total_on
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, MOST_MONTHS, Costs, Stream, months_from
+from billing_assets.analysis.shares import total_on
 
 AS_OF_DAYS, SHOWN_MONTHS = (2, 12, 22), (1, 2, 3, 6, 12)
 

@@ -60,8 +60,8 @@ def _store(warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[d
     """`days` may be weeks apart, and those between keep their rows."""
     for window in runs_of(days):
         rows = [
-            {"as_of_date": each.as_of, "budget": each.name, "status": each.status, "monthly_usd": each.monthly_usd}
-            | {"measure": str(measure), "is_judged": measure is each.measure}
+            {"as_of_date": each.as_of, "budget": each.name, "monthly_usd": each.monthly_usd}
+            | {"status": each.status_in(measure), "measure": str(measure), "is_judged": measure is each.measure}
             | forecast_columns(forecast)
             for each in standings
             if each.as_of in window

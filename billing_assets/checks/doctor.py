@@ -9,6 +9,7 @@ from billing_assets.alerts.channels import configured_channels
 from billing_assets.analysis.duplicates.advice import advise
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.analysis.duplicates.record import record_duplicates
+from billing_assets.checks.credits import unknown_vendors
 from billing_assets.checks.extensions import LoadSteps, extension_probes
 from billing_assets.connector.source import Source
 from billing_assets.core.atomic import draft_in
@@ -39,10 +40,15 @@ def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Ite
     # Before the warehouse is tried, since taking its lock repairs the published copy.
     yield _attempt(project, "caches", partial(_probe_caches, project))
     yield (warehouse := _attempt(project, "warehouse", partial(_probe_warehouse, project)))
-    if warehouse.status == "ok" and may_overlap(project.sources):
-        found = _attempt(project, "duplicates", partial(_probe_duplicates, project))
-        if found.detail:
-            yield replace(found, status="note") if found.status == "ok" else found
+    advisers = [
+        ("duplicates", _probe_duplicates, may_overlap(project.sources)),
+        ("credits", _probe_grants, settings.credits),
+    ]
+    for subject, adviser, applies in advisers:
+        if warehouse.status == "ok" and applies:
+            found = _attempt(project, subject, partial(adviser, project))
+            if found.detail:
+                yield replace(found, status="note") if found.status == "ok" else found
     for source in project.sources:
         yield _attempt(project, source.name, partial(_probe_source, project, source))
     for subject, probe in extension_probes(project, load_steps):
@@ -112,6 +118,11 @@ def _probe_duplicates(project: Project) -> str:
     """Goes by what is stored, so it has nothing to say before the first run."""
     with project.warehouse() as warehouse:
         return " ".join(map(str, advise(record_duplicates(project, warehouse))))
+
+
+def _probe_grants(project: Project) -> str:
+    with project.warehouse() as warehouse:
+        return "; ".join(unknown_vendors(project, warehouse))
 
 
 def _probe_source(project: Project, source: Source) -> str:

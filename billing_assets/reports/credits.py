@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
-from billing_assets.analysis.credits.alerts import doubts
+from billing_assets.analysis.credits.alerts import doubts, no_source
 from billing_assets.analysis.credits.runway import HORIZON_YEARS
 from billing_assets.analysis.forecast.mart import last_built_day, latest_rows
 from billing_assets.core.days import Window
@@ -20,7 +20,7 @@ from billing_assets.warehouse.tables.forecast import CREDIT_BALANCES
 
 DEFAULT_DAYS = None
 
-State = Literal["not_started", "active", "used_up", "expired", "stopped"]
+State = Literal["not_started", "active", "used_up", "expired", "stopped", "no_source"]
 
 
 def _column(key: str, label: str, blank: str = "", *, in_table: bool = True) -> Column:
@@ -47,6 +47,7 @@ GRANT_COLUMNS = (
     _column("expires_on", "Expires"),
     _column("expires_unused_usd", "Expires unused"),
     _column("monthly_bill_after_usd", "Monthly bill after", "unknown"),
+    _column("starts_on", "Starts", in_table=False),
     _column("ends_on", "Ends", in_table=False),
     _column("unloaded_days", "Days not loaded", in_table=False),
     _column("missing_days", "Missing days", in_table=False),
@@ -80,7 +81,9 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("months", f"Credits used, {window}", MONTH_COLUMNS, months, "None."),
     ]
     vendors = {row["vendor"] for row in (*grants, *months)}
-    notes = [note for row in grants for note in _notes(row, {day.vendor for day in days})]
+    typed_in = {source.name for source in project.sources if source.is_typed_in}
+    delivered = {day.vendor for day in days if day.source not in typed_in}
+    notes = [note for row in grants for note in _notes(row, delivered)]
     return Report(window, sections, notes + describe_gaps(day for day in days if day.vendor in vendors))
 
 
@@ -104,7 +107,7 @@ def _months(reader: Reader, window: Window, days: Sequence[SourceDay]) -> list[R
     return rows
 
 
-def _notes(row: Row, loaded: set[str]) -> list[str]:
+def _notes(row: Row, delivered: set[str]) -> list[str]:
     vendor, is_active = row["vendor"], row["status"] == "active"
     if not row["name"]:
         advice = "Add it under [[credits]] to see its balance and be warned before it ends."
@@ -115,10 +118,12 @@ def _notes(row: Row, loaded: set[str]) -> list[str]:
         )
         return [f"{vendor}'s credits {state}"]
     subject = f"{row['name']} ({vendor})"
-    if vendor not in loaded:
-        return [f"{subject}: no source delivers this vendor. The vendors are {', '.join(sorted(loaded)) or 'none'}."]
+    if row["status"] == "no_source":
+        return [no_source(vendor, delivered - {vendor})]
     notes = [f"Incomplete: {subject}. {doubt}" for doubt in doubts(row)]
-    if row["status"] == "stopped":
+    if row["status"] == "stopped" and not row["ends_on"]:
+        notes.append(f"{subject}: the loaded days show no credits running, so it may have been used up before them.")
+    elif row["status"] == "stopped":
         notes.append(
             f"{subject}: the bills show no credit after {row['ends_on']}, though by the settings some is left."
         )

@@ -6,6 +6,7 @@ from datetime import date
 
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, describe_gaps, worst_status
+from billing_assets.analysis.forecast.budgets import budget_status
 from billing_assets.analysis.forecast.mart import forecast_columns, last_built_day, latest_rows
 from billing_assets.analysis.forecast.month import MOST_MONTHS, months_between, months_from
 from billing_assets.analysis.forecast.reading import read_basis
@@ -165,11 +166,13 @@ def _total(vendors: Sequence[Row]) -> Row:
 def _budgets(reader: Reader, month: Window) -> list[Row]:
     # An earlier release judged by billed cost, and stored no other.
     blank = {column.key: None for column in _COUNTERPARTS} | {"measure": str(Counting.BILLED)}
-    budgets = {row["budget"]: blank | row for row in latest_rows(reader, BUDGET_STATUS, month)}
+    budgets: dict[str, Row] = {row["budget"]: blank | row for row in latest_rows(reader, BUDGET_STATUS, month)}
     for row in latest_rows(reader, BUDGET_MEASURES, month):
         if (budget := budgets.get(row["budget"])) and budget["as_of_date"] == row["as_of_date"]:
             budget |= {key_in(Counting(row["measure"]), each.key): row[each.key] for each in _AMOUNTS}
-            budget |= {"measure": row["measure"]} if row["is_judged"] else {}
+            if row["is_judged"]:
+                amounts = budget["monthly_usd"], row["mtd_cost_usd"], row["forecast_usd"]
+                budget |= {"measure": row["measure"], "status": budget_status(*amounts, budget["missing_days"])}
     return list(budgets.values())
 
 

@@ -46,8 +46,14 @@ def credit_notes(vendors: Mapping[str, VendorForecast], months: Sequence[Window]
     """Why billed and underlying cost part ways, or meet again."""
     for name, vendor in vendors.items():
         if vendor.stop and vendor.stop.last_day >= months[0].start:
-            yield f"{name}'s promotional credits stopped after {vendor.stop.last_day}, and no more are expected."
+            rest = "" if vendor.paying else ", and no more are expected"
+            yield f"{name}'s promotional credits stopped after {vendor.stop.last_day}{rest}."
         if not vendor.is_on_credit:
+            for grant in (each.grant for each in vendor.paying if each.grant.since < months[-1].end):
+                yield (
+                    f"{name}'s billed forecast assumes that the grant `{grant.name}` pays for all usage from "
+                    f"{grant.since} while it lasts, and its high end that it pays for none."
+                )
             continue
         if vendor.has_unknown_grant:
             yield (
@@ -55,6 +61,11 @@ def credit_notes(vendors: Mapping[str, VendorForecast], months: Sequence[Window]
                 "assumes that they last, and its high end that they stop today."
             )
             continue
+        if any(feed.credit_use.is_in_doubt for feed in vendor.feeds):
+            yield (
+                f"{name}'s credits are behind its usage. They may be late, leave some of it uncovered or have stopped, "
+                "and the billed range holds all three."
+            )
         open_grants = [each for each in vendor.balances.grants if not each.used_up_on]
         ends = [vendor.runway.likely.runs_out_on.get(each.grant.name, each.grant.days.last) for each in open_grants]
         end = max(ends, default=vendor.balances.last_drawn_on)

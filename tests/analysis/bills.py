@@ -1,5 +1,6 @@
 """A vendor's bill as the forecaster reads it from the marts, without building them."""
 
+import random
 from datetime import date
 from decimal import Decimal
 
@@ -51,6 +52,20 @@ def credit_rows(amounts, first=START, service="Compute"):
     return [line(row["usage_date"], 0, usd, "credit", service) for row, usd in rows if usd]
 
 
+def noisy(base=500, seed=1):
+    """Usage by day, with quiet weekends."""
+    noise = random.Random(seed)
+    days = Window(START, START + 300 * DAY)
+    return {day: round(base * (0.6 if day.weekday() > 4 else 1) * noise.gauss(1, 0.1), 2) for day in days}
+
+
+def month_long_bill(usage, as_of, last=date.max, share=1, lag=0, first=START, service="Compute"):
+    """AWS's way, as it stands on a day: credits for `first` to `last` are one row a month, `lag` days behind."""
+    paid = {day: usd * share for day, usd in usage.items() if first <= day <= last and day < as_of - lag * DAY}
+    sums = [round(sum(paid.get(day, 0) for day in month), 2) for month in Window(START, as_of).by_month()]
+    return daily(as_of - DAY, usage.get) + credit_rows(sums, service=service)
+
+
 def prepayment(last, usd, paid_on, until, frequency):
     days = Window(paid_on, until)
     keys = {"paid_on": paid_on, "prepaid_until": until, "charge_frequency": frequency}
@@ -71,9 +86,12 @@ def vendor(rows, as_of, grants=(), through=None, unfinished=1, missing=(), befor
     days = Costs(dict.fromkeys(delivered, ZERO), set(Window.ending(through, unfinished)))
     rows = [row for row in rows if row["usage_date"] in days.usage or row["charge_category"] == "fee"]
     charges = Charges("gcp", days, lambda day: day - 2 * DAY).add(rows)
-    credits = {}
-    for amounts in charges.credits.values():
-        credits |= {day: credits.get(day, ZERO) + usd for day, usd in amounts.items()}
+    usage = {
+        name: {day: usd - charges.multi_day_by_service.get(name, {}).get(day, 0) for day, usd in amounts.items()}
+        for name, amounts in charges.usage_by_service.items()
+    }
     undelivered = {*Window.inclusive(START, as_of)} - {*delivered}
-    ledger = Ledger(grants, credits, delivered, undelivered, START, charges.due_through) if grants else None
+    ledger = (
+        Ledger(grants, charges.credits, usage, delivered, undelivered, START, charges.due_through) if grants else None
+    )
     return VendorForecast([charges], ledger, as_of, before)

@@ -10,7 +10,18 @@ import pytest
 from billing_assets.analysis.forecast.month import months_from
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
-from tests.analysis.bills import START, credit_rows, daily, grant, line, monthly, prepayment, vendor
+from tests.analysis.bills import (
+    START,
+    credit_rows,
+    daily,
+    grant,
+    line,
+    month_long_bill,
+    monthly,
+    noisy,
+    prepayment,
+    vendor,
+)
 
 BILLED, UNDERLYING = Counting.BILLED, Counting.UNDERLYING
 DEC_11, DEC_20, DEC_31 = date(2026, 12, 11), date(2026, 12, 20), date(2026, 12, 31)
@@ -151,6 +162,56 @@ def test_a_month_long_credit_that_stops_growing_has_run_out():
 def test_a_month_long_credit_is_given_some_days_to_appear():
     rows = daily(DEC_31, 100) + credit_rows([3000, 3100, 3000])
     assert [vendor(rows, date(2026, 12, day)).stop is None for day in (2, 4, 6)] == [True, True, False]
+
+
+@pytest.mark.parametrize("lag", [1, 3])
+@pytest.mark.parametrize("day", [2, 4, 15, 31])
+def test_a_month_long_credit_that_trails_its_usage_is_expected_to_catch_up(day, lag):
+    as_of = date(2026, 12, day)
+    found = vendor(month_long_bill(noisy(), as_of, lag=lag), as_of, [grant(10**6)])
+    assert (likely(found), round(outlook(found).low, 2)) == (0, 0)
+    assert outlook(found).high > found.forecast(BILLED).month_to_date
+
+
+@pytest.mark.parametrize("grants", [[], [grant(10**6)]])
+def test_spend_that_a_month_long_credit_does_not_cover_is_billed_and_the_range_holds_the_other_readings(grants):
+    rows = month_long_bill(dict.fromkeys(noisy(), 440), DEC_20) + daily(DEC_31, 150, first=date(2026, 12, 1))
+    found = outlook(vendor(rows, DEC_20, grants))
+    assert (round(found.low), round(found.likely)) == (0, 4650)
+    assert found.high >= 4650 + 12 * 440
+
+
+def test_the_end_of_a_burst_leaves_uncovered_usage_in_the_forecast():
+    burst = daily(date(2026, 11, 16), 5000, DEC_31, first=date(2026, 11, 5))
+    rows = daily(DEC_31, 400, DEC_31) + daily(DEC_31, 100) + burst
+    assert likely(vendor(rows, date(2026, 12, 1), [grant(10**6)])) == 3100
+
+
+@pytest.mark.parametrize("is_month_long", [False, True])
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_a_grant_that_has_yet_to_show_in_the_bills_pays_from_its_first_day(is_month_long, is_rebuilt):
+    since = date(2026, 12, 10)
+    for as_of in Window(date(2026, 12, 1), DEC_20):
+        now = DEC_31 if is_rebuilt else as_of
+        rows = daily(since - DAY, 100) + daily(DEC_31, 100, DEC_31, first=since)
+        rows = month_long_bill(dict.fromkeys(noisy(), 100), now, first=since) if is_month_long else rows
+        found = vendor(rows, as_of, [grant(10**6, since)], through=now - DAY)
+        assert (likely(found), likely(found, month=JANUARY)) == (900, 0)
+        assert as_of > since or outlook(found, month=JANUARY).high >= 3100
+
+
+def test_a_new_grant_that_the_bills_do_not_bear_out_is_no_longer_counted_on():
+    assert likely(vendor(daily(DEC_31, 100), DEC_20, [grant(10**6, DEC_11)])) == 3100
+
+
+@pytest.mark.parametrize("day", range(11, 21))
+def test_a_growing_row_that_passes_last_months_total_goes_on_growing(day):
+    assert likely(vendor(monthly([300, 310, 300, 20 * (day - 1)]), date(2026, 12, day))) == 620
+
+
+def test_the_range_holds_both_readings_of_a_row_that_may_be_whole_or_growing():
+    found = outlook(vendor(monthly([290, 305, 298, 300]), date(2026, 12, 16), unfinished=0))
+    assert (round(found.low), round(found.likely), found.high >= 620) == (300, 300, True)
 
 
 def test_usage_under_a_savings_plan_is_underlying_and_not_billed_again():

@@ -10,9 +10,11 @@ from pydantic import ValidationError
 from billing_assets.analysis.credits.alerts import doubts, due_alerts
 from billing_assets.analysis.forecast.balances import balance_rows
 from billing_assets.core.days import DAY, Window
-from tests.analysis.bills import START, credit_rows, daily, grant, line, vendor
+from tests.analysis.bills import START, credit_rows, daily, grant, line, month_long_bill, monthly, noisy, vendor
 
 DEC_11, DEC_20, LATER = date(2026, 12, 11), date(2026, 12, 20), date(2027, 3, 1)
+DEC_1, DEC_14, LONG_AGO = date(2026, 12, 1), date(2026, 12, 14), date(2025, 1, 15)
+USAGE = noisy()
 ON_CREDIT = daily(LATER, 100, LATER)
 """By the morning of 11 December, $10,100 is used."""
 
@@ -22,10 +24,12 @@ def balances(rows, as_of, grants=(), **more):
 
 
 def told(rows, days, grants=(), **more):
-    """The day and title of each alert that a daily run sends."""
+    """The day and title of each alert that a daily run sends. `rows` may be a function of the day."""
     raised, sent = {}, []
     for day in days:
-        for alert in due_alerts(balances(rows, day, grants, **more), raised, Decimal(1)):
+        for alert in due_alerts(
+            balances(rows(day) if callable(rows) else rows, day, grants, **more), raised, Decimal(1)
+        ):
             if alert.key not in raised:
                 raised[alert.key] = day
                 sent.append((day, alert.title))
@@ -160,6 +164,96 @@ def test_one_small_credit_is_no_grant(day):
 @pytest.mark.parametrize("grants", [[], [grant(7000)], [grant(10**6, expires=date(2026, 11, 9))]])
 def test_an_end_long_past_is_no_news_to_a_first_run(grants):
     assert told(daily(LATER, 100, date(2026, 11, 9)), [DEC_11], grants) == []
+
+
+@pytest.mark.parametrize("grants", [[], [grant(10**6)]])
+@pytest.mark.parametrize(("uncovered", "credited"), [("Compute", "Compute"), ("Shop", "Compute"), ("Shop", "Credits")])
+def test_new_spend_that_a_month_long_credit_does_not_cover_is_not_its_end(uncovered, credited, grants):
+    def rows(day):
+        more = daily(day, 150, first=DEC_1, service=uncovered) + monthly([3] * 5, service="Storage")
+        return month_long_bill(USAGE, day, service=credited) + more
+
+    assert told(rows, Window(DEC_1, date(2027, 1, 10)), grants) == []
+
+
+def test_a_month_long_credit_that_falls_behind_has_not_stopped_while_its_balance_is_sound():
+    def rows(day):
+        return month_long_bill({d: 100 if d < DEC_1 else 40 for d in USAGE}, day) + daily(day, 60, first=DEC_1)
+
+    assert told(rows, Window(DEC_1, date(2027, 1, 10)), [grant(10**6)]) == []
+
+
+def test_credits_that_stop_and_come_back_still_have_their_end_announced():
+    rows = daily(DEC_20, 100, DEC_11) + daily(date(2027, 4, 1), 100, LATER, first=DEC_20 + DAY)
+    sent = told(rows, Window(DEC_11, LATER + 9 * DAY), [grant(10**6, expires=LATER)])
+    assert [title.split()[2] for _, title in sent] == ["stopped", "expire", "expire", "expire", "expired"]
+
+
+def test_a_grant_that_has_stopped_does_not_expire_as_well():
+    sent = told(daily(LATER, 100, DEC_11), Window(DEC_11 + 2 * DAY, LATER), [grant(10**6, expires=date(2027, 2, 20))])
+    assert [title for _, title in sent] == ["gcp credits stopped after 2026-12-11"]
+
+
+@pytest.mark.parametrize("service", ["Compute", "GPUs"])
+def test_the_end_of_a_burst_is_not_the_end_of_credits(service):
+    burst = daily(date(2026, 11, 16), 5000, LATER, first=date(2026, 11, 5), service=service)
+    sent = told(daily(LATER, 400, DEC_14) + burst, Window(date(2026, 11, 10), date(2027, 1, 5)))
+    assert sent == [(DEC_14 + 2 * DAY, "gcp credits stopped after 2026-12-14")]
+
+
+def test_missing_days_a_month_before_do_not_delay_the_news():
+    sent = told(daily(LATER, 400, DEC_14), Window(DEC_11, DEC_20), missing=set(Window.ending(date(2026, 11, 16), 5)))
+    assert sent == [(DEC_14 + 2 * DAY, "gcp credits stopped after 2026-12-14")]
+
+
+def test_credits_stop_for_all_of_a_vendors_grants_at_once():
+    rows, grants = daily(LATER, 100, DEC_14), [grant(10**5, LONG_AGO, "y1"), grant(5000, LONG_AGO, "y2")]
+    for day in (DEC_20, LATER):
+        assert {(row["status"], row["ends_on"]) for row in balances(rows, day, grants)} == {("stopped", DEC_14)}
+    [alert] = due_alerts(balances(rows, DEC_20, grants), {}, Decimal(1))
+    assert "go on" not in str(alert)
+
+
+@pytest.mark.parametrize("more", [[], [line(date(2026, 11, 17), 0, 25, "credit")]])
+def test_a_grant_that_may_have_ended_before_start_date_has_no_balance_and_no_alert(more):
+    rows, grants = daily(LATER, 100) + more, [grant(10**5, LONG_AGO, expires=date(2027, 1, 14))]
+    [row] = balances(rows, DEC_11, grants)
+    assert (row["status"], row["used_usd"], row["remaining_usd"], row["expires_unused_usd"]) == ("stopped", *[None] * 3)
+    assert told(rows, Window(date(2026, 11, 10), date(2027, 1, 20)), grants) == []
+
+
+def test_a_new_grant_does_not_bring_a_stopped_one_back():
+    rows = daily(DEC_1 - DAY, 100) + daily(LATER, 100, LATER, first=DEC_1)
+    grants = [grant(10**5, LONG_AGO, "old", expires=date(2027, 1, 14)), grant(10**5, DEC_1, "new")]
+    old, new = balances(rows, DEC_11, grants)
+    assert (old["status"], old["remaining_usd"], new["status"], new["used_usd"]) == ("stopped", None, "active", 1000)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9, 1])
+def test_a_month_long_credit_for_a_share_of_usage_ends_on_its_day(share):
+    [(day, title)] = told(lambda day: month_long_bill(USAGE, day, DEC_14, share), Window(DEC_11, date(2027, 1, 10)))
+    assert (title, day <= DEC_20) == ("gcp credits stopped after 2026-12-14", True)
+
+
+def test_an_end_that_new_spend_hides_is_told_when_the_next_month_has_no_credit():
+    def rows(day):
+        return month_long_bill(dict.fromkeys(USAGE, 100), day, DEC_14) + daily(day, 150, first=DEC_1)
+
+    assert told(rows, Window(DEC_11, date(2027, 1, 20))) == [(date(2027, 1, 5), "gcp credits stopped after 2026-12-14")]
+
+
+def test_a_grant_that_starts_the_day_after_another_ends_takes_over():
+    grants = [grant(11100, name="a"), grant(10**5, DEC_20 + DAY, "b")]
+    sent = told(ON_CREDIT, Window(DEC_11, DEC_20 + 3 * DAY), grants)
+    assert [title for _, title in sent] == ["gcp credits (a) ran out on 2026-12-20"]
+
+
+@pytest.mark.parametrize("as_of", [date(2026, 12, 10), DEC_20, date(2027, 2, 10), date(2027, 4, 1)])
+def test_a_closed_months_credit_gives_the_balance_and_the_end_that_its_days_had(as_of):
+    now, amount = max(as_of, date(2027, 1, 5)), round(sum(USAGE[day] for day in Window.inclusive(START, DEC_14)), 2)
+    [row] = balances(month_long_bill(USAGE, now, DEC_14), as_of, [grant(amount)], through=now - DAY)
+    assert row["ends_on"] == DEC_14
+    assert float(row["remaining_usd"]) == pytest.approx(sum(map(USAGE.get, Window.inclusive(as_of + DAY, DEC_14))))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.checks.credits import CHECK
+from billing_assets.checks.doctor import examine
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SettingsError
@@ -76,6 +78,11 @@ def company(tmp_path_factory):
         name = "programme"
         amount_usd = 71000
         from = {START}
+        [[credits]]
+        vendor = "gpc"
+        amount_usd = 9000
+        from = {START}
+        expires = 2026-11-30
         [[fixed_fees]]
         vendor = "vanta"
         amount = 3650
@@ -193,8 +200,27 @@ def test_the_credits_report_has_typed_and_unknown_grants(company):
     assert [tuple(row[key] for key in keys) for row in found["credits"]] == [
         ("gcp", "programme", 51000, 20000, DEC_20, 15500),
         ("aws", None, 1020, None, None, 310),
+        ("gpc", "credits", None, None, None, None),
     ]
     assert credit_alerts(company) == ["gcp credits (programme) are likely to run out in 39 days, on 2026-12-20"]
+
+
+def test_a_grant_whose_vendor_no_source_delivers_is_named_by_the_report_the_check_and_doctor(company):
+    project = company.project
+    with project.warehouse() as warehouse:
+        result = CHECK.evaluate(project, warehouse, project.history)
+    [found] = [each.detail for each in examine(project) if each.subject == "credits"]
+    assert "`gpc`, but no source delivers it" in found and "Did you mean `gcp`?" in found
+    assert found in result.summary and found in sections(company, credits)["text"]
+
+
+def test_budget_status_is_wholly_in_billed_cost(company):
+    rows = company.query("select budget, status from ops.budget_status order by 1")
+    assert [tuple(row.values()) for row in rows] == [
+        ("cloud", "ok"),
+        ("cloud cash", "ok"),
+        ("security", "forecast_over"),
+    ]
 
 
 def test_more_than_twelve_months_are_refused(company):

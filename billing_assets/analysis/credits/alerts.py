@@ -1,11 +1,12 @@
 """What to say as credits near their end, from a day's rows of `credit_balances`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.outbox import Alert
-from billing_assets.core.days import DAY
+from billing_assets.config.section import suggest
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import HALF_A_CENT, dollars
 from billing_assets.warehouse.interface import Row
 
@@ -19,9 +20,11 @@ def due_alerts(rows: Sequence[Row], raised: Mapping[str, date], floor: Decimal) 
     raised = dict(raised)
     for row in sorted(rows, key=lambda row: row["name"] is None):
         if has_just_ended(row, floor):
-            if not (row["status"] == "stopped" and _is_told(row, raised)):
-                raised[_key(row, "ended")] = row["as_of_date"]
-                yield Alert(_key(row, "ended"), headline(row), _details(row, rows), "/")
+            # Credits that stop can come back, so that must not use up the key of the grant's own end.
+            key = f"{_prefix(row)}{row['ends_on']}:stopped" if row["status"] == "stopped" else _key(row, "ended")
+            if not _is_told(row, raised):
+                raised[key] = row["as_of_date"]
+                yield Alert(key, headline(row), _details(row, rows), "/")
         elif days := warning_due(row, rows):
             # The date wobbles with use, and a warning is no news after a more urgent one.
             steps = ["ended", *(each for each in WARNING_DAYS if each < days)]
@@ -30,7 +33,11 @@ def due_alerts(rows: Sequence[Row], raised: Mapping[str, date], floor: Decimal) 
 
 
 def has_just_ended(row: Row, floor: Decimal) -> bool:
-    if row["status"] not in _ENDED or row["as_of_date"] - row["ends_on"] > _NEWS_FOR:
+    if row["status"] not in _ENDED or not row["ends_on"]:
+        return False
+    # That a month-long credit has stopped may show only when the next month has none.
+    seen_by = Window.month_of(row["ends_on"]).last + 7 * DAY if row["status"] == "stopped" else date.min
+    if row["as_of_date"] > max(row["ends_on"] + _NEWS_FOR, seen_by):
         return False
     return bool(row["name"] or row["daily_use_usd"] >= floor)
 
@@ -68,6 +75,11 @@ def doubts(row: Row) -> list[str]:
     ]
 
 
+def no_source(vendor: str, delivered: Collection[str]) -> str:
+    advice = suggest(vendor, sorted(delivered)) if delivered else "Add its source"
+    return f"[[credits]] names the vendor `{vendor}`, but no source delivers it, so its grant is not watched. {advice}"
+
+
 def _details(row: Row, rows: Sequence[Row]) -> tuple[str, ...]:
     lines = []
     if row["status"] == "active" and row["remaining_usd"] is not None:
@@ -95,21 +107,24 @@ def _loses(row: Row) -> bool:
 
 
 def _successor(row: Row, rows: Sequence[Row]) -> Row | None:
-    """Another of the vendor's grants that is in force and outlasts this one."""
+    """Another of the vendor's grants that is in force by the day after this one ends, and outlasts it."""
     others = (each for each in rows if each is not row and each["vendor"] == row["vendor"])
-    return next((e for e in others if e["status"] == "active" and (e["ends_on"] or date.max) > row["ends_on"]), None)
+    open_grants = (each for each in others if each["status"] in ("active", "not_started"))
+    day = row["ends_on"] + DAY
+    return next((e for e in open_grants if (e["starts_on"] or date.min) <= day <= (e["ends_on"] or date.max)), None)
+
+
+def _prefix(row: Row) -> str:
+    return f"credits:{row['vendor']}:"
 
 
 def _key(row: Row, step: object) -> str:
     """A grant that is topped up or extended is watched afresh."""
-    grant = f"{row['name']}:{row['amount_usd'].normalize():f}:{row['expires_on']}" if row["name"] else row["ends_on"]
-    return f"credits:{row['vendor']}:{grant}:{step}"
+    return f"{_prefix(row)}{row['name']}:{row['amount_usd'].normalize():f}:{row['expires_on']}:{step}"
 
 
 def _is_told(row: Row, raised: Mapping[str, date]) -> bool:
-    """Under another key: a late row moved the last day, or a grant ran out on paper a little before it did."""
-    return any(
-        key.startswith(f"credits:{row['vendor']}:") and key.endswith(":ended") and day >= row["ends_on"] - _SAME_END
-        for key, day in raised.items()
-        if key != _key(row, "ended")
-    )
+    """Perhaps under another key: a late row moved the last day, or a grant ended on paper a little apart from it."""
+    recent = [key for key, day in raised.items() if key.startswith(_prefix(row)) and day >= row["ends_on"] - _SAME_END]
+    endings = (":stopped", _key(row, "ended") if row["name"] else ":ended")
+    return any(key.endswith(endings) for key in recent)

@@ -5,10 +5,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 
+from billing_assets.analysis.credits.spreading import covered_services, spread_credits
+from billing_assets.analysis.shares import Amounts, added, moved
 from billing_assets.config.credits import Grant
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import HALF_A_CENT, ZERO
+
+# Longer than the pause in a credit that comes once a month.
+_QUIET_DAYS = 40
 
 
 @dataclass
@@ -24,13 +30,19 @@ class Balance:
     missing: Sequence[date] = ()
     """Later days that are not delivered."""
     overdue_days: int = 0
+    replaced_on: date = date.max
+    """From this day a newer grant pays instead, since this one's credits had stopped long before."""
 
     @property
     def remaining(self) -> Decimal:
         return self.grant.amount_usd - self.used
 
+    @property
+    def is_sound(self) -> bool:
+        return not self.unloaded and not self.overdue_days
+
     def can_pay(self, day: date) -> bool:
-        return day in self.grant.days and self.used_up_on is None
+        return day in self.grant.days and self.used_up_on is None and day < self.replaced_on
 
     def set_used(self, used: Decimal, day: date) -> None:
         self.used = used
@@ -43,14 +55,20 @@ class Balances:
 
     grants: Sequence[Balance] = ()
     last_drawn_on: date = date.min
-    """The latest day whose credits some grant paid. Any after it are from one that the settings lack."""
+    """The latest day whose credits some grant paid."""
+    last_credit_on: date | None = None
+    """If that is later, it is from a grant that the settings lack."""
+    is_quiet: bool = False
+    """The bills have long shown no credit."""
 
 
 @dataclass(frozen=True)
 class Ledger:
     grants: Sequence[Grant]
-    credits: Mapping[date, Decimal]
-    """The vendor's, as positive amounts, on the days that have any."""
+    credits: Mapping[str, Amounts]
+    """The vendor's by service, as positive amounts."""
+    usage: Mapping[str, Amounts]
+    """By service, before credits."""
     delivered: Sequence[date]
     missing: Collection[date] = ()
     first_day: date = date.max
@@ -60,8 +78,8 @@ class Ledger:
     def balances(self, as_of: date) -> Balances:
         # What expires first is spent first, as the vendors do it.
         order = sorted(self.grants, key=lambda grant: (grant.days.end, grant.since, grant.name))
-        balances = [Balance(grant, known_from=grant.since) for grant in order]
-        credits = self._by_day_of_use()
+        balances = [Balance(grant, known_from=grant.since, replaced_on=self._replaced_on(grant)) for grant in order]
+        credits = self._by_day_of_use
         last_drawn_on = date.min
         for day in sorted({*credits, *(grant.balance_on for grant in order if grant.balance_on)}):
             if day > as_of:
@@ -77,30 +95,39 @@ class Ledger:
             each.unloaded = open_days & Window(date.min, self.first_day)
             each.missing = sorted(day for day in self.missing if day in open_days)
             each.overdue_days = bisect_right(each.missing, self.due_through(as_of))
-        return Balances(balances, last_drawn_on)
+        return Balances(balances, last_drawn_on, self._last_credit(as_of), self._is_quiet(as_of))
 
-    def _by_day_of_use(self) -> dict[date, Decimal]:
+    def has_balance_in(self, month: Window) -> bool:
+        """Whether a grant surely has some left after all that the month's credits have by now come to."""
+        last = max((day for day in self.delivered if day < month.end), default=month.start)
+        return any(each.can_pay(last) and each.is_sound for each in self.balances(last).grants)
+
+    def _last_credit(self, as_of: date) -> date | None:
+        return max((day for day, amount in self._by_day_of_use.items() if amount > 0 and day <= as_of), default=None)
+
+    def _is_quiet(self, as_of: date) -> bool:
+        since = self._last_credit(as_of) or date.min
+        return bisect_right(self.delivered, as_of) - bisect_right(self.delivered, since) > _QUIET_DAYS
+
+    def _replaced_on(self, grant: Grant) -> date:
+        starts = (each.since for each in self.grants if (each.since - grant.since).days > _QUIET_DAYS)
+        return min((day for day in starts if self._is_quiet(day - DAY)), default=date.max)
+
+    @cached_property
+    def _by_day_of_use(self) -> Amounts:
         """A month-long credit is shared among its days, since a grant may begin, expire or be read in mid-month."""
-        credits = dict(self.credits)
-        for first in [day for day in credits if is_month_long(credits, day)]:
-            month = Window.month_of(first)
-            days = [day for day in self.delivered if day in month and any(day in each.days for each in self.grants)]
-            if not days:
-                continue
-            amount = credits.pop(first)
-            share = round(amount / len(days), 6)
-            for day in days:
-                credits[day] = credits.get(day, ZERO) + share
-            credits[days[-1]] += amount - share * len(days)
-        return credits
+        booked = added(self.credits.values())
+        usage = added(self.usage[name] for name in covered_services(self.credits, self.usage))
+        windows = [grant.days for grant in self.grants]
+        spread = spread_credits(booked, {day: usage.get(day, ZERO) for day in self.delivered}, windows)
+        shares = added({_in_force(day, windows): amount} for day, amount in spread.shares.items())
+        return moved(booked, spread.rows, shares)
 
 
-def is_month_long(amounts: Mapping[date, Decimal], day: date) -> bool:
-    """Whether a day's amount looks like its month's so far: it is on the 1st, with nothing in the days around."""
-    if day.day != 1 or amounts.get(day, ZERO) <= 0:
-        return False
-    around = sum(abs(amounts.get(day + n * DAY, ZERO)) for n in (-3, -2, -1, 1, 2, 3))
-    return around <= amounts[day] / 10
+def _in_force(day: date, grants: Sequence[Window]) -> date:
+    """The month's nearest day with a grant, since AWS lets one pay for the whole month in which it begins or ends."""
+    parts = filter(None, (each & Window.month_of(day) for each in grants))
+    return min((min(max(day, each.start), each.last) for each in parts), key=lambda near: abs(near - day), default=day)
 
 
 def _draw(balances: Sequence[Balance], day: date, amount: Decimal) -> bool:

@@ -20,6 +20,19 @@ from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 
 _FEWEST_DAYS_TO_WARN = 3
 
+Status = Literal["ok", "incomplete", "forecast_over", "over", "unknown"]
+
+
+def budget_status(limit: Decimal, spent: Decimal | None, likely: Decimal | None, missing_days: int) -> Status:
+    too_much = limit + HALF_A_CENT  # Any less would read as $1,500.00 passing $1,500.00.
+    if (spent or ZERO) >= too_much:
+        return "over"
+    if likely is None:
+        return "unknown"
+    if likely >= too_much:
+        return "forecast_over"
+    return "incomplete" if missing_days else "ok"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -40,15 +53,13 @@ class Standing:
         return self.forecasts[self.measure]
 
     @property
-    def status(self) -> Literal["ok", "incomplete", "forecast_over", "over", "unknown"]:
-        too_much = self.monthly_usd + HALF_A_CENT  # Any less would read as $1,500.00 passing $1,500.00.
-        if (self.forecast.month_to_date or ZERO) >= too_much:
-            return "over"
-        if not self.forecast.outlook:
-            return "unknown"
-        if self.forecast.outlook.likely >= too_much:
-            return "forecast_over"
-        return "incomplete" if self.forecast.missing else "ok"
+    def status(self) -> Status:
+        return self.status_in(self.measure)
+
+    def status_in(self, measure: Counting) -> Status:
+        found = self.forecasts[measure]
+        likely = found.outlook.likely if found.outlook else None
+        return budget_status(self.monthly_usd, found.month_to_date, likely, len(found.missing))
 
     @property
     def title(self) -> str:

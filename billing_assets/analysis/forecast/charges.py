@@ -43,6 +43,7 @@ class Charges:
     multi_day: dict[Counting, Series] = field(default_factory=_series)
     """The part of `usage` that covers several days."""
     usage_by_service: dict[str, Series] = field(default_factory=_series)
+    multi_day_by_service: dict[str, Series] = field(default_factory=_series)
     fees: dict[tuple[Counting, str], Series] = field(default_factory=_series)
     tax: Series = field(default_factory=lambda: defaultdict(Decimal))
     multi_day_tax: set[date] = field(default_factory=set)
@@ -91,11 +92,14 @@ class Charges:
                 if amount != once:
                     self.fees[measure, service][day] += amount - once
             elif category != "adjustment" and day in self.days.usage and amount:
-                self.usage[measure][day] += amount
+                parts = [(self.usage, self.usage_by_service, amount)]
                 if cell["multi_day_usd"] and cell["underlying_cost_usd"]:
-                    self.multi_day[measure][day] += amount * cell["multi_day_usd"] / cell["underlying_cost_usd"]
-                if measure is Counting.BILLED:
-                    self.usage_by_service[service][day] += amount
+                    part = amount * cell["multi_day_usd"] / cell["underlying_cost_usd"]
+                    parts.append((self.multi_day, self.multi_day_by_service, part))
+                for by_measure, by_service, usd in parts:
+                    by_measure[measure][day] += usd
+                    if measure is Counting.BILLED:
+                        by_service[service][day] += usd
 
 
 def is_net_of_credits(measure: Counting) -> bool:

@@ -1,24 +1,34 @@
 """Which part of a feed's usage promotional credits are paying for, and whether they have stopped."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
 from statistics import median
 
-from billing_assets.analysis.credits.ledger import is_month_long
+from billing_assets.analysis.credits.spreading import TRAILING_DAYS, covered_services, spread_credits
 from billing_assets.analysis.forecast.charges import Charges
 from billing_assets.analysis.forecast.fees import SLACK
-from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Amounts, total_on
-from billing_assets.analysis.forecast.month_long import days_covered, fill, in_proportion, moved
-from billing_assets.analysis.seasonality import month_after, month_before
+from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS
+from billing_assets.analysis.forecast.month_long import daily_usage
+from billing_assets.analysis.seasonality import month_after
+from billing_assets.analysis.shares import Amounts, added, moved, total_on
 from billing_assets.core.days import Window, runs_of
 from billing_assets.core.money import ZERO
 
-_MOST, _A_GOOD_PART, _NEXT_TO_NOTHING = Decimal("0.95"), Decimal("0.25"), Decimal("0.1")
-# A month-long credit can trail the usage that it pays for, and is not in a month's first export.
-_TRAILING_DAYS = 3
+_A_GOOD_PART, _NEXT_TO_NOTHING = Decimal("0.25"), Decimal("0.1")
+
+
+@dataclass(frozen=True)
+class Grants:
+    """What the settings add to the bills."""
+
+    days: Sequence[Window]
+    has_balance: bool
+    """Some credit is known to be left."""
+    new_from: date | None
+    """The first day of a grant that no bill can show yet, if no credits are running."""
 
 
 @dataclass(frozen=True)
@@ -44,32 +54,69 @@ class CreditUse:
     stop: Stop | None = None
     ahead: Decimal = ZERO
     """The part of this month's booked credit that is for later days."""
+    awaited: Amounts = field(default_factory=dict)
+    """Credit that is expected for usage that has already come."""
+    uncovered_daily: Decimal = ZERO
+    """Usage that we take to be uncovered, though its credit may only be late."""
+    is_in_doubt: bool = False
+    """The bills would look the same if no more credit came."""
 
 
-def credit_use(charges: Charges, usage: Amounts, seen: Window, *, has_grant: bool) -> CreditUse:
-    """`usage` is billed before credits, for each delivered day and with month-long rows spread."""
-    booked: dict[date, Decimal] = defaultdict(Decimal)
-    for amounts in charges.credits.values():
-        for day, amount in amounts.items():
-            if day in seen:
-                booked[day] += amount
-    if not any(amount > 0 for amount in booked.values()):
+def credit_use(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
+    by_service = {name: {day: usd for day, usd in own.items() if day in seen} for name, own in charges.credits.items()}
+    booked = added(by_service.values())
+    if not grants.new_from and not any(amount > 0 for amount in booked.values()):
         return CreditUse()
-    covered = _covered(charges, usage, booked)
-    rows, shares = _month_long(charges, booked, covered, has_grant=has_grant)
-    credits = moved(booked, rows, shares)
-    ahead = sum((amount for day, amount in shares.items() if day >= seen.end), ZERO)
-    days = Window.ending(seen.last, LOOK_BACK_DAYS + 1)
-    credits = {day: credits.get(day, ZERO) for day in sorted(usage) if day in days}
-    return replace(_from_days(charges, credits, covered, month_long_rows=len(rows)), ahead=ahead)
+    month = Window.month_of(seen.last)
+    used = [name for name, own in charges.usage_by_service.items() if any(day in seen for day in own)]
+    # Until a bill shows what a new grant pays for, it is taken to pay for all usage.
+    covered = _usage_of(used if grants.new_from else covered_services(by_service, used), charges, seen)
+    spread = spread_credits(booked, covered, grants.days, has_balance=grants.has_balance)
+    paid, ahead = moved(booked, spread.rows, spread.shares), total_on(spread.shares, Window(seen.end, month.end))
+    days = [day for day in Window.ending(seen.last, LOOK_BACK_DAYS + 1) if day in covered]
+    if grants.new_from:
+        demand = {day: max(covered[day], ZERO) for day in days}
+        awaited = {day: max(demand[day] - paid.get(day, ZERO), ZERO) for day in days if day >= grants.new_from}
+        return CreditUse(demand, ahead=ahead, awaited=awaited, is_in_doubt=True)
+
+    credits = {day: paid.get(day, ZERO) + spread.awaited.get(day, ZERO) for day in days}
+    found = replace(_from_days(charges, credits, covered, month_long_rows=len(spread.rows)), ahead=ahead)
+    if not found.demand:
+        return found
+    awaited = added([found.awaited, {day: usd for day, usd in spread.awaited.items() if day in credits}])
+    latest = [day for day in days if day in Window.month_of(days[-1])]
+    lacking = total_on(awaited, latest) + spread.uncovered_daily * len(latest)
+    is_in_doubt = lacking > _NEXT_TO_NOTHING * total_on(found.demand, latest) / len(latest)
+    return replace(found, awaited=awaited, uncovered_daily=spread.uncovered_daily, is_in_doubt=is_in_doubt)
+
+
+def _usage_of(services: Collection[str], charges: Charges, seen: Window) -> Amounts:
+    """Through the end of the month, since a month-long credit has by now grown to hold its later days."""
+    booked = added(charges.usage_by_service[name] for name in services)
+    multi_day = added(charges.multi_day_by_service.get(name, {}) for name in services)
+    end = Window.month_of(seen.last).end
+    return {day: usd for day, usd in daily_usage(booked, multi_day, charges.days, seen).days.items() if day < end}
+
+
+def _credited(credits: Amounts, covered: Amounts) -> list[date]:
+    """The days on which credits ran. A small credit that goes on must not hide the end of a large one.
+
+    Dollars also fall when a burst of usage ends, and the share when uncovered spend begins, so both must have fallen.
+    """
+    shares = {day: min(usd / covered[day], Decimal(1)) if covered[day] > 0 else ZERO for day, usd in credits.items()}
+    found: set[date] = set()
+    for series in (credits, shares):
+        values = list(series.values())
+        peak = max((median(values[n : n + 7]) for n in range(len(values) - 6)), default=ZERO)
+        found |= {day for day, value in series.items() if value > max(peak * _NEXT_TO_NOTHING, ZERO)}
+    # Days that are missing between two of them are no pause.
+    found |= {day for ends in pairwise(credits) if found.issuperset(ends) for day in Window(*ends)}
+    return sorted(found)
 
 
 def _from_days(charges: Charges, credits: Amounts, covered: Amounts, month_long_rows: int) -> CreditUse:
     """`credits` has each delivered day, in order."""
-    amounts = list(credits.values())
-    peak = max((median(amounts[n : n + 7]) for n in range(len(amounts) - 6)), default=ZERO)
-    # A small credit that goes on must not hide the end of a large one.
-    credited = [day for day, amount in credits.items() if amount > max(peak * _NEXT_TO_NOTHING, ZERO)]
+    credited = _credited(credits, covered)
     runs = runs_of(credited, SLACK.days)
     if len(runs) > 1 and abs(month_after(runs[-2].start) - runs[-1].start) <= SLACK:
         # A monthly allowance, or a credit that is booked once a month, pauses without having stopped.
@@ -84,7 +131,7 @@ def _from_days(charges: Charges, credits: Amounts, covered: Amounts, month_long_
     never_paid = max(total_on(covered, recent) / len(recent) - daily, ZERO)
     unpaid = sum(max(covered[day] - never_paid - credits[day], ZERO) for day in after)
     if month_long_rows:
-        is_awaited = len(after) <= _TRAILING_DAYS
+        is_awaited = len(after) <= TRAILING_DAYS
     else:
         is_awaited = not charges.nets_credits and all(day in charges.days.unfinished for day in after)
     if daily > 0 and unpaid > daily / 10 and not is_awaited:
@@ -98,33 +145,5 @@ def _from_days(charges: Charges, credits: Amounts, covered: Amounts, month_long_
     for filled, like in (([day for day in credits if day < began[0]], began), (after if unpaid else [], recent)):
         if filled and (ratios := [credits[day] / covered[day] for day in like if covered[day] > 0]):
             demand |= {day: median(ratios) * covered[day] for day in filled}
-    return CreditUse(demand, run.last)
-
-
-def _covered(charges: Charges, usage: Amounts, booked: Amounts) -> Amounts:
-    """The usage of the services that had credits last. A grant need not pay for the others."""
-    last = max(day for day, amount in booked.items() if amount > 0)
-    week = Window.ending(last, 7)
-    services = [name for name, amounts in charges.credits.items() if total_on(amounts, week) > 0]
-    if charges.multi_day or not all(name in charges.usage_by_service for name in services):
-        return usage
-    series = [charges.usage_by_service[name] for name in services]
-    return {day: sum((each.get(day, ZERO) for each in series), ZERO) for day in usage}
-
-
-def _month_long(charges: Charges, booked: Amounts, covered: Amounts, *, has_grant: bool) -> tuple[Amounts, Amounts]:
-    """The month-long credits by their 1st, and their shares by day."""
-    rows: dict[date, Decimal] = {}
-    shares: dict[date, Decimal] = {}
-    was_in_full = False
-    for first in sorted(day for day in booked if is_month_long(booked, day)):
-        days: Sequence[date] = [day for day in days_covered(charges.days, first) if day in covered]
-        amount, cost, before = booked[first], total_on(covered, days), month_before(first)
-        is_one_off = before in covered and before not in rows and not has_grant and amount < cost / 2
-        if cost <= 0 or is_one_off:
-            continue
-        # A credit that paid for everything and has now fallen behind ran out on the day that it reaches.
-        is_behind = was_in_full and amount < cost
-        shares |= fill(amount, days, covered) if is_behind else in_proportion(amount, days, covered)
-        rows[first], was_in_full = amount, amount >= _MOST * cost
-    return rows, shares
+    awaited = {day: max(demand[day] - credits[day], ZERO) for day in after if is_awaited}
+    return CreditUse(demand, run.last, awaited=awaited)

@@ -6,21 +6,20 @@ from decimal import Decimal
 
 from billing_assets.analysis.credits.runway import Shares
 from billing_assets.analysis.forecast.charges import Charges, is_net_of_credits
-from billing_assets.analysis.forecast.credit_use import credit_use
+from billing_assets.analysis.forecast.credit_use import Grants, credit_use
 from billing_assets.analysis.forecast.fees import Fee, ToCome
 from billing_assets.analysis.forecast.month import (
-    Amounts,
     Costs,
     Forecast,
     Outlook,
     Stream,
     days_in_sight,
     money,
-    total_on,
 )
-from billing_assets.analysis.forecast.month_long import month_long_usage, moved, spread_usage
+from billing_assets.analysis.forecast.month_long import DailyUsage, daily_usage
 from billing_assets.analysis.forecast.prepayments import prepaid_to_come, typed_to_come
 from billing_assets.analysis.forecast.tax import tax_rate
+from billing_assets.analysis.shares import Amounts, total_on
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, stored
@@ -29,20 +28,27 @@ BILLED = Counting.BILLED
 
 
 class FeedForecast:
-    def __init__(self, charges: Charges, as_of: date, *, has_grant: bool = False, before: date = date.max) -> None:
+    def __init__(self, charges: Charges, as_of: date, grants: Grants, before: date) -> None:
         self._charges, self._as_of, self._before = charges, as_of, before
         self._seen = seen = days_in_sight(as_of)
         self._tax = tax_rate(charges, seen)
         self._streams: dict[Counting, Stream] = {}
         self._fitted: list[tuple[Costs, Stream]] = []
-        self._billed_usage, self._billed_ahead = self._usage(BILLED)
-        self.credit_use = credit_use(charges, self._billed_usage, seen, has_grant=has_grant)
+        self._usages: dict[Counting, DailyUsage] = {}
+        self.credit_use = credit_use(charges, seen, grants)
         self.credited = self._stream(self.credit_use.demand, [])
         """The usage that credits pay for. It is projected apart, since a grant may cover only some services."""
 
     @property
     def has_history(self) -> bool:
         return not self._charges.is_typed_in and bool(self._uncredited(BILLED).whole)
+
+    def credit_demand(self, month: Window) -> tuple[dict[date, float], ToCome]:
+        """What credits have yet to pay of each day if they last, and its sum."""
+        days, total = self.credited.usage_by_day(month)
+        awaited = {day: usd for day, usd in self.credit_use.awaited.items() if day in month}
+        days |= {day: days.get(day, 0.0) + float(usd) for day, usd in awaited.items()}
+        return days, total + ToCome.exactly(total_on(awaited, awaited))
 
     def forecast(self, measure: Counting, month: Window, cover: Shares, *, with_renewals: bool = True) -> Forecast:
         """`cover` is the share of the credited usage to come that credits will still pay."""
@@ -51,7 +57,7 @@ class FeedForecast:
         if not stream.whole:
             return found
         credited = self.credited.usage_to_come(month)
-        credits = ToCome(*(-money(float(usd) * share) for usd, share in zip(credited, cover, strict=True)))
+        credits = self._credits_to_come(month, cover)
         total, fees = self._before_tax(measure, month, credited, credits, with_renewals)
         if self._tax:
             counted = ToCome() if self._tax.is_before_credits else credits
@@ -66,6 +72,16 @@ class FeedForecast:
         outlook = Outlook(likely, min(low, likely), max(high, likely), daily, stored(fees.likely), credits.likely)
         return replace(found, outlook=outlook)
 
+    def _credits_to_come(self, month: Window, cover: Shares) -> ToCome:
+        """The range holds the other readings of the bills: that all that is lacking is late, and that no more comes."""
+        use, (likely, low, high) = self.credit_use, self.credit_demand(month)[1]
+        if use.uncovered_daily:
+            spent = total_on(self._charges.booked[BILLED], self._elapsed(month)) - total_on(use.awaited, month)
+            unpaid = spent + self._uncredited(BILLED).usage_to_come(month).low
+            low += max(min(use.uncovered_daily * len(month), unpaid), ZERO)
+        amounts = (likely, low, ZERO if use.is_in_doubt else high)
+        return ToCome(*(-money(float(usd) * share) for usd, share in zip(amounts, cover, strict=True)))
+
     def _before_tax(
         self, measure: Counting, month: Window, credited: ToCome, credits: ToCome, with_renewals: bool
     ) -> tuple[ToCome, ToCome]:
@@ -75,8 +91,7 @@ class FeedForecast:
         usage = stream.usage_to_come(month) + credited
         if self._as_of in month:
             # What month-long rows already hold for later days is not to come again.
-            ahead = self._billed_ahead if measure is BILLED else self._usage(measure)[1]
-            usage = ToCome(*(max(usd - ahead, ZERO) for usd in usage)) if ahead else usage
+            usage = self._usage(measure).less_booked(usage)
             credits = ToCome(*(min(usd + self.credit_use.ahead, ZERO) for usd in credits))
         fees = stream.fees_to_come(month) + ToCome.exactly(self._known_fees(measure, month, with_renewals))
         return ToCome.exactly(spent) + usage + fees + (credits if is_net_of_credits(measure) else ToCome()), fees
@@ -95,23 +110,19 @@ class FeedForecast:
     def _credits_so_far(self, month: Window) -> Decimal:
         return sum((total_on(each, self._elapsed(month)) for each in self._charges.credits.values()), ZERO)
 
-    def _usage(self, measure: Counting) -> tuple[Amounts, Decimal]:
-        """Each delivered day's usage before credits, and how much of what is booked so far is for later days."""
-        charges = self._charges
-        booked = charges.usage[measure]
-        usage = {day: booked.get(day, ZERO) for day in charges.days.usage if day >= self._seen.start}
-        rows = month_long_usage(charges.multi_day.get(measure, {}), self._seen)
-        if not rows:
-            return usage, ZERO
-        shares = spread_usage(rows, charges.days)
-        ahead = total_on(shares, (day for day in Window.month_of(self._as_of) if day > self._as_of or day not in usage))
-        return moved(usage, rows, {day: amount for day, amount in shares.items() if day in usage}), ahead
+    def _usage(self, measure: Counting) -> DailyUsage:
+        """Before credits."""
+        if measure not in self._usages:
+            charges = self._charges
+            multi_day = charges.multi_day.get(measure, {})
+            self._usages[measure] = daily_usage(charges.usage[measure], multi_day, charges.days, self._seen)
+        return self._usages[measure]
 
     def _uncredited(self, measure: Counting) -> Stream:
         """All that credits do not pay for."""
         if measure not in self._streams:
             charges, demand = self._charges, self.credit_use.demand
-            usage = self._billed_usage if measure is BILLED else self._usage(measure)[0]
+            usage = self._usage(measure).days
             fees = [Fee(each, charges.is_typed_in) for (of, _), each in charges.fees.items() if of is measure]
             fees = [] if charges.typed_fees is not None else fees + [Fee(charges.tax)] * (not self._tax)
             rest = {day: stored(usd - demand[day]) if day in demand else usd for day, usd in usage.items()}

@@ -7,13 +7,12 @@ from decimal import Decimal
 
 from billing_assets.analysis.forecast.fees import Fee, ToCome, lumps_to_come, shape
 from billing_assets.analysis.forecast.usage import UsageModel
+from billing_assets.analysis.shares import Amounts, total_on
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 
 LOOK_BACK_DAYS = 62
 MOST_MONTHS = 12
-
-Amounts = Mapping[date, Decimal]
 
 
 @dataclass(frozen=True)
@@ -149,10 +148,6 @@ def forecast_month(costs: Costs, as_of: date, due_through: date | None = None) -
 def days_in_sight(as_of: date) -> Window:
     """The look-back, from the 1st of its first month: a month-long row for those days is dated then."""
     return Window.inclusive((as_of - LOOK_BACK_DAYS * DAY).replace(day=1), as_of)
-
-
-def total_on(amounts: Amounts, days: Iterable[date]) -> Decimal:
-    return sum((amounts.get(day, ZERO) for day in days), ZERO) if amounts else ZERO
 
 
 def months_from(day: date, count: int) -> list[Window]:

@@ -4,18 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
 from billing_assets.analysis.credits.ledger import Ledger
-from billing_assets.analysis.forecast.charges import AMOUNTS, Charges
+from billing_assets.analysis.forecast.charges import AMOUNTS, Charges, Series
 from billing_assets.analysis.forecast.month import Costs, days_in_sight
 from billing_assets.analysis.forecast.prepayments import in_dollars
 from billing_assets.analysis.forecast.vendor import VendorForecast
 from billing_assets.config.attribution import AttributedMatch
 from billing_assets.connector.source import Source
-from billing_assets.core.cost_model import ATTRIBUTED, MEASURES, smallest_table
+from billing_assets.core.cost_model import ATTRIBUTED, BY_APP_SERVICE, MEASURES, smallest_table
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
@@ -134,21 +133,27 @@ def _read_ledgers(reader: Reader, project: Project, window: Window, days: Sequen
     grants = project.settings.credits
     if not grants:
         return {}
-    credits: dict[str, dict[date, Decimal]] = defaultdict(dict)
+    vendors = sorted({grant.vendor for grant in grants})
+    credits: dict[str, dict[str, Series]] = {vendor: defaultdict(dict) for vendor in vendors}
+    usage: dict[str, dict[str, Series]] = {vendor: defaultdict(dict) for vendor in vendors}
     for row in reader.query(
-        "select vendor, usage_date, -sum(promotional_credit_usd) as credit_usd "
-        f"from {reader.table('billing_marts.daily_cost_by_vendor', window)} "
-        f"where {within('usage_date', window)} and promotional_credit_usd != 0 group by 1, 2"
+        "select vendor, service, usage_date, -sum(promotional_credit_usd) as credit_usd, "
+        "sum(case when charge_category = 'usage' then cost_usd - promotional_credit_usd - multi_day_usd end) as usd "
+        f"from {reader.table(BY_APP_SERVICE.name, window)} where {within('usage_date', window)} "
+        f"and vendor in ({', '.join(map(reader.dialect.text, vendors))}) group by 1, 2, 3"
     ):
-        credits[row["vendor"]][row["usage_date"]] = row["credit_usd"]
+        for series, amount in ((credits, row["credit_usd"]), (usage, row["usd"])):
+            if amount:
+                series[row["vendor"]][row["service"]][row["usage_date"]] = amount
     typed_in = {source.name for source in project.sources if source.is_typed_in}
     ledgers = {}
-    for vendor in {grant.vendor for grant in grants}:
+    for vendor in vendors:
         own = [day for day in days if day.vendor == vendor and day.source not in typed_in]
         names = {day.source for day in own}
         ledgers[vendor] = Ledger(
             [grant for grant in grants if grant.vendor == vendor],
             credits[vendor],
+            usage[vendor],
             delivered=sorted({day.usage_date for day in own if day.is_delivered}),
             missing={day.usage_date for day in own if not day.is_delivered},
             first_day=min((day.usage_date for day in own), default=date.max),

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from billing_assets.analysis.forecast.charges import Charges
 from billing_assets.analysis.forecast.fees import Fee, ToCome, shape
-from billing_assets.analysis.forecast.month import total_on
+from billing_assets.analysis.shares import total_on
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO

@@ -85,7 +85,7 @@ INCIDENT_ACCEPTANCES = Table(
 
 BUDGET_STATUS = Table(
     "ops.budget_status",
-    "Each budget's month, as it stands on each day. Amounts are billed cost.",
+    "Each budget's month, as it stands on each day. Amounts and status are of billed cost.",
     {
         "as_of_date": ("date", "The day on which the month is looked at."),
         "budget": ("string", "The budget's name."),
@@ -107,7 +107,7 @@ BUDGET_MEASURES = Table(
         "as_of_date": ("date", "The day on which the month is looked at."),
         "budget": ("string", "The budget's name."),
         "measure": ("string", "billed, amortized, underlying or gross."),
-        "is_judged": ("bool", "Whether the budget's status goes by this measure."),
+        "is_judged": ("bool", "Whether reports and alerts go by this measure."),
         "mtd_cost_usd": ("numeric", "Cost from the first of the month through that day. Null if unknown."),
         "estimated_cost_usd": ("numeric", "The part of the month so far that we estimate."),
         "forecast_usd": ("numeric", "The likely cost of the whole month."),
