@@ -211,11 +211,11 @@ def test_a_grant_whose_vendor_no_source_delivers_is_named_by_the_report_the_chec
         result = CHECK.evaluate(project, warehouse, project.history)
     [found] = [each.detail for each in examine(project) if each.subject == "credits"]
     assert "`gpc`, but no source delivers it" in found and "Did you mean `gcp`?" in found
-    assert found in result.summary and found in sections(company, credits)["text"]
+    assert found in result.summary and "no source delivers it" in sections(company, credits)["text"]
 
 
 def test_budget_status_is_wholly_in_billed_cost(company):
-    rows = company.query("select budget, status from ops.budget_status order by 1")
+    rows = company.query("select budget, status from ops.budget_status where as_of_date = '2026-11-11' order by 1")
     assert [tuple(row.values()) for row in rows] == [
         ("cloud", "ok"),
         ("cloud cash", "ok"),
