@@ -92,12 +92,16 @@ def test_the_day_is_utc_and_the_invoice_month_is_googles(cases):
     assert lines(cases, "midnight", "usage_date, invoice_month") == [(date(2026, 7, 1), "2026-06")]
 
 
-def test_focus_categories_decide_gross_cost_and_a_long_charge_is_booked_on_its_first_day(cases):
-    assert lines(cases, "kinds", "charge_category, usage_date, gross_cost_usd, cost_usd, cost_basis") == [
-        ("credit", june(1), 0, -3, "billed"),
-        ("fee", june(1), 120, 120, "billed"),
-        ("usage", june(2), 100, 100, "estimated"),
-    ]
+def test_focus_categories_decide_gross_cost_and_a_long_charge_is_billed_on_its_first_day(cases):
+    shares = [("fee", day, 0, 0, "billed") for day in cases.project.history]
+    assert lines(cases, "kinds", "charge_category, usage_date, gross_cost_usd, cost_usd, cost_basis") == sorted(
+        [
+            ("credit", june(1), 0, -3, "billed"),
+            ("fee", june(1), 120, 120, "billed"),
+            ("usage", june(2), 100, 100, "estimated"),
+            *shares,
+        ]
+    )
     assert lines(cases, "v14", "vendor") == [("acme inc",), ("azure",)]
 
 

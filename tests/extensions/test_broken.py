@@ -47,7 +47,7 @@ def is_named(site, *words, times=1):
 def test_a_staging_model_that_breaks_its_contract_makes_totals_incomplete_until_it_is_mended(site):
     site.now += timedelta(minutes=1)
     edit(site, STAGING, "payload_number('amount')", "payload_number('amuont')")
-    assert is_named(site, "stg_acme", "`gross_cost` is null in 40 rows")
+    assert is_named(site, "stg_acme", "`cost` is null in 40 rows")
     assert settled(site) == WITHOUT_ACME
     edit(site, STAGING, "amuont", "amount")
     assert run(site) == []
