@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 from statistics import median
 
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import DAY, months_after
 
 MAD_TO_SIGMA = 1.4826
 FLAT = (1.0,) * 7
@@ -29,8 +29,7 @@ def month_before(day: date) -> date:
 
 
 def month_after(day: date) -> date:
-    month = Window.month_of(Window.month_of(day).end)
-    return month.start.replace(day=min(day.day, len(month)))
+    return months_after(day, 1)
 
 
 def weekday_factors(amounts: Mapping[date, float]) -> tuple[float, ...]:

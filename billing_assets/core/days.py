@@ -89,7 +89,8 @@ def utc_now() -> datetime:
     return datetime.now(UTC)
 
 
-def years_after(day: date, years: int) -> date:
-    """The anniversary, which for 29 February is the 28th in most years."""
-    month = Window.month_of(day.replace(year=day.year + years, day=1))
+def months_after(day: date, months: int) -> date:
+    """The same day of a later month, or its last if it is shorter."""
+    year, number = divmod(day.year * 12 + day.month - 1 + months, 12)
+    month = Window.month_of(date(year, number + 1, 1))
     return month.start.replace(day=min(day.day, len(month)))

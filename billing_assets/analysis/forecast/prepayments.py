@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from billing_assets.analysis.forecast.fees import SLACK
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import DAY, Window, months_after
 from billing_assets.core.money import ZERO
 from billing_assets.vendors.fixed_fees.fee import Fee as TypedFee
 from billing_assets.warehouse.interface import Row
@@ -28,12 +28,10 @@ class Prepayment:
     def renewal(self, count: int) -> Window:
         """The days that the next renewal buys, or a later one."""
         months = round(len(self.days) / _DAYS_A_MONTH)
-        is_in_months = abs(_months_after(self.days.start, months) - self.days.end) <= DAY
+        is_in_months = abs(months_after(self.days.start, months) - self.days.end) <= DAY
 
         def due(n: int) -> date:
-            return (
-                _months_after(self.days.end, n * months) if is_in_months else self.days.end + n * len(self.days) * DAY
-            )
+            return months_after(self.days.end, n * months) if is_in_months else self.days.end + n * len(self.days) * DAY
 
         return Window(due(count - 1), due(count))
 
@@ -109,9 +107,3 @@ def _part_in(period: Window, bought: Window, price: Decimal, measure: Counting) 
     if _is_spread(measure):
         return price * len(bought & period) / len(bought)
     return price if bought.start in period else ZERO
-
-
-def _months_after(day: date, months: int) -> date:
-    year, number = divmod(day.year * 12 + day.month - 1 + months, 12)
-    month = Window.month_of(date(year, number + 1, 1))
-    return month.start.replace(day=min(day.day, len(month)))

@@ -11,7 +11,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from billing_assets.config.section import Currency, Day, Section, Text
 from billing_assets.connector.delivery import Record
-from billing_assets.core.days import DAY, Window, years_after
+from billing_assets.core.days import DAY, Window, months_after
 
 Amount = Annotated[Decimal, Field(ge=0, lt=10**12)]
 
@@ -39,7 +39,7 @@ class Fee(Section):
         if self.amount is not None and "every" not in self.model_fields_set:
             raise ValueError('say how often `amount` is paid: `every = "month"` or `every = "year"`')
         years = self.to.year - self.since.year if self.to and self.every == "year" else 0
-        if years and self.to == (due := years_after(self.since, years)):
+        if years and self.to == (due := months_after(self.since, 12 * years)):
             raise ValueError(f"`to` is the last day, and on {due} another year would be billed; write {due - DAY}")
         return self
 
@@ -60,7 +60,7 @@ class Fee(Section):
                 yield Record(day, payload | {"day_of_month": day.day, "days_in_month": len(Window.month_of(day))})
             return
         for years in count():
-            paid, due = years_after(self.since, years), years_after(self.since, years + 1)
+            paid, due = months_after(self.since, 12 * years), months_after(self.since, 12 * (years + 1))
             if paid > min(window.last, self.to or paid):
                 return
             renews = not self.to or due <= self.to
