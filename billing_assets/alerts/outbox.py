@@ -17,6 +17,8 @@ class Alert:
     lines: tuple[str, ...] = ()
     page: str | None = None
     """The dashboard path that explains it, with its query string."""
+    about: tuple[tuple[str, str], ...] = ()
+    """Dimensions and values of the cost that it is about, for routes to match. A dimension may have several."""
 
 
 def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -> list[Alert]:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from billing_assets.connector.files.columns import Column, FileFormat
-from billing_assets.connector.files.listing import find_files
+from billing_assets.connector.files.listing import find_local_files
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.errors import SourceError
 from billing_assets.pipeline.ingest.load import fetch_context
@@ -33,7 +33,7 @@ def total(site):
 
     def total(content, way="read"):
         site.write("in/bill", content)
-        [file] = find_files(project.settings, "in/*")
+        [file] = find_local_files(project.settings, "in/*")
         with fetch_context(project) as context, FileReader(context, FileFormat()) as reader:
             if way == "count":
                 counts = reader.count(file, {"service": Column("string", "service")}, START, "a bill", "row_count")
@@ -263,6 +263,6 @@ def test_the_number_of_files_is_limited(site, monkeypatch):
     settings = site.configure("start_date = 2026-06-01").project.settings
     for name in "abc":
         site.write(f"in/{name}.csv", "")
-    assert len(find_files(settings, "in/[ab].csv")) == 2
+    assert len(find_local_files(settings, "in/[ab].csv")) == 2
     with pytest.raises(SourceError, match="more than 2 files"):
-        find_files(settings, "in")
+        find_local_files(settings, "in")

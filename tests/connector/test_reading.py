@@ -13,7 +13,7 @@ import pytest
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.config.attribution import Match
 from billing_assets.connector.files.columns import Column, FileFormat
-from billing_assets.connector.files.listing import find_files
+from billing_assets.connector.files.listing import find_local_files
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.errors import SourceError
 from billing_assets.pipeline.ingest.load import fetch_context
@@ -40,7 +40,7 @@ def read(site):
     def read(content, columns=("start", "cost", "name"), **settings):
         if content is not None:
             site.write("in/it's [1].dat", content)
-        [file] = find_files(project.settings, "in/*")
+        [file] = find_local_files(project.settings, "in/*")
         with fetch_context(project) as context, FileReader(context, FileFormat(**settings)) as reader:
             rows = reader.query(reader.read(file, COLUMNS, "a bill"), file)
             read.notes = reader.notes
@@ -182,6 +182,6 @@ def test_a_folder_stands_for_its_data_files_each_once(site):
         site.write(f"in/{name}", "")
     (site.folder / "in/latest.csv").symlink_to("a.csv")
     settings = site.configure("start_date = 2026-06-01").project.settings
-    assert [file.name for file in find_files(settings, "in")] == ["in/a.csv", "in/b/c.CSV.gz"]
+    assert [file.name for file in find_local_files(settings, "in")] == ["in/a.csv", "in/b/c.CSV.gz"]
     with pytest.raises(SourceError, match="local files"):
-        find_files(settings, "s3://bucket/*.csv")
+        find_local_files(settings, "s3://bucket/*.csv")

@@ -43,7 +43,7 @@ class Contents:
 
     @property
     def is_part(self) -> bool:
-        return bool(_PART_NUMBER.search(self.file.path.name))
+        return bool(_PART_NUMBER.search(self.file.base_name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ class Inbox:
         """A changed file brings along its other parts, and the files that were loaded together with it."""
 
         def family(file: DataFile) -> str:
-            return file.folder if allow_repeats else str(PurePath(file.folder, _PART_NUMBER.sub("", file.path.name)))
+            return file.folder if allow_repeats else str(PurePath(file.folder, _PART_NUMBER.sub("", file.base_name)))
 
         new = [each for file in files if file.name in self._unread and (each := self._read(file)).is_new]
         names = {each.file.name for each in new}

@@ -30,13 +30,13 @@ def deliver(
 ) -> Delivery:
     """Deliveries are judged whole, whatever the window. A run of only some days then remembers nothing of them."""
     settings, now, stored = context.settings, context.now, context.history[layout.table.name]
-    files, lifetime = find_files(settings, pattern), source.lifetime(settings.start_date, context.today)
+    files, lifetime = find_files(context, pattern), source.lifetime(settings.start_date, context.today)
     if not files and not stored and not context.memo:
         raise no_files(settings, pattern)
     memory = FileMemory(context.memo, files, lifetime, [source.date_order, source.decimal_mark])
     memo = Memo.model_validate(context.memo)
     progress.adopt(memo, stored, now + source.lag)
-    manifests, unlisted = read_manifests(settings.file.parent, files)
+    manifests, unlisted = read_manifests(context, files)
 
     def scope_of(vendor: str) -> str:
         return "" if source.vendor else vendor
@@ -81,7 +81,7 @@ def deliver(
 
 
 def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchContext) -> str:
-    files = find_files(context.settings, pattern)
+    files = find_files(context, pattern)
     if not files:
         raise no_files(context.settings, pattern)
     newest = max(files, key=lambda file: (file.size > 0, file.modified))

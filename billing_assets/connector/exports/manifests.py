@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 from billing_assets.connector.exports.summary import grouped
 from billing_assets.connector.files.listing import DataFile, find_manifests
+from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window
 
 _MONTH_FOLDER = re.compile(r"(?i)billing_period=(\d{4})-(\d\d)|(\d{4})(\d\d)\d\d-\d{8}")
@@ -47,14 +48,16 @@ def month_folder(name: str) -> PurePath | None:
     return next((folder for folder in PurePath(name).parents if _MONTH_FOLDER.fullmatch(folder.name)), None)
 
 
-def read_manifests(root: Path, files: Sequence[DataFile]) -> tuple[list[Manifest], list[DataFile]]:
+def read_manifests(context: FetchContext, files: Sequence[DataFile]) -> tuple[list[Manifest], list[DataFile]]:
     """The current manifests, found whether or not `path` matches them, and the files that no manifest speaks for."""
     found: dict[str, Manifest] = {}
     for folder, inside in grouped(files, lambda file: PurePath(file.folder)).items():
         month = month_folder(inside[0].name) or folder
         # AWS also keeps a manifest for each run, a level deeper. Only the month's own is current.
-        of_month = month.parent.name == "data" and find_manifests(root, month.parent.parent / "metadata" / month.name)
-        for file in of_month or find_manifests(root, folder):
+        of_month = month.parent.name == "data" and find_manifests(
+            context, month.parent.parent / "metadata" / month.name
+        )
+        for file in of_month or find_manifests(context, folder):
             if file.name not in found and (manifest := _read(file, month, month if of_month else folder)):
                 found[file.name] = manifest
     rivals = grouped(found.values(), lambda manifest: manifest.period).values()

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePath
 
 from billing_assets.config.settings import Settings
+from billing_assets.connector.source import FetchContext
 from billing_assets.core.errors import SourceError
 
 MAX_FILES = 50_000
@@ -26,9 +27,17 @@ class DataFile:
     def folder(self) -> str:
         return str(PurePath(self.name).parent)
 
+    @property
+    def base_name(self) -> str:
+        return PurePath(self.name).name
 
-def find_files(settings: Settings, pattern: str) -> list[DataFile]:
+
+def find_files(context: FetchContext, pattern: str) -> list[DataFile]:
     """The files that a glob matches, by name. A folder stands for every data file below it."""
+    return find_local_files(context.settings, pattern)
+
+
+def find_local_files(settings: Settings, pattern: str) -> list[DataFile]:
     root, pattern = settings.file.parent, str(Path(pattern).expanduser())
     if "://" in pattern or ":/" in pattern[2:]:
         raise SourceError("`path` must name local files. Copy or mount the bucket, and name that folder.")
@@ -50,7 +59,8 @@ def find_files(settings: Settings, pattern: str) -> list[DataFile]:
     return list(found.values())
 
 
-def find_manifests(root: Path, folder: PurePath) -> list[DataFile]:
+def find_manifests(context: FetchContext, folder: PurePath) -> list[DataFile]:
+    root = context.settings.file.parent
     return [
         _describe(path, str(folder / path.name)) for path in sorted((root / folder).glob("*")) if _is_manifest(path)
     ]

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from billing_assets.analysis.completeness.days import cost_days, describe_gaps, list_days
-from billing_assets.connector.files.listing import find_files
+from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
 from billing_assets.project import Project
@@ -48,7 +48,7 @@ def _refuse_inputs(project: Project, output: Path) -> None:
     try:
         for source in project.sources:
             pattern = getattr(source, "path", None)
-            if pattern and any(file.path.resolve() == target for file in find_files(settings, str(pattern))):
+            if pattern and any(file.path.resolve() == target for file in find_local_files(settings, str(pattern))):
                 raise SettingsError(
                     f"The source {source.name} would read {output} as cost of its own. Choose another --output."
                 )

@@ -57,7 +57,7 @@ Unfinished = Mapping[str, list[str]]
 
 
 def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchContext, reader: FileReader) -> Delivery:
-    files = find_files(context.settings, path)
+    files = find_files(context, path)
     if not files and not context.stored[RUNS.name]:
         raise no_files(context.settings, path)
     memory = FileMemory(context.memo, files, window, source.model_dump(include=_READING_KEYS))
@@ -111,7 +111,7 @@ def stamp_of(files: Sequence[DataFile]) -> str:
 
 
 def probe(path: str, context: FetchContext) -> str:
-    files = find_files(context.settings, path)
+    files = find_files(context, path)
     if not files:
         raise no_files(context.settings, path)
     return f"{len(files):,} files, the newest from {max(file.modified for file in files):%Y-%m-%d}"

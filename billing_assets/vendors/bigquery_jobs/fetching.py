@@ -33,7 +33,7 @@ def _with_layouts(
     problems: list[str] = []
     try:
         if source.layout_path:
-            files = find_files(context.settings, source.layout_path)
+            files = find_files(context, source.layout_path)
             attempt = " ".join([attempt, exported.stamp_of(files)])
             if attempt != context.memo.get("layout"):
                 rows = exported.read_layout_rows(files, source.layout_path, reader)

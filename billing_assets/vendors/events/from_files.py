@@ -59,7 +59,7 @@ def probe(source: "Events", context: FetchContext) -> str:
 
 
 def _files(source: "Events", context: FetchContext, *, must_exist: bool) -> list[DataFile]:
-    files = find_files(context.settings, str(source.path))
+    files = find_files(context, str(source.path))
     if must_exist and not files:
         raise no_files(context.settings, str(source.path))
     return files
