@@ -2,6 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
+from types import SimpleNamespace
 
 from billing_assets.analysis.anomalies.detector import detect
 from billing_assets.analysis.anomalies.series import Floor, Series
@@ -25,6 +26,10 @@ def series(values, unfinished=0, **more):
 
 def episodes(values, unfinished=0, accepted=(), **more):
     return detect(series(values, unfinished, **more), Window(day(0), day(len(values))), Floor(), accepted=accepted)
+
+
+def acceptance(first, last, service=None, app=None):
+    return SimpleNamespace(days=Window.inclusive(day(first), day(last)), service=service, app=app)
 
 
 def outline(found):

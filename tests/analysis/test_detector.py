@@ -12,7 +12,7 @@ from billing_assets.analysis.anomalies.reading import company_floor
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, Floor, Series
 from billing_assets.analysis.anomalies.wording import episode_incident
 from billing_assets.core.days import Window
-from tests.analysis.days import amounts, day, episodes, outline, series
+from tests.analysis.days import acceptance, amounts, day, episodes, outline, series
 
 WEEK = [15] * 5 + [4.5] * 2
 
@@ -114,7 +114,7 @@ def test_a_lasting_drop_becomes_the_normal_by_itself():
 
 @pytest.mark.parametrize("after", [[cost + 138 for cost in WEEK], [cost * 10 for cost in WEEK]])
 def test_an_accepted_level_is_quiet_and_still_watched(after):
-    accepted = [Window.inclusive(day(28), day(30))]
+    accepted = [acceptance(28, 30)]
     [found] = episodes(WEEK * 4 + after * 5, accepted=accepted)
     assert found.is_accepted
     assert outline(episodes(WEEK * 4 + after + [600], accepted=accepted))[1:] == [("rise", 35, 35, True)]
@@ -157,7 +157,7 @@ def test_days_arriving_singly_within_the_look_back_end_as_a_backfill_does(stretc
     rng = random.Random(seed)
     levels = [10] * 18 + [level for level, length in stretches for _ in range(length)]
     values = [level and round(level * rng.uniform(0.9, 1.1), 2) for level in levels]
-    accepted, found = [Window.ending(day(accepted_on), 1)], []
+    accepted, found = [acceptance(accepted_on, accepted_on)], []
     for today in range(len(values)):
         # Each run sees a part of today, and yesterday restated in full.
         arrived = [*values[:today], values[today] and values[today] / 3]

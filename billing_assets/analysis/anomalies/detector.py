@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.anomalies.baseline import Z_LIMIT, Baseline, before_drift, fit, rebased
-from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
+from billing_assets.analysis.anomalies.episode import Accepted, AnomalousDay, Episode, Kind
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.seasonality import is_weekend, month_before
 from billing_assets.core.days import DAY, Window
@@ -22,12 +22,9 @@ _MOST_OVERAGE_FLOORS = 5
 
 
 def detect(
-    series: Series, window: Window, floor: Floor, earlier: Sequence[Episode] = (), accepted: Sequence[Window] = ()
+    series: Series, window: Window, floor: Floor, earlier: Sequence[Episode] = (), accepted: Sequence[Accepted] = ()
 ) -> list[Episode]:
-    """Continue the `earlier` episodes through the window, and add those that begin in it.
-
-    `accepted` holds the days that each accepted incident had when someone accepted it.
-    """
+    """Continue the `earlier` episodes through the window, and add those that begin in it."""
     episodes = [each.as_before(window.start) for each in earlier if each.days.start < window.start]
     replay = _Replay(series, floor, episodes, accepted)
     for day in window:
@@ -36,7 +33,7 @@ def detect(
 
 
 class _Replay:
-    def __init__(self, series: Series, floor: Floor, episodes: list[Episode], accepted: Sequence[Window]) -> None:
+    def __init__(self, series: Series, floor: Floor, episodes: list[Episode], accepted: Sequence[Accepted]) -> None:
         self.series, self.floor, self.episodes, self.accepted = series, floor, episodes, accepted
         self.amounts = {day: float(amount) for day, amount in series.usage.items()}
 
@@ -50,7 +47,11 @@ class _Replay:
             self._add(opened, day)
 
     def _follow(self, episode: Episode, day: date) -> None:
-        episode.is_accepted = any(days.end <= day and days & episode.days for days in self.accepted)
+        episode.is_accepted = any(
+            each.days.end <= day and each.days & episode.days
+            for each in self.accepted
+            if (each.service, each.app) == (episode.service, episode.app)
+        )
         if episode.is_new_normal or day == self.series.retired_on:
             episode.closed_on = day
         elif day in self.amounts and (episode.sign > 0 or self._is_whole(day)):

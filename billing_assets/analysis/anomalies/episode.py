@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, Protocol
 
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.core.days import Window
@@ -12,6 +12,17 @@ from billing_assets.core.money import ZERO
 Kind = Literal["rise", "drift", "drop"]
 
 DROP_SETTLES_AFTER_DAYS = 7
+
+
+class Accepted(Protocol):
+    """An incident as it stood when someone accepted it."""
+
+    @property
+    def days(self) -> Window: ...
+    @property
+    def service(self) -> str | None: ...
+    @property
+    def app(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,9 @@ class Episode:
     anomalous: list[AnomalousDay] = field(default_factory=list)
     closed_on: date | None = None
     is_accepted: bool = False
+    service: str | None = None
+    app: str | None = None
+    """At most one of the two is set, and then the baseline and the amounts are its own. Neither: the whole series."""
 
     @property
     def days(self) -> Window:

@@ -43,10 +43,10 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
     for row in reader.query(
-        "select usage_date, source, vendor, env, service, charge_category, "
+        "select usage_date, source, vendor, env, app, service, charge_category, "
         f"sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, sum({PAID_AHEAD}) as paid_ahead "
         f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
-        f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') group by 1, 2, 3, 4, 5, 6"
+        f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') group by 1, 2, 3, 4, 5, 6, 7"
     ):
         if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
             rows[row["vendor"], row["env"]].append(row)
@@ -91,7 +91,11 @@ def _series(
     window: Window,
 ) -> Series:
     charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
+    apps: dict[str, dict[date, Decimal]] = {}
     for row in rows:
+        if row["usage"]:
+            amounts = apps.setdefault(row["app"], {})
+            amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row["usage"]
         for kind, by_service in charges.items():
             if row[kind]:
                 amounts = by_service.setdefault(row["service"] or "(no service)", {})
@@ -111,6 +115,7 @@ def _series(
         usage,
         unfinished,
         services=charges["usage"],
+        apps=apps,
         fees=charges["fees"],
         paid_ahead=charges["paid_ahead"],
         fees_known_from=max(span.fees_from for span in spans),

@@ -26,6 +26,8 @@ class Series:
     """Days whose cost is only a lower bound."""
     services: Mapping[str, Amounts] = field(default_factory=dict)
     """Usage by service, on the days that have any."""
+    apps: Mapping[str, Amounts] = field(default_factory=dict)
+    """The same usage by app."""
     fees: Mapping[str, Amounts] = field(default_factory=dict)
     """A prepaid one has its share on each day."""
     paid_ahead: Mapping[str, Amounts] = field(default_factory=dict)
