@@ -1,8 +1,10 @@
 """Finding the files that a `path` setting names."""
 
 import glob
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from billing_assets.config.settings import Settings
@@ -10,18 +12,29 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.errors import SourceError
 
 MAX_FILES = 50_000
-_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
+DATA_SUFFIXES = tuple(
+    suffix + packing
+    for suffix in (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
+    for packing in ("", ".gz", ".zip")
+)
+"""What `FileReader` reads. A bare `.zip` in a folder is more likely a backup than an export."""
+SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
 class DataFile:
-    path: Path
     name: str
     """Relative to the settings where it can be, so that moving the whole folder renames nothing."""
     modified: datetime
     size: int
     stamp: str
     """Changes whenever the file is written, even by a copy that keeps its date."""
+    fetch: Callable[[], Path] = field(compare=False, repr=False)
+
+    @cached_property
+    def path(self) -> Path:
+        """Only for reading the content: an object in a bucket is downloaded on first use."""
+        return self.fetch()
 
     @property
     def folder(self) -> str:
@@ -32,12 +45,12 @@ class DataFile:
         return PurePath(self.name).name
 
 
-def find_files(context: FetchContext, pattern: str) -> list[DataFile]:
-    """The files that a glob matches, by name. A folder stands for every data file below it."""
-    return find_local_files(context.settings, pattern)
+def find_files(context: FetchContext, pattern: str, suffixes: Collection[str] = DATA_SUFFIXES) -> list[DataFile]:
+    """The files that a glob matches, by name. A folder stands for every file below it with one of the suffixes."""
+    return find_local_files(context.settings, pattern, suffixes)
 
 
-def find_local_files(settings: Settings, pattern: str) -> list[DataFile]:
+def find_local_files(settings: Settings, pattern: str, suffixes: Collection[str] = DATA_SUFFIXES) -> list[DataFile]:
     root, pattern = settings.file.parent, str(Path(pattern).expanduser())
     if "://" in pattern or ":/" in pattern[2:]:
         raise SourceError("`path` must name local files. Copy or mount the bucket, and name that folder.")
@@ -51,7 +64,7 @@ def find_local_files(settings: Settings, pattern: str) -> list[DataFile]:
         if (
             path.is_file()
             and not (path.name.startswith("~$") or _is_manifest(path))
-            and (not is_folder or _is_data(path))
+            and (not is_folder or path.name.lower().endswith(tuple(suffixes)))
         ):
             found.setdefault(path.resolve(), _describe(path, name))
         if len(found) > MAX_FILES:
@@ -70,10 +83,6 @@ def no_files(settings: Settings, pattern: str) -> SourceError:
     return SourceError(f"no file matches `{pattern}` in {settings.file.parent}. Correct `path`, or put files there.")
 
 
-def _is_data(path: Path) -> bool:
-    return Path(path.name.lower().removesuffix(".gz")).suffix in _SUFFIXES
-
-
 def _is_manifest(path: Path) -> bool:
     return "manifest" in path.name.lower() and path.suffix.lower() == ".json"
 
@@ -81,4 +90,4 @@ def _is_manifest(path: Path) -> bool:
 def _describe(path: Path, name: str) -> DataFile:
     status = path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-    return DataFile(path, name, datetime.fromtimestamp(status.st_mtime, UTC), status.st_size, stamp)
+    return DataFile(name, datetime.fromtimestamp(status.st_mtime, UTC), status.st_size, stamp, lambda: path)
