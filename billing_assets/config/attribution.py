@@ -47,6 +47,11 @@ Weights = Annotated[
 ]
 
 
+def matches_any(value: str, globs: Iterable[str]) -> bool:
+    """As a rule's SQL matches: in any case, and with `*` and `?` as the only wildcards."""
+    return any(fnmatchcase(value.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
+
+
 def own_keys(taxonomy: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(key for key in taxonomy if key not in TAXONOMY)
 
@@ -82,8 +87,7 @@ class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
     def may_match_feed(self, source: str, vendor: str) -> bool:
         """Whether rows from this source and vendor could match. Of rows that never arrived, no more is known."""
         return all(
-            not globs or any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
-            for name, globs in ((source, self.source), (vendor, self.vendor))
+            not globs or matches_any(name, globs) for name, globs in ((source, self.source), (vendor, self.vendor))
         )
 
     def column_names(self) -> list[str]:
