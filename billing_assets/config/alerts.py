@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from billing_assets.config.mutes import Mute
 from billing_assets.config.section import EnvName, Section, Text
 from billing_assets.core.loopback import is_loopback
 
@@ -88,3 +89,4 @@ class AlertSettings(Section):
     min_daily_usd: Annotated[Decimal, Field(gt=0)] = Decimal(1)
     slack: SlackSettings = SlackSettings()
     email: EmailSettings | None = None
+    mutes: tuple[Mute, ...] = ()
