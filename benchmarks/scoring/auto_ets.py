@@ -38,9 +38,10 @@ def bands(values: list[float | None]) -> list[list[float] | None]:
     return found
 
 
-def rest_of_month(values: list[float | None], days: int) -> float:
+def rest_of_month(values: list[float | None], days: int, month_days: int = 31) -> float:
+    """The sum of those of the next `days` that lie in the month that they end."""
     ahead = AutoETS(season_length=7).forecast(filled(values)[-HISTORY_DAYS:], h=days)
-    return float(np.maximum(ahead["mean"], 0).sum())
+    return float(np.maximum(ahead["mean"][-month_days:], 0).sum())
 
 
 if __name__ == "__main__":

@@ -1,12 +1,9 @@
 """Scoring forecasts of later months, on the only real series that are long enough."""
 
-import csv
 from collections import defaultdict
-from datetime import date
-from decimal import Decimal
 from statistics import fmean, median
 
-from benchmarks.reference import REFERENCE
+from benchmarks.scoring.demand import demand
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, MOST_MONTHS, Costs, Stream, months_from
 from billing_assets.analysis.shares import total_on
 
@@ -16,7 +13,7 @@ AS_OF_DAYS, SHOWN_MONTHS = (2, 12, 22), (1, 2, 3, 6, 12)
 def later_months() -> list[tuple[object, ...]]:
     """A row for each shown month, where 1 is the forecast's own. Empty without the reference data."""
     trials = defaultdict(list)
-    for usage in _demand().values():
+    for usage in demand().values():
         for as_of in (day for day in sorted(usage)[LOOK_BACK_DAYS + 1 :] if day.day in AS_OF_DAYS):
             stream = Stream(Costs(usage), as_of)
             for number, month in enumerate(months_from(as_of, MOST_MONTHS), 1):
@@ -29,11 +26,3 @@ def later_months() -> list[tuple[object, ...]]:
         errors, held, widths = zip(*found, strict=True)
         rows.append((number, len(found), *(f"{share:.0%}" for share in (median(errors), fmean(held), median(widths)))))
     return rows
-
-
-def _demand() -> dict[str, dict[date, Decimal]]:
-    regions: dict[str, dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-    file = REFERENCE / "data" / "demand" / "vm_demand_daily.csv"
-    for row in csv.DictReader(file.read_text().splitlines() if file.exists() else []):
-        regions[row["region"]][date.fromisoformat(row["day"])] += Decimal(row["vm_hours"])
-    return regions

@@ -168,3 +168,19 @@ def test_a_budget_has_one_key_for_its_forecast_and_one_for_its_spend():
     assert alert(5).title == "prod is on course to pass its $200.00 budget for 2026-06"
     assert alert(21).title == "prod has passed its $200.00 budget for 2026-06"
     assert alert(21, usd=205).key != alert(21).key
+
+
+def _with_quiet_weekends(as_of, factor_from_christmas, weekend=60):
+    days = Window.ending(as_of, 63)
+    usual = {day: 100 if day.weekday() < 5 else weekend for day in days}
+    changed = {day: usd * factor_from_christmas for day, usd in usual.items() if day >= date(2026, 12, 24)}
+    return forecast([*(usual | changed).values()], as_of).outlook.daily_usage / Decimal(500 + 2 * weekend) * 7
+
+
+@pytest.mark.parametrize(
+    ("factor", "weekend", "level"),
+    [(0.7, 60, 1), (0.7, 100, 0.7), (0.2, 60, 0.2), (2, 60, 2)],
+    ids=["a holiday dip", "no weekends off, so no holidays", "switched off", "a rise"],
+)
+def test_only_a_holiday_dip_is_left_out_of_januarys_level(factor, weekend, level):
+    assert _with_quiet_weekends(date(2027, 1, 2), factor, weekend) == about(level, "0.05")

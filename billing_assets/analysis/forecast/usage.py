@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import pairwise
 from math import exp, log
 from statistics import fmean, median
 
+from billing_assets.analysis.forecast.holidays import holiday_dip
 from billing_assets.analysis.seasonality import MAD_TO_SIGMA, autocorrelation, month_before, shrink, weekday_factors
 from billing_assets.core.days import DAY
 
@@ -14,9 +14,9 @@ from billing_assets.core.days import DAY
 _OUTLIER_SIGMAS, _LEAST_OUTLIER_SHARE = 4.5, 0.15
 _DAYS_TO_FOLLOW, _DAYS_TO_TRUST = 2, 5
 _SMALL_STEP_SIGMAS = 4.0
-_TREND_DAYS, _TREND_THRESHOLD = 42, 2.5
+_TREND_DAYS, _TREND_THRESHOLD = 42, 2.0
 _GROWTH_DAYS, _GROWTH_THRESHOLD = 17, 3.5
-_SLOWEST_GROWTH, _FASTEST_GROWTH = 0.06, 0.25  # a week
+_SLOWEST_GROWTH, _SLOWEST_NOISY_GROWTH, _FASTEST_GROWTH = 0.06, 0.12, 0.25  # a week
 _RANGE_SIGMAS, _UNFORESEEN_SHARE = 2.4, 0.07
 _SPIKES_THAT_ARE_A_HABIT = 3
 
@@ -52,6 +52,8 @@ class UsageModel:
         """`whole` has the finished days, at least one and in order. `partial` has the others, as lower bounds."""
         self._whole, self._factors = whole, weekday_factors(whole)
         points, lower_bounds = _deseasonalized(whole, self._factors), _deseasonalized(partial, self._factors)
+        dip = holiday_dip(points, self._factors)
+        points = [point for point in points if point[0] not in dip]
         self._points, self._last = points, points[-1][0]
         lower_bounds = [point for point in lower_bounds if point[0] > self._last]
         self._growth = _growth(points)
@@ -62,7 +64,9 @@ class UsageModel:
                 for each in (points, lower_bounds)
             )
         levels = _cut(points, lower_bounds)
-        level, self._slope, noise, level_error = _smooth(levels.current[-_TREND_DAYS:])
+        level, self._slope, noise, level_error, carried = _smooth(levels.current[-_TREND_DAYS:])
+        # Real demand wanders: a busy or quiet spell lingers for some days, and then fades.
+        self._spell, self._lingering = levels.current[-1][1] - level, carried**0.5
         if len(levels.current) < _DAYS_TO_TRUST:
             noise = max(noise, _relative_noise(points) * abs(level))
             level_error = max(noise, 0.2 * abs(level) * (len(points) < 7)) / len(levels.current) ** 0.5
@@ -114,7 +118,8 @@ class UsageModel:
         ahead = number - self._level_day
         if ahead > _TREND_DAYS:
             ahead = _TREND_DAYS + round(_FADING_DAYS * (1 - exp((_TREND_DAYS - ahead) / _FADING_DAYS)))
-        return max(self.level + self._slope * ahead, min(self.level, 0.0)) * factor
+        spell = self._spell * self._lingering**ahead if ahead > 0 else 0.0
+        return max(self.level + self._slope * ahead + spell, min(self.level, 0.0)) * factor
 
 
 def _quietest_week(points: Sequence[Point]) -> float | None:
@@ -130,8 +135,9 @@ def _deseasonalized(amounts: Mapping[date, float], factors: Sequence[float]) -> 
     return [(day.toordinal(), amount / f) for day, amount in amounts.items() if (f := factors[day.weekday()]) > 0.1]
 
 
-def _relative_noise(points: Sequence[Point]) -> float:
-    changes = [abs(b - a) / size for (_, a), (_, b) in pairwise(points) if (size := (abs(a) + abs(b)) / 2)]
+def _relative_noise(points: Sequence[Point], lag: int = 1) -> float:
+    pairs = zip(points, points[lag:], strict=False)
+    changes = [abs(b - a) / size for (_, a), (_, b) in pairs if (size := (abs(a) + abs(b)) / 2)]
     return MAD_TO_SIGMA * median(changes or [0.0]) / 1.414
 
 
@@ -148,13 +154,16 @@ def _growth(points: Sequence[Point]) -> float | None:
         return None
     middle = median(weekly)
     error = MAD_TO_SIGMA * median(abs(each - middle) for each in weekly) / len(weekly) ** 0.5
-    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(_SLOWEST_GROWTH, _GROWTH_THRESHOLD * error):
+    slowest = min(max(2 * _relative_noise(points), _SLOWEST_GROWTH), _SLOWEST_NOISY_GROWTH)
+    if sorted(weekly)[len(weekly) // 3] <= 0 or middle < max(slowest, _GROWTH_THRESHOLD * error):
         return None
     return exp(min(middle, _FASTEST_GROWTH) / 7)
 
 
 def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
-    tolerance = max(_OUTLIER_SIGMAS * _relative_noise(points), _LEAST_OUTLIER_SHARE)
+    # A series that wanders moves further in a week than its days suggest. So does one with a step, hence the cap.
+    daily = _relative_noise(points)
+    tolerance = max(_OUTLIER_SIGMAS * min(max(_relative_noise(points, _WEEK), daily), 2 * daily), _LEAST_OUTLIER_SHARE)
     levels = _Levels()
     level = median(value for _, value in points[:5]) if len(points) > 2 else points[0][1]
     for position, (day, value) in enumerate([*points, *lower_bounds]):
@@ -193,13 +202,13 @@ def _since_small_step(points: list[Point], noise: float) -> list[Point]:
     return points[start:]
 
 
-def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
-    """The level on the last day, its slope, the noise of a day and the level's standard error."""
+def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float, float]:
+    """The level on the last day, its slope, the noise of a day, the level's standard error and the autocorrelation."""
     count, last = len(points), points[-1][0]
     mean_day, mean = sum(day for day, _ in points) / count, sum(value for _, value in points) / count
     if count < 7:
         noise = (sum((value - mean) ** 2 for _, value in points) / max(count - 1, 1)) ** 0.5
-        return mean, 0.0, noise, noise / count**0.5
+        return mean, 0.0, noise, noise / count**0.5, 0.0
     width = sum((day - mean_day) ** 2 for day, _ in points)
     slope = sum((day - mean_day) * (value - mean) for day, value in points) / width
     residuals = [value - mean - slope * (day - mean_day) for day, value in points]
@@ -207,11 +216,11 @@ def _smooth(points: Sequence[Point]) -> tuple[float, float, float, float]:
     carried = autocorrelation(residuals)
     redundancy = (1 + carried) / (1 - carried)
     slope = shrink(slope, _TREND_THRESHOLD * noise * (redundancy / width) ** 0.5) if count >= 14 else 0.0
-    keep = 0.94 - 0.5 * carried**2
+    keep = 0.94 - 0.1 * carried**2
     total = weights = 0.0
     for day, value in points:
         total, weights = keep * total + value + slope * (last - day), keep * weights + 1
-    return total / weights, slope, noise, noise * (redundancy / min(count, 21)) ** 0.5
+    return total / weights, slope, noise, noise * (redundancy / min(count, 21)) ** 0.5, carried
 
 
 def _repeats_monthly(whole: Mapping[date, float]) -> bool:
