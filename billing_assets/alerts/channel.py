@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.config.alert_match import AlertMatch
 from billing_assets.core.deadline import call_within
 from billing_assets.core.errors import BillingError
 from billing_assets.warehouse.interface import Row
@@ -14,7 +15,7 @@ from billing_assets.warehouse.interface import Row
 T = TypeVar("T")
 
 LOG = "log"
-"""Stands in for a channel when none is set up."""
+"""Stands in for a channel when none takes an alert."""
 
 SILENCE_SECONDS = 20
 """How long a server may say nothing."""
@@ -42,7 +43,7 @@ class Attempt:
     def outcome(self) -> str:
         """For a run's log."""
         if self.channel == LOG:
-            return "Logged only, since no channel is set up"
+            return "Logged only, since no channel is set up for it"
         return f"Not sent to {self.channel} ({self.error})" if self.error else f"Sent to {self.channel}"
 
     def rows(self, now: datetime) -> list[Row]:
@@ -53,25 +54,50 @@ class Attempt:
 
 class Channel(Protocol):
     name: str
-    only_retries: bool
-    """Such a channel is owed nothing but what is recorded as having failed on it."""
+    """Says where it leads, and holds no secret. Its account in `ops.notification_log` is kept under this."""
+    is_default: bool
+    """Such a channel takes every alert."""
+    matches: Sequence[AlertMatch]
+    """Those of the routes that lead to it. With none, any other channel is only for retries."""
 
     def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
-        """Deliver the alerts in as few messages as possible, yielding after each. Raises ChannelError for the rest."""
+        """Deliver the alerts in as few messages as possible, yielding after each. Raises ChannelError for the rest.
+
+        A summary comes alone.
+        """
 
     def probe(self) -> str:
         """Say how far the channel works, without posting anything, or raise ChannelError."""
 
 
-def is_owed(channel: Channel, statuses: Mapping[str, AbstractSet[str]], *, is_news: bool) -> bool:
-    """`statuses` are those of an alert's earlier attempts, by channel."""
-    if channel.name in statuses:
-        return "sent" not in statuses[channel.name]
-    return is_news and not channel.only_retries
+def owed_channels(
+    channels: Sequence[Channel], alert: Alert, statuses: Mapping[str, AbstractSet[str]], *, is_news: bool
+) -> list[Channel]:
+    """`statuses` are those of the alert's earlier attempts, by channel.
+
+    An alert is routed when it is first sent, so that editing the routes repeats nothing. Only one that failed on a
+    destination which has since left the settings, such as a misspelt one, is routed again.
+    """
+    failed = {name for name, found in statuses.items() if "failed" in found and "sent" not in found}
+    gone = statuses.keys() - {LOG, *(channel.name for channel in channels)}
+    is_unrouted = statuses.keys() <= {LOG} or (bool(gone) and gone <= failed)
+
+    def is_owed(channel: Channel) -> bool:
+        if channel.name in statuses:
+            return channel.name in failed
+        is_routed = is_unrouted and bool(alert.about) and any(each.matches(alert.about) for each in channel.matches)
+        return is_news and (channel.is_default or is_routed)
+
+    return list(filter(is_owed, channels))
 
 
 def deliver(channel: Channel, alerts: Sequence[Alert]) -> list[Attempt]:
     """Accounts for every alert, and never raises: nothing may hold up the other channels."""
+    digest, summaries = [each for each in alerts if not each.layout], [[each] for each in alerts if each.layout]
+    return [attempt for message in (digest, *summaries) if message for attempt in _try(channel, message)]
+
+
+def _try(channel: Channel, alerts: Sequence[Alert]) -> list[Attempt]:
     attempts = []
     try:
         for attempt in channel.send(alerts):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, is_owed
+from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outage import announce_outage, close_outage
-from billing_assets.alerts.outbox import Alert, raise_alerts
+from billing_assets.alerts.outbox import Alert, raise_alerts, stored_alert
 from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader
@@ -64,29 +64,33 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     for alert in unheard:
         log.warning("Alert: %s", "\n".join([alert.title, *alert.lines]))
 
-    if unheard and not channels:
-        attempts.append(Attempt(LOG, unheard))
+    if logged := [each.alert for each in waiting if not each.channels]:
+        attempts.append(Attempt(LOG, logged))
 
     # Last, and all at once: a kill before this repeats the digest, and never loses it.
     if rows := [row for each in attempts for row in each.rows(now)]:
         with project.warehouse() as warehouse:
             warehouse.append(NOTIFICATION_LOG, rows)
-    errors = tuple(f"{attempt.channel}: {attempt.error}" for attempt in attempts if attempt.error)
-    return Sent(len(sent) if channels else len(unheard), errors, attempts)
+    errors = tuple(dict.fromkeys(f"{attempt.channel}: {attempt.error}" for attempt in attempts if attempt.error))
+    return Sent(len(sent) + len(logged), errors, attempts)
 
 
 def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) -> list[_Waiting]:
-    """A channel is owed what it has failed to send, what is new, and what was raised in the last week."""
+    """A channel is owed what it has failed to send, what is new, and what was raised in the last week.
+
+    Of summaries, only the newest of that week is ever owed.
+    """
     statuses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     # This runs every hour, and on BigQuery reading a whole table is free where a query is not.
     for row in reader.read_whole(NOTIFICATION_LOG):
         statuses[row["alert_key"]][row["channel"]].add(row["status"])
+    rows = sorted(reader.read_whole(ALERT_OUTBOX), key=lambda row: (row["raised_at"], row["alert_key"]))
+    recent = {row["alert_key"] for row in rows if abs(now - row["raised_at"]) <= _CATCH_UP}
+    summaries = [row for row in rows if row["layout"] and row["alert_key"] in recent]
     waiting = []
-    for row in sorted(reader.read_whole(ALERT_OUTBOX), key=lambda row: (row["raised_at"], row["alert_key"])):
-        tried = statuses.get(row["alert_key"], {})
-        is_news = not tried or abs(now - row["raised_at"]) <= _CATCH_UP
-        owed = [channel.name for channel in channels if is_owed(channel, tried, is_news=is_news)]
+    for row in (*(row for row in rows if not row["layout"]), *summaries[-1:]):
+        alert, tried = stored_alert(row), statuses.get(row["alert_key"], {})
+        owed = owed_channels(channels, alert, tried, is_news=not tried or alert.key in recent)
         if owed or not tried:
-            alert = Alert(row["alert_key"], row["title"], tuple(row["body"].splitlines()), row["page"])
-            waiting.append(_Waiting(alert, owed, is_new=not tried))
+            waiting.append(_Waiting(alert, [channel.name for channel in owed], is_new=not tried))
     return waiting

@@ -1,4 +1,4 @@
-"""Email over SMTP. Plain text only, so that no name in an alert can be read as markup."""
+"""Email over SMTP."""
 
 import logging
 import smtplib
@@ -11,8 +11,10 @@ from email.utils import format_datetime, make_msgid, parseaddr
 from functools import partial
 from typing import TypeVar
 
-from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, headline, in_time, link
+from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, headline, in_time
+from billing_assets.alerts.mail_body import mail_body
 from billing_assets.alerts.outbox import Alert
+from billing_assets.config.alert_match import AlertMatch
 from billing_assets.config.alerts import EmailSettings
 from billing_assets.project import Project
 
@@ -28,12 +30,15 @@ def _channel_name(only: str | None) -> str:
 
 
 class Mail:
-    def __init__(self, project: Project, settings: EmailSettings, only: str | None = None) -> None:
-        """With `only`, this is the channel on which that one recipient is tried again."""
-        self.name, self.only_retries = _channel_name(only), bool(only)
+    def __init__(
+        self, project: Project, settings: EmailSettings, only: str | None = None, matches: Sequence[AlertMatch] = ()
+    ) -> None:
+        """With `only`, this is one recipient's channel: for its routes, or else for trying it again."""
+        self.name, self.is_default, self.matches = _channel_name(only), not only, matches
         self._project = project
         self._settings = settings
         self._recipients = [only] if only else settings.recipients
+        self._to = self._recipients if matches else settings.to
         self._server = f"{settings.host}:{settings.port}"
 
     def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
@@ -52,17 +57,18 @@ class Mail:
             return smtp.send_message(message, to_addrs=self._recipients)
         except smtplib.SMTPRecipientsRefused as refusal:
             # One that was put off and is now refused for good must not be tried for ever.
-            if self.only_retries and all(status >= 500 for status, _ in refusal.recipients.values()):
+            if not (self.is_default or self.matches) and all(
+                status >= 500 for status, _ in refusal.recipients.values()
+            ):
                 return refusal.recipients
             raise
 
     def probe(self) -> str:
+        keys = "alerts.email.from and the route's `email`" if self.matches else "`from` and `to` in [alerts.email]"
         for address, status in self._session(self._offer_addresses).items():
             if status >= 400:
-                raise ChannelError(
-                    f"{self._server} refuses {address} ({status}). Check `from` and `to` in [alerts.email]."
-                )
-        return f"{self._server} accepts mail for {', '.join(self._settings.to)}"
+                raise ChannelError(f"{self._server} refuses {address} ({status}). Check {keys}.")
+        return f"{self._server} accepts mail for {', '.join(self._to)}"
 
     def _offer_addresses(self, smtp: smtplib.SMTP) -> dict[str, int]:
         statuses = {self._settings.sender: smtp.mail(parseaddr(self._settings.sender)[1])[0]}
@@ -71,16 +77,13 @@ class Mail:
         return statuses
 
     def _message(self, alerts: Sequence[Alert]) -> EmailMessage:
-        message = EmailMessage()
+        message = mail_body(alerts, self._project.settings.alerts.public_url)
         message["From"] = self._settings.sender
-        message["To"] = ", ".join(self._settings.to)
+        message["To"] = ", ".join(self._to)
         message["Subject"] = headline(alerts)[:_LONGEST_SUBJECT].replace("=?", "= ?")  # `=?` would start encoded text
         message["Date"] = format_datetime(self._project.clock())
         message["Message-ID"] = make_msgid(domain=parseaddr(self._settings.sender)[1].partition("@")[2])
         message["Auto-Submitted"] = "auto-generated"
-        public_url = self._project.settings.alerts.public_url
-        parts = ("\n".join(filter(None, [alert.title, *alert.lines, link(alert, public_url)])) for alert in alerts)
-        message.set_content("\n\n".join(parts), cte="quoted-printable")
         return message
 
     def _session(self, exchange: Callable[[smtplib.SMTP], T]) -> T:
@@ -105,7 +108,7 @@ class Mail:
             cause = f"failed: the login was refused. Check alerts.email.username and {settings.password_env}"
         except OSError as error:
             said = str(error).replace(password, "[password]") if password else str(error)
-            cause = f"failed: {said.rstrip('.')}. Check [alerts.email]"
+            cause = f"failed: {said.rstrip('.')}. Check [alerts.email]{' and the route' if self.matches else ''}"
         raise ChannelError(f"Mail through {self._server} {cause}.")
 
     def _connect(self) -> smtplib.SMTP:

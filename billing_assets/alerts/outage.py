@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from filelock import FileLock
 
-from billing_assets.alerts.channel import Attempt, deliver, is_owed
+from billing_assets.alerts.channel import Attempt, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.project import Project
@@ -27,16 +27,14 @@ _EFFECT = "No cost is loaded and no other alert is sent until it works again. `b
 
 
 def announce_outage(project: Project, cause: str) -> None:
-    """Tell each channel that has not been told since the warehouse last worked."""
+    """Tell each default channel that has not been told since the warehouse last worked."""
     alert, notes = Alert("outage", "The cost warehouse cannot be used", (cause[:2000], _EFFECT)), _Notes(project)
     with notes.locked():
-        statuses = notes.statuses()
-        for channel in configured_channels(project):
-            if is_owed(channel, statuses, is_news=True):
-                for attempt in deliver(channel, [alert]):
-                    notes.add(attempt)
-                    if attempt.error:
-                        log.warning("%s: %s", attempt.channel, attempt.error)
+        for channel in owed_channels(configured_channels(project), alert, notes.statuses(), is_news=True):
+            for attempt in deliver(channel, [alert]):
+                notes.add(attempt)
+                if attempt.error:
+                    log.warning("%s: %s", attempt.channel, attempt.error)
 
 
 def close_outage(project: Project) -> None:

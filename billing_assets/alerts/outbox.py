@@ -1,10 +1,14 @@
 """Raising alerts. An alert's key names what it means, so raising it again does nothing."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from billing_assets.warehouse.interface import Warehouse
+from pydantic import TypeAdapter
+
+from billing_assets.alerts.layout import Layout
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 
@@ -19,6 +23,8 @@ class Alert:
     """The dashboard path that explains it, with its query string."""
     about: tuple[tuple[str, str], ...] = ()
     """Dimensions and values of the cost that it is about, for routes to match. A dimension may have several."""
+    layout: Layout | None = None
+    """Makes it a summary: a message of its own, which is dropped once it is out of date. `lines` say the same."""
 
 
 def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -> list[Alert]:
@@ -28,9 +34,22 @@ def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -
         return []
     known = {row["alert_key"] for row in warehouse.read_whole(ALERT_OUTBOX)}
     new = [alert for key, alert in by_key.items() if key not in known]
-    rows = [
-        {"alert_key": a.key, "title": a.title, "body": "\n".join(a.lines), "page": a.page, "raised_at": now}
-        for a in new
-    ]
-    warehouse.append(ALERT_OUTBOX, rows)
+    warehouse.append(ALERT_OUTBOX, [_to_row(alert) | {"raised_at": now} for alert in new])
     return new
+
+
+def _to_row(alert: Alert) -> Row:
+    return {
+        "alert_key": alert.key,
+        "title": alert.title,
+        "body": "\n".join(alert.lines),
+        "page": alert.page,
+        "about": json.dumps(alert.about) if alert.about else None,
+        "layout": json.dumps(asdict(alert.layout)) if alert.layout else None,
+    }
+
+
+def stored_alert(row: Row) -> Alert:
+    about = tuple((dimension, value) for dimension, value in json.loads(row["about"] or "[]"))
+    layout = TypeAdapter(Layout).validate_json(row["layout"]) if row["layout"] else None
+    return Alert(row["alert_key"], row["title"], tuple(row["body"].splitlines()), row["page"], about, layout)

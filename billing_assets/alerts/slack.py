@@ -9,13 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import httpx
 
 from billing_assets.alerts.channel import SILENCE_SECONDS, Attempt, ChannelError, in_time
 from billing_assets.alerts.outbox import Alert
 from billing_assets.alerts.slack_message import slack_message
+from billing_assets.config.alert_match import AlertMatch
 from billing_assets.config.alerts import is_private_url
 from billing_assets.project import Project
 
@@ -24,6 +25,7 @@ _PASSING_ERRORS = ("ratelimited", "rate_limited", "service_unavailable", "intern
 _NOTHING_TO_POST = ("no_text", "invalid_payload", "missing_text_or_fallback_or_attachments")
 # Our blocks are always well formed, so only their size can make them invalid.
 _TOO_LONG = ("msg_too_long", "msg_blocks_too_long", "msg_blocks_too_many", "invalid_blocks")
+_ELSEWHERE = "The table ops.alert_outbox has the rest."
 _FIXES = {
     "not_in_channel": "Invite the bot to the channel.",
     "channel_not_found": "Check the channel, and that the app may post there.",
@@ -56,15 +58,37 @@ class _Reply:
 
 
 class Slack:
-    name = "slack"
-    only_retries = False
+    def __init__(
+        self, project: Project, name: str, variable: str, channel: str | None, matches: Sequence[AlertMatch] = ()
+    ) -> None:
+        """`variable` holds the bot's token if there is a `channel`, and otherwise a webhook."""
+        self.name, self.is_default, self.matches = name, not matches, matches
+        self._project, self._settings = project, project.settings.alerts.slack
+        self._variable, self._channel, self._is_bot = variable, channel, bool(channel)
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._settings = project.settings.alerts.slack
-        has_token, has_webhook = map(project.environ.get, (self._settings.token_env, self._settings.webhook_env))
-        self._is_bot = bool(self._settings.channel and (has_token or not has_webhook))
-        self._variable = self._settings.token_env if self._is_bot else self._settings.webhook_env
+    @classmethod
+    def default(cls, project: Project) -> Self:
+        settings = project.settings.alerts.slack
+        has_token, has_webhook = map(project.environ.get, (settings.token_env, settings.webhook_env))
+        if settings.channel and (has_token or not has_webhook):
+            return cls(project, "slack", settings.token_env, settings.channel)
+        return cls(project, "slack", settings.webhook_env, None)
+
+    @classmethod
+    def webhook(cls, project: Project, variable: str, match: AlertMatch) -> Self:
+        return cls(project, f"slack:${variable}", variable, None, [match])
+
+    @classmethod
+    def bot(cls, project: Project, channel: str, match: AlertMatch) -> Self:
+        name = f"slack:#{channel.removeprefix('#')}"
+        return cls(project, name, project.settings.alerts.slack.token_env, channel, [match])
+
+    @property
+    def destination(self) -> tuple[bool, str]:
+        """Equal for two that post to the same place. It may hold a secret."""
+        if self._channel:
+            return True, self._channel.removeprefix("#").lower()
+        return False, self._project.environ.get(self._variable, "").strip() or self.name
 
     def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
         reply = self._post_digest(alerts)
@@ -73,7 +97,7 @@ class Slack:
             yield from self.send(alerts[half:])
             return
         if reply.is_too_long:
-            reply = self._post_digest([replace(alerts[0], lines=("The table ops.alert_outbox has the rest.",))])
+            reply = self._post_digest([replace(alerts[0], lines=(_ELSEWHERE,), layout=None)])
         self._expect(reply, "ok")
         yield Attempt(self.name, alerts)
 
@@ -86,13 +110,11 @@ class Slack:
         self._expect(reply, "ok")
         if "chat:write" not in reply.headers.get("x-oauth-scopes", "chat:write").replace(" ", "").split(","):
             raise ChannelError(f"The token in {self._variable} cannot post. {_FIXES['missing_scope']}")
-        return (
-            f"the token in {self._variable} works; only a message can show that it may post in {self._settings.channel}"
-        )
+        return f"the token in {self._variable} works; only a message can show that it may post in {self._channel}"
 
     def _post_digest(self, alerts: Sequence[Alert]) -> _Reply:
         message = slack_message(alerts, self._project.settings.alerts.public_url)
-        return self._post("chat.postMessage", message | ({"channel": self._settings.channel} if self._is_bot else {}))
+        return self._post("chat.postMessage", message | ({"channel": self._channel} if self._is_bot else {}))
 
     def _post(self, method: str, body: dict[str, Any]) -> _Reply:
         request = partial(self._request, self._secret(), method, body)
@@ -124,7 +146,10 @@ class Slack:
     def _secret(self) -> str:
         secret = self._project.environ.get(self._variable, "").strip()
         if not secret and self._is_bot:
-            raise ChannelError(f"alerts.slack.channel is set, so {self._variable} must hold a bot token.")
+            key = "alerts.slack.channel" if self.is_default else "A route's slack_channel"
+            raise ChannelError(f"{key} is set, so {self._variable} must hold a bot token.")
+        if not secret and not self.is_default:
+            raise ChannelError(f"A route names {self._variable}, which is not set. Put the webhook's address in it.")
         if not secret:
             raise ChannelError(f"{self._settings.token_env} is set, so alerts.slack.channel must name a channel.")
         if not re.fullmatch(r"[!-~]+", secret):

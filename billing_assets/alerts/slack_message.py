@@ -1,4 +1,4 @@
-"""A digest in Slack's blocks. Slack refuses an oversized message, so the least important text gives way."""
+"""A digest or a summary in Slack's blocks. Slack refuses an oversized one, so the least important text gives way."""
 
 import html
 import re
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from billing_assets.alerts.channel import headline, link
+from billing_assets.alerts.layout import Item, Layout
 from billing_assets.alerts.outbox import Alert
 
 _SECTION_LIMIT = 3000
@@ -14,14 +15,8 @@ _MOST_IN_FULL, _FULL_TEXT_BUDGET = 20, 9000
 
 
 def slack_message(alerts: Sequence[Alert], public_url: str | None) -> dict[str, Any]:
-    sections: list[str] = []
-    for alert in alerts[:_MOST_IN_FULL]:
-        text = _in_full(alert, public_url)
-        if sum(map(len, sections)) + len(text) > _FULL_TEXT_BUDGET:
-            break
-        sections.append(text)
-    if rest := alerts[len(sections) :]:
-        sections.append(_titles_only(rest))
+    first = alerts[0]
+    sections = _laid_out(first.layout, _footer(first, public_url)) if first.layout else _digest(alerts, public_url)
     return {
         "text": _escaped(headline(alerts), _LONGEST_TITLE),
         # Verbatim stops Slack from making links and mentions out of plain words.
@@ -33,10 +28,37 @@ def slack_message(alerts: Sequence[Alert], public_url: str | None) -> dict[str, 
     }
 
 
+def _laid_out(layout: Layout, footer: str) -> list[str]:
+    lists = [(layout.heading, [_item(item) for item in layout.lead])]
+    lists += [(part.title, [f"• {_item(item)}" for item in part.items]) for part in layout.parts]
+    sections = [_escaped("\n".join([f"*{title}*", *lines]), _SECTION_LIMIT) for title, lines in lists]
+    return [*sections, f"{_escaped(layout.footnote, _SECTION_LIMIT - len(footer) - 1)} {footer}".rstrip()]
+
+
+def _item(item: Item) -> str:
+    return item.label + (f": *{item.figure}*" if item.figure else "") + (f" ({item.remark})" if item.remark else "")
+
+
+def _digest(alerts: Sequence[Alert], public_url: str | None) -> list[str]:
+    sections: list[str] = []
+    for alert in alerts[:_MOST_IN_FULL]:
+        text = _in_full(alert, public_url)
+        if sum(map(len, sections)) + len(text) > _FULL_TEXT_BUDGET:
+            break
+        sections.append(text)
+    if rest := alerts[len(sections) :]:
+        sections.append(_titles_only(rest))
+    return sections
+
+
+def _footer(alert: Alert, public_url: str | None) -> str:
+    address = html.escape(link(alert, public_url) or "", quote=False)
+    return f"<{address}|Open the dashboard>" if 0 < len(address) <= _LONGEST_LINK else ""
+
+
 def _in_full(alert: Alert, public_url: str | None) -> str:
     title = f"*{_escaped(' '.join(alert.title.split()), _LONGEST_TITLE)}*"
-    address = html.escape(link(alert, public_url) or "", quote=False)
-    footer = f"<{address}|Open the dashboard>" if 0 < len(address) <= _LONGEST_LINK else ""
+    footer = _footer(alert, public_url)
     body = _escaped("\n".join(alert.lines), _SECTION_LIMIT - len(title) - len(footer) - 2)
     return "\n".join(filter(None, [title, body, footer]))
 

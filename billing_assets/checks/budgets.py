@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from billing_assets.alerts.incidents.record import read_incidents
-from billing_assets.analysis.forecast.budgets import Standing, standings_on
+from billing_assets.analysis.forecast.budgets import Standing, budget_subject, standings_on
 from billing_assets.analysis.forecast.mart import forecast_columns
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
 from billing_assets.analysis.forecast.reading import read_basis
@@ -36,11 +36,12 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     _store(warehouse, standings, days)
     news = [each for each in standings if each.as_of == today or (is_early and each.status == "over")]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
+    about = {each.name: budget_subject(each.match, project.settings.taxonomy) for each in project.settings.budgets}
     return CheckResult(
         passed=not passed,
         summary="; ".join(each.title for each in passed or news) or "No budget is set",
         failing_days=sorted({each.as_of for each in passed}),
-        alerts=[alert for each in passed if (alert := each.alert())],
+        alerts=[alert for each in passed if (alert := each.alert(about.get(each.name, ())))],
     )
 
 

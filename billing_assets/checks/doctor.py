@@ -58,10 +58,15 @@ def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Ite
 
 def probe_channels(project: Project) -> list[Diagnosis]:
     """Posts no message."""
-    channels = [channel for channel in configured_channels(project) if not channel.only_retries]
+    channels = [channel for channel in configured_channels(project) if channel.is_default or channel.matches]
     found = [_attempt(project, channel.name, channel.probe) for channel in channels]
     fix = f"set {project.settings.alerts.slack.webhook_env} or add [alerts.email]"
-    return found or [Diagnosis("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]
+    if not channels:
+        return [Diagnosis("alerts", "note", f"no channel is set up, so alerts are only logged; {fix}")]
+    if not any(channel.is_default for channel in channels):
+        effect = "failed runs and other alerts that match no route are only logged, and no weekly summary is sent"
+        found.append(Diagnosis("alerts", "note", f"there is no default channel, so {effect}; {fix} with `to`"))
+    return found
 
 
 def _attempt(project: Project, subject: str, probe: Callable[[], str]) -> Diagnosis:

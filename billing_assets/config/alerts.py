@@ -1,14 +1,17 @@
 """The `[alerts]` table."""
 
+import re
 from decimal import Decimal
 from email.utils import parseaddr
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from billing_assets.config.alert_match import AlertMatch
+from billing_assets.config.attribution import UNATTRIBUTED, Taxonomy, matches_any
 from billing_assets.config.mutes import Mute
-from billing_assets.config.section import EnvName, Section, Text
+from billing_assets.config.section import EnvName, Section, Text, suggest
 from billing_assets.core.loopback import is_loopback
 
 _IMPLICIT_TLS_PORT = 465
@@ -47,7 +50,21 @@ def _split_addresses(given: object) -> object:
     return [part for part in given.split(",") if part.strip()] if isinstance(given, str) else given
 
 
+def bare_address(address: str) -> str:
+    """Without the person's name."""
+    return parseaddr(address)[1]
+
+
+def _slack_channel(channel: str) -> str:
+    # A route's channel is stored as its name, so a webhook's address must not pass for one.
+    if not re.fullmatch(r"#?[\w.-]{1,80}", channel):
+        raise ValueError('write a channel\'s id, such as "C0123456789", or its name')
+    return channel
+
+
 Address = Annotated[Text, AfterValidator(_mail_address)]
+Addresses = Annotated[tuple[Address, ...], BeforeValidator(_split_addresses), Field(min_length=1)]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
 class SlackSettings(Section):
@@ -65,12 +82,13 @@ class EmailSettings(Section):
     username: Text | None = None
     password_env: EnvName = "SMTP_PASSWORD"
     sender: Address = Field(alias="from")
-    to: Annotated[tuple[Address, ...], BeforeValidator(_split_addresses), Field(min_length=1)]
+    to: Addresses = ()
+    """May be left out where only routes send mail."""
 
     @property
     def recipients(self) -> list[str]:
         """Each address once, without the person's name."""
-        return list(dict.fromkeys(parseaddr(address)[1] for address in self.to))
+        return list(dict.fromkeys(map(bare_address, self.to)))
 
     @property
     def encryption(self) -> Literal["starttls", "tls", "none"]:
@@ -84,9 +102,63 @@ class EmailSettings(Section):
         return self
 
 
+class Route(Section):
+    """Where else the incidents and budgets of some of the cost go."""
+
+    match: AlertMatch
+    slack_webhook_env: EnvName | None = None
+    slack_channel: Annotated[str, AfterValidator(_slack_channel)] | None = None
+    email: Addresses = ()
+
+    @model_validator(mode="after")
+    def _leads_somewhere(self) -> Self:
+        if not (self.slack_webhook_env or self.slack_channel or self.email):
+            raise ValueError("the route leads nowhere; add `slack_webhook_env`, `slack_channel` or `email`")
+        return self
+
+
+class SummarySettings(Section):
+    enabled: bool = True
+    day: Annotated[Weekday, BeforeValidator(lambda given: str(given).lower())] = "monday"
+
+    @property
+    def weekday(self) -> int:
+        """As `date.weekday` counts."""
+        return get_args(Weekday).index(self.day)
+
+
 class AlertSettings(Section):
     public_url: Annotated[Text, AfterValidator(_web_address)] | None = None
     min_daily_usd: Annotated[Decimal, Field(gt=0)] = Decimal(1)
     slack: SlackSettings = SlackSettings()
     email: EmailSettings | None = None
+    routes: tuple[Route, ...] = ()
     mutes: tuple[Mute, ...] = ()
+    summary: SummarySettings = SummarySettings()
+
+    @model_validator(mode="after")
+    def _can_send_its_mail(self) -> Self:
+        routes_mail = any(route.email for route in self.routes)
+        if routes_mail and not self.email:
+            raise ValueError("a route has `email`, so add [alerts.email] with the mail server's `host` and a `from`")
+        if self.email and not self.email.to and not routes_mail:
+            raise ValueError("alerts.email.to is missing; add it")
+        return self
+
+    @property
+    def secret_variables(self) -> set[str]:
+        names = {self.slack.webhook_env, self.slack.token_env, self.email and self.email.password_env}
+        return {name for name in (*names, *(route.slack_webhook_env for route in self.routes)) if name}
+
+    def check(self, taxonomy: Taxonomy) -> None:
+        """A misspelt value would match nothing, and nobody would be told."""
+        matches = {f"routes[{number}]": each.match for number, each in enumerate(self.routes, 1)}
+        matches |= {f"mutes[{number}]": each.match for number, each in enumerate(self.mutes, 1)}
+        for key, match in matches.items():
+            for dimension, allowed in taxonomy:
+                for glob in getattr(match, dimension, ()) if allowed else ():
+                    if not any(matches_any(value, [glob]) for value in (*allowed, UNATTRIBUTED)):
+                        raise ValueError(
+                            f"alerts.{key} matches {dimension} `{glob}`, which taxonomy.{dimension} does not list. "
+                            f"{suggest(glob, list(allowed))}"
+                        )

@@ -20,11 +20,15 @@ _NEW_FOCUS_COLUMNS: Mapping[str, ColumnType] = {
     "credits": "string",
     "project_labels": "string",
 }
-_NEW_LEDGER_COLUMNS: Mapping[str, ColumnType] = {"prepaid_until": "date"}
+_NEW_COLUMNS: Mapping[str, Mapping[str, ColumnType]] = {
+    _FOCUS: _NEW_FOCUS_COLUMNS,
+    LOAD_LEDGER.name: {"prepaid_until": "date"},
+    "ops.alert_outbox": {"about": "string", "layout": "string"},
+}
 
 
 def _from_version_1(warehouse: Warehouse) -> None:
-    for table, columns in {_FOCUS: _NEW_FOCUS_COLUMNS, LOAD_LEDGER.name: _NEW_LEDGER_COLUMNS}.items():
+    for table, columns in _NEW_COLUMNS.items():
         for name, kind in columns.items():
             column = f"{name} {warehouse.dialect.type(kind)}"
             warehouse.query(f"alter table {warehouse.table(table)} add column if not exists {column}")

@@ -11,6 +11,11 @@ ALERT_OUTBOX = Table(
         "body": ("string", "The rest, as lines of plain text."),
         "page": ("string", "The dashboard path that explains it."),
         "raised_at": ("timestamp", "When it was first raised."),
+        "about": (
+            "string",
+            "The dimensions and values of the cost that it is about, as JSON pairs. Routes match them.",
+        ),
+        "layout": ("string", "For a weekly summary, its headings and figures as JSON."),
     },
 )
 
@@ -19,7 +24,10 @@ NOTIFICATION_LOG = Table(
     "Each attempt to send an alert on a channel.",
     {
         "alert_key": ("string", "The alert in `ops.alert_outbox`."),
-        "channel": ("string", "slack, email, `email:ADDRESS` for one recipient, or log."),
+        "channel": (
+            "string",
+            "slack, email, log, or one destination: `email:ADDRESS`, `slack:#CHANNEL`, `slack:$NAME`.",
+        ),
         "status": ("string", "sent, failed, or logged when there is no channel."),
         "error": ("string", "Why it failed."),
         "attempted_at": ("timestamp", "When it was tried."),

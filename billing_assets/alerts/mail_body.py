@@ -1,0 +1,25 @@
+"""What a mail says. Alerts are plain text, so that no name in one can be read as markup; a summary also has HTML."""
+
+from collections.abc import Sequence
+from email.message import EmailMessage
+from pathlib import Path
+
+from billing_assets.alerts.channel import link
+from billing_assets.alerts.layout import Layout
+from billing_assets.alerts.outbox import Alert
+
+
+def mail_body(alerts: Sequence[Alert], public_url: str | None) -> EmailMessage:
+    message = EmailMessage()
+    parts = ("\n".join([alert.title, *alert.lines, *filter(None, [link(alert, public_url)])]) for alert in alerts)
+    message.set_content("\n\n".join(parts), cte="quoted-printable")
+    if layout := alerts[0].layout:
+        message.add_alternative(_html(layout, link(alerts[0], public_url)), subtype="html", cte="quoted-printable")
+    return message
+
+
+def _html(layout: Layout, address: str | None) -> str:
+    from jinja2 import Template
+
+    source = Path(__file__).with_name("summary_mail.html").read_text(encoding="utf-8")
+    return Template(source, autoescape=True).render(layout=layout, address=address)
