@@ -28,8 +28,10 @@ def all_checks(project: Project) -> list[Check]:
     tracks = {source.track() for source in project.sources}
     return [
         *freshness_checks(project),
+        *(module.CHECK for module in (coverage, anomalies)),
+        # After the bill: when both show a rise in the same run, the one message is then the fuller one.
         *([query_costs.CHECK] if query_costs.CHECK.track in tracks else []),
-        *(module.CHECK for module in (coverage, anomalies, budgets, credits, reconciliation)),
+        *(module.CHECK for module in (budgets, credits, reconciliation)),
         *([duplicates.CHECK] if may_overlap(project.sources) else []),
     ]
 
