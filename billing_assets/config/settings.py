@@ -110,6 +110,7 @@ class Settings(Section):
                     raise ValueError(f"{key}: `{name}` appears {count} times; make each one different")
         for rule in self.rules:
             self.taxonomy.check(rule)
+        self.alerts.check(self.taxonomy)
         return self
 
     @classmethod

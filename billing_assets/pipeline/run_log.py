@@ -116,6 +116,7 @@ def describe(error: Exception, project: Project) -> str:
     """The error as a sentence, with every secret that the environment holds blanked out."""
     text = str(error) if isinstance(error, BillingError) else f"unexpected {type(error).__name__}: {error}"
     named = {getattr(source, "token_env", None) for source in project.sources}
+    named |= project.settings.alerts.secret_variables
     for name, value in project.environ.items():
         if (name in named or _SECRET_NAME.search(name)) and len(value.strip()) >= _SHORTEST_SECRET:
             text = text.replace(value.strip(), f"[{name}]")

@@ -10,8 +10,8 @@ from billing_assets import cost_frame
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.reports import daily, history, monthly, overview, top_drivers
+from billing_assets.reports.first_look import summarize
 from billing_assets.reports.markdown import markdown
-from billing_assets.reports.summary import summarize
 from tests.connector.exports import as_csv, as_jsonl, at, days, gcp_row, june
 from tests.harness import Site
 

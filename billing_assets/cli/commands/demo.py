@@ -23,7 +23,7 @@ def demo(
 ) -> None:
     """Run a sample company end to end, with no credentials and no network."""
     from billing_assets.project import load_project
-    from billing_assets.reports.summary import summarize
+    from billing_assets.reports.first_look import summarize
 
     folder = folder or Path("billing-demo" if _has_real_settings(Path()) else ".")
     if _has_real_settings(folder):
