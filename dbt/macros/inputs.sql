@@ -44,7 +44,7 @@
     {{ return(model and model.resource_type == 'unit_test') }}
 {% endmacro %}
 
-{# True under `billing run` and Dagster, which leave out the grain and unit tests. #}
+{# True under `billing run` and Dagster, which leave out the grain and unit tests, and the views' contracts. #}
 {% macro is_routine_build() %}
     {{ return(env_var('BILLING_DBT_ROUTINE', '') != '') }}
 {% endmacro %}

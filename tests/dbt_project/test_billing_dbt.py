@@ -79,6 +79,12 @@ def test_every_test_passes_on_the_sample_company_and_routine_builds_run_no_grain
     assert [each["unique_id"] for each in routine["results"] if each["unique_id"].startswith(on_demand)] == []
 
 
+def test_every_staging_view_keeps_its_contract(demo_copy):
+    assert billing_dbt(demo_copy, "run", "--empty", "--select", "staging") == 0
+    nodes = json.loads(target(demo_copy, "manifest.json").read_bytes())["nodes"]
+    assert {nodes[name]["contract"]["enforced"] for name in statuses(demo_copy)} == {True}
+
+
 def test_each_grain_test_of_a_table_fails_on_a_bad_row_and_dbts_status_comes_back(demo_copy):
     with demo_copy.project.warehouse() as warehouse:
         tables = warehouse.query(

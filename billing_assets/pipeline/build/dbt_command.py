@@ -94,7 +94,7 @@ def parse_environment(project: Project) -> dict[str, str]:
         for role in ("cost", "events", "queries")
     }
     return {
-        "BILLING_DBT_ROUTINE": "true",  # leaves out the grain and unit tests, which only `billing dbt` runs
+        "BILLING_DBT_ROUTINE": "true",  # leaves grain tests, unit tests and contracts to `billing dbt`
         "BILLING_DBT_STAGING": json.dumps(staging),
         "BILLING_DBT_DATASET_PREFIX": warehouse.dataset_prefix if warehouse.engine == "bigquery" else "",
     }
