@@ -23,6 +23,7 @@ _SPIKES_THAT_ARE_A_HABIT = 3
 _WEEK, _MOST_DOUBT = 7, 0.25
 # The drift is the least that held 80% of the twelfth months in the scorecard's three years of real demand.
 _DRIFT_A_MONTH, _FADING_DAYS = 0.06, 90
+_FALLING_DAYS = 14
 
 Point = tuple[int, float]
 """A day's ordinal, and its cost with the weekday's factor taken out."""
@@ -119,6 +120,8 @@ class UsageModel:
         if ahead > _TREND_DAYS:
             ahead = _TREND_DAYS + round(_FADING_DAYS * (1 - exp((_TREND_DAYS - ahead) / _FADING_DAYS)))
         spell = self._spell * self._lingering**ahead if ahead > 0 else 0.0
+        if self._slope < 0:  # A fall is mostly the end of a busy spell, and seldom goes on.
+            ahead = min(ahead, _FALLING_DAYS)
         return max(self.level + self._slope * ahead + spell, min(self.level, 0.0)) * factor
 
 
