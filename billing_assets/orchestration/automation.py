@@ -115,7 +115,7 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
             return _plan_runs(context, project, jobs, dict(cursor))
         except WarehouseError as error:
             # Sending takes the warehouse's lock, which either repairs the published copy or tells of the outage.
-            send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)})
+            send = jobs.send({} if isinstance(error, DamagedCopyError) else {"planner": str(error)}, summarize=False)
             cursor["retry_at"] = (now + _RETRY_AFTER).timestamp()
             return dg.SensorResult([send.request()], cursor=json.dumps(cursor))
 
@@ -210,7 +210,9 @@ def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
         was_checked = any(run.job_name not in (INGEST, BUILD) for run in others)
         if not (failed or was_checked or now.timestamp() > (cursor.get("resend_at") or now.timestamp())):
             return dg.SensorResult(skip_reason="Nothing to send.", cursor=json.dumps(cursor))
-        send = jobs.send(unreported(context.instance, failed))
+        # Only once costs are checked, even in vain: a summary between an ingest and its build would be out of date.
+        summarize = any(run.job_name == CHECK and run.tags.get(TRACK_TAG) != Track.QUERIES for run in others)
+        send = jobs.send(unreported(context.instance, failed), summarize=summarize)
         return dg.SensorResult([send.request()], cursor=json.dumps(cursor | {"resend_at": None}))
 
     return send_new_alerts

@@ -124,8 +124,9 @@ class Jobs:
             track=work.track,
         )
 
-    def send(self, unreported: dict[str, str], *, tell_outage: bool = True) -> Run:
-        return Run(SEND_ALERTS, {"send": {"unreported": unreported, "tell_outage": tell_outage}})
+    def send(self, unreported: dict[str, str], *, tell_outage: bool = True, summarize: bool = True) -> Run:
+        config = {"unreported": unreported, "tell_outage": tell_outage, "summarize": summarize}
+        return Run(SEND_ALERTS, {"send": config})
 
 
 def _as_defined(*assets: dg.AssetsDefinition) -> dg.AssetSelection:

@@ -1,26 +1,89 @@
-"""What `billing demo` prints: the last 30 days, and what was flagged."""
+"""`billing report summary`: last week, and how things stand today. Its sections are cut from the other reports."""
 
-from billing_assets.core.days import Window
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
-from billing_assets.reports.costs import COST_COLUMNS, cost_by
-from billing_assets.reports.not_included import not_included
+from billing_assets.reports import credits, forecast, freshness, queries, week
+from billing_assets.reports.anomalies import _incident_section
+from billing_assets.reports.not_included import PREFIX
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.warehouse.interface import Reader
-from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
+from billing_assets.warehouse.interface import Reader, Row
+
+DEFAULT_DAYS = 7
+
+_RECENT_DAYS = 30
+# The last days of a week are judged only once they have arrived, which is after its summary has gone.
+_JUDGED_WITHIN = 3 * DAY
+
+SAVING_COLUMNS = (
+    Column("subject", "What"),
+    Column("action", "How"),
+    Column("saving_usd", "Est. saving a month", "money", description="An estimate."),
+    Column("command", "Details"),
+)
 
 
-def summarize(reader: Reader, project: Project) -> Report:
-    window = Window.ending(project.today, 30) & project.history
-    costs = cost_by(reader, project, window, ["vendor", "app"])
-    by_vendor = [*costs.regrouped(["vendor"]).rows, *({"vendor": "Total"} | row for row in costs.regrouped([]).rows)]
-    # Alerts dated ahead were raised under a wrong clock, and are not the newest.
-    alerts = reader.query(
-        f"select title from {reader.table(ALERT_OUTBOX)} order by raised_at > @now, raised_at desc, alert_key limit 10",
-        now=project.clock(),
-    )
+def usual_days(project: Project) -> Window:
+    """The seven days before the latest day for a summary."""
+    since = (project.today.weekday() - project.settings.alerts.summary.weekday) % 7
+    return Window.ending(project.today - (since + 1) * DAY, DEFAULT_DAYS)
+
+
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
+    recent = Window.ending(project.today, _RECENT_DAYS) & project.history
+    past = week.build(reader, project, window, measure)
+    ahead = forecast.build(reader, project, recent, measure)
+    month = next(section for section in ahead.sections if section.key == "total")
+    grants = credits.build(reader, project, project.history).sections[0]
+    current = [row for row in grants.rows if row["status"] == "active" or _has_just_ended(row, window)]
+    sources = freshness.build(reader, project, recent).sections[0]
+    ailing = [row for row in sources.rows if row["status"] != "fresh"]
+    savings = [row for find in _SAVINGS for row in find(reader, project, recent)]
+    savings.sort(key=lambda row: -row["saving_usd"])
     sections = [
-        Section("by_vendor", f"Cost by vendor, {window}", (Column("vendor", "Vendor"), *COST_COLUMNS), by_vendor),
-        costs.section("by_app", "By app", Column("app", "App")),
-        Section("alerts", "Alerts", (Column("title", "Would have gone to Slack"),), alerts, "None."),
+        *past.sections,
+        replace(month, key="forecast", title=ahead.sections[0].title, empty=ahead.sections[0].empty),
+        replace(grants, rows=current, empty="None."),
+        *_incidents(reader, window),
+        Section("savings", "Savings to be had", SAVING_COLUMNS, savings, "None found."),
+        replace(sources, title="Sources that need attention", rows=ailing, empty="None."),
     ]
-    return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])
+    notes = [*past.notes, *(note for note in ahead.notes if not note.startswith(PREFIX))]
+    return Report(window, sections, list(dict.fromkeys(notes)))
+
+
+def _has_just_ended(grant: Mapping[str, Any], window: Window) -> bool:
+    return grant["status"] in ("used_up", "expired", "stopped") and (grant["ends_on"] or date.min) >= window.start
+
+
+def _incidents(reader: Reader, window: Window) -> list[Section]:
+    """The largest first."""
+    found = sorted(read_incidents(reader), key=lambda each: -abs(each.excess_usd))
+    told = [each for each in found if each.status == "open" and each.notified_on]
+    untold = [each for each in found if not each.notified_on and not each.is_accepted]
+    days = Window(window.start - _JUDGED_WITHIN, window.end)
+    quiet = [each for each in untold if each.status == "open" or each.days & days]
+    return [
+        _incident_section("Open incidents", told),
+        replace(_incident_section("Did not interrupt you", quiet), key="quiet_incidents"),
+    ]
+
+
+def _query_savings(reader: Reader, project: Project, recent: Window) -> Iterator[Row]:
+    """The best advice for each query, since the savings on one query overlap."""
+    advice = next(section for section in queries.build(reader, project, recent).sections if section.key == "advice")
+    best = {row["query_id"]: row for row in sorted(advice.rows, key=lambda row: row["saving_usd"] or 0)}
+    for query_id, row in best.items():
+        if row["saving_usd"]:
+            found = {"subject": f"BigQuery query {query_id}", "action": row["lever"], "saving_usd": row["saving_usd"]}
+            yield found | {"command": "billing report queries"}
+
+
+_SAVINGS: tuple[Callable[[Reader, Project, Window], Iterator[Row]], ...] = (_query_savings,)
+"""Each yields rows of `SAVING_COLUMNS`."""

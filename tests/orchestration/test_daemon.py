@@ -17,6 +17,8 @@ from tests.samples import focus_csv, slack_webhook
 DAYS = Window.ending(utc_now().date() - DAY, 19)
 SETTINGS = f"""
 start_date = {DAYS.start}
+[alerts.summary]
+enabled = false
 [schedules]
 ingest = "* * * * *"
 [sources.focus]

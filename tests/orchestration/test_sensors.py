@@ -8,7 +8,9 @@ import dagster as dg
 import pytest
 
 from billing_assets.core.days import DAY, Window, utc_now
+from billing_assets.core.tracks import Track
 from billing_assets.orchestration import automation
+from billing_assets.orchestration.jobs import TRACK_TAG
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.warehouse.duckdb.published import INDEX, published_folder
 from tests.harness import InProcessDbt, Site
@@ -25,6 +27,8 @@ name = "everything"
 set = {{ env = "prod", app = "web" }}
 [sources.focus]
 path = "exports/*.csv"
+[alerts.summary]
+enabled = false
 """
 
 
@@ -87,6 +91,17 @@ def test_a_damaged_published_copy_is_repaired_without_an_alert(new, monkeypatch)
     (published_folder(new.project.settings) / INDEX).write_text("")
     new.configure(f"{new.file.read_text()}[alerts]\nmin_daily_usd = 2\n")
     assert (new.daemon.settle(), new.messages) == (["send_alerts", "check", "send_alerts"], [])
+
+
+def test_the_weekly_summary_follows_a_check_of_costs_once_and_never_one_of_query_jobs(new):
+    new.configure(new.file.read_text().replace("enabled = false", "enabled = true"))
+    for track, count in ((Track.QUERIES, 0), (Track.COSTS, 1), (Track.COSTS, 1)):
+        new.daemon.instance.add_run(
+            dg.DagsterRun("check", status=dg.DagsterRunStatus.SUCCESS, tags={TRACK_TAG: track.value})
+        )
+        [request] = [request for name, request in new.daemon.tick() if name == "send_alerts"]
+        new.daemon.execute("send_alerts", request)
+        assert ["Weekly summary" in message for message in new.messages] == [True] * count
 
 
 def test_a_daemon_that_was_down_for_days_ingests_before_it_checks(new):

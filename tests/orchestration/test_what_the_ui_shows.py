@@ -26,6 +26,7 @@ NEVER_DELIVERED = Window.ending(DELIVERED.start - DAY, 2)
 FOCUS, FEES = asset_key("billing_raw.focus_cost_and_usage_raw"), asset_key("billing_raw.fixed_fees_days_raw")
 SETTINGS = f"""
 start_date = {NEVER_DELIVERED.start}
+alerts.summary.enabled = false
 sources.focus.path = "exports/*.csv"
 fixed_fees = [{{ vendor = "figma", monthly_usd = 93, from = {NEVER_DELIVERED.start} }}]
 [[rules]]

@@ -15,6 +15,7 @@ from billing_assets.core.errors import SettingsError
 class Name(StrEnum):
     """Each is a module in `reports` with `build(reader, project, window)`, and perhaps `DEFAULT_DAYS`.
 
+    One whose days do not end today has `usual_days(project)`.
     A report takes one of the command's other options by naming it as a parameter of `build`.
     """
 
@@ -29,6 +30,7 @@ class Name(StrEnum):
     UNIT_COSTS = "unit-costs"
     QUERIES = "queries"
     RECONCILIATION = "reconciliation"
+    SUMMARY = "summary"
 
 
 def report(
@@ -46,6 +48,8 @@ def report(
     project = open_project(context)
     module = import_module(f"billing_assets.reports.{name.name.lower()}")
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
+    if not (first or last) and hasattr(module, "usual_days"):
+        window = module.usual_days(project) & project.history or window
     options = {key: value for key, value in {"measure": measure, "months": months}.items() if value is not None}
     if unknown := sorted(options.keys() - signature(module.build).parameters.keys()):
         raise SettingsError(f"The {name} report takes no --{unknown[0]}.")
