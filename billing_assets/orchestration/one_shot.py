@@ -86,7 +86,8 @@ def run_once(
         extended = with_extensions(billing, jobs)
         if due := extended.due_run(project, plan()):
             execute(due, outcome.failures, extended.definitions)
-    execute(jobs.send(unreported(instance, ended), tell_outage=track.tells_of_outage), outcome.send_failures)
+    send = jobs.send(unreported(instance, ended), tell_outage=track.tells_of_outage, summarize=track is Track.COSTS)
+    execute(send, outcome.send_failures)
     return outcome
 
 

@@ -17,7 +17,7 @@ from tests.samples import dump_derived, focus_csv, slack_webhook
 pytestmark = pytest.mark.slow
 
 DAYS = Window.ending(utc_now().date() - DAY, 24)
-SETTINGS = f"start_date = {DAYS.start}\n[sources.focus]\npath = 'exports/*.csv'\n"
+SETTINGS = f"start_date = {DAYS.start}\nalerts.summary.enabled = false\n[sources.focus]\npath = 'exports/*.csv'\n"
 QUIET = dict.fromkeys(DAYS, 10)
 SPIKE = QUIET | {DAYS.start: 9, DAYS.last - DAY: 100, DAYS.last: 100}
 
