@@ -1,21 +1,27 @@
-"""Is any vendor and env costing more, or less, than its own recent weeks would suggest?"""
+"""Is any vendor and env, service or app costing more, or less, than its own recent weeks would suggest?"""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import cast
 
+from billing_assets.alerts.incidents.accepting import inherited
 from billing_assets.alerts.incidents.incident import Incident
-from billing_assets.alerts.incidents.record import read_acceptances, read_incidents, record_incidents
+from billing_assets.alerts.incidents.record import (
+    read_acceptances,
+    read_incidents,
+    record_acceptances,
+    record_incidents,
+)
 from billing_assets.analysis.anomalies.baseline import Baseline
-from billing_assets.analysis.anomalies.detector import detect
-from billing_assets.analysis.anomalies.drivers import driver_lines
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
-from billing_assets.analysis.anomalies.notices import find_notices
+from billing_assets.analysis.anomalies.findings import Finding, Replay
 from billing_assets.analysis.anomalies.reading import company_floor, read_series
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
-from billing_assets.analysis.anomalies.wording import DETECTOR, episode_incident, notice_incident
+from billing_assets.analysis.anomalies.wording import DETECTOR
 from billing_assets.checks.check import Check, CheckResult
+from billing_assets.checks.incident_results import fails, incident_result
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
@@ -29,32 +35,37 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
     stored = read_incidents(warehouse)
     earlier = _earlier_episodes(warehouse, stored, seen.start, judged.start)
-    acceptances = read_acceptances(warehouse, DETECTOR)
     all_series = read_series(warehouse, project, seen, also=earlier)
     floor = company_floor(all_series, seen, project.settings.alerts.min_daily_usd)
+    replay = Replay(all_series, judged, floor, earlier)
 
-    found: list[tuple[Incident, Sequence[AnomalousDay]]] = []
-    for series in all_series:
-        accepted = [each.days for each in acceptances if each.subject == series.subject]
-        episodes = detect(series, judged, floor, earlier.get((series.vendor, series.env), ()), accepted)
-        for episode in episodes:
-            if (episode.closed_on or date.max) >= judged.start:
-                drivers = driver_lines(warehouse, project, series, episode)
-                found.append((episode_incident(series, episode, drivers), episode.anomalous))
-        found += [
-            (notice_incident(series, each), [each.found]) for each in find_notices(series, judged, floor, episodes)
-        ]
+    acceptances = read_acceptances(warehouse, DETECTOR)
+    while True:
+        found = replay.findings(warehouse, project, acceptances)
+        incidents = [incident for incident, _ in found]
+        due = [pair for pair in inherited(stored, incidents) if pair[1] not in acceptances]
+        if not due:
+            break
+        # An acceptance changes the baseline of the days after it, so they are judged again.
+        record_acceptances(warehouse, due, project.clock())
+        acceptances += [acceptance for _, acceptance in due]
 
-    rows = _anomaly_rows(found, judged)
-    warehouse.replace(COST_ANOMALIES, "usage_date", judged, rows)
-    incidents = [incident for incident, _ in found]
-    record_incidents(warehouse, stored, incidents, detector=DETECTOR, since=judged.start, now=project.clock())
-    named = [each for each in incidents if each.status == "open" or (each.days & window and not each.is_accepted)]
-    return CheckResult(
-        passed=not named,
-        summary="; ".join(f"{each.title} ({each.days}, {each.status})" for each in named) or "No cost is out of band",
-        failing_days=sorted({each.day for incident, days in found if incident in named for each in days}),
+    stored = record_incidents(
+        warehouse,
+        stored,
+        incidents,
+        detector=DETECTOR,
+        since=judged.start,
+        now=project.clock(),
+        mutes=project.settings.alerts.mutes,
+        acceptances=acceptances,
     )
+    recorded = {each.key: each for each in stored}
+    found = [(recorded[incident.key], days) for incident, days in found]
+    warehouse.replace(COST_ANOMALIES, "usage_date", judged, _anomaly_rows(found, judged))
+    failing = [(incident, days) for incident, days in found if fails(incident, window)]
+    failing_days = (each.day for _, days in failing for each in days)
+    return incident_result([incident for incident, _ in failing], failing_days, "No cost is out of band")
 
 
 def _earlier_episodes(
@@ -77,19 +88,19 @@ def _earlier_episodes(
         if each.baseline and each.env and days[each.id]:
             baseline = Baseline.from_json(each.baseline)
             episode = Episode(cast(Kind, each.kind), baseline, days[each.id], each.closed_on, each.is_accepted)
-            episodes[each.vendor, each.env].append(episode)
+            episodes[each.vendor, each.env].append(replace(episode, service=each.service, app=each.app))
     return episodes
 
 
-def _anomaly_rows(found: Sequence[tuple[Incident, Sequence[AnomalousDay]]], window: Window) -> list[Row]:
-    """One for each day, vendor and env: its usage if that is out of band, or else its first notice."""
-    rows: dict[tuple[date, str, str | None], Row] = {}
+def _anomaly_rows(found: Sequence[Finding], window: Window) -> list[Row]:
+    """One for each day and level: its usage if that is out of band, or else its first notice."""
+    rows: dict[tuple[object, ...], Row] = {}
     for incident, days in found:
+        level = {"vendor": incident.vendor, "env": incident.env, "service": incident.service, "app": incident.app}
         for each in days:
-            row = {"usage_date": each.day, "vendor": incident.vendor, "env": incident.env, "kind": incident.kind}
+            row = {"usage_date": each.day, "kind": incident.kind, "incident_id": incident.id}
             figures = {"expected_usd": each.expected, "actual_usd": each.actual, "z_score": each.z_score}
-            rest = {"is_unfinished": each.is_unfinished, "incident_id": incident.id}
-            rows.setdefault((each.day, incident.vendor, incident.env), row | figures | rest)
+            rows.setdefault((each.day, *level.values()), row | level | figures | {"is_unfinished": each.is_unfinished})
     return [row for row in rows.values() if row["usage_date"] in window]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from billing_assets.checks.incident_results import OPEN_FINDINGS
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, SettingsError
 from billing_assets.core.tracks import Track
@@ -62,7 +63,9 @@ def run_once(
         for evaluation in result.get_asset_check_evaluations():
             # An error has failed its step, and is among the failures.
             if not evaluation.passed and evaluation.description and evaluation.severity is dg.AssetCheckSeverity.WARN:
-                outcome.findings.append(f"{evaluation.check_name}: {evaluation.description}")
+                listed = evaluation.metadata.get(OPEN_FINDINGS)
+                lines = str(listed.value if listed else evaluation.description).splitlines()
+                outcome.findings += [f"{evaluation.check_name}: {line}" for line in lines]
 
     def plan() -> Plan:
         with project.warehouse() as warehouse:

@@ -24,6 +24,11 @@ _NEW_COLUMNS: Mapping[str, Mapping[str, ColumnType]] = {
     _FOCUS: _NEW_FOCUS_COLUMNS,
     LOAD_LEDGER.name: {"prepaid_until": "date"},
     "ops.alert_outbox": {"about": "string", "layout": "string"},
+    "ops.cost_anomalies": {"service": "string", "app": "string"},
+    "ops.incident_acceptances": {"service": "string", "app": "string"},
+    "ops.incidents": dict.fromkeys(
+        ("service", "app", "about", "queries", "first_key", "rules_hash", "quiet_reason", "mute_reason"), "string"
+    ),
 }
 
 

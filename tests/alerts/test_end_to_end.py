@@ -141,7 +141,7 @@ def test_a_backfill_finds_what_the_daily_runs_found(story, site):
     assert findings(site) == findings(story)
 
 
-def test_accepting_ends_an_incident_and_a_rule_change_withdraws_the_rest(story):
+def test_accepting_ends_an_incident_and_new_rules_change_no_id_and_announce_nothing(story):
     incident = stored(story)["aws", "rise"]
     assert incident.id in story.cli("incidents").stdout
     accepted = story.cli("incidents", "accept", incident.id)
@@ -151,26 +151,35 @@ def test_accepting_ends_an_incident_and_a_rule_change_withdraws_the_rest(story):
             with pytest.raises(SettingsError, match=cause):
                 accept_incident(warehouse, wrong, story.now)
 
-    known = story.alerts()
-    story.configure(
-        '[[rules]]\nname = "dev"\nmatch = { vendor = "credited" }\nset = { env = "dev" }\n[[rules]]'.join(
-            SETTINGS.split("[[rules]]")
-        )
-    )
+    known, before = story.alerts(), stored(story)
+    moved = '[[rules]]\nname = "dev"\nmatch = { vendor = "credited" }\nset = { env = "dev" }\n[[rules]]'
+    story.configure(SETTINGS.replace("[[rules]]", moved).replace('"prod", app = "web"', '"live", app = "shop"'))
     deliver(story, STEP + 12 * DAY)
     assert [alert["title"].split(":")[0] for alert in story.alerts() if alert not in known] == [
-        "credited cost in dev is up",
-        "Withdrawn",
+        "Still open",
         "aws has passed its $900.00 budget for 2026-06",
     ]
-    assert stored(story)["aws", "rise"].status == "accepted"
+    after = stored(story)
+    assert {key: (each.id, each.status) for key, each in after.items()} == {
+        key: (each.id, each.status) for key, each in before.items()
+    }
+    assert [after[vendor, "rise"].env for vendor in ("aws", "credited")] == ["live", "dev"]
+    assert after["aws", "rise"].days == incident.days, "later days are judged against the accepted level"
+    ids = {row["incident_id"] for row in story.query("from ops.cost_anomalies")}
+    assert ids == {each.id for each in before.values()}
 
 
 def test_the_demo_has_its_two_incidents_and_no_other(demo):
     with demo.project.reader() as reader:
-        found = [each for each in read_incidents(reader) if each.detector == "anomaly"]
+        found = read_incidents(reader)
     assert [(each.vendor, each.status) for each in found] == [("anthropic", "closed"), ("gcp", "open")]
     assert any("24 → 288 runs a day" in line for line in found[1].lines)
+    assert "while assistant messages are flat" in " ".join(found[0].lines)
+    assert len(found[1].queries) == 1
+    assert {("env", "prod"), ("service", "BigQuery"), ("team", "infrastructure")} <= set(found[1].about)
+    assert [alert["title"] for alert in demo.alerts() if "288 runs" in alert["title"] + alert["body"]] == [
+        found[1].title
+    ]
     assert OWN_BUDGET in [row["budget"] for row in report(demo, forecast).sections[2].rows]
 
 

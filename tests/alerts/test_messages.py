@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from billing_assets.alerts.incidents.messages import announce
+from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.analysis.anomalies.wording import episode_incident
 from tests.analysis.days import day, episodes, series
 
@@ -73,8 +73,20 @@ def test_a_leap_within_an_incident_does_not_wait_for_the_reminder():
     assert openers(daily([10] * 21 + [20] * 4 + [900] * 2)) == [(22, "aws"), (26, "Worse:")]
 
 
-def test_a_drop_is_told_once():
-    assert openers(daily([100] * 21 + [20] * 30)) == [(22, "aws")]
+def test_a_drop_is_told_once_when_it_has_lasted():
+    assert openers(daily([100] * 21 + [20] * 30)) == [(25, "aws")]
+
+
+def test_a_short_dip_is_recorded_and_never_told():
+    values = [100] * 21 + [20] * 3 + [100] * 5
+    [dip], _ = announce([], incidents(values), day(len(values)))
+    assert (daily(values), dip.notified_on, dip.quiet_reason) == ([], None, "a short dip")
+
+
+def test_an_incident_that_is_over_does_not_say_what_happens_if_it_goes_on():
+    [going_on], [over] = incidents([10] * 21 + [100]), incidents([10] * 21 + [100, 10])
+    assert "If it goes on" in " ".join(going_on.lines)
+    assert "goes on" not in " ".join(over.lines + going_on.accepted(going_on.last_day).lines)
 
 
 def test_an_accepted_incident_is_silent():

@@ -9,8 +9,11 @@ from typing import Literal
 from billing_assets.core.days import DAY, Window
 
 Status = Literal["open", "closed", "accepted"]
+Level = Literal["env", "service", "app", "query"]
+About = tuple[tuple[str, str], ...]
 
 DAYS_A_MONTH = 30
+IF_IT_GOES_ON = "If it goes on"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,13 @@ class Incident:
     kind: str
     vendor: str
     env: str | None = None
+    service: str | None = None
+    app: str | None = None
+    """One of the two where only that part of the vendor and env moved. The amounts are then its own."""
+    about: About = ()
+    """The dimensions and values that the change mostly falls on."""
+    rules_hash: str | None = None
+    """Of the rules that gave those names."""
     first_day: date
     last_day: date
     """The latest anomalous day."""
@@ -42,17 +52,52 @@ class Incident:
     page: str | None = None
     baseline: str | None = None
     """Whatever the detector froze when the incident opened, in its own format."""
+    quiet_reason: str | None = None
+    """Why its detector sees no need to interrupt anyone."""
+
+    # The rest is kept by the record.
+    first_key: str | None = None
+    """Its `key` when it was first recorded, if that was another."""
     alert_key: str | None = None
+    """How it was first announced."""
     notified_on: date | None = None
-    """These two are kept by the record: how it was first announced, and when people last heard of it."""
+    """When people last heard of it. None if they never did."""
+    mute_reason: str | None = None
+    queries: tuple["Incident", ...] = ()
+    """The rises of BigQuery queries that cause it, the largest first."""
+    part_of: str | None = None
+    """For one of those, the id of the incident that holds it."""
 
     @property
     def key(self) -> str:
         return f"{self.detector}:{self.subject}:{self.first_day}"
 
     @property
+    def origin(self) -> str:
+        return self.first_key or self.key
+
+    @property
     def id(self) -> str:
-        return short_id(self.key)
+        return short_id(self.origin)
+
+    @property
+    def level(self) -> Level:
+        return "query" if self.detector == "query" else "service" if self.service else "app" if self.app else "env"
+
+    @property
+    def is_rise(self) -> bool:
+        return self.excess_usd >= 0
+
+    @property
+    def why_quiet(self) -> str | None:
+        """Why no message about it is sent for now."""
+        return f"muted: {self.mute_reason}" if self.mute_reason else self.quiet_reason
+
+    @property
+    def details(self) -> tuple[str, ...]:
+        """Its lines, with the queries that they do not name yet."""
+        queries = (each.title for each in self.queries if not any(each.subject in line for line in self.lines))
+        return (*self.lines, *queries)
 
     @property
     def status(self) -> Status:
@@ -62,12 +107,24 @@ class Incident:
     def days(self) -> Window:
         return Window.inclusive(self.first_day, self.last_day)
 
+    @property
+    def query_ids(self) -> list[str]:
+        return list(dict.fromkeys(each.subject for each in (self, *self.queries) if each.level == "query"))
+
+    def falls_on(self, dimension: str) -> set[str]:
+        return {value for name, value in self.about if name == dimension}
+
+    def known_as(self, origin: str) -> "Incident":
+        return replace(self, first_key=None if origin == self.key else origin)
+
     def lasts_until(self, day: date) -> bool:
         """Whether a detector that starts on this day could still change it."""
         return self.closed_on is None or self.closed_on >= day
 
     def accepted(self, last_day: date) -> "Incident":
-        return replace(self, is_accepted=True, closed_on=last_day + DAY)
+        lines = tuple(line for line in self.lines if not line.startswith(IF_IT_GOES_ON))
+        queries = tuple(each if each.is_accepted else each.accepted(each.last_day) for each in self.queries)
+        return replace(self, is_accepted=True, closed_on=last_day + DAY, lines=lines, queries=queries)
 
 
 @dataclass(frozen=True)
@@ -76,6 +133,8 @@ class Acceptance:
 
     subject: str
     days: Window
+    service: str | None = None
+    app: str | None = None
 
     def covers(self, incident: Incident) -> bool:
         return self.subject == incident.subject and bool(self.days & incident.days)

@@ -1,17 +1,24 @@
-"""The services, resources and queries behind an incident."""
+"""The services, resources, queries and owners behind the detector's findings, read for all of them at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from operator import itemgetter
 from statistics import median
 
+from billing_assets.alerts.incidents.about import NO_SERVICE, about_dimensions, mostly
+from billing_assets.alerts.incidents.causes import is_bigquery
+from billing_assets.alerts.incidents.incident import About
+from billing_assets.analysis.anomalies.demand import usual_days
 from billing_assets.analysis.anomalies.episode import Episode
-from billing_assets.analysis.anomalies.judged import DAILY_USAGE
-from billing_assets.analysis.anomalies.series import Series
+from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES
+from billing_assets.analysis.anomalies.notices import Notice
+from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, Series
 from billing_assets.analysis.measures import PARTS, billed_beside_underlying
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
@@ -19,64 +26,160 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _MOST_NAMED = 3
 _LEAST_SHARE = Decimal("0.1")
-_USUAL_DAYS = 21
+_MOST_A_QUERY = 500
 
 Driver = tuple[str, Decimal, Decimal]
 """A name, its cost on the day and its usual cost."""
 
 
-def driver_lines(reader: Reader, project: Project, series: Series, episode: Episode) -> list[str]:
-    day = episode.latest.day
-    # Drift was under way for weeks before it was found.
-    before = Window.ending(episode.days.start - (15 if episode.kind == "drift" else 1) * DAY, _USUAL_DAYS)
-    usual_days = [each for each in before if each.weekday() == day.weekday()]
-    charges = reader.query(
-        "select usage_date, service, coalesce(resource_id, project) as resource, charge_category, "
-        f"sum({DAILY_USAGE}) as usage, sum(abs(estimated_underlying_usd)) as estimated, "
+@dataclass(frozen=True)
+class Drivers:
+    lines: tuple[str, ...] = ()
+    about: About = ()
+
+
+@dataclass(frozen=True)
+class _Change:
+    """The cost that a finding is about, on the day that it reports and on the days that this is set against."""
+
+    place: About
+    day: date
+    usual_days: Sequence[date]
+    excess: Decimal
+    amounts: tuple[str, ...] = ("usage",)
+
+    @classmethod
+    def of(cls, series: Series, found: Episode | Notice) -> "_Change":
+        place = (("vendor", series.vendor), ("env", series.env))
+        part = tuple((name, value) for name, value in zip(("service", "app"), part_of(found), strict=True) if value)
+        if isinstance(found, Episode):
+            return cls(place + part, found.latest.day, usual_days(found, found.latest.day), found.latest.excess)
+        amounts = ("fees",) if found.kind == "fee" else ("usage", "fees")
+        return cls(place + part, found.found.day, (), found.found.excess, amounts)
+
+    @property
+    def days(self) -> list[date]:
+        return [*self.usual_days, self.day]
+
+
+def part_of(found: Episode | Notice) -> tuple[str | None, str | None]:
+    """The service and the app that a finding is limited to."""
+    if isinstance(found, Episode):
+        return found.service, found.app
+    return None if found.kind == "new_vendor" else found.name, None
+
+
+def find_drivers(
+    reader: Reader, project: Project, findings: Sequence[tuple[Series, Episode | Notice]]
+) -> list[Drivers]:
+    """One for each finding, in their order."""
+    changes = [_Change.of(*each) for each in findings]
+    dimensions = about_dimensions(project.settings)
+    lines: dict[int, tuple[list[str], list[str]]] = {}
+    about: dict[int, About] = {}
+    in_bigquery: dict[int, date] = {}
+    for position, charges in _read(reader, changes, dimensions):
+        change, (series, found) = changes[position], findings[position]
+        moves = {name: _moves(charges, change, itemgetter(name)) for name in dimensions}
+        sign = 1 if change.excess >= 0 else -1
+        shares = {name: {value: sign * (cost - usual) for value, cost, usual in moves[name]} for name in dimensions}
+        about[position] = mostly(shares | {name: {value: Decimal(1)} for name, value in change.place})
+        if isinstance(found, Episode):
+            lines[position] = _driver_lines(charges, change, moves["service"]), _measure_lines(charges, change.day)
+            if sign > 0 and is_bigquery(series.vendor, [each[0] for each in _largest(moves["vendor_service"], change)]):
+                in_bigquery[position] = found.days.start
+    queries = query_driver_lines(reader, project, set(in_bigquery.values()))
+    for position, day in in_bigquery.items():
+        lines[position][0].extend(queries.get(day, ()))
+    return [
+        Drivers(tuple(line for part in lines.get(position, ()) for line in part), about[position])
+        for position in range(len(findings))
+    ]
+
+
+def _read(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
+    """Each change's position and its rows."""
+    for batch in _batches(changes):
+        rows: dict[tuple[str, str, date], list[Row]] = defaultdict(list)
+        for row in _query(reader, [changes[position] for position in batch], dimensions):
+            rows[row["vendor"], row["env"], row["usage_date"]].append(row)
+        for position in batch:
+            place = dict(changes[position].place)
+            nearby = (row for day in changes[position].days for row in rows[place["vendor"], place["env"], day])
+            yield position, [row for row in nearby if place.items() <= row.items()]
+
+
+def _batches(changes: Sequence[_Change]) -> list[list[int]]:
+    """A routine run has one. In a backfill each reads no more days than a build does, to stay under the byte cap."""
+    batches: list[list[int]] = []
+    days: set[date] = set()
+    for position, change in sorted(enumerate(changes), key=lambda each: each[1].day):
+        days.update(change.days)
+        if not batches or len(days) > LOOK_BACK_DAYS or len(batches[-1]) == _MOST_A_QUERY:
+            batches.append([])
+            days = set(change.days)
+        batches[-1].append(position)
+    return batches
+
+
+def _query(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str]) -> list[Row]:
+    def among(days: Sequence[date]) -> str:
+        return f"usage_date in ({', '.join(map(day_literal, days))})"
+
+    columns = {name: name for name in dimensions} | {"service": f"coalesce(nullif(service, ''), '{NO_SERVICE}')"}
+    values = {f"{name}_{n}": value for n, each in enumerate(changes) for name, value in each.place}
+    wanted = " or ".join(
+        f"({' and '.join(f'{columns[name]} = @{name}_{n}' for name, _ in each.place)} and {among(each.days)})"
+        for n, each in enumerate(changes)
+    )
+    days = sorted({day for each in changes for day in each.days})
+    keys = ["usage_date", "charge_category", "coalesce(resource_id, project) as resource_id"]
+    keys += [f"{sql} as {name}" for name, sql in columns.items()]
+    return reader.query(
+        f"select {', '.join(keys)}, sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, "
+        "sum(abs(estimated_underlying_usd)) as estimated_usd, "
         f"{', '.join(f'sum({name}) as {name}' for name in (*PARTS, 'allowance_usd'))} "
         f"from {reader.table('billing_marts.daily_cost_detail')} "
-        f"where {within('usage_date', Window.inclusive(before.start, day))} "
-        f"and usage_date in ({', '.join(map(day_literal, [*usual_days, day]))}) "
-        "and vendor = @vendor and env = @env group by 1, 2, 3, 4",
-        vendor=series.vendor,
-        env=series.env,
+        f"where {within('usage_date', Window.spanning(days))} and {among(days)} and ({wanted}) "
+        f"group by {', '.join(str(n + 1) for n in range(len(keys)))}",
+        **values,
     )
-    rows = [row for row in charges if row["charge_category"] == "usage"]
-    services = _drivers(rows, episode, lambda row: row["service"])
-    resources = _drivers(rows, episode, lambda row: row["resource"] and f"{row['resource']} ({row['service']})")
-    lines = [_line(label, found) for label, found in (("Services", services), ("Resources", resources)) if found]
-    if series.vendor == "gcp" and episode.sign > 0 and any("bigquery" in name.lower() for name, _, _ in services):
-        lines += query_driver_lines(reader, project, episode.days.start)
-    lines += _measure_lines([row for row in charges if row["usage_date"] == day])
-    if any(row["estimated"] for row in rows):
+
+
+def _driver_lines(charges: Sequence[Row], change: _Change, services: Sequence[Driver]) -> list[str]:
+    resources = _moves(charges, change, lambda row: row["resource_id"] and f"{row['resource_id']} ({row['service']})")
+    named = {"Services": () if "service" in dict(change.place) else services, "Resources": resources}
+    return [_line(label, found) for label, moves in named.items() if (found := _largest(moves, change))]
+
+
+def _measure_lines(charges: Sequence[Row], day: date) -> list[str]:
+    """How the day's judged usage differs from its underlying cost, and that from the bill."""
+    that_day = [row for row in charges if row["usage_date"] == day]
+    discount = -sum((row["allowance_usd"] for row in that_day if row["charge_category"] == "usage"), ZERO)
+    lines = []
+    if discount >= HALF_A_CENT:
+        lines.append(f"That day's usage is before {dollars(discount)} of allowances and discounts.")
+    if difference := billed_beside_underlying(*(sum((row[name] for row in that_day), ZERO) for name in PARTS)):
+        lines.append(f"In all that day, {difference}.")
+    if any(row["estimated_usd"] for row in charges if row["charge_category"] == "usage"):
         lines.append("These figures are estimated from usage and list prices; they are not a bill.")
     return lines
 
 
-def _measure_lines(charges: Sequence[Row]) -> list[str]:
-    """How the day's judged usage differs from its underlying cost, and that from the bill."""
-    usage = [row for row in charges if row["charge_category"] == "usage"]
-    discount = -sum((row["allowance_usd"] for row in usage), ZERO)
-    lines = []
-    if discount >= HALF_A_CENT:
-        lines.append(f"That day's usage is before {dollars(discount)} of allowances and discounts.")
-    if difference := billed_beside_underlying(*(sum((row[name] for row in charges), ZERO) for name in PARTS)):
-        lines.append(f"In all that day, {difference}.")
-    return lines
-
-
-def _drivers(rows: Sequence[Row], episode: Episode, name_of: Callable[[Row], str | None]) -> list[Driver]:
-    latest = episode.latest
+def _moves(charges: Sequence[Row], change: _Change, name_of: Callable[[Row], str | None]) -> list[Driver]:
     amounts: dict[str, dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-    for row in rows:
+    for row in charges:
         if name := name_of(row):
-            amounts[name][row["usage_date"]] += row["usage"]
-    usual_days = {row["usage_date"] for row in rows} - {latest.day}
-    found = [
-        (name, by_day[latest.day], median([by_day[day] for day in usual_days] or [ZERO]))
+            amounts[name][row["usage_date"]] += sum(row[column] for column in change.amounts)
+    delivered = {row["usage_date"] for row in charges if row["charge_category"] == "usage"} - {change.day}
+    return [
+        (name, by_day[change.day], median([by_day[day] for day in delivered] or [ZERO]))
         for name, by_day in sorted(amounts.items())
     ]
-    moved = [each for each in found if episode.sign * (each[1] - each[2]) >= _LEAST_SHARE * abs(latest.excess)]
+
+
+def _largest(moves: Sequence[Driver], change: _Change) -> list[Driver]:
+    moved = [each for each in moves if (each[1] - each[2]) * change.excess >= _LEAST_SHARE * change.excess**2]
     return sorted(moved, key=lambda each: -abs(each[1] - each[2]))[:_MOST_NAMED]
 
 

@@ -1,12 +1,15 @@
 """The detector's findings as incidents that people can read."""
 
-from collections.abc import Sequence
 from datetime import date
 from urllib.parse import urlencode
 
-from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
+from billing_assets.alerts.incidents.about import NO_SERVICE
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, IF_IT_GOES_ON, Incident
+from billing_assets.analysis.anomalies.demand import Demand
+from billing_assets.analysis.anomalies.drivers import Drivers, part_of
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.notices import Notice
+from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
 from billing_assets.core.days import DAY
 from billing_assets.core.money import dollars
@@ -14,27 +17,40 @@ from billing_assets.core.money import dollars
 DETECTOR = "anomaly"
 
 _DAYS_SHOWN_BEFORE = 28 * DAY
+_NO_DRIVERS = Drivers()
 
 
-def episode_incident(series: Series, episode: Episode, drivers: Sequence[str] = ()) -> Incident:
+def subject_of(series: Series, service: str | None, app: str | None) -> str:
+    return series.subject + (f":service:{service}" if service else f":app:{app}" if app else "")
+
+
+def episode_incident(
+    series: Series, episode: Episode, drivers: Drivers = _NO_DRIVERS, demand: Demand | None = None
+) -> Incident:
     latest, monthly = episode.latest, episode.daily_excess * DAYS_A_MONTH
     change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
-    if not any(episode.baseline.means):
+    part = episode.service or (episode.app and f"app {episode.app}")
+    if not any(episode.baseline.means) and not part:
         change = "is new"
-    is_lower_bound = all(each.is_unfinished for each in episode.anomalous)
-    lines = [
-        f"Usage before credits {_cost(latest)}, against {dollars(latest.expected)} expected for the day.",
-        f"If it goes on, that is {'at least' if is_lower_bound else 'about'} {dollars(monthly, signed=True)} a month.",
-        *drivers,
-    ]
+    usage = f"Usage of {part}" if part else "Usage"
+    lines = [f"{usage} before credits {_cost(latest)}, against {dollars(latest.expected)} expected for the day."]
+    if not episode.closed_on:
+        bound = "at least" if all(each.is_unfinished for each in episode.anomalous) else "about"
+        lines.append(f"{IF_IT_GOES_ON}, that is {bound} {dollars(monthly, signed=True)} a month.")
+    if demand:
+        lines.append(demand.sentence(part or series.vendor))
+    lines += drivers.lines
     if episode.kind == "drop":
         lines.append("If you did not expect a saving, check that nothing has stopped working.")
     return Incident(
         detector=DETECTOR,
-        subject=series.subject,
+        subject=subject_of(series, episode.service, episode.app),
         kind=episode.kind,
         vendor=series.vendor,
         env=series.env,
+        service=episode.service,
+        app=episode.app,
+        about=drivers.about,
         first_day=episode.days.start,
         last_day=episode.days.last,
         closed_on=episode.closed_on,
@@ -46,14 +62,15 @@ def episode_incident(series: Series, episode: Episode, drivers: Sequence[str] = 
         # That we stopped looking is no saving.
         monthly_impact_usd=None if episode.closed_on and episode.closed_on == series.retired_on else round(monthly, 6),
         title=f"{series.vendor} cost in {series.env} {change}: "
-        f"{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
+        f"{f'{part} at ' if part else ''}{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
         lines=tuple(lines),
-        page=_page(series, episode.days.start, episode.closed_on or episode.days.last),
+        page=_page(series, episode, episode.days.start, episode.closed_on or episode.days.last),
         baseline=episode.baseline.to_json(),
+        quiet_reason=quiet_reason(episode, demand),
     )
 
 
-def notice_incident(series: Series, notice: Notice) -> Incident:
+def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVERS) -> Incident:
     found, place = notice.found, f"{series.vendor} in {series.env}"
     monthly = f"If it costs that every day, that is about {dollars(found.actual * DAYS_A_MONTH, signed=True)} a month."
     if notice.kind == "new_vendor":
@@ -77,6 +94,8 @@ def notice_incident(series: Series, notice: Notice) -> Incident:
         kind=notice.kind,
         vendor=series.vendor,
         env=series.env,
+        service=part_of(notice)[0],
+        about=drivers.about,
         first_day=found.day,
         last_day=found.day,
         closed_on=found.day,
@@ -86,7 +105,7 @@ def notice_incident(series: Series, notice: Notice) -> Incident:
         monthly_impact_usd=None,
         title=title,
         lines=tuple(lines),
-        page=_page(series, found.day, found.day),
+        page=_page(series, notice, found.day, found.day),
     )
 
 
@@ -96,6 +115,8 @@ def _cost(found: AnomalousDay) -> str:
     return f"cost {dollars(found.actual)} on {found.day}"
 
 
-def _page(series: Series, first: date, last: date) -> str:
-    query = {"vendor": series.vendor, "env": series.env, "from": first - _DAYS_SHOWN_BEFORE, "to": last}
+def _page(series: Series, found: Episode | Notice, first: date, last: date) -> str:
+    service, app = part_of(found)
+    place = {"vendor": series.vendor, "env": series.env, "service": service != NO_SERVICE and service, "app": app}
+    query = {name: value for name, value in place.items() if value} | {"from": first - _DAYS_SHOWN_BEFORE, "to": last}
     return f"/history?{urlencode(query)}"

@@ -1,11 +1,12 @@
 """Naming the queries behind a rise in the bill's BigQuery line."""
 
+from collections.abc import Collection
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, name_query, typical
 from billing_assets.analysis.query_costs.usage import History, has_query_source, read_history
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader
@@ -16,15 +17,16 @@ _LEAST_SHARE = Decimal("0.1")
 _MOST_LINES = 3
 
 
-def query_driver_lines(reader: Reader, project: Project, day: date) -> list[str]:
-    if not has_query_source(project):
-        return []
-    history = read_history(reader, Window.ending(day, _USUAL_DAYS + 1), _LEAST_USD)
-    return driver_lines(history, day, is_unfinished=day >= project.today)
+def query_driver_lines(reader: Reader, project: Project, days: Collection[date]) -> dict[date, list[str]]:
+    """For rises that began on each of these days."""
+    if not days or not has_query_source(project):
+        return {}
+    history = read_history(reader, Window.spanning(days).reaching_back(_USUAL_DAYS), _LEAST_USD)
+    return {day: driver_lines(history, day, is_unfinished=day >= project.today) for day in days}
 
 
 def driver_lines(history: History, day: date, *, is_unfinished: bool) -> list[str]:
-    earlier = [each for each in history.days if each < day]
+    earlier = [each for each in history.days if each in Window.ending(day - DAY, _USUAL_DAYS)]
     if not earlier:
         return []
     usual = {key: typical(map(shape.on, earlier)) for key, shape in history.shapes.items()}

@@ -39,6 +39,8 @@ class Shape:
     query_id: str
     summary: str = ""
     table_ids: str = ""
+    project: str | None = None
+    """Where it last ran, and so is billed."""
     days: dict[date, Use] = field(default_factory=dict)
     owners: dict[date, str] = field(default_factory=dict)
     """Whose runs cost most on each day."""
@@ -74,7 +76,7 @@ def read_history(reader: Reader, window: Window, at_least_usd: Decimal) -> Histo
         reader.query(
             f"""
             select
-                usage_date, query_id, owner, summary, table_ids,
+                usage_date, query_id, owner, project, summary, table_ids,
                 billed_runs, billed_runs_by_hour, bytes_billed, cost_usd,
                 sum(cost_usd) over (partition by query_id) >= @at_least as matters
             from {reader.table(QUERY_COST)}
@@ -97,6 +99,7 @@ def to_history(rows: Iterable[Row]) -> History:
             shape = shapes.setdefault(row["query_id"], Shape(row["query_id"]))
             use = Use(row["cost_usd"] or ZERO, row["billed_runs"], row["bytes_billed"] or 0, by_hour)
             shape.days[day], shape.owners[day] = shape.on(day) + use, row["owner"]
+            shape.project = row["project"]
             shape.summary, shape.table_ids = row["summary"] or shape.summary, row["table_ids"] or shape.table_ids
     return History(shapes, list(hours), max(hours[max(hours)], default=0) if hours else 0)
 

@@ -1,6 +1,6 @@
 """What the checks found, the alerts waiting to go out, and the attempts to send them."""
 
-from billing_assets.warehouse.tables.schema import USAGE_DATE, VENDOR, Table
+from billing_assets.warehouse.tables.schema import USAGE_DATE, VENDOR, Columns, Table
 
 ALERT_OUTBOX = Table(
     "ops.alert_outbox",
@@ -34,9 +34,14 @@ NOTIFICATION_LOG = Table(
     },
 )
 
+_LEVEL: Columns = {
+    "service": ("string", "The one service that moved. Null when the whole vendor and env did, or an app."),
+    "app": ("string", "The one app that moved. Null when the whole vendor and env did, or a service."),
+}
+
 COST_ANOMALIES = Table(
     "ops.cost_anomalies",
-    "Each day on which a vendor and env was out of band. Amounts are before credits, with prepayments spread.",
+    "Each day on which a vendor and env, or a part of it, was out of band. Before credits, with prepayments spread.",
     {
         "usage_date": USAGE_DATE,
         "vendor": VENDOR,
@@ -47,6 +52,7 @@ COST_ANOMALIES = Table(
         "z_score": ("numeric", "The excess in spreads. Null for a fee, new service or new vendor."),
         "is_unfinished": ("bool", "Whether the day was still arriving, so that its cost is a lower bound."),
         "incident_id": ("string", "The incident in `ops.incidents`."),
+        **_LEVEL,
     },
 )
 
@@ -74,7 +80,14 @@ INCIDENTS = Table(
         "page": ("string", "The dashboard path that explains it."),
         "baseline": ("string", "What the detector froze when it opened, as JSON."),
         "alert_key": ("string", "The key that it was first announced with."),
-        "notified_on": ("date", "When people last heard of it."),
+        "notified_on": ("date", "When people last heard of it. Null if it was never announced."),
+        **_LEVEL,
+        "about": ("string", "The dimensions and values that the change mostly falls on, as JSON pairs."),
+        "queries": ("string", "The rises of BigQuery queries that are its cause, as JSON."),
+        "first_key": ("string", "What its id is made from, if its subject or first day has changed since."),
+        "rules_hash": ("string", "A hash of the rules that its cost was attributed by."),
+        "quiet_reason": ("string", "Why it needs no message: demand explains it, or it is a short dip."),
+        "mute_reason": ("string", "The reason of the mute that silences it."),
     },
 )
 
@@ -88,6 +101,7 @@ INCIDENT_ACCEPTANCES = Table(
         "first_day": ("date", "The first anomalous day."),
         "last_day": ("date", "The latest anomalous day when it was accepted."),
         "accepted_at": ("timestamp", "When it was accepted."),
+        **_LEVEL,
     },
 )
 

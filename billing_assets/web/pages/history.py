@@ -72,9 +72,8 @@ def most_pressing(incident: Incident) -> tuple[bool, bool, Decimal]:
 
 
 def _concerns(incident: Incident, window: Window, filters: Mapping[str, str]) -> bool:
-    own = {"vendor": incident.vendor, "env": incident.env}
-    is_chosen = all(own.get(name) == value or (name == "env" and not incident.env) for name, value in filters.items())
-    return is_chosen and bool(incident.days & window)
+    own = {("vendor", incident.vendor), ("env", incident.env or filters.get("env")), *incident.about}
+    return own.issuperset(filters.items()) and bool(incident.days & window)
 
 
 def _chart(

@@ -22,5 +22,5 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
         "total": sum(costs, ZERO) if costs else None,
         # A shape that two owners run has a row for each, and its advice goes with the first.
         "costliest": [(row, advice.pop(row["query_id"], [])) for row in rows["queries"][: queries.DIAGNOSED_SHAPES]],
-        "incidents": [each for each in incidents if each.detector == "query" and each.days & reading.window],
+        "incidents": [each for each in incidents if each.query_ids and each.days & reading.window],
     }

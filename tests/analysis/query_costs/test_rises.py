@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.alerts.incidents.messages import announce
+from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.analysis.query_costs.drivers import driver_lines
 from billing_assets.analysis.query_costs.rises import LOOK_BACK_DAYS, find_rises
 from billing_assets.analysis.query_costs.usage import to_history
@@ -39,6 +39,7 @@ class Watcher:
                         {"usage_date": MONDAY + n * DAY, "query_id": name, "owner": name.split("_")[0], "matters": True}
                         | {
                             "summary": "select ?",
+                            "project": "p",
                             "table_ids": "p.d.t",
                             "billed_runs": runs,
                             "bytes_billed": runs * size,

@@ -92,7 +92,7 @@ def test_the_days_cost_what_the_runs_add_up_to(replay):
 def test_a_rise_in_the_bill_is_traced_to_the_tile(replay):
     project = replay.site.project
     with project.reader() as reader:
-        [line] = query_driver_lines(reader, project, CHANGE)
+        [line] = query_driver_lines(reader, project, [CHANGE])[CHANGE]
     assert "dashboards@" in line
     assert "added $145.00" in line
 
@@ -100,6 +100,6 @@ def test_a_rise_in_the_bill_is_traced_to_the_tile(replay):
 def test_without_the_source_the_mart_is_empty_and_the_report_says_what_to_add(site):
     site.configure("start_date = 2026-07-19").load()
     with site.project.reader() as reader:
-        assert query_driver_lines(reader, site.project, site.project.today) == []
+        assert query_driver_lines(reader, site.project, [site.project.today]) == {}
         assert "[sources.bigquery_jobs]" in queries.build(reader, site.project, site.project.history).notes[0]
     assert site.rows("billing_marts.daily_query_cost", "query_id") == []

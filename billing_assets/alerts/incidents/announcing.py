@@ -1,0 +1,83 @@
+"""Comparing what a detector finds now with what was recorded: which incidents there are, and the messages due."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from billing_assets.alerts.incidents.causes import put_together
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.lineage import Lineage, trace
+from billing_assets.alerts.incidents.messages import follow_up, opening, withdrawal
+from billing_assets.alerts.incidents.muting import mute_reason, outlasted
+from billing_assets.alerts.outbox import Alert
+from billing_assets.config.mutes import Mute
+
+
+def announce(
+    before: Sequence[Incident],
+    found: Sequence[Incident],
+    today: date,
+    mutes: Sequence[Mute] = (),
+    others: Sequence[Incident] = (),
+) -> tuple[list[Incident], list[Alert]]:
+    """`found` replaces `before`. The `others` are not judged again, though they may gain or lose a query.
+
+    Returns them all, with their notices noted.
+    """
+    lineage, judged = trace(before, found), {each.key for each in found}
+    wholes = put_together([*others, *(_with_history(each, lineage) for each in found)])
+    new = judged - lineage.continues.keys()
+    incidents, alerts = [], []
+    for incident in _with_ids(wholes, new):
+        earlier = lineage.continues.get(incident.key)
+        if not incident.alert_key and incident.queries and (cause := incident.queries[0]).alert_key:
+            earlier, incident = cause, replace(incident, alert_key=cause.alert_key, notified_on=cause.notified_on)
+        if incident.key in judged:
+            incident = replace(incident, mute_reason=mute_reason(incident, earlier, mutes))
+            if alert := _message(earlier, incident, today, outlasted(incident, mutes)):
+                incident = replace(incident, alert_key=incident.alert_key or alert.key, notified_on=today)
+                alerts.append(alert)
+        incidents.append(_speaking_for_its_queries(incident))
+    still_told = {each.alert_key for each in incidents}
+    gone = [each for each in lineage.gone if each.status == "open" and each.alert_key and not each.part_of]
+    return incidents, [*(withdrawal(each) for each in gone if each.alert_key not in still_told), *alerts]
+
+
+def _with_history(incident: Incident, lineage: Lineage) -> Incident:
+    if old := lineage.continues.get(incident.key):
+        incident = incident.known_as(old.origin)
+        incident = replace(incident, alert_key=old.alert_key, notified_on=old.notified_on, part_of=old.part_of)
+    if not incident.alert_key and (shared := lineage.shares.get(incident.key)) and shared.alert_key:
+        incident = replace(incident, alert_key=incident.origin, notified_on=shared.notified_on)
+    return incident
+
+
+def _with_ids(incidents: Sequence[Incident], new: set[str]) -> Iterator[Incident]:
+    """A new incident goes by the id of the query that was seen first. No two end up with one id."""
+    taken = set()
+    for each in sorted(incidents, key=lambda each: (each.level == "query", each.key in new, each.first_day, each.key)):
+        origin = each.queries[0].origin if each.key in new and each.queries else each.origin
+        while origin in taken:
+            origin += "+"
+        taken.add(origin)
+        yield each.known_as(origin)
+
+
+def _message(earlier: Incident | None, incident: Incident, today: date, notes: tuple[str, ...]) -> Alert | None:
+    if not incident.alert_key:
+        return opening(incident, today, notes)
+    return follow_up(earlier, incident, today, notes) if earlier else None
+
+
+def _speaking_for_its_queries(incident: Incident) -> Incident:
+    """Who has heard of it has heard of them, should one of them come to stand alone."""
+    queries = (
+        replace(
+            each,
+            part_of=incident.id,
+            alert_key=each.alert_key or incident.alert_key,
+            notified_on=incident.notified_on or each.notified_on,
+        )
+        for each in incident.queries
+    )
+    return replace(incident, queries=tuple(queries))
