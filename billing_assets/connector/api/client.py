@@ -1,19 +1,18 @@
 """The one HTTP client: time limits, bounded retries, bounded paging, and no token in anything it says or keeps."""
 
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol, TypeVar
-from urllib.parse import quote
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from billing_assets.connector.api.landing_zone import LandingZone
 from billing_assets.connector.api.replies import DeniedError, Fault, RefusedError, Reply, ShapeT, expect, read_json
+from billing_assets.connector.api.secrets import redact
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.deadline import DeadlineError, call_within
 from billing_assets.core.errors import SourceError
@@ -29,9 +28,6 @@ LONGEST_WAIT_SECONDS = 330
 TOTAL_WAIT_SECONDS = 900
 MAX_REPLY_MIB = 64
 MAX_PAGES = 1000
-
-# Blanking out a shorter string would garble ordinary words and numbers, and no vendor issues one.
-_SHORTEST_TOKEN = 8
 
 PageT = TypeVar("PageT")
 
@@ -50,9 +46,7 @@ class Endpoint(Protocol):
     @property
     def url(self) -> str: ...
     @property
-    def token_env(self) -> str: ...
-    @property
-    def permission(self) -> str: ...
+    def requirement(self) -> str: ...
     def fault(self, reply: Reply) -> Fault | None: ...
 
 
@@ -61,7 +55,7 @@ class ApiClient:
     source: Endpoint
     context: FetchContext
     http: httpx.Client
-    token: str
+    secrets: Mapping[str, str]
     landing_zone: LandingZone | None
     _waited: float = 0
 
@@ -157,18 +151,13 @@ class ApiClient:
         if fault.kind == "passing":
             return _PassingError(cause, fault.wait)
         if fault.kind == "denied":
-            return DeniedError(f"{cause}. {self.source.token_env} must hold {self.source.permission}.")
+            return DeniedError(f"{cause}. {self.source.requirement}.")
         if 300 <= reply.status < 400:
             return SourceError(f"{cause}. A redirect is never followed, as it would carry the token; check base_url.")
         return RefusedError(cause)
 
     def _redact(self, text: str) -> str:
-        if len(self.token) < _SHORTEST_TOKEN:
-            return text
-        escaped = json.dumps(self.token)[1:-1]
-        for spelling in (escaped, escaped.replace("/", r"\/"), self.token, quote(self.token, safe="")):
-            text = text.replace(spelling, f"[{self.source.token_env}]")
-        return text
+        return redact(text, self.secrets)
 
 
 def _failure(state: RetryCallState) -> _PassingError:

@@ -45,7 +45,9 @@ class Reply:
     @property
     def errors(self) -> list[Mapping[str, Any]]:
         found = self.document.get("errors") or [self.document.get("error") or self.document]
-        return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+        listed = found if isinstance(found, list) else []
+        errors = [{"message": each} if isinstance(each, str) else each for each in listed]
+        return [each for each in errors if isinstance(each, dict)]
 
     @property
     def complaint(self) -> str:
@@ -77,6 +79,16 @@ class Reply:
         if self.status in (408, 429) or self.status >= 500:
             return Fault("passing", self.retry_after)
         return Fault("denied" if self.status in (401, 403) else "refused")
+
+    def advised_fault(self) -> Fault | None:
+        """As Anthropic's and OpenAI's SDKs judge it: by `x-should-retry` and `retry-after-ms`, and 409 may pass."""
+        fault, advice = self.fault(), self.headers.get("x-should-retry")
+        if fault is None or fault.kind == "denied":
+            return fault
+        if advice == "false" or (advice != "true" and fault.kind == "refused" and self.status != 409):
+            return Fault("refused")
+        milliseconds = self.number("retry-after-ms")
+        return Fault("passing", self.retry_after if milliseconds is None else milliseconds / 1000)
 
 
 def _http_date(text: str) -> datetime | None:
@@ -114,6 +126,8 @@ def _storable(value: Any, levels: int) -> Any:
 
 def _writable(number: Decimal) -> Decimal:
     if abs(number.adjusted()) > MAX_EXPONENT:
+        if not number:
+            return Decimal(0)  # OpenAI has sent 0E-6176
         raise SourceError(f"the reply holds a number whose exponent is past the limit of {MAX_EXPONENT}")
     return number
 

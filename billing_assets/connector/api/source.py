@@ -40,7 +40,16 @@ class ApiSource(Source):
     @property
     @abstractmethod
     def permission(self) -> str:
-        """Completes the sentence "<token_env> must hold ..."."""
+        """Completes the sentence "<the secret variables> must hold ..."."""
+
+    @property
+    def secret_variables(self) -> tuple[str, ...]:
+        """Override, with `credentials`, where the vendor wants more than one secret."""
+        return (self.token_env,)
+
+    @property
+    def requirement(self) -> str:
+        return f"{' and '.join(self.secret_variables)} must hold {self.permission}"
 
     @property
     def account(self) -> str | None:
@@ -56,6 +65,14 @@ class ApiSource(Source):
     def headers(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}
 
+    def credentials(self, values: Mapping[str, str]) -> dict[str, str]:
+        """The headers, given the value of each secret variable."""
+        return self.headers(values[self.token_env])
+
+    def secrets(self, environ: Mapping[str, str]) -> dict[str, str]:
+        """All that must never be shown or stored, by the name that is put in its place."""
+        return {name: environ.get(name, "").strip() for name in self.secret_variables}
+
     def fault(self, reply: Reply) -> Fault | None:
         """Override where the vendor signals failure or throttling in its own way."""
         return reply.fault()
@@ -70,6 +87,10 @@ class ApiSource(Source):
             if days & other.lifetime(days.start, context.today)
         ]
 
+    def earlier_siblings(self, context: FetchContext) -> list[Self]:
+        order = list(context.settings.sources)
+        return [other for other in self.siblings(context) if order.index(other.name) < order.index(self.name)]
+
     @contextmanager
     def connect(self, context: FetchContext) -> Iterator["ApiClient"]:
         import httpx
@@ -77,33 +98,33 @@ class ApiSource(Source):
         from billing_assets.connector.api.client import TIMEOUT, ApiClient
         from billing_assets.connector.api.landing_zone import LandingZone
 
-        token = self._token(context.environ)
-        self._refuse_second_reading(context)
+        values = {name: self._secret(name, context.environ) for name in self.secret_variables}
+        self.refuse_second_reading(context)
         landing_zone = LandingZone(context, self.vendor, self.name) if context.settings.landing_zone else None
         with httpx.Client(
-            headers={"User-Agent": "billing-assets", "Accept": "application/json"} | self.headers(token),
+            headers={"User-Agent": "billing-assets", "Accept": "application/json"} | self.credentials(values),
             timeout=TIMEOUT,
             transport=context.transport,
             # A proxy would take plain http, and the token, off this machine.
             trust_env=not is_loopback(urlsplit(self.url).hostname),
         ) as http:
-            yield ApiClient(self, context, http, token, landing_zone)
+            yield ApiClient(self, context, http, self.secrets(context.environ), landing_zone)
 
-    def _token(self, environ: Mapping[str, str]) -> str:
-        token = environ.get(self.token_env, "").strip()
-        if not token:
-            raise SourceError(f"{self.token_env} is not set. Set it, in the environment or .env, to {self.permission}.")
-        if not re.fullmatch(r"[!-~]+", token):
-            raise SourceError(f"{self.token_env} holds a space, line break or unusual character. Paste it again.")
-        return token
+    def _secret(self, name: str, environ: Mapping[str, str]) -> str:
+        secret = environ.get(name, "").strip()
+        if not secret:
+            which = "it" if len(self.secret_variables) == 1 else " and ".join(self.secret_variables)
+            raise SourceError(f"{name} is not set. Set {which}, in the environment or .env, to {self.permission}.")
+        if not re.fullmatch(r"[!-~]+", secret):
+            raise SourceError(f"{name} holds a space, line break or unusual character. Paste it again.")
+        return secret
 
-    def _refuse_second_reading(self, context: FetchContext) -> None:
+    def refuse_second_reading(self, context: FetchContext) -> None:
         def identity(source: ApiSource) -> str:
             return source.account or context.environ.get(source.token_env, "").strip()
 
-        order = list(context.settings.sources)
-        for other in self.siblings(context):
-            if identity(other) == identity(self) and order.index(other.name) < order.index(self.name):
+        for other in self.earlier_siblings(context):
+            if identity(other) == identity(self):
                 raise SourceError(
                     f"it reads the same account as sources.{other.name}, so its cost would count twice. "
                     "Remove one, or give them separate days with `since` and `until`."
