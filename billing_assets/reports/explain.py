@@ -33,6 +33,7 @@ _ITEM = (
     Column("charge_category", "Charge", in_table=False, nullable=True),
 )
 _KIND = Column("kind", "Kind", description="changed, new, vanished, or rest for the row that sums the smaller ones.")
+_MODEL = Column("model", "Model", in_table=False, nullable=True, description="For tokens, the model.")
 _CHANGE = (
     Column("before_usd", "Before", "money"),
     Column("after_usd", "After", "money"),
@@ -54,6 +55,7 @@ DRIVER_COLUMNS = (
     Column("after_quantity", "Quantity after", "number", in_table=False, type=Decimal, nullable=True),
     *_CHANGE,
     *_CAUSES,
+    _MODEL,
 )
 _BESIDE = {
     each: Column(f"{each}_change_usd", f"{each.capitalize()} change", "change", in_table=False) for each in BESIDE
@@ -133,8 +135,9 @@ def build(
         subject += f", in {counted} cost"
     shown = [_BESIDE[each] for each in others]
     total_columns = [replace(column, in_table=True) if column in shown else column for column in TOTAL_COLUMNS]
+    top = _with_basis(_top(drivers, most))
     sections = [
-        Section("drivers", f"What changed, {subject}", DRIVER_COLUMNS, _with_basis(_top(drivers, most)), nothing),
+        Section("drivers", f"What changed, {subject}", _driver_columns(top), top, nothing),
         Section("totals", "In all, on the days compared", total_columns, totals, nothing),
         Section(
             "new_and_vanished",
@@ -177,6 +180,12 @@ def _top(drivers: Sequence[Row], most: int) -> list[Row]:
         return shown
     blank = dict.fromkeys(column.key for column in DRIVER_COLUMNS)
     return [*shown, blank | add_up(rest) | {"service": f"{len(rest):,} more", "kind": "rest"}]
+
+
+def _driver_columns(rows: Sequence[Row]) -> Sequence[Column]:
+    """The model is shown when some driver has one."""
+    shown = replace(_MODEL, in_table=any(row["model"] for row in rows))
+    return [shown if column is _MODEL else column for column in DRIVER_COLUMNS]
 
 
 def _with_basis(rows: Sequence[Row]) -> list[Row]:

@@ -14,6 +14,8 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _KEYS = ", ".join(DRIVER_KEYS)
 _MOVED = "abs(resources.after_usd - resources.before_usd)"
+# Models differ so much in price that a shift between them would pass for a change of price.
+_MODEL = "case when vendor in ('anthropic', 'openai') and usage_unit = 'tokens' then resource_id end"
 # A row's part in one period: 0 if it lies outside, else compared or excluded.
 _COMPARED = 1
 _EXCLUDED = {"feed": 2, "charges": 3}
@@ -84,17 +86,20 @@ def read_period_sums(
             group by {_KEYS}, resource_id, before_part, after_part
         ),
         resources as (
-            select {_KEYS}, resource_id, {", ".join(f"{sql} as {name}" for name, sql in figures.items())}
+            select
+                {_KEYS}, resource_id, {_MODEL} as model,
+                {", ".join(f"{sql} as {name}" for name, sql in figures.items())}
             from parts
             group by {_KEYS}, resource_id
         )
         select
-            true as is_driver, {_KEYS}, {reader.dialect.text_of_largest("resource_id", _MOVED)} as resource_id,
+            true as is_driver, {_KEYS}, model,
+            {reader.dialect.text_of_largest("resource_id", _MOVED)} as resource_id,
             {", ".join(f"{'sum' if name in sums else 'max'}({name}) as {name}" for name in figures)}
         from resources
-        group by {_KEYS}
+        group by {_KEYS}, model
         union all
-        select false as is_driver, {_KEYS}, resource_id, {", ".join(figures)}
+        select false as is_driver, {_KEYS}, model, resource_id, {", ".join(figures)}
         from resources
         where before_seen != after_seen and before_usd != after_usd
         qualify row_number() over (

@@ -58,6 +58,16 @@ def _anthropic(dialect: Dialect) -> Mapping[str, str]:
     }
 
 
+def _openai(dialect: Dialect) -> Mapping[str, str]:
+    paths = {"service": ("project_id",), "sku": ("line_item",), "amount": ("amount", "value")}
+    return {name: dialect.json_text("payload", *path) for name, path in paths.items()}
+
+
+def _datadog(dialect: Dialect) -> Mapping[str, str]:
+    fields = {"service": "public_id", "sku": "product_name", "amount": "_cost"}
+    return {name: dialect.json_text("payload", field) for name, field in fields.items()}
+
+
 def _resend(dialect: Dialect) -> Mapping[str, str]:
     """Resend's rows as charges. It states no money, so the number of emails serves as the amount."""
     return {"service": dialect.json_text("payload", "domain_name"), "amount": dialect.json_text("payload", "sent")}
@@ -68,6 +78,8 @@ _TYPES: Mapping[str, Callable[[Dialect], Mapping[str, str]]] = {
     "gcp": _gcp,
     "focus": _focus,
     "anthropic": _anthropic,
+    "openai": _openai,
+    "datadog": _datadog,
     "resend": _resend,
 }
 

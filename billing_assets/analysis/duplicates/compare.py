@@ -137,6 +137,8 @@ def _projects_sql(reader: Reader, one: StoredFeed, two: StoredFeed, window: Wind
         ]
     keys = "usage_date, account, project, currency"
     rows = " union all ".join(_rows_sql(reader, *each, window) for each in zip((one, two), _SIDES, strict=True))
+    # Usage that an API charges nothing for is no charge: one of two keys may have been read without it.
+    priced = "amount is not null" if reads_whole_account(one.feed.source) else "true"
     return f"""
         select
             {keys}, {", ".join(by_project)},
@@ -148,7 +150,7 @@ def _projects_sql(reader: Reader, one: StoredFeed, two: StoredFeed, window: Wind
             select
                 {keys}, {CHARGE_KEY.format(row="charges")} as charge,
                 count(resource_id) > 0 as is_named, {", ".join(by_charge)}
-            from ({rows}) as charges group by 1, 2, 3, 4, 5
+            from ({rows}) as charges where {priced} group by 1, 2, 3, 4, 5
         ) as c
         group by {keys}
     """

@@ -1,5 +1,6 @@
 """A network that leads only to the stand-ins, and one small account at each vendor."""
 
+from base64 import b64encode
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -9,6 +10,7 @@ import httpx
 
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.days import Window
+from billing_assets.demo import datadog, openai, twilio
 from billing_assets.demo.anthropic import AnthropicApi, cost_row
 from billing_assets.demo.cloudflare import CloudflareApi
 from billing_assets.demo.cloudflare import usage_row as cloudflare_row
@@ -19,6 +21,9 @@ from billing_assets.demo.resend import ResendApi, volume_row
 from billing_assets.pipeline.ingest.load import fetch_context
 
 TOKEN = "s3cret-T0ken/with+signs"
+KEY = "an0ther/secret+of-two"
+BASIC = b64encode(f"{KEY}:{TOKEN}".encode()).decode()
+SECRETS = (TOKEN, KEY, BASIC)
 ACCOUNT = "0123456789abcdef0123456789abcdef"
 
 SETTINGS = {
@@ -27,9 +32,23 @@ SETTINGS = {
     "github": 'organization = "acme"',
     "railway": 'workspace_id = "w-1"',
     "resend": "monthly_fee_usd = 20\nincluded_emails = 50000\noverage_usd_per_1000 = 0.90",
+    "openai": "",
+    "datadog": "",
+    "twilio": f'account_sid = "AC{ACCOUNT}"',
 }
 VENDORS = list(SETTINGS)
-_APIS = dict(zip(VENDORS, (CloudflareApi, AnthropicApi, GitHubApi, RailwayApi, ResendApi), strict=True))
+_APIS = {
+    "cloudflare": CloudflareApi,
+    "anthropic": AnthropicApi,
+    "github": GitHubApi,
+    "railway": RailwayApi,
+    "resend": ResendApi,
+    "openai": openai.OpenAIApi,
+    "datadog": datadog.DatadogApi,
+    "twilio": twilio.TwilioApi,
+}
+# The variable's name does not show that it holds a secret.
+_SECOND_SECRET = {"datadog": 'app_key_env = "ALSO"\n', "twilio": 'api_key_env = "ALSO"\n'}
 
 
 def costing(vendor, dollars):
@@ -37,10 +56,13 @@ def costing(vendor, dollars):
     dollars = Decimal(dollars)
     return {
         "cloudflare": [cloudflare_row(dollars, "Workers", "Requests (first 10M are included)", "shop.example.com")],
-        "anthropic": [cost_row(f"{dollars * 100:f}", "wrkspc_assistant")],
+        "anthropic": [cost_row(f"{dollars * 100:f}", "wrkspc_assistant", quantity=1000, key="apikey_assistant")],
         "github": [usage_item("actions", "Actions Linux", "api", dollars)],
         "railway": [railway_row("NETWORK_TX_GB", dollars * 20)],
         "resend": [volume_row("mail.example.com", int(dollars * 100))],
+        "openai": [openai.cost_row(dollars, 1000)],
+        "datadog": [datadog.charge(dollars)],
+        "twilio": [twilio.charge(dollars)],
     }[vendor]
 
 
@@ -62,14 +84,14 @@ class Network:
         self.interfere = lambda request, response: response
         self.memos = {}
         site.transport = httpx.MockTransport(self.answer)
-        site.environ["VENDOR_TOKEN"] = TOKEN
+        site.environ |= {"VENDOR_TOKEN": TOKEN, "ALSO": KEY}
 
     def add(self, vendor, name=None, settings=None, rows=None, **behaviour):
         """A source whose account costs a dollar a day, unless given other `rows`."""
         name = name or vendor
         rows = rows or (lambda day: costing(vendor, 1))
-        self.apis[name] = _APIS[vendor](now=self.site.now, rows=rows, token=TOKEN, **behaviour)
-        keys = SETTINGS[vendor] if settings is None else settings
+        self.apis[name] = _APIS[vendor](now=self.site.now, rows=rows, token=TOKEN, key=KEY, **behaviour)
+        keys = _SECOND_SECRET.get(vendor, "") + (SETTINGS[vendor] if settings is None else settings)
         address = "" if "base_url" in keys else f'base_url = "https://{name}.test"'
         self.tables[name] = f'[sources.{name}]\ntype = "{vendor}"\ntoken_env = "VENDOR_TOKEN"\n{address}\n{keys}\n'
         self.configure()

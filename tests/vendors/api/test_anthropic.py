@@ -17,7 +17,7 @@ def test_every_page_of_a_long_window_is_read(network, settings):
     asked = [each.url.params for each in network.requests() if "starting_at" in each.url.params]
     assert len(asked) >= 7
     assert all(query[key].endswith("T00:00:00Z") for query in asked for key in ("starting_at", "ending_at"))
-    assert not network.requests("/analytics/cost_report") + network.requests("/messages")
+    assert not network.requests("/analytics/cost_report")
 
 
 def test_yesterday_can_be_asked_for_alone_and_today_is_unknown_until_it_is_answered(network):

@@ -10,15 +10,22 @@ import pytest
 
 from billing_assets.demo.cloudflare import subscription
 from tests.harness import Site
-from tests.vendors.api.network import SETTINGS, TOKEN, VENDORS, Network, costing, day, days
+from tests.vendors.api.network import SECRETS, SETTINGS, TOKEN, VENDORS, Network, costing, day, days
 
 pytestmark = pytest.mark.slow
 
 MART = "billing_marts.daily_cost_by_vendor"
-PRICED_BY_DAY = ("anthropic", "cloudflare", "github", "railway")
-PERMISSIONS = dict(
-    zip(VENDORS, ("Billing Read", "Admin API", "Administration", "workspace token", "full"), strict=True)
-)
+PRICED_BY_DAY = [vendor for vendor in VENDORS if vendor != "resend"]
+PERMISSIONS = {
+    "cloudflare": "Billing Read",
+    "anthropic": "Admin API",
+    "github": "Administration",
+    "railway": "workspace token",
+    "resend": "full",
+    "openai": "api.usage.read",
+    "datadog": "usage_read and billing_read",
+    "twilio": "/twilio/billing/usage/read",
+}
 
 
 def costs(site, when, table=MART):
@@ -41,7 +48,7 @@ def everything_in(site):
 
 
 def status(code):
-    return lambda request, honest: httpx.Response(code, json={"message": f"Sorry, {TOKEN}"})
+    return lambda request, honest: httpx.Response(code, json={"message": f"Sorry, {request.headers.raw[-3:]} {TOKEN}"})
 
 
 def time_out(request, honest):
@@ -55,6 +62,7 @@ def cut_off(request, honest):
 def later_page(request, honest):
     """Resend has only one page, which fails."""
     later = ("page=page_", "from=2026-06-14", "day=14", "/emails/metrics", '"from":"2026-07-19')
+    later += ("Page=1", "start_date=2026-07-01")
     is_later = any(mark in f"{request.url} {request.content.decode()}" for mark in later)
     return httpx.Response(500) if is_later else honest
 
@@ -63,7 +71,7 @@ def later_page(request, honest):
 def loaded(tmp_path_factory):
     network = Network(Site(tmp_path_factory.mktemp("faults")), start_date="2026-07-13")
     for vendor in VENDORS:
-        network.add(vendor, **({"largest_page": 2} if vendor == "anthropic" else {}))
+        network.add(vendor, **({"largest_page": 2} if vendor in ("anthropic", "openai", "twilio") else {}))
     assert network.site.ingest() == {}
     return network
 
@@ -92,21 +100,22 @@ def test_a_fault_at_any_vendor_stores_nothing_and_shows_no_token(loaded, caplog,
     for vendor in VENDORS:
         assert (said[vendor] if isinstance(said, dict) else said) in errors[vendor]
     assert stored(site) == before
-    assert TOKEN not in f"{errors} {caplog.text} {everything_in(site)}"
+    seen = f"{errors} {caplog.text} {everything_in(site)}"
+    assert not [secret for secret in SECRETS if secret in seen]
 
 
 def test_a_failed_call_for_the_vendors_own_total_fails_no_source(network):
-    for vendor in ("github", "railway", "resend"):
+    for vendor in ("github", "railway", "resend", "twilio"):
         network.add(vendor)
 
     def interfere(request, honest):
-        is_figure = request.url.path.endswith("/summary") or request.url.path == "/usage"
+        is_figure = request.url.path.endswith(("/summary", "/Records.json")) or request.url.path == "/usage"
         return httpx.Response(500) if is_figure or b"customer" in request.content else honest
 
     network.interfere = interfere
     assert network.site.ingest(days((7, 20), (7, 20))) == {}
     assert network.site.query("select amount from ops.vendor_figures") == []
-    assert len(network.site.query("select distinct source from ops.load_ledger where proves_day")) == 3
+    assert len(network.site.query("select distinct source from ops.load_ledger where proves_day")) == 4
 
 
 def test_restated_days_follow_the_vendor_and_a_revoked_token_leaves_a_gap_that_fills(site):

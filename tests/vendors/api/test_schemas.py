@@ -18,6 +18,7 @@ from tests.harness import DEMO_NOW
 from tests.vendors.api.network import VENDORS, days
 
 WINDOW = days((6, 25), (7, 20))
+NOT_IN_THE_SCHEMAS = r".*/cost-centers|/(orgs|users)/[^/]+|/v1/organizations/(api_keys|analytics/usage)"
 
 
 def conforms(value, schema):
@@ -38,7 +39,7 @@ def typed_query(request, schema):
 def rest_schemas(folder, vendor):
     if vendor != "cloudflare":
         document = json.loads((folder / f"{vendor}.json").read_text())
-        return document["operations"], document["error"]
+        return document["operations"], document.get("error", {})
     document = json.loads((folder / "cloudflare.schema.json").read_text())
 
     def resolve(pointer):
@@ -64,9 +65,10 @@ def check(reference, vendor, exchanges):
         return
     operations, error = rest_schemas(folder, vendor)
     for request, response in exchanges:
-        if re.fullmatch(r".*/cost-centers|/(orgs|users)/[^/]+", request.url.path):  # not in the schemas that we have
+        if re.fullmatch(NOT_IN_THE_SCHEMAS, request.url.path):
             continue
-        asked = f"{request.method} {request.url.path}"
+        # Twilio's records for a whole range have the parameters and the shape of its daily ones.
+        asked = f"{request.method} {request.url.path}".replace("/Records.json", "/Records/Daily.json")
         [operation] = [each for name, each in operations.items() if re.fullmatch(re.sub("{.*?}", "[^/]+", name), asked)]
         conforms(typed_query(request, operation["query"]), operation["query"])
         assert operation.get("required_headers", {}).items() <= dict(request.headers).items()
@@ -84,6 +86,9 @@ def check(reference, vendor, exchanges):
         ("github", 'enterprise = "big"', {"cost_centers": {"c-1": "Research"}}),
         ("railway", None, {"page_size": 1, "projects": ["shop", "blog"]}),
         ("railway", None, {"commitment_cents": 200_000, "agent_cents": lambda day: 5}),
+        ("openai", None, {"largest_page": 1, "projects": {"proj_a": "a", "proj_search": "search"}}),
+        ("datadog", None, {}),
+        ("twilio", None, {"largest_page": 20}),
         ("resend", None, {}),
         ("resend", None, {"rows": lambda day: [volume_row("a.test", 5), volume_row("a.test", 9, "News")]}),
     ],

@@ -132,7 +132,7 @@ def test_doctor_reaches_every_vendor_and_names_the_permission_that_one_lacks(net
 
     def answer(request):
         _, vendor, path = request.url.path.split("/", 2) if request.method == "GET" else ("", "railway", "")
-        prefix = "/client/v4" if vendor == "cloudflare" else ""
+        prefix = {"cloudflare": "/client/v4", "datadog": "/api/v2"}.get(vendor, "")
         url = request.url.copy_with(path=f"{prefix}/{path}")
         return network.apis[vendor](
             httpx.Request(request.method, url, headers=request.headers, content=request.content)
@@ -144,7 +144,7 @@ def test_doctor_reaches_every_vendor_and_names_the_permission_that_one_lacks(net
         network.apis["github"].token = "another"
         done = network.site.cli("doctor", COLUMNS="400")
     statuses = {line.split()[1]: line.split()[0] for line in done.stdout.splitlines() if len(line.split()) > 1}
-    assert [statuses[vendor] for vendor in VENDORS] == ["ok", "ok", "FAILED", "ok", "ok"]
+    assert [statuses[vendor] for vendor in VENDORS] == ["FAILED" if each == "github" else "ok" for each in VENDORS]
     assert "Administration: read" in done.stdout and TOKEN not in done.stdout + done.stderr
     assert done.returncode == 1
 
