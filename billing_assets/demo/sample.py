@@ -22,11 +22,14 @@ from billing_assets.demo.company import CLOUDFLARE_ANCHOR, GRANT_USD, HISTORY_DA
 
 SAMPLE_TOKEN = "sample-token-not-a-secret"
 _TOKEN_VARIABLES = {
-    "anthropic": "ANTHROPIC_ADMIN_API_KEY",
-    "cloudflare": "CLOUDFLARE_API_TOKEN",
-    "github": "GITHUB_BILLING_TOKEN",
-    "railway": "RAILWAY_API_TOKEN",
-    "resend": "RESEND_API_KEY",
+    "anthropic": ["ANTHROPIC_ADMIN_API_KEY"],
+    "cloudflare": ["CLOUDFLARE_API_TOKEN"],
+    "datadog": ["DD_API_KEY", "DD_APP_KEY"],
+    "github": ["GITHUB_BILLING_TOKEN"],
+    "openai": ["OPENAI_ADMIN_KEY"],
+    "railway": ["RAILWAY_API_TOKEN"],
+    "resend": ["RESEND_API_KEY"],
+    "twilio": ["TWILIO_API_KEY", "TWILIO_API_SECRET"],
 }
 _FILE_WRITERS = ("bigquery_jobs", "events", "focus", "gcp")
 
@@ -59,7 +62,7 @@ def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], dat
         response: httpx.Response = vendor.answer(request, Company(settings.start_date, clock()))
         return response
 
-    environ = dict.fromkeys(_TOKEN_VARIABLES.values(), SAMPLE_TOKEN)
+    environ = {name: SAMPLE_TOKEN for names in _TOKEN_VARIABLES.values() for name in names}
     return Sample(settings, environ, httpx.MockTransport(answer), write_files)
 
 

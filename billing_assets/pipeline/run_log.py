@@ -10,6 +10,8 @@ from typing import Literal
 
 from billing_assets.alerts.failures import Spells, days_of, log_failure
 from billing_assets.alerts.outbox import raise_alerts
+from billing_assets.connector.api.secrets import redact
+from billing_assets.connector.api.source import ApiSource
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, WarehouseError
 from billing_assets.project import Project
@@ -21,7 +23,6 @@ log = logging.getLogger(__name__)
 Stage = Literal["ingest", "build", "check"]
 
 _SECRET_NAME = re.compile("TOKEN|KEY|SECRET|PASSWORD|WEBHOOK")
-_SHORTEST_SECRET = 8
 _END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 
 _batch: ContextVar[list[Row] | None] = ContextVar("batch", default=None)
@@ -117,10 +118,13 @@ def describe(error: Exception, project: Project) -> str:
     text = str(error) if isinstance(error, BillingError) else f"unexpected {type(error).__name__}: {error}"
     named = {getattr(source, "token_env", None) for source in project.sources}
     named |= project.settings.alerts.secret_variables
-    for name, value in project.environ.items():
-        if (name in named or _SECRET_NAME.search(name)) and len(value.strip()) >= _SHORTEST_SECRET:
-            text = text.replace(value.strip(), f"[{name}]")
-    return text[:4000]
+    secrets = {
+        name: value.strip() for name, value in project.environ.items() if name in named or _SECRET_NAME.search(name)
+    }
+    for source in project.sources:
+        if isinstance(source, ApiSource):
+            secrets |= source.secrets(project.environ)
+    return redact(text, secrets)[:4000]
 
 
 def failing_sources(reader: Reader, now: datetime = _END_OF_TIME) -> dict[str, str]:

@@ -31,7 +31,7 @@
     {% set every = {
         'cost': [
             'stg_anthropic', 'stg_cloudflare', 'stg_fixed_fees', 'stg_focus', 'stg_gcp', 'stg_github', 'stg_railway',
-            'stg_resend',
+            'stg_resend', 'stg_datadog', 'stg_openai', 'stg_twilio',
         ],
         'events': ['stg_events'],
         'queries': ['stg_bigquery_jobs'],

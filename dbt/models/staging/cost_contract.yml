@@ -67,6 +67,18 @@ models:
     description: Anthropic's cost report as line items.
     data_tests: *line_item_grain
     columns: *line_item
+  - name: stg_openai
+    description: OpenAI's cost report as line items.
+    data_tests: *line_item_grain
+    columns: *line_item
+  - name: stg_datadog
+    description: What each day added to Datadog's running totals.
+    data_tests: *line_item_grain
+    columns: *line_item
+  - name: stg_twilio
+    description: Twilio's daily total, split by category.
+    data_tests: *line_item_grain
+    columns: *line_item
   - name: stg_railway
     description: Railway usage at list prices, and its plan minimum.
     data_tests: *line_item_grain
