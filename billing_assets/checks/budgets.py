@@ -39,7 +39,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     about = {each.name: budget_subject(each.match, project.settings.taxonomy) for each in project.settings.budgets}
     return CheckResult(
         passed=not passed,
-        summary="; ".join(each.title for each in passed or news) or "No budget is set",
+        summary="\n".join(each.title for each in passed or news) or "No budget is set",
         failing_days=sorted({each.as_of for each in passed}),
         alerts=[alert for each in passed if (alert := each.alert(about.get(each.name, ())))],
     )

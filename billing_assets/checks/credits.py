@@ -36,7 +36,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     raised = {row["alert_key"]: row["raised_at"].date() for row in warehouse.read_whole(ALERT_OUTBOX)}
     return CheckResult(
         passed=False,
-        summary="; ".join([*map(headline, ending), *unknown]),
+        summary="\n".join([*map(headline, ending), *unknown]),
         failing_days=[rows[0]["as_of_date"]],
         alerts=list(due_alerts(rows, raised, floor)),
     )

@@ -14,7 +14,7 @@ def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRes
     found = list(advise(record_duplicates(project, warehouse))) if days else []
     return CheckResult(
         passed=not found,
-        summary=" ".join(map(str, found)) or "no cost arrives through two sources",
+        summary="\n".join(map(str, found)) or "no cost arrives through two sources",
         failing_days=sorted(day for day in days if day in project.history) if found else (),
         alerts=[
             Alert(

@@ -106,7 +106,7 @@ def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: 
     failing = failing_sources(warehouse) if late else {}
     return CheckResult(
         passed=not late,
-        summary="; ".join(map(str, late or found)),
+        summary="\n".join(map(str, late or found)),
         failing_days=sorted({day for each in late for day in each.missing}),
         alerts=list(_alerts([each for each in late if each.feed.source.name not in failing])),
         rows={DATA_FRESHNESS: rows},

@@ -120,7 +120,7 @@ def evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRes
     spans |= {each.period for each in cycles if each.disagrees}
     return CheckResult(
         passed=not findings,
-        summary=" ".join(findings) or agreed,
+        summary="\n".join(findings) or agreed,
         failing_days=sorted({day for span in spans for day in span & project.history}.union(unbuilt)),
         alerts=alerts,
         lasting=spans,
