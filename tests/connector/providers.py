@@ -27,14 +27,14 @@ def aws(parts, at, overwrite=False, month=None, export="focus"):
     return files | {f"{export}/metadata/{period}/{folder}{export}-Manifest.json": manifest for folder in folders}
 
 
-def azure(parts, at, days=None, export="daily"):
+def azure(parts, at, days=None, export="daily", kind="FocusCost"):
     days = days or Window.month_of(june(1)) & Window.inclusive(june(1), at.date())
     month = Window.month_of(days.start)
     folder = f"{export}/{month.start:%Y%m%d}-{month.last:%Y%m%d}/{run_id(at)}"
     files = {f"{folder}/part_{n}_0001.csv": as_csv(rows) for n, rows in enumerate(parts)}
     manifest = {
         "dataRowCount": sum(map(len, parts)),
-        "exportConfig": {"exportName": export, "resourceId": f"/providers/Microsoft.CostManagement/exports/{export}"},
+        "exportConfig": {"resourceId": f"/providers/Microsoft.CostManagement/exports/{export}", "type": kind},
         "runInfo": {
             "submittedTime": f"{at:%Y-%m-%dT%H:%M:%S}.1234567Z",
             "runId": run_id(at),

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -14,7 +13,15 @@ from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.exports.manifests import Manifest, month_folder
 from billing_assets.connector.exports.memo import FileFacts, Memo
 from billing_assets.connector.exports.overlap import Overlap
-from billing_assets.connector.exports.summary import Group, content_hash, grouped, read_rows, span_of, summarize
+from billing_assets.connector.exports.summary import (
+    PART_NUMBER,
+    Group,
+    content_hash,
+    grouped,
+    read_rows,
+    span_of,
+    summarize,
+)
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
@@ -23,7 +30,7 @@ from billing_assets.core.days import Window
 log = logging.getLogger(__name__)
 
 _WORTH_ANNOUNCING_BYTES = 20 * 2**20
-_PART_NUMBER = re.compile(r"(?i)part[-_. ]?\d[\d_-]*|(?<!\d)00\d{3,}(?=[.-])")
+_SHOW_A_CUT = (".gz", ".zip", ".parquet")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,7 @@ class Contents:
 
     @property
     def is_part(self) -> bool:
-        return bool(_PART_NUMBER.search(self.file.base_name))
+        return bool(PART_NUMBER.search(self.file.base_name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +138,7 @@ class Inbox:
         """A changed file brings along its other parts, and the files that were loaded together with it."""
 
         def family(file: DataFile) -> str:
-            return file.folder if allow_repeats else str(PurePath(file.folder, _PART_NUMBER.sub("", file.base_name)))
+            return file.folder if allow_repeats else str(PurePath(file.folder, PART_NUMBER.sub("", file.base_name)))
 
         new = [each for file in files if file.name in self._unread and (each := self._read(file)).is_new]
         names = {each.file.name for each in new}
@@ -174,7 +181,7 @@ class Inbox:
         before, seen = self._facts(file.name), self._memory.before.get(file.name)
         groups, notes = [], list[str]()
         if file.size or not manifest:  # AWS empties the parts that a shrunken month no longer needs
-            rows, notes = read_rows(self._reader, self._layout, file)
+            rows, notes = read_rows(self._reader, self._layout, file, manifest.dataset if manifest else "")
             groups = summarize(self._reader, self._layout, rows, file)
         facts = FileFacts(digest=content_hash(groups), manifest=manifest.file.stamp if manifest else "")
         is_same, is_reread = facts.digest == before.digest, self._memory.is_reinterpreted(file)
@@ -184,7 +191,7 @@ class Inbox:
             facts.last_charge, facts.is_by_day = last.last_charge, _is_by_day(groups)
             if facts.written < first:
                 facts.written = self._now  # archives and images reset file dates to long ago
-        is_whole = is_same or is_reread or file.name.lower().endswith((".gz", ".parquet"))  # there a cut always shows
+        is_whole = is_same or is_reread or file.name.lower().endswith(_SHOW_A_CUT)
         is_whole |= facts.last_charge == before.last_charge
         is_whole |= facts.reach > before.reach and facts.is_by_day and before.is_by_day
         is_new = not seen or not is_same or is_reread or any(day in self._memory.window for day in seen.waiting)

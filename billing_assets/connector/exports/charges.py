@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from billing_assets.connector.exports.arrivals import Arrival, listed
+from billing_assets.connector.exports.bills import SameBill
 from billing_assets.connector.exports.memo import NEVER, Statement
 from billing_assets.connector.exports.overlap import Overlap
 from billing_assets.connector.exports.summary import Group, grouped, size_of, span_of
@@ -15,6 +16,8 @@ from billing_assets.core.days import DAY, Window
 _MOST = 0.5
 
 ByDay = Mapping[date, list[Group]]
+Overlaps = tuple[Overlap, SameBill, Overlap]
+"""What two sets of rows have in common: charges, a bill, or amounts under other tags."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,13 @@ class Verdict:
         return f"{manifest.export} {self.arrival.period}" if manifest else min(self.old.scopes)
 
 
-def weigh(new: Arrival, old: Stored, days: set[date], overlaps: Sequence[Overlap]) -> Verdict:
+def weigh(new: Arrival, old: Stored, days: set[date], overlaps: Overlaps) -> Verdict:
     """A delivery with a manifest beside another export's rows. Each is whole, so the larger or the newer counts."""
     new_days, old_days = grouped(new.groups, lambda g: g.day), grouped(old.groups, lambda g: g.day)
     shared = new_days.keys() & old_days.keys()
 
     def is_inside(one: ByDay, other: ByDay) -> bool:
-        return 2 * sum(overlaps[0].share(one[day], other[day]) == 1 for day in shared) > len(shared)
+        return 2 * sum(any(by.share(one[day], other[day]) == 1 for by in overlaps[:2]) for day in shared) > len(shared)
 
     is_included, includes = is_inside(new_days, old_days), is_inside(old_days, new_days)
     if includes and not is_included:
@@ -68,7 +71,7 @@ def weigh(new: Arrival, old: Stored, days: set[date], overlaps: Sequence[Overlap
     return Verdict(new, "replaces", old, days)
 
 
-def compare(new: Arrival, old: Stored, days: set[date], overlaps: Sequence[Overlap]) -> Verdict:
+def compare(new: Arrival, old: Stored, days: set[date], overlaps: Overlaps) -> Verdict:
     """A delivery without a manifest. `days` are those that it replaces if it is the whole period again."""
     (first, reach), (old_first, old_reach) = span_of(new.groups), span_of(old.groups)
     new_days, old_days = grouped(new.groups, lambda g: g.day), grouped(old.groups, lambda g: g.day)
@@ -103,7 +106,7 @@ def compare(new: Arrival, old: Stored, days: set[date], overlaps: Sequence[Overl
     return Verdict(new, "held" if doubt else "replaces", old, days, doubt)
 
 
-def _repeated(new: ByDay, old: ByDay, overlaps: Sequence[Overlap]) -> float:
+def _repeated(new: ByDay, old: ByDay, overlaps: Overlaps) -> float:
     """The share of the old charges, on days that both have, that come again."""
     before, after = ([group for day in new.keys() & old.keys() for group in side[day]] for side in (old, new))
     return max(each.share(before, after) for each in overlaps)

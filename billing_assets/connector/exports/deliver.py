@@ -8,11 +8,12 @@ from billing_assets.connector.delivery import Batch, Delivery, Gap
 from billing_assets.connector.exports import progress
 from billing_assets.connector.exports.arrivals import Contents, Inbox, listed, short_id
 from billing_assets.connector.exports.charges import Verdict
+from billing_assets.connector.exports.current import read_manifests
 from billing_assets.connector.exports.draft import Draft, Key
 from billing_assets.connector.exports.increments import add_increments
 from billing_assets.connector.exports.layout import ExportSource, Layout
-from billing_assets.connector.exports.manifests import read_manifests
 from billing_assets.connector.exports.memo import Hold, Memo
+from billing_assets.connector.exports.pairs import paired_days
 from billing_assets.connector.exports.restating import Restating
 from billing_assets.connector.exports.status import with_status
 from billing_assets.connector.exports.summary import grouped, read_rows, summarize
@@ -33,10 +34,10 @@ def deliver(
     files, lifetime = find_files(context, pattern), source.lifetime(settings.start_date, context.today)
     if not files and not stored and not context.memo:
         raise no_files(settings, pattern)
-    memory = FileMemory(context.memo, files, lifetime, [source.date_order, source.decimal_mark])
+    memory = FileMemory(context.memo, files, lifetime, source.reading_settings)
     memo = Memo.model_validate(context.memo)
     progress.adopt(memo, stored, now + source.lag)
-    manifests, unlisted = read_manifests(context, files)
+    manifests, unlisted = read_manifests(context, files, memo)
 
     def scope_of(vendor: str) -> str:
         return "" if source.vendor else vendor
@@ -60,8 +61,9 @@ def deliver(
             progress.advance(memo, verdict, source.lag, lifetime, now, is_increment=False)
 
     known_gaps, held = memo.gaps, [verdict for verdict in verdicts if verdict.outcome == "held"]
-    notes = _hold(held, source.name, memo, now)
-    slices, stopped = with_status(draft.slices(), memo, source, lifetime, now, scope_of)
+    notes = _hold(held, source, memo, now)
+    slices = draft.slices() + paired_days(memo, lifetime, draft.stored)
+    slices, stopped = with_status(slices, memo, source, lifetime, now, scope_of)
     memo.gaps += stopped
     if unused := [each.arrival.name for each in verdicts if each.outcome in ("older", "included") and not each.days]:
         notes.append(f"did not use {listed(unused)}: what is stored is newer, or includes it")
@@ -84,9 +86,13 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
     files = find_files(context, pattern)
     if not files:
         raise no_files(context.settings, pattern)
-    newest = max(files, key=lambda file: (file.size > 0, file.modified))
+    manifests, unlisted = read_manifests(context, files, Memo())
+    datasets = {name: each.dataset for each in manifests for name in each.parts or ()}
+    current = [*unlisted, *(file for file in files if file.name in datasets)]
+    newest = max(current or files, key=lambda file: (file.size > 0, file.modified))
     with FileReader(context, source) as reader:
-        days = [group.day for group in summarize(reader, layout, read_rows(reader, layout, newest)[0], newest)]
+        rows, _ = read_rows(reader, layout, newest, datasets.get(newest.name, ""))
+        days = [group.day for group in summarize(reader, layout, rows, newest)]
     count = "1 file" if len(files) == 1 else f"{len(files):,} files"
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
 
@@ -105,24 +111,27 @@ def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
         export.withdraw_days(day for found in days.values() for day in found)
 
 
-def _hold(held: Sequence[Verdict], source: str, memo: Memo, now: datetime) -> list[str]:
+def _hold(held: Sequence[Verdict], source: ExportSource, memo: Memo, now: datetime) -> list[str]:
     """Set the memo's holds and their gaps, and say why each is held."""
     known, memo.holds, memo.gaps, causes = memo.holds, {}, [], []
     for verdict in held:
         new, groups, subject = verdict.arrival, [*verdict.arrival.groups, *verdict.old.groups], verdict.subject
         starts = now + _TIME_TO_ARRIVE if new.may_be_arriving else now
         hold = memo.holds[subject] = known.get(subject) or Hold(id=short_id(subject, str(now)), starts=starts)
-        accept = f'add accept = ["{hold.id}"] under [sources.{source}]'
+        accept = f'add accept = ["{hold.id}"] under [sources.{source.name}]'
         if new.flaw:
             fix = "Copy that delivery again, whole" + (f". If it is whole, {accept}" if new.files else "")
         else:
-            fix = f"If it should replace that, {accept}. If each file holds only new rows, set append_only = true. "
+            fix = f"If it should replace that, {accept}. "
+            if "append_only" in type(source).model_fields:
+                fix += "If each file holds only new rows, set append_only = true. "
             fix += "Otherwise remove it"
         causes.append(f"did not use {new.name}: {verdict.doubt}. {fix}")
         month = Window.month_of(date.fromisoformat(f"{new.period}-01") if new.period else now.date())
         bought = [min(each.prepaid_until - DAY, now.date()) for each in groups if each.prepaid_until]
         days = Window.spanning([*(group.day for group in groups), *bought]) if groups else month
         vendors = {group.vendor for group in groups} or {name for each in memo.exports for name in each.vendors}
+        vendors.update(filter(None, [source.vendor]))
         memo.gaps += [Gap("held", hold.id, causes[-1], name, days) for name in sorted(vendors) if hold.starts <= now]
     return causes
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from billing_assets.config.section import Text
-from billing_assets.connector.files.columns import Column, FileFormat, folded
+from billing_assets.connector.files.columns import Column, FileFormat
 from billing_assets.connector.source import Source
 from billing_assets.warehouse.tables.schema import Table
 
@@ -13,15 +14,8 @@ QUIET_DAYS = 2
 
 _ADDED_ON_LOADING = ("source", "load_id", "usage_date", "scope", "line_id", "file")
 
-# A column that only this kind of report has.
-_REPORTS = {
-    "billedcost": "a FOCUS export",
-    "usagestarttime": "Google's own billing export",
-    "lineitemunblendedcost": "an AWS Cost and Usage Report",
-    "costinbillingcurrency": "an Azure cost export",
-    "pretaxcost": "an Azure cost export",
-    "costmycost": "an OCI cost report",
-}
+AMORTIZED = "amortized"
+"""The kind of report that gives only amortized cost. It neither replaces one of billed cost nor adds to it."""
 
 
 class ExportSource(Source, FileFormat):
@@ -32,6 +26,22 @@ class ExportSource(Source, FileFormat):
     closed_accounts: tuple[Text, ...] = ()
     closed_exports: tuple[Text, ...] = ()
     """No day waits for these."""
+
+    @property
+    def reading_settings(self) -> list[Any]:
+        """When one of these changes, every file is read again."""
+        return [self.date_order, self.decimal_mark]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of a file before its rows are read."""
+
+    name: str
+    columns: Sequence[str]
+    is_part: bool
+    dataset: str
+    """What its manifest says that it holds, if anything."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,17 @@ class Layout:
     shared: str = "null as nothing"
     """A named value that several of `derived` use, so that it is worked out once."""
     notes_if_absent: Mapping[str, str] = field(default_factory=dict)
-    """What to say of a file in which no row has one of `columns`."""
+    """What to say of a file in which no row has one of `columns`, or a value for SQL over them."""
+    month_test: str | None = None
+    """An aggregate over a file's rows of one month. `derived` has its outcome as `month_passes`."""
+    amount: str = "cost"
+    """What a row states, by which deliveries are weighed against each other."""
+    report: str | None = None
+    """The kind of report that a row came from, where a source reads several."""
+    exports_whole_accounts: bool = False
+    """No export is narrower than a sub-account, so two whose totals for one agree are the same bill."""
+    adapt: "Callable[[Origin], Layout] | None" = None
+    """How to read one file, where that depends on its columns. `columns` then only serve to find the header."""
 
     @property
     def content(self) -> list[str]:
@@ -77,8 +97,3 @@ class Layout:
     def row_hash(self) -> str:
         """May change with DuckDB's version, which costs one needless reload and no more."""
         return f"hash({', '.join(self.content)})"
-
-
-def kind_of_report(names: Sequence[str]) -> str | None:
-    present = set(map(folded, names))
-    return next((report for column, report in _REPORTS.items() if column in present), None)

@@ -8,14 +8,18 @@ from datetime import UTC, date, datetime
 from pathlib import PurePath
 from typing import Any
 
-from billing_assets.connector.exports.summary import grouped
-from billing_assets.connector.files.listing import DataFile, find_manifests
-from billing_assets.connector.source import FetchContext
+from billing_assets.connector.files.listing import DataFile
 from billing_assets.core.days import Window
 
-_MONTH_FOLDER = re.compile(r"(?i)billing_period=(\d{4})-(\d\d)|(\d{4})(\d\d)\d\d-\d{8}")
+_MONTH = r"billing_period=(\d{4})-(\d\d)|(\d{4})(\d\d)\d\d-\d{8}|year=(2\d{3})/month=(1[0-2]|0?[1-9])"
+_MONTH_FOLDER = re.compile(rf"(?i)(?:^|/)(?:{_MONTH})(?=/|$)")
 _RUN_TIME = re.compile(r"/(\d{4}-?\d\d-?\d\dT\d\d:?\d\d:?\d\d)[^/]*/[^/]+$")
+_KEYS = ("blobs", "runInfo", "exportConfig", "dataRowCount", "dataFiles", "executionId")
+_LEGACY_KEYS = ("reportKeys", "assemblyId", "billingPeriod")
 ALL_DAYS = Window(date.min, date.max)
+
+Said = Mapping[str, Any] | None
+"""What we use of a manifest's JSON. None while it is half copied, and empty for a file that only has the name."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,17 @@ class Manifest:
     rows: int = 0
     days: Window = ALL_DAYS
     submitted: datetime | None = None
+    dataset: str = ""
+    """Azure's word for what the export holds, in lower case."""
 
     @property
     def time(self) -> datetime:
         return self.submitted or self.file.modified
+
+    @property
+    def holds_cost(self) -> bool:
+        """Azure's templates put prices and reservations' details beside the cost."""
+        return not self.dataset.startswith(("price", "reservation"))
 
     def supersedes(self, other: "Manifest") -> bool:
         is_rival = (self.export, self.period) == (other.export, other.period)
@@ -45,61 +56,73 @@ class Manifest:
 
 def month_folder(name: str) -> PurePath | None:
     """Where AWS and Azure keep a month's deliveries."""
-    return next((folder for folder in PurePath(name).parents if _MONTH_FOLDER.fullmatch(folder.name)), None)
+    path = str(PurePath(name).parent)
+    return next((PurePath(path[: found.end()]) for found in reversed([*_MONTH_FOLDER.finditer(path)])), None)
 
 
-def read_manifests(context: FetchContext, files: Sequence[DataFile]) -> tuple[list[Manifest], list[DataFile]]:
-    """The current manifests, found whether or not `path` matches them, and the files that no manifest speaks for."""
-    found: dict[str, Manifest] = {}
-    for folder, inside in grouped(files, lambda file: PurePath(file.folder)).items():
-        month = month_folder(inside[0].name) or folder
-        # AWS also keeps a manifest for each run, a level deeper. Only the month's own is current.
-        of_month = month.parent.name == "data" and find_manifests(
-            context, month.parent.parent / "metadata" / month.name
-        )
-        for file in of_month or find_manifests(context, folder):
-            if file.name not in found and (manifest := _read(file, month, month if of_month else folder)):
-                found[file.name] = manifest
-    rivals = grouped(found.values(), lambda manifest: manifest.period).values()
-    current = [one for same in rivals for one in same if not any(other.supersedes(one) for other in same)]
-    # A month's folder also holds earlier runs and spare parts, which its manifest overrules.
-    months, named = {each.folder for each in found.values()}, {n for each in found.values() for n in each.parts or ()}
-    return current, [file for file in files if file.name not in named and month_folder(file.name) not in months]
+def period_of(path: str) -> str | None:
+    """The last month that a path names, as YYYY-MM."""
+    for found in reversed(_MONTH_FOLDER.findall(path)):
+        year, month = filter(None, found)
+        return f"{year}-{month:0>2}"
+    return None
 
 
-def _read(file: DataFile, month: PurePath, beside: PurePath) -> Manifest | None:
-    """None for a file that only has the name of one."""
+def what_it_says(file: DataFile) -> Said:
     try:
         given = json.loads(file.path.read_bytes())
-        if "blobs" in given:
-            return _azure(file, given, month, beside)
-        return _aws(file, given, month, beside) if "dataFiles" in given else None
-    except (ValueError, KeyError, TypeError):
-        return Manifest(file, month, str(month), period=period, parts=None) if (period := _period(month.name)) else None
+        return {key: given[key] for key in (*_KEYS, *_LEGACY_KEYS) if key in given}
+    except (ValueError, TypeError):
+        return None
+
+
+def parse(file: DataFile, said: Said, month: PurePath, beside: PurePath) -> Manifest | None:
+    """`beside` is the folder that its files are named from. None for a file that only has the name of a manifest."""
+    try:
+        if said is not None and "blobs" in said:
+            return _azure(file, said, month, beside)
+        if said is not None:
+            return _aws(file, said, month, beside) if said.keys() & {"dataFiles", "reportKeys"} else None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    period = period_of(str(month)) if month_folder(f"{month}/part") == month else None
+    return Manifest(file, month, str(month), period=period, parts=None) if period else None
 
 
 def _azure(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: PurePath) -> Manifest:
-    run = given["runInfo"]
+    run, config = given["runInfo"], given["exportConfig"]
     days = Window.inclusive(date.fromisoformat(run["startDate"][:10]), date.fromisoformat(run["endDate"][:10]))
     parts = {str(beside / PurePath(blob["blobName"]).name): int(blob.get("byteCount", 0)) for blob in given["blobs"]}
-    export, rows = given["exportConfig"]["resourceId"].lower(), int(given.get("dataRowCount") or 0)
-    submitted = _moment(run["submittedTime"])
-    return Manifest(file, month, export, str(run.get("runId")), f"{days.start:%Y-%m}", parts, rows, days, submitted)
+    return Manifest(
+        file,
+        month,
+        export=config["resourceId"].lower(),
+        run=str(run.get("runId")),
+        period=f"{days.start:%Y-%m}",
+        parts=parts,
+        rows=int(given.get("dataRowCount") or 0),
+        days=days,
+        submitted=_moment(run["submittedTime"]),
+        dataset=str(config.get("type", "")).lower(),
+    )
 
 
 def _aws(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: PurePath) -> Manifest:
-    uris = [str(uri) for uri in given["dataFiles"]]
-    below = [re.split(r"(?i)/billing_period=[^/]*/", uri)[-1] if beside == month else uri for uri in uris]
-    parts = {str(beside / (PurePath(name).name if "://" in name else name)): 0 for name in below}
-    period, time = _period("/".join([month.name, *uris])), _RUN_TIME.search("".join(uris[:1]))
-    export = str(month.parent.parent if _MONTH_FOLDER.fullmatch(month.name) else month)
+    """Data Exports lists its files as URIs, and the legacy report as keys of the bucket."""
+    keys: Sequence[str] = [str(key) for key in given.get("dataFiles", given.get("reportKeys"))]
+    is_laid_out = month_folder(f"{month}/part") == month
+
+    def local(key: str) -> str:
+        above = month_folder(key) if is_laid_out and beside == month else None
+        return str(beside / (PurePath(key).relative_to(above) if above else PurePath(key).name))
+
+    start = re.match(r"(\d{4})-?(\d\d)", given.get("billingPeriod", {}).get("start", ""))
+    period = period_of(str(month) if is_laid_out else "".join(keys[:1])) or (start and f"{start[1]}-{start[2]}")
+    # Above a legacy month is the report's own folder. The others have `data` or a year between.
+    export = month if not is_laid_out else month.parent.parent if "=" in month.name else month.parent
+    run, time = given.get("executionId", given.get("assemblyId")), _RUN_TIME.search("".join(keys[:1]))
     submitted = _moment(time[1]) if time else None
-    return Manifest(file, month, export, str(given.get("executionId")), period, parts, 0, ALL_DAYS, submitted)
-
-
-def _period(path: str) -> str | None:
-    found = _MONTH_FOLDER.search(path)
-    return found and "-".join(filter(None, found.groups()))
+    return Manifest(file, month, str(export), str(run), period, dict.fromkeys(map(local, keys), 0), submitted=submitted)
 
 
 def _moment(text: str) -> datetime:

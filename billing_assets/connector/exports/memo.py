@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -74,6 +75,8 @@ class Export(_Entity):
     """It carries usage, so it should go on."""
     is_included: bool = False
     """Another export has all of its rows, as a payer's has a member's, so it need not go on."""
+    is_amortized: bool = False
+    """It gives only amortized cost, so it carries on from no export of billed cost."""
     accounts: list[str] = []
     sub_accounts: list[str] = []
     vendors: dict[str, date] = {}
@@ -130,6 +133,8 @@ class Memo(BaseModel):
     gaps: list[Gap] = []
     holds: dict[str, Hold] = {}
     """By what is held: a stored statement, or a manifest's export and period."""
+    manifests: dict[str, Any] = {}
+    """What each said, or the key of the one that superseded it. A key stands for a name and a stamp."""
 
     def open(self, statement_id: str) -> Statement:
         self.statements.append(Statement(id=statement_id))

@@ -27,12 +27,13 @@ class Overlap:
     ) -> None:
         self._reader, self._groups = reader, set(groups)
         resource = f"lower({layout.resource})"  # Azure's case varies from row to row
-        place = "key_vendor, key_account, key_sub_account, key_period, usage_start"
+        place = "key_vendor, key_account, key_sub_account, key_period, key_report, usage_start"
+        cost = layout.amount
         charge = f"{place}, {resource}, service, sku, region, labels, {layout.category}"
         self._key = {
             "charge": f"hash({charge})",
-            "retagged": f"case when {resource} is not null and cost != 0 then hash({place}, {resource}, cost) end",
-            "cost": f"case when cost != 0 then hash({charge}, cost) end",
+            "retagged": f"case when {resource} is not null and {cost} != 0 then hash({place}, {resource}, {cost}) end",
+            "cost": f"case when {cost} != 0 then hash({charge}, {cost}) end",
         }[by]
 
     def intersections(self, groups: Iterable[Group]) -> set[Intersection]:
@@ -49,7 +50,7 @@ class Overlap:
 
     @cached_property
     def _intersections(self) -> dict[Group, list[Intersection]]:
-        places = grouped(self._groups, lambda g: (g.day, g.vendor, g.account, g.sub_account, g.period)).values()
+        places = grouped(self._groups, lambda group: group.place).values()
         by_id = {g.id: g for place in places if len({(g.file, g.scope) for g in place}) > 1 for g in place}
         intersections: dict[Group, list[Intersection]] = defaultdict(list)
         if by_id:

@@ -93,6 +93,8 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     name = new.manifest.export if new.manifest else new.names[0]
     billers = {(group.vendor, group.account) for group in new.groups}
     alike = [each for each in memo.exports if any(v in each.vendors and a in each.accounts for v, a in billers)]
+    is_amortized = any(group.is_amortized for group in new.groups)
+    alike = [each for each in alike if each.is_amortized == is_amortized]
     same = [each for each in memo.exports if not {name, *verdict.old.files}.isdisjoint(each.names)]
     # An account has one stream of increments. An export with no sub-account is known only from an earlier release.
     same += [each for each in alike if is_increment or (each.is_expected and not each.sub_accounts)]
@@ -117,6 +119,7 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     for other in others:
         memo.exports.remove(other)
         export.absorb(other)
+    export.is_amortized = is_amortized if new.groups else export.is_amortized
     return export
 
 

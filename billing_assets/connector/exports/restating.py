@@ -6,7 +6,8 @@ from datetime import date
 from pathlib import PurePath
 
 from billing_assets.connector.exports.arrivals import Arrival, short_id
-from billing_assets.connector.exports.charges import Stored, Verdict, compare, weigh
+from billing_assets.connector.exports.bills import SameBill
+from billing_assets.connector.exports.charges import Overlaps, Stored, Verdict, compare, weigh
 from billing_assets.connector.exports.draft import Draft, Key
 from billing_assets.connector.exports.memo import Memo, Run, Statement
 from billing_assets.connector.exports.overlap import Overlap
@@ -23,7 +24,7 @@ class Restating:
         draft.recall((key for each in arrivals for key in self._rivals(each)), (each.groups for each in arrivals))
         groups = [*draft.scopes, *(group for each in arrivals for group in each.groups)]
         self._charges = Overlap(draft.reader, draft.layout, groups, "charge")
-        self._overlaps = [self._charges, Overlap(draft.reader, draft.layout, groups, "retagged")]
+        self._retagged = Overlap(draft.reader, draft.layout, groups, "retagged")
 
     def run(self) -> Iterator[Verdict]:
         """Oldest first, as if each had been loaded on arrival. A later one may settle what an earlier left in doubt."""
@@ -45,7 +46,7 @@ class Restating:
         own, manifest, old = self._own(new), new.manifest, self._repeated_by(new)
         days = {group.day for group in (*old.groups, *new.groups)}
         if not manifest:
-            return compare(new, old, days, self._overlaps) if old.groups else Verdict(new, "replaces", old, days)
+            return compare(new, old, days, self._overlaps(new)) if old.groups else Verdict(new, "replaces", old, days)
         # Corrections are dated before the period, and a manual run of Azure's may be about only a few days.
         span = Window(date.min, manifest.days.end) if manifest.days.start.day == 1 else manifest.days
         days = {day for day in days.union(*(self._draft.days[s] for s in own.scopes) if own else ()) if day in span}
@@ -57,7 +58,13 @@ class Restating:
             return Verdict(new, "held", old, days, new.flaw)
         if not old.groups or old.is_from_same_files:
             return Verdict(new, "replaces", old, days)
-        return weigh(new, old, days, self._overlaps)
+        return weigh(new, old, days, self._overlaps(new))
+
+    def _overlaps(self, new: Arrival) -> Overlaps:
+        """Only a manifest shows that a delivery has all of an account's rows, and so that its total means anything."""
+        layout = self._draft.layout
+        by_total = layout.exports_whole_accounts and bool(new.manifest)
+        return self._charges, SameBill(self._draft.scopes if layout.report else {}, by_total), self._retagged
 
     def _apply(self, verdict: Verdict) -> None:
         new, days, draft, own = verdict.arrival, set(verdict.days), self._draft, self._own(verdict.arrival)
@@ -108,7 +115,8 @@ class Restating:
         """What shares a charge with it, or came from the same files and is about the same accounts and time."""
         draft, own, names = self._draft, self._own(new), set(new.names)
         bills, accounts = {(g.account, g.period) for g in new.groups}, {g.sub_account for g in new.groups}
-        sharing = {draft.scopes[g] for each in self._overlaps for g in each.neighbours(new.groups) if g in draft.scopes}
+        near = (group for each in self._overlaps(new) for group in each.neighbours(new.groups))
+        sharing = {draft.scopes[group] for group in near if group in draft.scopes}
         rewritten = {scope for scope, owner in self._owners.items() if names.issuperset(owner.files)}
         found: dict[str, list[Group]] = {}
         for scope in sorted(

@@ -1,5 +1,6 @@
 """One pass over a file, which checks every value and adds its rows up into groups."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,13 +9,15 @@ from decimal import Decimal
 from typing import TypeVar
 
 from billing_assets.connector.delivery import Stated
-from billing_assets.connector.exports.layout import Layout
+from billing_assets.connector.exports.layout import AMORTIZED, Layout, Origin
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.money import ZERO
 from billing_assets.warehouse.dialect import DUCKDB
 
+PART_NUMBER = re.compile(r"(?i)part[-_. ]?\d[\d_-]*|(?<!\d)00\d{3,}(?=[.-])")
 _SMALL_BYTES = 2 * 2**20
+_MONTH = "year(usage_start) * 100 + month(usage_start)"
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -36,6 +39,7 @@ class Group:
     """Without the leading zeros that a spreadsheet drops. Where the file names no account, the vendor."""
     sub_account: str
     period: str
+    report: str
     currency: str
     units_per_usd: Decimal | None
     is_usage: bool
@@ -60,10 +64,28 @@ class Group:
     last_charge: int
     """What its last row is for. By this a file that was rewritten whole is told from one that is cut off."""
 
+    @property
+    def is_amortized(self) -> bool:
+        return self.report == AMORTIZED
 
-def read_rows(reader: FileReader, layout: Layout, file: DataFile) -> tuple[str, list[str]]:
+    @property
+    def place(self) -> tuple[date, str, str, str, str, bool]:
+        """Rows can be versions of each other only within one of these."""
+        return self.day, self.vendor, self.account, self.sub_account, self.period, self.is_amortized
+
+
+def read_rows(reader: FileReader, layout: Layout, file: DataFile, dataset: str = "") -> tuple[str, list[str]]:
     """A query for the file's rows as they would be stored, and notes on what it lacks."""
+    if layout.adapt:
+        is_part = bool(PART_NUMBER.search(file.base_name))
+        layout = layout.adapt(Origin(file.name, reader.names(file, layout.columns), is_part, dataset))
     typed = reader.read(file, layout.columns, layout.what, layout.recognize)
+    if layout.month_test:
+        months = reader.query(f"select {_MONTH} as month from ({typed}) group by 1 having {layout.month_test}", file)
+        typed = (
+            f"select *, {_MONTH} in ({', '.join(['0', *(str(row['month']) for row in months)])}) as month_passes "
+            f"from ({typed})"
+        )
     content = ", ".join(
         f"cast({layout.derived.get(name, name)} as {DUCKDB.type(layout.table.columns[name])}) as {name}"
         for name in layout.content
@@ -89,6 +111,7 @@ def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | No
         "account": f"coalesce(ltrim(account, '0'), {layout.vendor})",
         "sub_account": f"coalesce(ltrim({layout.sub_account}, '0'), '')",
         "period": "coalesce(invoice_month, strftime(usage_start, '%Y-%m'))",
+        "report": layout.report or "''",
         "is_usage": f"coalesce({layout.is_usage}, true)",
         "is_late": f"coalesce({layout.is_late}, false)",
         "is_increment": f"coalesce({layout.is_increment}, false)",
@@ -104,7 +127,7 @@ def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | No
         select
             group_id as id, file, scope, currency, units_per_usd, {", ".join(f"key_{n} as {n}" for n in keys)},
             count(*) as row_count, sum({layout.row_hash}) as hashes, sum({layout.net_cost}) as amount,
-            sum({layout.net_cost_usd}) as usd, sum(abs(cost)) as size,
+            sum({layout.net_cost_usd}) as usd, sum(abs({layout.amount})) as size,
             min(usage_start) as first, max(coalesce(usage_end, usage_start)) as "end",
             max(case when {is_brief} then usage_end end) as reach, max({layout.prepaid_until}) as prepaid_until,
             min(export_time) as first_export, max(export_time) as last_export,

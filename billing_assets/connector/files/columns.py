@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from billing_assets.config.section import Section
 from billing_assets.warehouse.tables.schema import ColumnType
@@ -13,6 +13,9 @@ Kind = Literal["string", "int64", "numeric", "bool", "timestamp", "json", "label
 
 class FileFormat(Section):
     """Keys of every source that reads files. They are needed only where a file is ambiguous."""
+
+    writes_month_first: ClassVar[bool] = False
+    """The vendor does, so `4/1/25` is in April unless the file or `date_order` shows otherwise."""
 
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None

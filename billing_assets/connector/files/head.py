@@ -50,6 +50,8 @@ class Header:
     times: list[int]
     """The places of those that hold a time in every row."""
     ends_in_amount: bool
+    top_row: list[str]
+    """In another kind of report this is the header, though a value below it may pass for one of our names."""
 
     @property
     def needed(self) -> int:
@@ -111,14 +113,15 @@ def find_header(text: str, columns: Sequence[Column]) -> Header:
             known = len(wanted.intersection(map(folded, row)))
             best = max(best, (known, len(row) > 1, -position, len(row), delimiter))
     _, _, above, _, delimiter = best
-    rows = _rows(text, delimiter, 2000)[-above:] or [[]]
+    every = _rows(text, delimiter, 2000) or [[]]
+    rows = every[-above:] or [[]]
     is_cut = len(text) > HEAD_BYTES / 4
     names = list(map(folded, rows[0]))
     times = {folded(each.name) for each in columns if each.kind == "timestamp" and each.required and not each.aliases}
     used, timed = ([place for place, name in enumerate(names) if name in some] for some in (wanted, times))
     amounts = {folded(name) for each in columns if each.kind == "numeric" for name in each.names}
     sample = rows[1 : -1 if is_cut else None]
-    return Header(rows[0], delimiter, -above, sample, used, timed, not amounts.isdisjoint(names[-1:]))
+    return Header(rows[0], delimiter, -above, sample, used, timed, not amounts.isdisjoint(names[-1:]), every[0])
 
 
 def _rows(text: str, delimiter: str, most: int) -> list[list[str]]:

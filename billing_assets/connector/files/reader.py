@@ -9,9 +9,10 @@ from uuid import uuid4
 
 import duckdb
 
+from billing_assets.connector.files.archives import ZIP_START, unzip
 from billing_assets.connector.files.columns import Column, FileFormat, identifier
 from billing_assets.connector.files.csv_rows import cell_batches, cell_schema, refuse_cut_last_cell
-from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, read_head
+from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, explained, read_head
 from billing_assets.connector.files.integrity import check_parquet, check_text, too_long, zero_free_chunks
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.scans import (
@@ -46,6 +47,7 @@ class FileReader:
         self._given = given
         self._without_labels: dict[tuple[str, str], int] = {}
         self._open_ended: set[str] = set()
+        self._unzipped: dict[str, Path] = {}
         self.connection = connect(
             memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
         )
@@ -71,6 +73,11 @@ class FileReader:
                 f"{_some(self._open_ended)}: no line end follows the last amount; check that it is not cut off"
             )
         return notes
+
+    def names(self, file: DataFile, columns: Mapping[str, Column]) -> Sequence[str]:
+        """The file's own column names. `columns` tell its header from a title above it."""
+        with _blaming(file):
+            return self._scan(file, columns)[1].names
 
     def read(
         self,
@@ -144,16 +151,30 @@ class FileReader:
     def _open(
         self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer
     ) -> tuple[Head, Scan]:
-        head = read_head(file.path)
+        (head, scan), path = self._scan(file, columns), self._content(file)
         if head.format == "parquet":
-            scan = scan_parquet(self.connection, file.path, self._given)
-            check_parquet(file.path, self.connection.execute(zero_free_chunks(path_literal(file.path))).fetchall())
-        else:
-            scan = (scan_csv if head.format == "csv" else scan_json)(file.path, head, [*columns.values()], self._given)
-        if instead := recognize(scan.names):
+            check_parquet(path, self.connection.execute(zero_free_chunks(path_literal(path))).fetchall())
+        if instead := recognize(scan.names) or (scan.header and recognize(scan.header.top_row)):
             raise SourceError(f"it is {instead}")
         _check_columns(scan, columns, what)
         return head, scan
+
+    def _scan(self, file: DataFile, columns: Mapping[str, Column]) -> tuple[Head, Scan]:
+        head = read_head(path := self._content(file))
+        if head.format == "parquet":
+            return head, scan_parquet(self.connection, path, self._given)
+        return head, (scan_csv if head.format == "csv" else scan_json)(path, head, [*columns.values()], self._given)
+
+    def _content(self, file: DataFile) -> Path:
+        """The file itself, or what it holds if it is a zip archive."""
+        if file.name not in self._unzipped:
+            with explained():
+                with file.path.open("rb") as stream:
+                    if stream.read(len(ZIP_START)) != ZIP_START:
+                        return file.path
+                unzip(file.path, target := self._scratch / uuid4().hex)
+            self._unzipped[file.name] = target
+        return self._unzipped[file.name]
 
     def _noting_bad_labels(self, file: DataFile, scan: Scan, columns: Mapping[str, Column], rows: str) -> str:
         for alias, column in columns.items():
@@ -168,12 +189,16 @@ class FileReader:
 
     def _parse(self, file: DataFile, head: Head, scan: Scan, copy: _Copier) -> Path:
         if scan.header:
-            return self._parse_csv(file, head, scan, scan.header, copy)
-        return self._parse_json(file.path, head, scan, copy)
+            parsed = self._parse_csv(file, head, scan, scan.header, copy)
+        else:
+            parsed = self._parse_json(self._content(file), head, scan, copy)
+        if unzipped := self._unzipped.pop(file.name, None):
+            unzipped.unlink()
+        return parsed
 
     def _parse_csv(self, file: DataFile, head: Head, scan: Scan, header: Header, copy: _Copier) -> Path:
         """DuckDB's result stands only if it has a row for every line. Anything else is read again, row by row."""
-        text = check_text(file.path, head)
+        text = check_text(path := self._content(file), head)
         refuse_cut_last_cell(text, header)
         if header.ends_in_amount and text.tail[-1:] not in b'"\r\n':
             self._open_ended.add(file.name)
@@ -182,7 +207,7 @@ class FileReader:
             if rows == text.lines - header.rows_above - 1:
                 return result
             result.unlink()
-        cells = self.keep_batches(cell_batches(file.path, head, header), cell_schema(header))
+        cells = self.keep_batches(cell_batches(path, head, header), cell_schema(header))
         return copy(scan.numbered(cells, "line"))[0]
 
     def _parse_json(self, path: Path, head: Head, scan: Scan, copy: _Copier) -> Path:

@@ -36,7 +36,7 @@ class Cell:
 class Scan:
     sql: str
     cells: Mapping[str, Cell]
-    """By folded name."""
+    """By folded name. A CSV file's also by their own, since two tags can differ only in case."""
     spelling: Spelling
     names: Sequence[str]
     """The file's own column names, as far as its first lines show them."""
@@ -49,7 +49,7 @@ class Scan:
         return replace(self, sql=rows, spelling=replace(self.spelling, position=position))
 
     def find(self, name: str) -> Cell | None:
-        cell = self.cells.get(folded(name))
+        cell = self.cells.get(name) or self.cells.get(folded(name))
         if cell is None:
             top, *keys = name.split(".")
             cell = self.cells.get(folded(top)) if keys else None
@@ -74,7 +74,7 @@ def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileF
     sql = f"read_parquet({path_literal(path)}, hive_partitioning = false, binary_as_string = true)"
     described = connection.execute(f"select * from {sql} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
-    spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1)
+    spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1, given.writes_month_first)
     return Scan(sql, cells, spelling, [column[0] for column in described], is_text=False)
 
 
@@ -115,8 +115,11 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
     header = find_header(head.text, columns)
     places = {folded(name): place for place, name in enumerate(header.names)}
     fits = all(places.keys() & map(folded, column.names) for column in columns if column.required)
+    exact = {column.name for column in columns}
     for place, name in enumerate(header.names):
-        if fits and places[folded(name)] != place and place in header.used:
+        twin = header.names[places[folded(name)]]
+        are_told_apart = name != twin and exact.issuperset((name, twin)) and header.names.count(name) == 1
+        if fits and places[folded(name)] != place and place in header.used and not are_told_apart:
             raise SourceError(f"it has two columns named {name.strip()}. Remove one.")
 
     def sample(*kinds: str) -> list[str]:
@@ -127,6 +130,7 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
         given.date_order or evident_date_order(sample("timestamp")),
         given.decimal_mark or evident_decimal_mark(sample("numeric", "int64")),
         header.delimiter == ",",
+        is_usually_month_first=given.writes_month_first,
     )
     every = {f"c{place}": "varchar" for place in range(len(header.names))}
     # Dropping a repeated header makes the count differ, even where every column takes text.
@@ -137,6 +141,7 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
         max_line_size = {MAX_ROW_BYTES["csv"]}, {_options(head)}
     ) where {"".join(not_header) or "true"})"""
     cells = {name: Cell(f"scanned.c{place}") for name, place in places.items()}
+    cells |= {name: Cell(f"scanned.c{place}") for place, name in enumerate(header.names) if name in exact}
     return Scan(sql, cells, spelling, header.names, header=header)
 
 

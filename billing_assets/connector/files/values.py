@@ -41,12 +41,17 @@ class Spelling:
     """The column that places a row in an error, where the scan has one."""
     rows_above: int = 0
     """What to add to the position, for the number that an editor would show."""
+    is_usually_month_first: bool = False
 
     def refuse(self, cause: str, name: str = "", value: str | None = None) -> str:
         shown = [f"' `', left(cast({value} as varchar), 60), '`'"] if value else []
         row = f"'row ', scanned.{self.position} + {self.rows_above}" if self.position else "'a row'"
-        parts = [DUCKDB.text(REFUSAL), row, DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}")]
-        return f"error(concat({', '.join(parts)}))"
+        return refusal(row, DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}"))
+
+
+def refusal(*parts: str) -> str:
+    """Stops the query. The parts are SQL, and make up what the user reads after the file's name."""
+    return f"error(concat({DUCKDB.text(REFUSAL)}, {', '.join(parts)}))"
 
 
 def trimmed(text: str) -> str:
@@ -130,6 +135,8 @@ def _timestamp(text: str, name: str, spelling: Spelling) -> str:
         f"when {day_first} != {month_first} then {spelling.refuse(doubt, name, text)} "
         f"else coalesce({day_first}, {month_first}) end"
     )
+    if spelling.is_usually_month_first:
+        unsettled = rf"case when regexp_matches({text}, '^\d+\.') then {day_first} else {month_first} end"
     numbered = {"dmy": day_first, "mdy": month_first, None: unsettled}[spelling.date_order]
     other = rf"""case
         when regexp_matches({text}, '^\d{{4}}-.*\d:\d\d.*[-+]\d\d(:?\d\d)?$')
@@ -148,6 +155,8 @@ def _timestamp(text: str, name: str, spelling: Spelling) -> str:
     plausible = _let("t", _let("w", words, other), f"case when {_is_plausible('t')} then t end")
     refusal = spelling.refuse("is not a date. Write it as 2026-09-01T00:00:00Z.", name, text)
     first = f"case when regexp_full_match({text}, '{standard}') then try_cast({text} as timestamp) end"
+    if spelling.date_order == "mdy" or (spelling.is_usually_month_first and not spelling.date_order):
+        first += rf", case when regexp_full_match({text}, '\d+/\d+/20\d\d') then try_strptime({text}, '%m/%d/%Y') end"
     return f"coalesce({first}, {plausible}, {refusal})"
 
 

@@ -1,13 +1,14 @@
-"""FOCUS files: AWS, Azure, OCI, Google and any other provider that writes the FinOps format."""
+"""FOCUS files: OCI, Google, AWS, Azure and any other provider that writes the FinOps format."""
 
 from datetime import timedelta
+from typing import Any
 
 from billing_assets.config.section import Text
 from billing_assets.connector.delivery import Delivery
-from billing_assets.connector.exports.layout import ExportSource
+from billing_assets.connector.exports.layout import ExportSource, Layout
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window
-from billing_assets.vendors.focus.columns import LAYOUT, ROWS
+from billing_assets.vendors.focus.columns import LAYOUT, ROWS, with_provider
 
 
 class Focus(ExportSource):
@@ -19,16 +20,26 @@ class Focus(ExportSource):
     path: Text
     append_only: bool = False
     """For a provider whose each file holds only what is new."""
+    provider: Text | None = None
+    """For files that name none."""
+
+    @property
+    def reading_settings(self) -> list[Any]:
+        return super().reading_settings + ([self.provider] if self.provider else [])
+
+    @property
+    def layout(self) -> Layout:
+        return with_provider(self.provider) if self.provider else LAYOUT
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         from billing_assets.connector.exports.deliver import deliver
 
-        return deliver(self, LAYOUT, self.path, window, context, self.append_only)
+        return deliver(self, self.layout, self.path, window, context, self.append_only)
 
     def probe(self, context: FetchContext) -> str:
         from billing_assets.connector.exports.deliver import probe
 
-        return probe(self, LAYOUT, self.path, context)
+        return probe(self, self.layout, self.path, context)
 
 
 SOURCE = Focus

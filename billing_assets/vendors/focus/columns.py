@@ -1,13 +1,14 @@
 """The FOCUS columns that we keep, across versions 1.0 to 1.4 and the draft names that OCI still uses."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 from billing_assets.connector.exports.credits import credit_list
-from billing_assets.connector.exports.layout import Layout, kind_of_report
+from billing_assets.connector.exports.kinds import FOCUS, misplaced
+from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.files.columns import Column
-from billing_assets.connector.files.values import REFUSAL
+from billing_assets.connector.files.values import refusal
 from billing_assets.warehouse.dialect import DUCKDB
-from billing_assets.warehouse.tables.schema import raw_table
+from billing_assets.warehouse.tables.schema import ColumnType, raw_table
 
 _COLUMNS = {
     # While an export has both, the old column keeps a marketplace purchase with the cloud that bills it.
@@ -57,18 +58,14 @@ _LATER_COLUMNS = {
     "project_labels": Column("labels", "x_ProjectLabels"),
 }
 
-
-ROWS = raw_table(
-    "focus_cost_and_usage_raw",
-    "Rows of FOCUS files. `cost` is BilledCost, in `currency`.",
-    {
-        "vendor": ("string", "The provider in lower case, with one name for each of the large clouds."),
-        "invoice_month": ("string", "The month of the billing period, as YYYY-MM."),
-        **{name: column.stored for name, column in _COLUMNS.items()},
-        "file": ("string", "The file that the row came from."),
-        **{name: column.stored for name, column in _LATER_COLUMNS.items()},
-    },
-)
+STORED: dict[str, tuple[ColumnType, str]] = {
+    "vendor": ("string", "The provider in lower case, with one name for each of the large clouds."),
+    "invoice_month": ("string", "The month of the billing period, as YYYY-MM."),
+    **{name: column.stored for name, column in _COLUMNS.items()},
+    "file": ("string", "The file that the row came from."),
+    **{name: column.stored for name, column in _LATER_COLUMNS.items()},
+}
+ROWS = raw_table("focus_cost_and_usage_raw", "Rows of FOCUS files. `cost` is BilledCost, in `currency`.", STORED)
 
 _CLOUDS = {
     "aws": ("amazon web services", "amazon web services, inc.", "amazon"),
@@ -76,34 +73,31 @@ _CLOUDS = {
     "oci": ("oracle", "oracle cloud", "oracle cloud infrastructure"),
     "gcp": ("google", "google cloud", "google cloud platform"),
 }
-_VENDOR = " ".join(f"when lower(provider) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
 # Any provider may have a column of this name. Google's is a list, with keys in title case.
 _GOOGLES_CREDITS = """case when starts_with(credits, '[') and json_valid(credits) then
     replace(replace(replace(credits, '"Amount"', '"amount"'), '"Type"', '"type"'), '"Name"', '"name"') end"""
 _DAYS = "(date_sub('hour', usage_start, usage_end) + 12) // 24"
 
 
-def _account(column: str) -> str:
+def vendor_of(provider: str) -> str:
+    clouds = " ".join(f"when lower({provider}) in {names} then '{cloud}'" for cloud, names in _CLOUDS.items())
+    return f"case {clouds} else lower({provider}) end"
+
+
+def account_id(column: str) -> str:
     """A changed id would count beside the same account's other exports instead of replacing them."""
     advice = "was rounded by a spreadsheet. Use the provider's file, or import that column as text."
     return rf"""case
         when not contains({column}, '.') and not contains({column}, '+') then {column}
         when regexp_full_match({column}, '\d([.,]\d+)?E\+\d+')
-            then error(concat({DUCKDB.text(f"{REFUSAL}the account id `")}, {column}, {DUCKDB.text(f"` {advice}")}))
+            then {refusal("'the account id `'", column, DUCKDB.text(f"` {advice}"))}
         else regexp_replace({column}, '^(\d+)\.0$', '\1')
     end"""
 
 
-def _has_dollars(amount: str) -> str:
+def has_dollars(amount: str) -> str:
     """Where Azure has no figure in dollars it may write 0."""
     return f"({amount}_in_usd != 0 or (abs({amount}) < 0.01 and {amount}_in_usd = 0))"
-
-
-def _recognize(names: Sequence[str]) -> str | None:
-    report = kind_of_report(names)
-    if report == "Google's own billing export":
-        return f'{report}, not FOCUS. Read it with a source of type = "gcp".'
-    return None if report in (None, "a FOCUS export") else f"{report}, not FOCUS. Choose the provider's FOCUS export."
 
 
 LAYOUT = Layout(
@@ -111,19 +105,19 @@ LAYOUT = Layout(
     what="a FOCUS export",
     columns=_COLUMNS | _LATER_COLUMNS | {"draft_provider": Column("string", "Provider")},
     derived={
-        "vendor": f"case {_VENDOR} else lower(provider) end",
+        "vendor": vendor_of("provider"),
         # A month that starts at midnight east of Greenwich starts on the day before in UTC.
         "invoice_month": "strftime(billing_period_start + interval 14 hour, '%Y-%m')",
-        "account": _account("account"),
-        "sub_account": _account("sub_account"),
+        "account": account_id("account"),
+        "sub_account": account_id("sub_account"),
         "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
         "credits": f"to_json({credit_list(_GOOGLES_CREDITS)})",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
         # Without dollars for both costs, or a billed cost to take the rate from, the row needs a rate like any other.
-        "cost_in_usd": f"case when upper(currency) != 'USD' and {_has_dollars('cost')} "
-        f"and (cost != 0 or coalesce(effective_cost, 0) = 0 or {_has_dollars('effective_cost')}) then cost_in_usd end",
-        "effective_cost_in_usd": f"case when {_has_dollars('effective_cost')} then effective_cost_in_usd end",
+        "cost_in_usd": f"case when upper(currency) != 'USD' and {has_dollars('cost')} "
+        f"and (cost != 0 or coalesce(effective_cost, 0) = 0 or {has_dollars('effective_cost')}) then cost_in_usd end",
+        "effective_cost_in_usd": f"case when {has_dollars('effective_cost')} then effective_cost_in_usd end",
     },
     vendor="vendor",
     sub_account="sub_account",
@@ -141,5 +135,15 @@ LAYOUT = Layout(
     f"if(lower(charge_category) = 'purchase', 1, 31) then cast(usage_start as date) + cast({_DAYS} as integer) end",
     incidental=tuple(name for name in _LATER_COLUMNS if name != "line_reference"),
     is_late="usage_start < billing_period_start or lower(charge_class) = 'correction'",
-    recognize=_recognize,
+    recognize=lambda names: misplaced(names, FOCUS, "FOCUS"),
 )
+
+
+def with_provider(provider: str) -> Layout:
+    """For files that name none. A row that does name one keeps it."""
+    named = f"coalesce(provider, {DUCKDB.text(provider)})"
+    return replace(
+        LAYOUT,
+        columns={**LAYOUT.columns, "provider": replace(_COLUMNS["provider"], required=False)},
+        derived={**LAYOUT.derived, "provider": named, "vendor": vendor_of(named)},
+    )

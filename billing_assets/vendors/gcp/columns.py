@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from billing_assets.connector.exports.credits import credit_list
-from billing_assets.connector.exports.layout import Layout, kind_of_report
+from billing_assets.connector.exports.kinds import GOOGLE, misplaced
+from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.files.columns import Column, folded
 from billing_assets.warehouse.tables.schema import raw_table
 
@@ -54,12 +55,11 @@ ROWS = raw_table(
 
 
 def _recognize(names: Sequence[str]) -> str | None:
-    report = kind_of_report(names)
-    if report == "a FOCUS export":
-        return f'{report}. Read it with a source of type = "focus".'
+    if instead := misplaced(names, GOOGLE, "Google's billing export"):
+        return instead
     if "creditsamount" in map(folded, names):
         return "an export joined to its credits, which repeats cost. Export the table as JSON lines or Parquet."
-    return None if report in (None, "Google's own billing export") else f"{report}, not Google's billing export."
+    return None
 
 
 LAYOUT = Layout(
