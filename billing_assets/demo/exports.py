@@ -1,10 +1,14 @@
 """What the sample's billing exports share: six-hour blocks of usage, and files that change only with their rows."""
 
-from collections.abc import Iterator
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.company import Company
@@ -37,6 +41,21 @@ def exported_blocks(company: Company) -> Iterator[Block]:
         for start in (midnight(day) + number * length for number in range(_BLOCKS_A_DAY)):
             if (block := Block(start, start + length, company)).exported <= company.now:
                 yield block
+
+
+def daily_shares(company: Company, daily: Decimal, series: str) -> Iterator[tuple[date, Decimal, Decimal]]:
+    """For an export of daily rows: each day, its amount so far, and how much of the day that covers."""
+    for day, blocks in groupby(exported_blocks(company), lambda block: block.start.date()):
+        shares = [block.share(daily, series) for block in blocks]
+        yield day, sum(shares, Decimal(0)), Decimal(len(shares)) / _BLOCKS_A_DAY
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+        write_if_changed(path, text.getvalue())
 
 
 def write_if_changed(path: Path, text: str) -> None:

@@ -14,6 +14,7 @@ from tests.warehouse.bigquery.site import BigQuerySite
 pytestmark = pytest.mark.slow
 
 SOURCES = {"aws": "aws", "aws_again": "aws", "azure": "azure", "azure_again": "azure", "focus": "focus"}
+JUNE = "usage_date < date '2026-07-01'"
 RULE = '[[rules]]\nname = "shop"\nmatch.project_labels.account_name = "shop"\nset.env = "prod"\n'
 # Each case's billing account, billed cost and amortized cost.
 TOTALS = {
@@ -83,7 +84,7 @@ def built(tmp_path_factory):
 
 
 def sums(site, account, *columns):
-    return tuple(site.total(where=f"account like '%{account}'", column=column) for column in columns)
+    return tuple(site.total(where=f"account like '%{account}' and {JUNE}", column=column) for column in columns)
 
 
 @pytest.mark.parametrize("case", TOTALS)

@@ -36,8 +36,9 @@ def read_manifests(
     def said(file: DataFile) -> Said | str:
         key = _key(file)
         is_known = key in known and (not isinstance(known[key], str) or known[key] in present)
-        memo.manifests[key] = known[key] if is_known else what_it_says(file)
-        return memo.manifests[key]
+        saying: Said | str = known[key] if is_known else what_it_says(file)
+        memo.manifests[key] = saying
+        return saying
 
     found: dict[str, Manifest] = {}
     months: set[PurePath] = set()

@@ -28,6 +28,7 @@ COLUMNS = {
 
 _IS_DISCOUNT = "ends_with(lower(line_type), 'discount')"
 _USAGE = "('usage', 'discountedusage', 'savingsplancoveredusage')"
+_OFFSETS = "('discount', 'savingsplannegation')"
 _ADD_COLUMN = "Select that column in the export."
 
 
@@ -85,7 +86,7 @@ def derived(present: Collection[str]) -> dict[str, str]:
             else {billed}
         end""",
         "list_cost": f"case when kind in {_USAGE} then coalesce(nullif(on_demand, 0), unblended) "
-        "when kind in ('discount', 'savingsplannegation') then 0 end",
+        f"when kind in {_OFFSETS} then 0 end",
         # A negation repeats the quantity of the usage that it offsets.
         "consumed_quantity": f"case when kind in {_USAGE} then consumed_quantity end",
         "charge_category": """case
@@ -95,6 +96,7 @@ def derived(present: Collection[str]) -> dict[str, str]:
             when kind = 'refund' then 'Adjustment'
             else 'Usage'
         end""",
-        "charge_frequency": f"case when kind in {_USAGE} then 'Usage-Based' when {is_prepaid} then 'One-Time' "
+        "charge_frequency": f"case when kind in {_USAGE} or kind in {_OFFSETS} then 'Usage-Based' "
+        f"when {is_prepaid} then 'One-Time' "
         "when kind in ('rifee', 'savingsplanrecurringfee') then 'Recurring' end",
     }
