@@ -1,19 +1,22 @@
 """Has each source delivered every day that is due, allowing for its vendor's normal lag?"""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.analysis.completeness.days import Feed, feeds_of, list_days
+from billing_assets.analysis.completeness.overdue import Overdue, overdue_bills
 from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.checks.check import Check, CheckResult
+from billing_assets.connector.bills import read_bills
 from billing_assets.connector.delivery import Gap
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
+from billing_assets.vendors.sheet import Sheet
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.runs import DATA_FRESHNESS
@@ -32,11 +35,13 @@ class Freshness:
     """Days that are due and that the vendor should still have."""
     causes: list[Gap]
     """The held deliveries and stopped exports behind some of those days."""
+    overdue: Overdue | None = None
+    """A sheet's bill that is late. It is no outage, and the `bills` check tells of it."""
 
     @property
     def status(self) -> str:
         if not self.missing:
-            return "fresh"
+            return "overdue" if self.overdue else "fresh"
         if self.latest is None:
             return "never_loaded"
         return "stale" if self.latest < self.due else "has_gaps"
@@ -47,6 +52,8 @@ class Freshness:
             return f"{name} is incomplete for {list_days(self.missing)}: {'; '.join(gap.cause for gap in self.causes)}"
         if self.missing:
             return f"{name} has no data for {list_days(self.missing)}"
+        if self.overdue:
+            return f"{name} awaits a bill that was due about {self.overdue.due}"
         return f"{name} is fresh" + (f" through {self.latest}" if self.latest else "")
 
 
@@ -78,13 +85,17 @@ def read_freshness(reader: Reader, project: Project, source_type: str | None = N
     gaps = {
         s.name: read_gaps(reader, s.name) for s in project.sources if (s.name, s.raw_tables[0].short_name) in unproven
     }
-    return [
+    sheets = [source for source in project.sources if isinstance(source, Sheet) and source_type in (None, source.type)]
+    bills = read_bills(reader) if sheets else {}
+    overdue = {sheet.name: overdue_bills(sheet, bills[sheet.name], project.today) for sheet in sheets}
+    found = [
         judge(
             feed, delivered.get((feed.source.name, feed.vendor), set()), project.clock(), gaps.get(feed.source.name, ())
         )
         for feed in feeds_of(project, loads)
         if source_type in (None, feed.source.type)
     ]
+    return [replace(each, overdue=overdue.get(each.feed.source.name, {}).get(each.feed.vendor)) for each in found]
 
 
 def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: Window) -> CheckResult:

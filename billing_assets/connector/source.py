@@ -74,7 +74,7 @@ class Source(Section):
     late_scopes: ClassVar[tuple[str, ...]] = ()
     """Scopes of usage that the vendor shows only from the first run's cycle on. Their start is no rise in cost."""
     is_typed_in: ClassVar[bool] = False
-    """Its amounts come from the settings, spread over their days, so they cannot surprise anyone."""
+    """Its amounts come from the settings or a sheet of bills, so they cannot surprise anyone."""
     fee_tops_up: ClassVar[bool] = False
     """Its only fee tops usage up to a minimum, and so grows when usage falls."""
     is_estimated: ClassVar[bool] = False
@@ -99,6 +99,11 @@ class Source(Section):
     @property
     def has_plan_fee(self) -> bool:
         """Its second raw table holds its plan for every day, paid or free. While that is empty, fees are unknown."""
+        return False
+
+    @property
+    def keeps_bills(self) -> bool:
+        """It delivers `Delivery.bills`, which its forecast goes by. Its vendors come and go with their bills."""
         return False
 
     @abstractmethod

@@ -16,3 +16,8 @@
         where days.day >= feeds.first_day and days.day <= coalesce(feeds.last_day, days.day)
     )
 {%- endmacro %}
+
+{# Whether a row's source is a sheet of bills, whose days are unfinished only while a bill is awaited. #}
+{% macro keeps_bills() -%}
+    source in (''{% for sheet in sources_of('sheet') if sheet.keeps_bills %}, {{ text(sheet.name) }}{% endfor %})
+{%- endmacro %}

@@ -12,6 +12,7 @@ from datetime import date
 from typing import Literal, NamedTuple, get_args
 
 from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStatus
+from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window, runs_of
 from billing_assets.project import Project
@@ -22,6 +23,8 @@ from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
 """Pending: not delivered, but still within the vendor's normal lag."""
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
+
+_MOST_NAMED = 3
 
 FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
 
@@ -48,6 +51,8 @@ class SourceDay(NamedTuple):
     role: str
     status: DayStatus
     fees: FeeStatus = "reported"
+    awaits_bill: bool = False
+    """It is unfinished because a sheet lacks a recurring bill."""
 
     @property
     def month(self) -> str:
@@ -131,17 +136,30 @@ def source_days(
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
         if role == "queries":
             continue
-        statuses = built[name, feed.vendor]
+        statuses, keeps_bills = built[name, feed.vendor], feed.source.keeps_bills
         for day in feed.days & window:
             status, fees = statuses.get(day, ("missing", "reported"))
             if status == "missing" and day > due:
                 status = "pending"
-            days.append(SourceDay(day, name, feed.vendor, role, status, fees))
+            days.append(SourceDay(day, name, feed.vendor, role, status, fees, keeps_bills and status == "unfinished"))
     return days
 
 
-def cost_days(reader: Reader, project: Project, window: Window) -> list[SourceDay]:
-    return [day for day in source_days(reader, project, window) if day.role == "cost"]
+def cost_days(reader: Reader, project: Project, window: Window, *, with_idle: bool = False) -> list[SourceDay]:
+    """A sheet's vendor is idle where it has no bill and awaits none. A report would list it at $0 for ever."""
+    days = [day for day in source_days(reader, project, window) if day.role == "cost"]
+    sheets = {source.name for source in project.sources if source.keeps_bills}
+    if with_idle or not sheets:
+        return days
+    bills = read_bills(reader)
+    active = {(day.source, day.vendor) for day in days if day.source not in sheets or day.awaits_bill}
+    for name in sheets:
+        costing = [bill for bill in bills[name] if bill.billed_on in window or bill.period & window]
+        active |= {(name, bill.vendor) for bill in costing}
+        # Whatever it holds, one vendor must say whether the sheet was read.
+        if not costing:
+            active.update([(day.source, day.vendor) for day in days if day.source == name][:1])
+    return [day for day in days if (day.source, day.vendor) in active]
 
 
 def total_status(days: Iterable[SourceDay]) -> TotalStatus:
@@ -158,16 +176,31 @@ def worst_status(statuses: Iterable[TotalStatus]) -> TotalStatus:
 
 
 def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
-    """A sentence for each source that makes a total over these days incomplete."""
-    missing: dict[str, list[date]] = defaultdict(list)
+    """A sentence for each source that makes a total over these days incomplete, or awaits a bill."""
+    missing: dict[tuple[str, str], list[date]] = defaultdict(list)
+    awaited: dict[str, set[str]] = defaultdict(set)
     without_fees: dict[str, list[date]] = defaultdict(list)
     for day in days:
         if day.status == "missing":
-            missing[feed_name(day.source, day.vendor)].append(day.usage_date)
+            missing[day.source, day.vendor].append(day.usage_date)
         elif day.lacks_fees:
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
-    return [f"Incomplete: {name} has no data for {list_days(found)}." for name, found in missing.items()] + [
-        f"Incomplete: {UNKNOWN_NOTE.format(source=name, days=list_days(found))}" for name, found in without_fees.items()
+        elif day.awaits_bill:
+            awaited[day.source].add(day.vendor)
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (source, vendor), found in missing.items():
+        alike[source, list_days(found)].append(feed_name(source, vendor))
+    notes = [
+        f"Incomplete: {name} has no data for {when}."
+        for (source, when), names in alike.items()
+        for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
+    ]
+    notes += [
+        f"Incomplete: {UNKNOWN_NOTE.format(source=name, days=list_days(on))}" for name, on in without_fees.items()
+    ]
+    return notes + [
+        f"Unfinished: {source} awaits the next bill of {', '.join(sorted(vendors))}."
+        for source, vendors in awaited.items()
     ]
 
 

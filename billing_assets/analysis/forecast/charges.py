@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
+from billing_assets.analysis.forecast.bills import SheetBills
 from billing_assets.analysis.forecast.month import Costs
 from billing_assets.analysis.forecast.prepayments import Prepayment, running_prepayments
 from billing_assets.core.cost_model import Counting
@@ -36,6 +37,7 @@ class Charges:
     is_typed_in: bool = False
     typed_fees: Sequence[TypedFee] | None = None
     """The entries of `[[fixed_fees]]` in dollars, if these charges are all of theirs."""
+    bills: SheetBills | None = None
     booked: dict[Counting, Series] = field(default_factory=_series)
     """Everything, as the marts have it."""
     estimated: dict[Counting, Series] = field(default_factory=_series)
@@ -54,7 +56,8 @@ class Charges:
     prepayments: Sequence[Prepayment] = ()
 
     def is_expected_in(self, as_of: date) -> bool:
-        return bool(self.days.lifetime & Window.inclusive(as_of.replace(day=1), as_of))
+        so_far = Window.inclusive(as_of.replace(day=1), as_of)
+        return bool(self.days.lifetime & so_far) and (not self.bills or self.bills.matter_in(so_far))
 
     def add(self, rows: Iterable[Row]) -> "Charges":
         """Take in sums of `AMOUNTS`. Those with `prepaid_until` repeat a part of the others."""

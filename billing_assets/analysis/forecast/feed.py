@@ -56,6 +56,8 @@ class FeedForecast:
         found = stream.so_far(month, [charges.booked[measure]], charges.due_through(self._as_of))
         if not stream.whole:
             return found
+        if charges.bills:
+            found = replace(found, history_days=len(stream.delivered))  # awaiting a bill shortens no history
         credited = self.credited.usage_to_come(month)
         credits = self._credits_to_come(month, cover)
         total, fees = self._before_tax(measure, month, credited, credits, with_renewals)
@@ -98,6 +100,9 @@ class FeedForecast:
 
     def _known_fees(self, measure: Counting, month: Window, with_renewals: bool) -> Decimal:
         charges, stream = self._charges, self._uncredited(measure)
+        if charges.bills:
+            within = month & charges.days.lifetime
+            return charges.bills.to_come(measure, within, self._as_of, charges.days.usage, with_renewals)
         if charges.typed_fees is not None:
             days = [day for day in stream.unsettled(month) if day > self._as_of or day not in charges.days.usage]
             return typed_to_come(charges.typed_fees, measure, month, days, self._as_of)
@@ -124,7 +129,9 @@ class FeedForecast:
             charges, demand = self._charges, self.credit_use.demand
             usage = self._usage(measure).days
             fees = [Fee(each, charges.is_typed_in) for (of, _), each in charges.fees.items() if of is measure]
-            fees = [] if charges.typed_fees is not None else fees + [Fee(charges.tax)] * (not self._tax)
+            fees = (
+                [] if charges.bills or charges.typed_fees is not None else fees + [Fee(charges.tax)] * (not self._tax)
+            )
             rest = {day: stored(usd - demand[day]) if day in demand else usd for day, usd in usage.items()}
             self._streams[measure] = self._stream(rest, fees, charges.estimated[measure])
         return self._streams[measure]

@@ -62,7 +62,7 @@ def prepaid_to_come(
         if not seen or max(seen) + SLACK < min(as_of, each.days.last):
             continue
         share = each.shares[max(seen)]
-        if _is_spread(measure):
+        if is_spread(measure):
             total += share * len(each.days & month & Window(max(seen) + DAY, date.max))
         is_renewed = any(
             other.service == each.service and other is not each and abs(other.days.start - each.days.end) <= SLACK
@@ -99,11 +99,11 @@ def typed_to_come(
     return total
 
 
-def _is_spread(measure: Counting) -> bool:
+def is_spread(measure: Counting) -> bool:
     return measure in (Counting.AMORTIZED, Counting.UNDERLYING)
 
 
 def _part_in(period: Window, bought: Window, price: Decimal, measure: Counting) -> Decimal:
-    if _is_spread(measure):
+    if is_spread(measure):
         return price * len(bought & period) / len(bought)
     return price if bought.start in period else ZERO

@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
 from billing_assets.analysis.credits.ledger import Ledger
+from billing_assets.analysis.forecast.bills import SheetBills, matched_shares
 from billing_assets.analysis.forecast.charges import AMOUNTS, Charges, Series
 from billing_assets.analysis.forecast.month import Costs, days_in_sight
 from billing_assets.analysis.forecast.prepayments import in_dollars
 from billing_assets.analysis.forecast.vendor import VendorForecast
 from billing_assets.config.attribution import AttributedMatch
+from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.cost_model import ATTRIBUTED, BY_APP_SERVICE, MEASURES, smallest_table
 from billing_assets.core.days import DAY, Window, midnight
@@ -25,6 +28,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 PREPAYMENTS = "billing_marts.daily_prepayments"
 _KEYS = ("usage_date", "source", "vendor", "service", "charge_category", "cost_basis")
+_ALL: Mapping[str | None, Decimal] = {None: Decimal(1)}
 _PREPAYMENT_KEYS = {"paid_on": "date", "prepaid_until": "date", "charge_frequency": "string"}
 
 
@@ -50,7 +54,7 @@ def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequenc
     # A month-long row has grown to hold the days after `as_of` too.
     window = Window(days_in_sight(as_of.start).start, Window.month_of(as_of.last).end) & project.history
     start = min([window.start, *(grant.since.replace(day=1) for grant in project.settings.credits)])
-    days = cost_days(reader, project, Window(start, window.end) & project.history)
+    days = cost_days(reader, project, Window(start, window.end) & project.history, with_idle=True)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
     for day in days:
         if day.usage_date in window:
@@ -60,11 +64,20 @@ def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequenc
         rows[row["source"], row["vendor"]].append(row)
     sources = {source.name: source for source in project.sources}
 
+    bills = read_bills(reader) if any(source.keeps_bills for source in project.sources) else {}
+
     def charges(match: AttributedMatch, flag: str | None) -> list[Charges]:
-        return [
-            _feed(project, sources[key[0]], found, window, match).add(row for row in rows[key] if not flag or row[flag])
-            for key, found in feeds.items()
-        ]
+        found = []
+        for (name, vendor), own in feeds.items():
+            source, sums = sources[name], rows[name, vendor]
+            feed = _feed(project, source, own, window, match).add(row for row in sums if not flag or row[flag])
+            if source.keeps_bills:
+                shares = matched_shares(sums, flag) if flag and not _is_whole(match, name, vendor) else _ALL
+                since = source.since or date.min
+                listed = [bill for bill in bills[name] if bill.vendor == vendor and bill.counts_from >= since]
+                feed.bills = SheetBills(listed, project.settings.units_per_usd, project.today, shares)
+            found.append(feed)
+        return found
 
     matched = [charges(match, f"m{n}") for n, match in enumerate(matches)]
     ledgers = _read_ledgers(reader, project, Window(start, window.end) & project.history, days)
@@ -98,8 +111,6 @@ def _feed(
     # The days of a month before start_date were never loaded, but they were not free.
     first = days[0].usage_date if days[0].usage_date > window.start else source.since or date.min
     vendor = days[0].vendor
-    # Only a rule can say whose a fee is that has no row yet.
-    is_whole = set(match.column_names()) <= {"source", "vendor"} and match.may_match_feed(source.name, vendor)
     return Charges(
         vendor,
         Costs(
@@ -111,8 +122,13 @@ def _feed(
         due_through=_due_through([source]),
         source=source.name,
         is_typed_in=source.is_typed_in,
-        typed_fees=_typed_fees(project, source, vendor) if is_whole else None,
+        typed_fees=_typed_fees(project, source, vendor) if _is_whole(match, source.name, vendor) else None,
     )
+
+
+def _is_whole(match: AttributedMatch, source: str, vendor: str) -> bool:
+    """Whether it takes in all of a feed. Otherwise only a rule can say whose a fee is that has no row yet."""
+    return set(match.column_names()) <= {"source", "vendor"} and match.may_match_feed(source, vendor)
 
 
 def _due_through(sources: Sequence[Source]) -> Callable[[date], date]:
