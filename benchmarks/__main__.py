@@ -1,10 +1,11 @@
 import subprocess
 import sys
 
-ALL = ("everyday", "scale", "events", "query_jobs", "dashboard", "bigquery_cost", "scorecard")
+ALL = ("everyday", "scale", "events", "query_jobs", "services", "dashboard", "bigquery_cost", "scorecard")
+NAMES = (*ALL, "detection")  # the first half of the scorecard
 
-if unknown := set(sys.argv[1:]) - set(ALL):
-    sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from: {', '.join(ALL)}")
+if unknown := set(sys.argv[1:]) - set(NAMES):
+    sys.exit(f"No benchmark named {', '.join(unknown)}. Choose from: {', '.join(NAMES)}")
 failed = []
 for name in sys.argv[1:] or ALL:
     print(f"\n== {name}", flush=True)

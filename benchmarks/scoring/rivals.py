@@ -63,11 +63,12 @@ def _by_rule(case: Case, band: Callable[[list[float]], Sequence[float]]) -> list
 
 
 def _openings(case: Case, bands: dict[date, Sequence[float]]) -> list[date]:
-    """Every rival gets our floor and our 14 days' wait, and a run of flagged days counts once."""
+    """Every rival gets our floor and 14 days to learn from, and a run of flagged days counts once."""
     opened, was_flagged = [], False
     for day, amount in list(case.usage.items())[MIN_HISTORY_DAYS:]:
         low, expected, high = bands[day]
-        is_flagged = (amount < low or amount > high) and abs(amount - expected) > FLOOR.on(day, expected)
+        floor = max(FLOOR.on(day, expected), case.floors.get(day, 0.0))
+        is_flagged = (amount < low or amount > high) and abs(amount - expected) > floor
         if is_flagged and not was_flagged:
             opened.append(day)
         was_flagged = is_flagged

@@ -39,6 +39,8 @@ class Case:
     usual: float = 0.0
     """What the change's first day would cost on average without it."""
     fees: dict[date, float] = field(default_factory=dict)
+    floors: dict[date, float] = field(default_factory=dict)
+    """For a series within a larger bill, the least change that our detector would report."""
 
 
 def seeded(seed: int, shape: str, noise: float, change: str | None = None, *, days: int = DAYS) -> Case:

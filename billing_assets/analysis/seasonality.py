@@ -13,12 +13,18 @@ FLAT = (1.0,) * 7
 
 _WORKDAYS, _WEEKEND = range(5), range(5, 7)
 _FEWEST_DAYS_IN_A_WEEK = 6
+_YEAR_END_FIRST, _YEAR_END_LAST = (12, 22), (1, 6)
 # How many standard errors a difference must reach before any of it is kept.
 _WEEKEND_THRESHOLD, _SINGLE_DAY_THRESHOLD = 1.5, 2.5
 
 
 def is_weekend(day: date) -> bool:
     return day.weekday() in _WEEKEND
+
+
+def is_year_end(day: date) -> bool:
+    """The holidays, when real demand sinks to a weekend's for up to two weeks."""
+    return not _YEAR_END_LAST < (day.month, day.day) < _YEAR_END_FIRST
 
 
 @cache

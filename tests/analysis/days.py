@@ -1,5 +1,6 @@
 """Daily series written as lists. `None` is a missing day."""
 
+import random
 from datetime import date
 from decimal import Decimal
 from types import SimpleNamespace
@@ -26,6 +27,11 @@ def series(values, unfinished=0, **more):
 
 def episodes(values, unfinished=0, accepted=(), **more):
     return detect(series(values, unfinished, **more), Window(day(0), day(len(values))), Floor(), accepted=accepted)
+
+
+def noisy(values, share, seed=1):
+    rng = random.Random(seed)
+    return [round(value * rng.lognormvariate(0, share), 2) for value in values]
 
 
 def acceptance(first, last, service=None, app=None):

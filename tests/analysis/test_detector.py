@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -12,14 +13,9 @@ from billing_assets.analysis.anomalies.reading import company_floor
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, Floor, Series
 from billing_assets.analysis.anomalies.wording import episode_incident
 from billing_assets.core.days import Window
-from tests.analysis.days import acceptance, amounts, day, episodes, outline, series
+from tests.analysis.days import acceptance, amounts, day, episodes, noisy, outline, series
 
 WEEK = [15] * 5 + [4.5] * 2
-
-
-def noisy(values, share, seed=1):
-    rng = random.Random(seed)
-    return [round(value * rng.lognormvariate(0, share), 2) for value in values]
 
 
 def test_a_tenfold_step_opens_on_its_first_day_and_stays_open():
@@ -29,8 +25,15 @@ def test_a_tenfold_step_opens_on_its_first_day_and_stays_open():
     assert found.anomalous[0].z_score > 3
 
 
-def test_nothing_is_judged_before_fourteen_days():
-    assert episodes([10] * 13 + [100]) == []
+@pytest.mark.parametrize("days", [7, 13])
+def test_a_young_series_is_judged_on_the_days_that_it_has_with_a_wider_band(days):
+    assert outline(episodes([10] * days + [30])) == [("rise", days, days, True)]
+    assert episodes([10] * days + [14]) == episodes([10] * days + [2]) == []
+    assert outline(episodes([10] * 14 + [14])) == [("rise", 14, 14, True)]
+
+
+def test_nothing_is_judged_before_every_weekday_was_seen():
+    assert episodes([10] * 6 + [100]) == []
 
 
 def test_the_baseline_stays_frozen_while_the_excess_adds_up():
@@ -128,6 +131,32 @@ def test_an_open_incident_that_leaps_again_says_so():
 def test_a_monthly_job_is_learnt_after_two_months():
     values = [80 if day(n).day == 20 else 10 for n in range(150)]
     assert [each.days.start.month for each in episodes(values)] == [5, 6]
+
+
+def test_a_rise_too_small_for_one_day_to_show_opens_when_it_lasts():
+    usual = [100] * 40
+    usual[1::4], usual[3::4] = [86] * 10, [114] * 10
+    assert episodes([*usual, 145, 100, 100]) == []
+    assert outline(episodes([*usual, 145, 145, 145])) == [("rise", 42, 42, True)]
+
+
+def test_workdays_that_cost_a_weekend_are_days_off_until_they_last():
+    assert episodes(WEEK * 6 + [15, 15] + [4.5] * 5 + WEEK) == []
+    assert outline(episodes(WEEK * 6 + [4.5] * 5)) == [("drop", 45, 46, True)]
+    assert outline(episodes(WEEK * 6 + [15, 1])) == [("drop", 43, 43, True)]
+
+
+def over_the_new_year(week, holiday):
+    days = Window(date(2026, 10, 5), date(2027, 3, 1))
+    off = Window.inclusive(date(2026, 12, 23), date(2027, 1, 5))
+    usage = amounts(noisy([holiday if each in off else week[each.weekday()] for each in days], 0.03), days.start)
+    return [(each.kind, str(each.days.start)) for each in detect(Series("aws", "prod", usage), days, Floor())]
+
+
+@pytest.mark.parametrize("week", [[100] * 7, [100] * 5 + [65] * 2])
+def test_the_end_of_the_year_is_no_drop_and_january_no_rise_but_an_outage_then_is_seen(week):
+    assert over_the_new_year(week, 60) == []
+    assert over_the_new_year(week, 10)[0] == ("drop", "2026-12-23")
 
 
 def test_a_plans_usual_overage_is_quiet_but_a_runaway_is_not():

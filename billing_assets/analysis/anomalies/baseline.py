@@ -11,6 +11,7 @@ from billing_assets.analysis.seasonality import MAD_TO_SIGMA, autocorrelation, w
 from billing_assets.core.days import DAY
 
 Z_LIMIT = 3.0
+BASELINE_DAYS = 56
 
 _LEVEL_DAYS = 14
 _ORDINARY_GROWTH = 1.1  # in that many days
@@ -20,6 +21,8 @@ _LEAST_SPREAD_USD, _LEAST_SPREAD_SHARE = 0.01, 0.01
 # and far more often when the deviation is estimated from a few days of a cost that is skewed upward.
 _CAUTION, _FEW_DAYS_CAUTION = 1.35, 6.0
 _SPIKE_ROOM = 1.75
+_UNKNOWN_NOISE = 0.15
+_SHIFT_RATIO = 2.0
 _DRIFT_GAP, _DRIFT_REFERENCE = 14 * DAY, 42 * DAY
 _DRIFT_RATIO, _DRIFT_SPREADS = 1.3, 1.1
 
@@ -79,6 +82,28 @@ def fit(normal: Mapping[date, float], spikes: Sequence[float] = ()) -> Baseline:
     return Baseline(tuple(level * factor for factor in factors), tuple(spread * width for width in widths))
 
 
+def fit_young(normal: Mapping[date, float]) -> Baseline:
+    """A baseline from under two weeks. Any weekday may prove as costly as the highest day: the band begins there."""
+    fitted, highest = fit(normal), max(normal.values())
+    noise = min(max(max(fitted.spreads) / max(*fitted.means, _LEAST_SPREAD_USD), _UNKNOWN_NOISE), 0.5)
+    return Baseline(fitted.means, tuple(max(highest - mean, 0.0) / Z_LIMIT + noise * highest for mean in fitted.means))
+
+
+def last_shift(normal: Mapping[date, float]) -> date:
+    """The day since which a service or app has had its present size.
+
+    Work moves among them with no incident. The days before would pass for noise, and blind it for eight weeks.
+    """
+    days, amounts = list(normal), list(normal.values())
+    if len(days) >= 14 and (size := median(amounts[-7:])) > 0:
+        low, high = size / _SHIFT_RATIO, size * _SHIFT_RATIO
+        for end in range(len(days) - 4, 6, -1):
+            if not low <= median(amounts[end - 7 : end]) <= high:
+                return days[end - 3]
+    began = next((n for n, amount in enumerate(amounts) if amount), 0)
+    return days[began] if began >= 7 else date.min
+
+
 def _level(points: Sequence[tuple[float, float, float]]) -> float:
     return median([amount / factor for amount, factor, _ in points if factor > 0.2] or [0.0])
 
@@ -100,7 +125,7 @@ def rebased(frozen: Baseline, since: Mapping[date, float]) -> Baseline:
     means = tuple(max(mean + shift, mean * ratio) for mean in frozen.means)
     noise = min(max(frozen.spreads) / max(*frozen.means, _LEAST_SPREAD_USD), 0.3)
     # The new cost has a noise of its own, which is still unknown.
-    return Baseline(means, tuple(max(noise, 0.15) * mean for mean in means))
+    return Baseline(means, tuple(max(noise, _UNKNOWN_NOISE) * mean for mean in means))
 
 
 def before_drift(baseline: Baseline, normal: Mapping[date, float], day: date, amount: float) -> Baseline | None:

@@ -1,11 +1,13 @@
 """An incident as the detector holds it: its frozen baseline and its days."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from typing import Literal, Protocol
 
 from billing_assets.analysis.anomalies.baseline import Baseline
+from billing_assets.analysis.anomalies.series import Part
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 
@@ -54,6 +56,10 @@ class Episode:
         return Window.inclusive(self.anomalous[0].day, self.anomalous[-1].day)
 
     @property
+    def part(self) -> Part:
+        return Part(self.service, self.app)
+
+    @property
     def sign(self) -> int:
         return -1 if self.kind == "drop" else 1
 
@@ -88,6 +94,17 @@ class Episode:
                 found = each.day
             highest = max(highest, each.actual)
         return found
+
+    def excess_on(self, day: date) -> float:
+        position = bisect_left(self.anomalous, day, key=lambda each: each.day)
+        return sum(float(each.excess) for each in self.anomalous[position : position + 1] if each.day == day)
+
+    def is_open_on(self, day: date) -> bool:
+        """Whether it was open when that day began."""
+        return self.days.start < day <= (self.closed_on or date.max)
+
+    def has_settled_by(self, day: date) -> bool:
+        return self.is_new_normal and (self.closed_on or date.max) <= day
 
     def as_before(self, day: date) -> "Episode":
         """The episode as it stood before `day` was judged, for a replay to start from."""

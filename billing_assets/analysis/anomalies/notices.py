@@ -8,7 +8,8 @@ from typing import Literal
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
-from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Amounts, Floor, Series
+from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Amounts, Floor, Part, Series
+from billing_assets.analysis.anomalies.siblings import is_moved_work
 from billing_assets.analysis.seasonality import month_before
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
@@ -33,7 +34,7 @@ def find_notices(series: Series, window: Window, floor: Floor, episodes: Sequenc
 
 
 def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode]) -> Iterator[Notice]:
-    """Services that are new. One that opened an incident is left out, since that incident's message names it."""
+    """Services that are new, but for one that took over another's work, or whose incident's message names it."""
     for service, amounts in series.services.items():
         for day in window:
             if amounts.get(day, ZERO) <= 0 or amounts.get(day - _NEW_FOR_DAYS * DAY):
@@ -46,7 +47,8 @@ def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequen
                 and not series.fees.get(service, {}).get(first - DAY)  # a plan's first overage
                 and day == _first_material(amounts, young, floor)
                 and len(_history(series, day, before=first)) >= MIN_HISTORY_DAYS
-                and not any(each.sign > 0 and each.days.start in young for each in episodes)
+                and not any(e.sign > 0 and e.days.start in young and e.service in (None, service) for e in episodes)
+                and not is_moved_work(series, Part(service), [day], float(amounts[day]))
             ):
                 yield Notice("new_service", service, _found(series, day, ZERO, amounts))
 

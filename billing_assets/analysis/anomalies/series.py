@@ -4,6 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
+from statistics import median
+from typing import NamedTuple
+
+from billing_assets.core.days import DAY, Window
 
 LOOK_BACK_DAYS = 63
 """A day's verdict depends on no earlier cost than this."""
@@ -12,6 +17,21 @@ MIN_HISTORY_DAYS = 14
 Amounts = Mapping[date, Decimal]
 
 _SHARE_OF_SMALL, _SHARE_OF_LARGE, _ALWAYS_MATERIAL_USD = 0.2, 0.1, 50.0
+_SHARE_OF_WHOLE = 0.03
+
+
+class Part(NamedTuple):
+    """One service or one app of a series, or with neither the whole of it."""
+
+    service: str | None = None
+    app: str | None = None
+
+    def overlaps(self, other: "Part") -> bool:
+        """Whether two different parts can hold the same cost. Two services cannot, and nor can two apps."""
+        return (self.service is None, self.app is None) != (other.service is None, other.app is None)
+
+
+WHOLE = Part()
 
 
 @dataclass(frozen=True)
@@ -37,6 +57,8 @@ class Series:
     """Days on which a source began or ended, or a rule moved cost, so that earlier days no longer compare."""
     relabelled_on: Collection[date] = ()
     """Days on which a rule may have given old cost a new name."""
+    moved: Mapping[date, Collection[Part]] = field(default_factory=dict)
+    """The services and apps whose cost a rule moved, by day."""
     joined_on: date | None = None
     """When the vendor turned up in a source that had been delivering others."""
     retired_on: date | None = None
@@ -45,6 +67,23 @@ class Series:
     @property
     def subject(self) -> str:
         return f"{self.vendor}:{self.env}"
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [Part(service=name) for name in sorted(self.services)] + [Part(app=name) for name in sorted(self.apps)]
+
+    def usage_of(self, part: Part) -> Amounts:
+        if part.service is not None:
+            return self.services.get(part.service, {})
+        return self.usage if part.app is None else self.apps.get(part.app, {})
+
+    def daily(self, part: Part) -> dict[date, float]:
+        """A part's cost on every delivered day."""
+        own = self.usage_of(part)
+        return {day: float(own.get(day, 0)) for day in self.usage}
+
+    def is_whole(self, day: date) -> bool:
+        return day in self.usage and day not in self.unfinished
 
     def comparable_from(self, day: date) -> date:
         return max((restart for restart in self.restarts if restart <= day), default=date.min)
@@ -61,3 +100,8 @@ class Floor:
     def on(self, day: date, expected: float = 0.0) -> float:
         share = max(min(_SHARE_OF_SMALL * expected, _ALWAYS_MATERIAL_USD), _SHARE_OF_LARGE * expected)
         return max(self.least_usd, self.by_day.get(day, 0.0), share)
+
+    def for_parts(self, series: Series, day: date) -> float:
+        """Each service and app is one more chance of a false alarm, so its change must also matter to the whole."""
+        days = [series.usage[each] for each in Window.ending(day - DAY, 7) if each in series.usage]
+        return max(self.on(day), _SHARE_OF_WHOLE * float(median(days or [0])))
