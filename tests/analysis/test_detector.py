@@ -156,7 +156,7 @@ def over_the_new_year(week, holiday):
 @pytest.mark.parametrize("week", [[100] * 7, [100] * 5 + [65] * 2])
 def test_the_end_of_the_year_is_no_drop_and_january_no_rise_but_an_outage_then_is_seen(week):
     assert over_the_new_year(week, 60) == []
-    assert over_the_new_year(week, 10)[0] == ("drop", "2026-12-23")
+    assert over_the_new_year(week, 10) == [("drop", "2026-12-23")]
 
 
 def test_a_plans_usual_overage_is_quiet_but_a_runaway_is_not():

@@ -136,10 +136,9 @@ def test_an_unfinished_day_names_the_service_that_the_finished_day_will():
     assert found(from_lines(lines, unfinished={day(40)})) == [("rise", "Queue", 40, True)]
 
 
-@pytest.mark.parametrize("named", [{"service": "Queue"}, {}, {"app": "api"}], ids=str)
-def test_an_accepted_service_is_quiet_at_every_level_and_the_others_stay_watched(named):
+def test_an_accepted_service_is_quiet_at_every_level_and_the_others_stay_watched():
     series = bill({"Queue/api": steps(50, (30, 900)), "Storage/web": steps(100, (55, 300))})
-    accepted, (_, service, first_day, _) = found(series, [acceptance(30, 32, **named)])
+    accepted, (_, service, first_day, _) = found(series, [acceptance(30, 32, "Queue")])
     assert (accepted, service) == (("rise", "Queue", 30, False), "Storage")
     assert first_day in range(55, 58)
 

@@ -43,23 +43,17 @@ class _Replay:
     def judge(self, day: date) -> None:
         # Parts first, since the whole is judged net of them.
         for episode in sorted(self._open, key=lambda each: each.part == WHOLE):
-            episode.is_accepted = any(self._covers(each, episode, day) for each in self.accepted)
+            episode.is_accepted = any(
+                each.days.end <= day and each.days & episode.days
+                for each in self.accepted
+                if Part(each.service, each.app) == episode.part
+            )
             self._level(episode.part).follow(episode, day)
         while day in self.series.usage and (change := next(self._causes(day), None)):
             episode = Episode(change.kind, change.baseline, service=change.part.service, app=change.part.app)
             self._level(change.part).add(episode, day)
             self.episodes.append(episode)
             self.episodes.sort(key=_order)
-
-    def _covers(self, accepted: Accepted, episode: Episode, day: date) -> bool:
-        if day < accepted.days.end or not accepted.days & episode.days:
-            return False
-        part = Part(accepted.service, accepted.app)
-        # Restated data or new rules can put the same cause at another level.
-        is_elsewhere = day == accepted.days.end and part.overlaps(episode.part)
-        return part == episode.part or (
-            is_elsewhere and not any(each.part == part and each.days & accepted.days for each in self.episodes)
-        )
 
     def _causes(self, day: date) -> Iterator[Change]:
         """Changes that no episode stands for yet, the widest first, each at the level that explains it."""

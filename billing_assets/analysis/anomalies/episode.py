@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.series import Part
+from billing_assets.analysis.seasonality import is_year_end
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 
@@ -83,7 +84,8 @@ class Episode:
     @property
     def is_new_normal(self) -> bool:
         """Whether its level becomes the baseline: someone accepted it, or it is a drop that has lasted."""
-        return self.is_accepted or (self.kind == "drop" and len(self.anomalous) >= DROP_SETTLES_AFTER_DAYS)
+        ordinary = (each for each in self.anomalous if not is_year_end(each.day))
+        return self.is_accepted or (self.kind == "drop" and len(list(ordinary)) >= DROP_SETTLES_AFTER_DAYS)
 
     @property
     def worsened_on(self) -> date | None:

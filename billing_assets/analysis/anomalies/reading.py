@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from statistics import median
 
+from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.moves import with_moves
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
@@ -42,12 +43,7 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     days = source_days(reader, project, window, loads)
     statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
-    for row in reader.query(
-        "select usage_date, source, vendor, env, app, service, charge_category, "
-        f"sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, sum({PAID_AHEAD}) as paid_ahead "
-        f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
-        f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') group by 1, 2, 3, 4, 5, 6, 7"
-    ):
+    for row in _read_charges(reader, window):
         if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
             rows[row["vendor"], row["env"]].append(row)
     all_series = [
@@ -56,6 +52,21 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
         if (own := [span for span in spans if span.vendor == vendor])
     ]
     return with_moves(all_series, project.settings.rules)
+
+
+def _read_charges(reader: Reader, window: Window) -> list[Row]:
+    """A row for each kind of amount that a service has in an app, with its days as arrays: far faster than rows."""
+    names = "source, vendor, env, app, service, charge_category, kind"
+    return reader.query(
+        f"select {names}, array_agg(usage_date order by usage_date) as days, "
+        "array_agg(amount order by usage_date) as amounts "
+        f"from (select {names}, usage_date, "
+        f"sum(case kind when 'usage' then {DAILY_USAGE} when 'fees' then {FEES} else {PAID_AHEAD} end) as amount "
+        f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
+        "cross join (select 'usage' as kind union all select 'fees' union all select 'paid_ahead') as kinds "
+        f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') "
+        f"group by {names}, usage_date) as daily where amount != 0 group by {names}"
+    )
 
 
 def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
@@ -93,18 +104,14 @@ def _series(
     charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
     apps: dict[str, dict[date, Decimal]] = {}
     for row in rows:
-        if row["usage"]:
-            amounts = apps.setdefault(row["app"], {})
-            amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row["usage"]
-        for kind, by_service in charges.items():
-            if row[kind]:
-                amounts = by_service.setdefault(row["service"] or "(no service)", {})
-                amounts[row["usage_date"]] = amounts.get(row["usage_date"], ZERO) + row[kind]
+        _add(charges[row["kind"]].setdefault(row["service"] or NO_SERVICE, {}), row)
+        if row["kind"] == "usage":
+            _add(apps.setdefault(row["app"], {}), row)
     usage, unfinished = {}, set()
     for day in window:
         found = {statuses.get((span.source, vendor, day)) for span in spans if day in span.days}
         if found & {"final", "unfinished"}:
-            usage[day] = sum((amounts.get(day, ZERO) for amounts in charges["usage"].values()), ZERO)
+            usage[day] = sum((amounts.get(day, ZERO) for amounts in apps.values()), ZERO)
             # With one of its sources still to come, a day's cost is a lower bound too.
             if found != {"final"}:
                 unfinished.add(day)
@@ -123,6 +130,11 @@ def _series(
         joined_on=first.days.start if first.has_joined else None,
         retired_on=max(span.days.end for span in spans),
     )
+
+
+def _add(amounts: dict[date, Decimal], row: Row) -> None:
+    for day, amount in zip(row["days"], row["amounts"], strict=True):
+        amounts[day] = amounts[day] + amount if day in amounts else amount
 
 
 def company_floor(all_series: Sequence[Series], window: Window, least_usd: Decimal) -> Floor:

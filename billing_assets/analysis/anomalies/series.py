@@ -85,6 +85,10 @@ class Series:
     def is_whole(self, day: date) -> bool:
         return day in self.usage and day not in self.unfinished
 
+    def restarts_in(self, days: Window, part: Part) -> bool:
+        """Whether a source's end or a rule took cost away then, which is no saving."""
+        return any(day in self.restarts or part in self.moved.get(day, ()) for day in days)
+
     def comparable_from(self, day: date) -> date:
         return max((restart for restart in self.restarts if restart <= day), default=date.min)
 
@@ -103,5 +107,5 @@ class Floor:
 
     def for_parts(self, series: Series, day: date) -> float:
         """Each service and app is one more chance of a false alarm, so its change must also matter to the whole."""
-        days = [series.usage[each] for each in Window.ending(day - DAY, 7) if each in series.usage]
-        return max(self.on(day), _SHARE_OF_WHOLE * float(median(days or [0])))
+        days = [float(series.usage[each]) for each in Window.ending(day - DAY, 7) if each in series.usage]
+        return max(self.on(day), _SHARE_OF_WHOLE * median(days or [0.0]))
