@@ -63,7 +63,8 @@ def _read_days(project: Project, warehouse: Warehouse, window: Window) -> dict[_
             else:
                 days[booked_to.get(key, key)].stated += stated
     estimating = {source.name for source in project.sources if source.states_estimates}
-    estimating |= {other[0] for key, other in booked_to.items() if key[0] in estimating}
+    counted = {key for key in booked_to if all(each.action != "drop_day" for each in duplicates[key])}
+    estimating |= {booked_to[key][0] for key in counted if key[0] in estimating}
     files = "".join(f" or source = {warehouse.dialect.text(name)}" for name in sorted(estimating))
 
     def read_fact(part: Window) -> list[Row]:

@@ -9,6 +9,7 @@ from typing import Any
 from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.checks import anomalies, budgets, coverage, credits, duplicates, query_costs, reconciliation
+from billing_assets.checks.bills import bills_checks
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.checks.standing import StandingFailures
@@ -28,6 +29,7 @@ def all_checks(project: Project) -> list[Check]:
     tracks = {source.track() for source in project.sources}
     return [
         *freshness_checks(project),
+        *bills_checks(project),
         *(module.CHECK for module in (coverage, anomalies)),
         # After the bill: when both show a rise in the same run, the one message is then the fuller one.
         *([query_costs.CHECK] if query_costs.CHECK.track in tracks else []),

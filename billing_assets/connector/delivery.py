@@ -9,6 +9,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, Literal
 
+from billing_assets.connector.bills import Bill
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.warehouse.interface import Rows, Select
@@ -83,6 +84,8 @@ class Delivery:
     """For the person running the pipeline, such as where the vendor's history ends."""
     gaps: Sequence[Gap] | None = None
     """All that the source now has, or None if they are as before. Its memo must change with them."""
+    bills: Sequence[Bill] | None = None
+    """All that a sheet now has, or None if they are as before."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from billing_assets.warehouse.interface import Reader
 COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor"),
-    Column("status", "Status", description="fresh, stale, has_gaps, never_loaded or failing."),
+    Column("status", "Status", description="fresh, stale, has_gaps, never_loaded, failing, or overdue for a bill."),
     Column("first_usage_date", "From", blank="never", type=date),
     Column("latest_usage_date", "Through", blank="never", type=date),
     Column("expected_usage_date", "Due through", type=date),

@@ -79,11 +79,14 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     items = [item for item in sums if not is_awaited(item)]
     lost = days_lost(excluded)
     compared = {(day.source, day.vendor): len(so_far) - lost.get((day.source, day.vendor), 0) for day in days}
+    awaiting = {(day.source, day.vendor) for day in days if day.awaits_bill}
     by_vendor = month.regrouped(["vendor"]).rows
     unknown = {row["vendor"] for row in by_vendor if row["cost_usd"] is None}
 
     def change(vendor: str | None = None) -> Row:
-        counts = [count for (_, each), count in compared.items() if vendor in (None, each) and each not in unknown]
+        feeds = [feed for feed in compared if vendor in (None, feed[1]) and feed[1] not in unknown]
+        # One bill that is awaited says nothing of how far the rest was compared.
+        counts = [compared[feed] for feed in [feed for feed in feeds if feed not in awaiting] or feeds]
         return _change([item for item in items if vendor in (None, item["vendor"])], counts)
 
     targets = cost_by(reader, project, so_far & project.history, ["app", "env"], measure=measure)

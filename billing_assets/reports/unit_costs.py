@@ -113,6 +113,8 @@ def daily(
         gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
         if row["usage_date"] in without_fees[row["metric"]]:
             gaps = ["cost incomplete", *gaps]
+        elif not gaps and not row["is_complete"]:
+            gaps = ["cost unfinished"]  # a sheet awaits a bill
         row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.

@@ -10,7 +10,7 @@ from billing_assets.reports.report import Column
 _TONES = {
     "good": ("fresh", "success", "sent", "ok", "closed"),
     "open": ("unfinished", "pending", "started", "has estimates"),
-    "warn": ("forecast_over", "has_gaps", "accepted"),
+    "warn": ("forecast_over", "has_gaps", "overdue", "accepted"),
     "bad": ("incomplete", "missing", "failed", "failing", "stale", "never_loaded", "over", "open"),
 }
 _TOTALS = ("cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")

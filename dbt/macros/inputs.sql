@@ -30,8 +30,8 @@
 {% macro staging_models(role) %}
     {% set every = {
         'cost': [
-            'stg_anthropic', 'stg_cloudflare', 'stg_fixed_fees', 'stg_focus', 'stg_gcp', 'stg_github', 'stg_railway',
-            'stg_resend', 'stg_datadog', 'stg_openai', 'stg_twilio',
+            'stg_anthropic', 'stg_aws', 'stg_azure', 'stg_cloudflare', 'stg_datadog', 'stg_fixed_fees', 'stg_focus',
+            'stg_gcp', 'stg_github', 'stg_openai', 'stg_railway', 'stg_resend', 'stg_sheet', 'stg_twilio',
         ],
         'events': ['stg_events'],
         'queries': ['stg_bigquery_jobs'],

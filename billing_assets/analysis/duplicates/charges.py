@@ -14,6 +14,7 @@ CHARGE_KEY = (
 
 _COLUMNS = {
     **dict.fromkeys(("account", "project", "currency", "service", "sku", "resource_id", "region", "labels"), "string"),
+    "report": "string",
     **dict.fromkeys(("amount", "list_amount", "quantity"), "numeric"),
     **dict.fromkeys(("usage_start", "usage_end"), "timestamp"),
 }
@@ -40,6 +41,10 @@ def _focus(dialect: Dialect) -> Mapping[str, str]:
         "list_amount": "list_cost",
         "quantity": "coalesce(consumed_quantity, pricing_quantity)",
     }
+
+
+def _cloud(dialect: Dialect) -> Mapping[str, str]:
+    return {**_focus(dialect), **_as_stored("report")}
 
 
 def _anthropic(dialect: Dialect) -> Mapping[str, str]:
@@ -77,6 +82,8 @@ def _resend(dialect: Dialect) -> Mapping[str, str]:
 _TYPES: Mapping[str, Callable[[Dialect], Mapping[str, str]]] = {
     "gcp": _gcp,
     "focus": _focus,
+    "aws": _cloud,
+    "azure": _cloud,
     "anthropic": _anthropic,
     "openai": _openai,
     "datadog": _datadog,
@@ -101,6 +108,8 @@ def reads_whole_account(source: Source) -> bool:
 def can_overlap(one: Source, other: Source) -> bool:
     """Whether the settings allow two sources to deliver the same cost: two exports, or two keys of one API."""
     if one is other or not {one.type, other.type} <= _TYPES.keys():
+        return False
+    if one.vendor and other.vendor and one.vendor != other.vendor:
         return False
     return one.type == other.type or not (reads_whole_account(one) or reads_whole_account(other))
 

@@ -82,13 +82,15 @@ def _judge(one: Source, two: Source, row: Row, account: Sequence[Row]) -> tuple[
     # Google's FOCUS view, for one, gives the billing account as every row's sub-account.
     names_projects_alike = any(each["project"] and each["one_charges"] and each["two_charges"] for each in account)
     both_have_account = all(any(each[f"{side}_charges"] for each in account) for side in _SIDES)
-    if one.type != two.type and both_have_account and not names_projects_alike:
+    reports = [{each[f"{side}_report"] for each in account} - {None} for side in _SIDES]
+    differ_in_format = one.type != two.type or (any(reports) and reports[0].isdisjoint(reports[1]))
+    if differ_in_format and both_have_account and not names_projects_alike:
         return _as_one_charge(row, _across_formats(row, _by_amount(account, "")))
-    # Google's standard export leaves out the resources that its detailed one names.
-    differ_in_detail = one.type != two.type or (one.type == "gcp" and row["one_is_named"] != row["two_is_named"])
+    # Google's standard export leaves out the resources that its detailed one names, and AWS's can.
+    differ_in_detail = differ_in_format or (one.type in ("gcp", "aws") and row["one_is_named"] != row["two_is_named"])
     if is_in_both and differ_in_detail and row["share_hours"]:
         verdict = _by_amount([row], "")
-        return _as_one_charge(row, verdict if one.type == two.type else _across_formats(row, verdict))
+        return _as_one_charge(row, _across_formats(row, verdict) if differ_in_format else verdict)
     if not (row["shared_charges"] and row["share_hours"]):
         return [ZERO, ZERO], ["none", "none"], "unknown"
     overlaps: list[Overlap] = ["all" if row[f"{side}_charges"] == row["shared_charges"] else "some" for side in _SIDES]
@@ -125,7 +127,7 @@ def _projects_sql(reader: Reader, one: StoredFeed, two: StoredFeed, window: Wind
     for side in _SIDES:
         own = f"case when side = '{side}' then"
         by_charge += [f"sum({own} {name} end) as {side}_{name}" for name in ("amount", "list_amount", "quantity")]
-        by_charge += [f"count({own} 1 end) > 0 as in_{side}"]
+        by_charge += [f"count({own} 1 end) > 0 as in_{side}", f"min({own} report end) as {side}_report"]
         by_charge += [f"min({own} usage_start end) as {side}_start", f"max({own} usage_end end) as {side}_end"]
         for name in ("amount", "list_amount"):
             by_project.append(f"coalesce(sum(c.{side}_{name}), 0) as {side}_{name}")
@@ -133,6 +135,7 @@ def _projects_sql(reader: Reader, one: StoredFeed, two: StoredFeed, window: Wind
         by_project += [
             f"{_sum_if('in_one and in_two and is_named', f'c.{side}_quantity')} as {side}_quantity",
             f"count(case when in_{side} then 1 end) as {side}_charges",
+            f"min(c.{side}_report) as {side}_report",
             f"count(case when in_{side} and is_named then 1 end) > 0 as {side}_is_named",
         ]
     keys = "usage_date, account, project, currency"

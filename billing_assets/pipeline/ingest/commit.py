@@ -7,6 +7,7 @@ from datetime import date, datetime
 from uuid import uuid4
 
 from billing_assets.config.settings import Settings
+from billing_assets.connector.bills import store_bills
 from billing_assets.connector.delivery import Batch, Delivery, Gap, Slice, Stated, to_json
 from billing_assets.connector.source import Source
 from billing_assets.core.errors import SourceError
@@ -55,6 +56,8 @@ def commit(
     stamp = {"sequence": state.sequence + 1, "loaded_at": now}
     warehouse.append(LOAD_LEDGER, [entry | stamp for entry in entries])
 
+    if delivery.bills is not None:
+        store_bills(warehouse, source.name, delivery.bills)
     if delivery.gaps is not None:
         current = {"source": source.name, "sequence": state.memo_sequence + 1}
         gaps = [_gap_row(gap) for gap in delivery.gaps] or [dict.fromkeys(SOURCE_GAPS.columns)]

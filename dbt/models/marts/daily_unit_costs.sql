@@ -1,6 +1,8 @@
 -- One row per day and metric. A day that a source has not delivered gives no ratio, since it would look cheap.
 {% if unit_metrics() %}
 {% set amounts = measures('daily_unit_costs') %}
+{# A bill can be awaited for weeks. Like an unknown fee, it leaves the day not complete, but the month counts it. #}
+{% set rank = "case when status = 'missing' then 3 when status = 'final' or " ~ keeps_bills() ~ ' then 1 else 2 end' %}
 with metric_days as (
     {% for metric in unit_metrics() %}
     {% set is_needed = "role = 'cost' and " ~ metric.feeds_sql %}
@@ -9,7 +11,7 @@ with metric_days as (
         count(case when {{ is_needed }} and status != 'missing' then 1 end) > 0 as has_cost,
         count(case when {{ is_needed }} and not {{ day_is_complete() }} then 1 end) = 0 as has_whole_cost,
         {% for name, condition in {'cost_status': is_needed, 'events_status': "role = 'events'"}.items() %}
-        case max(case when {{ condition }} then case status when 'final' then 1 when 'unfinished' then 2 else 3 end end)
+        case max(case when {{ condition }} then {{ rank }} end)
             when 1 then 'final' when 2 then 'unfinished' else 'missing'
         end as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}

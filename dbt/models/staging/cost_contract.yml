@@ -59,6 +59,14 @@ models:
     description: FOCUS files as line items.
     data_tests: *line_item_grain
     columns: *line_item
+  - name: stg_aws
+    description: AWS's exports as line items.
+    data_tests: *line_item_grain
+    columns: *line_item
+  - name: stg_azure
+    description: Azure's exports as line items.
+    data_tests: *line_item_grain
+    columns: *line_item
   - name: stg_cloudflare
     description: Cloudflare usage and subscription fees as line items.
     data_tests: *line_item_grain
@@ -93,5 +101,9 @@ models:
     columns: *line_item
   - name: stg_fixed_fees
     description: Fees from the settings, spread over each month.
+    data_tests: *line_item_grain
+    columns: *line_item
+  - name: stg_sheet
+    description: A sheet's bills or usage as line items.
     data_tests: *line_item_grain
     columns: *line_item
