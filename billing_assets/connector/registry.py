@@ -33,7 +33,14 @@ def all_source_types() -> list[type[Source]]:
 
 
 def configured_sources(settings: Settings) -> tuple[Source, ...]:
-    sources = [_named_source(name, options, settings) for name, options in settings.sources.items()]
+    sources, problems = [], []
+    for name, options in settings.sources.items():
+        try:
+            sources.append(_named_source(name, options, settings))
+        except SettingsError as error:
+            problems.append(str(error))
+    if problems:
+        raise SettingsError("\n".join(problems))
     if settings.fixed_fees:
         sources.append(
             _build(source_type("fixed_fees"), "fixed_fees", {"fixed_fees": settings.fixed_fees}, settings.file, "")

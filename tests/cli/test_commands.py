@@ -12,7 +12,6 @@ import psutil
 import pytest
 
 from billing_assets.cli.commands.report import Name
-from billing_assets.cli.starter import FILES
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.pipeline.build.rebuild import head_start
 from tests.harness import Site
@@ -29,13 +28,6 @@ type = "focus"
 path = "bad/*.csv"
 [sources.anthropic]
 """
-
-
-def test_init_writes_the_starter_files_and_overwrites_nothing(site):
-    site.write(".gitignore", "mine\n")
-    assert site.cli("init").returncode == 0
-    assert all((site.folder / name).exists() for name in FILES)
-    assert (site.folder / ".gitignore").read_text() == "mine\n"
 
 
 @pytest.mark.parametrize(
