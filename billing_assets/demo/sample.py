@@ -31,7 +31,7 @@ _TOKEN_VARIABLES = {
     "resend": ["RESEND_API_KEY"],
     "twilio": ["TWILIO_API_KEY", "TWILIO_API_SECRET"],
 }
-_FILE_WRITERS = ("bigquery_jobs", "events", "focus", "gcp", "sheet")
+_FILE_WRITERS = ("aws", "azure", "bigquery_jobs", "events", "focus", "gcp", "sheet")
 
 
 class Sample(NamedTuple):

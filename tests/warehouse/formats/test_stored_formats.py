@@ -10,10 +10,10 @@ import pytest
 
 from billing_assets.connector.registry import all_source_types
 from billing_assets.core.errors import WarehouseError
-from billing_assets.demo import focus, gcp
+from billing_assets.demo import gcp
 from billing_assets.pipeline.ingest.ledger import read_state
 from billing_assets.reports import daily
-from billing_assets.vendors.focus.columns import ROWS
+from billing_assets.vendors.focus.columns import LAYOUT, ROWS
 from billing_assets.warehouse import stored_format as layout
 from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.warehouse.duckdb.reader import connect
@@ -73,11 +73,14 @@ def test_a_released_warehouse_opens_whole(tmp_path, version):
 def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_path):
     site = restore(tmp_path, 1)
     before = site.total("billing_app.billing_snapshots")
+    # The sample company as it was then: with AWS's bill as a FOCUS file, and without its grant.
+    names = ", ".join(f"{name} as {column.name}" for name, column in LAYOUT.columns.items() if name in ROWS.columns)
+    [file] = site.query(f"select distinct file from {ROWS.name}")
+    site.write(file["file"], as_csv(site.query(f"select {names} from {ROWS.name} order by usage_start")))
+    assert site.ingest(source="focus") == {}
     site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
-    # The sample company as it was then: without its server and its grant.
-    with mock.patch.object(focus, "_LINES", focus._LINES[:3]), mock.patch.object(gcp, "GRANT_USD", 0):
-        for source in ("focus", "gcp"):
-            assert site.ingest(source=source) == {}
+    with mock.patch.object(gcp, "GRANT_USD", 0):
+        assert site.ingest(source="gcp") == {}
     assert site.total("billing_app.billing_snapshots") == before
     assert site.query(f"select distinct proves_day from ({NEWEST_LOADS}) where source in ('focus', 'gcp')") == [
         {"proves_day": True}
