@@ -13,7 +13,7 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window, months_after
 from billing_assets.core.money import ZERO
 from billing_assets.vendors.datadog import replies
-from billing_assets.vendors.datadog.days import Line, Month, flat_commitments
+from billing_assets.vendors.datadog.days import Line, Month, booked_ahead
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
@@ -84,13 +84,13 @@ class Datadog(ApiSource):
             answers = {month: replies.estimates(client, month, today) for month in asked}
             bills = replies.bills(client, ended) if (ended := _ended_months(window, today)) else {}
 
-        flat = flat_commitments(answers.values())
+        ahead = booked_ahead(answers.values())
         was_final = {part.usage_date for part in context.history.get(COSTS.name, ()) if part.is_final}
         lines: list[Line] = []
         days: list[date] = []
         awaited = set()
         for whole in (Window.month_of(part.start) for part in window.by_month()):
-            month, answered = Month(whole, flat), answers.get(whole, {})
+            month, answered = Month(whole, ahead), answers.get(whole, {})
             bill = bills.get(whole.start) if whole.last in lifetime else None
             if whole.last in was_final and not bill:
                 continue  # an empty reply must not make a bill an estimate again
@@ -113,7 +113,7 @@ class Datadog(ApiSource):
         return Delivery([batch])
 
     def _stored_lines(self, month: Window, context: FetchContext) -> list[Line]:
-        """The days that Datadog no longer has. An earlier adjustment is left out, to be worked out again."""
+        """The days that Datadog no longer has. An earlier correction is left out, to be worked out again."""
         if not any(part.row_count for part in context.history.get(COSTS.name, ()) if part.usage_date in month):
             return []
         with context.warehouse() as warehouse:
@@ -126,7 +126,7 @@ class Datadog(ApiSource):
                 source=self.name,
             )
         lines = [Line.from_payload(row["usage_date"], json.loads(row["payload"])) for row in rows]
-        return [line for line in lines if line.charge_category != "adjustment"]
+        return [line for line in lines if not line.is_correction]
 
     def vendor_figures(self, window: Window, context: FetchContext) -> list[VendorFigure]:
         if not (ended := _ended_months(window, context.today)):

@@ -1,10 +1,12 @@
 """From a month's running totals, and in the end its bill, to what each day cost."""
 
-import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
 from billing_assets.connector.api.apportion import apportion
@@ -15,8 +17,7 @@ from billing_assets.vendors.datadog.replies import ByDay, Item, Organization, To
 _UNLISTED = Item("other", "total")
 # Datadog has been seen to round a total to eight digits.
 _TOLERANCE = Decimal("1e-7")
-# Hosts are billed on a high-water mark and custom metrics on an average.
-_LEVEL_PRODUCTS = re.compile("host|timeseries|custom_metric")
+_FIRST_DAYS, _MUCH_LARGER = 8, 5
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Line:
     is_billed: bool = False
     is_spread: bool = False
     """Datadog gave one figure for several days."""
+    is_correction: bool = False
+    """The bill's difference from the estimates."""
 
     def payload(self) -> dict[str, Any]:
         own = {f"_{name}": getattr(self, name) for name in _OWN_FIELDS}
@@ -43,27 +46,31 @@ class Line:
         return cls(day, organization, Item(*(payload[name] for name in Item._fields)), **own)
 
 
-_OWN_FIELDS = ("cost", "month_to_date", "charge_category", "is_billed", "is_spread")
+_OWN_FIELDS = ("cost", "month_to_date", "charge_category", "is_billed", "is_spread", "is_correction")
 
 
-def flat_commitments(months: Iterable[ByDay]) -> set[Item]:
-    """Those that are booked whole on the 1st, as shown by a running total that then stands still."""
-    return {
-        item
-        for days in months
-        for day in days
-        if day.day == 1
-        for key, second in days.get(day + DAY, {}).items()
-        if key in days[day]
-        for item, cost in days[day][key].items.items()
-        if item.charge_type == "committed" and cost and cost == second.items.get(item)
-    }
+def booked_ahead(months: Iterable[ByDay]) -> set[Item]:
+    """The items whose whole month is booked on the 1st, such as hosts: in each month it dwarfs the days after it."""
+    verdicts: dict[Item, list[bool]] = defaultdict(list)
+    for answers in months:
+        days = sorted(answers)[:_FIRST_DAYS]
+        if len(days) < 2 or days[0].day != 1:
+            continue
+        for item in {item for day in days for totals in answers[day].values() for item in totals.items}:
+            running = [sum((totals.items.get(item, ZERO) for totals in answers[day].values()), ZERO) for day in days]
+            usual = median(abs(later - earlier) for earlier, later in pairwise(running))
+            if any(running):
+                verdicts[item].append(running[0] > _MUCH_LARGER * usual)
+    ahead = {item for item, found in verdicts.items() if all(found)}
+    # Passing a commitment of hosts or custom metrics also charges for the month at once. Passing one of logs does not.
+    return ahead | {Item(name, "on_demand") for name, _ in ahead if "host" in name or "timeseries" in name}
 
 
 @dataclass(frozen=True)
 class Month:
     days: Window
-    flat: Collection[Item]
+    ahead: Collection[Item]
+    """As `booked_ahead` gives them."""
 
     def estimated(self, answers: ByDay) -> list[Line]:
         """Each day's running totals less those before, for each organization by itself. A fall stays negative."""
@@ -91,7 +98,7 @@ class Month:
                 own += self._lines(totals.organization, before, final, unknown)
             else:
                 differences = self._lines(totals.organization, before, final, Window.ending(self.days.last, 1))
-                own += [replace(line, charge_category="adjustment") for line in differences if line.cost]
+                own += [replace(d, charge_category="adjustment", is_correction=True) for d in differences if d.cost]
             lines += [replace(line, is_billed=True) for line in own]
         return lines
 
@@ -101,13 +108,14 @@ class Month:
         for item in sorted({*before, *now}):
             running = before.get(item, ZERO)
             change = now.get(item, ZERO) - running
-            # A month's charge that comes at once is a fee. As usage, it would be a spike on every 1st.
-            is_fee = item in self.flat or bool(_LEVEL_PRODUCTS.search(item.product_name))
-            shares = {days.start: change} if is_fee else apportion(change, dict.fromkeys(days, 1))
+            if item in self.ahead:
+                # As usage, each 1st would be a spike. Later changes restate the month's fee, unless they double it.
+                category, shares = "fee" if change > max(running, ZERO) else "adjustment", {days.start: change}
+            else:
+                category, shares = "usage", apportion(change, dict.fromkeys(days, 1))
             for day in days:
                 running += (cost := shares.get(day, ZERO))
                 if cost or running:
-                    category = "fee" if is_fee else "usage"
                     yield Line(day, organization, item, cost, running, category, is_spread=len(shares) > 1)
 
 

@@ -72,12 +72,31 @@ def test_each_organization_is_differenced_by_itself(network):
     assert {key: cost for key, cost in found.items() if cost} == {("a", 1): 1, ("a", 2): 1, ("b", 1): 50, ("b", 3): 7}
 
 
-@pytest.mark.parametrize("fields", [{"product": "infra_host"}, {"charge_type": "committed"}])
-def test_a_months_charge_on_the_1st_is_a_fee_and_its_later_fall_stays_negative(network, fields):
-    network.add("datadog", rows=by_day(900, 0, -30, **fields))
+@pytest.mark.parametrize("today", [2, 20])
+def test_a_months_charge_on_the_1st_is_a_fee_from_the_first_day_it_shows(network, today):
+    network.site.now = network.site.now.replace(day=today)
+    network.add("datadog", rows=by_day(900, product="any_new_product"))
+    assert sums(network.fetch(days((7, 1), (7, today))), "_charge_category")["fee"] == 900
+
+
+def test_later_changes_of_such_a_fee_are_no_usage_and_a_fall_stays_negative(network):
+    network.add("datadog", rows=by_day(900, 4, -30, 0, 0, 0, 0, 0, 0, 2000, product="infra_host"))
     delivery = network.fetch(JULY)
-    assert [stated(delivery)[day(7, n)] for n in (1, 2, 3)] == [900, 0, -30]
-    assert sums(delivery, "_charge_category") == {"fee": 870}
+    assert [stated(delivery)[day(7, n)] for n in (1, 2, 3)] == [900, 4, -30]
+    assert sums(delivery, "_charge_category") == {"fee": 2900, "adjustment": -26}
+
+
+@pytest.mark.parametrize(("product", "category"), [("infra_host", "fee"), ("logs_indexed_15day", "usage")])
+def test_passing_a_commitment_is_a_fee_for_hosts_and_usage_for_logs(network, product, category):
+    committed, more = by_day(900, product=product, charge_type="committed"), by_day(*[0] * 10, 120, product=product)
+    network.add("datadog", rows=lambda when: committed(when) + more(when))
+    found = {each["_charge_category"] for each in payloads(network.fetch(JULY)) if each["_cost"].startswith("120")}
+    assert found == {category}
+
+
+def test_a_spike_that_happens_to_fall_on_a_1st_stays_usage(network):
+    network.add("datadog", rows=lambda when: [charge(Decimal(900 if when == JULY.start else 1))])
+    assert sums(network.fetch(JULY), "_charge_category") == {"usage": 918}
 
 
 def test_a_skipped_day_shares_the_next_ones_rise_so_that_neither_is_a_saving_or_a_spike(network):
