@@ -69,10 +69,9 @@ def _incidents(reader: Reader, window: Window) -> list[Section]:
     untold = [each for each in found if not each.notified_on and not each.is_accepted]
     days = Window(window.start - _JUDGED_WITHIN, window.end)
     quiet = [each for each in untold if each.status == "open" or each.days & days]
-    return [
-        _incident_section("Open incidents", told),
-        replace(_incident_section("Did not interrupt you", quiet), key="quiet_incidents"),
-    ]
+    section = _incident_section("Did not interrupt you", quiet)
+    columns = [replace(each, in_table=True) if each.key == "why_quiet" else each for each in section.columns]
+    return [_incident_section("Open incidents", told), replace(section, key="quiet_incidents", columns=columns)]
 
 
 def _query_savings(reader: Reader, project: Project, recent: Window) -> Iterator[Row]:

@@ -152,13 +152,7 @@ def _mover(row: Row) -> Item:
 def _incident(row: Row) -> Item:
     # BigQuery's jobs are priced by us, at list price.
     about = "about " if row["detector"] == "query" else ""
-    return Item(row["title"], f"{about}{_signed(row['excess_usd'])}", _clipped(_why_quiet(row)))
-
-
-def _why_quiet(row: Row) -> str:
-    if row["notified_on"]:
-        return ""
-    return f"muted: {row['mute_reason']}" if row.get("mute_reason") else row.get("quiet_reason") or ""
+    return Item(row["title"], f"{about}{_signed(row['excess_usd'])}", _clipped(row["why_quiet"] or ""))
 
 
 def _grant(row: Row) -> Item:

@@ -197,7 +197,7 @@ def test_what_did_not_interrupt_is_listed_and_a_flood_still_fits(built, monkeypa
         )
 
     found = [
-        incident("quiet", WEEK.start),
+        incident("quiet", WEEK.start, mute_reason="backfill"),
         incident("judged after the last summary", WEEK.start - DAY),
         incident("old", START),
         incident("told and over", WEEK.start, notified_on=WEEK.start),
@@ -208,6 +208,7 @@ def test_what_did_not_interrupt_is_listed_and_a_flood_still_fits(built, monkeypa
     assert [row["title"] for row in rows_of(report)["quiet_incidents"]] == ["quiet", "judged after the last summary"]
     lines = summary_alert(report).lines
     assert "Open incidents, and their excess (3 of 200)" in lines
+    assert "- quiet: +$5.00 (muted: backfill)" in lines
     assert len("".join(lines)) < 1200
 
 
