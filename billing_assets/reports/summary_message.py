@@ -59,7 +59,9 @@ def summary_alert(report: Report) -> Alert:
     total, change, month = (next(iter(rows[key]), None) for key in ("week", "change", "forecast"))
     parts = [
         Part("Sources that need attention", _items(map(_source, rows["sources"])), is_warning=True),
-        Part("Top movers", _items(map(_mover, _sizeable(rows["movers"], "change_usd", _SMALLEST_MOVE)))),
+        Part(
+            "Top movers", _items(map(_mover, _sizeable(rows["movers"][:_MOST_IN_A_PART], "change_usd", _SMALLEST_MOVE)))
+        ),
         Part("Open incidents, and their excess", _items(map(_incident, rows["incidents"])), is_warning=True),
         Part("Did not interrupt you", _items(map(_incident, rows["quiet_incidents"]))),
         Part("Credits left", _items(map(_grant, rows["credits"]))),
