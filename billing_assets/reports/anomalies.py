@@ -65,7 +65,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     ]
     sections = [
         Section("anomalies", f"Days out of band, {window}", DAY_COLUMNS, rows, "None."),
-        _incident_section("Incidents", incidents),
+        incident_section("Incidents", incidents),
     ]
     quiet = [f"{each.id}: {_quiet(each)}" for each in incidents if each.why_quiet]
     return Report(window, sections, [_MEASURE, *quiet, *describe_gaps(cost_days(reader, project, window))])
@@ -76,14 +76,14 @@ def open_incidents(reader: Reader, project: Project) -> Report:
     notes = [f"{each.id}: {line}" for each in incidents for line in (*each.details, _quiet(each)) if line]
     if incidents:
         notes.append("To take one as the new normal: billing incidents accept ID")
-    return Report(project.history, [_incident_section("Open incidents", incidents)], notes)
+    return Report(project.history, [incident_section("Open incidents", incidents)], notes)
 
 
 def _quiet(incident: Incident) -> str | None:
     return incident.why_quiet and f"No {'reminder' if incident.notified_on else 'alert'} ({incident.why_quiet})."
 
 
-def _incident_section(title: str, incidents: Iterable[Incident]) -> Section:
+def incident_section(title: str, incidents: Iterable[Incident]) -> Section:
     rows = [
         vars(each)
         | {"incident_id": each.id, "status": each.status, "details": " ".join(each.details), "level": each.level}

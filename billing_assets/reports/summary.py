@@ -10,7 +10,7 @@ from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
 from billing_assets.reports import credits, forecast, freshness, queries, week
-from billing_assets.reports.anomalies import _incident_section
+from billing_assets.reports.anomalies import incident_section
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
@@ -69,9 +69,9 @@ def _incidents(reader: Reader, window: Window) -> list[Section]:
     untold = [each for each in found if not each.notified_on and not each.is_accepted]
     days = Window(window.start - _JUDGED_WITHIN, window.end)
     quiet = [each for each in untold if each.status == "open" or each.days & days]
-    section = _incident_section("Did not interrupt you", quiet)
+    section = incident_section("Did not interrupt you", quiet)
     columns = [replace(each, in_table=True) if each.key == "why_quiet" else each for each in section.columns]
-    return [_incident_section("Open incidents", told), replace(section, key="quiet_incidents", columns=columns)]
+    return [incident_section("Open incidents", told), replace(section, key="quiet_incidents", columns=columns)]
 
 
 def _query_savings(reader: Reader, project: Project, recent: Window) -> Iterator[Row]:
