@@ -117,6 +117,12 @@ def test_work_that_moves_at_the_same_total_is_no_incident(changed):
     assert found(bill(changed)) == []
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_move_out_of_a_noisy_service_is_not_reported_some_days_later(seed):
+    lines = {"VMs/web": noisy(steps(600, (40, 550)), 0.02, seed), "Queue/web": steps(50, (40, 100))}
+    assert found(from_lines(lines)) == []
+
+
 def test_a_service_is_watched_again_soon_after_work_moved_to_it():
     series = bill({"VMs/api": steps(200, (30, 50)), "Queue/api": steps(50, (30, 200), (50, 290))})
     assert found(series) == [("rise", "Queue", 50, True)]

@@ -63,7 +63,7 @@ class _Replay:
             yield self._narrowed(change, busy)
         rises = (self._level(part).change_on(day, self._explained(part, day)) for part in self._raised(day, busy))
         for change in sorted(filter(None, rises), key=lambda each: -each.excess):
-            if is_moved_work(self.series, change.part, change.run, change.excess):
+            if is_moved_work(self.series, change.part, self._level(change.part).since_onset(change), change.excess):
                 continue
             if moved_alone(self.series, change.part, change.run, change.excess, change.expected):
                 if len(change.run) == 1 and may_be_moved_work(self.series, change.part, day, change.excess):

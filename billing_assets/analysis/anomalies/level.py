@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 from statistics import fmean
 
 from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS, Z_LIMIT, Baseline, before_drift
@@ -22,6 +23,7 @@ _MOST_OVERAGE_FLOORS = 5
 _RISE_DAYS, _RISE_LIMIT = 3, 2.1
 _DROP_WORKDAYS, _DROP_LIMIT = 4, 2.5
 _LEAST_OF_LIMIT = 0.6
+_PART_LIMIT = 4.0  # for one day of a service or app, since a series has many
 _BURSTY_SPREAD = 0.5  # as a share of the expected cost
 
 
@@ -94,12 +96,20 @@ class Level:
             return None
         return self._unless_monthly(self._change("rise", self.history.baseline(change.run[0]), change.run, 0.0))
 
+    def since_onset(self, change: Change) -> list[date]:
+        """A rise's run, with the days of the week before it that were raised too."""
+        before = [day for day in self.history.run(Window.ending(change.day, 7)) if day < change.run[0]]
+        raised = takewhile(
+            lambda day: self.amounts[day] - change.baseline.expected(day) > change.excess / 2, before[::-1]
+        )
+        return sorted([*raised, *change.run])
+
     def _rise(self, day: date, explained: float) -> Change | None:
         baseline = self.history.baseline(day)
         # A service that comes in bursts must show that this one lasts.
         if baseline and self.part != WHOLE and baseline.spread(day) > _BURSTY_SPREAD * baseline.expected(day):
             return None
-        return self._change("rise", baseline, [day], Z_LIMIT, explained)
+        return self._change("rise", baseline, [day], Z_LIMIT if self.part == WHOLE else _PART_LIMIT, explained)
 
     def _lasting_rise(self, day: date, explained: float) -> Change | None:
         run = self.history.run(Window.ending(day, _RISE_DAYS))
