@@ -56,7 +56,7 @@ Explanation = _reply(
         "ItemChange",
         explain.DRIVER_COLUMNS,
         without="charge_category usage_unit before_quantity after_quantity basis",
-        order="* kind vendor service sku project env app resource_id",
+        order="* kind vendor service sku project env app resource_id model",
     ),
     totals=described(
         rows_of("Change", explain.TOTAL_COLUMNS, without="basis"), "One row, unless no day can be compared."
