@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from billing_assets.connector.files.selects import typed_rows
 from billing_assets.connector.files.workbook import UNSAVED, as_shown, tabs_as_csv
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.errors import SourceError
+from billing_assets.core.money import ZERO
 from billing_assets.warehouse.interface import Row
 
 _TOTAL = r"(grand |sub[ -]?|running |monthly |annual )?(totals?|sum)|(gesamt|zwischen)?summe|gesamt|totaal|totale"
@@ -28,6 +30,7 @@ _PERIOD = r"for|to date|ytd|year|month|cost|spend|usd|eur|gbp|(fy|q|h)?[\d/-]+|(
 _HAS_TOTAL = re.compile(rf"(?i)\b({_TOTAL}|average)\b")
 # Total Security and Sum Up are companies.
 _IS_TOTAL = re.compile(rf"(?i)(({_PERIOD})\W+)*({_TOTAL})(\W+({_PERIOD}))*\W*")
+_MAY_BE_TOTAL = re.compile(rf"(?i)\b({_TOTAL})\b|^(overall|all( vendors| bills| services)?)$")
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 # Those who put these signs first write thousands with a comma.
 _THOUSANDS = re.compile(r"[-(]?(US)?[$£¥] ?[-(]?[1-9]\d{0,2},\d{3}\)?")
@@ -115,8 +118,9 @@ def _read(
         columns = {key: replace(column, required=False) for key, column in layout.columns.items()}
         rows = reader.query(f"{typed_rows(numbered, columns, ['line'])} order by line")
     usual = sign_in_name(next(each for each in header.names if keys.get(folded(each)) == "amount"))
-    rows = [row | {"sign": signs[row["line"]] or usual} for row in rows]
-    return SheetTable(name, file, rows, totals, text.tail.endswith((b"\n", b"\r")))
+    sums = _dated_totals(rows, layout.label)
+    rows = [row | {"sign": signs[row["line"]] or usual} for row in rows if row["line"] not in sums]
+    return SheetTable(name, file, rows, sorted({*totals, *sums}), text.tail.endswith((b"\n", b"\r")))
 
 
 def _check_columns(header: Header, layout: SheetLayout) -> None:
@@ -150,6 +154,24 @@ def _is_entry(cells: Mapping[str, str], label: str) -> bool:
     words = [text for key, text in cells.items() if key not in ("amount", "currency") and re.search(r"[^\W\dE]", text)]
     is_total = _HAS_TOTAL.search(cells.get(label) or " ".join(words))
     return bool(re.search(r"\d", cells.get("amount", "")) and words and not is_total)
+
+
+def _dated_totals(rows: Sequence[Row], label: str) -> set[int]:
+    """Only its amount tells `Total software` from a company: it is the sum of the rows above it, or of all others."""
+    lines: set[int] = set()
+    earlier: set[Decimal | None] = set()
+    before_last, running = None, ZERO
+    whole = sum((row["amount"] or ZERO for row in rows), ZERO)
+    for row in rows:
+        amount = row["amount"] or ZERO
+        # One row is no sum, or a company's second bill would be the total of its first.
+        is_sum = running - amount in earlier or (2 * amount == whole and len(rows) > 2)
+        if amount and is_sum and _MAY_BE_TOTAL.search(row.get(label) or ""):
+            lines.add(row["line"])
+        else:
+            earlier.add(before_last)
+            before_last, running = running, running + amount
+    return lines
 
 
 def _refuse_errors(cells: Mapping[str, str], line: int, layout: SheetLayout) -> None:

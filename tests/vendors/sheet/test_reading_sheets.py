@@ -1,4 +1,6 @@
+import io
 import re
+import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -30,6 +32,12 @@ Prices are without VAT;;;
         ("total security ltd", -20, "USD"),
     ]
     assert delivery.notes == ["bills/a.csv: left out as totals: rows 7, 8, 9, 10"]
+
+
+def test_a_total_with_a_date_and_a_name_of_its_own_is_known_by_its_amount(kept):
+    rows = [("Total Security", 5), ("Total Security", 5), ("Total software", 10), ("a", 2), ("b", 4), ("All", 16)]
+    found = kept.read("vendor,date,amount\n" + "".join(f"{name},2026-06-03,{usd}\n" for name, usd in rows))
+    assert [bill[0] for bill in found] == ["total security", "total security", "a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +111,15 @@ def test_a_cells_format_names_its_currency(kept):
     rows = [HEADER, *([f"v{n}", JUNE_3, -12.5] for n in range(len(formats)))]
     found = kept.read(workbook({"Bills": rows}, {f"C{n + 2}": each for n, each in enumerate(formats)}))
     assert [bill[2:] for bill in found] == [(Decimal("-12.5"), code) for code in ("EUR", "GBP", "USD", "CAD", "USD")]
+
+
+def test_a_formula_gives_the_result_that_was_saved(kept):
+    content = workbook({"Bills": [[*HEADER, "months"], ["a", JUNE_3, "=19.99*3", '=IF(1,"")']]})
+    with zipfile.ZipFile(io.BytesIO(content)) as plain, zipfile.ZipFile(saved := io.BytesIO(), "w") as calculated:
+        for name in plain.namelist():
+            part = re.sub(rb"(\*3</f>)<v ?/?>(</v>)?", rb"\1<v>59.969999999999992</v>", plain.read(name))
+            calculated.writestr(name, part.replace(b'<c r="D2"', b'<c r="D2" t="str"'))
+    assert kept.read(saved.getvalue()) == [("a", "2026-06-03", Decimal("59.97"), "USD")]
 
 
 def test_a_formula_without_a_saved_result_is_refused_unless_it_is_the_total(kept):
