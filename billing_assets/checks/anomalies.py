@@ -17,6 +17,7 @@ from billing_assets.alerts.incidents.record import (
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
 from billing_assets.analysis.anomalies.findings import Finding, Replay
+from billing_assets.analysis.anomalies.following import replay_start
 from billing_assets.analysis.anomalies.reading import company_floor, read_series
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.analysis.anomalies.wording import DETECTOR
@@ -30,10 +31,10 @@ from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
-    # A verdict shapes every later baseline, so the replay always runs on to today.
-    judged = Window(window.start, project.history.end)
-    seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
     stored = read_incidents(warehouse)
+    # A verdict shapes every later baseline, so the replay always runs on to today.
+    judged = Window(replay_start(window.start, stored, project.settings.rules), project.history.end)
+    seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
     earlier = _earlier_episodes(warehouse, stored, seen.start, judged.start)
     all_series = read_series(warehouse, project, seen, also=earlier)
     floor = company_floor(all_series, seen, project.settings.alerts.min_daily_usd)

@@ -175,7 +175,7 @@ def test_the_demo_has_its_two_incidents_and_no_other(demo):
     assert [(each.vendor, each.status) for each in found] == [("anthropic", "closed"), ("gcp", "open")]
     assert any("24 → 288 runs a day" in line for line in found[1].lines)
     assert "while assistant messages are flat" in " ".join(found[0].lines)
-    assert len(found[1].queries) == 1
+    assert (found[1].service, len(found[1].queries)) == ("BigQuery", 1)
     assert {("env", "prod"), ("service", "BigQuery"), ("team", "infrastructure")} <= set(found[1].about)
     assert [alert["title"] for alert in demo.alerts() if "288 runs" in alert["title"] + alert["body"]] == [
         found[1].title

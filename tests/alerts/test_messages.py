@@ -83,6 +83,13 @@ def test_a_short_dip_is_recorded_and_never_told():
     assert (daily(values), dip.notified_on, dip.quiet_reason) == ([], None, "a short dip")
 
 
+def test_an_incident_that_ends_where_a_rule_moves_some_of_its_cost_is_no_saving():
+    values = [10] * 21 + [100] * 2 + [8]
+    known, _ = announce([], incidents(values[:-1]), day(23))
+    [ended] = episodes(values, restarts={day(23)})
+    assert announce(known, [episode_incident(series(values, restarts={day(23)}), ended)], day(24))[1] == []
+
+
 def test_an_incident_that_is_over_does_not_say_what_happens_if_it_goes_on():
     [going_on], [over] = incidents([10] * 21 + [100]), incidents([10] * 21 + [100, 10])
     assert "If it goes on" in " ".join(going_on.lines)

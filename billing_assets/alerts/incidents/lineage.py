@@ -55,7 +55,8 @@ def _may_continue(old: Incident, new: Incident) -> bool:
         return False
     if _has_unknown_cause(old, new):
         return old.env == new.env or _began_together(old, new)
-    return _has_same_cause(old, new) or (old.rules_hash != new.rules_hash and _began_together(old, new))
+    is_renamed = old.rules_hash != new.rules_hash or (old.baseline is not None and old.baseline == new.baseline)
+    return _has_same_cause(old, new) or (is_renamed and _began_together(old, new))
 
 
 def _was_part_of(old: Incident, new: Incident) -> bool:

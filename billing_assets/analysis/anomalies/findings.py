@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from operator import itemgetter
 
 from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.incident import Acceptance, Incident
@@ -10,6 +11,7 @@ from billing_assets.analysis.anomalies.demand import demand_behind, read_metrics
 from billing_assets.analysis.anomalies.detector import detect
 from billing_assets.analysis.anomalies.drivers import find_drivers
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
+from billing_assets.analysis.anomalies.following import move_days, moved_to
 from billing_assets.analysis.anomalies.notices import Notice, find_notices
 from billing_assets.analysis.anomalies.series import Floor, Series
 from billing_assets.analysis.anomalies.wording import episode_incident, notice_incident, subject_of
@@ -29,8 +31,7 @@ class Replay:
     """By vendor and env, the episodes that began before the window."""
 
     def findings(self, reader: Reader, project: Project, acceptances: Sequence[Acceptance]) -> list[Finding]:
-        """Those that last into the window."""
-        found = [(series, each) for series in self.all_series for each in self._judge(series, acceptances)]
+        found = self.judge(acceptances)
         metrics, rules = read_metrics(reader, project) if found else [], rules_hash(project.settings)
         worded: list[Finding] = []
         for (series, each), drivers in zip(found, find_drivers(reader, project, found), strict=True):
@@ -41,8 +42,34 @@ class Replay:
                 worded.append((notice_incident(series, each, drivers), [each.found]))
         return [(replace(incident, rules_hash=rules), days) for incident, days in worded]
 
-    def _judge(self, series: Series, acceptances: Sequence[Acceptance]) -> list[Episode | Notice]:
+    def judge(self, acceptances: Sequence[Acceptance]) -> list[tuple[Series, Episode | Notice]]:
+        """What lasts into the window."""
+        episodes = {
+            each.subject: self._detect(each, self.window, self.earlier.get((each.vendor, each.env), ()), acceptances)
+            for each in self.all_series
+        }
+        moves = [(day, series) for series in self.all_series for day in move_days(series) if day in self.window]
+        for day, home in sorted(moves, key=itemgetter(0)):
+            vendors = [each for each in self.all_series if each.vendor == home.vendor]
+            for episode in list(episodes[home.subject]):
+                if not (moved := moved_to(episode, home, day, vendors)):
+                    continue
+                heir, going_on = moved
+                if not any(each.part == going_on.part and each.is_open_on(day) for each in episodes[heir.subject]):
+                    episodes[home.subject] = [
+                        each for each in episodes[home.subject] if each.part != episode.part or not each.is_open_on(day)
+                    ]
+                    earlier = [*episodes[heir.subject], going_on]
+                    episodes[heir.subject] = self._detect(heir, Window(day, self.window.end), earlier, acceptances)
+        found: list[tuple[Series, Episode | Notice]] = []
+        for series in self.all_series:
+            own = episodes[series.subject]
+            found += [(series, each) for each in own if (each.closed_on or date.max) >= self.window.start]
+            found += [(series, each) for each in find_notices(series, self.window, self.floor, own)]
+        return found
+
+    def _detect(
+        self, series: Series, window: Window, earlier: Sequence[Episode], acceptances: Sequence[Acceptance]
+    ) -> list[Episode]:
         accepted = [each for each in acceptances if each.subject == subject_of(series, each.service, each.app)]
-        episodes = detect(series, self.window, self.floor, self.earlier.get((series.vendor, series.env), ()), accepted)
-        lasting = [each for each in episodes if (each.closed_on or date.max) >= self.window.start]
-        return [*lasting, *find_notices(series, self.window, self.floor, episodes)]
+        return detect(series, window, self.floor, earlier, accepted)

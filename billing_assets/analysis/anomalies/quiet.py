@@ -1,9 +1,8 @@
 """Changes that belong in the weekly summary, and are no reason to interrupt anyone."""
 
-from datetime import date
-
 from billing_assets.analysis.anomalies.demand import Demand
 from billing_assets.analysis.anomalies.episode import Episode
+from billing_assets.analysis.seasonality import is_year_end
 
 _LONGEST_DIP_DAYS = 3
 
@@ -15,7 +14,3 @@ def quiet_reason(episode: Episode, demand: Demand | None) -> str | None:
     if len(ordinary) > _LONGEST_DIP_DAYS:
         return None
     return "a short dip" if len(ordinary) == len(episode.anomalous) else "a dip over the year's end"
-
-
-def is_year_end(day: date) -> bool:
-    return not (1, 2) < (day.month, day.day) < (12, 24)

@@ -11,7 +11,7 @@ from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
-from billing_assets.core.days import DAY
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
 
 DETECTOR = "anomaly"
@@ -59,8 +59,7 @@ def episode_incident(
         expected_usd=latest.expected,
         actual_usd=latest.actual,
         excess_usd=episode.excess,
-        # That we stopped looking is no saving.
-        monthly_impact_usd=None if episode.closed_on and episode.closed_on == series.retired_on else round(monthly, 6),
+        monthly_impact_usd=None if _went_out_of_sight(series, episode) else round(monthly, 6),
         title=f"{series.vendor} cost in {series.env} {change}: "
         f"{f'{part} at ' if part else ''}{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
         lines=tuple(lines),
@@ -107,6 +106,13 @@ def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVE
         lines=tuple(lines),
         page=_page(series, notice, found.day, found.day),
     )
+
+
+def _went_out_of_sight(series: Series, episode: Episode) -> bool:
+    """Whether it ended because a source did, or a rule took some of its cost elsewhere. That is no saving."""
+    moves = (day for day, parts in series.moved.items() if episode.part in parts)
+    ends = Window.inclusive(episode.days.end, episode.closed_on or episode.days.last)
+    return any(day and day in ends for day in (series.retired_on, *series.restarts, *moves))
 
 
 def _cost(found: AnomalousDay) -> str:
