@@ -20,7 +20,7 @@ _LEAST_DROP_SHARE = 0.25
 _DAYS_TO_CONFIRM = 3
 _MOST_OVERAGE_FLOORS = 5
 # Tuned by the scorecard. A run of days needs a lower mean z-score than one day, and each day a share of that.
-_RISE_DAYS, _RISE_LIMIT = 3, 2.1
+_RISE_DAYS, _RISE_LIMIT, _SKEW_CAUTION = 3, 2.1, 3.0
 _DROP_WORKDAYS, _DROP_LIMIT = 4, 2.5
 _LEAST_OF_LIMIT = 0.6
 _PART_LIMIT = 4.0  # for one day of a service or app, since a series has many
@@ -114,7 +114,11 @@ class Level:
     def _lasting_rise(self, day: date, explained: float) -> Change | None:
         run = self.history.run(Window.ending(day, _RISE_DAYS))
         baseline = self.history.baseline(run[0]) if len(run) == _RISE_DAYS else None
-        return self._change("rise", baseline, run, _RISE_LIMIT, explained)
+        if not baseline:
+            return None
+        # The noisier a total, the more it is skewed upward, and the likelier three high days are by chance.
+        skew = min(sum(baseline.spreads) / (sum(baseline.means) or 1), 1.0) if self.part == WHOLE else 0.0
+        return self._change("rise", baseline, run, _RISE_LIMIT + _SKEW_CAUTION * max(skew - 0.15, 0.0), explained)
 
     def _drop(self, day: date) -> Change | None:
         baseline, normal = self.history.fitted(day)
