@@ -6,8 +6,10 @@ from dataclasses import replace
 from datetime import date
 from typing import cast
 
+from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.accepting import inherited
 from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.judged_rules import JudgedRules
 from billing_assets.alerts.incidents.record import (
     read_acceptances,
     read_incidents,
@@ -51,6 +53,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         record_acceptances(warehouse, due, project.clock())
         acceptances += [acceptance for _, acceptance in due]
 
+    rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
     stored = record_incidents(
         warehouse,
         stored,
@@ -60,7 +63,9 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         now=project.clock(),
         mutes=project.settings.alerts.mutes,
         acceptances=acceptances,
+        rules_changed_since=last_check.changed_since(rules),
     )
+    last_check.record(warehouse, rules, project.today)
     recorded = {each.key: each for each in stored}
     found = [(recorded[incident.key], days) for incident, days in found]
     warehouse.replace(COST_ANOMALIES, "usage_date", judged, _anomaly_rows(found, judged))

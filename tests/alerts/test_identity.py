@@ -52,10 +52,10 @@ class Record:
         self.mutes = [Mute.model_validate(each) for each in mutes]
         self.stored, self.told = [], []
 
-    def sees(self, *found, on=22, detector=None):
+    def sees(self, *found, on=22, detector=None, rules_changed_since=None):
         parts, detector = taken_apart(self.stored), detector or found[0].detector
         before, others = ([each for each in parts if (each.detector == detector) is own] for own in (True, False))
-        self.stored, self.alerts = announce(before, found, day(on), self.mutes, others)
+        self.stored, self.alerts = announce(before, found, day(on), self.mutes, others, rules_changed_since)
         self.told += [alert.title for alert in self.alerts]
         assert len({each.id for each in self.stored}) == len(self.stored)
         return self
@@ -90,6 +90,13 @@ def test_a_first_set_of_rules_that_splits_or_joins_incidents_says_nothing():
     assert record.ids["BigQuery in prod"] == whole.id
     assert all(each.notified_on for each in record.stored)
     assert record.sees(rise(env="all", rules_hash="third")).told == [whole.title]
+
+
+def test_new_rules_withdraw_nothing_and_an_old_rise_that_they_reveal_waits_until_it_gets_worse():
+    old, fresh = renamed(env="staging", service="Run", first=2), renamed(service="Dataflow", first=21)
+    record = Record().sees(rise(first=15)).sees(old, fresh, rules_changed_since=day(22)).sees(old, fresh, on=23)
+    assert record.told == [rise().title, fresh.title]
+    assert record.sees(replace(old, last_day=day(24), worsened_on=day(24)), fresh, on=24).told[2:] == [old.title]
 
 
 def test_two_incidents_that_are_renamed_together_keep_their_own_ids_and_acceptances():

@@ -127,6 +127,7 @@ def test_first_rules_a_new_name_and_a_dated_move_keep_ids_and_acceptance_and_say
     assert [each.status for each in after.gcp.queries] == ["accepted"]
     assert (after.aws.id, after.aws.env, after.aws.status) == (before.aws.id, "batch", "open")
     assert after.aws.excess_usd == 7 * 50
+    assert len(week.site.query("select distinct rules_hash from ops.judged_rules")) == 2
 
 
 def test_checking_later_days_alone_changes_nothing(week):

@@ -11,6 +11,10 @@ from billing_assets.alerts.incidents.messages import follow_up, opening, withdra
 from billing_assets.alerts.incidents.muting import mute_reason, outlasted
 from billing_assets.alerts.outbox import Alert
 from billing_assets.config.mutes import Mute
+from billing_assets.core.days import DAY
+
+_BILLS_MAY_LAG = 3 * DAY
+_SHOWN_BY_RULES = "an earlier change, which new rules brought to light"
 
 
 def announce(
@@ -19,12 +23,15 @@ def announce(
     today: date,
     mutes: Sequence[Mute] = (),
     others: Sequence[Incident] = (),
+    rules_changed_since: date | None = None,
 ) -> tuple[list[Incident], list[Alert]]:
     """`found` replaces `before`. The `others` are not judged again, though they may gain or lose a query.
 
+    `rules_changed_since` is the day of the last check, if that had other rules.
     Returns them all, with their notices noted.
     """
     lineage, judged = trace(before, found), {each.key for each in found}
+    found = [_quiet_if_old(each, lineage.source_of(each), rules_changed_since) for each in found]
     wholes = put_together([*others, *(_with_history(each, lineage) for each in found)])
     new = judged - lineage.continues.keys()
     incidents, alerts = [], []
@@ -39,8 +46,19 @@ def announce(
                 alerts.append(alert)
         incidents.append(_speaking_for_its_queries(incident))
     still_told = {each.alert_key for each in incidents}
-    gone = [each for each in lineage.gone if each.status == "open" and each.alert_key and not each.part_of]
+    gone = [] if rules_changed_since else lineage.gone
+    gone = [each for each in gone if each.status == "open" and each.alert_key and not each.part_of]
     return incidents, [*(withdrawal(each) for each in gone if each.alert_key not in still_told), *alerts]
+
+
+def _quiet_if_old(incident: Incident, source: Incident | None, rules_changed_since: date | None) -> Incident:
+    """Finer series show changes that earlier checks passed over. Those wait for the summary, unless they get worse."""
+    if source:
+        is_worse = (incident.worsened_on or date.min) > (source.worsened_on or date.min)
+        is_old = source.quiet_reason == _SHOWN_BY_RULES and not is_worse
+    else:
+        is_old = rules_changed_since is not None and incident.first_day < rules_changed_since - _BILLS_MAY_LAG
+    return replace(incident, quiet_reason=_SHOWN_BY_RULES) if is_old else incident
 
 
 def _with_history(incident: Incident, lineage: Lineage) -> Incident:

@@ -62,6 +62,7 @@ def record_incidents(
     now: datetime,
     mutes: Sequence[Mute] = (),
     acceptances: Sequence[Acceptance] = (),
+    rules_changed_since: date | None = None,
 ) -> list[Incident]:
     """Replace the detector's incidents that last until `since` with those found, and raise the messages due.
 
@@ -74,7 +75,8 @@ def record_incidents(
         is_judged = each.detector == detector and (each.lasts_until(since) or each.key in keys)
         (before if is_judged else others).append(each)
     accepted = [*acceptances, *(acceptance_of(each) for each in before if each.is_accepted)]
-    incidents, alerts = announce(before, [keep_accepted(each, accepted) for each in found], now.date(), mutes, others)
+    found = [keep_accepted(each, accepted) for each in found]
+    incidents, alerts = announce(before, found, now.date(), mutes, others, rules_changed_since)
     # Alerts first: after a crash between the two, the same ones are raised again and the outbox drops them.
     raise_alerts(warehouse, alerts, now)
     if set(incidents) != set(stored):

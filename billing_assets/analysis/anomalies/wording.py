@@ -110,9 +110,8 @@ def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVE
 
 def _went_out_of_sight(series: Series, episode: Episode) -> bool:
     """Whether it ended because a source did, or a rule took some of its cost elsewhere. That is no saving."""
-    moves = (day for day, parts in series.moved.items() if episode.part in parts)
     ends = Window.inclusive(episode.days.end, episode.closed_on or episode.days.last)
-    return any(day and day in ends for day in (series.retired_on, *series.restarts, *moves))
+    return (series.retired_on or date.min) in ends or series.restarts_in(ends, episode.part)
 
 
 def _cost(found: AnomalousDay) -> str:

@@ -86,7 +86,10 @@ INCIDENTS = Table(
         "queries": ("string", "The rises of BigQuery queries that are its cause, as JSON."),
         "first_key": ("string", "What its id is made from, if its subject or first day has changed since."),
         "rules_hash": ("string", "A hash of the rules that its cost was attributed by."),
-        "quiet_reason": ("string", "Why it needs no message: demand explains it, or it is a short dip."),
+        "quiet_reason": (
+            "string",
+            "Why it needs no message, such as that demand explains it.",
+        ),
         "mute_reason": ("string", "The reason of the mute that silences it."),
     },
 )
@@ -102,6 +105,16 @@ INCIDENT_ACCEPTANCES = Table(
         "last_day": ("date", "The latest anomalous day when it was accepted."),
         "accepted_at": ("timestamp", "When it was accepted."),
         **_LEVEL,
+    },
+)
+
+JUDGED_RULES = Table(
+    "ops.judged_rules",
+    "The rules that cost was judged under, on each day that it was checked for anomalies. Insert-only.",
+    {
+        "rules_hash": ("string", "A hash of the rules."),
+        "checked_on": ("date", "The day of the check."),
+        "sequence": ("int64", "Rises with each row."),
     },
 )
 
@@ -144,6 +157,7 @@ TABLES = (
     COST_ANOMALIES,
     INCIDENTS,
     INCIDENT_ACCEPTANCES,
+    JUDGED_RULES,
     BUDGET_STATUS,
     BUDGET_MEASURES,
 )
