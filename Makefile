@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := .tools/emulator/.installed .tools/analyzer/.installed
+BUCKETS := .tools/buckets/.installed .tools/azurite/.installed
 
-.PHONY: install demo dev test test-quick lint format bench emulator
+.PHONY: install demo dev test test-quick lint format bench emulator buckets
 
 install: .venv/.installed
 
@@ -12,10 +13,14 @@ install: .venv/.installed
 	$(BIN)/python -m compileall -q billing_assets
 	touch $@
 
-# The emulator, the analyzer and the benchmarks' rivals pin versions that ours cannot share.
+# The emulators, the analyzer and the benchmarks' rivals pin versions that ours cannot share.
 .tools/%/.installed: tools/%-requirements.txt
 	$(PYTHON) -m venv .tools/$*
 	.tools/$*/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
+
+.tools/azurite/.installed:
+	npm install --prefix .tools/azurite --no-package-lock --no-audit --no-fund --ignore-scripts --silent azurite@3.35.0
 	touch $@
 
 demo: install
@@ -37,7 +42,7 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-test: lint $(TOOLS)
+test: lint $(TOOLS) $(BUCKETS)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: install
@@ -48,3 +53,6 @@ bench: install $(TOOLS) .tools/baselines/.installed
 
 emulator: .tools/emulator/.installed
 	.tools/emulator/bin/python tools/emulator.py
+
+buckets: install $(BUCKETS)
+	@$(BIN)/python tools/buckets.py "$(FOLDER)"

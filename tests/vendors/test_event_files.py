@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -50,6 +51,14 @@ def test_mapped_columns_and_values_inside_json_are_counted_by_utc_day(site, form
         (june(30), "007", None): 1,
         (june(31), "007", None): 2,
     }
+
+
+def test_a_zipped_file_counts_and_a_stray_workbook_or_backup_does_not(site):
+    site.write("events/notes.xlsx", "not events")
+    for name in ("a.jsonl.zip", "backup.zip"):
+        with zipfile.ZipFile(site.folder / "events" / name, "w") as archive:
+            archive.writestr("a.jsonl", jsonl(hourly(1, 1) if name == "a.jsonl.zip" else hourly(2, 2)))
+    assert deliver(site) == {1: 6}
 
 
 def test_an_id_is_the_same_however_a_file_spells_it(site):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from billing_assets.config.section import Text
+from billing_assets.connector.buckets.address import is_url
 from billing_assets.connector.delivery import Delivery
 from billing_assets.connector.files.columns import FileFormat
 from billing_assets.connector.registry import configured_sources
@@ -54,7 +55,11 @@ class BigQueryJobs(Source, FileFormat):
     def probe(self, context: FetchContext) -> str:
         from billing_assets.vendors.bigquery_jobs import exported, live
 
-        return exported.probe(self.path, context) if self.path else live.probe(self, context)
+        found = exported.probe(self.path, context) if self.path else live.probe(self, context)
+        # A run only notes that it cannot read the layout, so this is where a missing permission fails.
+        if self.layout_path and is_url(self.layout_path):
+            found = f"{found.rstrip('.')}; layout: {exported.probe(self.layout_path, context)}"
+        return found
 
     def reread_from(self, today: date) -> date:
         """A finished job never changes, so only days that are not final are read again from BigQuery."""

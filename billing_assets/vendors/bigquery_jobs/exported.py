@@ -114,6 +114,7 @@ def probe(path: str, context: FetchContext) -> str:
     files = find_files(context, path)
     if not files:
         raise no_files(context.settings, path)
+    min(files, key=lambda file: file.size).fetch()  # a bucket may let us list it and not read it
     return f"{len(files):,} files, the newest from {max(file.modified for file in files):%Y-%m-%d}"
 
 
@@ -126,6 +127,7 @@ def _read_jobs(source: BigQueryJobs, file: DataFile, reader: FileReader) -> str:
     columns = f"{job_columns(DUCKDB, source.owner_labels)}, cast(null as varchar) as region, query_hash"
     table = f"jobs_{uuid4().hex}"
     reader.query(f"create table {table} as select {columns} from ({shaped_as_jobs})", file)
+    file.release()
     return table
 
 

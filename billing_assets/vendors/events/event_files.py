@@ -44,6 +44,7 @@ class EventFiles:
         self._wanted = ""
         self._found: dict[str, dict[date, set[Mark]]] = {}
         self.counted: set[str] = set()
+        self.fingerprints: dict[str, Fingerprint] = {}
         self.days: list[Row] = []
         """The sums of each day that has been counted."""
 
@@ -55,13 +56,12 @@ class EventFiles:
         for file in files:
             counts = self._reader.count(file, self._keys, self._moment, _WHAT, _counted(file.name))
             paths.append(path_literal(counts.rename(self._folder / counts.name)))
+            self.fingerprints[file.name] = Fingerprint.of(file, [self._moment, *self._keys.values()])
+            file.release()
         days = self._reader.query(_DAYS.format(f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"))
         self.days += days
         self.counted.update(file.name for file in files)
         return list(map(_piece, days))
-
-    def fingerprint(self, file: DataFile) -> Fingerprint:
-        return Fingerprint.of(file, [self._moment, *self._keys.values()])
 
     def recount(self, piece: Piece, times: range) -> Piece:
         """The piece with only its events at these times, which are then stored under its scope."""

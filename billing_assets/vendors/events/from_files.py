@@ -78,7 +78,7 @@ def _read(events: EventFiles, memory: FileMemory, facts: Facts) -> tuple[list[Pi
         found = {piece.day: piece for piece in by_file[file.name]}
         days = [day for run in runs_of(found, _LONGEST_QUIET_DAYS) for day in run]
         memory.record(file, days)
-        exports.append(Export(file.name, events.fingerprint(file), found))
+        exports.append(Export(file.name, events.fingerprints[file.name], found))
         wanted = [day for day in days if day in memory.window and (file not in again or day in touched)]
         read += [found.get(day) or Piece(day, file.name, file.name, Summary(), is_fresh=True) for day in wanted]
     return read, exports

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from pydantic import TypeAdapter
 
 from billing_assets.connector.delivery import Slice
+from billing_assets.connector.files.archives import ZIP_START
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.head import find_header, read_head
 from billing_assets.connector.files.listing import DataFile
@@ -111,10 +112,13 @@ class Fingerprint:
 
     @classmethod
     def of(cls, file: DataFile, columns: Sequence[Column]) -> Self:
-        head = read_head(file.path)
         with file.path.open("rb") as content:
+            is_zip = content.read(len(ZIP_START)) == ZIP_START
             content.seek(max(file.size - _LAST_BYTES, 0))
             last_line = content.read(_LAST_BYTES).rstrip().rpartition(b"\n")[2]
+        if is_zip:  # as with gzip, a cut copy cannot be read at all
+            return cls(file.size, (), zlib.crc32(last_line))
+        head = read_head(file.path)
         above = find_header(head.text, columns).rows_above + 1 if head.format == "csv" else 0
         rows = head.text.split("\n")[above:-1] if head.compression == "none" else []
         beginnings = tuple(zlib.crc32("".join(rows[:count]).encode()) for count in _FIRST_ROWS if count <= len(rows))
