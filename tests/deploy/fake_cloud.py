@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-VERBS = {"describe", "create", "update", "delete", "deploy", "add", "access", "add-iam-policy-binding"}
+VERBS = {"describe", "create", "update", "delete", "deploy", "add", "access", "list", "add-iam-policy-binding"}
 
 
 def main(tool: str, arguments: list[str]) -> int:
@@ -28,6 +28,8 @@ def main(tool: str, arguments: list[str]) -> int:
         resource.unlink()
     elif verb == "add":
         resource.write_bytes(Path(arguments[-1]).read_bytes())
+    elif verb == "list":
+        print("1" if resource.read_bytes() else "", end="")
     elif verb == "access":
         sys.stdout.buffer.write(resource.read_bytes())
     return 0
