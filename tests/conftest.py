@@ -9,6 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from benchmarks.reference import REFERENCE
+from billing_assets.connector.buckets.process import BucketProcess
 from tests.harness import DEMO_NOW, Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,7 +20,7 @@ gc.set_threshold(100_000)  # as the command does; dbt runs in this process
 # Days are UTC whatever the machine says, so the whole suite runs somewhere else.
 os.environ["TZ"] = "America/Los_Angeles"
 time.tzset()
-os.environ["NO_GCE_CHECK"] = "true"
+os.environ["NO_GCE_CHECK"] = os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
     os.environ.pop(name, None)
 
@@ -28,6 +29,19 @@ def pytest_collection_modifyitems(items):
     """The longest files start first, so that neither test process is left to finish alone."""
     longest = ("test_daemon", "test_demo_on_bigquery", "test_any_history", "test_faults", "test_install")
     items.sort(key=lambda item: item.path.stem not in longest)
+
+
+@pytest.fixture(autouse=True)
+def buckets_only_on_loopback(monkeypatch):
+    """A bucket's client that is not told otherwise would look for credentials, and go to the real cloud."""
+    start = BucketProcess.__init__
+    endpoints = {"s3": "AWS_ENDPOINT_URL", "gs": "STORAGE_EMULATOR_HOST", "az": "AZURE_STORAGE_CONNECTION_STRING"}
+
+    def guarded(self, address, environ, folder):
+        assert "http://127.0.0.1:" in environ.get(endpoints[address.scheme], ""), "use the `store` fixture"
+        start(self, address, environ, folder)
+
+    monkeypatch.setattr(BucketProcess, "__init__", guarded)
 
 
 @pytest.fixture(scope="session")

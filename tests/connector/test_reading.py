@@ -183,5 +183,3 @@ def test_a_folder_stands_for_its_data_files_each_once(site):
     (site.folder / "in/latest.csv").symlink_to("a.csv")
     settings = site.configure("start_date = 2026-06-01").project.settings
     assert [file.name for file in find_local_files(settings, "in")] == ["in/a.csv", "in/b/c.CSV.gz"]
-    with pytest.raises(SourceError, match="local files"):
-        find_local_files(settings, "s3://bucket/*.csv")

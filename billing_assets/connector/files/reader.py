@@ -97,6 +97,7 @@ class FileReader:
             head, scan = self._open(file, columns, what, recognize)
             if scan.is_text:
                 copy = self._parse(file, head, scan, lambda scan: self._copy(typed_rows(scan, columns)))
+                file.release()
                 rows = f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
             else:
                 rows = typed_rows(scan, columns, ["scanned.file_row_number as file_row"])

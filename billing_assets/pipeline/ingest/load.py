@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from billing_assets.analysis.duplicates.record import may_have_duplicates, record_duplicates
+from billing_assets.connector.buckets.errors import ObjectReplacedError
 from billing_assets.connector.private import UnloadedSource
 from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import FetchContext, Source
@@ -80,11 +81,17 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
             stored = {each.name: state.slices(each.short_name, window) for each in tables}
             history = {each.name: state.slices(each.short_name, lifetime, with_prepayments=True) for each in tables}
             context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored, history=history)
-            delivery = source.fetch(window, context)
+            try:
+                delivery = source.fetch(window, context)
+            except ObjectReplacedError as error:
+                log.info("%s: %s; fetching again", source.name, error)
+                obstacle = str(error)
+                continue
             figures = fetch_figures(source, window, context)
             with project.warehouse() as warehouse:
                 if latest_sequence(warehouse, source.name) != state.sequence:
                     log.info("%s: another run loaded it meanwhile; fetching again", source.name)
+                    obstacle = "other runs kept loading it at the same time"
                     continue
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)
                 store_figures(warehouse, source, figures, context.now)
@@ -93,7 +100,7 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
         changed = frozenset(entry["usage_date"] for entry in entries if entry["usage_date"] in lifetime)
         delivered = _delivered(source, [*state.loads.values(), *entries], changed.union(window))
         return Loaded(changed, (*notes, *delivery.notes), delivered)
-    raise SourceError("other runs kept loading it at the same time. Nothing was lost; run again.")
+    raise SourceError(f"{obstacle}. Nothing was lost; run again.")
 
 
 def _delivered(source: Source, ledger: Iterable[Row], days: frozenset[date]) -> dict[Table, set[date]]:
