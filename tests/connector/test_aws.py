@@ -116,6 +116,7 @@ def test_a_part_of_nothing_but_discounts_is_net_like_the_others(site):
     [
         (cur_row(1, 100, discount_total_discount=-10), "NetUnblendedCost"),
         (cur_row(1, 30, "SavingsPlanCoveredUsage"), "SavingsPlanEffectiveCost"),
+        (cur_row(1, 2, "SavingsPlanRecurringFee", savingsPlan__UsedCommitment=1), "TotalCommitmentToDate"),
         (cur_row(1, 2, "RIFee"), "reservation/Unused"),
     ],
 )

@@ -110,6 +110,23 @@ def test_of_many_runs_the_latest_counts_and_none_is_read_twice(site, monkeypatch
     assert total(site) == 12
 
 
+def test_a_new_months_first_run_waits_for_its_manifest(site):
+    deliver(site, ea_days(1, 30), 31)
+    july = azure([ea_days(31, 32)], at(33), Window.inclusive(june(31), june(32)), "Ac", "ActualCost")
+    site.now = at(33, 13)
+    copy(site, july, only=[0])
+    assert total(site) == 30
+    copy(site, july, only=[1])
+    assert total(site) == 32
+
+
+def test_of_the_oldest_exports_files_the_newest_counts(site):
+    for day, name in ((3, "f3a"), (4, "b71"), (5, "c09")):
+        site.now = at(day)
+        site.write(f"in/daily/20260601-20260630/daily_{name}.csv", as_csv(ea_days(1, day - 1, day)))
+    assert total(site) == 20
+
+
 def test_prices_and_reservation_details_beside_the_cost_are_left_alone(site):
     deliver(site, ea_days(1, 2, 10), 3)
     deliver(site, [{"meterId": "m", "unitPrice": 1}], 3, "PriceSheet")

@@ -1,7 +1,7 @@
 """Finding the manifests that speak for some files, and which of them are current."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache, partial
@@ -71,7 +71,15 @@ def read_manifests(
     ]
     # A month's folder also holds earlier runs and spare parts, which its manifest overrules.
     named = {names.get(name) for each in found.values() for name in each.parts or ()}
-    return current, [file for file in files if file.name not in named and month_folder(file.name) not in months]
+    unlisted = [file for file in files if file.name not in named and month_folder(file.name) not in months]
+    # Only its manifest, which comes last, says what a run of these exports holds.
+    awaited = {each.folder.parent for each in found.values() if each.dataset not in ("", "focuscost")}
+    return current, [file for file in unlisted if not _is_in_a_run_of(file, awaited)]
+
+
+def _is_in_a_run_of(file: DataFile, exports: Collection[PurePath]) -> bool:
+    month = month_folder(file.name)
+    return month is not None and month.parent in exports and month != PurePath(file.folder)
 
 
 def _places(folder: PurePath, month: PurePath | None) -> Iterator[tuple[PurePath, PurePath, PurePath]]:

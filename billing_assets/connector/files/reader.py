@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +25,7 @@ from billing_assets.connector.files.scans import (
     scan_parquet,
 )
 from billing_assets.connector.files.selects import daily_counts, typed_rows
-from billing_assets.connector.files.values import NOT_LABELS, REFUSAL
+from billing_assets.connector.files.values import NOT_LABELS, REFUSAL, SQL_TYPES
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.errors import SourceError
 from billing_assets.warehouse.dialect import DUCKDB
@@ -96,9 +97,15 @@ class FileReader:
         with _blaming(file):
             head, scan = self._open(file, columns, what, recognize)
             if scan.is_text:
-                copy = self._parse(file, head, scan, lambda scan: self._copy(typed_rows(scan, columns)))
+                # What the file lacks stays a constant, which costs nothing to write, read or compute with.
+                found = {alias: each for alias, each in columns.items() if any(map(scan.find, each.names))} or columns
+                copy = self._parse(file, head, scan, lambda scan: self._copy(typed_rows(scan, found)))
                 file.release()
-                rows = f"select {', '.join(map(identifier, columns))}, file_row_number as file_row from {_stored(copy)}"
+                cells = (
+                    ("" if alias in found else f"cast(null as {SQL_TYPES[each.kind]}) as ") + identifier(alias)
+                    for alias, each in columns.items()
+                )
+                rows = f"select {', '.join(cells)}, file_row_number as file_row from {_stored(copy)}"
             else:
                 rows = typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
             return self._noting_bad_labels(file, scan, columns, rows)
@@ -199,12 +206,15 @@ class FileReader:
 
     def _parse_csv(self, file: DataFile, head: Head, scan: Scan, header: Header, copy: _Copier) -> Path:
         """DuckDB's result stands only if it has a row for every line. Anything else is read again, row by row."""
-        text = check_text(path := self._content(file), head)
+        # Neither keeps every core busy on a gzip file, so they run together. Damage is reported first.
+        with ThreadPoolExecutor(1) as pool:
+            copying = pool.submit(copy, scan)
+            text = check_text(path := self._content(file), head)
         refuse_cut_last_cell(text, header)
         if header.ends_in_amount and text.tail[-1:] not in b'"\r\n':
             self._open_ended.add(file.name)
         with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
-            result, rows = copy(scan)
+            result, rows = copying.result()
             if rows == text.lines - header.rows_above - 1:
                 return result
             result.unlink()

@@ -55,7 +55,9 @@ class Scan:
             cell = self.cells.get(folded(top)) if keys else None
             while cell and keys and cell.type_id == "struct":
                 cell = cell.fields.get(folded(keys.pop(0)))
-            if cell and keys:
+            if cell and cell.type_id == "map" and len(keys) == 1:
+                cell = Cell(f"cast({cell.sql}[{DUCKDB.text(keys[0])}] as varchar)")
+            elif cell and keys:
                 cell = Cell(self._inside_json(cell, top, keys))
         return cell
 

@@ -17,7 +17,6 @@ ROWS = cloud_table(
 
 # Parquet and CUR 2.0 write `line_item_usage_amount`, which is the same name once folded.
 _COLUMNS = {
-    "invoice_issuer": Column("string", "bill/InvoicingEntity"),
     "invoice_id": Column("string", "bill/InvoiceId"),
     "account": Column("string", "bill/PayerAccountId"),
     "sub_account": Column("string", "lineItem/UsageAccountId"),
@@ -32,7 +31,6 @@ _COLUMNS = {
     "sku": Column("string", "lineItem/UsageType"),
     "resource_id": Column("string", "lineItem/ResourceId"),
     "region": Column("string", "product/regionCode", ("product/region",)),
-    "availability_zone": Column("string", "lineItem/AvailabilityZone"),
     "consumed_quantity": Column("numeric", "lineItem/UsageAmount"),
     "consumed_unit": Column("string", "pricing/unit"),
     "currency": Column("string", "lineItem/CurrencyCode", required=True),

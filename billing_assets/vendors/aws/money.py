@@ -72,14 +72,14 @@ def derived(present: Collection[str]) -> dict[str, str]:
         else unblended
     end"""
     unused = [or_zero(net(alias), alias) for alias in ("unused_upfront", "unused_recurring")]
-    committed, used = (or_zero(alias, alias) for alias in ("committed", "used"))
     is_prepaid = "(kind = 'savingsplanupfrontfee' or (kind = 'fee' and reservation is not null))"
     return {
         "cost": billed,
         "effective_cost": f"""case
             when kind = 'savingsplancoveredusage' then coalesce({net("plan_effective")}, {lacking("plan_effective")})
             when kind = 'discountedusage' then coalesce({net("reserved_effective")}, {lacking("reserved_effective")})
-            when kind = 'savingsplanrecurringfee' then {committed} - {used}
+            when kind = 'savingsplanrecurringfee'
+                then coalesce(committed, {lacking("committed")}) - {or_zero("used", "used")}
             when kind = 'rifee' then {" + ".join(unused)}
             when kind = 'savingsplannegation' or {is_prepaid} then 0
             when kind = 'refund' and product_code = 'ComputeSavingsPlans' then 0

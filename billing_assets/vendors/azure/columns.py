@@ -40,7 +40,6 @@ _COLUMNS = {
     "resource_name": Column("string", "ResourceName"),
     "resource_group": Column("string", "ResourceGroup", ("ResourceGroupName",)),
     "region": Column("string", "ResourceLocation"),
-    "availability_zone": Column("string", "AvailabilityZone"),
     "consumed_quantity": Column("numeric", "Quantity", ("UsageQuantity",)),
     "consumed_unit": Column("string", "UnitOfMeasure"),
     "amount": Column("numeric", "CostInBillingCurrency", ("Cost", "PreTaxCost"), required=True),
