@@ -26,7 +26,7 @@ _DENIED = re.compile(
 )
 _NO_BUCKET = re.compile(r"NO_SUCH_BUCKET|Bucket '[^']*' not found")
 # Azure's errors quote the request's address, whose query is the SAS token.
-_NOISE = re.compile(r"\?[\w-]+=[^\s']*|\s*error_info=\{.*", re.DOTALL)
+_NOISE = re.compile(r"\?[^\s']+|\s*error_info=\{.*", re.DOTALL)
 
 
 class Bucket:
