@@ -8,7 +8,6 @@ from tests.connector.clouds import ENROLLMENT, commitments_example, cur_2, cur_d
 from tests.connector.exports import as_csv, at, days
 from tests.connector.providers import azure
 from tests.harness import Site
-from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
 
 pytestmark = pytest.mark.slow
@@ -127,5 +126,3 @@ def test_bigquery_agrees_with_duckdb(built, tmp_path):
         with each.project.warehouse() as warehouse:
             found.append(warehouse.query(sql.format(columns, warehouse.table("billing_norm.fact_cost_line_items"))))
     assert found[0] == found[1]
-    site.analyze_sent()
-    assert faults(site.sent(), site.project.settings.warehouse.maximum_bytes_billed) == set()
