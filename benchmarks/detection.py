@@ -10,7 +10,7 @@ from itertools import product
 
 from benchmarks.scoring import rivals
 from benchmarks.scoring.demand import HELD_OUT_REGION, TUNING_REGION, demand_by_type
-from benchmarks.scoring.demand_changes import MOVED, STEP, TRIPLED, DemandScore, Region
+from benchmarks.scoring.demand_changes import ACCEPTED_AFTER_DAYS, MOVED, STEP, TRIPLED, DemandScore, Region
 from benchmarks.scoring.detection import Score, score
 from benchmarks.scoring.series import CHANGES, NOISES, SHAPES, Case, real_cases, seeded
 from benchmarks.scoring.tables import Target, heading, row, verdicts
@@ -81,8 +81,9 @@ def _compare_on_demand(title: str, region: Region, *, with_ets: bool = False) ->
     if with_ets:
         scores["AutoETS"] = region.score_rival(rivals.auto_ets, planted, LOOK_BACK_DAYS)
     heading(title, "Incidents per 1,000 untouched days", TRIPLED, STEP, MOVED)
-    for name, found in scores.items():
-        notices = f"; {found.incidents - len(region.episodes)} are new services" if name == "ours" else ""
+    attended = {f"ours, accepting after {ACCEPTED_AFTER_DAYS} days": region.score_ours(planted, is_attended=True)}
+    for name, found in (scores | attended).items():
+        notices = f"; {found.new_services} are new services" if found.new_services else ""
         shares = (f"{found.share(each):.1%} of {len(found.opened[each]):,}" for each in (TRIPLED, STEP, MOVED))
         row(name, f"{found.rate:.1f} ({found.incidents} in {found.days:,}{notices})", *shares)
     return scores

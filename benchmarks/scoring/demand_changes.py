@@ -2,23 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
 from itertools import islice
 
 from benchmarks.scoring.demand import Daily, total_of
 from benchmarks.scoring.rivals import Detector
 from benchmarks.scoring.series import Case
+from billing_assets.alerts.incidents.incident import Acceptance
 from billing_assets.analysis.anomalies.detector import detect
-from billing_assets.analysis.anomalies.episode import Episode
 from billing_assets.analysis.anomalies.notices import find_notices
 from billing_assets.analysis.anomalies.reading import company_floor
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, WHOLE, Series
 from billing_assets.core.days import DAY, Window
 
 TRIPLED, STEP, MOVED = "Tripled service caught", "1.5× step caught", "Moved work reported"
+ACCEPTED_AFTER_DAYS = 14
 
 _DAYS_TO_CATCH = 3
 _LEAST_SHARE, _MOST_SHARE, _SHARE_DAYS = 0.02, 0.1, 14
@@ -43,6 +43,8 @@ class DemandScore:
     incidents: int
     opened: dict[str, list[bool]]
     """By kind of change, whether each opened an incident."""
+    new_services: int = 0
+    """Of the incidents."""
 
     @property
     def rate(self) -> float:
@@ -65,10 +67,6 @@ class Region:
         self.judged = list(self.days)[MIN_HISTORY_DAYS:]
         self.floor = company_floor([self.series], self.days, Decimal(1))
 
-    @cached_property
-    def episodes(self) -> list[Episode]:
-        return detect(self.series, self.days, self.floor)
-
     def planted(self, every: int = 1) -> Iterator[Planted]:
         for day in self.judged[: 1 - _DAYS_TO_CATCH : every]:
             days = Window(day, day + _DAYS_TO_CATCH * DAY)
@@ -84,13 +82,22 @@ class Region:
                     left = {d: cost - tripled.get(d, 0) + hours.get(d, 0) for d, cost in types[largest].items()}
                     yield Planted(MOVED, days, _series(types | {name: tripled, largest: left}), name)
 
-    def score_ours(self, planted: Sequence[Planted]) -> DemandScore:
+    def score_ours(self, planted: Sequence[Planted], *, is_attended: bool = False) -> DemandScore:
+        """Unattended, a rise that lasts stays open for ever, and takes in any later rise of the same cost."""
+        accepted: list[Acceptance] = []
+        episodes = detect(self.series, self.days, self.floor)
+        while is_attended and (due := [e for e in episodes if e.sign > 0 and len(e.days) > ACCEPTED_AFTER_DAYS]):
+            days = Window(due[0].days.start, due[0].days.start + ACCEPTED_AFTER_DAYS * DAY)
+            accepted.append(Acceptance("", days, due[0].service, due[0].app))
+            episodes = detect(self.series, self.days, self.floor, accepted=accepted)
+
         def opens(each: Planted) -> bool:
-            found = detect(each.series, each.days, self.floor, self.episodes)
+            found = detect(each.series, each.days, self.floor, episodes, accepted)
             return any(e.sign > 0 and e.days.start in each.days and each.concerns(e.service) for e in found)
 
-        notices = find_notices(self.series, self.days, self.floor, self.episodes)
-        return self._score(len(self.episodes) + len(notices), planted, [opens(each) for each in planted])
+        notices = find_notices(self.series, self.days, self.floor, episodes)
+        score = self._score(len(episodes) + len(notices), planted, [opens(each) for each in planted])
+        return replace(score, new_services=len(notices))
 
     def score_rival(self, detector: Detector, planted: Sequence[Planted], history_days: int) -> DemandScore:
         """It judges the total and each service, with our floors. What it opens on one day counts once."""

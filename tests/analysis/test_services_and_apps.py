@@ -123,6 +123,11 @@ def test_a_small_move_out_of_a_noisy_service_is_not_reported_some_days_later(see
     assert found(from_lines(lines)) == []
 
 
+def test_a_move_is_still_seen_as_one_a_month_after_a_step():
+    lines = {"VMs/web": noisy(steps(600, (25, 1000), (55, 900)), 0.02), "Queue/web": steps(100, (55, 200))}
+    assert found(from_lines(lines)) == [("rise", "VMs", 25, True)]
+
+
 def test_a_service_is_watched_again_soon_after_work_moved_to_it():
     series = bill({"VMs/api": steps(200, (30, 50)), "Queue/api": steps(50, (30, 200), (50, 290))})
     assert found(series) == [("rise", "Queue", 50, True)]

@@ -36,6 +36,11 @@ class History:
     def in_parts(self, day: date) -> float:
         return sum(each.excess_on(day) for each in self.contained if each.part != self.part)
 
+    def left_parts(self, day: date) -> float:
+        """How far the parts' open rises have shrunk in a week. That work may only have moved to other parts."""
+        rises = (each for each in self.contained if each.part != self.part and each.sign > 0 and not each.closed_on)
+        return sum(max(each.excess_on(day - 7 * DAY) - each.excess_on(day), 0.0) for each in rises)
+
     def run(self, days: Window) -> list[date]:
         """Those of the days that were delivered since the last restart or episode, and so can share a baseline."""
         closed = [each.closed_on for each in self.contained if each.closed_on]

@@ -147,7 +147,7 @@ class Level:
         for day in run:
             gross = self.amounts[day] - baseline.expected(day)
             net = gross - self.history.in_parts(day)
-            excess = min(sign * gross, sign * net) - explained
+            excess = min(sign * gross, sign * net) - explained - (self.history.left_parts(day) if sign > 0 else 0)
             z_scores.append(excess / baseline.spread(day))
             if z_scores[-1] <= _LEAST_OF_LIMIT * limit or excess <= self._least(baseline, day, sign):
                 return None

@@ -10,6 +10,7 @@ from billing_assets.core.days import DAY, Window
 
 _LEAST_OFFSET, _MOST_OFFSET, _LEAST_SIBLING = 0.5, 3.0, 0.1  # as shares of the part's excess
 _OFFSET_Z, _SURE_Z, _WEIGHT_OF_LAST_DAYS = 0.9, 2.0, 0.7  # tuned by the scorecard
+_LATELY_DAYS = 21
 _IN_PROPORTION = 0.5
 
 
@@ -17,7 +18,9 @@ def plain_baseline(series: Series, amounts: Mapping[date, float], day: date) -> 
     """Fitted to the finished days before `day`, whatever episodes they had."""
     days = Window(max(day - BASELINE_DAYS * DAY, series.comparable_from(day)), day)
     history = {each: amounts[each] for each in days if series.is_whole(each)}
-    return fit(history) if len(history) >= 3 else None
+    # A step some weeks ago would pass for noise, and the last days alone are then the better guide.
+    lately = dict(list(history.items())[-_LATELY_DAYS:])
+    return min(fit(history), fit(lately), key=lambda each: sum(each.spreads)) if len(history) >= 3 else None
 
 
 def is_moved_work(series: Series, part: Part, run: Sequence[date], excess: float) -> bool:
