@@ -8,7 +8,9 @@ from typing import Any
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Row, Warehouse
+from billing_assets.warehouse.tables.alerts import JUDGED_RULES
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_MEMOS
+from billing_assets.warehouse.tables.runs import BUILT_DAYS
 from billing_assets.warehouse.tables.schema import ColumnType
 
 _FOCUS = "billing_raw.focus_cost_and_usage_raw"
@@ -39,6 +41,7 @@ def _from_version_1(warehouse: Warehouse) -> None:
             warehouse.query(f"alter table {warehouse.table(table)} add column if not exists {column}")
     _unprove_awaited_days(warehouse)
     _mark_prepayments(warehouse)
+    _mark_last_check(warehouse)
     memos = warehouse.query(
         f"select source, sequence, memo, saved_at from {warehouse.table(SOURCE_MEMOS)} where true "
         "qualify row_number() over (partition by source order by sequence desc) = 1"
@@ -49,6 +52,15 @@ def _from_version_1(warehouse: Warehouse) -> None:
         if "accounts" in (memo := json.loads(row["memo"]))
     ]
     warehouse.append(SOURCE_MEMOS, rows)
+
+
+def _mark_last_check(warehouse: Warehouse) -> None:
+    """Version 1 judged no service or app. To judge them shows old cost in a new way, as new rules do."""
+    [last] = warehouse.query(
+        f"select max(built_at) as checked_at from {warehouse.table(BUILT_DAYS)} where track = 'checked costs'"
+    )
+    if last["checked_at"]:
+        warehouse.append(JUDGED_RULES, [{"rules_hash": "", "checked_on": last["checked_at"].date(), "sequence": 0}])
 
 
 def _focus_loads(warehouse: Warehouse) -> list[Row]:

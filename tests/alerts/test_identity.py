@@ -99,6 +99,31 @@ def test_new_rules_withdraw_nothing_and_an_old_rise_that_they_reveal_waits_until
     assert record.sees(replace(old, last_day=day(24), worsened_on=day(24)), fresh, on=24).told[2:] == [old.title]
 
 
+@pytest.mark.parametrize("old", [rise(), rise().accepted(day(22))])
+def test_an_incident_that_new_rules_hide_stays_on_record_and_is_known_again_when_they_are_undone(old):
+    record = Record().sees(rise()).sees(old).sees(detector="anomaly", rules_changed_since=day(22))
+    [kept] = record.sees(detector="anomaly", on=23).stored
+    assert (kept.id, kept.is_accepted, kept.notified_on) == (old.id, old.is_accepted, day(22))
+    assert kept.closed_on and kept.monthly_impact_usd is None
+    [back] = record.sees(rise(last=24), on=24, rules_changed_since=day(23)).stored
+    assert (back.id, back.why_quiet, record.told) == (old.id, None, [old.title])
+
+
+def test_an_incident_that_ends_sooner_under_new_rules_claims_no_saving():
+    assert Record().sees(rise(last=25), on=25).sees(renamed(closed=True), on=25).told == [rise().title]
+
+
+@pytest.mark.parametrize("make", [rise, released])
+def test_a_spike_that_turns_out_to_begin_a_later_incident_takes_its_id_and_acceptance(make):
+    spike, later, whole = make(first=17, last=17, closed=True), make(first=19), rise(first=17)
+    record = Record().sees(spike, later)
+    assert record.sees(whole).ids == {whole.title: later.id}
+    assert len(record.told) == 2
+    if make is released:
+        [(_, acceptance)] = inherited([spike, later.accepted(day(22))], [replace(whole, subject="gcp:prod:part")])
+        assert acceptance.days.last == day(22)
+
+
 def test_two_incidents_that_are_renamed_together_keep_their_own_ids_and_acceptances():
     small, large = rise(env="a", usd=20), rise(env="b")
     found = [renamed(env="y"), renamed(env="x", usd=20)]

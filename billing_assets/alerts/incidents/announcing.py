@@ -14,7 +14,8 @@ from billing_assets.config.mutes import Mute
 from billing_assets.core.days import DAY
 
 _BILLS_MAY_LAG = 3 * DAY
-_SHOWN_BY_RULES = "an earlier change, which new rules brought to light"
+_SHOWN_BY_RULES = "an earlier change, shown by new rules or a new release"
+_HIDDEN_BY_RULES = "new rules or a new release no longer show it"
 
 
 def announce(
@@ -32,7 +33,9 @@ def announce(
     """
     lineage, judged = trace(before, found), {each.key for each in found}
     found = [_quiet_if_old(each, lineage.source_of(each), rules_changed_since) for each in found]
-    wholes = put_together([*others, *(_with_history(each, lineage) for each in found)])
+    hidden = [each for each in lineage.gone if rules_changed_since or each.quiet_reason == _HIDDEN_BY_RULES]
+    kept = [_out_of_sight(each) for each in hidden if _has_history(each) and each.key not in judged]
+    wholes = put_together([*others, *kept, *(_with_history(each, lineage) for each in found)])
     new = judged - lineage.continues.keys()
     incidents, alerts = [], []
     for incident in _with_ids(wholes, new):
@@ -46,9 +49,20 @@ def announce(
                 alerts.append(alert)
         incidents.append(_speaking_for_its_queries(incident))
     still_told = {each.alert_key for each in incidents}
-    gone = [] if rules_changed_since else lineage.gone
-    gone = [each for each in gone if each.status == "open" and each.alert_key and not each.part_of]
-    return incidents, [*(withdrawal(each) for each in gone if each.alert_key not in still_told), *alerts]
+    gone = [each for each in lineage.gone if each.status == "open" and each not in hidden and not each.part_of]
+    gone = [each for each in gone if each.alert_key and each.alert_key not in still_told]
+    return incidents, [*map(withdrawal, gone), *alerts]
+
+
+def _has_history(incident: Incident) -> bool:
+    return bool(incident.alert_key or incident.is_accepted or incident.mute_reason)
+
+
+def _out_of_sight(incident: Incident) -> Incident:
+    """Its cost is in a series that does not show it. It stays on record, with no saving, and may be found again."""
+    return replace(
+        incident.ended(incident.closed_on or incident.days.end), monthly_impact_usd=None, quiet_reason=_HIDDEN_BY_RULES
+    )
 
 
 def _quiet_if_old(incident: Incident, source: Incident | None, rules_changed_since: date | None) -> Incident:
@@ -84,7 +98,8 @@ def _with_ids(incidents: Sequence[Incident], new: set[str]) -> Iterator[Incident
 def _message(earlier: Incident | None, incident: Incident, today: date, notes: tuple[str, ...]) -> Alert | None:
     if not incident.alert_key:
         return opening(incident, today, notes)
-    return follow_up(earlier, incident, today, notes) if earlier else None
+    # Nobody was told that a hidden one had closed.
+    return follow_up(earlier, incident, today, notes) if earlier and earlier.quiet_reason != _HIDDEN_BY_RULES else None
 
 
 def _speaking_for_its_queries(incident: Incident) -> Incident:

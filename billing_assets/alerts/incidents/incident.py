@@ -121,10 +121,13 @@ class Incident:
         """Whether a detector that starts on this day could still change it."""
         return self.closed_on is None or self.closed_on >= day
 
-    def accepted(self, last_day: date) -> "Incident":
+    def ended(self, closed_on: date) -> "Incident":
         lines = tuple(line for line in self.lines if not line.startswith(IF_IT_GOES_ON))
+        return replace(self, closed_on=closed_on, lines=lines)
+
+    def accepted(self, last_day: date) -> "Incident":
         queries = tuple(each if each.is_accepted else each.accepted(each.last_day) for each in self.queries)
-        return replace(self, is_accepted=True, closed_on=last_day + DAY, lines=lines, queries=queries)
+        return replace(self.ended(last_day + DAY), is_accepted=True, queries=queries)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ class Lineage:
 def trace(before: Sequence[Incident], found: Sequence[Incident]) -> Lineage:
     lineage, left = Lineage(), {each.key: each for each in before}
     for new in found:
-        if (old := left.get(new.key)) and old.is_rise == new.is_rise and old.last_day <= new.last_day:
+        old = left.get(new.key)
+        if old and old.is_rise == new.is_rise and old.last_day <= new.last_day and not _was_over_sooner(old, new):
             lineage.continues[new.key] = left.pop(new.key)
     unknown = [new for new in found if new.key not in lineage.continues]
     pairs = [(old, new) for new in unknown for old in left.values() if _may_continue(old, new)]
@@ -87,11 +88,18 @@ def _began_together(old: Incident, new: Incident) -> bool:
     return abs(old.first_day - new.first_day) <= DAY
 
 
+def _was_over_sooner(old: Incident, new: Incident) -> bool:
+    """Where it has joined a later incident, that is the one which people follow or have accepted."""
+    return old.status == "closed" and old.last_day < new.last_day
+
+
 def _distance(old: Incident, new: Incident) -> tuple[bool | Decimal, ...]:
     return (
-        old.subject != new.subject,
+        _was_over_sooner(old, new),
+        old.subject != new.subject and old.rules_hash == new.rules_hash,
         new.last_day < old.last_day,
         not _began_together(old, new),
+        old.subject != new.subject,
         not _has_same_cause(old, new),
         old.env != new.env,
         abs(old.actual_usd - old.expected_usd - new.actual_usd + new.expected_usd),

@@ -24,6 +24,9 @@ def follow_up(earlier: Incident, incident: Incident, today: date, notes: tuple[s
         return None
     key, told = incident.alert_key, incident.notified_on or today
     match earlier.status, incident.status:
+        # It ends sooner than was known only because other cost is judged now, so nothing was saved.
+        case "open", "closed" if earlier.rules_hash != incident.rules_hash and incident.last_day < earlier.last_day:
+            return None
         case "open", "closed":
             saving = f"That saves about {dollars(incident.monthly_impact_usd)} a month, had it gone on."
             title = f"Resolved: {incident.title}"
