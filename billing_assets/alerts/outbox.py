@@ -8,7 +8,7 @@ from datetime import datetime
 from pydantic import TypeAdapter
 
 from billing_assets.alerts.layout import Layout
-from billing_assets.warehouse.interface import Row, Warehouse
+from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 
@@ -32,10 +32,14 @@ def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -
     by_key = {alert.key: alert for alert in alerts}
     if not by_key:
         return []
-    known = {row["alert_key"] for row in warehouse.read_whole(ALERT_OUTBOX)}
+    known = raised_keys(warehouse)
     new = [alert for key, alert in by_key.items() if key not in known]
     warehouse.append(ALERT_OUTBOX, [_to_row(alert) | {"raised_at": now} for alert in new])
     return new
+
+
+def raised_keys(reader: Reader) -> set[str]:
+    return {row["alert_key"] for row in reader.read_whole(ALERT_OUTBOX)}
 
 
 def _to_row(alert: Alert) -> Row:

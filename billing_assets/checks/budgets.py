@@ -1,10 +1,13 @@
 """Has any budget been passed this month, or is one on course to be?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from billing_assets.alerts.incidents.record import read_incidents
-from billing_assets.analysis.forecast.budgets import Standing, budget_subject, standings_on
+from billing_assets.alerts.outbox import Alert, raised_keys
+from billing_assets.analysis.forecast.budget_owners import main_owners, named_values
+from billing_assets.analysis.forecast.budgets import Standing, standings_on
 from billing_assets.analysis.forecast.mart import forecast_columns
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
 from billing_assets.analysis.forecast.reading import read_basis
@@ -36,13 +39,22 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     _store(warehouse, standings, days)
     news = [each for each in standings if each.as_of == today or (is_early and each.status == "over")]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
-    about = {each.name: budget_subject(each.match, project.settings.taxonomy) for each in project.settings.budgets}
     return CheckResult(
         passed=not passed,
         summary="\n".join(each.title for each in passed or news) or "No budget is set",
         failing_days=sorted({each.as_of for each in passed}),
-        alerts=[alert for each in passed if (alert := each.alert(about.get(each.name, ())))],
+        alerts=[_with_owners(warehouse, project, each, alert) for each in passed if (alert := each.alert())],
     )
+
+
+def _with_owners(reader: Reader, project: Project, standing: Standing, alert: Alert) -> Alert:
+    """A budget stays passed for weeks, and its cost is read only the first time."""
+    settings = project.settings
+    match = next((each.match for each in settings.budgets if each.name == standing.name), None)
+    if match is None or alert.key in raised_keys(reader):
+        return alert
+    month = Window.inclusive(standing.as_of.replace(day=1), standing.as_of)
+    return replace(alert, about=named_values(match, settings.taxonomy) + main_owners(reader, settings, match, month))
 
 
 def _standings(reader: Reader, project: Project, days: Sequence[date]) -> Iterator[Standing]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.alerts.layout import Item, Layout, Part
-from billing_assets.alerts.outbox import Alert
+from billing_assets.alerts.outbox import Alert, raised_keys
 from billing_assets.analysis.completeness.days import read_first_loads
 from billing_assets.analysis.credits.alerts import doubts
 from billing_assets.core.days import Window
@@ -20,7 +20,6 @@ from billing_assets.reports import summary
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.reports.report import Report
 from billing_assets.warehouse.interface import Reader
-from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 
 Row = Mapping[str, Any]
 
@@ -28,6 +27,7 @@ _KEY = "summary:"
 _MOST_IN_A_PART, _MOST_IN_ALL = 3, 9
 _LONGEST_LABEL, _MOST_NAMES = 64, 3
 _SMALLEST_MOVE, _SMALLEST_SAVING = 1, 10
+_NOTICES = {"fee": "a fee", "new_service": "a new service", "new_vendor": "a new vendor"}
 
 
 def due_summary(project: Project) -> Alert | None:
@@ -43,8 +43,7 @@ def due_summary(project: Project) -> Alert | None:
 
 def _is_raised(reader: Reader, week: Window) -> bool:
     """One for nearly the same days counts, so that moving the summary's day never brings two in a week."""
-    keys = (row["alert_key"] for row in reader.read_whole(ALERT_OUTBOX))
-    ends = (date.fromisoformat(key.removeprefix(_KEY)) for key in keys if key.startswith(_KEY))
+    ends = (date.fromisoformat(key.removeprefix(_KEY)) for key in raised_keys(reader) if key.startswith(_KEY))
     return any(abs((end - week.last).days) < summary.DEFAULT_DAYS for end in ends)
 
 
@@ -62,7 +61,7 @@ def summary_alert(report: Report) -> Alert:
         Part(
             "Top movers", _items(map(_mover, _sizeable(rows["movers"][:_MOST_IN_A_PART], "change_usd", _SMALLEST_MOVE)))
         ),
-        Part("Open incidents, and their excess", _items(map(_incident, rows["incidents"])), is_warning=True),
+        Part("Open incidents, excess so far", _items(map(_incident, rows["incidents"])), is_warning=True),
         Part("Did not interrupt you", _items(map(_incident, rows["quiet_incidents"]))),
         Part("Credits left", _items(map(_grant, rows["credits"]))),
         Part(
@@ -152,9 +151,15 @@ def _mover(row: Row) -> Item:
 
 
 def _incident(row: Row) -> Item:
-    # BigQuery's jobs are priced by us, at list price.
-    about = "about " if row["detector"] == "query" else ""
-    return Item(row["title"], f"{about}{_signed(row['excess_usd'])}", _clipped(row["why_quiet"] or ""))
+    """Named anew, since its title is too long for a line and would be cut in the middle of an amount."""
+    first, last = _day(row["first_day"]), _day(row["last_day"])
+    days = f"since {first}" if row["status"] == "open" else f"on {first}" if first == last else f"{first} to {last}"
+    remark = _remarks(_NOTICES.get(row["kind"]), days, _clipped(row["why_quiet"] or ""))
+    if row["level"] == "query":
+        # BigQuery's jobs are priced by us, at list price.
+        return Item(f"BigQuery query {row['query_ids']}", f"about {_signed(row['excess_usd'])}", remark)
+    name = " ".join(filter(None, [row["vendor"], row["service"], row["app"] and f"app {row['app']}"]))
+    return Item(f"{name} in {row['env']}", _signed(row["excess_usd"]), remark)
 
 
 def _grant(row: Row) -> Item:

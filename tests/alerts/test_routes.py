@@ -6,7 +6,7 @@ import pytest
 
 from billing_assets.alerts.delivery import Sent
 from billing_assets.alerts.outbox import Alert
-from billing_assets.analysis.forecast.budgets import budget_subject
+from billing_assets.analysis.forecast.budget_owners import named_values
 from billing_assets.checks.doctor import probe_channels
 from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.run_log import describe
@@ -156,7 +156,7 @@ def test_a_routes_webhook_is_a_secret_whatever_its_variable_is_called(site, team
 def test_a_budget_is_about_the_values_that_it_names(site):
     budget = '[[budgets]]\nname = "b"\nmonthly_usd = 5\nmatch = { team = "g*", vendor = ["aws", "gcp"] }'
     settings = site.configure(START + budget).project.settings
-    about = budget_subject(settings.budgets[0].match, settings.taxonomy)
+    about = named_values(settings.budgets[0].match, settings.taxonomy)
     assert set(about) == {("team", "growth"), ("vendor", "aws"), ("vendor", "gcp")}
 
 

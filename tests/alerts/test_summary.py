@@ -29,15 +29,22 @@ START, MONDAY = date(2026, 6, 15), date(2026, 7, 20)
 WEEK = Window.ending(MONDAY - DAY, 7)
 BARE = f"start_date = {START}\n"
 SETTINGS = f"""{BARE}
-rules = [{{ name = "all", set = {{ env = "prod", app = "web" }} }}]
+taxonomy.team = []
+rules = [{{ name = "all", set = {{ env = "prod", app = "web", team = "growth" }} }}]
 [sources.focus]
 path = "exports/*.csv"
 """
 GROWTH = """
 [[budgets]]
+name = "the company"
+monthly_usd = 20
+[[budgets]]
 name = "web"
 match = { app = "web" }
 monthly_usd = 10
+[[alerts.routes]]
+match = { team = "growth" }
+slack_webhook_env = "WEB"
 """
 
 
@@ -82,6 +89,7 @@ def built(tmp_path_factory):
 def monday(built, site, slack):
     shutil.copytree(built.folder, site.folder, dirs_exist_ok=True)
     site.now = built.now
+    site.environ["WEB"] = slack.webhook
     return site
 
 
@@ -167,9 +175,7 @@ def test_its_day_can_be_moved_without_a_second_in_one_week_and_it_can_be_switche
 
 
 @pytest.mark.slow
-def test_billing_run_sends_it_once_and_a_route_gets_its_budget_but_no_summary(monday, slack):
-    route = '[[alerts.routes]]\nmatch = { app = "web" }\nslack_webhook_env = "WEB"'
-    monday.configure(SETTINGS + GROWTH + route)
+def test_billing_run_sends_it_once_and_a_team_gets_its_apps_budget_but_no_summary(monday, slack):
     with slack_server() as team, open_instance(None) as instance:
         monday.environ["WEB"] = team.webhook
         for _ in range(2):
@@ -192,9 +198,8 @@ def test_what_did_not_interrupt_is_listed_and_a_flood_still_fits(built, monkeypa
     def incident(title, last_day, **more):
         amounts = dict.fromkeys(("expected_usd", "actual_usd", "excess_usd", "monthly_impact_usd"), Decimal(5))
         days = {"first_day": last_day, "last_day": last_day, "closed_on": last_day + DAY}
-        return Incident(
-            detector="anomaly", subject=title, kind="rise", vendor="aws", title=title, **amounts | days | more
-        )
+        names = {"subject": title, "title": title, "service": title, "vendor": "aws", "env": "prod"}
+        return Incident(detector="anomaly", kind="rise", **names | amounts | days | more)
 
     found = [
         incident("quiet", WEEK.start, mute_reason="backfill"),
@@ -207,8 +212,8 @@ def test_what_did_not_interrupt_is_listed_and_a_flood_still_fits(built, monkeypa
     report = report_of(built)
     assert [row["title"] for row in rows_of(report)["quiet_incidents"]] == ["quiet", "judged after the last summary"]
     lines = summary_alert(report).lines
-    assert "Open incidents, and their excess (3 of 200)" in lines
-    assert "- quiet: +$5.00 (muted: backfill)" in lines
+    assert "Open incidents, excess so far (3 of 200)" in lines
+    assert "- aws quiet in prod: +$5.00 (on 13 Jul; muted: backfill)" in lines
     assert len("".join(lines)) < 1200
 
 

@@ -13,7 +13,7 @@ from billing_assets.analysis.forecast.incidents import assumption, began_on, is_
 from billing_assets.analysis.forecast.month import Forecast, add_up
 from billing_assets.analysis.forecast.reading import Basis
 from billing_assets.analysis.forecast.vendor import VendorForecast
-from billing_assets.config.attribution import AttributedMatch, Budget, Taxonomy, matches_any
+from billing_assets.config.attribution import AttributedMatch, Budget
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
@@ -68,7 +68,7 @@ class Standing:
         budget = f"its {dollars(self.monthly_usd)} budget for {self.as_of:%Y-%m}"
         return f"{self.name} {state.get(self.status, 'has no data to set against')} {budget}"
 
-    def alert(self, about: tuple[tuple[str, str], ...] = ()) -> Alert | None:
+    def alert(self) -> Alert | None:
         """The alert that is due, if any. Its key holds the limit, so a budget raised in mid-month can alert again."""
         forecast, outlook = self.forecast, self.forecast.outlook
         if self.status != "over" and (self.status != "forecast_over" or forecast.history_days < _FEWEST_DAYS_TO_WARN):
@@ -89,18 +89,7 @@ class Standing:
             lines.append(f"Incomplete: {len(forecast.missing)} of the month's days lack data from a source.")
         limit = f"{self.monthly_usd.normalize():f}{f' {self.chosen}' if self.chosen else ''}"
         key = f"budget:{self.name}:{self.as_of:%Y-%m}:{limit}:{self.status}"
-        return Alert(key, self.title, tuple(lines), "/", about)
-
-
-def budget_subject(match: AttributedMatch, taxonomy: Taxonomy) -> tuple[tuple[str, str], ...]:
-    """What a budget's alerts are about: the values that it names, with globs spelt out where the taxonomy can."""
-    listed = dict(taxonomy)
-    return tuple(
-        (dimension, value)
-        for dimension, globs in match.columns().items()
-        for glob in globs
-        for value in [each for each in listed.get(dimension, ()) if matches_any(each, [glob])] or [glob]
-    )
+        return Alert(key, self.title, tuple(lines), "/")
 
 
 def standings_on(
