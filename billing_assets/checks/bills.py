@@ -16,7 +16,6 @@ from billing_assets.vendors.sheet import Sheet
 from billing_assets.vendors.sheet.columns import ROWS
 from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
-from billing_assets.warehouse.tables.runs import DAILY_TOTALS
 
 Finding = TypeVar("Finding")
 
@@ -34,7 +33,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     bills, today = read_bills(warehouse), project.today
     sheets = [source for source in project.sources if isinstance(source, Sheet)]
     overdue = {sheet.name: overdue_bills(sheet, bills[sheet.name], today) for sheet in sheets}
-    twice = list(counted_twice(project, bills, warehouse.read_whole(DAILY_TOTALS)))
+    twice = counted_twice(warehouse, project)
     findings = [*(str(each) for found in overdue.values() for each in found.values()), *map(str, twice)]
     raised = warehouse.read_whole(ALERT_OUTBOX) if findings else []
     alerts = [alert for name, found in overdue.items() for alert in _overdue_alert(name, found, raised, today)]
@@ -65,7 +64,7 @@ def _twice_alert(sheet: str, twice: Sequence[CountedTwice], raised: Sequence[Row
         vendors = sorted({each.vendor for each in new.values()})
         fix = (
             f"If it is the same cost, add skip_vendors = {to_json(vendors)} to [sources.{sheet}], or end the other. "
-            "If it is not, list the vendor in `separate_vendors` there."
+            "If it is not, list the vendor in `separate_vendors` there. Until then, totals with it are incomplete."
         )
         about = (("source", sheet), *(("vendor", vendor) for vendor in vendors))
         lines = (*map(str, new.values()), fix)

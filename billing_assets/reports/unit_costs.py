@@ -108,11 +108,11 @@ def daily(
         f"where {within('usage_date', window)} order by metric, usage_date"
     )
     days = days or _deliveries(reader, project, window)
-    missing, without_fees = _overdue(days), _without_fees(project, days)
+    missing, in_doubt = _overdue(days), _in_doubt(project, days)
     for row in rows:
         gaps = [f"{side} {row[f'{side}_status']}" for side in ("cost", "events") if row[f"{side}_status"] != "final"]
-        if row["usage_date"] in without_fees[row["metric"]]:
-            gaps = ["cost incomplete", *gaps]
+        if row["usage_date"] in in_doubt[row["metric"]]:
+            gaps, row["is_complete"] = ["cost incomplete", *gaps], False
         elif not gaps and not row["is_complete"]:
             gaps = ["cost unfinished"]  # a sheet awaits a bill
         row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
@@ -138,12 +138,12 @@ def monthly(
         "order by as_of_date, metric"
     )
     days = days or _deliveries(reader, project, window)
-    missing, without_fees = _overdue(days), _without_fees(project, days)
+    missing, in_doubt = _overdue(days), _in_doubt(project, days)
     for row in rows:
         row["days"] = f"{row['days_counted']} of {row['days_elapsed']}"
         so_far = Window.ending(row["as_of_date"], row["days_elapsed"])
-        if not without_fees[row["metric"]].isdisjoint(so_far):
-            row["status"] = "incomplete"
+        if not in_doubt[row["metric"]].isdisjoint(so_far):
+            row["status"], row["is_complete"] = "incomplete", False
         elif row["is_complete"]:
             row["status"] = "complete" if row["units"] else "no events"
         else:
@@ -215,11 +215,11 @@ def _overdue(days: list[SourceDay]) -> set[date]:
     return {day.usage_date for day in days if day.status == "missing"}
 
 
-def _without_fees(project: Project, days: list[SourceDay]) -> dict[str, set[date]]:
-    """For each metric, the days whose cost may lack a vendor's plan fees."""
+def _in_doubt(project: Project, days: list[SourceDay]) -> dict[str, set[date]]:
+    """For each metric, the days whose cost may lack a vendor's plan fees, or count a bill twice."""
     found: dict[str, set[date]] = defaultdict(set)
     for day in days:
-        if day.lacks_fees:
+        if day.is_in_doubt:
             for metric in project.settings.unit_metrics:
                 if metric.cost.may_match_feed(day.source, day.vendor):
                     found[metric.name].add(day.usage_date)

@@ -179,23 +179,27 @@ def _cone(day: date, spent: Decimal, month_end: date, forecast: Row, view: View)
 
 
 def unit_cost(days: Sequence[Row], unit: str, color: str, view: View) -> Chart:
-    """A day with no value is a gap in the line."""
+    """A day with no value is a gap in the line, and one that awaits a bill is dotted."""
     labels = [
         f"<b>{dollars(view.amount(row, 'cost_per_unit_usd'))}</b> per {as_text(unit)}"
         + _beside(row, view, "cost_per_unit_usd")
         + (", partly estimated" if view.estimate(row) else "")
+        + ("" if row["is_complete"] else _caveat("unfinished"))
         for row in days
     ]
+    values = [json_value(view.amount(row, "cost_per_unit_usd")) for row in days]
     line = {
         "type": "scatter",
         "mode": "lines+markers",
         "x": [str(row["usage_date"]) for row in days],
-        "y": [json_value(view.amount(row, "cost_per_unit_usd")) for row in days],
+        "y": [value if row["is_complete"] else None for row, value in zip(days, values, strict=True)],
         "line": {"color": color, "width": 2},
         "marker": {"size": 4 if len(days) < 100 else 2},
         **_hover(labels),
     }
-    return Chart([line], layout={"xaxis": _day_axis(days)})
+    awaiting = [None if row["is_complete"] else value for row, value in zip(days, values, strict=True)]
+    dotted = line | {"y": awaiting, "line": {"color": color, "width": 2, "dash": "dot"}, "opacity": _FADED}
+    return Chart([line, *([dotted] if any(awaiting) else [])], layout={"xaxis": _day_axis(days)})
 
 
 def _day_axis(rows: Sequence[Row]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, get_args
 
+from billing_assets.analysis.completeness.counted_twice import counted_twice
 from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStatus
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
@@ -53,6 +54,8 @@ class SourceDay(NamedTuple):
     fees: FeeStatus = "reported"
     awaits_bill: bool = False
     """It is unfinished because a sheet lacks a recurring bill."""
+    also_in: str | None = None
+    """For a sheet, another source that may hold the same cost. Only the user can say whether it does."""
 
     @property
     def month(self) -> str:
@@ -68,6 +71,11 @@ class SourceDay(NamedTuple):
         return self.fees == "unknown"
 
     @property
+    def is_in_doubt(self) -> bool:
+        """It was delivered, but its cost may be too low or count twice."""
+        return self.lacks_fees or bool(self.also_in)
+
+    @property
     def has_reported_fees(self) -> bool:
         """Its plan fees are the vendor's own figures, and so compare with another day's."""
         return self.fees == "reported"
@@ -75,12 +83,12 @@ class SourceDay(NamedTuple):
     @property
     def has_gap(self) -> bool:
         """Waiting for the vendor's normal lag will not complete it."""
-        return self.status == "missing" or self.lacks_fees
+        return self.status == "missing" or self.is_in_doubt
 
     @property
     def is_complete(self) -> bool:
-        """As the dbt macro `day_is_complete`."""
-        return self.status == "final" and not self.lacks_fees
+        """As the dbt macro `day_is_complete`, which does not know `also_in`."""
+        return self.status == "final" and not self.is_in_doubt
 
 
 def feed_name(source: str, vendor: str) -> str:
@@ -131,17 +139,22 @@ def source_days(
     ):
         inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
         built[row["source"], row["vendor"]] |= dict.fromkeys(inside, (row["status"], row["fees"]))
+    feeds = feeds_of(project, loads)
+    also_in: dict[tuple[str, str], dict[date, str]] = defaultdict(dict)
+    for each in counted_twice(reader, project, [(f.source.name, f.vendor) for f in feeds if f.source.role == "cost"]):
+        also_in[each.sheet, each.vendor] |= dict.fromkeys(each.days | each.billed_on, each.other_name)
     days = []
-    for feed in feeds_of(project, loads):
+    for feed in feeds:
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
         if role == "queries":
             continue
-        statuses, keeps_bills = built[name, feed.vendor], feed.source.keeps_bills
+        statuses, others, keeps_bills = built[name, feed.vendor], also_in[name, feed.vendor], feed.source.keeps_bills
         for day in feed.days & window:
             status, fees = statuses.get(day, ("missing", "reported"))
             if status == "missing" and day > due:
                 status = "pending"
-            days.append(SourceDay(day, name, feed.vendor, role, status, fees, keeps_bills and status == "unfinished"))
+            awaits_bill = keeps_bills and status == "unfinished"
+            days.append(SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day)))
     return days
 
 
@@ -180,7 +193,10 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     missing: dict[tuple[str, str], list[date]] = defaultdict(list)
     awaited: dict[str, set[str]] = defaultdict(set)
     without_fees: dict[str, list[date]] = defaultdict(list)
+    twice: dict[tuple[str, str], set[str]] = defaultdict(set)
     for day in days:
+        if day.also_in:
+            twice[day.source, day.also_in].add(day.vendor)
         if day.status == "missing":
             missing[day.source, day.vendor].append(day.usage_date)
         elif day.lacks_fees:
@@ -197,6 +213,11 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     ]
     notes += [
         f"Incomplete: {UNKNOWN_NOTE.format(source=name, days=list_days(on))}" for name, on in without_fees.items()
+    ]
+    notes += [
+        f"Incomplete: {', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "
+        f"Settle it with skip_vendors or separate_vendors in [sources.{sheet}]."
+        for (sheet, other), vendors in twice.items()
     ]
     return notes + [
         f"Unfinished: {source} awaits the next bill of {', '.join(sorted(vendors))}."

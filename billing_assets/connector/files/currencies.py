@@ -1,6 +1,7 @@
 """The currency that is written beside an amount, in a cell's format or in a column's name."""
 
 import re
+from collections.abc import Iterable
 
 from billing_assets.core.errors import SourceError
 
@@ -33,6 +34,13 @@ def sign_in_format(number_format: str) -> str:
 def sign_in_name(name: str) -> str | None:
     """As in `Total (EUR)`. Most words of three letters are no currency, so only well-known ones count."""
     return next((sign for sign in map(str.upper, _SIGN.findall(name)) if sign in _KNOWN), None)
+
+
+def currencies_in(column: Iterable[str]) -> set[str]:
+    """Its well-known signs and codes, if most of its cells are such."""
+    cells = [cell.strip().upper() for cell in column if cell.strip()]
+    known = [cell for cell in cells if cell in _KNOWN]
+    return set(known) if 2 * len(known) > len(cells) else set()
 
 
 def currency_code(written: str | None, usual: str) -> str:

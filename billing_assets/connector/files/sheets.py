@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from billing_assets.connector.files.columns import Column, FileFormat, folded
 from billing_assets.connector.files.csv_rows import cell_batches, cell_schema, refuse_cut_last_cell
-from billing_assets.connector.files.currencies import sign_in_name, split_sign
+from billing_assets.connector.files.currencies import currencies_in, sign_in_name, split_sign
 from billing_assets.connector.files.head import Header, read_head
 from billing_assets.connector.files.integrity import check_text
 from billing_assets.connector.files.listing import DataFile
@@ -57,6 +57,8 @@ class SheetTable:
     totals: list[int]
     """The rows that have an amount and were left out."""
     has_line_end: bool
+    unread_currencies: Mapping[str, set[str]]
+    """By header, those in each column that is not in the layout."""
 
 
 class _OtherTableError(SourceError):
@@ -120,7 +122,9 @@ def _read(
     usual = sign_in_name(next(each for each in header.names if keys.get(folded(each)) == "amount"))
     sums = _dated_totals(rows, layout.label)
     rows = [row | {"sign": signs[row["line"]] or usual} for row in rows if row["line"] not in sums]
-    return SheetTable(name, file, rows, sorted({*totals, *sums}), text.tail.endswith((b"\n", b"\r")))
+    unread = ((place, title.strip()) for place, title in enumerate(header.names) if place not in header.used)
+    currencies = {title: currencies_in(row[n] for row in header.sample if row[n:]) for n, title in unread}
+    return SheetTable(name, file, rows, sorted({*totals, *sums}), text.tail.endswith((b"\n", b"\r")), currencies)
 
 
 def _check_columns(header: Header, layout: SheetLayout) -> None:

@@ -38,6 +38,7 @@ class Entry:
 
 def entries_of(tables: Sequence[SheetTable], options: SheetOptions, today: date) -> Iterator[Entry]:
     for table in tables:
+        _refuse_unread_currencies(table, options)
         for row in table.rows:
             # A line that is kept ready for a bill to come.
             if row["amount"] is None and row["date"] and row["date"].date() > today:
@@ -48,6 +49,19 @@ def entries_of(tables: Sequence[SheetTable], options: SheetOptions, today: date)
                 raise SourceError(f"{table.name}: row {row['line']}: {error}") from None
             details = {key: row[key] for key in (*DIMENSIONS, "quantity") if row.get(key) is not None}
             yield Entry(table, row["line"], bill, details, (row.get("renews") or "").lower().rstrip(".") in _NO)
+
+
+def _refuse_unread_currencies(table: SheetTable, options: SheetOptions) -> None:
+    """Under a header that we do not know, they would pass euros off as dollars."""
+    if "currency" in options.model_fields_set or all(row.get("currency") or row["sign"] for row in table.rows):
+        return
+    for header, currencies in table.unread_currencies.items():
+        if others := sorted(currencies - {"USD", "$", "US$"}):
+            raise SourceError(
+                f"{table.name}: its column {header[:40] or 'without a header'} holds {others[0]}. "
+                "If that is the amount's currency, name the column as `columns.currency`. "
+                'If the amounts are all in dollars, set currency = "USD".'
+            )
 
 
 def _bill(row: Row, options: SheetOptions) -> Bill:

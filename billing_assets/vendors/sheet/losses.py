@@ -35,9 +35,10 @@ def lost_bills(before: Outline, after: Outline) -> str | None:
             return f"{name} had {had}, and {'has none' if name in after else 'is gone'}"
         # The last row that is left may itself be cut.
         if now and len(now) <= len(was) and was[: len(now) - 1] == now[:-1]:
-            cut = {vendor for vendor, mark in was[len(now) :] if (vendor, mark) in gone}
+            cut = [vendor for vendor, mark in was[len(now) :] if (vendor, mark) in gone]
+            is_one_whole_vendor = len(set(cut)) == 1 and all(vendor not in cut for vendor, _ in now)
             stops_midway = table["has_line_end"] and not after[name]["has_line_end"] and now[-1] != was[len(now) - 1]
-            if len(cut) > 1 or stops_midway:
+            if (len(cut) > 1 and not is_one_whole_vendor) or stops_midway:
                 return f"{name} looks cut off: it is as it was up to bill {len(now)} of {len(was)}, and stops there"
     if fewer >= _MANY and fewer > len(new):
         return f"the sheet had {len(old)} bills, and has {len(new)}"

@@ -9,6 +9,7 @@ from datetime import date
 
 from billing_assets.connector.bills import Bill
 from billing_assets.core.days import DAY, months_after
+from billing_assets.vendors.sheet.companies import company_of
 from billing_assets.vendors.sheet.entries import Entry
 
 _ON_TIME = 4 * DAY
@@ -22,13 +23,13 @@ _LAPSE = 93 * DAY
 def with_recurrence(entries: Sequence[Entry], ended: Collection[str], today: date) -> list[Bill]:
     """The entries' bills, in the same order, with `every_months` and `closed_on` settled."""
     bills = [entry.bill for entry in entries]
-    vendors: dict[str, list[int]] = {}
+    companies: dict[str, list[int]] = {}
     for place in sorted(range(len(bills)), key=lambda place: (bills[place].first_day, -bills[place].amount)):
-        vendors.setdefault(bills[place].vendor, []).append(place)
+        companies.setdefault(company_of(bills[place].vendor), []).append(place)
     kept_through = max((bill.billed_on for bill in bills if bill.billed_on <= today), default=date.min)
-    for vendor, places in vendors.items():
+    for places in companies.values():
         for place, bill in zip(places, _chained([bills[place] for place in places]), strict=True):
-            if bill.every_months and (entries[place].is_last or (vendor in ended and not bill.closed_on)):
+            if bill.every_months and (entries[place].is_last or (bill.vendor in ended and not bill.closed_on)):
                 bill = replace(bill, closed_on=bill.counts_from)
             elif bill.every_months and not bill.closed_on and bill.renewal().billed_on + _LAPSE < kept_through:
                 bill = replace(bill, closed_on=bill.renewal().counts_from)

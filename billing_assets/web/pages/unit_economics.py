@@ -46,10 +46,9 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
 
 
 def _if_final(day: charts.Row, view: View) -> charts.Row:
-    """Blank the unit cost of a day that is not complete: part of its cost over all its events would draw a fall."""
-    return (
-        day if day["is_complete"] else {**day, "cost_per_unit_usd": None, key_in(view.lead, "cost_per_unit_usd"): None}
-    )
+    """Part of a day's cost over all its events would draw a fall. Only a bill, awaited for weeks, leaves it drawn."""
+    is_final = day["cost_status"] == day["events_status"] == "final" and "incomplete" not in day["status"]
+    return day if is_final else {**day, "cost_per_unit_usd": None, key_in(view.lead, "cost_per_unit_usd"): None}
 
 
 def rank(metric: UnitMetric) -> tuple[bool, bool]:

@@ -46,6 +46,15 @@ def test_an_emptied_or_half_saved_file_is_refused(kept, damaged):
         kept.fetch(damaged)
 
 
+def test_a_file_that_is_cut_among_one_vendors_bills_is_refused_but_the_vendor_may_go(kept):
+    last = [f"z,2026-0{month}-03,1,,,50\n" for month in (5, 6, 7)]
+    kept.fetch(WHOLE + "".join(last))
+    with pytest.raises(SourceError, match="looks cut off"):
+        kept.fetch(WHOLE + last[0])
+    kept.fetch(WHOLE)
+    assert kept.total == 800
+
+
 def test_a_loss_that_was_meant_is_confirmed_by_the_number_of_rows_left(kept):
     kept.fetch(WHOLE)
     with pytest.raises(SourceError, match="shrunk_to = 5"):
@@ -87,6 +96,7 @@ def test_an_unchanged_sheet_is_read_once_a_day(kept, site):
         pytest.param(["x,2026-07-03,1,,,50"], None, 50, id="first appearance"),
         pytest.param(["x,2026-06-03,1,,,50"], "2026-07-03", 50, id="late"),
         pytest.param(["x,2026-06-10,1,June,,50", "x,2026-07-02,1,July,,60"], None, 60, id="reworded and early"),
+        pytest.param(["x,2026-06-03,1,,,50", "X Inc.,2026-07-03,1,,,50"], None, 50, id="the vendor respelt"),
         pytest.param(["x,2026-05-03,1,,,50", "x,2026-07-15,1,,,500"], None, 500, id="a month skipped"),
         pytest.param(["x,2026-06-03,1,,,50", "x,2026-07-03,,,,50"], None, 50, id="months forgotten"),
         pytest.param(["x,2026-06-03,1,,,50", "x,2026-07-03,,,,900"], "2026-07-03", 50, id="a purchase is not it"),

@@ -56,6 +56,14 @@ def test_a_sign_beside_an_amount_names_its_currency(kept, cell, keys, amount, cu
     assert kept.read(f'vendor,date,amount\nx,2026-06-03,"{cell}"\n', keys) == [("x", "2026-06-03", amount, currency)]
 
 
+def test_currencies_under_an_unknown_header_are_never_taken_for_dollars(kept):
+    sheet = "vendor,date,amount,Paid in\nx,2026-06-03,5,eur\ny,2026-06-03,5,USD\n"
+    with pytest.raises(SourceError, match="its column Paid in holds EUR"):
+        kept.fetch(sheet)
+    assert [bill[3] for bill in kept.read(sheet, 'columns = { currency = "Paid in" }')] == ["EUR", "USD"]
+    assert [bill[3] for bill in kept.read(sheet, 'currency = "USD"')] == ["USD", "USD"]
+
+
 def test_the_amounts_header_can_name_the_currency(kept):
     [bill] = kept.read("vendor,date,Net (EUR)\nx,2026-06-03,5\n", 'columns = { amount = "Net (EUR)" }')
     assert bill[3] == "EUR"
