@@ -104,8 +104,9 @@ class Anthropic(ApiSource):
         try:
             return reports.USAGE_READERS[self.endpoint](client, window, context.now), []
         except SourceError as error:
-            if isinstance(error, RefusedError) and not context.memo.get("has_tokens"):
-                return None, [f"its tokens are unknown: {error}"]  # none were ever read, so none are lost
+            # Cost that has been loading without tokens loses none. A first load would lack them for all its history.
+            if not context.memo.get("has_tokens") and (context.memo or isinstance(error, RefusedError)):
+                return None, [f"its tokens are unknown: {error}"]
             advice = "To load cost without tokens, set tokens = false."
             raise SourceError(f"{str(error).rstrip('.')}. {advice}") from None
 

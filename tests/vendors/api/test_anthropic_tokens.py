@@ -104,6 +104,15 @@ def test_a_key_that_was_never_allowed_usage_still_loads_cost_and_says_so(network
         assert "its tokens are unknown" in delivery.notes[0]
 
 
+@pytest.mark.parametrize("answer", [httpx.Response(500), httpx.Response(200, json={"data": [{}]})])
+def test_cost_that_an_earlier_release_loaded_does_not_stop_for_the_usage_report(network, answer):
+    network.add("anthropic")
+    network.memos["anthropic"] = {"workspaces": {}}
+    usage_answers(network, answer)
+    delivery = network.fetch(DAY)
+    assert stated(delivery) == {DAY.start: 1} and "its tokens are unknown" in delivery.notes[0]
+
+
 @pytest.mark.parametrize(("settings", "advice"), [("", 'set endpoint = "analytics"'), (ANALYTICS, "read:analytics")])
 def test_a_refused_enterprise_key_is_told_what_it_needs(network, settings, advice):
     network.add("anthropic", settings=settings).token = "another"
