@@ -122,6 +122,10 @@ class Source(Section):
         """The first day that the vendor still has. Ingestion never asks for an earlier one."""
         return date.min
 
+    def daily_from(self, first_run: date) -> date:
+        """The first day with a figure of its own. Earlier ones are even shares of a month, and have no anomalies."""
+        return date.min
+
     def build_inputs(self) -> Mapping[str, Any]:
         """The settings that the staging model reads. Changing one rebuilds history."""
         return {}

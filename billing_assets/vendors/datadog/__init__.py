@@ -74,6 +74,9 @@ class Datadog(ApiSource):
         """Last month and this: the two that have estimates."""
         return months_after(today.replace(day=1), -1)
 
+    def daily_from(self, first_run: date) -> date:
+        return self.reread_from(first_run)
+
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         """Reads and delivers whole months, since each day depends on those before it and on the bill."""
         today, lifetime = context.today, self.lifetime(context.settings.start_date, context.today)
