@@ -10,6 +10,8 @@ from itertools import product
 from statistics import fmean
 
 from benchmarks import detection
+from benchmarks.scoring import demand_forecasts
+from benchmarks.scoring.demand import HELD_OUT_REGION, demand
 from benchmarks.scoring.forecasting import Trial, auto_ets_errors, mean_errors, trials
 from benchmarks.scoring.later_months import later_months
 from benchmarks.scoring.series import CHANGES, NOISES, SHAPES, real_cases, seeded, with_fee
@@ -41,11 +43,26 @@ def print_forecast_tables() -> list[Target]:
         real_ets_error = _forecast_row("Real series", real_forecasts, with_ets=True)
         targets += _forecast_targets("real", real_forecasts, mean_errors(real_forecasts)[0], real_ets_error)
 
+    targets += _demand_targets()
+
     if later := later_months():
         heading("Month, from this one", "Forecasts", "Median error", "In range", "Median width")
         for cells in later:
             row(*cells)
     return targets
+
+
+def _demand_targets() -> Iterator[Target]:
+    if not (usage := demand().get(HELD_OUT_REGION)):
+        return
+    errors = {months: demand_forecasts.errors(usage, months) for months in (1, 3)}
+    heading("Real demand, month from this one", "Ours", "Linear", "AutoETS")
+    for months, found in errors.items():
+        row(months, *(f"{error:.2%}" for error in found.values()))
+        ratio = found["ours"] / found["AutoETS"]
+        yield Target(f"Error no worse than AutoETS's (demand, month {months})", f"{ratio:.2f}×", ratio <= 1)
+    ratio = errors[1]["ours"] / errors[1]["linear"]
+    yield Target("Error at most half the linear forecast's (demand)", f"{ratio:.2f}×", ratio <= 0.5)
 
 
 def _forecast_row(name: str, chosen: Sequence[Trial], *, with_ets: bool = False) -> float:
