@@ -79,9 +79,11 @@ def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
     fees_from = fees_reported_from(project, loads)
     spans = []
     for (name, vendor), firsts in starts.items():
-        days = Window.inclusive(min(firsts), sources[name].until or project.today)
+        first_run = min(row["loaded_at"] for row in loads if row["source"] == name).date()
+        start = max(min(firsts), sources[name].daily_from(first_run))
+        days = Window.inclusive(start, sources[name].until or project.today)
         source_start = min(min(found) for (other, _), found in starts.items() if other == name)
-        has_joined = (days.start - source_start).days >= MIN_HISTORY_DAYS
+        has_joined = (min(firsts) - source_start).days >= MIN_HISTORY_DAYS
         # Usage that really is new is loaded within a day.
         late = [
             row["usage_date"]

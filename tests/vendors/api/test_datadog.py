@@ -1,5 +1,6 @@
 """The clock stands on 20 July, when June has its bill and July only estimates."""
 
+import random
 from collections import Counter
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -157,6 +158,16 @@ def test_a_month_too_old_for_estimates_is_its_bill_spread_over_its_days(site):
     network.add("datadog", rows=lambda when: by_day(0, 100)(when) + by_day(60, product="apm_host")(when))
     found = stated(network.fetch(MAY))
     assert sum(found.values()) == 160 and found[MAY.last] == Decimal("3.225806") and found[MAY.start] > 60
+
+
+@pytest.mark.slow
+def test_ordinary_days_after_evenly_spread_months_are_no_anomalies(site):
+    pick = random.Random(1)
+    usd = {when: pick.randint(90, 110) * (10 if when.weekday() < 5 else 4) for when in days((3, 1), (7, 31))}
+    usd |= {day(7, 14): 3000}
+    Network(site, "2026-03-01").add("datadog", rows=lambda when: [charge(Decimal(usd[when]))])
+    assert site.run() == {}
+    assert {row["usage_date"] for row in site.query("select usage_date from ops.cost_anomalies")} == {day(7, 14)}
 
 
 def test_the_site_is_one_of_datadogs_own(site):
