@@ -105,6 +105,7 @@ def _total(row: Row | None) -> Item:
     cost, estimated = row["underlying_cost_usd"], row["estimated_underlying_usd"]
     remark = _remarks(
         row["incomplete_vendors"] and f"lacks data from {_some(row['incomplete_vendors'])}",
+        row["doubled_vendors"] and f"may count {_some(row['doubled_vendors'])} twice",
         row["unfinished_vendors"] and f"still arriving from {_some(row['unfinished_vendors'])}",
         estimated and f"{dollars(estimated)} is estimated",
         dollars(row["cost_usd"]) != dollars(cost) and f"{dollars(row['cost_usd'])} after credits and prepayments",

@@ -30,6 +30,7 @@ _CHANGE = (
 WEEK_COLUMNS = with_costs(
     after=(
         Column("incomplete_vendors", "Lacks data from", in_table=False),
+        Column("doubled_vendors", "May count twice", in_table=False),
         Column("unfinished_vendors", "Still arriving from", in_table=False),
     )
 )
@@ -48,7 +49,8 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
     own_days = [day for day in days if day.usage_date in week]
     costs = cost_by(reader, project, week, ["vendor"], days=own_days, measure=measure)
     unsettled = {
-        "incomplete_vendors": _vendors(day for day in own_days if day.has_gap),
+        "incomplete_vendors": _vendors(day for day in own_days if day.status == "missing" or day.lacks_fees),
+        "doubled_vendors": _vendors(day for day in own_days if day.also_in),
         "unfinished_vendors": _vendors(day for day in own_days if not (day.is_complete or day.has_gap)),
     }
     total = [row | unsettled for row in costs.regrouped([]).rows]
