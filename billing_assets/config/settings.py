@@ -13,7 +13,10 @@ from pydantic import AfterValidator, Field, PrivateAttr, StringConstraints, mode
 
 from billing_assets.config.alerts import AlertSettings
 from billing_assets.config.attribution import Budget, Rule, Taxonomy, UnitMetric, own_keys
+from billing_assets.config.close import CloseSettings
 from billing_assets.config.credits import Grant
+from billing_assets.config.margin import MarginSettings
+from billing_assets.config.savings import SavingsSettings
 from billing_assets.config.section import Currency, Day, Section, Text, validate
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.core.cost_model import GROUPABLE
@@ -81,6 +84,7 @@ class Settings(Section):
     alerts: AlertSettings = AlertSettings()
     sources: dict[str, dict[str, Any]] = {}
     events: dict[str, Any] | None = None
+    revenue: dict[str, Any] | None = None
     fixed_fees: tuple[dict[str, Any], ...] = ()
     credits: tuple[Grant, ...] = ()
     currency_rates: tuple[CurrencyRate, ...] = ()
@@ -89,6 +93,9 @@ class Settings(Section):
     rules: Annotated[tuple[Rule, ...], Field(max_length=MAX_RULES)] = ()
     unit_metrics: tuple[UnitMetric, ...] = ()
     budgets: tuple[Budget, ...] = ()
+    margin: MarginSettings = MarginSettings()
+    close: CloseSettings = CloseSettings()
+    savings: SavingsSettings = SavingsSettings()
     extensions: Extensions = Extensions()
 
     _file: Path = PrivateAttr()

@@ -30,6 +30,10 @@ class Name(StrEnum):
     UNIT_COSTS = "unit-costs"
     QUERIES = "queries"
     RECONCILIATION = "reconciliation"
+    MARGIN = "margin"
+    LLM = "llm"
+    SAVINGS = "savings"
+    CLOSE = "close"
     SUMMARY = "summary"
 
 

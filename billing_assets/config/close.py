@@ -1,0 +1,7 @@
+"""`[close]`."""
+
+from billing_assets.config.section import Section
+
+
+class CloseSettings(Section):
+    pass

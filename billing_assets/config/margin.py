@@ -1,0 +1,7 @@
+"""`[margin]`."""
+
+from billing_assets.config.section import Section
+
+
+class MarginSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`[savings]`."""
+
+from billing_assets.config.section import Section
+
+
+class SavingsSettings(Section):
+    pass
