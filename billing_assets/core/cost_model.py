@@ -75,7 +75,7 @@ DIMENSIONS = (
     Dimension("usage_unit", "Unit", Reach.DETAIL),
     Dimension("charge_category", "Charge category", Reach.SERVICE, can_group=True),
     Dimension("charge_frequency", "Charge frequency", Reach.FACTS),
-    Dimension("commitment_id", "Commitment", Reach.FACTS),
+    Dimension("commitment_id", "Commitment", Reach.DETAIL),
     Dimension("currency", "Currency", Reach.SERVICE),
     Dimension("cost_basis", "Cost basis", Reach.SERVICE, can_group=True, values=("billed", "estimated")),
     Dimension("invoice_month", "Invoice month", Reach.SERVICE),

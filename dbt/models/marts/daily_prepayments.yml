@@ -17,7 +17,7 @@ models:
             grain: [
               usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku,
               resource_id, charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit,
-              paid_on, prepaid_until, charge_frequency
+              commitment_id, paid_on, prepaid_until, charge_frequency
             ]
       - not_null:
           description: "{{ doc('not_null_grain') }}"
@@ -35,6 +35,7 @@ models:
       - {name: sku, data_type: string, description: "{{ doc('sku') }}"}
       - {name: resource_id, data_type: string, description: "{{ doc('resource_id') }}"}
       - {name: charge_category, data_type: string, description: "{{ doc('charge_category') }}"}
+      - {name: commitment_id, data_type: string, description: "{{ doc('commitment_id') }}"}
       - {name: cost_basis, data_type: string, description: "{{ doc('cost_basis') }}"}
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
