@@ -47,6 +47,8 @@ _ESTIMATES = {
     for measure in Counting
 }
 _SUMS = _ESTIMATES | {name: name for name in _STORED}
+COST_SUMS = ", ".join(f"sum({amount}) as {name}" for name, amount in _SUMS.items())
+"""SQL for the amounts that a row of `Costs` has."""
 _STATUS = Column(
     "status",
     "Status",
@@ -137,7 +139,7 @@ def cost_by(
     mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
     # With no alias, a dimension that is not built yet fails as a missing column, which the reader explains.
     columns = [f"{_PERIODS[name]} as {name}" if name in _PERIODS else expressions[name] for name in group_by]
-    columns += [f"sum({amount}) as {name}" for name, amount in _SUMS.items()]
+    columns.append(COST_SUMS)
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:
         last = group_by[-1]
