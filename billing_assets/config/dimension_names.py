@@ -27,6 +27,7 @@ _SQL_WORDS = """
 _TAKEN = """
     as_of_date day first_day last_day month position rule_name
     difference dimension is_unmeasured merchant_id metric share status value weight
+    attributed_to cause detail seen_at usage_month what_changed
     format group_by label measure months period
 """
 _ENDINGS = ("_usd", "_rule", "_json", "_position", "_part")

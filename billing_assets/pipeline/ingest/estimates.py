@@ -18,6 +18,6 @@ def estimated_totals(reader: Reader, project: Project) -> dict[Table, dict[date,
     latest = {(row["source"], row["vendor"], row["usage_date"]): row["cost_usd"] for row in rows}
     totals: dict[Table, dict[date, Decimal]] = defaultdict(dict)
     for (source, _, day), cost in latest.items():
-        if table := tables.get(source):
+        if cost is not None and (table := tables.get(source)):
             totals[table][day] = totals[table].get(day, ZERO) + cost
     return totals
