@@ -1,5 +1,7 @@
 """Our totals beside the ones that vendors give for a whole month or cycle."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -7,7 +9,7 @@ from decimal import Decimal
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, total_status
 from billing_assets.analysis.duplicates.record import read_copies
 from billing_assets.core.days import Window
-from billing_assets.core.money import ZERO
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -42,6 +44,25 @@ class Comparison:
         day = self.ours / max(len({each.usage_date for each in self.days if each.usage_date <= self.as_of}), 1)
         allowed = max(abs(self.theirs) * _TOLERANCE + 2 * abs(day), _SMALLEST_GAP[self.measure])
         return self.gap is not None and abs(self.gap) > allowed
+
+    def __str__(self) -> str:
+        show = "{:,.0f}".format if self.measure == "quantity" else dollars
+        theirs = f"{self.source} gives {show(self.theirs)} ({self.origin})"
+        return f"For {self.period} {theirs}, and we have {show(self.ours)}."
+
+
+def held_to_figures(comparisons: Iterable[Comparison]) -> dict[tuple[str, str], Decimal]:
+    """By vendor and month, the cost that was compared with some figure in dollars. No row counts twice."""
+    rows = {
+        (each.vendor, row["usage_date"], each.source, row["charge_category"]): _counted(row, each.measure, each.as_of)
+        for each in sorted(comparisons, key=lambda each: each.measure == "total_usd")
+        if each.measure != "quantity" and each.gap is not None
+        for row in each.rows
+    }
+    held: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
+    for (vendor, day, *_), cost in rows.items():
+        held[vendor, f"{day:%Y-%m}"] += cost
+    return dict(held)
 
 
 def compare_figures(reader: Reader, project: Project, window: Window) -> list[Comparison]:
@@ -79,22 +100,24 @@ def compare_figures(reader: Reader, project: Project, window: Window) -> list[Co
     return [_compare(figure, costs, days) for figure in figures]
 
 
+def _counted(row: Row, measure: str, as_of: date) -> Decimal:
+    """The part of our row that the vendor's figure should hold."""
+    if row["usage_date"] > as_of or (measure != "total_usd" and row["charge_category"] != "usage"):
+        return ZERO
+    # A vendor's own total cannot hold a fee that we only estimate, such as GitHub's seats.
+    estimated_fee: Decimal = row["estimated_cost_usd"] if row["charge_category"] == "fee" else ZERO
+    return (row["usage_amount" if measure == "quantity" else "cost_usd"] or ZERO) - estimated_fee
+
+
 def _compare(figure: Row, costs: list[Row], days: list[SourceDay]) -> Comparison:
     source, vendor, measure = figure["source"], figure["vendor"], figure["measure"]
     period = Window(figure["period_start"], figure["period_end"])
     as_of = min(figure["fetched_at"].date(), period.last)
     rows = [row for row in costs if row["source"] == source and row["usage_date"] in period]
-    # A vendor's own total cannot hold a fee that we only estimate, such as GitHub's seats.
-    counted = [
-        (row["usage_amount" if measure == "quantity" else "cost_usd"] or ZERO)
-        - (row["estimated_cost_usd"] if row["charge_category"] == "fee" else ZERO)
-        for row in rows
-        if row["usage_date"] <= as_of and (measure == "total_usd" or row["charge_category"] == "usage")
-    ]
     behind = [day for day in days if day.source == source and day.usage_date in period]
     # The period may begin before start_date, and those days are unknown too.
     expected = {day.usage_date for day in behind}
     before = [day for day in period if day <= as_of and day not in expected]
     behind += [SourceDay(day, source, vendor, "cost", "missing") for day in before]
-    ours = sum(counted, ZERO)
+    ours = sum((_counted(row, measure, as_of) for row in rows), ZERO)
     return Comparison(source, vendor, period, measure, figure["origin"], figure["amount"], as_of, ours, rows, behind)

@@ -22,7 +22,7 @@ class CheckResult:
     """The runner raises these. Return one again on every run that it holds: the outbox sends it once."""
     details: Mapping[str, str] = field(default_factory=dict)
     rows: Mapping[Table, Rows] = field(default_factory=dict)
-    """The runner appends these, in one load for each table."""
+    """The runner appends these, in one load for each table and in this order, once it has raised the alerts."""
     lasting: Collection[Window] = ()
     """Failures that stand until one of their days is judged again. For checks that look only at their window."""
     skipped_days: Collection[date] = ()

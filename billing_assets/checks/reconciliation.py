@@ -141,15 +141,10 @@ def _daily_alert(source: str, vendor: str, days: dict[date, Day]) -> Alert:
 
 
 def _cycle_alert(found: Comparison) -> Alert:
-    show = "{:,.0f}".format if found.measure == "quantity" else dollars
     return Alert(
         f"reconciliation:{found.source}:{found.measure}:{found.period.start}",
         f"Our figure for {found.source} is far from the vendor's",
-        (
-            f"For {found.period} {found.source} gives {show(found.theirs)} ({found.origin}), "
-            f"and we have {show(found.ours)}.",
-            "Check the prices and plan in the settings, and look for charges that its API leaves out.",
-        ),
+        (str(found), "Check the prices and plan in the settings, and look for charges that its API leaves out."),
         "/health",
     )
 

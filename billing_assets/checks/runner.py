@@ -8,7 +8,17 @@ from typing import Any
 
 from billing_assets.alerts.outbox import raise_alerts
 from billing_assets.analysis.duplicates.charges import may_overlap
-from billing_assets.checks import anomalies, budgets, coverage, credits, duplicates, query_costs, reconciliation
+from billing_assets.checks import (
+    anomalies,
+    budgets,
+    closed_months,
+    coverage,
+    credits,
+    duplicates,
+    invoices,
+    query_costs,
+    reconciliation,
+)
 from billing_assets.checks.bills import bills_checks
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.freshness import freshness_checks
@@ -33,7 +43,7 @@ def all_checks(project: Project) -> list[Check]:
         *(module.CHECK for module in (coverage, anomalies)),
         # After the bill: when both show a rise in the same run, the one message is then the fuller one.
         *([query_costs.CHECK] if query_costs.CHECK.track in tracks else []),
-        *(module.CHECK for module in (budgets, credits, reconciliation)),
+        *(module.CHECK for module in (budgets, credits, reconciliation, invoices, closed_months)),
         *([duplicates.CHECK] if may_overlap(project.sources) else []),
     ]
 

@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.commands import dbt, demo, doctor, explain, export, incidents, init, report, rules, run, serve
+from billing_assets.cli.commands import (
+    close,
+    dbt,
+    demo,
+    doctor,
+    explain,
+    export,
+    incidents,
+    init,
+    report,
+    rules,
+    run,
+    serve,
+)
 from billing_assets.cli.output import ProgressHandler, complain
 from billing_assets.core.errors import BillingError, SettingsError
 
@@ -26,7 +39,7 @@ def options(
     context.obj = config
 
 
-for command in (init, demo, doctor, run, report, explain, rules, incidents, export, serve, dbt):
+for command in (init, demo, doctor, run, report, explain, rules, incidents, close, export, serve, dbt):
     command.register(app)
 
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
@@ -21,6 +22,12 @@ def parse_day(text: str) -> date:
         return date.fromisoformat(text)
     except ValueError:
         raise typer.BadParameter(f"{text} is not a day. Write it as 2026-09-01.") from None
+
+
+def parse_month(text: str) -> str:
+    if not re.fullmatch(r"20[0-9]{2}-(0[1-9]|1[0-2])", text):
+        raise typer.BadParameter(f"{text} is not a month. Write it as 2026-09.")
+    return text
 
 
 From = Annotated[date | None, typer.Option("--from", parser=parse_day, metavar="DAY", help="The first day (UTC).")]

@@ -15,6 +15,9 @@ GCP_PROJECTS = ("sample-prod", "sample-staging", "sample-data-prod")
 GRANT_USD = Decimal(850)
 """Enough for the database until about three weeks after the first run."""
 
+LATE_SERVICE = "Backup storage"
+"""What the cache's vendor left off the closed month, and added after the close."""
+
 _WEEKEND_SHARE = Decimal("0.72")
 _DAILY_GROWTH = Decimal("0.001")
 
@@ -37,6 +40,19 @@ class Company:
     def assistant_spike(self) -> Window:
         """Three days on which a retry loop multiplies the assistant's tokens, but not its messages."""
         return Window.ending(self.start_date + (HISTORY_DAYS - 24) * DAY, days=3)
+
+    @property
+    def closed_month(self) -> Window:
+        """The first whole one. It ends at least eight days before the first run."""
+        return Window.month_of(Window.month_of(self.start_date - DAY).end)
+
+    @property
+    def closed_at(self) -> datetime:
+        return midnight(self.closed_month.end + 5 * DAY) + 9 * DAY / 24
+
+    @property
+    def corrected_at(self) -> datetime:
+        return self.closed_at + DAY
 
     def elapsed(self, day: date) -> Decimal:
         """The share of the day that has passed, in whole hours so that a second run finds nothing new."""

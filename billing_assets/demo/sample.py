@@ -51,6 +51,8 @@ def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], dat
     sample["fixed_fees"].append(_earlier_plan_fees(first_run=first_start + (HISTORY_DAYS - 1) * DAY))
     sample["fixed_fees"].append(_yearly_bill(first_start))
     sample["credits"] = [_grant(start_date if isinstance(start_date, date) else first_start)]
+    if isinstance(start_date, date):
+        sample["invoices"] = _invoices(Company(start_date, clock()))
     settings = Settings.parse({**sample, **document, "start_date": start_date}, file)
 
     def write_files(source: Source) -> None:
@@ -80,6 +82,13 @@ def _yearly_bill(first_start: date) -> dict[str, Any]:
 def _grant(since: date) -> dict[str, Any]:
     grant = {"vendor": "gcp", "name": "start-up programme", "amount_usd": GRANT_USD}
     return grant | {"from": since, "expires": since + 364 * DAY}
+
+
+def _invoices(company: Company) -> list[dict[str, Any]]:
+    """Those that were typed in for the close."""
+    month = f"{company.closed_month.start:%Y-%m}"
+    totals = {"figma": 45, "sentry": 26} if company.now >= company.closed_at else {}
+    return [{"vendor": vendor, "month": month, "total_usd": total} for vendor, total in totals.items()]
 
 
 def _stand_in(source_type: str) -> ModuleType:

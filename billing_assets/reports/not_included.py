@@ -27,12 +27,12 @@ def not_included(
     notes = [
         *_removed_sources(reader, project, window, dropped),
         *_before_start_date(project, dropped if window.start <= project.settings.start_date else []),
-        *_unreported(project, {day.source for day in days}),
+        *unreported(project, {day.source for day in days}),
     ]
     return [f"{PREFIX} {note}" for note in notes]
 
 
-def _unreported(project: Project, names: set[str]) -> list[str]:
+def unreported(project: Project, names: set[str]) -> list[str]:
     """One sentence for all sources, which names each kind of charge once."""
     vendors: dict[str, set[str]] = defaultdict(set)
     for source in project.sources:
@@ -85,7 +85,8 @@ def _read_dropped(reader: Reader, project: Project) -> list[Row]:
     """The last known cost of days that were once built, but whose source or date the settings now exclude."""
     rows = reader.query(
         f"select source, vendor, usage_date, cost_usd, recorded_at from {reader.table(DAILY_TOTALS)} "
-        f"where source not in ({_source_names(reader, project)}) or usage_date < @start_date "
+        f"where (source not in ({_source_names(reader, project)}) or usage_date < @start_date) "
+        "and cost_usd is not null "
         "qualify row_number() over (partition by source, vendor, usage_date order by sequence desc) = 1",
         start_date=project.settings.start_date,
     )

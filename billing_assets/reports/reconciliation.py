@@ -1,15 +1,26 @@
 """`billing report reconciliation`: how each total is made up, and what the vendor says it should be."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
-from billing_assets.analysis.vendor_figures import Comparison, compare_figures
-from billing_assets.core.days import DAY, Window
-from billing_assets.core.money import ZERO
+from billing_assets.analysis.invoices import (
+    INVOICE_MONTH,
+    IS_ON_AN_INVOICE,
+    InvoiceStatus,
+    Match,
+    VendorMonth,
+    by_vendor_month,
+    days_of,
+    invoiced_days,
+    match_invoices,
+)
+from billing_assets.analysis.vendor_figures import Comparison, compare_figures, held_to_figures
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
@@ -36,6 +47,21 @@ MONTH_COLUMNS = (
         "vendor_usd", "Invoice", "money", blank="unknown", description="The invoice's total, if the settings give it."
     ),
     Column("gap_usd", "Gap", "change", nullable=True),
+    Column(
+        "invoice_status",
+        "Against the invoice",
+        in_table=False,
+        type=InvoiceStatus,
+        nullable=True,
+        description="Null with no invoice. A `gap` beyond the tolerance, or `no_source`, makes the total incomplete.",
+    ),
+)
+COMPARED_COLUMNS = (
+    Column("month", "Invoice month"),
+    Column("cost_usd", "Our total", "money"),
+    Column("with_invoice_usd", "With an invoice", "money"),
+    Column("with_figure_usd", "With the vendor's figure", "money"),
+    Column("uncompared_usd", "With nothing", "money"),
 )
 CYCLE_COLUMNS = (
     Column("source", "Source"),
@@ -53,8 +79,8 @@ RESTATED_COLUMNS = (
     Column("source", "Source"),
     Column("vendor", "Vendor"),
     Column("usage_date", "Day", type=date),
-    Column("previous_usd", "Was", "money", nullable=True),
-    Column("cost_usd", "Became", "money", nullable=True),
+    Column("previous_usd", "Was", "money", blank="not counted"),
+    Column("cost_usd", "Became", "money", blank="not counted"),
     Column("change_usd", "Change", "change"),
     Column("recorded_at", "Seen (UTC)", "time"),
 )
@@ -64,56 +90,81 @@ _MEASURES = {"total_usd": "total, $", "usage_usd": "usage, $", "quantity": "quan
 def build(reader: Reader, project: Project, window: Window) -> Report:
     months = Window(window.start.replace(day=1), Window.month_of(window.last).end) & project.history
     days = cost_days(reader, project, months)
-    cycles = [_cycle_row(found, project.history) for found in compare_figures(reader, project, window)]
+    figures = compare_figures(reader, project, months)
+    cycles = [_cycle_row(found, project.history) for found in figures if found.period & window]
+    costs = _read_costs(reader, project, months)
+    totals = {key: sum((row["cost_usd"] for row in rows), ZERO) for key, rows in costs.items()}
+    invoices = match_invoices(project, months, totals, days)
+    compared = list(_compared_rows(totals, invoices, figures))
     restated = reader.query(
-        "select source, vendor, usage_date, previous_usd, cost_usd, cost_usd - previous_usd as change_usd, recorded_at "
+        "select source, vendor, usage_date, previous_usd, cost_usd, recorded_at, "
+        "coalesce(cost_usd, 0) - coalesce(previous_usd, 0) as change_usd "
         f"from {reader.table(DAILY_TOTALS)} where is_restatement and "
         f"(({within('usage_date', months)}) or ({within('cast(recorded_at as date)', window)})) "
         "order by recorded_at, source, vendor, usage_date, sequence"
     )
     sections = [
-        Section("months", "Totals by invoice month", MONTH_COLUMNS, _month_rows(reader, project, months, days)),
+        Section("months", "Totals by invoice month", MONTH_COLUMNS, _month_rows(project, costs, days, invoices)),
+        Section("compared", "What the totals were compared with", COMPARED_COLUMNS, compared),
         Section("cycles", "Against the vendors' own figures", CYCLE_COLUMNS, cycles, "No vendor has given a figure."),
         Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None."),
     ]
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
-    if not project.settings.invoices:
-        notes.append("To compare a month with its invoice, add the total to the settings under [[invoices]].")
+    if uncompared := sum((row["uncompared_usd"] for row in compared), ZERO):
+        notes.append(
+            f"{dollars(uncompared)} of {dollars(sum(totals.values(), ZERO))} was compared with nothing. "
+            "To compare a month with its invoice, add the total to the settings under [[invoices]]."
+        )
+    if invoices:
+        notes.append(f"An invoice matches within {project.settings.close.tolerance}.")
+    notes += [f"Incomplete: {each}" for each in invoices if each.is_finding]
     return Report(months, sections, [*notes, *describe_gaps(days), *not_included(reader, project, months, days)])
 
 
-def _month_rows(reader: Reader, project: Project, months: Window, days: Sequence[SourceDay]) -> list[Row]:
-    # An invoice can correct usage of many months before.
-    reach = Window(months.start - 400 * DAY, months.end + 31 * DAY) & project.history
-    costs: dict[tuple[str, str], list[Row]] = defaultdict(list)
+def _read_costs(reader: Reader, project: Project, months: Window) -> dict[VendorMonth, list[Row]]:
+    reach = invoiced_days(months) & project.history
+    costs: dict[VendorMonth, list[Row]] = defaultdict(list)
     for row in reader.query(
-        "select vendor, coalesce(invoice_month, substr(cast(usage_date as string), 1, 7)) as month, charge_category, "
+        f"select vendor, {INVOICE_MONTH} as month, charge_category, "
         "sum(cost_usd) as cost_usd, sum(gross_cost_usd) as gross_cost_usd, "
         "sum(estimated_cost_usd) as estimated_cost_usd "
         f"from {reader.table('billing_marts.daily_cost_by_app_service', reach)} "
-        # A day's share of a prepayment is on no invoice, and must not make an unknown month read as $0.
-        f"where {within('usage_date', reach)} and (cost_usd != 0 or absolute_gross_usd != 0 or amortized_cost_usd = 0) "
-        "group by 1, 2, 3"
+        f"where {within('usage_date', reach)} and {IS_ON_AN_INVOICE} group by 1, 2, 3"
     ):
         # A later invoice is shown when the report reaches today, so that no charge is on none of the rows.
         is_later = row["month"] > f"{months.last:%Y-%m}" and months.last < project.today
         if row["month"] >= f"{months.start:%Y-%m}" and not is_later:
             costs[row["vendor"], row["month"]].append(row)
-    behind: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
-    for day in days:
-        behind[day.vendor, day.month].append(day)
-    invoices: dict[tuple[str, str], Decimal] = defaultdict(lambda: ZERO)
-    for invoice in project.settings.invoices:
-        invoices[invoice.vendor, invoice.month] += invoice.total_usd
+    return dict(costs)
 
+
+def _month_rows(
+    project: Project, costs: Mapping[VendorMonth, Sequence[Row]], days: Sequence[SourceDay], invoices: Sequence[Match]
+) -> list[Row]:
+    behind, matches = by_vendor_month(days), {(each.vendor, each.month): each for each in invoices}
     rows = []
-    for key in sorted({*costs, *behind}):
-        month = Window.month_of(date.fromisoformat(f"{key[1]}-01"))
-        row = _make_up(costs[key], behind[key], month, project.history)
-        invoiced = invoices.get(key)
-        gap = None if invoiced is None or row["cost_usd"] is None else row["cost_usd"] - invoiced
-        rows.append({"vendor": key[0], "month": key[1], **row, "vendor_usd": invoiced, "gap_usd": gap})
+    for key in sorted({*costs, *behind, *matches}):
+        row = _make_up(costs.get(key, ()), behind[key], days_of(key[1]), project.history)
+        row |= {"vendor": key[0], "month": key[1], "vendor_usd": None, "gap_usd": None, "invoice_status": None}
+        if match := matches.get(key):
+            row |= {"vendor_usd": match.invoice_usd, "gap_usd": match.gap_usd, "invoice_status": match.status}
+            row |= {"status": "incomplete"} if match.is_finding else {}
+        rows.append(row)
     return rows
+
+
+def _compared_rows(
+    totals: Mapping[VendorMonth, Decimal], invoices: Sequence[Match], figures: Sequence[Comparison]
+) -> Iterator[Row]:
+    invoiced = {(each.vendor, each.month) for each in invoices if each.status != "not_comparable"}
+    held = held_to_figures(figures)
+    for month in sorted({month for _, month in totals}):
+        own = {key: cost for key, cost in totals.items() if key[1] == month}
+        cost = sum(own.values(), ZERO)
+        with_invoice = sum((own[key] for key in own.keys() & invoiced), ZERO)
+        with_figure = sum((held.get(key, ZERO) for key in own.keys() - invoiced), ZERO)
+        parts = {"with_invoice_usd": with_invoice, "with_figure_usd": with_figure}
+        yield {"month": month, "cost_usd": cost, **parts, "uncompared_usd": cost - with_invoice - with_figure}
 
 
 def _make_up(costs: Sequence[Row], days: Sequence[SourceDay], period: Window, history: Window) -> Row:
@@ -138,11 +189,13 @@ def _make_up(costs: Sequence[Row], days: Sequence[SourceDay], period: Window, hi
 
 
 def _cycle_row(found: Comparison, history: Window) -> Row:
+    row = _make_up(found.rows, found.days, found.period, history)
     return {
         "source": found.source,
         "vendor": found.vendor,
         "period": str(found.period),
-        **_make_up(found.rows, found.days, found.period, history),
+        **row,
+        "status": "incomplete" if found.disagrees else row["status"],
         "measure": _MEASURES[found.measure],
         "ours": found.ours,
         "theirs": found.theirs,

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, MeasureOption, OutputFormat, To, chosen_days, labelled, open_project
+from billing_assets.cli.options import (
+    From,
+    MeasureOption,
+    OutputFormat,
+    To,
+    chosen_days,
+    labelled,
+    open_project,
+    parse_month,
+)
 from billing_assets.cli.output import Format, show
 from billing_assets.core.errors import SettingsError
 
@@ -46,6 +55,10 @@ def report(
     months: Annotated[
         int | None, typer.Option(help="For the forecast: how many months, from this one. Up to 12.")
     ] = None,
+    month: Annotated[
+        str | None,
+        typer.Option(parser=parse_month, metavar="YYYY-MM", help="For the close: which month. Default: the latest."),
+    ] = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a report. Most cover the last 30 days unless given others."""
@@ -54,7 +67,8 @@ def report(
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
     if not (first or last) and hasattr(module, "usual_days"):
         window = module.usual_days(project) & project.history or window
-    options = {key: value for key, value in {"measure": measure, "months": months}.items() if value is not None}
+    given = {"measure": measure, "months": months, "month": month}
+    options = {key: value for key, value in given.items() if value is not None}
     if unknown := sorted(options.keys() - signature(module.build).parameters.keys()):
         raise SettingsError(f"The {name} report takes no --{unknown[0]}.")
     if name is Name.FORECAST and last and last > project.today:

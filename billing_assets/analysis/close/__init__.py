@@ -1,0 +1,1 @@
+"""Closed months: their frozen statements, and what has changed since."""
