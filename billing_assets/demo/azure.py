@@ -19,18 +19,24 @@ _BUILDER = {
     "ProductOrderId": "sample-reservation",
 }
 _RESERVED_DAILY_USD = Decimal("0.40")
+_DELETED_AFTER = 40 * DAY
 
 
 def write_files(folder: Path, company: Company) -> None:
-    """A machine is reserved on the first day, and again each year."""
+    """A machine is reserved on the first day, and again each year, though it is soon deleted."""
     actual, amortized = [], []
     for day, cost, elapsed in daily_shares(company, Decimal("0.60"), "azure storage"):
         if not (day - company.start_date) % (365 * DAY):
             purchase = {"ChargeType": "Purchase", "Frequency": "OneTime", "Term": 12}
             actual.append(_row(day, 365 * _RESERVED_DAILY_USD, 1, _BUILDER) | purchase)
         storage = _row(day, cost, cost * 100, _STORAGE)
-        actual += [storage, _row(day, Decimal(0), 24 * elapsed, _BUILDER)]
-        amortized += [storage, _row(day, _RESERVED_DAILY_USD * elapsed, 24 * elapsed, _BUILDER)]
+        reserved = _row(day, _RESERVED_DAILY_USD * elapsed, 24 * elapsed, _BUILDER)
+        if day < company.start_date + _DELETED_AFTER:
+            actual += [storage, _row(day, Decimal(0), 24 * elapsed, _BUILDER)]
+            amortized += [storage, reserved]
+        else:
+            actual.append(storage)
+            amortized += [storage, reserved | {"ChargeType": "UnusedReservation"}]
     write_csv(folder / "azure" / "actual.csv", actual)
     write_csv(folder / "azure" / "amortized.csv", amortized)
 

@@ -35,6 +35,8 @@ class Line:
 _DATABASE = Line(
     PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db", is_on_credit=True
 )
+_STAGING_MACHINE = Line(STAGING, "Compute Engine", "E2 Instance Core", "1.60", "hour", "0.021811", "worker-1", "api")
+_OFF_AT_WEEKENDS_AFTER = 28 * DAY
 _QUERIES = Line(DATA, "BigQuery", "Analysis", "14.83", "tebibyte", "6.25")
 _QUERIES_AFTER_THE_CHANGE = Decimal("159.83")  # what the sample query jobs add up to
 _LINES = (
@@ -47,6 +49,7 @@ _LINES = (
     Line(PROD, "Networking", "Cloud NAT Data Processing", "0.85", "gibibyte", "0.045"),
     Line(STAGING, "Cloud Run", "Services CPU", "1.30", "second", "0.000024", "storefront", "web"),
     Line(STAGING, "Cloud Run", "Services CPU", "1.10", "second", "0.000024", "orders-api", "api"),
+    _STAGING_MACHINE,
     _QUERIES,
 )
 
@@ -63,7 +66,10 @@ def write_files(folder: Path, company: Company) -> None:
 def _usage(company: Company) -> Iterator[dict[str, Any]]:
     balance = GRANT_USD
     for block in exported_blocks(company):
+        is_off = block.start.weekday() >= 5 and block.start.date() >= company.start_date + _OFF_AT_WEEKENDS_AFTER
         for line in _LINES:
+            if line is _STAGING_MACHINE and is_off:
+                continue
             has_changed = line is _QUERIES and block.start.date() >= company.tile_change_day
             daily = _QUERIES_AFTER_THE_CHANGE if has_changed else Decimal(line.daily_usd)
             cost = block.share(daily, f"gcp {line.project} {line.service} {line.resource}", line.follows_traffic)

@@ -7,22 +7,24 @@ from datetime import date
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.completeness.days import list_days
+from billing_assets.analysis.query_costs.loaded_days import loaded_days
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD
-from billing_assets.analysis.query_costs.ranking import by_owner, by_table, monthly_spend, read_shapes, tables_of
+from billing_assets.analysis.query_costs.ranking import (
+    DIAGNOSED_SHAPES,
+    by_owner,
+    by_table,
+    monthly_spend,
+    read_shapes,
+    tables_of,
+)
 from billing_assets.analysis.query_costs.savings import Finding
-from billing_assets.analysis.query_costs.table_layouts import read_layouts
+from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, read_layouts
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
-from billing_assets.vendors.bigquery_jobs.tables import RUNS
-from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.warehouse.tables.loads import LOAD_LEDGER
-
-DIAGNOSED_SHAPES = 10
-LAYOUT_DAYS = 35
 
 _SUMMARY_LENGTH = 80
 _USE = (
@@ -71,7 +73,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     advice: list[Row] = []
     notes = ["Add [sources.bigquery_jobs] to the settings to see what each BigQuery query costs."]
     if sources:
-        loaded = _loaded_days(reader, window)
+        loaded = loaded_days(reader, window)
         known = sorted({day for source in sources for day in loaded[source.name]})
         # The newest day is only a part of one, unless it is final.
         is_partial = len(known) > 1 and not any(days.get(known[-1]) for days in loaded.values())
@@ -121,18 +123,6 @@ def _advise(
 def _advice_row(query_id: str, finding: Finding) -> Row:
     in_full = f"{finding.evidence}\nChange: {finding.change}\nAssumption: {finding.assumption}"
     return asdict(finding) | {"query_id": query_id, "lever": str(finding.lever), "advice": in_full}
-
-
-def _loaded_days(reader: Reader, window: Window) -> Mapping[str, Mapping[date, bool]]:
-    """Whether each day that a source delivered is final."""
-    days: dict[str, dict[date, bool]] = defaultdict(dict)
-    for row in reader.query(
-        f"select source, usage_date, max(is_final) as is_final from {reader.table(LOAD_LEDGER)} "
-        f"where raw_table = @runs and {within('usage_date', window)} group by source, usage_date",
-        runs=RUNS.short_name,
-    ):
-        days[row["source"]][row["usage_date"]] = row["is_final"]
-    return days
 
 
 def _gap_notes(project: Project, window: Window, loaded: Mapping[str, Mapping[date, bool]]) -> list[str]:

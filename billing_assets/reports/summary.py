@@ -1,6 +1,6 @@
 """`billing report summary`: last week, and how things stand today. Its sections are cut from the other reports."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -9,24 +9,17 @@ from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
-from billing_assets.reports import credits, forecast, freshness, queries, week
+from billing_assets.reports import credits, forecast, freshness, savings, week
 from billing_assets.reports.anomalies import incident_section
 from billing_assets.reports.not_included import PREFIX
-from billing_assets.reports.report import Column, Report, Section
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.reports.report import Report, Section
+from billing_assets.warehouse.interface import Reader
 
 DEFAULT_DAYS = 7
 
 _RECENT_DAYS = 30
 # The last days of a week are judged only once they have arrived, which is after its summary has gone.
 _JUDGED_WITHIN = 3 * DAY
-
-SAVING_COLUMNS = (
-    Column("subject", "What"),
-    Column("action", "How"),
-    Column("saving_usd", "Est. saving a month", "money", description="An estimate."),
-    Column("command", "Details"),
-)
 
 
 def usual_days(project: Project) -> Window:
@@ -44,18 +37,25 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     current = [row for row in grants.rows if row["status"] == "active" or _has_just_ended(row, window)]
     sources = freshness.build(reader, project, recent).sections[0]
     ailing = [row for row in sources.rows if row["status"] != "fresh"]
-    savings = [row for find in _SAVINGS for row in find(reader, project, recent)]
-    savings.sort(key=lambda row: -row["saving_usd"])
+    followed = Window.ending(project.today, savings.DEFAULT_DAYS) & project.history
+    to_be_had, realised = savings.build(reader, project, followed).sections
+    changed = [row for row in realised.rows if (row["came_back_on"] or row["fell_on"]) in recent]
     sections = [
         *past.sections,
         replace(month, key="forecast", title=ahead.sections[0].title, empty=ahead.sections[0].empty),
         replace(grants, rows=current, empty="None."),
         *_incidents(reader, window),
-        Section("savings", "Savings to be had", SAVING_COLUMNS, savings, "None found."),
+        replace(to_be_had, columns=_in_brief(to_be_had.columns)),
+        replace(realised, title="Savings that began or came back in the last 30 days", rows=changed, empty="None."),
         replace(sources, title="Sources that need attention", rows=ailing, empty="None."),
     ]
     notes = [*past.notes, *(note for note in ahead.notes if not note.startswith(PREFIX))]
     return Report(window, sections, list(dict.fromkeys(notes)))
+
+
+def _in_brief(columns: Sequence[Column]) -> list[Column]:
+    shown = ("subject", "action", "saving_usd")
+    return [replace(each, in_table=each.key in shown) for each in columns if each.key != "advice"]
 
 
 def _has_just_ended(grant: Mapping[str, Any], window: Window) -> bool:
@@ -72,17 +72,3 @@ def _incidents(reader: Reader, window: Window) -> list[Section]:
     section = incident_section("Did not interrupt you", quiet)
     columns = [replace(each, in_table=True) if each.key == "why_quiet" else each for each in section.columns]
     return [incident_section("Open incidents", told), replace(section, key="quiet_incidents", columns=columns)]
-
-
-def _query_savings(reader: Reader, project: Project, recent: Window) -> Iterator[Row]:
-    """The best advice for each query, since the savings on one query overlap."""
-    advice = next(section for section in queries.build(reader, project, recent).sections if section.key == "advice")
-    best = {row["query_id"]: row for row in sorted(advice.rows, key=lambda row: row["saving_usd"] or 0)}
-    for query_id, row in best.items():
-        if row["saving_usd"]:
-            found = {"subject": f"BigQuery query {query_id}", "action": row["lever"], "saving_usd": row["saving_usd"]}
-            yield found | {"command": "billing report queries"}
-
-
-_SAVINGS: tuple[Callable[[Reader, Project, Window], Iterator[Row]], ...] = (_query_savings,)
-"""Each yields rows of `SAVING_COLUMNS`."""

@@ -26,7 +26,7 @@ Row = Mapping[str, Any]
 _KEY = "summary:"
 _MOST_IN_A_PART, _MOST_IN_ALL = 3, 9
 _LONGEST_LABEL, _MOST_NAMES = 64, 3
-_SMALLEST_MOVE, _SMALLEST_SAVING = 1, 10
+_SMALLEST_MOVE = 1
 _NOTICES = {"fee": "a fee", "new_service": "a new service", "new_vendor": "a new vendor"}
 
 
@@ -64,10 +64,9 @@ def summary_alert(report: Report) -> Alert:
         Part("Open incidents, excess so far", _items(map(_incident, rows["incidents"])), is_warning=True),
         Part("Did not interrupt you", _items(map(_incident, rows["quiet_incidents"]))),
         Part("Credits left", _items(map(_grant, rows["credits"]))),
-        Part(
-            "Savings to be had, a month",
-            _items(map(_saving, _sizeable(rows["savings"], "saving_usd", _SMALLEST_SAVING))),
-        ),
+        Part("Savings to be had, a month", _items(_saving(row) for row in rows["savings"] if row["saving_usd"])),
+        Part("Saved, a month", _items(_saved(row) for row in rows["realised"] if not row["came_back_on"])),
+        Part("Cost that came back, a month", _items(_saved(row) for row in rows["realised"] if row["came_back_on"])),
     ]
     heading = f"Weekly summary, {_day(week.start)} to {_day(week.last)}"
     lead = (_total(total), _change(change), _forecast(month, report))
@@ -175,6 +174,11 @@ def _grant(row: Row) -> Item:
 
 def _saving(row: Row) -> Item:
     return Item(row["subject"], f"about {_whole(row['saving_usd'])}", row["action"])
+
+
+def _saved(row: Row) -> Item:
+    since = _day(row["came_back_on"] or row["fell_on"])
+    return Item(row["subject"], f"about {_whole(row['monthly_usd'])}", f"since {since}")
 
 
 def _footnote(report: Report, rows: Mapping[str, Sequence[Row]]) -> str:

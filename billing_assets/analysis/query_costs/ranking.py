@@ -15,6 +15,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 COUNTS = ("runs", "billed_runs", "cached_runs", "failed_runs", "reserved_runs", "unknown_runs")
 RECENT_DAYS = 7
+DIAGNOSED_SHAPES = 10
 
 _REGULAR_DAYS = 5
 
@@ -43,6 +44,17 @@ def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[R
         if not row["billed_runs"] and row["reserved_runs"] + row["unknown_runs"]:
             row["cost_usd"] = row["bytes_billed"] = None  # a day of cache hits does not make the rest free
     return ranked(rows)
+
+
+def paced_row(days: Sequence[Row], paced: Sequence[date]) -> Row:
+    """What `monthly_spend` needs of a row of `read_shapes`, from one shape's days."""
+    billed = [day for day in days if day["billed_runs"]]
+    row = dict.fromkeys(COUNTS, 0) | {"table_ids": days[-1]["table_ids"]}
+    row |= {column: sum(day[column] for day in billed) for column in ("billed_runs", "bytes_billed", "cost_usd")}
+    for name, span in {"paced": paced, "recent": paced[-RECENT_DAYS:]}.items():
+        inside = [day for day in billed if day["usage_date"] in span]
+        row |= {f"{name}_{column}": sum(day[column] for day in inside) for column in ("billed_runs", "bytes_billed")}
+    return row | {"recent_days": len(inside)}
 
 
 def ranked(rows: Sequence[Row]) -> list[Row]:

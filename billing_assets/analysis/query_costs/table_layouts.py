@@ -11,6 +11,9 @@ from billing_assets.warehouse.interface import Reader, Row
 _PSEUDO_COLUMNS = frozenset({"_partitiontime", "_partitiondate"})
 _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 
+LAYOUT_DAYS = 35
+"""How far back to look for a table's layout."""
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from billing_assets.analysis.savings import queries, steady_usage, unused_commitments, weekends
 from billing_assets.analysis.savings.saving import Candidate
 from billing_assets.core.days import Window
 from billing_assets.project import Project
@@ -12,4 +13,8 @@ Find = Callable[[Reader, Project, Window], Iterable[Candidate]]
 
 KINDS: dict[str, Find] = {
     # Each name is the `kind` in JSON and CSV.
+    "bigquery_query": queries.find,
+    "unused_commitment": unused_commitments.find,
+    "steady_usage": steady_usage.find,
+    "weekends": weekends.find,
 }

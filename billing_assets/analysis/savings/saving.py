@@ -15,6 +15,8 @@ from functools import cached_property
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.core.money import ZERO
 
+WEEK = 7
+
 Daily = Mapping[date, Decimal]
 """Underlying cost, so that a credit is no saving. A settled day that is absent cost nothing."""
 
@@ -87,3 +89,19 @@ def total_on(daily: Daily, days: Iterable[date]) -> Decimal:
 def monthly(daily: Daily, days: Days) -> Decimal:
     """A month at the pace of these days."""
     return total_on(daily, days) * DAYS_A_MONTH / len(days)
+
+
+def weeks_of(days: Days) -> list[Days]:
+    """Seven days each, from the first. What is left over is dropped."""
+    return [days[start : start + WEEK] for start in range(0, len(days) - WEEK + 1, WEEK)]
+
+
+def last_weeks(days: Days, most: int) -> Days:
+    """Whole weeks, so that each weekday weighs the same."""
+    return days[len(days) - WEEK * min(len(days) // WEEK, most) :]
+
+
+def overlap(one: Part, other: Part) -> bool:
+    """Whether some cost could be in both."""
+    values = dict(one)
+    return all(values.get(column, value) == value for column, value in other)

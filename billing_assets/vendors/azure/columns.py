@@ -65,6 +65,8 @@ _IS_COMMITTED = (
     f"(starts_with({_KIND}, 'unused') or benefit_id is not null "
     "or replace(lower(pricing_model), ' ', '') in ('reservation', 'savingsplan'))"
 )
+# Only the order's id is the same on a purchase and on the usage that it covers.
+_COMMITMENT = "lower(coalesce(order_id, benefit_id, 'unnamed'))"
 # In an actual export, the usage that a commitment covers costs nothing, and what goes unused has no row.
 _SHOWS_AMORTIZING = (
     f"bool_or(starts_with({_KIND}, 'unused') or ({_KIND} = 'usage' and {_IS_COMMITTED} and amount != 0))"
@@ -121,10 +123,10 @@ _DETAILS = {
     "when 'usagebased' then 'Usage-Based' end",
     "service_category": category_of("family", _SERVICE_CATEGORIES),
     "sku": "coalesce(charge_description, meter)",
-    "resource_id": "lower(resource_id)",
+    # As in FOCUS, the resource of an unused commitment is the commitment.
+    "resource_id": f"case when starts_with({_KIND}, 'unused') then {_COMMITMENT} else lower(resource_id) end",
     "region": "replace(lower(region), ' ', '')",
-    # Only the order's id is the same on a purchase and on the usage that it covers.
-    "commitment_discount_id": f"case when {_IS_COMMITTED} then lower(coalesce(order_id, benefit_id, 'unnamed')) end",
+    "commitment_discount_id": f"case when {_IS_COMMITTED} then {_COMMITMENT} end",
     "cost": "case when is_amortized then 0 else amount end",
     "effective_cost": "amount",
     "cost_in_usd": "case when is_amortized then 0 * dollars else dollars end",

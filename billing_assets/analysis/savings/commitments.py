@@ -1,0 +1,87 @@
+"""The commitments that are being paid for, and how much of each goes unused."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+
+from billing_assets.analysis.savings.machines import one_of
+from billing_assets.analysis.savings.saving import WEEK, Days, last_weeks, total_on
+from billing_assets.core.cost_model import DETAIL
+from billing_assets.core.days import Window
+from billing_assets.core.money import HALF_A_CENT
+from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+
+_MOST_WEEKS = 4
+_TOLERATED = Decimal("0.05")
+_POOLED = "committed use discounts"
+
+
+@dataclass
+class Commitment:
+    vendor: str
+    name: str
+    categories: set[str] = field(default_factory=set)
+    cost: dict[date, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
+    unused: dict[date, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
+    """Where `is_pooled`, the fees less the credits, which is negative while they pay."""
+    hides_coverage: bool = False
+    """The usage that it covers looks like any other."""
+
+    @property
+    def is_pooled(self) -> bool:
+        """Google does not say which commitment earned a credit, nor how much of one is used."""
+        return self.name == _POOLED
+
+    def idle_days(self, days: Days) -> Days:
+        """The last weeks, if a part worth naming went unused in them and still does. Else no days."""
+        days = last_weeks(days, _MOST_WEEKS)
+        spans = (days, days[-WEEK:])
+        is_idle = all(total_on(self.unused, span) > _TOLERATED * total_on(self.cost, span) for span in spans)
+        return days if is_idle and self.cost.get(days[-1]) else []
+
+
+def read_commitments(reader: Reader, project: Project, window: Window) -> list[Commitment]:
+    # In FOCUS an unused commitment is its own resource. In AWS's reports, its fee's amortized cost is the unused part.
+    from_aws = one_of(reader.dialect, "source", [source.name for source in project.sources if source.type == "aws"])
+    is_unused = f"if(charge_category = 'fee', {from_aws}, lower(resource_id) = lower(commitment_id))"
+    is_googles_fee = "vendor = 'gcp' and starts_with(lower(sku), 'commitment')"
+    credit = "underlying_cost_usd - gross_cost_usd - allowance_usd"
+    return commitments_of(
+        reader.query(
+            f"""
+            select
+                vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
+                sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
+                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
+            from {reader.table(DETAIL.name, window)}
+            where {within("usage_date", window)} and charge_category in ('usage', 'fee')
+                and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
+            group by 1, 2, 3, 4, 5
+            """
+        )
+    )
+
+
+def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
+    """Google's newer commitments offset the used part of their own fee. Its older ones credit the usage."""
+    rows = list(rows)
+    offset = {row["fee_sku"] for row in rows if row["fee_sku"] and row["credit"] < -HALF_A_CENT}
+    found: dict[tuple[str, str], Commitment] = {}
+    for row in rows:
+        if row["commitment_id"]:
+            name, cost, unused = row["commitment_id"], row["cost"], row["unused"]
+        elif row["fee_sku"] in offset:
+            name, cost, unused = row["fee_sku"], row["gross"], row["cost"]
+        elif row["fee_sku"]:
+            name, cost, unused = _POOLED, row["cost"], row["cost"]
+        else:
+            name, cost, unused = _POOLED, 0, row["credit"]
+        each = found.setdefault((row["vendor"], name), Commitment(row["vendor"], name, hides_coverage=name in offset))
+        each.categories.add(row["service_category"])
+        each.cost[row["usage_date"]] += cost
+        each.unused[row["usage_date"]] += unused
+    return list(found.values())

@@ -1,0 +1,74 @@
+"""What machines cost on demand for the time that they run. Only this can be switched off, or committed to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from billing_assets.analysis.savings.saving import Daily, Part, part
+from billing_assets.core.cost_model import DETAIL
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO
+from billing_assets.warehouse.dialect import Dialect, within
+from billing_assets.warehouse.interface import Reader, Row
+
+_CATEGORIES = "('Compute', 'Databases', 'Analytics', 'AI and Machine Learning')"
+_TIME_UNITS = ("*hour*", "*hrs*", "hr", "h", "*minute*", "*second*", "s")
+# These are billed by the hour too, but go on when the machine stops.
+_STANDING = (
+    *("*storage*", "*disk*", "*volume*", "*snapshot*", "*backup*", "*pd capacity*", "*iops*", "*licens*"),
+    *("*address*", "*elasticip*", "* ip *", "*gateway*", "*cloud nat*", "*balanc*", "*forwarding rule*", "*vpn*"),
+    *("*cluster*", "commitment*"),
+)
+
+
+@dataclass(frozen=True)
+class Machines:
+    names: Row
+    on_demand: Daily
+    """Before allowances, which come and go within each month."""
+    paid_share: Decimal
+    """What is left of it after allowances, on average."""
+
+    @property
+    def paid(self) -> Daily:
+        return {day: amount * self.paid_share for day, amount in self.on_demand.items()}
+
+    @property
+    def part(self) -> Part:
+        return part(**self.names, commitment_id=None)
+
+
+def any_match(dialect: Dialect, column: str, globs: Iterable[str]) -> str:
+    return f"({' or '.join(dialect.matches(f'lower({column})', glob) for glob in globs)})"
+
+
+def one_of(dialect: Dialect, column: str, values: Sequence[str]) -> str:
+    return f"{column} in ({', '.join(map(dialect.text, values))})" if values else "false"
+
+
+def read_machines(reader: Reader, window: Window, by: Sequence[str], where: str) -> list[Machines]:
+    """A prepayment's share has no gross cost. Google takes what a commitment covers off the row itself."""
+    keys = ", ".join(by)
+    is_timed = any_match(reader.dialect, "usage_unit", _TIME_UNITS)
+    rows = reader.query(
+        f"""
+        select {keys}, usage_date, sum(underlying_cost_usd) as paid, sum(allowance_usd) as allowed
+        from {reader.table(DETAIL.name, window)}
+        where {within("usage_date", window)} and {where} and service_category in {_CATEGORIES}
+            and charge_category = 'usage' and commitment_id is null and gross_cost_usd > 0 and multi_day_usd = 0
+            and coalesce({is_timed}, service_category = 'Compute')
+            and not coalesce({any_match(reader.dialect, "sku", _STANDING)}, false)
+        group by {keys}, usage_date
+        """
+    )
+    groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[name] for name in by)].append(row)
+    found = []
+    for key, days in groups.items():
+        on_demand = {row["usage_date"]: row["paid"] - row["allowed"] for row in days}
+        if (total := sum(on_demand.values(), ZERO)) > 0:
+            paid = sum(row["paid"] for row in days)
+            found.append(Machines(dict(zip(by, key, strict=True)), on_demand, paid / total))
+    return found

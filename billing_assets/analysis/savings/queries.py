@@ -1,0 +1,125 @@
+"""The best advice on each of the dearest BigQuery queries."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import cache, partial
+
+from billing_assets.analysis.query_costs.loaded_days import final_days
+from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES, monthly_spend, paced_row, tables_of
+from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, Layout, read_layouts
+from billing_assets.analysis.query_costs.usage import has_query_source
+from billing_assets.analysis.savings.machines import one_of
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, part
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import ZERO
+from billing_assets.core.tracks import QUERY_COST
+from billing_assets.project import Project
+from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
+from billing_assets.warehouse.dialect import day_literal, within
+from billing_assets.warehouse.interface import Reader, Row
+
+_PACED_DAYS = 30
+
+
+def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
+    if not has_query_source(project) or not (days := final_days(reader, project, window)):
+        return
+
+    @cache
+    def layouts_on(day: date) -> Mapping[str, Layout]:
+        """As they were then, since the fix may have been to change one. Failing that, as they are."""
+        spans = [Window.ending(day, LAYOUT_DAYS)] * (day < days[-1])
+        spans.append(Window.inclusive(window.last, project.today).reaching_back(LAYOUT_DAYS))
+        return {each.table_id: each for each in next(filter(None, (read_layouts(reader, span) for span in spans)), [])}
+
+    for query_id, rows in _read_dearest(reader, window).items():
+        cost = {row["usage_date"]: row["cost_usd"] or ZERO for row in rows}
+        yield Candidate(
+            f"BigQuery query {query_id}",
+            "gcp",
+            {part(vendor="gcp", vendor_service="BigQuery", commitment_id=None, query_id=query_id): cost},
+            partial(_advise, rows, layouts_on),
+            partial(_is_priced, rows),
+            days,
+            partial(_read_relatives, reader, window, rows[-1]),
+        )
+
+
+def _is_priced(rows: Sequence[Row], before: Days, after: Days) -> bool:
+    """Runs that moved to a reservation, or whose bytes are hidden, have not become free."""
+    return not any(row["usage_date"] in after and row["reserved_runs"] + row["unknown_runs"] for row in rows)
+
+
+def _advise(rows: Sequence[Row], layouts_on: Callable[[date], Mapping[str, Layout]], days: Days) -> Saving | None:
+    days, shape = days[-_PACED_DAYS:], rows[-1]
+    spend = monthly_spend([paced_row(rows, days)], len(days))
+    has_run = any(row["billed_runs"] and row["usage_date"] in days[-WEEK:] for row in rows)
+    if not (spend and has_run and shape["query_text"]):
+        return None
+    from billing_assets.analysis.query_costs.diagnosis import diagnose  # sqlglot is slow to import
+
+    findings = diagnose(shape["query_text"], tables_of(shape), spend, layouts_on(days[-1]))
+    best = max((each for each in findings if not each.is_about_table), key=lambda each: each.saving_usd, default=None)
+    if not best:
+        return None
+    evidence = f"{best.evidence} It is run by {shape['owner']}; `billing report queries` has its SQL."
+    return Saving(str(best.lever), best.saving_usd, evidence, f"{best.assumption} At list price.", best.change)
+
+
+def _read_dearest(reader: Reader, window: Window) -> dict[str, list[Row]]:
+    """The days of the dearest shapes of late, and of those of the whole window, which may have been fixed since."""
+    table, is_recent = reader.table(QUERY_COST, window), f"usage_date >= {day_literal(window.end - _PACED_DAYS * DAY)}"
+    dearest = reader.query(
+        f"""
+        select query_id
+        from (
+            select query_id, sum(cost_usd) as whole, sum(if({is_recent}, cost_usd, 0)) as recent
+            from {table} where {within("usage_date", window)} and cost_usd > 0 and query_id != @own group by query_id
+        ) as shapes
+        where true
+        qualify row_number() over (order by whole desc, query_id) <= {DIAGNOSED_SHAPES}
+            or row_number() over (order by recent desc, query_id) <= {DIAGNOSED_SHAPES}
+        """,
+        own=OWN_QUERIES,
+    )
+    is_dear = one_of(reader.dialect, "query_id", [row["query_id"] for row in dearest])
+    counts = ("billed_runs", "reserved_runs", "unknown_runs", "bytes_billed")
+    shapes: dict[str, list[Row]] = defaultdict(list)
+    for row in reader.query(
+        f"""
+        select
+            query_id, usage_date, {reader.dialect.text_of_largest("owner", "runs")} as owner, sum(cost_usd) as cost_usd,
+            {", ".join(f"cast(sum({name}) as int64) as {name}" for name in counts)},
+            max(table_ids) as table_ids, min(query_text) as query_text
+        from {table}
+        where {within("usage_date", window)} and {is_dear}
+        group by query_id, usage_date
+        order by usage_date
+        """
+    ):
+        shapes[row["query_id"]].append(row)
+    # A day of cache hits names no table, so the last day that was billed speaks for the shape.
+    return {key: sorted(rows, key=lambda row: bool(row["billed_runs"])) for key, rows in shapes.items()}
+
+
+def _read_relatives(reader: Reader, window: Window, shape: Row) -> list[Daily]:
+    """An edited query has a new shape, but the same owner or table. Shapes that ran on just one day are one cost."""
+    shares = "".join(f" or strpos(table_ids, {reader.dialect.text(table)}) > 0" for table in tables_of(shape))
+    costs: dict[str | None, dict[date, Decimal]] = defaultdict(dict)
+    for row in reader.query(
+        f"""
+        select query_id, usage_date, sum(cost_usd) as cost_usd
+        from (
+            select usage_date, cost_usd, if(count(*) over (partition by query_id) > 1, query_id, null) as query_id
+            from {reader.table(QUERY_COST, window)}
+            where {within("usage_date", window)} and cost_usd > 0 and query_id != @shape and (owner = @owner{shares})
+        ) as related
+        group by query_id, usage_date
+        """,
+        shape=shape["query_id"],
+        owner=shape["owner"],
+    ):
+        costs[row["query_id"]][row["usage_date"]] = row["cost_usd"]
+    return list(costs.values())

@@ -1,0 +1,71 @@
+"""Reservations and savings plans that are paid for and not used."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+from billing_assets.analysis.savings.commitments import Commitment, read_commitments
+from billing_assets.analysis.savings.machines import one_of
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, monthly, part, summed, total_on
+from billing_assets.core.days import Window
+from billing_assets.core.money import dollars
+from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader
+
+_FEWEST_DAYS = 2 * WEEK
+
+
+def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
+    for each in read_commitments(reader, project, window):
+        if any(amount > 0 for amount in each.unused.values()):
+            yield candidate(each, cache(partial(_read_whole_cost, reader, window, each)))
+
+
+def candidate(commitment: Commitment, whole_cost: Callable[[], Daily]) -> Candidate:
+    """`whole_cost` is that of the commitment and of all that it could cover."""
+
+    def explains(before: Days, after: Days) -> bool:
+        """New work that fills a commitment takes nothing off the bill."""
+        unused, whole = (monthly(each, before) - monthly(each, after) for each in (commitment.unused, whole_cost()))
+        return 2 * whole >= unused
+
+    def neighbours() -> list[Daily]:
+        return [summed([whole_cost(), {day: -amount for day, amount in commitment.unused.items()}])]
+
+    vendor, name = commitment.vendor, commitment.name
+    # The last part of an ARN or path is what the provider's console shows.
+    subject = f"{vendor} {name}" if commitment.is_pooled else f"{vendor} commitment {name.rpartition('/')[2] or name}"
+    costs = {part(vendor=vendor, commitment_id=name): commitment.unused}
+    return Candidate(subject, vendor, costs, partial(advise, commitment), explains, neighbours=neighbours)
+
+
+def advise(commitment: Commitment, days: Days) -> Saving | None:
+    days = commitment.idle_days(days)
+    if len(days) < _FEWEST_DAYS:
+        return None
+    # A month's figure is for how it stands now, which may be better or worse than the weeks before.
+    week = days[-WEEK:]
+    unused, cost = total_on(commitment.unused, week), total_on(commitment.cost, week)
+    evidence = (
+        f"In the last week they cost {dollars(cost)}, and took only {dollars(cost - unused)} off the bill."
+        if commitment.is_pooled
+        else f"{dollars(unused)} of the {dollars(cost)} that it cost in the last week went unused."
+    )
+    return Saving(
+        "use it, or let it end",
+        monthly(commitment.unused, week),
+        f"{evidence} Over {len(days) // WEEK} weeks, {dollars(total_on(commitment.unused, days))} was lost.",
+        "It is owed until its term ends, so the bill falls only when it replaces on-demand usage, or is given up.",
+        "Move on-demand machines to its type and region, or exchange it. Otherwise renew only the part that is used.",
+    )
+
+
+def _read_whole_cost(reader: Reader, window: Window, commitment: Commitment) -> Daily:
+    categories = one_of(reader.dialect, "service_category", sorted({"Compute", "Databases", *commitment.categories}))
+    rows = reader.query(
+        "select usage_date, sum(underlying_cost_usd) as cost "
+        f"from {reader.table('billing_marts.daily_cost_by_service', window)} "
+        f"where {within('usage_date', window)} and vendor = @vendor and {categories} group by usage_date",
+        vendor=commitment.vendor,
+    )
+    return {row["usage_date"]: row["cost"] for row in rows}

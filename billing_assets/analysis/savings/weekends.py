@@ -1,0 +1,48 @@
+"""Machines outside production that cost as much at weekends as on working days."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import partial
+from statistics import median
+
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.analysis.savings.machines import one_of, read_machines
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.warehouse.interface import Reader
+
+_SATURDAY, _WEEKEND_DAYS = 5, 2
+_FEWEST_WEEKENDS, _MOST_WEEKS = 2, 4
+_NEARLY_AS_MUCH, _FAR_MORE = Decimal("0.85"), Decimal("1.5")
+
+
+def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
+    where = one_of(reader.dialect, "env", project.settings.savings.non_production)
+    for machines in read_machines(reader, window, ("vendor", "vendor_service", "env", "project"), where):
+        names, paid = machines.names, machines.paid
+        place = f" ({names['project']})" if names["project"] else ""
+        subject = f"{names['vendor']} {names['vendor_service']} in {names['env']}{place}"
+        yield Candidate(subject, names["vendor"], {machines.part: paid}, partial(advise, paid))
+
+
+def advise(cost: Daily, days: Days) -> Saving | None:
+    days = last_weeks(days, _MOST_WEEKS)
+    off = [cost.get(day, ZERO) for day in days if day.weekday() >= _SATURDAY]
+    on = [cost.get(day, ZERO) for day in days if day.weekday() < _SATURDAY]
+    if len(off) < _FEWEST_WEEKENDS * _WEEKEND_DAYS or not on:
+        return None
+    weekend, weekday = median(off), median(on)
+    # It may have been switched off last weekend. And what costs far more at weekends has work to do then.
+    least = min(weekend, *off[-_WEEKEND_DAYS:])
+    if not weekday or least < _NEARLY_AS_MUCH * weekday or weekend > _FAR_MORE * weekday:
+        return None
+    return Saving(
+        "switch off at weekends",
+        weekend * _WEEKEND_DAYS * DAYS_A_MONTH / WEEK,
+        f"Its running time cost {dollars(weekend)} a day at weekends and {dollars(weekday)} on working days, "
+        f"over {len(days) // WEEK} weeks.",
+        "Nobody needs it on Saturdays and Sundays. Storage and fees go on, and nights would save more.",
+        "Stop it, or scale it to zero, on a schedule from Friday night to Monday morning.",
+    )

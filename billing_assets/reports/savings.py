@@ -1,0 +1,142 @@
+"""`billing report savings`: what could be saved, largest first, and what has been."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
+from billing_assets.analysis.savings.falls import WEEKS_BEFORE
+from billing_assets.analysis.savings.kinds import KINDS
+from billing_assets.analysis.savings.moved import Neighbours
+from billing_assets.analysis.savings.review import Open, Realised, review, settled_days
+from billing_assets.analysis.savings.saving import WEEK
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.interface import Reader, Row
+
+DEFAULT_DAYS = 180
+
+_RECENT_DAYS = WEEKS_BEFORE * WEEK
+_MOST_NAMED = 3
+_KIND = Column("kind", "Kind", in_table=False)
+_VENDOR = Column("vendor", "Vendor", in_table=False)
+SAVING_COLUMNS = (
+    Column("rank", "#", "number"),
+    _KIND,
+    _VENDOR,
+    Column("subject", "What", in_table=False),
+    Column("action", "How", in_table=False),
+    Column("saving_usd", "Est. saving a month", "money", description="An estimate. These can be added up."),
+    Column("alone_usd", "By itself", "money", in_table=False, description="If no larger saving on its cost is made."),
+    Column("overlaps", "Overlaps", in_table=False, nullable=True),
+    Column("as_of_date", "As of", in_table=False, type=date, description="The last settled day that it rests on."),
+    *(Column(key, key.title(), in_table=False) for key in ("evidence", "assumption", "change")),
+    Column("advice", "Advice", description="The other texts as one."),
+)
+REALISED_COLUMNS = (
+    _KIND,
+    _VENDOR,
+    Column("subject", "What"),
+    Column("action", "The advice was", in_table=False),
+    Column("fell_on", "Fell on", type=date),
+    Column("monthly_usd", "A month", "money", description="The size of the fall, less what rose elsewhere."),
+    Column("saved_usd", "Saved since", "money", description="Against the weeks before, on settled days only."),
+    Column("outcome", "Now"),
+    Column("status", "Status", in_table=False, description="`holding` or `came_back`."),
+    Column("came_back_on", "Came back on", in_table=False, type=date, nullable=True),
+    Column("counted_through", "Counted through", in_table=False, type=date),
+)
+
+
+def build(reader: Reader, project: Project, window: Window) -> Report:
+    """The advice is that of the window's last day. Its first only says how far back falls are listed."""
+    least = project.settings.savings.min_monthly_usd
+    read = Window.ending(window.last, max(len(window), DEFAULT_DAYS) + _RECENT_DAYS) & project.history
+    days = cost_days(reader, project, read) if read else []
+    candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
+    standing, realised = review(candidates, settled_days(days), read.last, least, Neighbours(reader).daily_rise)
+    rows = [_open_row(rank, each) for rank, each in enumerate(standing, 1)]
+    realised = [each for each in realised if each.fall.began_on in window]
+    past = [_realised_row(each) for each in realised if not each.has_only_moved]
+    sections = [
+        Section("savings", "Savings to be had", SAVING_COLUMNS, rows, f"Nothing found worth {dollars(least)} a month."),
+        Section("realised", f"Saved since {window.start}", REALISED_COLUMNS, past, "None yet."),
+    ]
+    notes = [*_totals(rows, past), *_moved(realised), *_limits(project, read, days)]
+    return Report(window, sections, notes)
+
+
+def _open_row(rank: int, each: Open) -> Row:
+    saving = each.saving
+    row = {
+        "rank": rank,
+        "kind": each.kind,
+        "vendor": each.candidate.vendor,
+        "subject": each.candidate.subject,
+        "action": saving.action,
+        "saving_usd": round(each.counted_usd, 2),
+        "alone_usd": round(saving.monthly_usd, 2),
+        "overlaps": ", ".join(each.overlaps) or None,
+        "as_of_date": each.days[-1],
+        "evidence": saving.evidence,
+        "assumption": saving.assumption,
+        "change": saving.change,
+    }
+    return row | {"advice": _in_full(row)}
+
+
+def _realised_row(each: Realised) -> Row:
+    back, through = each.fall.came_back_on, each.fall.lasted[-1]
+    return {
+        "kind": each.kind,
+        "vendor": each.candidate.vendor,
+        "subject": each.candidate.subject,
+        "action": each.advice.action,
+        "fell_on": each.fall.began_on,
+        "monthly_usd": round(each.monthly_usd, 2),
+        "saved_usd": round(each.saved_usd, 2),
+        "outcome": f"came back on {back}" if back else f"holding on {through}",
+        "status": "came_back" if back else "holding",
+        "came_back_on": back,
+        "counted_through": through,
+    }
+
+
+def _in_full(row: Row) -> str:
+    lines = [
+        f"{row['subject']}: {row['action']}",
+        f"Evidence: {row['evidence']}",
+        f"Assumption: {row['assumption']}",
+        f"Change: {row['change']}",
+    ]
+    if row["overlaps"]:
+        lines.append(f"By itself it would save {dollars(row['alone_usd'])}, but it shares cost with {row['overlaps']}.")
+    return "\n".join(lines)
+
+
+def _totals(rows: Sequence[Row], past: Sequence[Row]) -> Iterator[str]:
+    if rows:
+        total = sum((row["saving_usd"] for row in rows), ZERO)
+        yield f"In all about {dollars(total)} a month. These are estimates, and no cost counts in two of them."
+    if past:
+        total = sum((row["saved_usd"] for row in past), ZERO)
+        yield f"{dollars(total)} has been saved, against the weeks before each fall. A bill cannot say why a cost fell."
+    if rows or past:
+        yield "Amounts are underlying cost: while promotional credits pay, a saving makes them last longer."
+
+
+def _moved(realised: Sequence[Realised]) -> Iterator[str]:
+    if moved := [f"{each.candidate.subject} on {each.fall.began_on}" for each in realised if each.has_only_moved]:
+        named = "; ".join(moved[:_MOST_NAMED]) + (f" and {len(moved) - _MOST_NAMED} more" * (len(moved) > _MOST_NAMED))
+        yield f"Not counted as saved, since similar cost rose as it fell: {named}."
+
+
+def _limits(project: Project, read: Window, days: Sequence[SourceDay]) -> Iterator[str]:
+    """What could not be looked at, so that "nothing found" is not taken for "nothing there"."""
+    recent = Window.ending(read.last, _RECENT_DAYS)
+    if gaps := describe_gaps(day for day in days if day.usage_date in recent):
+        yield from gaps
+        yield "Days that are missing or unfinished give no advice, and count as no saving."
+    if len(read) < _RECENT_DAYS + WEEK:
+        yield "There is little history yet. Most advice needs two weeks of finished days, and a commitment four."
