@@ -12,7 +12,7 @@ from billing_assets.project import Project
 from billing_assets.reports import credits, forecast, freshness, savings, week
 from billing_assets.reports.anomalies import incident_section
 from billing_assets.reports.not_included import PREFIX
-from billing_assets.reports.report import Report, Section
+from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader
 
 DEFAULT_DAYS = 7
