@@ -1,10 +1,11 @@
 """Has any closed month changed since it was last compared with its statement?"""
 
 from collections import defaultdict
+from datetime import date
 from functools import cache
 from operator import itemgetter
 
-from billing_assets.alerts.closed_months import alert_for
+from billing_assets.analysis.close.alerts import alert_for
 from billing_assets.analysis.close.journal import Entry, compare, read_entries, read_statement, rows_to_store
 from billing_assets.analysis.invoices import days_of, invoiced_days
 from billing_assets.checks.check import Check, CheckResult
@@ -25,7 +26,8 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         close_sample_month(project, warehouse)
     closed = read_entries(warehouse)
     plan = cache(lambda: read_plan(warehouse, project))
-    alerts, failing, waiting = [], [], []
+    alerts, waiting = [], []
+    failing: list[date] = []
     rows: dict[Table, list[Row]] = defaultdict(list)
     for last in _to_compare(warehouse, project, [entries[-1] for entries in closed.values()], window):
         # The settings tell a change's cause only once the marts are built from them.

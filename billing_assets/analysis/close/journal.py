@@ -102,15 +102,7 @@ def read_statement(reader: Reader, entries: Sequence[Entry]) -> Statement:
 def rows_to_store(entry: Entry, lines: Sequence[Line]) -> dict[Table, list[Row]]:
     """To be appended in this order."""
     names = {"month": entry.month, "entry_id": entry.entry_id}
-    stored = [
-        {**names, **line.key._asdict(), "targets": json.dumps(dict(line.key.targets)), **line.amounts}
-        | (
-            {"cause": line.cause, "detail": line.detail}
-            if isinstance(line, Change)
-            else {"cause": None, "detail": None}
-        )
-        for line in lines
-    ]
+    stored = [names | _line_row(line) for line in lines]
     row = {
         **names,
         "sequence": entry.sequence,
@@ -121,6 +113,12 @@ def rows_to_store(entry: Entry, lines: Sequence[Line]) -> dict[Table, list[Row]]
         "is_alerted": entry.is_alerted,
     }
     return {STATEMENT_LINES: stored, STATEMENT_ENTRIES: [row]}
+
+
+def _line_row(line: Line) -> Row:
+    cause, detail = (line.cause, line.detail) if isinstance(line, Change) else (None, None)
+    targets = json.dumps(dict(line.key.targets))
+    return {**line.key._asdict(), **line.amounts, "targets": targets, "cause": cause, "detail": detail}
 
 
 def basis_of(
