@@ -1,0 +1,278 @@
+"""One June, closed and then changed. Each stage is built once, and the tests judge what was seen."""
+
+import csv
+import random
+import shutil
+from copy import deepcopy
+from decimal import Decimal
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+
+from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
+from billing_assets.warehouse.tables.statements import STATEMENT_ENTRIES
+from tests.analysis.close.books import Books, by, summed
+from tests.connector.exports import focus_row, gcp_row
+from tests.harness import Site
+
+pytestmark = pytest.mark.slow
+
+JUNE = ("close", "2026-06")
+
+
+def copy_of(books, folder):
+    copy = deepcopy(books)
+    shutil.copytree(books.site.folder, folder / "site")
+    copy.site = Site(folder / "site", books.site.now)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    books = Books(Site(tmp_path_factory.mktemp("open")))
+    books.run()
+    return books
+
+
+@pytest.fixture
+def books(built, tmp_path):
+    return copy_of(built, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def changed(built, tmp_path_factory):
+    """Closed, and then changed by two vendors, a rule, a rate and two fees in one run."""
+    books = copy_of(built, tmp_path_factory.mktemp("changed"))
+    assert books.billing(*JUNE)[0] == 0
+    frozen = books.report()
+    books.aws.append(focus_row(12, 40, ResourceId="db", ServiceName="Backups"))
+    books.gcp.append(gcp_row(20, -8, exported=40, cost_type="adjustment"))
+    books.apps["vm"], books.rate, books.fees = "shop", "0.75", {"figma": 45, "linear": 60}
+    books.deliver()
+    books.site.check()
+    before_the_build = books.alerts()
+    books.site.build()
+    unchecked = books.report()
+    checks = [books.site.check(), books.run()]
+    return SimpleNamespace(
+        books=books, frozen=frozen, before_the_build=before_the_build, unchecked=unchecked, checks=checks
+    )
+
+
+def test_a_statement_goes_by_invoice_month_and_bridges_from_the_days_of_usage(changed):
+    report = changed.frozen
+    assert by(report["rows"], "vendor") == {"aws": 450, "figma": 30, "gcp": 68, "hetzner": 300}
+    assert by(report["rows"], "app") == {"api": 150, "web": 600, "unattributed": 98}
+    steps = ("usage_cost_usd", "invoiced_elsewhere_usd", "other_months_usd", "cost_usd", "credits_usd", "tax_usd")
+    [gcp] = [row for row in report["rows"] if row["vendor"] == "gcp"]
+    assert [Decimal((gcp | report["bridge"][0])[name]) for name in steps] == [74, -7, 1, 68, -3, 6]
+    assert report["changes"] == []
+
+
+def test_an_estimate_is_not_passed_off_as_a_bill(changed):
+    assert by(changed.frozen["rows"], "vendor", amount="billed_usd")["figma"] == 0
+    assert "$30.00 of the total is our estimate, not a bill." in changed.frozen["notes"]
+
+
+def test_the_statement_stays_as_it_was_frozen_and_downloads_as_csv(changed):
+    assert changed.books.report()["rows"] == changed.frozen["rows"]
+    said = changed.books.billing("report", "close", "--format", "csv")[1]
+    table = [line for line in said.splitlines() if line.startswith(("month,", "2026-06,"))]
+    assert list(csv.DictReader(table)) == changed.frozen["rows"]
+
+
+def test_each_of_several_causes_in_one_run_gets_its_own_dollars(changed):
+    changes = changed.books.report()["changes"]
+    assert by(changes, "cause", "vendor", "app") == {
+        ("vendor", "aws", "api"): 40,
+        ("vendor", "gcp", "unattributed"): 0,
+        ("rate", "hetzner", "shop"): 60,
+        ("fee", "figma", "unattributed"): 15,
+        ("fee", "linear", "unattributed"): 60,
+        **{("rule", vendor, "web"): -300 for vendor in ("aws", "hetzner")},
+        **{("rule", vendor, "shop"): 300 for vendor in ("aws", "hetzner")},
+    }
+    assert summed([*changed.frozen["rows"], *changes]) == changed.books.current()
+
+
+def test_a_correction_on_a_later_invoice_is_listed_and_leaves_the_total_alone(changed):
+    [row] = [row for row in changed.books.report()["changes"] if row["vendor"] == "gcp"]
+    assert (Decimal(row["cost_usd"]), Decimal(row["usage_cost_usd"]), row["detail"]) == (
+        0,
+        -8,
+        "on the 2026-07 invoice",
+    )
+
+
+def test_the_list_is_whole_before_any_check_has_run(changed):
+    assert [row | {"seen_at": None} for row in changed.books.report()["changes"]] == changed.unchecked["changes"]
+
+
+def test_the_changes_are_alerted_once_and_only_when_built(changed):
+    [alert] = changed.books.alerts()
+    assert (changed.before_the_build, alert["title"]) == ([], "The closed month 2026-06 has changed by +$175.00")
+    for words in ('Rule: "vm" moved $600.00', "Vendor: aws +$40.00 (Backups)", "Rate: hetzner +$60.00", "Fee: linear"):
+        assert words in alert["body"]
+    assert [results["closed_months"].passed for results in changed.checks] == [False, True]
+
+
+def test_past_days_that_changed_sum_to_the_whole_change_with_a_new_vendor_in_it(changed):
+    june = [row for row in changed.books.report("reconciliation")["restated"] if row["usage_date"][:7] == "2026-06"]
+    assert by(june, "vendor", amount="change_usd") == {"aws": 40, "gcp": -8, "hetzner": 60, "figma": 15, "linear": 60}
+
+
+def test_closing_again_after_a_correction_takes_force_and_keeps_the_first_statement(changed, tmp_path):
+    books = copy_of(changed.books, tmp_path)
+    status, said = books.billing(*JUNE)
+    assert (status, "its total has changed by +$175.00" in said) == (1, True)
+    assert books.report()["rows"] == changed.frozen["rows"]
+    assert books.billing(*JUNE, "--force")[0] == 0
+    books.site.check()
+    report = books.report()
+    assert (summed(report["rows"]), report["changes"], len(books.alerts())) == (books.current(), [], 1)
+    assert [Decimal(row["cost_usd"]) for row in report["closes"]] == [848, 1023]
+
+
+def test_a_removed_source_a_later_start_date_and_a_new_dimension_leave_the_statement_alone(changed, tmp_path):
+    books = copy_of(changed.books, tmp_path)
+    books.sources.remove("hetzner")
+    books.start_date = "2026-06-11"
+    books.more = '[taxonomy]\nteam = ["growth"]\n[[rules]]\nname = "all"\nset = { team = "growth" }'
+    books.configure()
+    assert "Run `billing run` first" in books.billing(*JUNE, "--force")[1]
+    books.run()
+    report = books.report()
+    assert report["rows"] == changed.frozen["rows"]
+    settings = [row for row in report["changes"] if row["cause"] == "settings"]
+    assert by(settings, "vendor") == {"hetzner": -360, "aws": -150, "gcp": -21, "figma": -15, "linear": -20}
+    assert summed([*report["rows"], *report["changes"]]) == books.current()
+    assert any("older than team" in note for note in report["notes"])
+    removed = [row for row in books.report("reconciliation")["restated"] if row["cost_usd"] is None]
+    assert by([row for row in removed if row["usage_date"] < "2026-07"], "vendor", amount="change_usd") == {
+        "hetzner": -240
+    }
+
+
+def test_frozen_plus_changes_equals_current_after_any_changes(books):
+    rng = random.Random(19)
+
+    def amount():
+        return Decimal(rng.randint(-(10**9), 10**11)).scaleb(-9)
+
+    def split():
+        weights = f"web = {rng.randint(1, 9)}, api = {rng.randint(1, 9)}, jobs = 7"
+        books.more = f'[[rules]]\nname = "split"\nmatch = {{ vendor = "hetzner" }}\nsplit = {{ app = {{ {weights} }} }}'
+
+    edits = [
+        lambda: rng.choice(books.aws).update(BilledCost=amount()),
+        lambda: rng.choice(books.hetzner).update(BilledCost=amount()),
+        lambda: books.gcp.append(gcp_row(rng.randint(-5, 32), str(amount()), exported=rng.choice([30, 40]))),
+        lambda: books.apps.update({rng.choice(["db", "vm"]): rng.choice(["web", "api", "jobs"])}),
+        lambda: books.fees.update({rng.choice(["figma", "linear"]): rng.randint(1, 99)}),
+        lambda: setattr(books, "rate", f"0.{rng.randint(700, 999)}"),
+        split,
+    ]
+    assert books.billing(*JUNE)[0] == 0
+    frozen = books.report()["rows"]
+    for _ in range(3):
+        for edit in rng.choices(edits, k=7):
+            edit()
+        books.run()
+        report = books.report()
+        assert report["rows"] == frozen
+        assert summed([*frozen, *report["changes"]]) == books.current() != summed(frozen)
+    assert {row["cause"] for row in report["changes"]} == {"vendor", "rule", "rate", "fee"}
+
+
+def test_closing_twice_stores_one_statement(books):
+    assert books.billing(*JUNE)[0] == 0
+    for force in ([], ["--force"]):
+        status, said = books.billing(*JUNE, *force)
+        assert (status, "nothing has changed since" in said) == (0, True)
+    books.site.check()
+    assert len(books.site.query("from ops.statement_entries")) == 1
+
+
+@pytest.mark.parametrize(
+    ("month", "invoices", "problem"),
+    [
+        ("2026-06", {"aws": 600}, "invoice of aws is $600.00, and we have $450.00: $150.00 less"),
+        ("2026-06", {"aws": "452.27"}, "$2.27 less"),
+        ("2026-06", {"notion": 80}, "no source has that vendor's cost"),
+        ("2026-05", {}, "The days before start_date, 2026-05-25, are unknown"),
+        ("2026-07", {}, "2026-07 is not over"),
+        ("2026-07", {}, "aws has no data for 2026-07-16"),
+    ],
+)
+def test_a_month_that_does_not_tie_out_is_frozen_only_by_force_which_is_on_record(books, month, invoices, problem):
+    books.invoices = invoices
+    books.configure()
+    status, said = books.billing("close", month)
+    assert (status, problem in said, books.site.query("from ops.statement_lines")) == (1, True, [])
+    assert f"{month} is not closed" in books.billing("report", "close", "--month", month)[1]
+    assert books.billing("close", month, "--force")[0] == 0
+    notes = books.billing("report", "close", "--month", month)[1].splitlines()
+    assert any(note.startswith("Overridden with --force:") and problem in note for note in notes)
+
+
+def test_invoices_within_the_tolerance_tie_out_and_the_rest_is_said_to_be_uncompared(books):
+    books.invoices = {"aws": "452.26", "gcp": 69}
+    books.configure()
+    status, said = books.billing(*JUNE)
+    assert (status, "Compared with nothing: $330.00, from hetzner, figma." in said) == (0, True)
+
+
+@pytest.mark.parametrize(("month", "status"), [("2026-04", 1), ("2026-08", 1), ("2026-6", 2), ("0000-01", 2)])
+def test_a_month_outside_history_or_misspelt_is_refused_even_by_force(books, month, status):
+    assert books.billing("close", month, "--force")[0] == status
+    assert books.site.query("from ops.statement_entries") == []
+
+
+def test_a_month_with_a_load_that_is_not_built_is_refused_even_by_force(books):
+    books.aws.append(focus_row(12, 40))
+    books.deliver()
+    status, said = books.billing(*JUNE, "--force")
+    assert (status, "Run `billing run` first" in said) == (1, True)
+
+
+def test_a_close_that_dies_before_its_commit_leaves_no_statement_and_can_be_repeated(books):
+    append = DuckDbWarehouse.append
+
+    def dying(self, table, rows):
+        assert table is not STATEMENT_ENTRIES, "killed"
+        append(self, table, rows)
+
+    with mock.patch.object(DuckDbWarehouse, "append", dying):
+        assert "killed" in books.billing(*JUNE)[1]
+    books.site.check()
+    assert books.report()["rows"] == [] != books.site.query("from ops.statement_lines")
+    assert books.billing(*JUNE)[0] == 0
+    assert summed(books.report()["rows"]) == books.current()
+
+
+def test_an_invoice_gap_and_an_invoice_with_no_source_are_findings_without_any_close(books):
+    books.invoices = {"aws": 600, "notion": 80, "gcp": 68}
+    books.configure()
+    results = [books.site.check()["invoices"] for _ in range(2)]
+    assert [len(result.summary.splitlines()) for result in results if not result.passed] == [2, 2]
+    assert [alert["title"] for alert in books.alerts("invoice:")] == [
+        "The 2026-06 invoice of aws does not match our total",
+        "The 2026-06 invoice of notion has no source",
+    ]
+    report = books.report("reconciliation")
+    assert {row["vendor"]: (row["status"], row["invoice_status"]) for row in report["rows"]} == {
+        "aws": ("incomplete", "gap"),
+        "notion": ("incomplete", "no_source"),
+        "gcp": ("complete", "matched"),
+        "figma": ("complete", None),
+        "hetzner": ("complete", None),
+    }
+    assert by(report["compared"], "month", amount="uncompared_usd") == {"2026-06": 330}
+
+
+def test_an_invoice_is_not_judged_while_a_load_of_its_month_awaits_the_build(books):
+    books.invoices = {"aws": 600}
+    books.aws.append(focus_row(12, 150))
+    books.deliver()
+    assert books.site.check()["invoices"].passed

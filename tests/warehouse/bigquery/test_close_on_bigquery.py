@@ -1,0 +1,42 @@
+"""Closing a month on the emulator, and what watching it costs."""
+
+import pytest
+
+from billing_assets.checks import closed_months
+from billing_assets.core.days import Window
+from tests.analysis.close.books import Books, by, summed
+from tests.connector.exports import focus_row
+from tests.warehouse.bigquery.reads import faults
+from tests.warehouse.bigquery.site import BigQuerySite
+
+pytestmark = pytest.mark.slow
+
+
+def queries_of_a_check(site, window):
+    project = site.project
+    with project.warehouse() as warehouse:
+        before = len(site.sent())
+        closed_months.CHECK.evaluate(project, warehouse, window)
+        return len(site.sent()) - before
+
+
+def test_a_month_closes_and_costs_no_query_until_it_is_rebuilt(tmp_path):
+    books = Books(site := BigQuerySite(tmp_path))
+    books.sources, books.invoices = ["aws", "hetzner"], {"aws": 450}
+    books.deliver()
+    site.build()
+    history = site.project.history
+    assert queries_of_a_check(site, history) == 0
+    assert books.billing("close", "2026-06")[0] == 0
+    assert [queries_of_a_check(site, window) for window in (history, Window.ending(history.last, 7))] == [0, 0]
+
+    books.aws.append(focus_row(12, 40, ResourceId="db"))
+    books.rate = "0.75"
+    books.run()
+    report = books.report()
+    assert by(report["changes"], "cause") == {"vendor": 40, "rate": 60}
+    assert summed([*report["rows"], *report["changes"]]) == books.current()
+    assert (len(books.alerts()), len(books.alerts("invoice:"))) == (1, 1)
+    assert queries_of_a_check(site, history) == 0
+    site.analyze_sent()
+    assert faults(site.sent(), site.project.settings.warehouse.maximum_bytes_billed) == set()
