@@ -16,13 +16,20 @@ HOST = "api.anthropic.com"
 
 _DEFAULT_WORKSPACE = "wrkspc_default"
 _WORKSPACES = {"wrkspc_assistant": "assistant", "wrkspc_staging": "assistant-staging"}
-_DAILY_CENTS = (
-    ("wrkspc_assistant", "claude-sonnet-5", "output_tokens", 1650),
-    ("wrkspc_assistant", "claude-sonnet-5", "uncached_input_tokens", 1100),
-    ("wrkspc_assistant", "claude-sonnet-5", "cache_read_input_tokens", 350),
-    ("wrkspc_assistant", "claude-haiku-4-5", "output_tokens", 300),
-    ("wrkspc_staging", "claude-sonnet-5", "output_tokens", 180),
-    (None, "claude-haiku-4-5", "uncached_input_tokens", 40),
+_HOUR_WRITES = "cache_creation.ephemeral_1h_input_tokens"
+# The token types of one entry rise and fall together.
+_DAILY_CENTS: tuple[tuple[str | None, str, dict[str, int]], ...] = (
+    ("wrkspc_assistant", "claude-sonnet-5", {"output_tokens": 1650}),
+    ("wrkspc_assistant", "claude-sonnet-5", {"uncached_input_tokens": 1100}),
+    ("wrkspc_assistant", "claude-sonnet-5", {"cache_read_input_tokens": 350}),
+    # This prompt starts with the time of day, so what it caches is hardly ever read.
+    (
+        "wrkspc_assistant",
+        "claude-haiku-4-5",
+        {"output_tokens": 75, "uncached_input_tokens": 14, _HOUR_WRITES: 210, "cache_read_input_tokens": 1},
+    ),
+    ("wrkspc_staging", "claude-sonnet-5", {"output_tokens": 180}),
+    (None, "claude-haiku-4-5", {"uncached_input_tokens": 40}),
 )
 _CENTS_PER_MILLION = {
     ("claude-sonnet-5", "output_tokens"): 1500,
@@ -30,6 +37,8 @@ _CENTS_PER_MILLION = {
     ("claude-sonnet-5", "cache_read_input_tokens"): 30,
     ("claude-haiku-4-5", "output_tokens"): 500,
     ("claude-haiku-4-5", "uncached_input_tokens"): 100,
+    ("claude-haiku-4-5", _HOUR_WRITES): 200,
+    ("claude-haiku-4-5", "cache_read_input_tokens"): 10,
 }
 _KEYS = {"apikey_assistant": "assistant-server", "apikey_staging": "staging-server"}
 _KEY_OF_WORKSPACE = {"wrkspc_assistant": "apikey_assistant", "wrkspc_staging": "apikey_staging", None: None}
@@ -180,9 +189,10 @@ def answer(request: httpx.Request, company: Company) -> httpx.Response:
                 quantity=round(cents * factor * 10**6 / _CENTS_PER_MILLION[model, tokens]),
                 key=_KEY_OF_WORKSPACE[workspace],
             )
-            for workspace, model, tokens, cents in _DAILY_CENTS
-            for usual in [company.traffic(day, f"{workspace} {model} {tokens}")]
+            for workspace, model, charges in _DAILY_CENTS
+            for usual in [company.traffic(day, f"{workspace} {model} {next(iter(charges))}")]
             for factor in [usual * loop if workspace == "wrkspc_assistant" else usual]
+            for tokens, cents in charges.items()
         ]
 
     return AnthropicApi(now=company.now, rows=rows)(request)

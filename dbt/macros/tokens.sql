@@ -13,3 +13,26 @@
 {% macro billed_unit(unit, amount) -%}
     case when {{ amount }} is not null then {{ unit }} when {{ unit }} is not null then concat('unbilled ', {{ unit }}) end
 {%- endmacro %}
+
+{# On a row of the attributed fact: it came from a model vendor's own API, and so has the token labels. #}
+{% macro has_token_labels() -%}
+    (vendor in ('anthropic', 'openai') and vendor_service in ('Claude API', 'OpenAI API'))
+{%- endmacro %}
+
+{# On a row of the attributed fact: a model vendor charges it, or it is a cloud's service for hosted models. #}
+{% macro is_llm_cost() -%}
+    {%- set vendors = ['anthropic', 'openai', 'cohere', 'deepseek', 'groq', 'mistral', 'openrouter'] -%}
+    {%- set services = [
+        'bedrock', 'claude', 'foundry models', 'gemini api', 'generative language', 'openai', 'vertex ai', 'workers ai',
+    ] -%}
+    (
+        {%- for name in vendors %}
+        starts_with(vendor, '{{ name }}') or
+        {%- endfor %}
+        {%- for name in services %}
+        lower(vendor_service) like '%{{ name }}%' or
+        {%- endfor %}
+        {#- Azure also bills its models under the name of all its AI services. #}
+        (vendor = 'azure' and (lower(sku) like '%openai%' or lower(sku) like '%gpt%'))
+    )
+{%- endmacro %}

@@ -1,0 +1,1 @@
+"""What language models cost, by the token and by the unit, and whether their caches pay."""

@@ -1,0 +1,268 @@
+"""`billing report llm`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from billing_assets.analysis.completeness.days import SourceDay, total_status
+from billing_assets.analysis.llm.caching import InputPrices, Verdict, by_cache, judge, read_prompts
+from billing_assets.analysis.llm.feeds import LLM_COST, llm_days
+from billing_assets.analysis.llm.per_unit import cost_and_units
+from billing_assets.analysis.llm.usage import TOKEN_KINDS, Usage
+from billing_assets.analysis.measures import measures_differ
+from billing_assets.core.cost_model import DETAIL, Counting
+from billing_assets.core.days import Window
+from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.reports.costs import COST_COLUMNS, COST_SUMS, Costs
+from billing_assets.reports.measures import in_every_measure, key_in, leading
+from billing_assets.reports.not_included import not_included
+from billing_assets.reports.report import Column, Report, Section
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+
+_MOST_NAMED = 5
+_KIND_LABELS = dict(zip(TOKEN_KINDS, ("Input", "Cache write", "Cache read", "Output"), strict=True))
+
+_VENDOR = Column("vendor", "Vendor")
+_MODEL = Column("model", "Model", description="Where the bill names no model, its charge or service.")
+_PROJECT = Column("project", "Project", blank="(none)")
+_KEY = Column("api_key", "API key", blank="(none)", description="The key's name.")
+_KEY_ID = Column("api_key_id", "API key id", in_table=False, nullable=True)
+_APP = Column("app", "App")
+_TIER = Column("tier", "Tier", nullable=True)
+_CONTEXT = Column("context_window", "Context", nullable=True)
+_FINEST = (
+    _VENDOR,
+    _PROJECT,
+    _MODEL,
+    _KEY,
+    _KEY_ID,
+    _APP,
+    _TIER,
+    _CONTEXT,
+    Column("token_type", "Token type", nullable=True),
+)
+_TOKENS = Column("tokens", "Tokens", "number", blank="unknown", description="Those that are known and charged for.")
+_TOKENLESS = Column(
+    "tokenless_usd",
+    "Without tokens",
+    "money",
+    nullable=True,
+    description="Its tokens are unknown, or it is not for tokens. It is in no price.",
+)
+_HIT_RATE = Column("hit_rate", "Hit rate", "share", nullable=True, description="Cache reads over all prompt tokens.")
+_USAGE = (
+    _TOKENS,
+    Column("per_million_tokens_usd", "Per million", "money", nullable=True),
+    _TOKENLESS,
+    replace(_HIT_RATE, in_table=False),
+    *(replace(_TOKENS, key=f"{kind}_tokens", label=label, in_table=False) for kind, label in _KIND_LABELS.items()),
+    Column("unbilled_tokens", "Unbilled tokens", "number", in_table=False, nullable=True),
+)
+_PRICES = tuple(
+    Column(f"{kind}_per_million_usd", label, "money", nullable=True) for kind, label in _KIND_LABELS.items()
+)
+_CACHING = (
+    Column("source", "Source", in_table=False),
+    replace(_VENDOR, in_table=False),
+    _MODEL,
+    _PROJECT,
+    _HIT_RATE,
+    Column("cache_write_usd", "Writes", "money"),
+    Column("cache_read_usd", "Reads", "money"),
+    Column("as_input_usd", "As input", "money", blank="unknown", description="What both would have cost uncached."),
+    Column("saved_usd", "Saved", "money", blank="unknown", description="Negative where caching costs more."),
+    Column("verdict", "Caching", type=Verdict),
+    Column("days_left_out", "Days left out", "number", in_table=False, description="Their tokens are unknown."),
+    Column("status", "Status", in_table=False),
+)
+_PER_UNIT = in_every_measure(
+    Column("metric", "Metric"),
+    Column("per", "Per", description="Merchants and users are counted once a day."),
+    Column("cost_usd", "Cost", "money", blank="unknown", measure=Counting.BILLED),
+    Column("units", "Units", "number", blank="unknown"),
+    Column("cost_per_unit_usd", "Per unit", "money", blank="no value", measure=Counting.BILLED),
+    Column("tokens_per_unit", "Tokens per unit", "number", blank="unknown", type=Decimal),
+    Column("days_counted", "Days counted", "number", description="Cost and units cover only these final days."),
+)
+_UNITS = {"event": "event", "merchant_id": "merchant-day", "user_id": "user-day"}
+
+
+def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
+    days = llm_days(reader, project, window)
+    costs = Costs(_read(reader, window), days, measure)
+    detail = replace(_section(costs, "detail", "LLM cost and tokens", *_FINEST), in_table=False)
+    caching = _caching(reader, window, days)
+    # The long tables have no room for two measures, and the short ones above them show both.
+    narrow = replace(costs, measure=leading(measure)) if measures_differ(costs.rows) else costs
+    names = [name for _, name, _ in _grouped(costs.rows, ("vendor", "api_key", "api_key_id")) if name]
+    key_id = replace(_KEY_ID, in_table=len(set(names)) < len(names))
+    sections = [
+        _section(costs, "total", f"LLM cost in all, {window}"),
+        _section(costs, "by_vendor", "By vendor", _VENDOR),
+        _section(narrow, "by_model", "By model", _VENDOR, _MODEL),
+        _section(narrow, "by_key", "By API key", _VENDOR, _KEY, key_id),
+        _section(narrow, "by_app", "By app", _APP),
+        _prices(costs),
+        caching,
+        _per_unit(cost_and_units(reader, project, window, days), narrow.measure),
+    ]
+    has_llms = bool(costs.rows or days)
+    sections = [replace(each, in_table=bool(each.rows) and has_llms) for each in sections]
+    notes = [
+        *([] if has_llms else [f"No LLM cost was found for {window}."]),
+        *_wasted_caches(caching.rows),
+        *costs.notes,
+        *_token_notes(costs.rows, leading(measure)),
+        *_other_ai(reader, window, costs.rows, leading(measure)),
+        *(not_included(reader, project, window, days) if has_llms else []),
+    ]
+    return Report(window, [detail, *sections], notes)
+
+
+def _read(reader: Reader, window: Window) -> list[Row]:
+    named = [column.key for column in _FINEST if column is not _MODEL]
+    groups = [*named, "source", "vendor_service", "token_kind", "token_status", "is_apportioned", "model", "charge"]
+    rows = reader.query(
+        f"select {', '.join(groups)}, sum(tokens) as tokens, {COST_SUMS} from {reader.table(LLM_COST, window)} "
+        f"where {within('usage_date', window)} group by {', '.join(groups)}"
+    )
+    return [row | {"model": row["model"] or row["charge"] or row["vendor_service"]} for row in rows]
+
+
+def _grouped(rows: Iterable[Row], keys: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[key] for key in keys)].append(row)
+    return groups
+
+
+def _section(costs: Costs, key: str, title: str, *groups: Column) -> Section:
+    keys = [column.key for column in groups]
+    parts = _grouped(costs.rows, keys)
+    rows = [
+        row | _usage(row, Usage.of(parts[tuple(row[key] for key in keys)], leading(costs.measure)))
+        for row in costs.regrouped(keys).rows
+    ]
+    columns = [*groups, *(each for each in COST_COLUMNS if each.key != "status"), *_USAGE]
+    # The table is wide enough without columns of zeros.
+    idle = {_TOKENLESS.key} if not any(row[_TOKENLESS.key] for row in rows) else set()
+    if not any(row[key_in(each, "estimated_cost_usd")] for row in rows for each in Counting):
+        idle.add("estimated_cost_usd")
+    columns = [replace(each, in_table=False) if each.key in idle else each for each in columns]
+    status = next(each for each in COST_COLUMNS if each.key == "status")
+    return Section(key, title, (*columns, status), rows, measure=costs.measure)
+
+
+def _usage(row: Row, usage: Usage) -> Row:
+    if row["cost_usd"] is None:
+        return dict.fromkeys(column.key for column in _USAGE)
+    return {
+        "tokens": _whole(usage.tokens()),
+        "per_million_tokens_usd": usage.per_million(),
+        "tokenless_usd": usage.tokenless_usd,
+        "hit_rate": usage.hit_rate,
+        **{f"{kind}_tokens": _whole(usage.tokens(kind)) for kind in TOKEN_KINDS},
+        "unbilled_tokens": _whole(usage.unbilled_tokens),
+    }
+
+
+def _whole(tokens: Decimal | None) -> int | None:
+    """A split rule leaves fractions of a token."""
+    return None if tokens is None else round(tokens)
+
+
+def _prices(costs: Costs) -> Section:
+    groups = (_VENDOR, _MODEL, _TIER, _CONTEXT)
+    keys = [column.key for column in groups]
+    priced = [row for row in costs.rows if row["token_status"] == "counted" and row["token_kind"]]
+    rows = [
+        dict(zip(keys, names, strict=True)) | {f"{kind}_per_million_usd": use.per_million(kind) for kind in TOKEN_KINDS}
+        for names, found in _grouped(priced, keys).items()
+        for use in [Usage.of(found, leading(costs.measure))]
+    ]
+    rows.sort(key=lambda row: [row[key] or "" for key in keys])
+    return Section("prices", "Cost per million tokens, from the bill", (*groups, *_PRICES), rows)
+
+
+def _caching(reader: Reader, window: Window, days: Sequence[SourceDay]) -> Section:
+    prompts = read_prompts(reader, window)
+    prices = InputPrices(prompts)
+    rows: list[Row] = [
+        cache._asdict()
+        | {
+            "name": cache.name,
+            "hit_rate": caching.hit_rate,
+            "cache_write_usd": caching.writes.usd,
+            "cache_read_usd": caching.reads.usd,
+            "as_input_usd": caching.as_input_usd,
+            "saved_usd": caching.saved_usd,
+            "verdict": caching.verdict,
+            "days_left_out": caching.days_left_out,
+            "status": total_status(day for day in days if day.source == cache.source),
+        }
+        for cache, found in by_cache(prompts).items()
+        for caching in [judge(found, prices)]
+    ]
+    rows.sort(key=lambda row: (row["saved_usd"] or ZERO, str(row["model"]), str(row["project"]), row["source"]))
+    return Section("caching", "Prompt caching, worst first", _CACHING, rows)
+
+
+def _per_unit(rows: list[Row], measure: Counting | None) -> Section:
+    for row in rows:
+        units = row["units"]
+        row["per"] = _UNITS[row["per"]]
+        row["tokens_per_unit"] = round(row["tokens"] / units, 2) if units and row["tokens"] is not None else None
+        for each in Counting:
+            row[key_in(each, "cost_per_unit_usd")] = row[each.column] / units if units else None
+    return Section("per_unit", "LLM cost per unit, on final days", _PER_UNIT, rows, measure=measure)
+
+
+def _wasted_caches(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    return [
+        f"Caching does not pay for {row['name']}: "
+        f"{dollars(row['cache_write_usd'])} of writes and {dollars(row['cache_read_usd'])} of reads"
+        + (f" cost {dollars(-row['saved_usd'])} more than plain input would have." if row["saved_usd"] else ".")
+        for row in rows
+        if row["verdict"] in ("does not pay", "never read")
+    ][:_MOST_NAMED]
+
+
+def _token_notes(rows: Sequence[Row], measure: Counting) -> list[str]:
+    notes = []
+    if unknown := _listed(_by_service((row for row in rows if row["token_status"] == "unknown"), measure)):
+        notes.append(
+            f"Tokens are unknown for this cost, which is in the totals but in no price or cache figure: {unknown}."
+        )
+    if unbilled := round(Usage.of(rows, measure).unbilled_tokens):
+        notes.append(f"{unbilled:,} more tokens have no cost on the bill, and are in no count or price.")
+    if shared := sum((row[measure.column] for row in rows if row["is_apportioned"]), ZERO):
+        notes.append(f"{dollars(shared)} was billed for several API keys together, and is shared by their tokens.")
+    return notes
+
+
+def _other_ai(reader: Reader, window: Window, rows: Sequence[Row], measure: Counting) -> list[str]:
+    """Hosted models are known by their service's name, so a new one would be missed. It would show here."""
+    table = reader.table(DETAIL.name, window, summed=True)
+    everything = reader.query(
+        f"select vendor, vendor_service, sum({measure.column}) as {measure.column} from {table} "
+        f"where {within('usage_date', window)} and service_category = 'AI and Machine Learning' group by 1, 2"
+    )
+    counted = _by_service(rows, measure)
+    rest = {name: usd - counted.get(name, ZERO) for name, usd in _by_service(everything, measure).items()}
+    listed = _listed({name: usd for name, usd in rest.items() if usd > 0})
+    return [f"Other AI cost, which is not counted here: {listed}."] if listed else []
+
+
+def _by_service(rows: Iterable[Row], measure: Counting) -> dict[str, Decimal]:
+    groups = _grouped(rows, ("vendor", "vendor_service"))
+    return {" ".join(names): sum((row[measure.column] for row in found), ZERO) for names, found in groups.items()}
+
+
+def _listed(amounts: dict[str, Decimal]) -> str:
+    ranked = sorted((-usd, name) for name, usd in amounts.items() if abs(usd) >= HALF_A_CENT)
+    more = [f"and {len(ranked) - _MOST_NAMED} more"] if len(ranked) > _MOST_NAMED else []
+    return "; ".join([*(f"{name}, {dollars(-usd)}" for usd, name in ranked[:_MOST_NAMED]), *more])
