@@ -25,6 +25,7 @@ class GitHubApi(StandIn):
     plan: str | None = "free"
     """None for a token that may not see it."""
     seats: int = 0
+    unfilled: int = 1
     created_on: date = date(2020, 1, 1)
 
     def __call__(self, request: httpx.Request) -> httpx.Response:
@@ -57,7 +58,7 @@ class GitHubApi(StandIn):
         return _error(410, "This endpoint has been moved.")
 
     def _account(self, kind: str, login: str) -> httpx.Response:
-        seats = {"seats": self.seats, "filled_seats": max(self.seats - 1, 0)} if kind == "orgs" else {}
+        seats = {"seats": self.seats, "filled_seats": max(self.seats - self.unfilled, 0)} if kind == "orgs" else {}
         plan = {"plan": {"name": self.plan, "space": 976_562_499, "private_repos": 9999} | seats} if self.plan else {}
         return reply({"login": login, "id": 1, "created_at": stamp(self.created_on)} | plan)
 

@@ -36,6 +36,8 @@ class Term(BaseModel):
     plan: str
     seats: int
     """Those that are paid for."""
+    unfilled: int = 0
+    """Those of them that nobody holds."""
     read_on: date = date.min
     """Of the first term: the day of the first reading. Before it, the seats are a guess."""
     earlier_seats: int | None = None
@@ -57,14 +59,16 @@ def read(client: "ApiClient", path: str) -> Term:
     paid = {"team": max(plan.seats or 0, plan.filled_seats or 0), "pro": 1, "free": 0, "enterprise": 0}
     if (seats := paid.get(name)) is None:
         raise SourceError(f"the plan `{name[:40]}` has no price by the seat")
-    return Term(since=account.created_at.date() if account.created_at else date.min, plan=name, seats=seats)
+    unfilled = seats - plan.filled_seats if name == "team" and plan.filled_seats is not None else 0
+    since = account.created_at.date() if account.created_at else date.min
+    return Term(since=since, plan=name, seats=seats, unfilled=unfilled)
 
 
 def update(terms: Sequence[Term], seen: Term, today: date) -> list[Term]:
     """The first plan seen also stands for the time before it. A change applies from the day on which it is seen."""
     if not terms:
         return [seen.model_copy(update={"read_on": today})]
-    if (terms[-1].plan, terms[-1].seats) == (seen.plan, seen.seats):
+    if (terms[-1].plan, terms[-1].seats, terms[-1].unfilled) == (seen.plan, seen.seats, seen.unfilled):
         return list(terms)
     return [*(term for term in terms if term.since < today), seen.model_copy(update={"since": today})]
 
@@ -77,4 +81,6 @@ def payload(terms: Sequence[Term], day: date) -> dict[str, Any] | None:
     seats = term.seats if day >= term.read_on or term.earlier_seats is None else term.earlier_seats
     if not seats:
         return None
-    return {"plan": term.plan, "seats": seats, "days_in_month": len(Window.month_of(day))}
+    # Who held a seat before the first reading is not guessed.
+    unfilled = {"unfilled": term.unfilled} if term.unfilled and day >= term.read_on else {}
+    return {"plan": term.plan, "seats": seats, "days_in_month": len(Window.month_of(day))} | unfilled

@@ -1,5 +1,5 @@
--- One row per usage line, and one per day for the plan's seats. Net is zero until the plan's allowance runs out;
--- gross shows the use all along.
+-- One row per usage line, and per day for the plan's filled seats and its unfilled ones. Net is zero until the plan's
+-- allowance runs out; gross shows the use all along.
 with items as (
     select
         source, usage_date, load_id, line_id, payload,
@@ -18,12 +18,24 @@ seats as (
     select
         source, usage_date, load_id, payload,
         {{ payload_text('account') }} as owner_name,
+        cast({{ payload_text('seats') }} as int64) as paid,
+        coalesce(cast({{ payload_text('unfilled') }} as int64), 0) as unfilled,
         seat_usd * cast({{ payload_text('seats') }} as int64) as monthly_usd,
         extract(day from usage_date) - 1 as days_before,
         cast({{ payload_text('days_in_month') }} as int64) as days_in_month
     from {{ committed_rows('github_plan_seats_raw') }} as committed
     inner join prices on committed.source = prices.name
     where seat_usd > 0
+),
+
+seat_kinds as (
+    select
+        source, usage_date, load_id, payload, owner_name, paid, kinds.kind,
+        case kinds.kind when 'seats' then paid - unfilled else unfilled end as quantity,
+        case kinds.kind when 'seats' then 0 else paid - unfilled end as quantity_before,
+        {{ part_of('monthly_usd', 'days_before', 1, 'days_in_month') }} as day_usd
+    from seats
+    cross join ({{ literal_rows([{'kind': 'seats'}, {'kind': 'unfilled seats'}], {'kind': 'string'}) }}) as kinds
 )
 
 select
@@ -47,16 +59,18 @@ from items
 union all
 select
     {{ line_item(
-        line_key="'seats'",
+        line_key="replace(kind, ' ', '-')",
         vendor="'github'",
         account='owner_name',
         service="'plan'",
         sku=payload_text('plan'),
-        usage_amount=payload_number('seats'),
+        resource_id="nullif(kind, 'seats')",
+        usage_amount='quantity',
         usage_unit="'seat-days'",
         charge_category="'fee'",
-        cost=part_of('monthly_usd', 'days_before', 1, 'days_in_month'),
+        cost=part_of('day_usd', 'quantity_before', 'quantity', 'paid'),
         cost_basis="'estimated'",
         labels=labels_of({'organization': 'owner_name'}),
     ) }}
-from seats
+from seat_kinds
+where quantity > 0
