@@ -46,6 +46,8 @@ def find_changes(month: str, before: Iterable[Line], now: Sequence[BuiltLine], o
     found: dict[tuple[Key, _Reason], dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(MEASURES, ZERO))
     by_rule: _Reason = ("rule", "; ".join(dict.fromkeys(moves.values())))
     for group, keys in groups.items():
+        if all(was[key] == became[key] for key in keys):
+            continue
         by_rate: _Reason = ("rate", f"the rate of {group.currency}")
         is_estimate = any(each[key]["estimated_underlying_usd"] for each in (was, became) for key in keys)
         other = _reason(group, month, old, new, is_estimate=is_estimate, by_rate=by_rate)
