@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import accumulate
-from statistics import median_low
+from itertools import accumulate, pairwise
+from statistics import median_high, median_low
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.savings.saving import WEEK, Daily, Days, last_weeks, total_on, weeks_of
@@ -17,6 +17,7 @@ _FEWEST_BEFORE, _WEEKS_AFTER = 2 * WEEK, 2
 # February alone takes a tenth off a day's share of a monthly fee.
 _LEAST_SHARE = Decimal("0.12")
 _TIMES_THE_NOISE = 2
+_STANDARD_ERRORS = 4
 _BACK_WITHIN = Decimal("0.25")
 
 
@@ -70,13 +71,22 @@ def _measure(cost: Daily, days: Days, near: int, least: Decimal) -> Fall | None:
     if not weeks or min(total_on(saved, week) for week in weeks) < least:
         return None
     after = days[at : at + WEEK * len(weeks)]
-    pace = total_on(saved, after) / len(after)
+    before, pace = last_weeks(days[:at], WEEKS_BEFORE), total_on(saved, after) / len(after)
+    if pace < _STANDARD_ERRORS * _standard_error(cost, before, after):
+        return None
     back = _came_back(saved, days[at:], pace, _by_weekday(saved, after))
     lasted = [day for day in days[at:] if not back or day < back]
     # A later, deeper fall may be a move or a new name, so it must prove itself.
     first_drops = {day.weekday(): ZERO for day in lasted} | _mean_by_weekday(saved, after)
     total = min(total_on(saved, lasted), sum((first_drops[day.weekday()] for day in lasted), ZERO))
-    return Fall(last_weeks(days[:at], WEEKS_BEFORE), after, lasted, back, pace, total)
+    return Fall(before, after, lasted, back, pace, total)
+
+
+def _standard_error(cost: Daily, before: Days, after: Days) -> Decimal:
+    """Of the difference in daily cost. The median change from week to week is about one day's standard deviation."""
+    weekdays = (amounts for days in (before, after) for amounts in _weekdays(cost, days).values())
+    changes = [abs(later - earlier) for amounts in weekdays for earlier, later in pairwise(amounts)]
+    return median_high(changes) * (Decimal(1) / len(before) + Decimal(1) / len(after)).sqrt()
 
 
 def _came_back(saved: Daily, days: Days, pace: Decimal, drops: Mapping[int, Decimal]) -> date | None:

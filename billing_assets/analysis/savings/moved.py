@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import pairwise
-from statistics import median_low
+from statistics import mean, median_low
 
 from billing_assets.analysis.savings.falls import Fall
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, overlap, part, total_on, weeks_of
@@ -17,7 +17,7 @@ from billing_assets.warehouse.interface import Reader, Row
 # Within one of these, a new SKU or commitment that takes over from another is no rise.
 _LINE = ("vendor", "vendor_service", "service_category", "project", "env")
 _WEEKS_AFTER = 3
-_JUMP, _TIMES_THE_NOISE = Decimal("1.5"), 3
+_JUMP, _TIMES_THE_NOISE = Decimal("1.5"), 4
 
 Weekly = Sequence[Decimal]
 
@@ -76,6 +76,6 @@ def rise(before: Weekly, after: Weekly) -> Decimal:
     level, lowest = median_low(after), min(before)
     if level > _JUMP * lowest:
         return max(level - lowest, ZERO)
-    noise = median_low(abs(later - earlier) for earlier, later in pairwise(before))
+    noise = mean(abs(later - earlier) for earlier, later in pairwise(before))
     step = level - min(before[-2:])
-    return step if step > _TIMES_THE_NOISE * noise else ZERO
+    return step if step > _TIMES_THE_NOISE * noise and min(after) > max(before[:-1]) else ZERO

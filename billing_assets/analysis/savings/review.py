@@ -58,19 +58,18 @@ class Realised:
 def settled_days(days: Iterable[SourceDay]) -> dict[str, list[date]]:
     """Each vendor's days that all its sources have finished.
 
-    Where one source stops and another goes on, the vendor's cost falls with nothing saved, so its days start again.
+    Where one of its sources ends and none takes its place, its cost falls with nothing saved, so its days start again.
     """
     feeds: dict[str, dict[date, list[SourceDay]]] = defaultdict(lambda: defaultdict(list))
     for day in days:
         feeds[day.vendor][day.usage_date].append(day)
     settled: dict[str, list[date]] = {}
     for vendor, by_day in feeds.items():
-        seen: set[str] = set()
+        sources = 0
         for when, entries in sorted(by_day.items()):
-            sources = {each.source for each in entries}
-            if seen - sources:
+            if len(entries) < sources:
                 settled.pop(vendor, None)
-            seen = sources
+            sources = len(entries)
             if all(each.is_complete for each in entries):
                 settled.setdefault(vendor, []).append(when)
     return settled
@@ -110,7 +109,7 @@ def _counted_once(standing: Iterable[Open]) -> list[Open]:
         sizes = {key: abs(total_on(daily, days)) for key, daily in each.candidate.costs.items()}
         taken = {
             key: owner.candidate.subject
-            for owner in ranked
+            for owner in reversed(ranked)
             if owner.counted_usd
             for key in sizes
             if any(overlap(key, other) for other in owner.candidate.costs)
@@ -120,7 +119,7 @@ def _counted_once(standing: Iterable[Open]) -> list[Open]:
             share = left / sum(sizes.values()) if left else ZERO
             each = replace(each, counted_usd=each.counted_usd * share, overlaps=sorted(set(taken.values())))
         ranked.append(each)
-    return ranked
+    return sorted(ranked, key=lambda each: -each.counted_usd)
 
 
 def _credited_once(realised: Iterable[Realised]) -> list[Realised]:

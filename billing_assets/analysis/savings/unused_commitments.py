@@ -34,7 +34,8 @@ def candidate(commitment: Commitment, whole_cost: Callable[[], Daily]) -> Candid
 
     vendor, name = commitment.vendor, commitment.name
     # The last part of an ARN or path is what the provider's console shows.
-    subject = f"{vendor} {name}" if commitment.is_pooled else f"{vendor} commitment {name.rpartition('/')[2] or name}"
+    is_named = commitment.is_pooled or commitment.hides_coverage
+    subject = f"{vendor} {name}" if is_named else f"{vendor} commitment {name.rpartition('/')[2] or name}"
     costs = {part(vendor=vendor, commitment_id=name): commitment.unused}
     return Candidate(subject, vendor, costs, partial(advise, commitment), explains, neighbours=neighbours)
 

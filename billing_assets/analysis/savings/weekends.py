@@ -1,6 +1,7 @@
 """Machines outside production that cost as much at weekends as on working days."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from statistics import median
@@ -8,26 +9,36 @@ from statistics import median
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.savings.machines import one_of, read_machines
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks
+from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader
 
 _SATURDAY, _WEEKEND_DAYS = 5, 2
+_LONGEST_CYCLE = 31
 _FEWEST_WEEKENDS, _MOST_WEEKS = 2, 4
 _NEARLY_AS_MUCH, _FAR_MORE = Decimal("0.85"), Decimal("1.5")
 
 
 def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
     where = one_of(reader.dialect, "env", project.settings.savings.non_production)
-    for machines in read_machines(reader, window, ("vendor", "vendor_service", "env", "project"), where):
+    found = read_machines(reader, window, ("vendor", "vendor_service", "env", "project"), where)
+    top_ups = _read_top_ups(reader, project, window) if found else {}
+    for machines in found:
         names, paid = machines.names, machines.paid
         place = f" ({names['project']})" if names["project"] else ""
         subject = f"{names['vendor']} {names['vendor_service']} in {names['env']}{place}"
-        yield Candidate(subject, names["vendor"], {machines.part: paid}, partial(advise, paid))
+        yield Candidate(
+            subject, names["vendor"], {machines.part: paid}, partial(advise, paid, top_ups.get(names["vendor"], ()))
+        )
 
 
-def advise(cost: Daily, days: Days) -> Saving | None:
+def advise(cost: Daily, top_ups: Iterable[date], days: Days) -> Saving | None:
+    """Less usage saves nothing while the vendor tops the bill up to a plan's minimum."""
+    if any(day in Window.ending(days[-1], _LONGEST_CYCLE) for day in top_ups):
+        return None
     days = last_weeks(days, _MOST_WEEKS)
     off = [cost.get(day, ZERO) for day in days if day.weekday() >= _SATURDAY]
     on = [cost.get(day, ZERO) for day in days if day.weekday() < _SATURDAY]
@@ -46,3 +57,14 @@ def advise(cost: Daily, days: Days) -> Saving | None:
         "Nobody needs it on Saturdays and Sundays. Storage and fees go on, and nights would save more.",
         "Stop it, or scale it to zero, on a schedule from Friday night to Monday morning.",
     )
+
+
+def _read_top_ups(reader: Reader, project: Project, window: Window) -> dict[str, list[date]]:
+    if not (sources := [source.name for source in project.sources if source.fee_tops_up]):
+        return {}
+    rows = reader.query(
+        f"select vendor, array_agg(distinct usage_date) as days from {reader.table(BY_APP_SERVICE.name, window)} "
+        f"where {within('usage_date', window)} and {one_of(reader.dialect, 'source', sources)} "
+        "and charge_category = 'fee' and underlying_cost_usd > 0 group by vendor"
+    )
+    return {row["vendor"]: row["days"] for row in rows}

@@ -1,0 +1,161 @@
+"""Ranking savings, and saying what came of them."""
+
+import random
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from billing_assets.analysis.completeness.days import SourceDay
+from billing_assets.analysis.savings.moved import Neighbours
+from billing_assets.analysis.savings.review import review, settled_days
+from billing_assets.analysis.savings.saving import Candidate, Saving, monthly, part, summed
+from billing_assets.core.days import DAY, Window
+
+DAYS = list(Window.ending(date(2026, 7, 19), 98))  # from a Monday
+
+
+def steps(*levels):
+    """Pairs of a day's number and the cost from then on."""
+    return {day: Decimal(usd) for first, usd in levels for day in DAYS[first:]}
+
+
+def wasteful(cost, share="0.5", subject="it", neighbours=(), **parts):
+    """There is advice while it costs over $50 a day."""
+    costs = {part(vendor="aws", project=name): daily for name, daily in (parts or {"a": cost}).items()}
+
+    def advise(days):
+        pace = monthly(summed(costs.values()), days[-28:])
+        return Saving("shrink it", pace * Decimal(share), "", "", "") if pace > 1500 else None
+
+    return Candidate(subject, "aws", costs, advise, neighbours=lambda: neighbours)
+
+
+def reviewed(*candidates, days=DAYS):
+    found = [("kind", each) for each in candidates]
+    return review(found, {"aws": days}, DAYS[-1], Decimal(10), Neighbours(None).daily_rise)
+
+
+def saved(*candidates, days=DAYS):
+    return [each for each in reviewed(*candidates, days=days)[1] if not each.has_only_moved]
+
+
+def test_savings_are_ranked_and_trivial_ones_left_out():
+    cost = steps((0, 100))
+    shares = {"small": "0.1", "large": "0.5", "trivial": "0.003"}
+    standing, _ = reviewed(*(wasteful(None, share, name, **{name: cost}) for name, share in shares.items()))
+    assert [(each.candidate.subject, each.counted_usd) for each in standing] == [("large", 1500), ("small", 300)]
+
+
+def test_savings_on_the_same_cost_are_not_added_twice():
+    cost = steps((0, 100))
+    standing, _ = reviewed(
+        wasteful(cost, "0.9", "delete"), wasteful(cost, "0.2", "same"), wasteful(None, "0.2", "half", a=cost, b=cost)
+    )
+    assert [(each.candidate.subject, each.counted_usd, list(each.overlaps)) for each in standing] == [
+        ("delete", 2700, []),
+        ("half", 600, ["delete"]),
+        ("same", 0, ["delete"]),
+    ]
+
+
+def test_the_list_never_adds_up_to_more_than_the_cost():
+    chance = random.Random(19)
+    for _ in range(30):
+        costs = {name: steps((0, chance.randint(60, 200))) for name in "abcd"}
+        picks = [chance.sample(sorted(costs), chance.randint(1, 4)) for _ in range(5)]
+        found = [wasteful(None, str(chance.random()), **{name: costs[name] for name in pick}) for pick in picks]
+        assert sum(each.counted_usd for each in reviewed(*found)[0]) <= monthly(summed(costs.values()), DAYS)
+
+
+def test_a_fall_is_followed_up_from_history_alone_and_ends_the_advice():
+    standing, [realised] = reviewed(wasteful(steps((0, 100), (45, 40))))
+    assert standing == []
+    assert (realised.fall.began_on, realised.fall.came_back_on) == (DAYS[45], None)
+    assert (realised.monthly_usd, realised.saved_usd) == (1800, 60 * 53)
+
+
+def test_a_cost_that_comes_back_stops_counting_and_is_advised_on_again():
+    [standing], [realised] = reviewed(wasteful(steps((0, 100), (45, 40), (75, 100))))
+    assert (realised.fall.came_back_on, realised.saved_usd) == (DAYS[75], 60 * 30)
+    assert standing.counted_usd == 1500
+
+
+def test_weekends_that_were_off_for_a_while_are_dated_by_their_saturdays():
+    cost = steps((0, 100)) | {day: Decimal(0) for day in DAYS[42:70] if day.weekday() > 4}
+    [realised] = saved(wasteful(cost))
+    assert (realised.fall.began_on, realised.fall.came_back_on, realised.saved_usd) == (DAYS[47], DAYS[75], 800)
+
+
+def test_a_few_dear_days_are_taken_off_the_saving_and_are_no_return():
+    [realised] = saved(wasteful(steps((0, 100), (45, 40), (70, 100), (73, 40))))
+    assert (realised.fall.came_back_on, realised.saved_usd) == (None, 60 * 50)
+
+
+def test_two_falls_in_one_cost_add_up_to_the_whole():
+    assert sum(each.saved_usd for each in saved(wasteful(steps((0, 200), (30, 100), (70, 0))))) == 100 * 40 + 200 * 28
+
+
+def test_one_fall_that_two_kinds_watch_is_saved_once():
+    cost = steps((0, 100), (45, 40))
+    assert len(saved(wasteful(cost, subject="one"), wasteful(cost, subject="other"))) == 1
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        pytest.param(wasteful(steps((0, 100), (45, 95))), id="a small dip"),
+        pytest.param(wasteful(steps((0, 100), (45, 0), (47, 100))), id="two days off"),
+        pytest.param(wasteful(steps((0, 100), (40, 900), (50, 100))), id="the end of a spike"),
+        pytest.param(wasteful(steps((0, 100), (94, 0))), id="under a week"),
+        pytest.param(wasteful(steps((0, 40), (45, 0))), id="there was no advice"),
+        pytest.param(replace(wasteful(steps((0, 100), (45, 0))), explains=lambda *days: False), id="another cause"),
+        pytest.param(wasteful(steps((0, 100), (45, 0)), neighbours=[steps((45, 100))]), id="renamed"),
+        pytest.param(wasteful(steps((0, 100), (45, 0)), neighbours=[steps((30, 100))]), id="ran side by side"),
+        pytest.param(wasteful(steps((0, 100), (45, 0)), neighbours=[steps((0, 900), (45, 1000))]), id="merged"),
+    ],
+)
+def test_what_is_no_saving(candidate):
+    assert saved(candidate) == []
+
+
+def test_work_that_moved_somewhere_cheaper_saves_the_difference():
+    [realised] = saved(wasteful(steps((0, 100), (45, 0)), neighbours=[steps((45, 75)), steps((0, 500))]))
+    assert (realised.monthly_usd, realised.saved_usd) == (750, 25 * 53)
+
+
+def test_a_later_change_of_name_adds_nothing_to_a_saving():
+    candidate = wasteful(steps((0, 100), (30, 60), (70, 0)), neighbours=[steps((70, 60))])
+    assert [each.saved_usd for each in saved(candidate)] == [40 * 68]
+
+
+def test_days_that_are_not_settled_save_nothing():
+    known = [*DAYS[:60], *DAYS[70:90]]
+    assert saved(wasteful({day: Decimal(100) for day in known}), days=known) == []
+    cost = steps((0, 100), (45, 40))
+    assert [each.saved_usd for each in saved(wasteful({day: cost[day] for day in known}), days=known)] == [60 * 35]
+
+
+def test_gaps_that_leave_mostly_weekends_are_no_fall():
+    known = [day for at, day in enumerate(DAYS) if at < 50 or day.weekday() > 3]
+    assert saved(wasteful({day: Decimal(20 if day.weekday() > 4 else 100) for day in known}), days=known) == []
+
+
+def test_a_source_that_died_long_ago_gives_no_advice():
+    assert reviewed(wasteful(steps((0, 100))), days=DAYS[:-15]) == ([], [])
+
+
+def test_noise_is_no_saving():
+    chance = random.Random(19)
+    noisy = [{day: Decimal(round(chance.gauss(100, 10))) for day in DAYS} for _ in range(50)]
+    assert [each for cost in noisy for each in saved(wasteful(cost))] == []
+
+
+def test_a_day_is_settled_once_every_source_of_its_vendor_has_finished_it():
+    first, states = DAYS[0], ["final", "missing", "unfinished", "pending", "final"]
+    days = [SourceDay(first + at * DAY, "one", "aws", "cost", state) for at, state in enumerate(states)]
+    days += [SourceDay(day, "other", "aws", "cost", "final") for day in DAYS[:5]]
+    assert settled_days(days) == {"aws": [DAYS[0], DAYS[4]]}
+    alone = SourceDay(DAYS[5], "one", "aws", "cost", "final")
+    assert settled_days([*days, alone]) == {"aws": [DAYS[5]]}

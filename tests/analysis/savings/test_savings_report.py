@@ -1,0 +1,280 @@
+"""`billing report savings` on each cloud's own rows, through real dbt."""
+
+import csv
+import io
+from datetime import date, timedelta
+from decimal import Decimal
+
+import pytest
+
+from billing_assets.core.days import DAY, Window, midnight
+from billing_assets.reports import queries, savings, summary
+from billing_assets.reports.summary_message import summary_alert
+from tests.analysis.query_costs.jobs import TIB, job, lines
+from tests.harness import Site
+from tests.warehouse.bigquery.reads import faults
+from tests.warehouse.bigquery.site import BigQuerySite
+
+pytestmark = pytest.mark.slow
+
+DAYS = Window(date(2026, 5, 18), date(2026, 7, 20))
+CHANGE = date(2026, 6, 22)  # a Monday
+SETTINGS = f"""
+start_date = {DAYS.start}
+sources.focus.path = "focus/*.csv"
+sources.aws.path = "aws"
+sources.gcp.path = "gcp/*.jsonl"
+sources.bigquery_jobs.path = "jobs/*"
+rules = [
+    {{ name = "promoted", match.project = "renamed-staging", set.env = "prod", from = {CHANGE} }},
+    {{ name = "staging", match.project = "*staging", set.env = "staging" }},
+    {{ name = "the rest", set.env = "prod" }},
+]
+"""
+SUMMED = "select country, count(*) from `acme.d.{}` group by country"
+
+
+def stamp(day):
+    return f"{day}T00:00:00Z"
+
+
+def focus(day, provider, service, usd, project="staging", category="Compute", **columns):
+    return {
+        "BilledCost": usd,
+        "EffectiveCost": usd,
+        "BillingCurrency": "USD",
+        "BillingAccountId": provider,
+        "SubAccountId": project,
+        "BillingPeriodStart": stamp(day.replace(day=1)),
+        "ChargePeriodStart": stamp(day),
+        "ChargePeriodEnd": stamp(day + DAY),
+        "ChargeCategory": "Usage",
+        "ProviderName": provider,
+        "ServiceName": service,
+        "ServiceCategory": category,
+        "SkuId": "machine",
+        "ResourceId": "r-1",
+        "ConsumedQuantity": 24,
+        "ConsumedUnit": "Hours",
+        "CommitmentDiscountId": None,
+    } | columns
+
+
+def focus_rows(day):
+    is_after = day >= CHANGE
+    yield focus(day, "Acme", "Always on", 70)
+    yield focus(day, "Acme", "Always on", 50, SkuId="disk")
+    yield focus(day, "Acme", "Always on", 50, ConsumedUnit="GB-Months")
+    yield focus(day, "Acme", "Seats", 50, category="Developer Tools")
+    yield focus(day, "Acme", "Support", 50, ChargeCategory="Purchase")
+    yield focus(day, "Acme", "Production", 50, "prod")
+    yield focus(day, "Acme", "Renamed", 35, "renamed-staging", "Analytics")
+    yield focus(day, "Acme", "Fixed", 0 if is_after and day.weekday() > 4 else 14, category="AI and Machine Learning")
+    yield focus(day, "Acme", "Always on", -70 * is_after, ChargeCategory="Credit")
+    if day == DAYS.start:
+        yield focus(day, "Acme", "Prepaid", 36500, ChargePeriodEnd=stamp(day + 365 * DAY))
+    if not is_after:
+        yield focus(day, "Dead", "Machines", 70)
+    # Three quarters of the machines go under a reservation, at 30% off.
+    yield focus(day, "Microsoft", "Virtual Machines", 100 if is_after else 400, "prod")
+    yield focus(day, "Microsoft", "Virtual Machines", 500, "prod", SkuId="D2 Spot")
+    if is_after:
+        yield focus(day, "Microsoft", "Virtual Machines", 0, "prod", EffectiveCost=210, CommitmentDiscountId="vms")
+    held = {"project": "prod", "category": "Databases", "CommitmentDiscountId": "/orders/SQL"}
+    yield focus(day, "Microsoft", "SQL Database", 0, EffectiveCost=6, **held)
+    yield focus(day, "Microsoft", "SQL Database", 0, EffectiveCost=4, ResourceId="/orders/sql", **held)
+    yield focus(day, "Microsoft", "SQL Database", 80, "prod", "Databases")
+
+
+def aws_rows(day):
+    for kind, code, usd, plan, more in (
+        (
+            "SavingsPlanRecurringFee",
+            "ComputeSavingsPlans",
+            24,
+            "arn:aws:savingsplans::1:savingsplan/sp",
+            (24, 21, None),
+        ),
+        ("Usage", "AmazonRDS", 48, None, (None, None, None)),
+        ("SavingsPlanCoveredUsage", "AmazonEC2", 0, "arn:aws:savingsplans::1:savingsplan/sp", (None, None, 21)),
+    ):
+        totals = ("TotalCommitmentToDate", "UsedCommitment", "SavingsPlanEffectiveCost")
+        yield {
+            "bill/PayerAccountId": "1",
+            "bill/BillingPeriodStartDate": stamp(day.replace(day=1)),
+            "lineItem/UsageAccountId": "2",
+            "lineItem/LineItemType": kind,
+            "lineItem/UsageStartDate": stamp(day),
+            "lineItem/UsageEndDate": stamp(day + DAY),
+            "lineItem/ProductCode": code,
+            "lineItem/UsageType": "InstanceUsage",
+            "lineItem/UsageAmount": 24,
+            "lineItem/CurrencyCode": "USD",
+            "lineItem/UnblendedCost": usd,
+            "pricing/unit": "Hrs",
+            "savingsPlan/SavingsPlanARN": plan,
+        } | {f"savingsPlan/{name}": value for name, value in zip(totals, more, strict=True)}
+
+
+def gcp_rows(day):
+    for service, sku, usd, credit, amount in (
+        ("Compute Engine", "Commitment v1: N2 Cpu in Americas for 1 Year", 30, None, 0),
+        ("Compute Engine", "N2 Instance Core", 25, "COMMITTED_USAGE_DISCOUNT", -25),
+        ("Cloud SQL", "Commitment - dollar based v1: Cloud SQL for 1 year", 20, "FEE_UTILIZATION_OFFSET", -18),
+        ("Cloud SQL", "PostgreSQL: Zonal vCPU", 18, None, 0),
+    ):
+        yield {
+            "billing_account_id": "A",
+            "service": {"description": service},
+            "sku": {"description": sku},
+            "usage_start_time": f"{day} 00:00:00 UTC",
+            "usage_end_time": f"{day + DAY} 00:00:00 UTC",
+            "export_time": f"{day + DAY} 00:30:00 UTC",
+            "project": {"id": "prod"},
+            "cost": usd,
+            "currency": "USD",
+            "usage": {"amount_in_pricing_units": 24, "pricing_unit": "hour"},
+            "credits": [{"name": "Commitment", "type": credit, "amount": amount}] if credit else [],
+            "invoice": {"month": f"{day:%Y%m}"},
+            "cost_type": "regular",
+        }
+
+
+def jobs(day):
+    """Four queries of $6.25 a run. One is then edited to read a fifth as much, and one goes to a reservation."""
+    for hour in range(5):
+        at, is_after = f"{day} 0{hour}:00:00", day >= CHANGE
+        yield job(SUMMED.format("often"), TIB, at, ["often"], user_email="often@acme.com")
+        if hour < 3:
+            yield job(SUMMED.format("seldom"), TIB, at, ["seldom"], user_email="seldom@acme.com")
+        edited = SUMMED.format("edited") + " limit 5" * is_after
+        if not (is_after and hour):
+            yield job(edited, TIB, at, ["edited"], user_email="edited@acme.com")
+        slots = {"reservation_id": "acme:US.pool"} if is_after else {}
+        yield job(SUMMED.format("slots"), TIB, at, ["slots"], user_email="slots@acme.com", **slots)
+
+
+def as_csv(rows):
+    rows = list(rows)
+    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def loaded(site):
+    site.now = midnight(DAYS.end) + timedelta(hours=12)
+    site.configure(SETTINGS)
+    rows = [row for day in DAYS for row in focus_rows(day)]
+    for provider in {row["ProviderName"] for row in rows}:
+        site.write(f"focus/{provider}.csv", as_csv(row for row in rows if row["ProviderName"] == provider))
+    site.write("aws/cur.csv", as_csv(row for day in DAYS for row in aws_rows(day)))
+    site.write("gcp/export.jsonl", lines(row for day in DAYS for row in gcp_rows(day)))
+    site.write("jobs/jobs.jsonl", lines(row for day in DAYS for row in jobs(day)))
+    site.load()
+    return site
+
+
+def report_of(site, module=savings, window=None):
+    with site.project.reader() as reader:
+        return module.build(reader, site.project, window or site.project.history)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return loaded(Site(tmp_path_factory.mktemp("savings")))
+
+
+@pytest.fixture(scope="module")
+def report(built):
+    return report_of(built)
+
+
+def of_kind(report, kind, section=0, amount="saving_usd"):
+    return {row["subject"]: row[amount] for row in report.sections[section].rows if row["kind"] == kind}
+
+
+def test_it_is_one_ranked_list_in_which_each_line_says_why_and_how(report):
+    rows = report.sections[0].rows
+    assert [row["saving_usd"] for row in rows] == sorted((row["saving_usd"] for row in rows), reverse=True)
+    assert all(row[key] in row["advice"] != "" for row in rows for key in ("evidence", "assumption", "change"))
+    assert f"${sum(row['saving_usd'] for row in rows):,} a month" in report.notes[0]
+
+
+def test_only_running_time_outside_production_can_be_switched_off(report):
+    assert of_kind(report, "weekends") == {"acme Always on in staging (staging)": 600}
+
+
+def test_unused_commitments_are_found_in_each_clouds_own_terms(report):
+    assert of_kind(report, "unused_commitment") == {
+        "azure commitment SQL": 120,
+        "aws commitment sp": 90,
+        "gcp committed use discounts": 150,
+        "gcp Commitment - dollar based v1: Cloud SQL for 1 year": 60,
+    }
+
+
+def test_a_commitment_is_advised_only_for_usage_that_one_can_cover_and_none_does(report):
+    assert of_kind(report, "steady_usage") == {"aws AmazonRDS on demand": 360}
+
+
+def test_the_discount_and_the_smallest_saving_are_settings(built, site):
+    site.now, site.folder = built.now, built.folder
+    site.file = site.write(
+        "other.toml", f"{SETTINGS}[savings]\ncommitment_discount_percent = 50\nmin_monthly_usd = 700"
+    )
+    found = report_of(site)
+    assert of_kind(found, "steady_usage") == {"aws AmazonRDS on demand": 720}
+    assert of_kind(found, "weekends") == {}
+
+
+def test_a_query_is_listed_once_with_the_best_advice_of_the_queries_report(built, report):
+    advice = report_of(built, queries, Window.ending(DAYS.last, 14)).sections[-1].rows
+    best = max(advice, key=lambda row: row["saving_usd"])
+    assert of_kind(report, "bigquery_query") == {f"BigQuery query {best['query_id']}": round(best["saving_usd"], 2)}
+
+
+def test_what_was_saved_is_net_of_what_rose_and_no_credit_rule_gap_or_reservation_is_among_it(report):
+    rows = report.sections[1].rows
+    assert [(row["kind"], row["fell_on"], row["monthly_usd"], row["status"]) for row in rows] == [
+        ("steady_usage", CHANGE, 2700, "holding"),
+        ("bigquery_query", CHANGE, 750, "holding"),
+        ("weekends", CHANGE + 5 * DAY, 120, "holding"),
+    ]
+    assert rows[0]["saved_usd"] == 90 * len(Window.inclusive(CHANGE, rows[0]["counted_through"]))
+    notes = " ".join(report.notes)
+    assert f"similar cost rose as it fell: acme Renamed in staging (renamed-staging) on {CHANGE}." in notes
+    assert "focus (dead) has no data" in notes
+
+
+def test_an_earlier_day_gives_the_advice_as_it_stood(built):
+    then = report_of(built, window=Window(DAYS.start, CHANGE))
+    assert of_kind(then, "steady_usage")["azure Virtual Machines on demand"] == 3000
+    assert then.sections[1].rows == []
+
+
+def test_nothing_found_says_when_there_was_too_little_to_look_at(built):
+    early = report_of(built, window=Window(DAYS.start - 9 * DAY, DAYS.start - DAY))
+    assert (early.sections[0].rows, early.sections[0].empty) == ([], "Nothing found worth $10.00 a month.")
+    assert "little history" in early.notes[-1]
+
+
+def test_the_summary_is_cut_from_the_report(built, report):
+    weekly = report_of(built, summary, summary.usual_days(built.project))
+    assert next(each.rows for each in weekly.sections if each.key == "savings") == report.sections[0].rows
+    assert "- azure Virtual Machines on demand: about $2,700 (since 22 Jun)" in summary_alert(weekly).lines
+
+
+def test_bigquery_gives_the_same_answer(report, tmp_path):
+    site = loaded(BigQuerySite(tmp_path))
+    before = len(site.sent())
+    assert report_of(site) == report
+    assert faults(site.sent()[before:], site.project.settings.warehouse.maximum_bytes_billed) == set()
+    site.analyze_sent()
+
+
+def test_the_sample_company_has_several_kinds_and_a_realised_saving(demo):
+    standing, realised = (section.rows for section in report_of(demo).sections)
+    assert {"bigquery_query", "unused_commitment", "steady_usage", "weekends"} <= {row["kind"] for row in standing}
+    [weekends] = (row for row in realised if row["kind"] == "weekends")
+    assert abs(weekends["monthly_usd"] - Decimal("1.60") * 2 * 30 / 7) < Decimal("0.5")
