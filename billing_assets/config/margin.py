@@ -1,7 +1,23 @@
-"""`[margin]`."""
+"""`[margin]`: which cost is the cost of serving merchants. The rest is overhead."""
 
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from billing_assets.config.attribution import AttributedMatch
 from billing_assets.config.section import Section
 
 
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, Mapping) else value
+
+
+Matches = Annotated[tuple[AttributedMatch, ...], BeforeValidator(_one_or_many)]
+
+
 class MarginSettings(Section):
-    pass
+    """A row is cost of serving if it fits one of `serving` and none of `overhead`."""
+
+    serving: Matches = (AttributedMatch(),)
+    overhead: Matches = (AttributedMatch.model_validate({"env": ["dev", "staging"]}),)

@@ -47,6 +47,10 @@ def configured_sources(settings: Settings) -> tuple[Source, ...]:
         )
     if settings.events is not None:
         sources.append(_build(source_type("events"), "events", settings.events, settings.file, "events"))
+    if settings.revenue is not None:
+        if "revenue" in settings.sources:
+            raise SettingsError(f"{settings.file}: sources.revenue: [revenue] has that name. Choose another.")
+        sources.append(_build(source_type("revenue"), "revenue", settings.revenue, settings.file, "revenue"))
     _refuse_twins(sources, settings.file)
     return tuple(sources)
 
@@ -62,7 +66,9 @@ def _named_source(name: str, options: Mapping[str, Any], settings: Settings) -> 
             f"{file}: {at}: name a source with letters, digits, _ and -, and not {' or '.join(_SET_UP_ELSEWHERE)}"
         )
     type_name, keys = str(options.get("type", name)), {key: value for key, value in options.items() if key != "type"}
-    choices = [choice for choice in type_names() if choice not in _SET_UP_ELSEWHERE]
+    if type_name == "revenue":
+        raise SettingsError(f"{file}: {at}: revenue is no source of cost. Put its keys under [revenue].")
+    choices = [choice for choice in type_names() if choice not in (*_SET_UP_ELSEWHERE, "revenue")]
     if type_name in choices:
         return _build(source_type(type_name), name, keys, file, at)
     if not settings.extensions.python or type_name in _SET_UP_ELSEWHERE:

@@ -64,7 +64,7 @@ class Source(Section):
     """A day is known once the first of these has a slice for it."""
     vendor: ClassVar[str | None] = None
     """None when the rows name their own vendor."""
-    role: ClassVar[Literal["cost", "events", "queries"]] = "cost"
+    role: ClassVar[Literal["cost", "events", "queries", "revenue"]] = "cost"
     lag: ClassVar[timedelta]
     """How long after a day ends its usage has normally all arrived."""
     leaves_out: ClassVar[tuple[str, ...]] = ()
@@ -95,6 +95,11 @@ class Source(Section):
     @classmethod
     def track(cls) -> Track:
         return Track.QUERIES if cls.role == "queries" else Track.COSTS
+
+    @property
+    def shapes_cost(self) -> bool:
+        """Its days are in `daily_source_status`, and so decide how far a cost can be trusted."""
+        return self.role in ("cost", "events")
 
     @property
     def has_plan_fee(self) -> bool:

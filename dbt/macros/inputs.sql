@@ -26,7 +26,7 @@
     {{ return(fromjson(parts | join)) }}
 {% endmacro %}
 
-{# The staging models of the configured sources with this role: cost, events or queries. By default, all of them. #}
+{# The staging models of the configured sources with this role: cost, events, queries or revenue. By default, all. #}
 {% macro staging_models(role) %}
     {% set every = {
         'cost': [
@@ -35,6 +35,7 @@
         ],
         'events': ['stg_events'],
         'queries': ['stg_bigquery_jobs'],
+        'revenue': ['stg_revenue'],
     } %}
     {{ return(fromjson(env_var('BILLING_DBT_STAGING', tojson(every)))[role]) }}
 {% endmacro %}

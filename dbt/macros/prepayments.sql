@@ -21,10 +21,12 @@
     {{ return(relations) }}
 {% endmacro %}
 
+{# Without a table, those of cost. An invoice for later days reaches as a prepayment does, but only within revenue. #}
 {% macro on_prepayment_days(column, raw_table=none, source=none) -%}
     {%- set days = [] -%}
     {%- for load in prepaid_loads() -%}
-        {%- if raw_table in (none, load.raw_table) and source in (none, load.source) -%}
+        {%- set is_wanted = load.raw_table != 'revenue_lines_raw' if raw_table is none else load.raw_table == raw_table -%}
+        {%- if is_wanted and source in (none, load.source) -%}
             {%- do days.append("date '" ~ load.day ~ "'") -%}
         {%- endif -%}
     {%- endfor -%}

@@ -20,11 +20,37 @@
     {{ return(staged if metric.per == 'user_id' else fact) }}
 {% endmacro %}
 
+{# By day, driver and merchant: its events, and what `part_of` needs to share the driver's cost by them. #}
+{% macro merchant_shares() -%}
+    select
+        usage_date, metric, merchant_id, weight,
+        sum(weight) over (partition by usage_date, metric order by merchant_id nulls first) - weight as weight_before,
+        sum(weight) over (partition by usage_date, metric) as total_weight
+    from (
+        {%- for driver in cost_drivers() if driver.drives_cost %}
+        select usage_date, {{ text(driver.name) }} as metric, merchant_id, cast(sum(events) as int64) as weight
+        from {{ ref('fact_daily_events') }}
+        where {{ in_window('usage_date') }} and {{ driver.events_sql }}
+        group by usage_date, merchant_id
+        {{ 'union all' if not loop.last }}
+        {%- endfor %}
+    ) as driving
+{%- endmacro %}
+
+{# `merchant_id` as a mart shows it. No merchant may take the name of a line that is none. #}
+{% macro shown_merchant(lines=['unallocated']) -%}
+    case
+        when merchant_id is null then 'unallocated'
+        when merchant_id in ('{{ lines | join("', '") }}') then concat(merchant_id, ' (merchant)')
+        else merchant_id
+    end
+{%- endmacro %}
+
 {# The smallest table with every column that the metrics filter on. All three are refs, so that dbt orders the build. #}
-{% macro smallest_cost_table() %}
+{% macro smallest_cost_table(chosen=none) %}
     {% set tables = {} %}
     {% for name in ['daily_cost_by_app_service', 'daily_cost_detail', 'fact_cost_attributed'] %}
         {% do tables.update({name: ref(name)}) %}
     {% endfor %}
-    {{ return(tables[build_input('metric_table', 'daily_cost_by_app_service')]) }}
+    {{ return(tables[chosen or build_input('metric_table', 'daily_cost_by_app_service')]) }}
 {% endmacro %}

@@ -36,3 +36,8 @@
     {%- set tested = graph.nodes.get(model.attached_node) if execute -%}
     {{ in_window(tested.config.meta.day) if tested and tested.config.materialized == 'replace_window' else 'true' }}
 {%- endmacro %}
+
+{# How many days of its month lie before the window. As `days_before`, it reaches back to the 1st. #}
+{% macro days_into_month() %}
+    {{ return(window_bounds()[0][8:] | int - 1) }}
+{% endmacro %}

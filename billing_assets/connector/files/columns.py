@@ -30,6 +30,8 @@ class Column:
     """Tried in order where the file has no column `name`, or a row has no value in it."""
     required: bool = False
     """The file must have the column, and every row a value."""
+    may_be_empty: bool = False
+    """Lets a row of a required column have no value."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ def _typed(scan: Scan, columns: Mapping[str, Column], name_of: Callable[[str], s
             for name in column.names
             if (cell := scan.find(name))
         ]
-        if column.required:
+        if column.required and not column.may_be_empty:
             values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
         value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
         selected.append(f"cast({value} as {SQL_TYPES[column.kind]}) as {identifier(alias)}")

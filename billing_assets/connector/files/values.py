@@ -60,6 +60,14 @@ def trimmed(text: str) -> str:
     return f"case when {text} < '!' or {text} >= '\u00a0' or {ends} then trim({text}, '{_BLANKS}') else {text} end"
 
 
+def tidied_id(key: str) -> str:
+    """Data frames write the id 12 as 12.0 once its column has a gap."""
+    return rf"""case
+        when starts_with({key}, ' ') or ends_with({key}, ' ') or ends_with({key}, '.0')
+        then nullif(regexp_replace(trim({key}), '^(\d+)\.0$', '\1'), '') else {key}
+    end"""
+
+
 def without_placeholder(text: str) -> str:
     return f"case when {text} in ('', 'NULL', 'null') then null else {text} end"
 

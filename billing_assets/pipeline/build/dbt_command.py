@@ -91,7 +91,7 @@ def parse_environment(project: Project) -> dict[str, str]:
     ours = [source for source in project.sources if not is_private(source)]
     staging = {
         role: sorted({f"stg_{source.type}" for source in ours if source.role == role})
-        for role in ("cost", "events", "queries")
+        for role in ("cost", "events", "queries", "revenue")
     }
     return {
         "BILLING_DBT_ROUTINE": "true",  # leaves grain tests, unit tests and contracts to `billing dbt`

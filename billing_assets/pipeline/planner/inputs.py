@@ -14,6 +14,7 @@ from billing_assets.analysis.completeness.days import feeds_of
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
 from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_vendor
 from billing_assets.config.attribution import Match, Rule, UnitMetric
+from billing_assets.config.margin import MarginSettings
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import to_json
 from billing_assets.connector.registry import is_private
@@ -32,6 +33,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
     own = settings.own_dimensions
     fees_from = fees_reported_from(project, loads)
     feeds = feeds_of(project, loads)
+    metrics = settings.unit_metrics if settings.events is not None else ()
     return {
         "sources": [
             # A private source's own inputs shape only its staging, which is planned apart.
@@ -48,7 +50,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
                 "fees_from": fees_from.get(feed.source.name),
             }
             for feed in feeds
-            if feed.source.role != "queries"
+            if feed.source.shapes_cost
         ],
         "duplicates": {"are_possible": bool(sharing_a_vendor(feeds)), "charge_key": CHARGE_KEY},
         "currency_rates": [
@@ -74,7 +76,8 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         **staging_inputs([]),
         "prepayments": [],
         "event_app": event_app_sql(dialect, settings),
-        **_metric_inputs(dialect, settings.unit_metrics if settings.events is not None else ()),
+        **_metric_inputs(dialect, metrics),
+        "margin": _margin_inputs(dialect, settings.margin, metrics) if settings.revenue is not None else {},
     }
 
 
@@ -107,6 +110,16 @@ def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str,
     ]
     table = smallest_table(name for metric in metrics for name in metric.cost.column_names())
     return {"unit_metrics": rows, "metric_table": table.partition(".")[2]}
+
+
+def _margin_inputs(dialect: Dialect, margin: MarginSettings, metrics: Sequence[UnitMetric]) -> dict[str, Any]:
+    serving, overhead = (
+        f"coalesce({' or '.join(f'({match_sql(dialect, match)})' for match in matches) or 'false'}, false)"
+        for matches in (margin.serving, margin.overhead)
+    )
+    matches = [*margin.serving, *margin.overhead, *(metric.cost for metric in metrics)]
+    table = smallest_table(name for match in matches for name in match.column_names())
+    return {"serving_sql": f"{serving} and not {overhead}", "table": table.partition(".")[2]}
 
 
 def _rule_row(position: int, rule: Rule) -> dict[str, Any]:

@@ -165,8 +165,9 @@ def read_plan(reader: Reader, project: Project) -> Plan:
         loads[Track.COSTS][day] += found
     prepayments = prepaid_loads(project.sources, ledger)
     for load in prepayments:
+        bought_by = [repr(load), *copies[load.day]]
         for day in Window(load.day + DAY, load.until) & project.history:
-            loads[Track.COSTS][day] += [repr(load), *copies[load.day]]
+            loads[Track.COSTS][day] += bought_by
 
     recorded: dict[str, dict[date, Row]] = defaultdict(dict)
     for row in reader.query(

@@ -12,6 +12,7 @@ from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.files.scans import path_literal
+from billing_assets.connector.files.values import tidied_id
 from billing_assets.vendors.events.counts import DAY_SUMS, KEYS, LINE_ID, EventColumns, Summary
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Ends, Fingerprint, Mark, Piece
 from billing_assets.warehouse.dialect import DUCKDB, day_literal
@@ -84,7 +85,7 @@ class EventFiles:
             replaced = ", ".join(f"({day_literal(p.day)}, {DUCKDB.text(p.scope)})" for p, _ in self._recounted)
             rest = f"{counted} anti join (values {replaced}) as replaced(usage_date, scope) using (usage_date, scope)"
             counted = self._reader.union([rest, *(f"select * from {counts}" for _, counts in self._recounted)])
-        tidied = ", ".join(f"{_tidied(key)} as {key}" for key in KEYS)
+        tidied = ", ".join(f"{tidied_id(key)} as {key}" for key in KEYS)
         return f"select usage_date, scope, line_id, {tidied}, events from ({counted})"
 
     def watch_for(self, pieces: Iterable[Piece]) -> None:
@@ -124,14 +125,6 @@ def _counted(scope: str) -> str:
         usage_date, {DUCKDB.text(scope)} as scope, {", ".join(KEYS)}, {LINE_ID} as line_id,
         row_count as events, epoch_us(first_at) as first_at, epoch_us(last_at) as last_at
     """
-
-
-def _tidied(key: str) -> str:
-    """Data frames write the id 12 as 12.0 once its column has a gap. Staging's rows are summed again later."""
-    return rf"""case
-        when starts_with({key}, ' ') or ends_with({key}, ' ') or ends_with({key}, '.0')
-        then nullif(regexp_replace(trim({key}), '^(\d+)\.0$', '\1'), '') else {key}
-    end"""
 
 
 def _mark(number: int) -> Mark:

@@ -1,37 +1,22 @@
 """GoogleSQL over the user's events table, written from its schema: named columns, and a bound on its partitions."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 
 from google.cloud import bigquery
 
-from billing_assets.config.section import suggest
+from billing_assets.connector.table_values import INGESTION_TIME, TIME_TYPES, Value, find_value
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.events.counts import KEYS, EventColumns
 from billing_assets.warehouse.bigquery.reader import quoted
-from billing_assets.warehouse.dialect import BIGQUERY, within
+from billing_assets.warehouse.dialect import within
 
-_TIME_TYPES = ("TIMESTAMP", "DATETIME", "DATE")
-_RECORD_TYPES = ("RECORD", "STRUCT")
-_INGESTION_TIME = "_PARTITIONTIME"
 # Seconds, milliseconds and microseconds since 1970 differ in size for any date that matters.
 _EPOCH = (
     "case when {0} < 100000000000 then timestamp_seconds({0}) "
     "when {0} < 100000000000000 then timestamp_millis({0}) else timestamp_micros({0}) end"
 )
-
-
-@dataclass(frozen=True)
-class Value:
-    sql: str
-    type: str
-
-    def bounded(self, window: Window) -> str:
-        literal = self.type.lower()
-        return f"{self.sql} >= {literal} '{window.start}' and {self.sql} < {literal} '{window.end}'"
 
 
 class TableSql:
@@ -61,7 +46,7 @@ class TableSql:
     def _events(self, days: Sequence[date], values: dict[str, str]) -> str:
         runs = runs_of(days)
         conditions = [" or ".join(within(self._day, run) for run in runs)]
-        if self._moment.type in _TIME_TYPES:
+        if self._moment.type in TIME_TYPES:
             conditions.append(" or ".join(map(self._moment.bounded, runs)))
         if self.partition and self.partition != self._moment:
             conditions.append(" or ".join(self.partition.bounded(self._arrival(run)) for run in runs))
@@ -74,24 +59,24 @@ class TableSql:
         start = days.start - DAY
         # Monthly and yearly ingestion times are the start of their period.
         period = self._table.time_partitioning.type_ if self._table.time_partitioning else "DAY"
-        if self.partition and self.partition.sql == _INGESTION_TIME and period in ("MONTH", "YEAR"):
+        if self.partition and self.partition.sql == INGESTION_TIME and period in ("MONTH", "YEAR"):
             start = start.replace(day=1, month=start.month if period == "MONTH" else 1)
         return Window(start, days.end + self._late_days * DAY)
 
     def _partition(self, given: str | None) -> Value | None:
         layout = self._table.time_partitioning
-        name = given or (layout and (layout.field or _INGESTION_TIME))
+        name = given or (layout and (layout.field or INGESTION_TIME))
         if not name:
             return None
-        if name.upper() in (_INGESTION_TIME, "_PARTITIONDATE"):
-            return Value(_INGESTION_TIME, "TIMESTAMP")
+        if name.upper() in (INGESTION_TIME, "_PARTITIONDATE"):
+            return Value(INGESTION_TIME, "TIMESTAMP")
         found = self._find(name, "partition_column")
-        if found.type not in _TIME_TYPES:
+        if found.type not in TIME_TYPES:
             raise SourceError(f"events.partition_column: `{name}` is a {found.type}. Name a date or time column.")
         return found
 
     def _day_of(self, moment: Value, name: str) -> str:
-        if moment.type in _TIME_TYPES:
+        if moment.type in TIME_TYPES:
             return moment.sql if moment.type == "DATE" else f"date({moment.sql})"
         if moment.type in ("INTEGER", "INT64"):
             return f"date({_EPOCH.format(moment.sql)})"
@@ -100,23 +85,4 @@ class TableSql:
         raise SourceError(f"events.columns.event_timestamp: `{name}` is a {moment.type}. Name a time column.")
 
     def _find(self, path: str, setting: str) -> Value:
-        """Follow a dotted path through records, and then into JSON."""
-        sql, fields, keys = "events", self._table.schema, path.split(".")
-        problem = f"events.{setting}: in {self._name}, `{path}`"
-        while True:
-            key = keys.pop(0)
-            field = next((field for field in fields if field.name.lower() == key.lower()), None)
-            if field is None:
-                raise SourceError(f"{problem} does not exist. {suggest(key, [field.name for field in fields])}")
-            if field.mode == "REPEATED" or (field.field_type in _RECORD_TYPES and not keys):
-                raise SourceError(f"{problem} is not a single value. Name one, through a view if need be.")
-            sql, fields = f"{sql}.`{field.name}`", field.fields
-            if field.field_type not in _RECORD_TYPES:
-                break
-        if not keys and field.field_type != "JSON":
-            return Value(sql, field.field_type)
-        if field.field_type not in ("JSON", "STRING"):
-            raise SourceError(f"{problem} leads into a {field.field_type}, which holds no JSON.")
-        if re.search(r'["\\]', path):
-            raise SourceError(f"{problem} cannot be read: a JSON key cannot hold a double quote or a backslash.")
-        return Value(BIGQUERY.json_text(sql, *keys), "STRING")
+        return find_value(self._table, "events", path, f"events.{setting}: in {self._name}, `{path}`")

@@ -1,31 +1,13 @@
 -- One row per day and merchant, by its part of the events that drive each cost. The rest is `unallocated`.
 {% set amounts = measures('daily_cost_by_merchant') %}
-with driving as (
-    {% for driver in cost_drivers() if driver.drives_cost %}
-    select usage_date, {{ text(driver.name) }} as metric, merchant_id, cast(sum(events) as int64) as weight
-    from {{ ref('fact_daily_events') }}
-    where {{ in_window('usage_date') }} and {{ driver.events_sql }}
-    group by usage_date, merchant_id
-    {{ 'union all' if not loop.last }}
-    {% endfor %}
-),
-
-shares as (
-    select
-        usage_date, metric, merchant_id, weight,
-        sum(weight) over (partition by usage_date, metric order by merchant_id nulls first) - weight as weight_before,
-        sum(weight) over (partition by usage_date, metric) as total_weight
-    from driving
+with shares as (
+    {{ merchant_shares() }}
 ),
 
 parts as (
     select
         costs.usage_date,
-        case
-            when merchant_id is null then 'unallocated'
-            when merchant_id = 'unallocated' then 'unallocated (merchant)'
-            else merchant_id
-        end as merchant_id,
+        {{ shown_merchant() }} as merchant_id,
         case
             when weight is null then 'no events' when merchant_id is null then 'no merchant' else costs.metric
         end as method,

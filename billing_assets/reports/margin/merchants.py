@@ -1,0 +1,119 @@
+"""Margin by month and merchant. There can be very many, so people see the ends of the list, and JSON and CSV all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Any, overload
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from billing_assets.core.days import Window
+from billing_assets.reports.margin.months import Month, share_of
+from billing_assets.reports.margin.standing import (
+    EARNS,
+    IS_MERCHANT,
+    LOSES,
+    MART,
+    NO_COST,
+    NO_REVENUE,
+    PARTLY_INVOICED,
+    STANDING,
+)
+from billing_assets.reports.report import Column, Section
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader, Row
+
+_USUAL, _MOST = 10, 25
+"""How many merchants a month's table has, and how many if more than that lose money."""
+
+COLUMNS = (
+    Column("month", "Month"),
+    Column("as_of_date", "As of", in_table=False, type=date),
+    Column("merchant_id", "Merchant", description="With `unallocated` and `overhead`, costs sum to the bill."),
+    Column("revenue_usd", "Revenue", "money", blank="unknown"),
+    Column("underlying_cost_usd", "Cost of serving", "money", blank="unknown"),
+    Column("estimated_underlying_usd", "Of which estimated", "money", in_table=False, nullable=True),
+    Column("margin_usd", "Gross margin", "money", blank="unknown"),
+    Column("margin_share", "Of revenue", "share", nullable=True),
+    Column("standing", "Standing"),
+    Column("days_counted", "Days counted", "number", in_table=False),
+    Column("status", "Status", in_table=False, description="The month's: complete, unfinished or incomplete."),
+)
+_STORED = [column.key for column in COLUMNS if column.key not in ("margin_share", "standing", "status")]
+
+
+class _Rows(Sequence[Row]):
+    """Made when they are asked for, which for a table in the terminal is never."""
+
+    def __init__(self, table: pa.Table, months: Sequence[Month]) -> None:
+        self._table, self._months = table, months
+
+    def __len__(self) -> int:
+        return int(self._table.num_rows)
+
+    def __iter__(self) -> Iterator[Row]:
+        statuses = {month.name: month.status for month in self._months}
+        for row in self._table.to_pylist():
+            yield row | {
+                "margin_share": share_of(row["margin_usd"], row["revenue_usd"]),
+                "status": statuses[row["month"]],
+            }
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Row]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        places = range(len(self))[index]
+        if isinstance(places, int):
+            return next(iter(_Rows(self._table.slice(places, 1), self._months)))
+        return list(_Rows(self._table.take(pa.array(places, pa.int64())), self._months))
+
+
+def merchant_sections(reader: Reader, months: Sequence[Month]) -> tuple[Section, Section, Section]:
+    """Every merchant, those with the lowest margin, and the largest of those that lack one side."""
+    tables = {month.name: _read(reader, month) for month in months}
+
+    def first(month: Month, most: int, *standings: str) -> Sequence[Row]:
+        table = tables[month.name]
+        return _Rows(table.filter(pc.is_in(table["standing"], pa.array(standings))), months)[:most]
+
+    lowest, unmatched = [], []
+    for month in months:
+        lowest += first(month, min(max(month.count(LOSES), _USUAL), _MOST), LOSES, PARTLY_INVOICED, EARNS)
+        unmatched += [*first(month, _USUAL, NO_REVENUE), *first(month, _USUAL, NO_COST)]
+    rows = _Rows(pa.concat_tables(tables.values()), months) if months else ()
+    shown = Section(
+        "lowest", "Lowest margins (--format csv has every merchant)", COLUMNS, lowest, "No merchant has a margin."
+    )
+    title = f"Cost and no revenue, or the reverse (the largest {_USUAL} of each)"
+    return (
+        Section("merchants", "Margin by merchant", COLUMNS, rows, in_table=False),
+        shown,
+        replace(shown, key="unmatched", title=title, rows=unmatched, empty="None."),
+    )
+
+
+def _read(reader: Reader, month: Month) -> pa.Table:
+    """Losers first. Those that lack one side follow, the largest first."""
+    day = Window.ending(month.as_of_date, 1)
+    return pa.Table.from_batches(
+        reader.batches(f"""
+            select {", ".join(_STORED)}, standing
+            from (
+                select {", ".join(_STORED)}, {STANDING} as standing from {reader.table(MART, day)}
+                where {within("as_of_date", day)}
+            ) as judged
+            order by
+                case
+                    when standing = '{LOSES}' then 1 when standing in ('{PARTLY_INVOICED}', '{EARNS}') then 2
+                    when standing = '{NO_REVENUE}' then 3 when standing = '{NO_COST}' then 4
+                    when {IS_MERCHANT} then 5 else 6
+                end,
+                case
+                    when standing = '{NO_COST}' then -revenue_usd else coalesce(margin_usd, -underlying_cost_usd, 0)
+                end,
+                merchant_id
+        """)
+    )

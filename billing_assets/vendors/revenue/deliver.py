@@ -1,0 +1,161 @@
+"""Reading the exports that changed, and delivering all revenue as a slice for each day on which periods start."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from billing_assets.config.settings import Settings
+from billing_assets.connector.delivery import Batch, Delivery, Slice, to_json
+from billing_assets.connector.files.memory import as_runs, days_from
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.connector.source import FetchContext, Source
+from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.errors import SourceError
+from billing_assets.vendors.revenue.coverage import known_days
+from billing_assets.vendors.revenue.exports import Export, find_exports, without_personal_data
+from billing_assets.vendors.revenue.lines import Read, read_lines
+from billing_assets.vendors.revenue.merging import merge
+from billing_assets.vendors.revenue.options import RevenueOptions
+from billing_assets.vendors.revenue.tables import LINE, REVENUE_LINES
+from billing_assets.warehouse.arrow import arrow_schema
+from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
+from billing_assets.warehouse.interface import Select
+from billing_assets.warehouse.stored_format import current_loads_sql
+
+_EVER = Window(date(1990, 1, 1), date(2200, 1, 1))
+
+Seen = Mapping[str, Mapping[str, Any]]
+"""By export, present or gone: its `stamp` if it is present, the day that it was `saved`, and the `dates` it has had."""
+
+
+def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> Delivery:
+    settings = context.settings
+    before: Seen = context.memo.get("exports", {})
+    exports = find_exports(options, context, may_be_gone=bool(before))
+    shaping = [options.model_dump(), settings.start_date, [rate.model_dump() for rate in settings.currency_rates]]
+    reading = hashlib.sha256(to_json(shaping).encode()).hexdigest()[:16]
+    is_routine = context.is_ordinary and context.memo.get("reading") == reading
+    changed = [each for each in exports if not is_routine or before.get(each.label, {}).get("stamp") != each.file.stamp]
+    gone = {name for name, seen in before.items() if seen["stamp"]} - {each.label for each in exports}
+    if is_routine and not changed and not gone:
+        return Delivery()
+
+    with FileReader(context, options) as reader, without_personal_data():
+        reads = [read_lines(reader, context, each, options) for each in changed]
+        # The others that hold those days say which version is the newest, and take over from one that is gone.
+        touched = {day for each in reads for day in each.dates or ()}.union(
+            *(days_from(before[n]["dates"]) for n in gone)
+        )
+        others = [e for e in exports if e not in changed and touched & days_from(before[e.label]["dates"])]
+        reads += [read_lines(reader, context, each, options) for each in others]
+        stored = _stored_lines(reader, source.name, context)
+        notes = merge(reader, stored, reads, options.forget)
+        _check_rates(reader, settings)
+        seen = _remembered(before, reads, gone, options, context.today)
+        lifetime = source.lifetime(settings.start_date, context.today)
+        known = {day for run in _known(reader, seen, context.today) for day in run & lifetime}
+        earlier = {part.usage_date for part in context.history[REVENUE_LINES.name]}
+        batch = _batch(reader, stored, known, earlier)
+        return Delivery([batch], {"reading": reading, "exports": seen}, [*notes, *reader.notes])
+
+
+def probe(options: RevenueOptions, context: FetchContext) -> str:
+    exports = find_exports(options, context, may_be_gone=False)
+    newest = max((each for each in exports if not each.holds_refunds), key=lambda each: each.file.modified)
+    with FileReader(context, options) as reader, without_personal_data():
+        read = read_lines(reader, context, newest, options)
+        reader.query(f"create temp view lines as select * from {read.lines} where counts")
+        _check_rates(reader, context.settings)
+        [found] = reader.query("select count(*) as lines, count(distinct merchant_id) as merchants from lines")
+    return f"{newest.name} has {found['lines']:,} rows for {found['merchants']:,} merchants, {read.dates or 'undated'}"
+
+
+def _stored_lines(reader: FileReader, source: str, context: FetchContext) -> str:
+    """All of them, since an export may restate an invoice of any age."""
+    schema = pa.schema(arrow_schema(REVENUE_LINES).field(name) for name in LINE.split(", "))
+    with context.warehouse() as warehouse:
+        loads = current_loads_sql(warehouse, f"source = {warehouse.dialect.text(source)}")
+        batches = warehouse.batches(
+            f"select {LINE} from {warehouse.table(REVENUE_LINES)} as stored "
+            f"inner join ({loads}) as loads using (source, usage_date, scope, load_id) "
+            f"where {within('stored.usage_date', _EVER)}"
+        )
+        reader.connection.register("stored", pa.Table.from_batches((each.cast(schema) for each in batches), schema))
+    return "stored"
+
+
+def _check_rates(reader: FileReader, settings: Settings) -> None:
+    for each in reader.query(
+        "select currency, min(invoice_date) as day, arg_min(export, invoice_date) as export from lines "
+        f"where period_end > {day_literal(settings.start_date)} and currency != 'USD' group by all order by all"
+    ):
+        if not settings.units_per_usd(each["currency"], each["day"]):
+            raise SourceError(
+                f"{each['export']} has revenue in {each['currency']}, which has no rate. Add [[currency_rates]] with "
+                f'currency = "{each["currency"]}", per_usd and from = {each["day"]} or earlier to {settings.file.name}.'
+            )
+
+
+def _remembered(before: Seen, reads: Sequence[Read], gone: set[str], options: RevenueOptions, today: date) -> Seen:
+    kept = {name: each for name, each in before.items() if name not in options.forget}
+    seen = {name: {**each, "stamp": None} if name in gone else each for name, each in kept.items()}
+    for each in reads:
+        export: Export = each.export
+        dates = days_from(kept.get(export.label, {}).get("dates", ())).union(each.dates or ())
+        # An export of refunds, or one with nothing in it, does not show that invoices are up to date.
+        saved = min(export.file.modified.date(), today) if each.dates and not export.holds_refunds else None
+        saved_before = kept.get(export.label, {}).get("saved")
+        seen[export.label] = {
+            "stamp": export.file.stamp,
+            "saved": max(filter(None, [saved and str(saved), saved_before]), default=None),
+            "dates": as_runs(dates),
+        }
+    return seen
+
+
+def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
+    invoices = [each for each in seen.values() if each["saved"]]
+    dates = reader.query(f"""
+        select invoice_date, min(usage_date) as first_day from lines
+        where amount >= 0 and invoice_date <= {day_literal(today)} group by all order by all
+    """)
+    if not dates or not invoices:
+        return []
+    last = dates[-1]["invoice_date"]
+    [renewal] = reader.query(
+        "select min(period_end) as day from lines "
+        f"where amount > 0 and period_end > greatest(usage_date + 1, {day_literal(last)})"
+    )
+    return known_days(
+        [each["invoice_date"] for each in dates],
+        [run & Window.inclusive(date.min, last) for each in invoices for run in runs_of(days_from(each["dates"]))],
+        Window(dates[0]["first_day"], renewal["day"] or last),
+        max(date.fromisoformat(each["saved"]) for each in invoices),
+    )
+
+
+def _batch(reader: FileReader, stored: str, known: set[date], earlier: set[date]) -> Batch:
+    """A line counts wherever it is stored. The days that are `known` are those that a margin may be given for."""
+    days = {
+        each["usage_date"]: each
+        for each in reader.query(
+            f"select usage_date, count(*) as lines, sum(hash({LINE})) as digest, max(period_end) as period_end "
+            "from lines group by all"
+        )
+    }
+    emptied = {each["usage_date"] for each in reader.query(f"select distinct usage_date from {stored}")}
+    slices = []
+    for day in sorted({*days, *known, *earlier, *emptied}):
+        found = days.get(day, {"lines": 0, "digest": 0})
+        # The month so far goes on showing an invoice until the month in which its period ends is over.
+        reach = Window.month_of(found["period_end"] - DAY).end if found["lines"] else None
+        slices.append(
+            Slice(
+                day, "revenue", f"{found['digest']:x}", found["lines"], True, "", (), day in known, prepaid_until=reach
+            )
+        )
+    rows = f"select *, '' as scope, file_row_number as line_id from {reader.keep('from lines')}"
+    return Batch(REVENUE_LINES, slices, Select(rows, DUCKDB))

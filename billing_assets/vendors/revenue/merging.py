@@ -1,0 +1,89 @@
+"""Which lines count, of those stored and those just read. Exports overlap, roll on, and are tidied away."""
+
+from collections.abc import Collection, Sequence
+from datetime import date
+
+from billing_assets.connector.files.reader import FileReader
+from billing_assets.core.errors import SourceError
+from billing_assets.vendors.revenue.lines import Read
+from billing_assets.vendors.revenue.tables import LINE
+from billing_assets.warehouse.dialect import DUCKDB, day_literal
+
+_MANY = 5
+_RESTATED_SHARE = 0.1
+
+
+def merge(reader: FileReader, stored: str, reads: Sequence[Read], forgotten: Collection[str]) -> list[str]:
+    """Makes the table `lines`, and returns notes. Of several exports that hold an invoice, the newest has it right."""
+    ordered = sorted(reads, key=lambda each: (each.dates.last if each.dates else date.min, each.export.file.modified))
+    fresh = reader.union(
+        [f"select *, true as counts, true as has_id, 0 as age from {stored} limit 0"]
+        + [f"select *, {age} as age from {each.lines}" for age, each in enumerate(ordered)]
+    )
+    spans = ", ".join(
+        f"({DUCKDB.text(each.export.label)}, {day_literal(each.dates.start)}, {day_literal(each.dates.last)})"
+        for each in reads
+        if each.dates
+    )
+    is_forgotten = f"export in ({', '.join(map(DUCKDB.text, ['', *forgotten]))})"
+    # A line stays with the oldest export that has it, so that a further copy changes nothing that is stored.
+    reader.query(f"""
+        create temp table fresh as {fresh};
+        create temp table holders as
+        select invoice_key, max(age) as age, arg_min(export, age) as export from fresh group by all;
+        create temp table spans as
+        -- An export that no longer reaches as far as it did may have only part of its first or last day.
+        select
+            export,
+            first_day + cast(min(invoice_date) < first_day as integer) as first_day,
+            last_day - cast(max(invoice_date) > last_day as integer) as last_day
+        from (values {spans or "('', null::date, null::date)"}) as given (export, first_day, last_day)
+        inner join {stored} using (export) group by export, given.first_day, given.last_day;
+        create temp view unseen as
+        select {LINE}, coalesce(invoice_date between first_day and last_day, false) as is_withdrawn
+        from {stored} anti join holders using (invoice_key) left join spans using (export)
+        where not {is_forgotten};
+        create temp table lines as
+        select {LINE} from unseen where not is_withdrawn
+        union all
+        select {LINE.replace("export", "holders.export")}
+        from fresh inner join holders using (invoice_key, age) where counts
+    """)
+    _refuse_loss(reader, stored, is_forgotten)
+    return _doubts(reader) if len(reads) > 1 else []
+
+
+def _refuse_loss(reader: FileReader, stored: str, is_forgotten: str) -> None:
+    """A file that is sorted by anything but the date loses invoices of every day when it is cut."""
+    for each in reader.query(f"""
+        select export, had, has
+        from (
+            select export, count(*) as had from {stored} inner join spans using (export)
+            where invoice_date between first_day and last_day and not {is_forgotten} group by all
+        )
+        inner join (
+            select export, count_if(invoice_date between first_day and last_day) as has
+            from fresh inner join spans using (export) group by all
+        ) using (export)
+        where had - has >= greatest({_MANY}, had * {_RESTATED_SHARE})
+    """):
+        raise SourceError(
+            f"{each['export']} had {each['had']:,} rows for its days, and has {each['has']:,}. What is stored stays. "
+            f'Export it again, or if that was meant, set forget = ["{each["export"]}"] in [revenue] for one run.'
+        )
+
+
+def _doubts(reader: FileReader) -> list[str]:
+    [found] = reader.query("""
+        select count(*) as invoices, min(export) as export from (
+            select min(export) as export
+            from (select invoice_key, export, sum(amount) as amount from fresh where not has_id group by all)
+            group by invoice_key having count(distinct amount) > 1
+        )
+    """)
+    if not found["invoices"]:
+        return []
+    return [
+        f"{found['export']} and another export give different amounts for the same merchant and days "
+        f"({found['invoices']:,} in all), and only the newer counts. If they are separate invoices, map invoice_id"
+    ]
