@@ -31,7 +31,7 @@ _TOKEN_VARIABLES = {
     "resend": ["RESEND_API_KEY"],
     "twilio": ["TWILIO_API_KEY", "TWILIO_API_SECRET"],
 }
-_FILE_WRITERS = ("aws", "azure", "bigquery_jobs", "events", "focus", "gcp", "sheet")
+_FILE_WRITERS = ("aws", "azure", "bigquery_jobs", "events", "focus", "gcp", "revenue", "sheet")
 
 
 class Sample(NamedTuple):
@@ -43,7 +43,7 @@ class Sample(NamedTuple):
 
 def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], datetime]) -> Sample:
     """Keys in the user's file replace the sample's. The real environment is not passed, so no alert leaves."""
-    if real := [key for key in ("sources", "events") if key in document]:
+    if real := [key for key in ("sources", "events", "revenue") if key in document]:
         raise SettingsError(f"{file}: {real[0]}: real data cannot be mixed with the sample. Remove `demo = true`.")
     sample = tomllib.loads(files(__package__).joinpath("sample.toml").read_text("utf-8"), parse_float=Decimal)
     first_start = _first_start(file.parent / STATE_FOLDER, clock().date())

@@ -52,7 +52,7 @@ def test_no_example_is_taken_for_the_users_own_value_and_all_that_are_missing_ar
 
 
 def test_every_source_is_offered_with_the_variables_that_it_reads(site):
-    assert {vendor.name for vendor in all_vendors()} == set(type_names()) - {"events", "fixed_fees"}
+    assert {vendor.name for vendor in all_vendors()} == set(type_names()) - {"events", "fixed_fees", "revenue"}
     filled_in = re.sub(r"(?m)^# (?=\[|\w+ = )", "", starter_text("billing.toml", TODAY, all_vendors()))
     sources = {source.name: source for source in load_project(site.configure(filled_in).file).sources}
     for vendor in all_vendors():

@@ -146,7 +146,7 @@ def source_days(
     days = []
     for feed in feeds:
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
-        if role == "queries":
+        if not feed.source.shapes_cost:
             continue
         statuses, others, keeps_bills = built[name, feed.vendor], also_in[name, feed.vendor], feed.source.keeps_bills
         for day in feed.days & window:
