@@ -1,7 +1,18 @@
 import subprocess
 import sys
 
-ALL = ("everyday", "scale", "cur", "events", "query_jobs", "services", "dashboard", "bigquery_cost", "scorecard")
+ALL = (
+    "everyday",
+    "scale",
+    "cur",
+    "events",
+    "merchants",
+    "query_jobs",
+    "services",
+    "dashboard",
+    "bigquery_cost",
+    "scorecard",
+)
 NAMES = (*ALL, "detection")  # the first half of the scorecard
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
