@@ -117,4 +117,4 @@ def answer(request: httpx.Request, company: Company) -> httpx.Response:
             usage_item("copilot", "Copilot Business", "", seats),
         ]
 
-    return GitHubApi(now=company.now, rows=rows, plan="team", seats=6)(request)
+    return GitHubApi(now=company.now, rows=rows, plan="team", seats=6, unfilled=3)(request)

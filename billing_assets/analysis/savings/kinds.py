@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from billing_assets.analysis.savings import queries, steady_usage, unused_commitments, weekends
+from billing_assets.analysis.savings import caches, queries, steady_usage, unused_commitments, weekends
+from billing_assets.analysis.savings.plans import kind as plans
 from billing_assets.analysis.savings.saving import Candidate
 from billing_assets.core.days import Window
 from billing_assets.project import Project
@@ -17,4 +18,6 @@ KINDS: dict[str, Find] = {
     "unused_commitment": unused_commitments.find,
     "steady_usage": steady_usage.find,
     "weekends": weekends.find,
+    "prompt_cache": caches.find,
+    "plan": plans.find,
 }

@@ -1,0 +1,87 @@
+"""Prompt caches whose writes cost more than their reads save."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.analysis.llm.caching import (
+    Cache,
+    Caching,
+    InputPrices,
+    Prompts,
+    by_cache,
+    judge,
+    read_prompts,
+    total,
+)
+from billing_assets.analysis.llm.feeds import TOKEN_SOURCES
+from billing_assets.analysis.savings.saving import Candidate, Days, Saving, part, summed
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.warehouse.interface import Reader
+
+_DAYS, _FEWEST_DAYS, _RECENT_DAYS = 28, 14, 7
+# One backfill that wrote and never read is over already.
+_FEWEST_LOSING_DAYS = 4
+_LEAST_TOKENS_KEPT = Decimal("0.8")
+
+
+def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
+    if any(source.type in TOKEN_SOURCES for source in project.sources):
+        yield from candidates(read_prompts(reader, window))
+
+
+def candidates(prompts: Sequence[Prompts]) -> Iterator[Candidate]:
+    prices = InputPrices(prompts)
+    for cache, found in by_cache(prompts).items():
+        if any(each.writes.number for each in found):
+            history = _History(cache, found, prices)
+            # Without the cache its tokens become input, so that is watched too.
+            daily = summed({each.day: each.input.usd + each.cached.usd} for each in found)
+            where = part(vendor=cache.vendor, source=cache.source, project=cache.project, resource_id=cache.model)
+            yield Candidate(
+                f"{cache.vendor} {cache.name}", cache.vendor, {where: daily}, history.advise, history.explains
+            )
+
+
+@dataclass(frozen=True)
+class _History:
+    cache: Cache
+    prompts: Sequence[Prompts]
+    prices: InputPrices
+
+    def on(self, days: Days) -> Caching:
+        wanted = set(days)
+        return judge([each for each in self.prompts if each.day in wanted], self.prices)
+
+    def loss(self, days: Days) -> Decimal:
+        return -(self.on(days).saved_usd or ZERO)
+
+    def advise(self, days: Days) -> Saving | None:
+        uncounted = {each.day for each in self.prompts if not each.is_counted}
+        days = [day for day in days[-_DAYS:] if day not in uncounted]
+        if len(days) < _FEWEST_DAYS or self.loss(days) <= 0 or self.loss(days[-_RECENT_DAYS:]) <= 0:
+            return None
+        if sum(self.loss([day]) > 0 for day in days) < _FEWEST_LOSING_DAYS:
+            return None
+        caching = self.on(days)
+        reads = f"reads {dollars(caching.reads.usd)}" if caching.reads.number else "nothing was read"
+        return Saving(
+            action="stop caching prompts that are not reused",
+            monthly_usd=self.loss(days) * DAYS_A_MONTH / len(days),
+            evidence=f"In {len(days)} days, cache writes cost {dollars(caching.writes.usd)} and {reads}. "
+            f"As plain input, the same tokens would have cost {dollars(caching.as_input_usd)}.",
+            assumption="The same prompts are sent uncached, at the price of input on this model's own bill.",
+            change="Stop caching these prompts, or move what varies in them behind the cached part so that it is "
+            "read, which saves more. `billing report llm --format csv` names the API keys that write.",
+        )
+
+    def explains(self, before: Days, after: Days) -> bool:
+        """Fewer prompts or a lower price list also lower the cost, but leave the cache losing."""
+        return self.loss(after) <= 0 and self._tokens_a_day(after) >= _LEAST_TOKENS_KEPT * self._tokens_a_day(before)
+
+    def _tokens_a_day(self, days: Days) -> Decimal:
+        caching = self.on(days)
+        return total([caching.input, caching.writes, caching.reads]).number / len(days)

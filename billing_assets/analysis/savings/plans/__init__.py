@@ -1,0 +1,1 @@
+"""Plans that no longer fit: Resend's included emails, Railway's minimum and GitHub's seats."""
