@@ -24,6 +24,8 @@ _DENIED = re.compile(
     r"|(status|code:|\]) 40[13]\b|\[\w*Auth\w+\]|credential|GetToken",
     re.IGNORECASE,
 )
+# S3 answers an expired token with 400, and the answer to a HEAD request has no body that could say so.
+_UNEXPLAINED = "(HTTP status 400) during HeadObject"
 _NO_BUCKET = re.compile(r"NO_SUCH_BUCKET|Bucket '[^']*' not found")
 # Azure's errors quote the request's address, whose query is the SAS token.
 _NOISE = re.compile(r"\?[^\s']+|\s*error_info=\{.*", re.DOTALL)
@@ -131,6 +133,8 @@ class Bucket:
                     f"{failure}: access is denied. It takes {permission}. "
                     f"Credentials come from {self._cloud.credentials}. The answer was: {said}."
                 ) from None
+            if _UNEXPLAINED in said:
+                said = "S3 answered 400, as it does once a session token has expired. Renew it, and run again"
             raise SourceError(f"{failure}: {said}.") from None
 
 

@@ -1,6 +1,7 @@
 """Each cloud's client, from the variables that its own tools read, and what to say when it refuses."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, timedelta
 from functools import cache
@@ -49,7 +50,7 @@ def _s3(address: Address, environ: Environ, folder: Path) -> Client:
 def _cloud_storage(address: Address, environ: Environ, folder: Path) -> Client:
     """Google's Python library finds the credentials, as it does for BigQuery. Arrow's own knows fewer kinds."""
     options: dict[str, Any] = {"retry_time_limit": timedelta(seconds=_PATIENCE_SECONDS)}
-    key_file = environ.get("GOOGLE_APPLICATION_CREDENTIALS")
+    key_file = _key_file(environ, folder)
     if url := environ.get("STORAGE_EMULATOR_HOST"):
         endpoint = _endpoint(url if "://" in url else f"http://{url}", "STORAGE_EMULATOR_HOST")
         options |= {"scheme": endpoint.scheme, "endpoint_override": endpoint.netloc}
@@ -65,7 +66,7 @@ def _cloud_storage(address: Address, environ: Environ, folder: Path) -> Client:
     def credentials() -> Any:
         if key_file:
             load: Any = google.auth.load_credentials_from_file
-            return load(str(folder / Path(key_file).expanduser()), scopes=[_READ_ONLY])[0]
+            return load(str(key_file), scopes=[_READ_ONLY])[0]
         return google.auth.default(scopes=[_READ_ONLY])[0]
 
     @cache
@@ -82,6 +83,17 @@ def _cloud_storage(address: Address, environ: Environ, folder: Path) -> Client:
         return holding(credentials().token)
 
     return client
+
+
+def _key_file(environ: Environ, folder: Path) -> Path | None:
+    """The error does not repeat the value, since people paste the key itself there."""
+    if not (name := environ.get("GOOGLE_APPLICATION_CREDENTIALS")):
+        return None
+    file = folder / Path(name).expanduser()
+    with suppress(OSError):  # too long for a name
+        if file.exists():
+            return file
+    raise SourceError(f"GOOGLE_APPLICATION_CREDENTIALS names no file. Set it to a key file's path, from {folder}.")
 
 
 def _azure(address: Address, environ: Environ, folder: Path) -> Client:

@@ -67,6 +67,13 @@ def test_denied_manifests_fail_the_source_rather_than_leave_two_runs_to_guesswor
 
 
 @on_s3
+def test_a_token_that_expires_after_the_listing_is_named(store):
+    store.put({"cost/june.csv": as_csv(days(1, 30))})
+    store.gateway.meddle = lambda request: (400, {}, b"") if request.is_for_object else None
+    assert "token has expired" in store.configure("sources.focus", "cost").ingest()["focus"]
+
+
+@on_s3
 def test_the_right_to_list_one_folder_is_enough(store):
     deny(store, lambda request: request.listed == "" or (request.is_for_object and "/" not in request.key))
     site = store.configure("sources.focus", "cost")

@@ -127,6 +127,15 @@ def test_googles_key_file_is_found_beside_the_settings_and_signs_every_request(s
     assert "credentials cannot be used" in site.ingest()["focus"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("store", ["gs"], indirect=True)
+def test_a_key_pasted_in_place_of_its_files_name_is_not_repeated(store, site):
+    site.environ["GOOGLE_APPLICATION_CREDENTIALS"] = json.dumps({"private_key": "SECRET" * 300}, indent=2)
+    error = store.configure("sources.focus").ingest()["focus"]
+    assert "GOOGLE_APPLICATION_CREDENTIALS names no file" in error
+    assert "SECRET" not in error
+
+
 def test_finding_files_loads_no_clouds_library():
     script = "import sys, billing_assets.connector.files.listing; sys.exit('pyarrow' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
