@@ -18,7 +18,7 @@ from billing_assets.core.errors import ExtensionError, SourceError
 from billing_assets.pipeline.extensions.staging import stage
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
-from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state
+from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state, refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.schema import Table
@@ -71,6 +71,7 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
     for _ in range(_ATTEMPTS):
         with project.warehouse() as warehouse:
             state = read_state(warehouse, source.name)
+        refuse_changed_type(source, state.loads.values())
         notes = _out_of_reach(source, state, Window(wanted.start, available.start) & wanted, today)
         window = available if requested else days_to_fetch(source, state, available, today)
         if not window:

@@ -17,6 +17,7 @@ from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
+from billing_assets.pipeline.ingest.ledger import refuse_changed_type
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
 from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
@@ -140,8 +141,11 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 def read_plan(reader: Reader, project: Project) -> Plan:
     ledger = reader.query(
         f"select usage_date, {FIRST_LOAD_KEYS}, max(sequence) as sequence, min(loaded_at) as loaded_at, "
-        f"{LEDGER_COLUMNS} from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
+        f"max(raw_table) as raw_table, {LEDGER_COLUMNS} from {reader.table(LOAD_LEDGER)} "
+        "group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
     )
+    for source in project.sources:
+        refuse_changed_type(source, ledger)
     inputs = build_inputs(project, ledger)
     code = code_fingerprint()
     tracks = {source.name: source.track() for source in project.sources}
