@@ -6,8 +6,9 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.connector.exports import current
-from billing_assets.core.errors import SourceError
+from billing_assets.core.errors import SettingsError, SourceError
 from billing_assets.pipeline.ingest.load import fetch_context
+from billing_assets.pipeline.planner.plan import read_plan
 from tests.connector.clouds import (
     AWS,
     as_parquet,
@@ -100,6 +101,11 @@ def test_a_month_with_net_columns_takes_its_discount_once(site, net_of_discount)
         cur_row(31, -1, "BundledDiscount"),
     ]
     assert measures(site, rows) == (95 + 999, 113 + 999)
+
+
+def test_a_discount_that_only_its_own_row_has_in_the_net_column_counts(site):
+    rows = [cur_row(1, cost, kind, lineItem__NetUnblendedCost=cost) for cost, kind in ((9, "Usage"), (-2, "Discount"))]
+    assert measures(site, rows) == (7, 7)
 
 
 def test_a_part_of_nothing_but_discounts_is_net_like_the_others(site):
@@ -252,3 +258,23 @@ def test_focus_files_that_name_no_provider_take_the_settings(site):
     site.write("in/bill.csv", as_csv([{k: v for k, v in focus_row(1, 72).items() if k != "ProviderName"}]))
     assert total(site) == 72
     assert site.query("select distinct vendor from ops.load_ledger") == [{"vendor": "redis"}]
+
+
+@pytest.mark.parametrize(("first", "last"), [(1, 4), (3, 5)])
+def test_another_export_that_is_newer_but_has_fewer_days_leaves_the_rest(site, first, last):
+    deliver(site, legacy([cur_days(1, 5, 10)], at(6)), 6)
+    ingest(site)
+    deliver(site, aws([cur_2(cur_days(first, last, 11))], at(7), export="two"), 7)
+    assert loaded(site) == {day: 11 if first <= day <= last else 10 for day in range(1, 6)}
+
+
+def test_a_source_that_changes_its_type_is_refused_before_its_history_turns_to_zero(site):
+    as_focus = AWS + 'type = "focus"'
+    deliver(site.configure(as_focus), aws([days(1, 5, 10, **IDS)], at(6)), 6)
+    assert total(site) == 50
+    project = site.configure(AWS).project
+    with pytest.raises(SettingsError, match="Put its type back"):
+        ingest(site)
+    with project.warehouse() as warehouse, pytest.raises(SettingsError, match="Put its type back"):
+        read_plan(warehouse, project)
+    assert total(site.configure(as_focus)) == 50

@@ -168,3 +168,12 @@ def test_days_are_missing_once_the_actual_export_stops(site):
     deliver(site, ea_days(1, 9), 10, "AmortizedCost")
     assert any("exports/ac" in alert["body"] for alert in alerts(site))
     assert max(proven_days(site)) == 1
+
+
+@pytest.mark.parametrize(("subscription", "last_day"), [("shop", 9), ("other", 2)])
+def test_focus_takes_over_from_both_exports_of_its_subscriptions(site, subscription, last_day):
+    deliver(site, ea_days(1, 2, 10), 3)
+    deliver(site, ea_days(1, 2, 10, SubscriptionId=subscription), 3, "AmortizedCost")
+    ingest(site)
+    deliver(site, days(1, 9, 10, **IDS), 10, "FocusCost")
+    assert (total(site), max(proven_days(site))) == (90, last_day)

@@ -28,6 +28,7 @@ TOTALS = {
     "amortized alone": ("/amortized", 330, 330),
     "an actual export of a wider scope": ("/wider", 3665, 3330),
     "a purchase from before the amortized export": ("/earlier", 300, 330),
+    "that purchase under another id, beside a second commitment": ("/renamed", 300, 420),
     "actual and amortized in two sources": ("/apart", 300, 300),
     "cost details beside FOCUS files in `focus`": ("/100", 300, 300),
 }
@@ -69,6 +70,8 @@ def write_exports(site, sources=SOURCES):
     earlier, later = reservation(1, 30, bought=-9)
     site.write("azure/may.csv", as_csv(in_account("earlier", earlier[:1])))
     deliver("earlier", earlier[1:], later)
+    site.write("azure/renamed.csv", as_csv(in_account("renamed", [earlier[0] | {"ProductOrderId": "Old"}])))
+    deliver("renamed", earlier[1:], later + ea_days(1, 30, 3, PricingModel="SavingsPlan", ProductOrderId="Plan"))
     deliver("apart", ea_days(1, 30, 10), ea_days(1, 30, 10), ("azure", "azure_again"))
     deliver("100", ea_days(1, 30, 10), [])
     ids = {"ProviderName": "Microsoft", "BillingAccountId": ENROLLMENT, "SubAccountId": "/subscriptions/shop"}

@@ -60,15 +60,17 @@ def weigh(new: Arrival, old: Stored, days: set[date], overlaps: Overlaps) -> Ver
         return 2 * sum(any(by.share(one[day], other[day]) == 1 for by in overlaps[:2]) for day in shared) > len(shared)
 
     is_included, includes = is_inside(new_days, old_days), is_inside(old_days, new_days)
+    # A day that it has not reached, or that came before it was set up, is still the other export's.
+    reached = {day for day in days if min(new_days) <= day <= max(new_days)}
     if includes and not is_included:
-        return Verdict(new, "includes", old, {day for day in days if day <= max(new_days)})
+        return Verdict(new, "includes", old, reached)
     if is_included and not includes:
         return Verdict(new, "included", old, days & _beyond(new, old))
     if not includes and _repeated(new_days, old_days, overlaps) < _MOST:
         return Verdict(new, "replaces", Stored(), days)
     if any(each.export and each.written > new.written for each in old.statements):
         return Verdict(new, "older", old, days & _beyond(new, old))
-    return Verdict(new, "replaces", old, days)
+    return Verdict(new, "replaces", old, reached)
 
 
 def compare(new: Arrival, old: Stored, days: set[date], overlaps: Overlaps) -> Verdict:

@@ -16,6 +16,8 @@ _ADDED_ON_LOADING = ("source", "load_id", "usage_date", "scope", "line_id", "fil
 
 AMORTIZED = "amortized"
 """The kind of report that gives only amortized cost. It neither replaces one of billed cost nor adds to it."""
+BOTH_MEASURES = "focus"
+"""The kind that gives amortized cost beside billed cost, so that no day need wait for the other."""
 
 
 class ExportSource(Source, FileFormat):

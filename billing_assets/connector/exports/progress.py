@@ -8,7 +8,7 @@ from pathlib import PurePath
 from billing_assets.connector.delivery import Slice
 from billing_assets.connector.exports.arrivals import Arrival
 from billing_assets.connector.exports.charges import Verdict
-from billing_assets.connector.exports.layout import QUIET_DAYS
+from billing_assets.connector.exports.layout import BOTH_MEASURES, QUIET_DAYS
 from billing_assets.connector.exports.memo import Export, Memo, Stretch
 from billing_assets.connector.exports.summary import Group, grouped, size_of, span_of
 from billing_assets.core.days import DAY, Window, midnight, runs_of
@@ -58,7 +58,15 @@ def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now:
     export.accounts = sorted({*export.accounts, *(group.account for group in groups)})
     export.sub_accounts = sorted({*export.sub_accounts, *(group.sub_account for group in usage)})
     export.written = max(export.written, written)
+    if any(group.report == BOTH_MEASURES for group in usage):
+        for each in memo.exports:
+            each.is_included |= each.is_amortized and _is_within(each, export)
     export.unsure_until = now + _HOUR if new.may_be_arriving else min(now, export.unsure_until)
+
+
+def _is_within(one: Export, other: Export) -> bool:
+    """A sub-account that is empty holds what belongs to none, such as an unused commitment."""
+    return {*one.accounts} <= {*other.accounts} and {*one.sub_accounts} <= {"", *other.sub_accounts}
 
 
 def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bool) -> list[Stretch]:

@@ -67,7 +67,7 @@ def derived(present: Collection[str]) -> dict[str, str]:
 
     too_high = "'it has discounts, and no lineItem/NetUnblendedCost that gives the cost after them. '"
     billed = f"""case
-        when is_net then case when kind = 'discount' then 0 else coalesce(net_unblended, unblended) end
+        when is_net then coalesce(net_unblended, case when kind = 'discount' then 0 else unblended end)
         when total_discount != 0 then {refusal(too_high, DUCKDB.text(_ADD_COLUMN))}
         else unblended
     end"""

@@ -8,7 +8,7 @@ from typing import ClassVar
 from billing_assets.config.section import Text
 from billing_assets.connector.delivery import Delivery
 from billing_assets.connector.exports.kinds import use_source
-from billing_assets.connector.exports.layout import ExportSource, Layout
+from billing_assets.connector.exports.layout import BOTH_MEASURES, ExportSource, Layout
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.values import refusal
 from billing_assets.connector.source import FetchContext
@@ -58,7 +58,7 @@ def focus_layout(cloud: str, table: Table, recognize: Callable[[Sequence[str]], 
             **LAYOUT.derived,
             "vendor": f"case when {is_ours} then '{cloud}' else {foreign} end",
             "cost_basis": "null",
-            "report": "'focus'",
+            "report": DUCKDB.text(BOTH_MEASURES),
         },
         recognize=recognize,
         is_increment="false",
