@@ -48,6 +48,10 @@ def verdict(costs, *metrics):
         ([30, 60], [3000, None], 0, "is not known", False),
         ([30] * 4, [3000, None, None, None], 0, "is not known", False),
         ([30, 30, 90], [3000] * 3, 0, "aws is up 9× while messages are only up 3×.", False),
+        ([90, 30], [1000, 3000], 0, "aws is up 9× while messages are flat.", False),
+        ([90, 30], [None, 3000], 0, "is not known", False),
+        ([200], [20000], 0, "aws is up 20×, and so are messages (up 20×).", False),
+        ([30], [90000], 0, "aws is up 3×, and so are messages (up 90×).", False),
         ([90, 15, 10], [1000, 1500, 1000], 0, "aws is up 9× while messages are flat.", False),
     ],
 )

@@ -75,10 +75,11 @@ def demand_behind(episode: Episode, about: About, metrics: Sequence[tuple[UnitMe
         if each.expected > 0 and each.day <= latest.day
     }
     known = {day: each for day, each in on_day.items() if each.ratio is not None}
-    if episode.closed_on and known:
-        # Its last day may be a tail. The largest change tells what it was.
-        return max(on_day.values(), key=lambda each: abs(each.cost_ratio - 1))
     now = on_day.get(latest.day, Demand(units, latest.actual / latest.expected, None))
+    peak = max(on_day.values(), key=lambda each: abs(each.cost_ratio - 1), default=now)
+    # Its last day may be a tail, and several days may arrive at once. The largest change tells what it was.
+    if known and (episode.closed_on or (peak.cost_ratio > _FLAT * now.cost_ratio and not peak.explains)):
+        return peak
     # Events that are only a little behind the bill leave their last verdict standing, unless cost has grown since.
     if known and latest.day - max(known) <= _EVENTS_MAY_LAG:
         last_known = known[max(known)]
