@@ -83,7 +83,7 @@ class Region:
                     yield Planted(MOVED, days, _series(types | {name: tripled, largest: left}), name)
 
     def score_ours(self, planted: Sequence[Planted], *, is_attended: bool = False) -> DemandScore:
-        """Unattended, a rise that lasts stays open for ever, and takes in any later rise of the same cost."""
+        """Unattended, a rise that lasts stays open. A further step in it is told as "Worse", and counts as an incident."""
         accepted: list[Acceptance] = []
         episodes = detect(self.series, self.days, self.floor)
         while is_attended and (due := [e for e in episodes if e.sign > 0 and len(e.days) > ACCEPTED_AFTER_DAYS]):
@@ -93,10 +93,12 @@ class Region:
 
         def opens(each: Planted) -> bool:
             found = detect(each.series, each.days, self.floor, episodes, accepted)
-            return any(e.sign > 0 and e.days.start in each.days and each.concerns(e.service) for e in found)
+            rises = (e for e in found if e.sign > 0 and each.concerns(e.service))
+            return any(day in each.days for e in rises for day in (e.days.start, *e.leaps))
 
         notices = find_notices(self.series, self.days, self.floor, episodes)
-        score = self._score(len(episodes) + len(notices), planted, [opens(each) for each in planted])
+        incidents = len(episodes) + sum(len(each.leaps) for each in episodes) + len(notices)
+        score = self._score(incidents, planted, [opens(each) for each in planted])
         return replace(score, new_services=len(notices))
 
     def score_rival(self, detector: Detector, planted: Sequence[Planted], history_days: int) -> DemandScore:

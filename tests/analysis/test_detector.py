@@ -128,6 +128,12 @@ def test_an_open_incident_that_leaps_again_says_so():
     assert episodes([10] * 20 + [30] * 5 + [900] * 2)[0].worsened_on == day(25)
 
 
+def test_a_further_step_in_a_rise_that_has_lasted_is_told_and_its_ordinary_weeks_are_not():
+    lasting = WEEK * 4 + [3 * cost for cost in WEEK * 6]
+    assert episodes(noisy(lasting, 0.03))[0].leaps == []
+    assert episodes(noisy(lasting + [4.5 * cost for cost in WEEK * 2], 0.03))[0].leaps == [day(70)]
+
+
 def test_a_monthly_job_is_learnt_after_two_months():
     values = [80 if day(n).day == 20 else 10 for n in range(150)]
     assert [each.days.start.month for each in episodes(values)] == [5, 6]

@@ -6,15 +6,17 @@ The whole, each service and each app are judged alike. This module gives each ca
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from math import inf
 
 from billing_assets.analysis.anomalies.episode import Accepted, Episode
 from billing_assets.analysis.anomalies.level import Change, Level
 from billing_assets.analysis.anomalies.series import WHOLE, Floor, Part, Series
 from billing_assets.analysis.anomalies.siblings import is_moved_work, may_be_moved_work, moved_alone, plain_baseline
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 
 _LEAST_EXPLAINED, _MOST_EXPLAINED = 0.7, 1.6
 _TIE = 1.1
+_DAYS_TO_RISE = 3
 _DAYS_TO_ABSORB = 14
 """After so many days, another level's step is in a part's own baseline."""
 
@@ -131,8 +133,18 @@ class _Replay:
         for each in self.episodes:
             lasts = each.sign > 0 and (not each.closed_on or each.is_new_normal) and each.days & days
             if lasts and each.part.overlaps(part) and (each.part != WHOLE or each.days.start in days):
-                total += float(max(last.excess for last in each.anomalous[-7:])) - min(map(each.excess_on, days))
+                risen = float(max(last.excess for last in each.anomalous[-7:])) - min(map(each.excess_on, days))
+                total += min(risen, self._had_risen(part, each, day)) if each.part == WHOLE else risen
         return total
+
+    def _had_risen(self, part: Part, episode: Episode, day: date) -> float:
+        """How far a part rose in the earlier days of the whole's episode. In the first ones it may still be rising."""
+        lately = Window.ending(day - _DAYS_TO_RISE * DAY, _DAYS_TO_ABSORB)
+        if episode.days.start > lately.last - DAY:
+            return inf
+        usage = self.series.usage_of(part)
+        costs = [float(usage.get(each, 0)) for each in lately if each in self.series.usage]
+        return max(costs) - min(costs) if costs else inf
 
     @property
     def _open(self) -> list[Episode]:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from math import inf
 from typing import Literal, Protocol
 
 from billing_assets.analysis.anomalies.baseline import Baseline
@@ -15,6 +16,7 @@ from billing_assets.core.money import ZERO
 Kind = Literal["rise", "drift", "drop"]
 
 DROP_SETTLES_AFTER_DAYS = 7
+_LEAST_LEAP, _MOST_LEAP, _LEAP_DAYS = 1.25, 2.0, 14
 
 
 class Accepted(Protocol):
@@ -88,14 +90,26 @@ class Episode:
         return self.is_accepted or (self.kind == "drop" and len(list(ordinary)) >= DROP_SETTLES_AFTER_DAYS)
 
     @property
+    def leaps(self) -> list[date]:
+        """The days on which a rise grew by enough to say so, since its frozen baseline tells no new step from the old.
+
+        A leap clears the last fortnight's highest day by the series' noise. In the first week it must do so against
+        each day's expected cost too, or the Monday after a weekend's rise would be one.
+        """
+        noise = max(self.baseline.spreads) / (max(self.baseline.means) or inf)
+        factor = min(max(1 + noise, _LEAST_LEAP), _MOST_LEAP)
+        costs = [float(each.actual) for each in self.anomalous]
+        ratios = [cost / (float(each.expected) or 1) for cost, each in zip(costs, self.anomalous, strict=True)]
+
+        def clears(values: list[float], n: int) -> bool:
+            return values[n] > factor * max(values[max(n - _LEAP_DAYS, 0) : n])
+
+        later = range(3, len(costs)) if self.sign > 0 else ()
+        return [self.anomalous[n].day for n in later if clears(costs, n) and (n >= 7 or clears(ratios, n))]
+
+    @property
     def worsened_on(self) -> date | None:
-        """The last day, from the fourth on, that cost over twice as much as any earlier day of the episode."""
-        found, highest = None, ZERO
-        for position, each in enumerate(self.anomalous):
-            if position >= 3 and self.sign > 0 and each.actual > 2 * highest:
-                found = each.day
-            highest = max(highest, each.actual)
-        return found
+        return max(self.leaps, default=None)
 
     def excess_on(self, day: date) -> float:
         position = bisect_left(self.anomalous, day, key=lambda each: each.day)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS, Baseline, fit
 from billing_assets.analysis.anomalies.series import WHOLE, Part, Series
+from billing_assets.analysis.seasonality import is_year_end
 from billing_assets.core.days import DAY, Window
 
 _LEAST_OFFSET, _MOST_OFFSET, _LEAST_SIBLING = 0.5, 3.0, 0.1  # as shares of the part's excess
@@ -33,7 +34,8 @@ def is_moved_work(series: Series, part: Part, run: Sequence[date], excess: float
         is_clear = lost > _OFFSET_Z * spread or lost > 0.75 * expected > 0
         # A far larger fall has a cause of its own, such as a holiday, unless little is left of what fell.
         is_alike = lost < _MOST_OFFSET * size or lost > expected / 2 or not series.is_whole(run[-1])
-        return lost if is_clear and is_alike else 0.0
+        is_holiday = lost < expected / 2 and excess > 0 and is_year_end(run[-1])
+        return lost if is_clear and is_alike and not is_holiday else 0.0
 
     # A steady total settles it, even for a slow move, which the siblings' own baselines follow.
     total = series.daily(WHOLE)
