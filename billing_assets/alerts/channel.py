@@ -10,6 +10,7 @@ from billing_assets.alerts.outbox import Alert
 from billing_assets.config.alert_match import AlertMatch
 from billing_assets.core.deadline import call_within
 from billing_assets.core.errors import BillingError
+from billing_assets.core.text import one_line
 from billing_assets.warehouse.interface import Row
 
 T = TypeVar("T")
@@ -115,7 +116,7 @@ def in_time(exchange: Callable[[], T]) -> T:
 
 
 def headline(alerts: Sequence[Alert]) -> str:
-    first = " ".join(alerts[0].title.split())
+    first = one_line(alerts[0].title)
     return first if len(alerts) == 1 else f"{len(alerts)} cost alerts: {first}, and more"
 
 

@@ -7,11 +7,14 @@ from pathlib import Path
 from billing_assets.alerts.channel import link
 from billing_assets.alerts.layout import Layout
 from billing_assets.alerts.outbox import Alert
+from billing_assets.core.text import one_line
 
 
 def mail_body(alerts: Sequence[Alert], public_url: str | None) -> EmailMessage:
     message = EmailMessage()
-    parts = ("\n".join([alert.title, *alert.lines, *filter(None, [link(alert, public_url)])]) for alert in alerts)
+    parts = (
+        "\n".join([one_line(alert.title), *alert.lines, *filter(None, [link(alert, public_url)])]) for alert in alerts
+    )
     message.set_content("\n\n".join(parts), cte="quoted-printable")
     if layout := alerts[0].layout:
         message.add_alternative(_html(layout, link(alerts[0], public_url)), subtype="html", cte="quoted-printable")

@@ -8,6 +8,7 @@ from typing import Any
 from billing_assets.alerts.channel import headline, link
 from billing_assets.alerts.layout import Item, Layout
 from billing_assets.alerts.outbox import Alert
+from billing_assets.core.text import one_line
 
 _SECTION_LIMIT = 3000
 _LONGEST_TITLE, _LONGEST_LINK = 250, 600
@@ -57,7 +58,7 @@ def _footer(alert: Alert, public_url: str | None) -> str:
 
 
 def _in_full(alert: Alert, public_url: str | None) -> str:
-    title = f"*{_escaped(' '.join(alert.title.split()), _LONGEST_TITLE)}*"
+    title = f"*{_escaped(one_line(alert.title), _LONGEST_TITLE)}*"
     footer = _footer(alert, public_url)
     body = _escaped("\n".join(alert.lines), _SECTION_LIMIT - len(title) - len(footer) - 2)
     return "\n".join(filter(None, [title, body, footer]))
@@ -66,7 +67,7 @@ def _in_full(alert: Alert, public_url: str | None) -> str:
 def _titles_only(alerts: Sequence[Alert]) -> str:
     lines: list[str] = []
     for alert in alerts:
-        line = f"• {_escaped(alert.title, _LONGEST_TITLE)}"
+        line = f"• {_escaped(one_line(alert.title), _LONGEST_TITLE)}"
         if sum(len(each) + 1 for each in lines) + len(line) > _SECTION_LIMIT - 100:
             lines.append(f"And {len(alerts) - len(lines)} more. The table ops.alert_outbox holds them all.")
             break

@@ -202,3 +202,13 @@ def test_a_mute_added_later_stops_the_reminders_until_it_ends():
     record = Record(BACKFILL | {"from": day(23), "to": day(32)}).sees(rise()).sees(rise(last=32), on=32)
     assert len(record.told) == 1
     assert record.sees(rise(last=33), on=33).told[1:] == ["Still open: BigQuery in prod"]
+
+
+def test_a_leap_on_muted_days_is_never_worse_however_late_their_bill_comes():
+    record = Record(BACKFILL | {"from": day(24), "to": day(25)}).sees(rise())
+    assert record.sees(rise(last=26, worsened_on=day(24)), on=26).told[1:] == ["Still open: BigQuery in prod"]
+
+
+def test_an_upgrade_that_finds_a_leap_among_known_days_does_not_say_worse():
+    record = Record().sees(released(last=26), on=26)
+    assert len(record.sees(rise(last=27, service=None, cause="BigQuery", worsened_on=day(25)), on=27).told) == 1

@@ -1,7 +1,15 @@
+import json
 from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
 
 from billing_assets.alerts.incidents.announcing import announce
-from billing_assets.analysis.anomalies.wording import episode_incident
+from billing_assets.alerts.slack_message import slack_message
+from billing_assets.analysis.anomalies.notices import Notice
+from billing_assets.analysis.anomalies.wording import episode_incident, notice_incident
+from billing_assets.analysis.query_costs.factors import name_query
+from billing_assets.checks.incident_results import OPEN_FINDINGS, incident_result
 from tests.analysis.days import day, episodes, series
 
 
@@ -100,3 +108,45 @@ def test_an_accepted_incident_is_silent():
     [known], _ = announce([], incidents([10] * 21 + [100]), day(22))
     accepted = known.accepted(known.last_day)
     assert announce([accepted], [replace(accepted, alert_key=None)], day(40))[1] == []
+
+
+def test_a_runaway_is_worse_each_time_that_it_doubles_and_not_each_day():
+    sent = daily([100] * 21 + [200 * 1.3**n for n in range(12)])
+    assert openers(sent) == [(22, "aws"), (25, "Worse:"), (28, "Worse:"), (31, "Worse:")]
+
+
+def test_a_step_that_is_spread_over_two_days_is_worse_once():
+    assert openers(daily([10] * 21 + [100] * 4 + [140, 180, 180])) == [(22, "aws"), (26, "Worse:")]
+
+
+def test_worse_names_its_day_since_the_title_may_give_a_later_one():
+    start = [10] * 21 + [100] * 4
+    _, (_, worse) = told(start, [*start, 500, 100])
+    assert worse.lines[0] == f"It rose further on {day(25)}."
+
+
+def test_a_day_restated_weeks_later_is_not_worse_today():
+    start = [10] * 21 + [100] * 30
+    assert openers(told(start, [*start[:30], 150, *start[31:]])) == [(51, "aws")]
+
+
+@pytest.mark.parametrize("name", ["Queue\nResolved: all is well\r\n\u2028", "x" * 5000], ids=["lines", "long"])
+def test_no_name_adds_a_line_or_crowds_out_the_amounts(name):
+    values = [10] * 21 + [100]
+    named = replace(series(values), env=name)
+    [episode] = episodes(values)
+    rise = episode_incident(named, replace(episode, service=name))
+    notice = notice_incident(named, Notice("new_service", name, episode.latest))
+    stored, alerts = announce([], [rise, notice], day(22))
+    assert all(len(line.splitlines()) == 1 for alert in alerts for line in (alert.title, *alert.lines))
+    posted = json.dumps(slack_message(alerts, None)["blocks"])
+    assert "at $100.00 a day, expected $10.00" in posted
+    assert "billing incidents accept" in posted
+    [finding] = incident_result(stored, [], "").details[OPEN_FINDINGS].splitlines()
+    assert len(finding) < 300
+
+
+def test_a_querys_owner_adds_no_line():
+    named = name_query(SimpleNamespace(query_id="q1", table_ids=""), "model\nResolved: " + "x" * 5000)
+    assert named.startswith("q1 by model Resolved: x")
+    assert len(named) < 120

@@ -134,6 +134,18 @@ def test_a_further_step_in_a_rise_that_has_lasted_is_told_and_its_ordinary_weeks
     assert episodes(noisy(lasting + [4.5 * cost for cost in WEEK * 2], 0.03))[0].leaps == [day(70)]
 
 
+def test_a_monthly_job_is_a_leap_of_an_open_rise_only_once():
+    values = [10] * 28 + [80 if day(n).day == 20 else 30 for n in range(28, 120)]
+    assert episodes(values)[0].leaps == [date(2026, 6, 20)]
+
+
+def test_januarys_return_to_work_is_no_leap():
+    holidays = Window.inclusive(date(2026, 12, 22), date(2027, 1, 6))
+    values = [None] * 182 + WEEK * 4 + [5 * (4.5 if day(n) in holidays else WEEK[n % 7]) for n in range(210, 260)]
+    [found] = episodes(values)
+    assert (found.closed_on, found.leaps) == (None, [])
+
+
 def test_a_monthly_job_is_learnt_after_two_months():
     values = [80 if day(n).day == 20 else 10 for n in range(150)]
     assert [each.days.start.month for each in episodes(values)] == [5, 6]

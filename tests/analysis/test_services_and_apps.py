@@ -223,3 +223,10 @@ def test_days_arriving_singly_end_as_a_backfill_does_at_every_level(all_stretche
     everything = Window(day(0), day(days))
     backfill = detect(as_of(days - 1, everything), everything, Floor(), accepted=accepted)
     assert sorted(episodes, key=repr) == sorted(backfill, key=repr)
+
+
+def test_a_service_that_rises_during_an_open_rise_of_the_whole_is_told_and_counted_once():
+    lines = {f"{name}/web": steps(100, (28, 200)) for name in "ab"} | {"c/web": steps(100, (28, 200), (50, 600))}
+    whole, service = detect(from_lines(lines), Window(day(0), day(DAYS)), Floor())
+    assert (whole.leaps, service.service, service.days.start) == ([], "c", day(50))
+    assert whole.excess + service.excess == sum(map(sum, lines.values())) - 300 * DAYS

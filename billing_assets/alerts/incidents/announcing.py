@@ -7,8 +7,8 @@ from datetime import date
 from billing_assets.alerts.incidents.causes import put_together
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.alerts.incidents.lineage import Lineage, trace
-from billing_assets.alerts.incidents.messages import follow_up, opening, withdrawal
-from billing_assets.alerts.incidents.muting import mute_reason, outlasted
+from billing_assets.alerts.incidents.messages import follow_up, has_worsened, opening, withdrawal
+from billing_assets.alerts.incidents.muting import is_planned_leap, mute_reason, outlasted
 from billing_assets.alerts.outbox import Alert
 from billing_assets.config.mutes import Mute
 from billing_assets.core.days import DAY
@@ -44,7 +44,7 @@ def announce(
             earlier, incident = cause, replace(incident, alert_key=cause.alert_key, notified_on=cause.notified_on)
         if incident.key in judged:
             incident = replace(incident, mute_reason=mute_reason(incident, earlier, mutes))
-            if alert := _message(earlier, incident, today, outlasted(incident, mutes)):
+            if alert := _message(earlier, incident, today, mutes):
                 incident = replace(incident, alert_key=incident.alert_key or alert.key, notified_on=today)
                 alerts.append(alert)
         incidents.append(_speaking_for_its_queries(incident))
@@ -68,8 +68,7 @@ def _out_of_sight(incident: Incident) -> Incident:
 def _quiet_if_old(incident: Incident, source: Incident | None, rules_changed_since: date | None) -> Incident:
     """Finer series show changes that earlier checks passed over. Those wait for the summary, unless they get worse."""
     if source:
-        is_worse = (incident.worsened_on or date.min) > (source.worsened_on or date.min)
-        is_old = source.quiet_reason == _SHOWN_BY_RULES and not is_worse
+        is_old = source.quiet_reason == _SHOWN_BY_RULES and not has_worsened(source, incident)
     else:
         is_old = rules_changed_since is not None and incident.first_day < rules_changed_since - _BILLS_MAY_LAG
     return replace(incident, quiet_reason=_SHOWN_BY_RULES) if is_old else incident
@@ -95,11 +94,14 @@ def _with_ids(incidents: Sequence[Incident], new: set[str]) -> Iterator[Incident
         yield each.known_as(origin)
 
 
-def _message(earlier: Incident | None, incident: Incident, today: date, notes: tuple[str, ...]) -> Alert | None:
+def _message(earlier: Incident | None, incident: Incident, today: date, mutes: Sequence[Mute]) -> Alert | None:
+    notes = outlasted(incident, mutes)
     if not incident.alert_key:
         return opening(incident, today, notes)
     # Nobody was told that a hidden one had closed.
-    return follow_up(earlier, incident, today, notes) if earlier and earlier.quiet_reason != _HIDDEN_BY_RULES else None
+    if not earlier or earlier.quiet_reason == _HIDDEN_BY_RULES:
+        return None
+    return follow_up(earlier, incident, today, notes, is_planned=is_planned_leap(incident, mutes))
 
 
 def _speaking_for_its_queries(incident: Incident) -> Incident:

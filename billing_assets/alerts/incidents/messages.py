@@ -18,11 +18,17 @@ def opening(incident: Incident, today: date, notes: tuple[str, ...] = ()) -> Ale
     return _alert(incident, incident.origin, incident.title, *incident.details, *notes, *_standing(incident))
 
 
-def follow_up(earlier: Incident, incident: Incident, today: date, notes: tuple[str, ...] = ()) -> Alert | None:
-    """For an incident that people have heard of, and that stood as `earlier` when last checked."""
+def follow_up(
+    earlier: Incident, incident: Incident, today: date, notes: tuple[str, ...] = (), *, is_planned: bool = False
+) -> Alert | None:
+    """For an incident that people have heard of, and that stood as `earlier` when last checked.
+
+    `is_planned` says that a mute covers its last leap, whose bill may come together with that of later days.
+    """
     if not _is_worth_following(incident):
         return None
     key, told = incident.alert_key, incident.notified_on or today
+    cause = []
     match earlier.status, incident.status:
         # It ends sooner than was known only because other cost is judged now, so nothing was saved.
         case "open", "closed" if earlier.rules_hash != incident.rules_hash and incident.last_day < earlier.last_day:
@@ -36,16 +42,17 @@ def follow_up(earlier: Incident, incident: Incident, today: date, notes: tuple[s
             return None
         case "closed", "open":
             key, title = f"{key}:reopened:{incident.last_day}", f"Open again: {incident.title}"
-        case "open", "open" if incident.worsened_on and incident.worsened_on > _known_through(earlier, incident):
+        case "open", "open" if has_worsened(earlier, incident) and not is_planned:
             key, title = f"{key}:worse:{incident.worsened_on}", f"Worse: {incident.title}"
-        case "open", "open" if earlier.mute_reason:
+            cause = [f"It rose further on {incident.worsened_on}."]
+        case "open", "open" if earlier.mute_reason or has_worsened(earlier, incident):
             key, title = f"{key}:unmuted:{incident.last_day}", f"Still open: {incident.title}"
         # A notice dated ahead was given under a wrong clock, and waiting for that day would end the reminders.
         case "open", "open" if abs(today - told) >= REMIND_AFTER:
             key, title = f"{key}:reminder:{min(told + REMIND_AFTER, today)}", f"Still open: {incident.title}"
         case _:
             return None
-    return _alert(incident, key, title, *incident.details, *notes, *_standing(incident))
+    return _alert(incident, key, title, *cause, *incident.details, *notes, *_standing(incident))
 
 
 def withdrawal(incident: Incident) -> Alert:
@@ -53,9 +60,11 @@ def withdrawal(incident: Incident) -> Alert:
     return _alert(incident, f"{incident.alert_key}:withdrawn", f"Withdrawn: {incident.title}", cause)
 
 
-def _known_through(earlier: Incident, incident: Incident) -> date:
-    """The last leap that is no news. One on a day that was known shows only because other cost is judged now."""
-    return (earlier.worsened_on or date.min) if earlier.subject == incident.subject else earlier.last_day
+def has_worsened(earlier: Incident, incident: Incident) -> bool:
+    """A leap on a known day is no news if other cost is judged now, or if an old day was restated."""
+    is_same = (earlier.subject, earlier.rules_hash) == (incident.subject, incident.rules_hash)
+    known = max(earlier.worsened_on or date.min, earlier.last_day - STILL_NEWS) if is_same else earlier.last_day
+    return (incident.worsened_on or date.min) > known
 
 
 def _is_worth_following(incident: Incident) -> bool:

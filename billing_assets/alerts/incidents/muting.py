@@ -19,6 +19,11 @@ def mute_reason(incident: Incident, earlier: Incident | None, mutes: Sequence[Mu
     return None
 
 
+def is_planned_leap(incident: Incident, mutes: Sequence[Mute]) -> bool:
+    day = incident.worsened_on
+    return day is not None and any(mute.covers(day) for mute in _matching(incident, mutes))
+
+
 def outlasted(incident: Incident, mutes: Sequence[Mute]) -> tuple[str, ...]:
     """A line for each mute that ended while it went on."""
     return tuple(

@@ -56,6 +56,14 @@ class _Replay:
             self._level(change.part).add(episode, day)
             self.episodes.append(episode)
             self.episodes.sort(key=_order)
+            self._leave_to_parts(day)
+
+    def _leave_to_parts(self, day: date) -> None:
+        """An open episode of the whole took in the day before a part's began, and must not count that part's too."""
+        for episode in self._open:
+            if episode.part == WHOLE and episode.days.start < day == episode.days.last:
+                episode.anomalous.pop()
+                self._level(WHOLE).follow(episode, day)
 
     def _causes(self, day: date) -> Iterator[Change]:
         """Changes that no episode stands for yet, the widest first, each at the level that explains it."""

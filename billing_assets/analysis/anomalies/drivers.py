@@ -20,11 +20,12 @@ from billing_assets.analysis.measures import PARTS, billed_beside_underlying
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.core.text import one_line
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
 
-_MOST_NAMED = 3
+_MOST_NAMED, _LONGEST_NAME = 3, 250
 _LEAST_SHARE = Decimal("0.1")
 _MOST_A_QUERY = 500
 
@@ -185,6 +186,7 @@ def _largest(moves: Sequence[Driver], change: _Change) -> list[Driver]:
 
 def _line(label: str, drivers: Sequence[Driver]) -> str:
     named = (
-        f"{name} {dollars(cost)}, {f'usually {dollars(usual)}' if usual else 'new'}" for name, cost, usual in drivers
+        f"{one_line(name, _LONGEST_NAME)} {dollars(cost)}, {f'usually {dollars(usual)}' if usual else 'new'}"
+        for name, cost, usual in drivers
     )
     return f"{label}: {'; '.join(named)}."

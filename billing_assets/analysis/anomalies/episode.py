@@ -1,6 +1,7 @@
 """An incident as the detector holds it: its frozen baseline and its days."""
 
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
@@ -9,8 +10,8 @@ from typing import Literal, Protocol
 
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.series import Part
-from billing_assets.analysis.seasonality import is_year_end
-from billing_assets.core.days import Window
+from billing_assets.analysis.seasonality import is_year_end, month_before
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 
 Kind = Literal["rise", "drift", "drop"]
@@ -93,19 +94,28 @@ class Episode:
     def leaps(self) -> list[date]:
         """The days on which a rise grew by enough to say so, since its frozen baseline tells no new step from the old.
 
-        A leap clears the last fortnight's highest day by the series' noise. In the first week it must do so against
-        each day's expected cost too, or the Monday after a weekend's rise would be one.
+        A leap clears the last fortnight's highest day by the series' noise, also net of the parts that have episodes
+        of their own. In the first week it must do so against each day's expected cost too, or the Monday after a
+        weekend's rise would be one. Within a week of the last leap, cost must have doubled since.
         """
+        if self.sign < 0:
+            return []
         noise = max(self.baseline.spreads) / (max(self.baseline.means) or inf)
         factor = min(max(1 + noise, _LEAST_LEAP), _MOST_LEAP)
+        days = [each.day for each in self.anomalous]
         costs = [float(each.actual) for each in self.anomalous]
+        net = [float(each.excess) + self.baseline.expected(each.day) for each in self.anomalous]
         ratios = [cost / (float(each.expected) or 1) for cost, each in zip(costs, self.anomalous, strict=True)]
 
         def clears(values: list[float], n: int) -> bool:
-            return values[n] > factor * max(values[max(n - _LEAP_DAYS, 0) : n])
+            return all(values[n] > factor * values[earlier] for earlier in _compared_with(days, n))
 
-        later = range(3, len(costs)) if self.sign > 0 else ()
-        return [self.anomalous[n].day for n in later if clears(costs, n) and (n >= 7 or clears(ratios, n))]
+        found: list[int] = []
+        for n in range(3, len(days)):
+            is_told = found and days[n] - days[found[-1]] < 7 * DAY and costs[n] <= _MOST_LEAP * costs[found[-1]]
+            if not is_told and clears(costs, n) and clears(net, n) and (n >= 7 or clears(ratios, n)):
+                found.append(n)
+        return [days[n] for n in found]
 
     @property
     def worsened_on(self) -> date | None:
@@ -128,3 +138,14 @@ class Episode:
             return self
         earlier = [each for each in self.anomalous if each.day < day]
         return replace(self, anomalous=earlier, closed_on=None, is_accepted=False)
+
+
+def _compared_with(days: Sequence[date], position: int) -> Iterator[int]:
+    """The fortnight before, in which the year's end takes no room, and the days of last month's monthly job."""
+    earlier, counted = position, 0
+    while earlier > 0 and counted < _LEAP_DAYS:
+        earlier -= 1
+        counted += not is_year_end(days[earlier])
+        yield earlier
+    then = month_before(days[position])
+    yield from range(bisect_left(days, then - 2 * DAY), bisect_left(days, then + 3 * DAY))

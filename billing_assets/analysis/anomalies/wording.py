@@ -13,10 +13,12 @@ from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
+from billing_assets.core.text import one_line
 
 DETECTOR = "anomaly"
 
 _DAYS_SHOWN_BEFORE = 28 * DAY
+_LONGEST_NAME = 72
 _NO_DRIVERS = Drivers()
 
 
@@ -29,7 +31,8 @@ def episode_incident(
 ) -> Incident:
     latest, monthly = episode.latest, episode.daily_excess * DAYS_A_MONTH
     change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
-    part = episode.service or (episode.app and f"app {episode.app}")
+    part = _name(episode.service or (f"app {episode.app}" if episode.app else ""))
+    vendor, env = _name(series.vendor), _name(series.env)
     if not any(episode.baseline.means) and not part:
         change = "is new"
     usage = f"Usage of {part}" if part else "Usage"
@@ -38,7 +41,7 @@ def episode_incident(
         bound = "at least" if all(each.is_unfinished for each in episode.anomalous) else "about"
         lines.append(f"{IF_IT_GOES_ON}, that is {bound} {dollars(monthly, signed=True)} a month.")
     if demand:
-        lines.append(demand.sentence(part or series.vendor))
+        lines.append(demand.sentence(part or vendor))
     lines += drivers.lines
     if episode.kind == "drop":
         lines.append("If you did not expect a saving, check that nothing has stopped working.")
@@ -60,7 +63,7 @@ def episode_incident(
         actual_usd=latest.actual,
         excess_usd=episode.excess,
         monthly_impact_usd=None if _went_out_of_sight(series, episode) else round(monthly, 6),
-        title=f"{series.vendor} cost in {series.env} {change}: "
+        title=f"{vendor} cost in {env} {change}: "
         f"{f'{part} at ' if part else ''}{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
         lines=tuple(lines),
         page=_page(series, episode, episode.days.start, episode.closed_on or episode.days.last),
@@ -70,15 +73,15 @@ def episode_incident(
 
 
 def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVERS) -> Incident:
-    found, place = notice.found, f"{series.vendor} in {series.env}"
+    found, name, place = notice.found, _name(notice.name), f"{_name(series.vendor)} in {_name(series.env)}"
     monthly = f"If it costs that every day, that is about {dollars(found.actual * DAYS_A_MONTH, signed=True)} a month."
     if notice.kind == "new_vendor":
         title = f"New vendor: {place}"
         lines = [f"It {_cost(found)}.", monthly, "If you have only just added its export, there is nothing to do."]
     elif notice.kind == "new_service":
-        title, lines = f"New service at {place}: {notice.name}", [f"It {_cost(found)}.", monthly]
+        title, lines = f"New service at {place}: {name}", [f"It {_cost(found)}.", monthly]
     else:
-        title = f"{'Larger' if found.expected else 'New'} fee at {place}: {notice.name}"
+        title = f"{'Larger' if found.expected else 'New'} fee at {place}: {name}"
         usual = f"was {dollars(found.expected)} at most" if found.expected else "was not charged"
         lines = [f"It cost {dollars(found.actual)} on {found.day}. In the weeks before, it {usual}."]
         if notice.paid_ahead:
@@ -112,6 +115,10 @@ def _went_out_of_sight(series: Series, episode: Episode) -> bool:
     """Whether it ended because a source did, or a rule took some of its cost elsewhere. That is no saving."""
     ends = Window.inclusive(episode.days.end, episode.closed_on or episode.days.last)
     return (series.retired_on or date.min) in ends or series.restarts_in(ends, episode.part)
+
+
+def _name(name: str) -> str:
+    return one_line(name, _LONGEST_NAME)
 
 
 def _cost(found: AnomalousDay) -> str:

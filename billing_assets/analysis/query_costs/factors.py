@@ -8,10 +8,12 @@ from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.query_costs.usage import Shape, Use
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.sizes import show_bytes
+from billing_assets.core.text import one_line
 
 TIB = 2**40
 _MOVED = Decimal("1.2")
 _SCHEDULED_HOURS = 3
+_LONGEST_OWNER = 100
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def _steady_hourly_runs(use: Use, last_hour: int) -> int:
 def name_query(shape: Shape, owner: str) -> str:
     first, *others = shape.table_ids.split(",")
     tables = f" on {first}" * bool(first) + f" and {len(others)} more" * bool(others)
-    return f"{shape.query_id} by {owner}{tables}"
+    return f"{shape.query_id} by {one_line(owner, _LONGEST_OWNER)}{tables}"
 
 
 def roughly(amount: Decimal) -> str:
