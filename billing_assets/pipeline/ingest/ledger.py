@@ -1,16 +1,13 @@
 """Reading what a source has committed."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 from billing_assets.connector.delivery import Gap, Slice
-from billing_assets.connector.registry import is_private
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SettingsError
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.stored_format import current_loads_sql
@@ -56,16 +53,6 @@ def read_state(reader: Reader, source: str) -> SourceState:
         memo=json.loads(memos[0]["memo"]) if memos else {},
         memo_sequence=memos[0]["sequence"] if memos else 0,
     )
-
-
-def refuse_changed_type(source: Source, loads: Iterable[Row]) -> None:
-    """The old type's loads would vouch for days of which the new one has no rows, and those would cost $0."""
-    tables = {load["raw_table"] for load in loads if load["source"] == source.name and load["proves_day"]}
-    if tables and not is_private(source) and tables.isdisjoint(table.short_name for table in source.raw_tables):
-        raise SettingsError(
-            f'sources.{source.name} has type = "{source.type}", but its history was loaded as another type, into '
-            f"{min(tables)}. Put its type back, and add the new type as a source of another name."
-        )
 
 
 def read_gaps(reader: Reader, source: str) -> list[Gap]:

@@ -18,7 +18,8 @@ from billing_assets.core.errors import ExtensionError, SourceError
 from billing_assets.pipeline.extensions.staging import stage
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
-from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state, refuse_changed_type
+from billing_assets.pipeline.ingest.ledger import SourceState, latest_sequence, read_state
+from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.schema import Table

@@ -17,11 +17,11 @@ from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
-from billing_assets.pipeline.ingest.ledger import refuse_changed_type
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
 from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
 from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
+from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
