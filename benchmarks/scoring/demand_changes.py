@@ -83,7 +83,7 @@ class Region:
                     yield Planted(MOVED, days, _series(types | {name: tripled, largest: left}), name)
 
     def score_ours(self, planted: Sequence[Planted], *, is_attended: bool = False) -> DemandScore:
-        """Unattended, a rise that lasts stays open. A further step in it is told as "Worse", and counts as an incident."""
+        """Unattended, a rise that lasts stays open. Each "Worse" on it counts as an incident."""
         accepted: list[Acceptance] = []
         episodes = detect(self.series, self.days, self.floor)
         while is_attended and (due := [e for e in episodes if e.sign > 0 and len(e.days) > ACCEPTED_AFTER_DAYS]):

@@ -126,6 +126,8 @@ def test_an_accepted_level_is_quiet_and_still_watched(after):
 def test_an_open_incident_that_leaps_again_says_so():
     assert episodes([10] * 20 + [30, 150, 150, 150, 150])[0].worsened_on is None
     assert episodes([10] * 20 + [30] * 5 + [900] * 2)[0].worsened_on == day(25)
+    assert episodes([10] * 20 + [30, 30, 90, 90])[0].leaps == [day(22)]
+    assert episodes([10] * 20 + [30, 900, 900])[0].leaps == [day(21)]
 
 
 def test_a_further_step_in_a_rise_that_has_lasted_is_told_and_its_ordinary_weeks_are_not():

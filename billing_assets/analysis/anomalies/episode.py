@@ -18,6 +18,8 @@ Kind = Literal["rise", "drift", "drop"]
 
 DROP_SETTLES_AFTER_DAYS = 7
 _LEAST_LEAP, _MOST_LEAP, _LEAP_DAYS = 1.25, 2.0, 14
+# A step seldom starts at midnight, so its second and third days must clear more.
+_EARLY_LEAPS = {1: 10.0, 2: _MOST_LEAP}
 
 
 class Accepted(Protocol):
@@ -108,10 +110,11 @@ class Episode:
         ratios = [cost / (float(each.expected) or 1) for cost, each in zip(costs, self.anomalous, strict=True)]
 
         def clears(values: list[float], n: int) -> bool:
-            return all(values[n] > factor * values[earlier] for earlier in _compared_with(days, n))
+            least = _EARLY_LEAPS.get(n, factor)
+            return all(values[n] > least * values[earlier] for earlier in _compared_with(days, n))
 
         found: list[int] = []
-        for n in range(3, len(days)):
+        for n in range(1, len(days)):
             is_told = found and days[n] - days[found[-1]] < 7 * DAY and costs[n] <= _MOST_LEAP * costs[found[-1]]
             if not is_told and clears(costs, n) and clears(net, n) and (n >= 7 or clears(ratios, n)):
                 found.append(n)
