@@ -126,6 +126,26 @@ def test_an_accepted_level_is_quiet_and_still_watched(after):
 def test_an_open_incident_that_leaps_again_says_so():
     assert episodes([10] * 20 + [30, 150, 150, 150, 150])[0].worsened_on is None
     assert episodes([10] * 20 + [30] * 5 + [900] * 2)[0].worsened_on == day(25)
+    assert episodes([10] * 20 + [30, 30, 90, 90])[0].leaps == [day(22)]
+    assert episodes([10] * 20 + [30, 900, 900])[0].leaps == [day(21)]
+
+
+def test_a_further_step_in_a_rise_that_has_lasted_is_told_and_its_ordinary_weeks_are_not():
+    lasting = WEEK * 4 + [3 * cost for cost in WEEK * 6]
+    assert episodes(noisy(lasting, 0.03))[0].leaps == []
+    assert episodes(noisy(lasting + [4.5 * cost for cost in WEEK * 2], 0.03))[0].leaps == [day(70)]
+
+
+def test_a_monthly_job_is_a_leap_of_an_open_rise_only_once():
+    values = [10] * 28 + [80 if day(n).day == 20 else 30 for n in range(28, 120)]
+    assert episodes(values)[0].leaps == [date(2026, 6, 20)]
+
+
+def test_januarys_return_to_work_is_no_leap():
+    holidays = Window.inclusive(date(2026, 12, 22), date(2027, 1, 6))
+    values = [None] * 182 + WEEK * 4 + [5 * (4.5 if day(n) in holidays else WEEK[n % 7]) for n in range(210, 260)]
+    [found] = episodes(values)
+    assert (found.closed_on, found.leaps) == (None, [])
 
 
 def test_a_monthly_job_is_learnt_after_two_months():

@@ -21,6 +21,7 @@ from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
 from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
 from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
+from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
@@ -140,8 +141,11 @@ def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None)
 def read_plan(reader: Reader, project: Project) -> Plan:
     ledger = reader.query(
         f"select usage_date, {FIRST_LOAD_KEYS}, max(sequence) as sequence, min(loaded_at) as loaded_at, "
-        f"{LEDGER_COLUMNS} from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
+        f"max(raw_table) as raw_table, {LEDGER_COLUMNS} from {reader.table(LOAD_LEDGER)} "
+        "group by 1, 2, 3, 4, 5 order by 1, 2, 3, 4, 5"
     )
+    for source in project.sources:
+        refuse_changed_type(source, ledger)
     inputs = build_inputs(project, ledger)
     code = code_fingerprint()
     tracks = {source.name: source.track() for source in project.sources}
