@@ -85,7 +85,7 @@ _PER_UNIT = in_every_measure(
     Column("cost_usd", "Cost", "money", blank="unknown", measure=Counting.BILLED),
     Column("units", "Units", "number", blank="unknown"),
     Column("cost_per_unit_usd", "Per unit", "money", blank="no value", measure=Counting.BILLED),
-    Column("tokens_per_unit", "Tokens per unit", "number", blank="unknown", type=Decimal),
+    Column("tokens_per_unit", "Tokens per unit", "number", blank="unknown"),
     Column("days_counted", "Days counted", "number", description="Cost and units cover only these final days."),
 )
 _UNITS = {"event": "event", "merchant_id": "merchant-day", "user_id": "user-day"}
@@ -215,7 +215,7 @@ def _per_unit(rows: list[Row], measure: Counting | None) -> Section:
     for row in rows:
         units = row["units"]
         row["per"] = _UNITS[row["per"]]
-        row["tokens_per_unit"] = round(row["tokens"] / units, 2) if units and row["tokens"] is not None else None
+        row["tokens_per_unit"] = round(row["tokens"] / units) if units and row["tokens"] is not None else None
         for each in Counting:
             row[key_in(each, "cost_per_unit_usd")] = row[each.column] / units if units else None
     return Section("per_unit", "LLM cost per unit, on final days", _PER_UNIT, rows, measure=measure)

@@ -7,8 +7,9 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import Window
 from billing_assets.demo import anthropic, openai
-from billing_assets.reports import daily, llm
+from billing_assets.reports import daily, llm, savings
 from tests.harness import Site
 from tests.vendors.api.network import Network, day, days
 from tests.warehouse.bigquery.reads import faults
@@ -233,6 +234,24 @@ def test_a_vendor_that_has_stopped_is_unknown_and_its_days_make_no_unit_look_che
     assert longer["per_unit"] == counted["per_unit"]
     stopped = one(after["by_vendor"], vendor="openai")
     assert (stopped["cost_usd"], stopped["tokens"]) == (None, None)
+
+
+def test_a_company_without_language_models_is_told_so(site):
+    network = Network(site, "2026-07-01")
+    network.add("twilio")
+    site.load()
+    report = ask(site, ALL)
+    assert (report["detail"], report["notes"]) == ([], f"No LLM cost was found for {ALL}.")
+
+
+def test_the_sample_has_a_cache_that_does_not_pay_and_seats_that_nobody_holds(demo):
+    month = Window.ending(demo.project.today, 30)
+    verdicts = {row["model"]: row["verdict"] for row in ask(demo, month)["caching"]}
+    assert verdicts == {"claude-haiku-4-5": "does not pay", "claude-sonnet-5": "pays", "gpt-5-mini": "pays"}
+    with demo.project.reader() as reader:
+        advice = savings.build(reader, demo.project, month).sections[0].rows
+    assert "claude-haiku-4-5" in one(advice, kind="prompt_cache")["subject"]
+    assert one(advice, kind="plan")["saving_usd"] == 12
 
 
 def test_what_was_sent_to_bigquery_is_googlesql_and_bounded(built, counted):
