@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import partial
 
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS
-from billing_assets.analysis.savings.moved import Neighbours
+from billing_assets.analysis.savings.moved import daily_rises
 from billing_assets.analysis.savings.review import Open, Realised, review, settled_days
 from billing_assets.analysis.savings.saving import WEEK
 from billing_assets.core.days import Window
@@ -55,7 +56,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     read = Window.ending(window.last, max(len(window), DEFAULT_DAYS) + _RECENT_DAYS) & project.history
     days = cost_days(reader, project, read) if read else []
     candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
-    standing, realised = review(candidates, settled_days(days), read.last, least, Neighbours(reader).daily_rise)
+    standing, realised = review(candidates, settled_days(days), read.last, least, partial(daily_rises, reader))
     rows = [_open_row(rank, each) for rank, each in enumerate(standing, 1)]
     realised = [each for each in realised if each.fall.began_on in window]
     past = [_realised_row(each) for each in realised if not each.has_only_moved]

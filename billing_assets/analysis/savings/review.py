@@ -16,7 +16,7 @@ from billing_assets.core.money import ZERO
 _STALE_AFTER = 14 * DAY
 _MOSTLY_MOVED = Decimal("0.9")
 
-DailyRise = Callable[[Candidate, Fall], Decimal]
+DailyRises = Callable[[Sequence[tuple[Candidate, Fall]]], Sequence[Decimal]]
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,10 @@ def review(
     settled: Mapping[str, Days],
     as_of: date,
     least_usd: Decimal,
-    daily_rise: DailyRise,
+    daily_rises: DailyRises,
 ) -> tuple[list[Open], list[Realised]]:
     """Takes each candidate with the name of its kind. Both lists start with the largest."""
-    standing, realised = [], []
+    standing, fallen = [], []
     for kind, candidate in candidates:
         days = settled.get(candidate.vendor, ()) if candidate.days is None else candidate.days
         changed_on = date.min
@@ -91,14 +91,20 @@ def review(
             advice = candidate.advise([day for day in days if changed_on <= day < fall.began_on] or fall.before)
             changed_on = fall.came_back_on or fall.began_on
             if advice and advice.monthly_usd >= least_usd and candidate.explains(fall.before, fall.after):
-                moved = daily_rise(candidate, fall)
-                left = fall.daily_usd - moved
-                is_saving = left * DAYS_A_MONTH >= least_usd and moved < _MOSTLY_MOVED * fall.daily_usd
-                realised.append(Realised(kind, candidate, advice, fall, moved if is_saving else fall.daily_usd))
+                fallen.append(Realised(kind, candidate, advice, fall, ZERO))
         since = [day for day in days if day >= changed_on]
         if since and as_of - since[-1] <= _STALE_AFTER and (saving := candidate.advise(since)):
             standing.append(Open(kind, candidate, saving, since, saving.monthly_usd))
+    rises = daily_rises([(each.candidate, each.fall) for each in fallen])
+    realised = (_net_of(each, rise, least_usd) for each, rise in zip(fallen, rises, strict=True))
     return _counted_once([each for each in standing if each.counted_usd >= least_usd]), _credited_once(realised)
+
+
+def _net_of(each: Realised, rise: Decimal, least_usd: Decimal) -> Realised:
+    """A remainder that is small, or within the error of the two measurements, is taken to have moved too."""
+    fell = each.fall.daily_usd
+    is_saving = (fell - rise) * DAYS_A_MONTH >= least_usd and rise < _MOSTLY_MOVED * fell
+    return replace(each, moved_daily_usd=rise if is_saving else fell)
 
 
 def _counted_once(standing: Iterable[Open]) -> list[Open]:

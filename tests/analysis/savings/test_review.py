@@ -4,11 +4,12 @@ import random
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import pytest
 
 from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.analysis.savings.moved import Neighbours
+from billing_assets.analysis.savings.moved import daily_rises
 from billing_assets.analysis.savings.review import review, settled_days
 from billing_assets.analysis.savings.saving import Candidate, Saving, monthly, part, summed
 from billing_assets.core.days import DAY, Window
@@ -34,7 +35,7 @@ def wasteful(cost, share="0.5", subject="it", neighbours=(), **parts):
 
 def reviewed(*candidates, days=DAYS):
     found = [("kind", each) for each in candidates]
-    return review(found, {"aws": days}, DAYS[-1], Decimal(10), Neighbours(None).daily_rise)
+    return review(found, {"aws": days}, DAYS[-1], Decimal(10), partial(daily_rises, None))
 
 
 def saved(*candidates, days=DAYS):
