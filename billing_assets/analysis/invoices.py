@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-from billing_assets.analysis.completeness.days import SourceDay, total_status
+from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.config.settings import Settings
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO, dollars
@@ -96,7 +96,11 @@ def _match(
     month = days_of(key[1])
     if ours is None and any(day.is_delivered for day in days):
         ours = ZERO
-    is_arriving = month.end > project.today or total_status(days) == "unfinished"
+    # A day that stays unfinished after its vendor's lag, as the last of a cut export does, must not hide a gap.
+    sources, a_day_ago = {source.name: source for source in project.sources}, project.clock() - DAY
+    is_arriving = month.end > project.today or any(
+        day.status != "final" and not sources[day.source].is_final(day.usage_date, a_day_ago) for day in days
+    )
     status: InvoiceStatus
     if is_within_tolerance(project.settings, invoice, ours or ZERO):
         status = "matched"

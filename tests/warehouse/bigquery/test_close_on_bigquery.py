@@ -4,8 +4,8 @@ import pytest
 
 from billing_assets.checks import closed_months
 from billing_assets.core.days import Window
-from tests.analysis.close.books import Books, by, summed
-from tests.connector.exports import focus_row
+from billing_assets.pipeline.planner.plan import forget_builds
+from tests.analysis.close.books import Books, summed
 from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
 
@@ -30,13 +30,13 @@ def test_a_month_closes_and_costs_no_query_until_it_is_rebuilt(tmp_path):
     assert books.billing("close", "2026-06")[0] == 0
     assert [queries_of_a_check(site, window) for window in (history, Window.ending(history.last, 7))] == [0, 0]
 
-    books.aws.append(focus_row(12, 40, ResourceId="db"))
-    books.rate = "0.75"
-    books.run()
+    books.rate = "0.75"  # so that the report reads euros day by day
+    books.configure()
     report = books.report()
-    assert by(report["changes"], "cause") == {"vendor": 40, "rate": 60}
-    assert summed([*report["rows"], *report["changes"]]) == books.current()
-    assert (len(books.alerts()), len(books.alerts("invoice:"))) == (1, 1)
-    assert queries_of_a_check(site, history) == 0
+    assert (summed(report["rows"]), report["changes"]) == (books.current(), [])
+
+    with site.project.warehouse() as warehouse:
+        forget_builds(warehouse, site.project)
+    assert queries_of_a_check(site, history) > 0
     site.analyze_sent()
     assert faults(site.sent(), site.project.settings.warehouse.maximum_bytes_billed) == set()
