@@ -35,8 +35,8 @@ class Line:
 _DATABASE = Line(
     PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db", is_on_credit=True
 )
-_STAGING_MACHINE = Line(STAGING, "Compute Engine", "E2 Instance Core", "1.60", "hour", "0.021811", "worker-1", "api")
-_OFF_AT_WEEKENDS_AFTER = 28 * DAY
+_STAGING_MACHINE = Line(STAGING, "Compute Engine", "E2 Instance Core", "0.80", "hour", "0.021811", "worker-1", "api")
+_DELETED_AFTER = 30 * DAY  # too small a fall for an incident, but a saving
 _QUERIES = Line(DATA, "BigQuery", "Analysis", "14.83", "tebibyte", "6.25")
 _QUERIES_AFTER_THE_CHANGE = Decimal("159.83")  # what the sample query jobs add up to
 _LINES = (
@@ -66,7 +66,7 @@ def write_files(folder: Path, company: Company) -> None:
 def _usage(company: Company) -> Iterator[dict[str, Any]]:
     balance = GRANT_USD
     for block in exported_blocks(company):
-        is_off = block.start.weekday() >= 5 and block.start.date() >= company.start_date + _OFF_AT_WEEKENDS_AFTER
+        is_off = block.start.date() >= company.start_date + _DELETED_AFTER
         for line in _LINES:
             if line is _STAGING_MACHINE and is_off:
                 continue
