@@ -9,6 +9,7 @@ ALL = (
     "merchants",
     "query_jobs",
     "services",
+    "savings",
     "dashboard",
     "bigquery_cost",
     "scorecard",

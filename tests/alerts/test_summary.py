@@ -233,4 +233,4 @@ def test_the_sample_companys_summary_agrees_with_the_other_reports(demo):
     assert dollars(total) in last_week
     assert "is estimated" in last_week
     assert "if open incidents go on" in month
-    assert {"Top movers", "Credits left", "Savings to be had, a month"} <= set(rest)
+    assert {"Top movers", "Credits left", "Savings to be had, a month"} <= {line.partition(" (")[0] for line in rest}
