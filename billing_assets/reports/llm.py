@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, total_status
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
 from billing_assets.analysis.llm.caching import InputPrices, Verdict, by_cache, judge, read_prompts
 from billing_assets.analysis.llm.feeds import LLM_COST, llm_days
 from billing_assets.analysis.llm.per_unit import cost_and_units
@@ -113,7 +113,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     has_llms = bool(costs.rows or days)
     sections = [replace(each, in_table=bool(each.rows) and has_llms) for each in sections]
     notes = [
-        *([] if has_llms else [f"No LLM cost was found for {window}."]),
+        *([] if has_llms else _nothing_found(reader, project, window)),
         *_wasted_caches(caching.rows),
         *costs.notes,
         *_token_notes(costs.rows, leading(measure)),
@@ -219,6 +219,11 @@ def _per_unit(rows: list[Row], measure: Counting | None) -> Section:
         for each in Counting:
             row[key_in(each, "cost_per_unit_usd")] = row[each.column] / units if units else None
     return Section("per_unit", "LLM cost per unit, on final days", _PER_UNIT, rows, measure=measure)
+
+
+def _nothing_found(reader: Reader, project: Project, window: Window) -> list[str]:
+    """Any source that has not delivered could hold some."""
+    return [f"No LLM cost was found for {window}.", *describe_gaps(cost_days(reader, project, window))]
 
 
 def _wasted_caches(rows: Iterable[Mapping[str, Any]]) -> list[str]:

@@ -239,9 +239,10 @@ def test_a_vendor_that_has_stopped_is_unknown_and_its_days_make_no_unit_look_che
 def test_a_company_without_language_models_is_told_so(site):
     network = Network(site, "2026-07-01")
     network.add("twilio")
-    site.load()
-    report = ask(site, ALL)
-    assert (report["detail"], report["notes"]) == ([], f"No LLM cost was found for {ALL}.")
+    site.load(COUNTED)
+    report = ask(site, COUNTED)
+    assert (report["detail"], report["notes"]) == ([], f"No LLM cost was found for {COUNTED}.")
+    assert "twilio has no data for 2026-07-01" in ask(site, ALL)["notes"]
 
 
 def test_the_sample_has_a_cache_that_does_not_pay_and_seats_that_nobody_holds(demo):

@@ -28,6 +28,12 @@ seats as (
     where seat_usd > 0
 ),
 
+kinds as (
+    select 'seats' as kind
+    union all
+    select 'unfilled seats' as kind
+),
+
 seat_kinds as (
     select
         source, usage_date, load_id, payload, owner_name, paid, kinds.kind,
@@ -35,7 +41,7 @@ seat_kinds as (
         case kinds.kind when 'seats' then 0 else paid - unfilled end as quantity_before,
         {{ part_of('monthly_usd', 'days_before', 1, 'days_in_month') }} as day_usd
     from seats
-    cross join ({{ literal_rows([{'kind': 'seats'}, {'kind': 'unfilled seats'}], {'kind': 'string'}) }}) as kinds
+    cross join kinds
 )
 
 select
