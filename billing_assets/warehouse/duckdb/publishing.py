@@ -31,6 +31,8 @@ from billing_assets.warehouse.tables.runs import BUILT_DAYS
 
 # A reader may still be using files that the index no longer lists.
 _GRACE_SECONDS = 300
+_MANY_ROWS = 1_000_000
+"""Beyond this, a mart by merchant has a file per day: writing its month again would be most of a daily run."""
 _PRIVATE = ("ops.source_memos", "ops.stated_totals")
 
 
@@ -100,22 +102,27 @@ def _parts(source: DuckDbReader, start_date: date) -> Iterator[tuple[str, str, s
     """Each file to publish: its table, a signature that changes with its content, and its rows."""
     # Users keep things of their own beside the marts: only a table with a mart's day column can be one of ours.
     marts = source.query(
-        "select 'billing_marts.' || table_name as name, min(column_name) as day "
-        "from duckdb_columns() semi join duckdb_tables() using (table_oid) "
+        "select 'billing_marts.' || table_name as name, min(column_name) as day, "
+        "max(estimated_size) as size from duckdb_columns() "
+        "inner join (select table_oid, estimated_size from duckdb_tables()) using (table_oid) "
         "where schema_name = 'billing_marts' and regexp_full_match(table_name, '[a-z0-9_]+') "
         "and column_name in ('as_of_date', 'usage_date') and data_type = 'DATE' group by all order by all"
     )
-    months = source.query(
-        "select cast(date_trunc('month', usage_date) as date) as month, track, "
+    builds = source.query(
+        "select period, cast(date_trunc(period, usage_date) as date) as start, track, "
         f"concat(max(sequence), ' ', max(built_at)) as build from {BUILT_DAYS.name} "
+        "cross join (values ('day'), ('month')) as periods (period) "
         "where own_inputs is not null group by all order by all"
     )
     for mart in marts:
         # An hourly query build must not publish cost marts that a failed build left half done.
         track = Track.of_mart(mart["name"])
-        for row in months:
-            if row["track"] == track and row["month"] >= start_date.replace(day=1):
-                yield mart["name"], f"{row['month']} {row['build']}", within(mart["day"], Window.month_of(row["month"]))
+        period = "day" if mart["name"].endswith("_by_merchant") and mart["size"] > _MANY_ROWS else "month"
+        for row in builds:
+            if (row["track"], row["period"]) == (track, period) and row["start"] >= start_date.replace(day=1):
+                days = Window.ending(row["start"], 1) if period == "day" else Window.month_of(row["start"])
+                signature = f"{row['start']} {row['build']}{' day' if period == 'day' else ''}"
+                yield mart["name"], signature, within(mart["day"], days)
     contents = [
         f"select '{table.name}' as name, concat(count(*), ' ', sum(hash(t))) as content from {table.name} as t"
         for table in python_tables()
