@@ -37,6 +37,14 @@
     ) as driving
 {%- endmacro %}
 
+{# A merchant's part of a driver's cost, or all of it on a day without events. Dividing is slow, and most measures are 0. #}
+{% macro merchants_part(amount) -%}
+    case
+        when weight is null or {{ amount }} = 0 then {{ amount }}
+        else {{ part_of(amount, 'weight_before', 'weight', 'total_weight') }}
+    end
+{%- endmacro %}
+
 {# `merchant_id` as a mart shows it. No merchant may take the name of a line that is none. #}
 {% macro shown_merchant(lines=['unallocated']) -%}
     case

@@ -11,8 +11,9 @@ import pytest
 from google.cloud import bigquery
 
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.errors import SettingsError
 from billing_assets.reports import margin, monthly
+from billing_assets.warehouse.duckdb import publishing
+from billing_assets.warehouse.duckdb.published import published_folder, read_index
 from tests.analysis.attribution.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section
 from tests.harness import Site
 from tests.warehouse.bigquery.reads import faults
@@ -261,8 +262,9 @@ def test_bigquery_gives_the_same_margin_from_a_table(shop, tmp_path):
 
 
 def test_without_revenue_the_report_says_what_to_add(site):
-    with pytest.raises(SettingsError, match=r"Add \[revenue\]"):
-        margin.build(None, site.configure(SOURCES).project, JUNE)
+    found = margin.build(None, site.configure(SOURCES).project, JUNE)
+    assert not any(each.rows for each in found.sections)
+    assert "Add [revenue]" in found.notes[0]
 
 
 @pytest.mark.slow
@@ -274,3 +276,15 @@ def test_the_sample_company_has_a_loser_and_a_merchant_that_lacks_each_side(demo
         "merchant-017": "no revenue",
         "merchant-041": "no cost",
     }
+
+
+@pytest.mark.slow
+def test_many_merchants_are_published_by_day_and_read_the_same(shop, monkeypatch):
+    def published():
+        shop.query("select 1")  # letting go of the lock publishes
+        files = read_index(published_folder(shop.project.settings)).tables[MART]
+        return len(files), [list(each.rows) for each in report(shop).sections]
+
+    by_month = published()
+    monkeypatch.setattr(publishing, "_MANY_ROWS", 10)
+    assert (by_month[0], published()) == (2, (41, by_month[1]))

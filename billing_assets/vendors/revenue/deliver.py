@@ -57,7 +57,7 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
         seen = _remembered(before, reads, gone, options, context.today)
         lifetime = source.lifetime(settings.start_date, context.today)
         known = {day for run in _known(reader, seen, context.today) for day in run & lifetime}
-        earlier = {part.usage_date for part in context.history[REVENUE_LINES.name]}
+        earlier = {part.usage_date: part.content_hash for part in context.history[REVENUE_LINES.name]}
         batch = _batch(reader, stored, known, earlier)
         return Delivery([batch], {"reading": reading, "exports": seen}, [*notes, *reader.notes])
 
@@ -137,7 +137,7 @@ def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
     )
 
 
-def _batch(reader: FileReader, stored: str, known: set[date], earlier: set[date]) -> Batch:
+def _batch(reader: FileReader, stored: str, known: set[date], earlier: Mapping[date, str]) -> Batch:
     """A line counts wherever it is stored. The days that are `known` are those that a margin may be given for."""
     days = {
         each["usage_date"]: each
@@ -157,5 +157,7 @@ def _batch(reader: FileReader, stored: str, known: set[date], earlier: set[date]
                 day, "revenue", f"{found['digest']:x}", found["lines"], True, "", (), day in known, prepaid_until=reach
             )
         )
-    rows = f"select *, '' as scope, file_row_number as line_id from {reader.keep('from lines')}"
+    new = [day_literal(part.usage_date) for part in slices if part.content_hash != earlier.get(part.usage_date)]
+    kept = reader.keep(f"from lines where usage_date in ({', '.join(['null', *new])})")
+    rows = f"select *, '' as scope, file_row_number as line_id from {kept}"
     return Batch(REVENUE_LINES, slices, Select(rows, DUCKDB))

@@ -62,7 +62,7 @@ def typed_rows(reader: FileReader, context: FetchContext, export: Export) -> str
     columns = export.origin.columns.wanted()
     if export.origin.table:
         columns = {key: replace(column, name=key) for key, column in columns.items()}
-    columns["written"] = replace(columns["amount"], kind="string")
+    columns["written"] = replace(columns["amount"], kind="string", required=False)
     what = f"an export as [{export.setting}.columns] describes it"
     is_workbook = export.name.lower().endswith(".xlsx")
     return reader.read(_tab(reader, context, export.file, columns) if is_workbook else export.file, columns, what)

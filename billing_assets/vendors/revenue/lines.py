@@ -15,6 +15,7 @@ from billing_assets.core.errors import SourceError
 from billing_assets.vendors.revenue.exports import Export, typed_rows
 from billing_assets.vendors.revenue.options import COUNTED, SKIPPED, RevenueOptions
 from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.warehouse.interface import Row
 
 _LONGEST_PERIOD_DAYS = 3660
 # Stripe's minor units. They differ from ISO 4217's for ISK and UGX, which it gives in hundredths.
@@ -50,8 +51,7 @@ def read_lines(reader: FileReader, context: FetchContext, export: Export, option
         raise SourceError(f"{export.name}: no row has a value in {export.origin.columns.merchant_id}.")
     meanings = [
         f"({', '.join(DUCKDB.text(kind[key]) for key in ('status', 'currency', 'sign'))}, {kind['is_negative']}, "
-        f"{_counts(kind['status'], kind['is_negative'], export, options)}, "
-        f"'{_currency(kind['currency'], kind['sign'], export, options)}')"
+        f"{_counts(kind, export, options)}, '{_currency(kind, export, options)}')"
         for kind in kinds
     ]
     aliases = pa.table([list(options.merchants), list(options.merchants.values())], _ALIASES)
@@ -65,29 +65,33 @@ def read_lines(reader: FileReader, context: FetchContext, export: Export, option
 _ALIASES = pa.schema([("customer", pa.string()), ("merchant", pa.string())])
 
 
-def _counts(status: str, is_negative: bool, export: Export, options: RevenueOptions) -> bool:
-    word = folded(status)
+def _place(kind: Row, export: Export) -> str:
+    return f"{export.name}: data row {kind['file_row'] + 1}"
+
+
+def _counts(kind: Row, export: Export, options: RevenueOptions) -> bool:
+    word = folded(status := kind["status"])
     if word in (*options.count_statuses, *options.skip_statuses):
         return word not in options.skip_statuses
     # A payment that is only marked as refunded would count in full, unless its refund is read too.
-    is_settled_refund = "refund" in word and (is_negative or options.refunds is not None)
+    is_settled_refund = "refund" in word and (kind["is_negative"] or options.refunds is not None)
     if not word or word in COUNTED | SKIPPED or is_settled_refund:
         return word not in SKIPPED
-    # Most words in this place are statuses. A name, from a wrong mapping, has capitals or signs inside it.
-    shown = f'the status "{status}"' if status.replace("_", "").isalpha() and len(status) < 20 else "a status"
+    # Most words in this place are statuses. A name or an address, from a wrong mapping, has spaces or signs.
+    shown = f'a status, "{status}",' if status.replace("_", "").isalpha() and len(status) < 20 else "a status"
     raise SourceError(
-        f"{export.name}: {export.origin.columns.status} has {shown} that is not known. "
-        "Add it to count_statuses or skip_statuses in [revenue]."
+        f"{_place(kind, export)} has {shown} that is not known. Add it to count_statuses or skip_statuses in [revenue]."
     )
 
 
-def _currency(written: str, sign: str, export: Export, options: RevenueOptions) -> str:
+def _currency(kind: Row, export: Export, options: RevenueOptions) -> str:
+    written, sign = kind["currency"], kind["sign"]
     try:
         code = currency_code(written or sign or sign_in_name(export.origin.columns.amount), options.currency)
         if sign and currency_code(sign, code) != code:
-            raise SourceError(f"an amount has the sign {sign}, but its currency is {code}.")
+            raise SourceError(f"is {code}, but the amount has the sign {sign}.")
     except SourceError as error:
-        raise SourceError(f"{export.name}: {export.origin.columns.currency}: {error}") from None
+        raise SourceError(f"{_place(kind, export)}: {export.origin.columns.currency} {error}") from None
     return code
 
 
@@ -95,7 +99,7 @@ def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
     columns = export.origin.columns
 
     def refuse(cause: str) -> str:
-        return refusal("'row '", "file_row + 1", DUCKDB.text(f" below the header {cause}"))
+        return refusal("'data row '", "file_row + 1", DUCKDB.text(f" {cause}"))
 
     net = "(amount - sign(amount) * abs(coalesce(tax, 0)))" if columns.tax else "amount"
     net = f"-abs({net})" if export.holds_refunds else net

@@ -1,5 +1,6 @@
 -- One row per day and merchant, by its part of the events that drive each cost. The rest is `unallocated`.
 {% set amounts = measures('daily_cost_by_merchant') %}
+{% set methods = cost_drivers() | selectattr('drives_cost') | map(attribute='name') | list + ['no events', 'no merchant'] %}
 with shares as (
     {{ merchant_shares() }}
 ),
@@ -11,13 +12,8 @@ parts as (
         case
             when weight is null then 'no events' when merchant_id is null then 'no merchant' else costs.metric
         end as method,
-        {% for name in amounts %}
-        case
-            when weight is null then {{ driven_name(name) }}
-            else {% call(whole) rounded(name) %}
-                {{ part_of(driven_name(whole), 'weight_before', 'weight', 'total_weight') }}
-            {% endcall %}
-        end as {{ name }}{{ ',' if not loop.last }}
+        {% for name in amounts if name not in cost_model().differences %}
+        {{ merchants_part(driven_name(name)) }} as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
     from {{ ref('daily_metric_costs') }} as costs
     left join shares on costs.usage_date = shares.usage_date and costs.metric = shares.metric
@@ -38,8 +34,15 @@ open_days as (
 select
     parts.usage_date,
     merchant_id,
-    string_agg(distinct method, ', ' order by method) as allocation_method,
-    {{ cost_sums('daily_cost_by_merchant') }},
+    -- An ordered string_agg would sort once for each merchant, which takes several times as long.
+    substr(concat(
+        {%- for method in methods | sort(case_sensitive=true) %}
+        case when max(method = {{ text(method) }}) then {{ text(', ' ~ method) }} else '' end{{ ',' if not loop.last }}
+        {%- endfor %}
+    ), 3) as allocation_method,
+    {% for name in amounts %}
+    {% call(whole) rounded(name) %}sum({{ whole }}){% endcall %} as {{ name }},
+    {% endfor %}
     count(open_days.usage_date) = 0 as is_complete
 from parts
 left join open_days on parts.usage_date = open_days.usage_date

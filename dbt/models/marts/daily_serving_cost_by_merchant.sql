@@ -18,10 +18,7 @@ select
     costs.metric,
     case when costs.metric = 'not serving' then 'overhead' else {{ margin_merchant() }} end as merchant_id,
     {% for name in amounts %}
-    case
-        when weight is null or {{ name }} = 0 then {{ name }}
-        else {{ part_of(name, 'weight_before', 'weight', 'total_weight') }}
-    end as {{ name }},
+    {{ merchants_part(name) }} as {{ name }},
     {% endfor %}
     weight as events,
     total_weight as all_events

@@ -76,10 +76,13 @@ parts as (
         {{ as_numeric(0) }} as cost, {{ as_numeric(0) }} as estimated
     from earned
     union all
-    select as_of_date, month_start, merchant_id, is_counted, null, null, null, null, underlying_cost_usd, estimated_underlying_usd
+    select
+        as_of_date, month_start, merchant_id, is_counted, null, null, null, null,
+        sum(underlying_cost_usd), sum(estimated_underlying_usd)
     from {{ ref('daily_serving_cost_by_merchant') }} as costs
     inner join days on costs.usage_date = days.day
     where {{ in_window('costs.usage_date', back) }}
+    group by as_of_date, month_start, merchant_id, is_counted
     union all
     -- The line `overhead` is always there, so that every day has a row that says how the month stands.
     select as_of_date, month_start, 'overhead', is_counted, null, null, null, null, 0, 0 from days
