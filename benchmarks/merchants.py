@@ -1,4 +1,4 @@
-"""What 100,000 merchants add to a daily run, against ten, late in the month when the marts are at their largest.
+"""What 100,000 merchants add to a daily run, against 100, late in the month when the marts are at their largest.
 
 Every merchant has events on every day, and a year of monthly invoices. Each day brings a file of both.
 """
@@ -13,12 +13,12 @@ from time import perf_counter, process_time
 from benchmarks.measure import verdict
 from billing_assets.core.days import DAY, Window
 from billing_assets.reports import margin
-from billing_assets.reports.margin.standing import MART
+from billing_assets.reports.margin.standing import IS_MERCHANT, MART
 from billing_assets.warehouse.duckdb.reader import connect
 from tests.harness import Site
 
 MERCHANTS = int(os.environ.get("BILLING_BENCH_ROWS", 100_000))
-FEW = 10
+FEW = 100
 FIRST_RUN = datetime(2026, 7, 26, 6, tzinfo=UTC)
 DAILY_RUNS = 3
 
@@ -81,10 +81,11 @@ def daily_run(site: Site, merchants: int) -> tuple[float, float]:
         deliver(site, merchants, yesterday, yesterday)
         times.append(timed(site.run))
     [found] = site.query(
-        f"select count(margin_usd) as lines, max(days_counted) as days from {MART} where as_of_date = @day",
+        f"select count(margin_usd) as lines, max(days_counted) as days from {MART} "
+        f"where as_of_date = @day and {IS_MERCHANT}",
         day=site.now.date(),
     )
-    assert found["lines"] == merchants + 1, found
+    assert found["lines"] == merchants, found
     assert found["days"] >= today.day, found
     return min(wall for wall, _ in times), min(cpu for _, cpu in times)
 

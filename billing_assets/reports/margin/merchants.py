@@ -79,7 +79,8 @@ def merchant_sections(reader: Reader, months: Sequence[Month]) -> tuple[Section,
         table = tables[month.name]
         return _Rows(table.filter(pc.is_in(table["standing"], pa.array(standings))), months)[:most]
 
-    lowest, unmatched = [], []
+    lowest: list[Row] = []
+    unmatched: list[Row] = []
     for month in months:
         lowest += first(month, min(max(month.count(LOSES), _USUAL), _MOST), LOSES, PARTLY_INVOICED, EARNS)
         unmatched += [*first(month, _USUAL, NO_REVENUE), *first(month, _USUAL, NO_COST)]

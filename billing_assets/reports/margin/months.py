@@ -177,7 +177,8 @@ def _remarks(month: Month) -> Iterator[str]:
     if not month.counted:
         yield "no day has final cost, events and revenue, so there is no margin."
         return
-    yield f"{_merchants(month.count(LOSES))} {'loses' if month.count(LOSES) == 1 else 'lose'} money."
+    if count := month.count(LOSES):
+        yield f"{_merchants(count)} {'loses' if count == 1 else 'lose'} money."
     if count := month.count(NO_REVENUE):
         cost = dollars(month.total("underlying_cost_usd", NO_REVENUE))
         yield f"The margin bears {cost} for {_merchants(count)} with no known revenue."

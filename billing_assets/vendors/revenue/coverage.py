@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
-from statistics import median
 
 from billing_assets.core.days import DAY, Window, merged
 
 _ENOUGH_DATES = 10
-_STEADY_GAP_DAYS = 3
 _LONGEST_LULL_DAYS = 7
 
 
@@ -21,9 +19,10 @@ def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, s
     if not dates:
         return []
     gaps = [(later - earlier).days for earlier, later in pairwise(dates)]
-    if len(dates) >= _ENOUGH_DATES and median(gaps) <= _STEADY_GAP_DAYS:
-        # Where invoices come on most days, a longer silence than usual is an export that stops.
-        lull = max(gap for gap in gaps if gap <= _LONGEST_LULL_DAYS) * DAY
+    lulls = [gap for gap in gaps if gap <= _LONGEST_LULL_DAYS]
+    if len(dates) >= _ENOUGH_DATES and 2 * sum(lulls) > sum(gaps):
+        # Where invoices come all through the month, a longer silence than usual is an export that stops.
+        lull = max(lulls) * DAY
         around = [Window(dates[0] - lull + DAY, dates[0]), *(Window(day, day + lull) for day in dates)]
         around.append(Window(served.start, dates[0]))
     else:

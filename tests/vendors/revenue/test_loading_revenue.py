@@ -237,6 +237,12 @@ def test_a_month_without_an_export_is_unknown_and_a_quiet_weekend_is_not():
     assert list(map(str, monthly)) == ["2026-05-01 to 2026-05-31", "2026-07-01 to 2026-07-19"]
 
 
+def test_invoices_in_each_months_first_days_are_a_batch_and_no_export_that_stops():
+    dates = [date(2026, month, day) for month in range(4, 8) for day in (1, 2, 3, 4)]
+    found = known_days(dates, [], Window(dates[0], date(2026, 8, 1)), date(2026, 7, 20))
+    assert list(map(str, found)) == ["2026-04-01 to 2026-07-19"]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
