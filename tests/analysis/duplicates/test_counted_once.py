@@ -178,9 +178,11 @@ def test_the_restated_copy_counts_and_is_recorded_as_one_restatement(seen):
     assert [tuple(row.values()) for row in seen.restated.restated] == [("restated", june(3), 10, 7)]
 
 
-def test_a_copy_takes_over_from_a_removed_source_and_nothing_is_restated(seen):
+def test_a_copy_takes_over_from_a_removed_source_and_only_what_it_lacks_is_restated(seen):
     assert [totals(seen.removed, vendor) for vendor in ("gcp", "aws", "member")] == [[150] * 4] * 3
-    assert seen.removed.restated == seen.restated.restated
+    assert [row for row in seen.removed.restated if row["vendor"] != "member"] == seen.restated.restated
+    member = [row for row in seen.removed.restated if row["vendor"] == "member"]
+    assert sum((row["cost_usd"] or 0) - (row["previous_usd"] or 0) for row in member) == 150 - 750
     assert "sources.gcp" not in seen.removed.checks["duplicates"].summary
 
 
