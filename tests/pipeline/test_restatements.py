@@ -48,3 +48,7 @@ def test_every_change_to_a_settled_day_is_listed(builds, expected):
 
 def test_a_day_that_was_not_yet_due_at_the_last_build_is_no_restatement():
     assert listed({"a": 5, "b": None}, {"a": 5, "b": 2}, since=11) == []
+
+
+def test_a_source_that_takes_over_is_listed_with_the_one_that_left_though_its_day_was_not_yet_due():
+    assert listed({"a": 5}, {"b": 2}, since=11) == [("a", 5, None), ("b", None, 2)]

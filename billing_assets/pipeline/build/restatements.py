@@ -69,9 +69,10 @@ def changed_totals(
         if None in (row["previous_usd"], row["cost_usd"]):
             came_or_went[row["vendor"], row["usage_date"]].append(row)
     for found in came_or_went.values():
-        if not sum(map(_change, found)):  # a source was renamed, or a copy took over
-            for row in found:
-                row["is_restatement"] = False
+        # One source taking over from another is listed whole, and not at all if the total stands.
+        is_news = any(row["is_restatement"] for row in found) and bool(sum(map(_change, found)))
+        for row in found:
+            row["is_restatement"] = is_news and bool(_change(row))
     return rows
 
 
