@@ -35,8 +35,8 @@ class Line:
 _DATABASE = Line(
     PROD, "Cloud SQL", "PostgreSQL: Regional vCPU", "9.10", "hour", "0.0948", "orders-db", is_on_credit=True
 )
-_STAGING_MACHINE = Line(STAGING, "Compute Engine", "E2 Instance Core", "0.80", "hour", "0.021811", "worker-1", "api")
-_DELETED_AFTER = 30 * DAY  # too small a fall for an incident, but a saving
+_STAGING_MACHINE = Line(STAGING, "Compute Engine", "E2 Instance Core", "1.60", "hour", "0.021811", "worker-1", "api")
+_HALVED_AFTER = 30 * DAY  # too small a fall for an incident, but a saving
 _QUERIES = Line(DATA, "BigQuery", "Analysis", "14.83", "tebibyte", "6.25")
 _QUERIES_AFTER_THE_CHANGE = Decimal("159.83")  # what the sample query jobs add up to
 _LINES = (
@@ -66,12 +66,11 @@ def write_files(folder: Path, company: Company) -> None:
 def _usage(company: Company) -> Iterator[dict[str, Any]]:
     balance = GRANT_USD
     for block in exported_blocks(company):
-        is_off = block.start.date() >= company.start_date + _DELETED_AFTER
         for line in _LINES:
-            if line is _STAGING_MACHINE and is_off:
-                continue
             has_changed = line is _QUERIES and block.start.date() >= company.tile_change_day
             daily = _QUERIES_AFTER_THE_CHANGE if has_changed else Decimal(line.daily_usd)
+            if line is _STAGING_MACHINE and block.start.date() >= company.start_date + _HALVED_AFTER:
+                daily /= 2
             cost = block.share(daily, f"gcp {line.project} {line.service} {line.resource}", line.follows_traffic)
             row = _row(line, cost, block.start, block.end, block.exported)
             if line.is_on_credit and (granted := min(cost, balance)):

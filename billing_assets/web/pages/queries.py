@@ -3,6 +3,7 @@
 from typing import Any
 
 from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES
 from billing_assets.core.money import ZERO
 from billing_assets.reports import queries
 from billing_assets.web.questions import Question
@@ -21,6 +22,6 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
         "jobs": report,
         "total": sum(costs, ZERO) if costs else None,
         # A shape that two owners run has a row for each, and its advice goes with the first.
-        "costliest": [(row, advice.pop(row["query_id"], [])) for row in rows["queries"][: queries.DIAGNOSED_SHAPES]],
+        "costliest": [(row, advice.pop(row["query_id"], [])) for row in rows["queries"][:DIAGNOSED_SHAPES]],
         "incidents": [each for each in incidents if each.query_ids and each.days & reading.window],
     }

@@ -277,4 +277,4 @@ def test_the_sample_company_has_several_kinds_and_a_realised_saving(demo):
     standing, realised = (section.rows for section in report_of(demo).sections)
     assert {"bigquery_query", "unused_commitment", "steady_usage", "weekends"} <= {row["kind"] for row in standing}
     [weekends] = (row for row in realised if row["kind"] == "weekends")
-    assert 22 < weekends["monthly_usd"] < Decimal("24.3")  # the machine that was deleted cost $0.80 a day, within 1%
+    assert 22 < weekends["monthly_usd"] < Decimal("24.3")  # a machine was halved, by $0.80 a day within 1%
