@@ -48,7 +48,7 @@ class Pipeline(RuleBasedStateMachine):
                 "results": [
                     {"amount": str(cents), "currency": "USD", "model": model, "description": model}
                     for (charged, model), cents in self.at_vendor.items()
-                    if charged == day and cents
+                    if charged == day and cents and request.url.path.endswith("/cost_report")
                 ],
             }
             for day in Window(first, end)
