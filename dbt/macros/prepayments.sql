@@ -25,8 +25,8 @@
 {% macro on_prepayment_days(column, raw_table=none, source=none) -%}
     {%- set days = [] -%}
     {%- for load in prepaid_loads() -%}
-        {%- set is_wanted = load.raw_table != 'revenue_lines_raw' if raw_table is none else load.raw_table == raw_table -%}
-        {%- if is_wanted and source in (none, load.source) -%}
+        {%- set is_cost = load.raw_table != 'revenue_lines_raw' -%}
+        {%- if (is_cost if raw_table is none else load.raw_table == raw_table) and source in (none, load.source) -%}
             {%- do days.append("date '" ~ load.day ~ "'") -%}
         {%- endif -%}
     {%- endfor -%}

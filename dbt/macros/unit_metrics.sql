@@ -37,7 +37,7 @@
     ) as driving
 {%- endmacro %}
 
-{# A merchant's part of a driver's cost, or all of it on a day without events. Dividing is slow, and most measures are 0. #}
+{# A merchant's part of a driver's cost, or all of it on a day without events. Dividing 0 is slow too. #}
 {% macro merchants_part(amount) -%}
     case
         when weight is null or {{ amount }} = 0 then {{ amount }}

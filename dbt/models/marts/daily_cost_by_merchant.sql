@@ -1,6 +1,7 @@
 -- One row per day and merchant, by its part of the events that drive each cost. The rest is `unallocated`.
 {% set amounts = measures('daily_cost_by_merchant') %}
-{% set methods = cost_drivers() | selectattr('drives_cost') | map(attribute='name') | list + ['no events', 'no merchant'] %}
+{% set drivers = cost_drivers() | selectattr('drives_cost') | map(attribute='name') | list %}
+{% set methods = drivers + ['no events', 'no merchant'] %}
 with shares as (
     {{ merchant_shares() }}
 ),

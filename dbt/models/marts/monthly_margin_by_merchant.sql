@@ -5,10 +5,10 @@
 with feeds as (
     select
         usage_date,
-        -- A bill can be awaited for weeks. Like an unknown fee, it leaves the day not complete, but the month counts it.
-        count(case when status = 'missing' or (status != 'final' and not {{ keeps_bills() }}) then 1 end) = 0 as is_final,
-        count(case when status = 'missing' then 1 end) = 0 as is_delivered,
-        count(case when not {{ day_is_complete() }} then 1 end) = 0 as is_complete
+        -- A bill can be awaited for weeks. Like an unknown fee, it leaves the day counted but not complete.
+        min(status = 'final' or (status = 'unfinished' and {{ keeps_bills() }})) as is_final,
+        min(status != 'missing') as is_delivered,
+        min({{ day_is_complete() }}) as is_complete
     from {{ ref('daily_source_status') }}
     where {{ in_window('usage_date', back) }}
     group by usage_date
@@ -18,7 +18,8 @@ with feeds as (
 -- The days before the window get no rows of their own, so they are summed into its first.
 days as (
     select
-        calendar.day, greatest(calendar.day, {{ start }}) as as_of_date, {{ month_start('calendar.day') }} as month_start,
+        calendar.day, greatest(calendar.day, {{ start }}) as as_of_date,
+        {{ month_start('calendar.day') }} as month_start,
         loads.usage_date is not null as has_revenue,
         loads.usage_date is not null and coalesce(feeds.is_final, false) as is_counted,
         coalesce(feeds.is_delivered, false) as is_delivered,
@@ -125,7 +126,9 @@ shown as (
         as_of_date, merchant_id, has_revenue, is_counted, days_elapsed, days_counted,
         days_complete = days_elapsed as is_complete,
         merchant_id in ('unallocated', 'overhead') as is_line,
-        case when unpriced is not null then null when days_counted = 0 then other_revenue else revenue end as revenue_usd,
+        case
+            when unpriced is not null then null when days_counted = 0 then other_revenue else revenue
+        end as revenue_usd,
         case when days_counted > 0 then coalesce(other_revenue, 0) else 0 end as uncounted_revenue_usd,
         {% for name, column in {'cost': 'underlying_cost_usd', 'estimated': 'estimated_underlying_usd'}.items() %}
         case
