@@ -21,6 +21,8 @@ MERCHANTS = int(os.environ.get("BILLING_BENCH_ROWS", 100_000))
 FEW = 100
 FIRST_RUN = datetime(2026, 7, 26, 6, tzinfo=UTC)
 DAILY_RUNS = 3
+_BUSY = 2
+"""A run that takes this many times its CPU time was waiting for a core."""
 
 SETTINGS = """
 start_date = 2026-07-01
@@ -103,5 +105,9 @@ def main() -> None:
         report_wall, report_cpu = timed(lambda: report(many))
     print(f"A daily run with {FEW} merchants: {wall:.1f} s, {cpu:.1f} s of CPU")
     print(f"With {MERCHANTS:,}: {many_wall:.1f} s, {many_cpu:.1f} s of CPU, which is {many_cpu - cpu:.1f} s more")
-    verdict("  Added time", many_wall - wall, 3, " s")
-    verdict(f"  The margin report, with {report_cpu:.2f} s of CPU", report_wall, 1, " s")
+    print(f"The margin report on them: {report_wall:.2f} s, {report_cpu:.2f} s of CPU")
+    if wall > _BUSY * cpu or many_wall < wall:
+        print("  No verdict: the machine is busy with other work.")
+    else:
+        verdict("  Added time", many_wall - wall, 3, " s")
+        verdict("  The report", report_wall, 1, " s")

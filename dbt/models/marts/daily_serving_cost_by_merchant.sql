@@ -7,7 +7,11 @@ with shares as (
 ),
 
 costs as (
-    select usage_date, metric{% for name in amounts %}, sum({{ name }}) as {{ name }}{% endfor %}
+    select
+        usage_date, metric,
+        {% for name in amounts %}
+        sum({{ name }}) as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
     from {{ ref('daily_serving_costs') }}
     where {{ in_window('usage_date') }}
     group by usage_date, metric

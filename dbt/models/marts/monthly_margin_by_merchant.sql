@@ -78,15 +78,20 @@ parts as (
     from earned
     union all
     select
-        as_of_date, month_start, merchant_id, is_counted, null, null, null, null,
-        sum(underlying_cost_usd), sum(estimated_underlying_usd)
+        as_of_date, month_start, merchant_id, is_counted,
+        null as revenue, null as unpriced, null as invoiced_from, null as invoiced_until,
+        sum(underlying_cost_usd) as cost, sum(estimated_underlying_usd) as estimated
     from {{ ref('daily_serving_cost_by_merchant') }} as costs
     inner join days on costs.usage_date = days.day
     where {{ in_window('costs.usage_date', back) }}
     group by as_of_date, month_start, merchant_id, is_counted
     union all
     -- The line `overhead` is always there, so that every day has a row that says how the month stands.
-    select as_of_date, month_start, 'overhead', is_counted, null, null, null, null, 0, 0 from days
+    select
+        as_of_date, month_start, 'overhead' as merchant_id, is_counted,
+        null as revenue, null as unpriced, null as invoiced_from, null as invoiced_until,
+        0 as cost, 0 as estimated
+    from days
 ),
 
 {% set sums = {
@@ -101,9 +106,17 @@ parts as (
     'invoiced_until': 'max(invoiced_until)',
 } %}
 added as (
-    select as_of_date, month_start, merchant_id{% for name, sql in sums.items() %}, {{ sql }} as {{ name }}{% endfor %}
+    select
+        as_of_date, month_start, merchant_id,
+        {% for name, sql in sums.items() %}
+        {{ sql }} as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
     from parts
     group by as_of_date, month_start, merchant_id
+),
+
+merchants as (
+    select month_start, merchant_id, min(as_of_date) as since from added group by 1, 2
 ),
 
 so_far as (
@@ -114,7 +127,7 @@ so_far as (
         {% for name, sql in sums.items() %}
         {{ sql[:3] }}({{ name }}) over month_so_far as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
-    from (select month_start, merchant_id, min(as_of_date) as since from added group by 1, 2) as merchants
+    from merchants
     inner join months on merchants.month_start = months.month_start and merchants.since <= months.day
     left join added on months.day = added.as_of_date and merchants.merchant_id = added.merchant_id
     window month_so_far as (partition by merchants.month_start, merchants.merchant_id order by months.day)
