@@ -21,7 +21,8 @@ CHANGE = day(11, 1)
 # Fee, emails included, and emails on each day.
 MAIL = {
     "outgrown": (20, 50_000, lambda when: 3200),
-    "some-overage": (20, 50_000, lambda when: 2300),
+    "some-overage": (20, 50_000, lambda when: 2100),
+    "no-cheaper-plan": (35, 100_000, lambda when: 6500),
     "one-campaign": (20, 50_000, lambda when: 60_000 if when == day(11, 20) else 1000),
     "oversized": (360, 500_000, lambda when: 4000),
     "a-third-full": (360, 500_000, lambda when: 5000),
@@ -81,7 +82,7 @@ def mail_plan(site, *names, **changed):
 @pytest.mark.parametrize(
     ("name", "action", "saved"),
     [
-        ("outgrown", "move to a larger plan", "21.40"),
+        ("outgrown", "move to a larger plan", "26.40"),
         ("oversized", "move to a smaller plan", "120.00"),
         ("idle", "cancel the unused plan", "20.00"),
     ],
@@ -91,7 +92,7 @@ def test_a_mail_plan_that_is_outgrown_or_far_too_large_is_advised_on(site, name,
     assert (saving.action, f"{saving.monthly_usd:.2f}") == (action, saved)
 
 
-@pytest.mark.parametrize("name", ["some-overage", "one-campaign", "a-third-full", "smallest"])
+@pytest.mark.parametrize("name", ["some-overage", "no-cheaper-plan", "one-campaign", "a-third-full", "smallest"])
 def test_a_mail_plan_that_fits_well_enough_is_left_alone(site, name):
     assert mail_plan(site, name).advise(SETTLED) is None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from math import ceil
 
 from billing_assets.analysis.savings.plans.rows import by_day, by_source
 from billing_assets.analysis.savings.saving import Candidate, Daily, Days, Part, Saving, part, total_on
@@ -12,8 +11,9 @@ from billing_assets.vendors.resend import Resend
 from billing_assets.warehouse.interface import Row
 
 _CYCLE_DAYS = 30
-# Below this many emails there was no paid plan to move to, as of 2026-09-29.
-_SMALLEST_RESEND_PLAN = 50_000
+# Emails included, and the lowest fee for them. An email costs twice as much above 100,000, so no ratio will do.
+_LISTED_ON = date(2026, 9, 29)
+_LIST_FEES = {50_000: 20, 100_000: 35, 200_000: 160, 500_000: 350, 1_000_000: 650, 1_500_000: 825, 2_500_000: 1150}
 
 
 def resend_plan(rows: Sequence[Row], plans: Sequence[Resend], settled: Days) -> Candidate:
@@ -64,7 +64,7 @@ def _resend_advice(plan: Resend, rows: Sequence[Row], recent: Window) -> Saving 
     if not any(sent):
         assumption = "The plan is not needed for inbound mail, domains or anything else that we cannot count."
         return Saving("cancel the unused plan", fee, f"{evidence}.", assumption, "Move to the free plan. " + record)
-    if included > _SMALLEST_RESEND_PLAN and 4 * max(sent) <= included:
+    if included > min(_LIST_FEES) and 4 * max(sent) <= included:
         return Saving(
             "move to a smaller plan",
             fee / 3,
@@ -72,14 +72,14 @@ def _resend_advice(plan: Resend, rows: Sequence[Row], recent: Window) -> Saving 
             "A plan with half the emails has the features that you use, at two thirds of the fee.",
             f"Choose a plan for {max(sent):,} emails a month from Resend's price list. {record}",
         )
-    times = ceil(max(sent) / included)
-    if times > 1 and (saved := fee + min(overage) - times * fee) > 0:
+    larger = next((emails for emails in _LIST_FEES if included < max(sent) <= emails), None)
+    if larger and (saved := fee + min(overage) - _LIST_FEES[larger]) > 0:
         return Saving(
             "move to a larger plan",
             saved,
             f"{evidence}, with overage of {dollars(overage[0])} and {dollars(overage[1])}.",
-            f"A plan for {times * included:,} emails costs at most {dollars(times * fee)}, the same for each email "
-            "as this one, and the lower overage would go on.",
+            f"A plan for {larger:,} emails costs ${_LIST_FEES[larger]:,}, as listed on {_LISTED_ON}, "
+            "and the lower overage would go on.",
             f"Choose a plan for {max(sent):,} emails a month from Resend's price list. {record}",
         )
     return None
