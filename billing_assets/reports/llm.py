@@ -24,6 +24,7 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 _MOST_NAMED = 5
+_LEAST_WASTE_NAMED_USD = 1
 _KIND_LABELS = dict(zip(TOKEN_KINDS, ("Input", "Cache write", "Cache read", "Output"), strict=True))
 
 _VENDOR = Column("vendor", "Vendor")
@@ -71,8 +72,8 @@ _CACHING = (
     _MODEL,
     _PROJECT,
     _HIT_RATE,
-    Column("cache_write_usd", "Writes", "money"),
-    Column("cache_read_usd", "Reads", "money"),
+    Column("cache_write_usd", "Writes", "money", blank="unknown"),
+    Column("cache_read_usd", "Reads", "money", blank="unknown"),
     Column("as_input_usd", "As input", "money", blank="unknown", description="What both would have cost uncached."),
     Column("saved_usd", "Saved", "money", blank="unknown", description="Negative where caching costs more."),
     Column("verdict", "Caching", type=Verdict),
@@ -196,8 +197,8 @@ def _caching(reader: Reader, window: Window, days: Sequence[SourceDay]) -> Secti
         | {
             "name": cache.name,
             "hit_rate": caching.hit_rate,
-            "cache_write_usd": caching.writes.usd,
-            "cache_read_usd": caching.reads.usd,
+            "cache_write_usd": caching.writes.usd if is_known else None,
+            "cache_read_usd": caching.reads.usd if is_known else None,
             "as_input_usd": caching.as_input_usd,
             "saved_usd": caching.saved_usd,
             "verdict": caching.verdict,
@@ -206,6 +207,7 @@ def _caching(reader: Reader, window: Window, days: Sequence[SourceDay]) -> Secti
         }
         for cache, found in by_cache(prompts).items()
         for caching in [judge(found, prices)]
+        for is_known in [caching.writes.number or caching.reads.number]
     ]
     rows.sort(key=lambda row: (row["saved_usd"] or ZERO, str(row["model"]), str(row["project"]), row["source"]))
     return Section("caching", "Prompt caching, worst first", _CACHING, rows)
@@ -227,13 +229,17 @@ def _nothing_found(reader: Reader, project: Project, window: Window) -> list[str
 
 
 def _wasted_caches(rows: Iterable[Mapping[str, Any]]) -> list[str]:
-    return [
-        f"Caching does not pay for {row['name']}: "
-        f"{dollars(row['cache_write_usd'])} of writes and {dollars(row['cache_read_usd'])} of reads"
-        + (f" cost {dollars(-row['saved_usd'])} more than plain input would have." if row["saved_usd"] else ".")
-        for row in rows
-        if row["verdict"] in ("does not pay", "never read")
-    ][:_MOST_NAMED]
+    notes = []
+    for row in rows:
+        writes, reads, saved = row["cache_write_usd"], row["cache_read_usd"], row["saved_usd"]
+        if writes is None:
+            continue
+        spent = f"{row['name']}: {dollars(writes)} of writes and {dollars(reads)} of reads"
+        if saved is not None and -saved >= _LEAST_WASTE_NAMED_USD:
+            notes.append(f"Caching does not pay for {spent} cost {dollars(-saved)} more than plain input would have.")
+        elif saved is None and writes - reads >= _LEAST_WASTE_NAMED_USD:
+            notes.append(f"Caching may not pay for {spent}, with too little plain input on the bill to price them by.")
+    return notes[:_MOST_NAMED]
 
 
 def _token_notes(rows: Sequence[Row], measure: Counting) -> list[str]:

@@ -65,17 +65,26 @@ def claude(when):
         row("sonnet", READ, 1, "0.6", context_window="200k-1M"),
         row("sonnet", OUTPUT, 7, None, service_tier="priority"),
         row("haiku", SHORT, 2, "1.25"),
+        row("terse", SHORT, 32, 7),
+        row("terse", READ, 3, "0.5"),
+        row("trial", INPUT, 1, "0.04"),
+        row("trial", SHORT, 1, "0.05"),
         anthropic.cost_row("900", None, quantity=900) | {"cost_type": "web_search", "model": None, "token_type": None},
     ]
 
 
 def gpt(when):
+    unitless = {"quantity_unit": None}
     batch = {"line_item": "batch api | gpt-5-mini, input"}
     return [
         openai.cost_row(Decimal(2), MILLION, "input"),
         openai.cost_row(Decimal(50), 50 * MILLION, "input") | batch,
         openai.cost_row(Decimal(1), 5 * MILLION, "input_cached"),
-        openai.cost_row(Decimal(10), 5000, "input") | {"line_item": "Scale Tier", "quantity_unit": None},
+        openai.cost_row(Decimal(10), 5000, "input") | {"line_item": "Scale Tier", "model": "gpt-5"} | unitless,
+        openai.cost_row(Decimal(2), MILLION, "input") | {"model": "blind"},
+        openai.cost_row(Decimal(5), 2 * MILLION, "input_cache_write_30m") | {"model": "blind"},
+        openai.cost_row(Decimal(9), None, "input_cached") | {"model": "blind"} | unitless,
+        openai.cost_row(Decimal(4), None) | {"line_item": "legacy", "model": None, "token_type": None} | unitless,
     ]
 
 
@@ -163,20 +172,21 @@ def test_days_without_tokens_count_as_cost_and_move_no_price(counted, whole):
     assert (after["tokens"], after["per_million_tokens_usd"]) == (20 * MILLION, Decimal("7.55"))
     assert (after["cost_usd"], after["tokenless_usd"]) == (Decimal("226.5"), Decimal("75.5"))
     assert whole["prices"] == counted["prices"]
-    assert "anthropic Claude API, $240.60" in whole["notes"]
+    assert "anthropic Claude API, $466.19" in whole["notes"]
 
 
 def test_a_period_without_tokens_has_unknown_tokens_and_no_verdict(built):
     report = ask(built, WITHOUT_TOKENS)
     opus = one(report["by_model"], model="opus")
     assert (opus["tokens"], opus["per_million_tokens_usd"]) == (None, None)
-    assert [row["vendor"] for row in report["caching"]] == ["openai"]
+    assert {row["vendor"] for row in report["caching"]} == {"openai"}
 
 
 def test_web_search_bought_capacity_and_unbilled_tokens_move_no_price(counted):
     search = one(counted["by_model"], model="web_search")
     assert (search["cost_usd"], search["tokens"], search["per_million_tokens_usd"]) == (18, 0, None)
-    assert one(counted["prices"], vendor="openai", tier=None)["input_per_million_usd"] == 2
+    assert one(counted["prices"], model="gpt-5-mini", tier=None)["input_per_million_usd"] == 2
+    assert one(counted["by_model"], model="gpt-5")["per_million_tokens_usd"] is None
     sonnet = one(counted["by_model"], model="sonnet")
     assert (sonnet["tokens"], sonnet["unbilled_tokens"]) == (226 * MILLION, 14 * MILLION)
     assert "14,000,000 more tokens have no cost" in counted["notes"]
@@ -201,6 +211,18 @@ def test_a_cache_that_costs_more_than_plain_input_comes_first_and_is_named(count
 def test_writes_with_no_input_to_price_them_by_are_flagged_without_an_amount(counted):
     haiku = one(counted["caching"], model="haiku")
     assert (haiku["verdict"], haiku["saved_usd"]) == ("never read", None)
+
+
+def test_cost_that_openai_gives_no_quantity_for_has_unknown_tokens_and_is_no_unread_cache(counted):
+    assert one(counted["by_model"], model="legacy")["tokens"] is None
+    blind = one(counted["caching"], model="blind")
+    assert (blind["verdict"], blind["cache_write_usd"], blind["cache_read_usd"]) == ("unknown", None, None)
+
+
+def test_a_cache_with_no_price_is_named_if_it_mostly_writes_and_a_loss_of_cents_is_not(counted):
+    assert "Caching may not pay for terse in Default: $448.00 of writes and $3.00 of reads" in counted["notes"]
+    assert one(counted["caching"], model="trial")["verdict"] == "never read"
+    assert "trial" not in counted["notes"]
 
 
 def test_a_split_rule_shares_tokens_with_cost_and_keys_of_one_name_stay_apart(counted):

@@ -19,6 +19,8 @@ PROMPT_KINDS = ("input", "cache_write", "cache_read")
 
 # A price from less than this could be mostly the vendor's rounding, and it is multiplied by every cached token.
 _LEAST_PRICED_USD = Decimal("0.01")
+# This share of the cached tokens may lack a price, so that one request in another tier hides no verdict.
+_MOST_UNPRICED = Decimal("0.01")
 
 
 class Cache(NamedTuple):
@@ -69,7 +71,7 @@ class Caching:
     writes: Tokens
     reads: Tokens
     as_input_usd: Decimal | None
-    """What the writes and reads would have cost uncached. None if the bill has no price for some."""
+    """What the writes and reads would have cost uncached. None if the bill has no price for too many."""
     days_left_out: int
     """Those with cost whose tokens are unknown. Their writes alone would look like a cache that is never read."""
 
@@ -126,13 +128,14 @@ def judge(prompts: Sequence[Prompts], prices: InputPrices) -> Caching:
     """`prompts` are those of one cache."""
     left_out = {each.day for each in prompts if not each.is_counted}
     counted = [each for each in prompts if each.day not in left_out]
-    priced = [usd for usd in map(prices.as_input, counted) if usd is not None]
-    has_cached = any(each.cached.number for each in counted)
+    as_input = [prices.as_input(each) for each in counted]
+    unpriced = total(each.cached for each, usd in zip(counted, as_input, strict=True) if usd is None)
+    is_priced = unpriced.number < _MOST_UNPRICED * total(each.cached for each in counted).number
     return Caching(
         total(each.input for each in counted),
         total(each.writes for each in counted),
         total(each.reads for each in counted),
-        sum(priced, ZERO) if has_cached and len(priced) == len(counted) else None,
+        sum(filter(None, as_input), unpriced.usd) if is_priced else None,
         len(left_out),
     )
 

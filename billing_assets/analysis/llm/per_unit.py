@@ -24,7 +24,7 @@ def cost_and_units(reader: Reader, project: Project, window: Window, days: Seque
     costs = reader.query(
         f"select usage_date, unit_metrics, {', '.join(f'sum({name}) as {name}' for name in _AMOUNTS)}, "
         "sum(case when token_status = 'counted' then tokens else 0 end) as tokens, "
-        "count(case when token_status = 'unknown' then 1 end) as uncounted "
+        "count(case when token_status = 'unknown' and underlying_cost_usd != 0 then 1 end) as uncounted "
         f"from {reader.table(LLM_COST, window)} where {within('usage_date', window)} group by 1, 2"
     )
     units = reader.query(

@@ -16,15 +16,12 @@ from billing_assets.analysis.llm.caching import (
     total,
 )
 from billing_assets.analysis.llm.feeds import TOKEN_SOURCES
-from billing_assets.analysis.savings.saving import Candidate, Days, Saving, part, summed
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Saving, part, summed
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader
 
-_DAYS, _FEWEST_DAYS, _RECENT_DAYS = 28, 14, 7
-# One backfill that wrote and never read is over already.
-_FEWEST_LOSING_DAYS = 4
 _LEAST_TOKENS_KEPT = Decimal("0.8")
 
 
@@ -61,19 +58,23 @@ class _History:
 
     def advise(self, days: Days) -> Saving | None:
         uncounted = {each.day for each in self.prompts if not each.is_counted}
-        days = [day for day in days[-_DAYS:] if day not in uncounted]
-        if len(days) < _FEWEST_DAYS or self.loss(days) <= 0 or self.loss(days[-_RECENT_DAYS:]) <= 0:
+        days = [day for day in days[-4 * WEEK :] if day not in uncounted][-2 * WEEK :]
+        if len(days) < 2 * WEEK:
             return None
-        if sum(self.loss([day]) > 0 for day in days) < _FEWEST_LOSING_DAYS:
+        # Only a loss that came again a week later: a backfill that wrote and never read is over already.
+        losses = [self.loss([day]) for day in days]
+        weekly_usd = sum(map(min, losses[:WEEK], losses[WEEK:]), ZERO)
+        if weekly_usd <= 0:
             return None
         caching = self.on(days)
         reads = f"reads {dollars(caching.reads.usd)}" if caching.reads.number else "nothing was read"
         return Saving(
             action="stop caching prompts that are not reused",
-            monthly_usd=self.loss(days) * DAYS_A_MONTH / len(days),
+            monthly_usd=weekly_usd * DAYS_A_MONTH / WEEK,
             evidence=f"In {len(days)} days, cache writes cost {dollars(caching.writes.usd)} and {reads}. "
             f"As plain input, the same tokens would have cost {dollars(caching.as_input_usd)}.",
-            assumption="The same prompts are sent uncached, at the price of input on this model's own bill.",
+            assumption="The same prompts are sent uncached, at the price of input on this model's own bill. "
+            "Only the loss that recurred in both weeks is counted.",
             change="Stop caching these prompts, or move what varies in them behind the cached part so that it is "
             "read, which saves more. `billing report llm --format csv` names the API keys that write.",
         )

@@ -1,10 +1,10 @@
 -- The part of the fact that is LLM cost, by model, API key and token type. Only the fact has the labels for these.
-{% set labelled = ['model', 'api_key_id', 'api_key', 'token_kind', 'token_type', 'context_window'] %}
+{% set labelled = ['model', 'api_key_id', 'api_key', 'token_type', 'context_window'] %}
 {% set amounts = declared_columns() | select('in', measures('daily_cost_detail')) | list %}
 {% set carried = ['usage_date', 'source', 'vendor', 'env', 'app'] + own_dimensions() + [
     'project', 'vendor_service', 'cost_basis',
 ] %}
-{% set columns = (carried + labelled + ['charge', 'tier', 'token_status', 'unit_metrics']) | join(', ') %}
+{% set columns = (carried + labelled + ['token_kind', 'charge', 'tier', 'token_status', 'unit_metrics']) | join(', ') %}
 
 with lines as (
     select
@@ -12,6 +12,10 @@ with lines as (
         {% for name in labelled %}
         case when {{ has_token_labels() }} then {{ json_text('labels', name) }} end as {{ name }},
         {% endfor %}
+        -- Also without a unit, where OpenAI's rows lack the label: reads with no count are reads all the same.
+        case when {{ has_token_labels() }} and coalesce(usage_unit, 'tokens') in ('tokens', 'unbilled tokens')
+            then {{ token_kind(json_text('labels', 'token_type')) }}
+        end as token_kind,
         case when {{ has_token_labels() }} then sku end as charge,
         -- OpenAI has no field for it, but puts it first in the line item: `batch api | gpt-5, input`.
         case when {{ has_token_labels() }} then coalesce(
@@ -24,7 +28,7 @@ with lines as (
             when usage_unit = 'unbilled tokens' then 'unbilled'
             when usage_unit = 'tokens' and usage_amount is not null then 'counted'
             when usage_unit = 'tokens' then 'unknown'
-            when usage_unit is null and {{ json_text('labels', 'token_type') }} is not null then 'unknown'
+            when usage_unit is null and coalesce({{ json_text('labels', 'cost_type') }}, 'tokens') = 'tokens' then 'unknown'
             else 'none'
         end as token_status,
         substr(concat(

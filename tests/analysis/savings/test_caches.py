@@ -33,7 +33,7 @@ def advice(history, days=LATER):
 def test_writes_that_are_never_read_save_their_premium_and_not_their_whole_cost():
     saving = advice([prompts(day, written=10) for day in LATER])
     assert saving.monthly_usd == 300
-    assert "cache writes cost $1,400.00 and nothing was read" in saving.evidence
+    assert "cache writes cost $700.00 and nothing was read" in saving.evidence
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,29 @@ def test_a_cache_that_has_started_to_pay_is_left_alone():
     assert advice([prompts(day, written=10, read=3 * (day in LATER[-7:])) for day in LATER]) is None
 
 
-def test_one_backfill_that_wrote_and_never_read_is_not_a_monthly_saving():
-    assert advice([prompts(day, written=500 * (day == LATER[-2])) for day in LATER]) is None
+@pytest.mark.parametrize("backfill", [LATER[-2:-1], LATER[-10:-5]], ids=["one day", "five days"])
+def test_one_backfill_that_wrote_and_never_read_is_not_a_monthly_saving(backfill):
+    assert advice([prompts(day, written=500 * (day in backfill)) for day in LATER]) is None
+    assert advice([prompts(day, written=1 + 500 * (day in backfill)) for day in LATER]).monthly_usd == 30
+
+
+def test_a_cache_that_broke_two_weeks_ago_is_not_excused_by_what_it_saved_before():
+    assert advice([prompts(day, written=10, read=50 * (day in LATER[:14])) for day in LATER]).monthly_usd == 300
+
+
+def test_a_weekly_job_that_never_reads_its_cache_is_advised_on():
+    assert advice([prompts(day, written=70 * (day.weekday() == 0)) for day in LATER]).monthly_usd == 300
+
+
+def test_a_cache_that_loses_on_some_days_and_wins_more_on_others_is_left_alone():
+    assert advice([prompts(day, written=10, read=50 * (day in LATER[-8:-6])) for day in LATER]) is None
+
+
+def test_a_few_tokens_in_a_tier_without_a_price_do_not_hide_a_cache_that_loses():
+    sliver = prompts(LATER[-1], uncached=0, written="0.1", tier=("batch",))
+    history = [*(prompts(day, written=10) for day in LATER), sliver]
+    caching = judge(history, InputPrices(history))
+    assert (caching.verdict, caching.saved_usd) == ("never read", -280)
 
 
 def test_a_week_is_too_short_to_advise_on():
