@@ -28,7 +28,8 @@ with lines as (
             when usage_unit = 'unbilled tokens' then 'unbilled'
             when usage_unit = 'tokens' and usage_amount is not null then 'counted'
             when usage_unit = 'tokens' then 'unknown'
-            when usage_unit is null and coalesce({{ json_text('labels', 'cost_type') }}, 'tokens') = 'tokens' then 'unknown'
+            when usage_unit is null and coalesce({{ json_text('labels', 'cost_type') }}, 'tokens') = 'tokens'
+                then 'unknown'
             else 'none'
         end as token_status,
         substr(concat(
