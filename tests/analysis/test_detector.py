@@ -279,3 +279,15 @@ def test_a_fee_is_not_new_when_its_past_is_unknown():
 
 def test_an_empty_series_is_quiet():
     assert detect(Series("aws", "prod", {}), Window(day(0), day(30)), Floor()) == []
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize("weekend", [0, 40])
+def test_weekends_that_are_switched_off_become_the_normal_after_three_and_are_still_watched(weekend, noise):
+    found = episodes(noisy([100] * 56 + ([100] * 5 + [weekend] * 2) * 14 + [100] * 6, noise))
+    dips = [("drop", saturday, saturday + 1, False) for saturday in (61, 68, 75)]
+    assert outline(found) == [*dips, ("rise", 159, 159, True)]
+
+
+def test_two_dips_a_week_apart_are_no_habit():
+    assert [each.kind for each in episodes([100] * 28 + ([0] + [100] * 6) * 2 + [100] * 14)] == ["drop"] * 2

@@ -87,6 +87,11 @@ def test_a_drop_of_the_total_is_put_on_the_service_behind_it_and_then_settles():
     assert found(series) == [("drop", "Database", 40, False)]
 
 
+def test_a_service_that_is_switched_off_at_weekends_becomes_the_normal_of_the_total_too():
+    series = bill({"Database/web": [900] * 28 + ([900] * 5 + [0] * 2) * 6})
+    assert found(series) == [("drop", "Database", saturday, False) for saturday in (33, 40, 47)]
+
+
 def test_a_rise_that_starts_in_a_service_and_then_shows_in_the_total_stays_one_episode():
     series = bill({"Queue/api": steps(50, (30, 140), (35, 500), (55, 3000), (62, 50))})
     assert found(series) == [("rise", "Queue", 30, False)]

@@ -1,10 +1,11 @@
-"""Changes that the calendar explains: a monthly job, a day off, the end of the year."""
+"""Changes that the calendar explains: a monthly job, a weekly dip, a day off, the end of the year."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from statistics import median
 
 from billing_assets.analysis.anomalies.baseline import Baseline
+from billing_assets.analysis.anomalies.episode import Episode
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.analysis.seasonality import is_year_end, month_before
 from billing_assets.core.days import DAY, Window
@@ -24,6 +25,18 @@ def comes_monthly(amounts: Mapping[date, float], baseline: Baseline, day: date, 
 
     came = all(max(shares(Window.ending(then + 2 * DAY, 5)), default=0) > 0.7 for then in (first, last))
     return came and all(min(shares(days), default=1) < 0.3 for days in (Window(first, last), Window(last, day)))
+
+
+def weekly_dips(episodes: Iterable[Episode], day: date) -> list[Episode]:
+    """The latest three dips that came a week apart, as when machines are switched off at weekends. Else none."""
+    over = (each for each in episodes if each.kind == "drop" and (each.closed_on or date.max) <= day)
+    dips = [each for each in over if not each.is_new_normal and not is_year_end(each.days.start)]
+    for last in reversed(dips):
+        weeks = [Window(last.days.start - back, last.days.end - back) for back in (14 * DAY, 7 * DAY)]
+        before = [next((each for each in dips if each.days & week), None) for week in weeks]
+        if all(before):
+            return [*filter(None, before), last]
+    return []
 
 
 def is_day_off(baseline: Baseline, day: date, amount: float) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS, Baseline, fit, fit_young, last_shift, rebased
 from billing_assets.analysis.anomalies.episode import Episode
-from billing_assets.analysis.anomalies.habits import without_year_end_dip
+from billing_assets.analysis.anomalies.habits import weekly_dips, without_year_end_dip
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, WHOLE, Part, Series
 from billing_assets.core.days import DAY, Window
 
@@ -59,6 +59,10 @@ class History:
     def _fit(self, day: date) -> Fitted:
         start = max(day - BASELINE_DAYS * DAY, self._comparable_from(day))
         recent = [each for each in self.contained if each.days.end > start and each.days.start < day]
+        if habit := weekly_dips(recent, day):
+            # Left out as incidents, these days would never teach the baseline its new week.
+            start = max(start, habit[0].days.start)
+            recent = [each for each in recent if each.days.end > start and each not in habit]
         settled = max((each for each in recent if each.has_settled_by(day)), key=lambda e: e.days.end, default=None)
         days = Window(max(start, settled.days.start, settled.days.end - 7 * DAY) if settled else start, day)
         unsettled = [each for each in recent if not each.has_settled_by(day)]
