@@ -5,11 +5,12 @@ from datetime import date
 from functools import partial
 
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
+from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS
 from billing_assets.analysis.savings.moved import daily_rises
-from billing_assets.analysis.savings.review import Open, Realised, review, settled_days
-from billing_assets.analysis.savings.saving import WEEK
+from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, review, settled_days
+from billing_assets.analysis.savings.saving import WEEK, Candidate
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
@@ -41,7 +42,7 @@ REALISED_COLUMNS = (
     Column("subject", "What"),
     Column("action", "The advice was", in_table=False),
     Column("fell_on", "Fell on", type=date),
-    Column("monthly_usd", "A month", "money", description="The size of the fall, less what rose elsewhere."),
+    Column("monthly_usd", "A month", "money", description="What is left of the fall, less what rose elsewhere."),
     Column("saved_usd", "Saved since", "money", description="Against the weeks before, on settled days only."),
     Column("outcome", "Now"),
     Column("status", "Status", in_table=False, description="`holding` or `came_back`."),
@@ -64,7 +65,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("savings", "Savings to be had", SAVING_COLUMNS, rows, f"Nothing found worth {dollars(least)} a month."),
         Section("realised", f"Saved since {window.start}", REALISED_COLUMNS, past, "None yet."),
     ]
-    notes = [*_totals(rows, past), *_moved(realised), *_limits(project, read, days)]
+    notes = [*_totals(rows, past), *_moved(realised), *_unseen(project, read, candidates), *_limits(read, days)]
     return Report(window, sections, notes)
 
 
@@ -123,6 +124,8 @@ def _totals(rows: Sequence[Row], past: Sequence[Row]) -> Iterator[str]:
     if past:
         total = sum((row["saved_usd"] for row in past), ZERO)
         yield f"{dollars(total)} has been saved, against the weeks before each fall. A bill cannot say why a cost fell."
+    if priced := sum((row["saved_usd"] for row in past if row["kind"] == "bigquery_query"), ZERO):
+        yield f"{dollars(priced)} of that is an estimate: BigQuery's queries are priced at list price."
     if rows or past:
         yield "Amounts are underlying cost: while promotional credits pay, a saving makes them last longer."
 
@@ -133,8 +136,17 @@ def _moved(realised: Sequence[Realised]) -> Iterator[str]:
         yield f"Not counted as saved, since similar cost rose as it fell: {named}."
 
 
-def _limits(project: Project, read: Window, days: Sequence[SourceDay]) -> Iterator[str]:
+def _unseen(project: Project, read: Window, candidates: Sequence[tuple[str, Candidate]]) -> Iterator[str]:
     """What could not be looked at, so that "nothing found" is not taken for "nothing there"."""
+    last = max((each.days[-1] for kind, each in candidates if kind == "bigquery_query" and each.days), default=date.min)
+    if has_query_source(project) and read.last - last > STALE_AFTER:
+        yield f"No query was looked at: BigQuery's jobs have no finished day with cost in the last {STALE_AFTER.days}."
+    kinds = {kind for kind, _ in candidates}
+    if "steady_usage" in kinds and "weekends" not in kinds:
+        yield "All machines count as production: none has an env that is in non_production under [savings]."
+
+
+def _limits(read: Window, days: Sequence[SourceDay]) -> Iterator[str]:
     recent = Window.ending(read.last, _RECENT_DAYS)
     if gaps := describe_gaps(day for day in days if day.usage_date in recent):
         yield from gaps

@@ -9,8 +9,8 @@ from decimal import Decimal
 from billing_assets.analysis.savings.machines import one_of
 from billing_assets.analysis.savings.saving import WEEK, Days, last_weeks, total_on
 from billing_assets.core.cost_model import DETAIL
-from billing_assets.core.days import Window
-from billing_assets.core.money import HALF_A_CENT
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.money import HALF_A_CENT, ZERO
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -43,11 +43,25 @@ class Commitment:
         is_idle = all(total_on(self.unused, span) > _TOLERATED * total_on(self.cost, span) for span in spans)
         return days if is_idle and self.cost.get(days[-1]) else []
 
+    def correct_latest_month(self) -> None:
+        """Until a month is over, an AWS reservation's fee counts the days still to come as unused.
+
+        So each day's use is set against what the reservation costs a day: at least its fullest day, or last month's.
+        """
+        first = max(self.cost).replace(day=1)
+        used = {day: cost - self.unused[day] for day, cost in self.cost.items() if day >= first}
+        before = [cost for day, cost in self.cost.items() if (first - DAY).replace(day=1) <= day < first]
+        price = max(*used.values(), *(self.unused[day] for day in used), sum(before, ZERO) / (len(before) or 1))
+        for day, amount in used.items():
+            if self.unused[day]:
+                self.cost[day], self.unused[day] = price, price - amount
+
 
 def read_commitments(reader: Reader, project: Project, window: Window) -> list[Commitment]:
     # In FOCUS an unused commitment is its own resource. In AWS's reports, its fee's amortized cost is the unused part.
     from_aws = one_of(reader.dialect, "source", [source.name for source in project.sources if source.type == "aws"])
     is_unused = f"if(charge_category = 'fee', {from_aws}, lower(resource_id) = lower(commitment_id))"
+    is_monthly = f"charge_category = 'fee' and {from_aws} and strpos(commitment_id, ':savingsplans:') = 0"
     is_googles_fee = "vendor = 'gcp' and starts_with(lower(sku), 'commitment')"
     credit = "underlying_cost_usd - gross_cost_usd - allowance_usd"
     return commitments_of(
@@ -56,7 +70,8 @@ def read_commitments(reader: Reader, project: Project, window: Window) -> list[C
             select
                 vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
                 sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
-                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
+                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused,
+                sum(case when {is_monthly} then underlying_cost_usd else 0 end) as unused_by_month
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
                 and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
@@ -84,4 +99,6 @@ def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
         each.categories.add(row["service_category"])
         each.cost[row["usage_date"]] += cost
         each.unused[row["usage_date"]] += unused
+    for key in {(row["vendor"], row["commitment_id"]) for row in rows if row["unused_by_month"]}:
+        found[key].correct_latest_month()
     return list(found.values())

@@ -31,6 +31,8 @@ class Fall:
     daily_usd: Decimal
     total_usd: Decimal
     """How much less than before the days that it lasted have cost."""
+    left_daily_usd: Decimal
+    """What is left of its size in the better of its last two weeks. All of it, once it has come back."""
 
     @property
     def began_on(self) -> date:
@@ -79,7 +81,8 @@ def _measure(cost: Daily, days: Days, near: int, least: Decimal) -> Fall | None:
     # A later, deeper fall may be a move or a new name, so it must prove itself.
     first_drops = {day.weekday(): ZERO for day in lasted} | _mean_by_weekday(saved, after)
     total = min(total_on(saved, lasted), sum((first_drops[day.weekday()] for day in lasted), ZERO))
-    return Fall(before, after, lasted, back, pace, total)
+    left = pace if back else max(total_on(saved, week) for week in weeks_of(last_weeks(lasted, _WEEKS_AFTER))) / WEEK
+    return Fall(before, after, lasted, back, pace, total, min(left, pace))
 
 
 def _standard_error(cost: Daily, before: Days, after: Days) -> Decimal:

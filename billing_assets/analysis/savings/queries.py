@@ -39,7 +39,8 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
         yield Candidate(
             f"BigQuery query {query_id}",
             "gcp",
-            {part(vendor="gcp", vendor_service="BigQuery", commitment_id=None, query_id=query_id): cost},
+            # Not the service's name, which slots that are billed by the hour have too. They are another cost.
+            {part(vendor="gcp", vendor_service=None, commitment_id=None, query_id=query_id): cost},
             partial(_advise, rows, layouts_on),
             partial(_is_priced, rows),
             days,

@@ -10,10 +10,11 @@ from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.analysis.savings.falls import Fall, find_falls
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Saving, last_weeks, overlap, total_on
+from billing_assets.analysis.seasonality import is_year_end
 from billing_assets.core.days import DAY
 from billing_assets.core.money import ZERO
 
-_STALE_AFTER = 14 * DAY
+STALE_AFTER = 14 * DAY
 _MOSTLY_MOVED = Decimal("0.9")
 
 DailyRises = Callable[[Sequence[tuple[Candidate, Fall]]], Sequence[Decimal]]
@@ -48,11 +49,14 @@ class Realised:
 
     @property
     def monthly_usd(self) -> Decimal:
-        return (self.fall.daily_usd - self.moved_daily_usd) * DAYS_A_MONTH
+        return self._net(self.fall.left_daily_usd * DAYS_A_MONTH)
 
     @property
     def saved_usd(self) -> Decimal:
-        return max(self.fall.total_usd, ZERO) * (1 - self.moved_daily_usd / self.fall.daily_usd)
+        return self._net(max(self.fall.total_usd, ZERO))
+
+    def _net(self, amount: Decimal) -> Decimal:
+        return amount * (1 - self.moved_daily_usd / self.fall.daily_usd)
 
 
 def settled_days(days: Iterable[SourceDay]) -> dict[str, list[date]]:
@@ -90,10 +94,12 @@ def review(
         for fall in find_falls(candidate.daily, days, least_usd):
             advice = candidate.advise([day for day in days if changed_on <= day < fall.began_on] or fall.before)
             changed_on = fall.came_back_on or fall.began_on
+            if sum(not is_year_end(day) for day in fall.lasted) < WEEK:  # It may only be the holidays.
+                continue
             if advice and advice.monthly_usd >= least_usd and candidate.explains(fall.before, fall.after):
                 fallen.append(Realised(kind, candidate, advice, fall, ZERO))
         since = [day for day in days if day >= changed_on]
-        if since and as_of - since[-1] <= _STALE_AFTER and (saving := candidate.advise(since)):
+        if since and as_of - since[-1] <= STALE_AFTER and (saving := candidate.advise(since)):
             standing.append(Open(kind, candidate, saving, since, saving.monthly_usd))
     rises = daily_rises([(each.candidate, each.fall) for each in fallen])
     realised = (_net_of(each, rise, least_usd) for each, rise in zip(fallen, rises, strict=True))

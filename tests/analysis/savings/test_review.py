@@ -94,6 +94,18 @@ def test_a_few_dear_days_are_taken_off_the_saving_and_are_no_return():
     assert (realised.fall.came_back_on, realised.saved_usd) == (None, 60 * 50)
 
 
+def test_a_saving_that_has_partly_come_back_is_given_at_what_is_left():
+    [realised] = saved(wasteful(steps((0, 100), (45, 40), (70, 80))))
+    assert (realised.monthly_usd, realised.saved_usd) == (600, 60 * 25 + 20 * 28)
+
+
+@pytest.mark.parametrize(("low_until", "falls"), [(date(2027, 1, 3), 0), (date(2027, 1, 31), 1)])
+def test_a_fall_at_christmas_is_a_saving_only_once_it_outlasts_the_holidays(low_until, falls):
+    days = list(Window.ending(date(2027, 1, 31), 98))
+    cost = {day: Decimal(40 if date(2026, 12, 21) <= day <= low_until else 100) for day in days}
+    assert len(saved(wasteful(cost), days=days)) == falls
+
+
 def test_two_falls_in_one_cost_add_up_to_the_whole():
     assert sum(each.saved_usd for each in saved(wasteful(steps((0, 200), (30, 100), (70, 0))))) == 100 * 40 + 200 * 28
 

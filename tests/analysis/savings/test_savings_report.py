@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.core.days import DAY, Window, midnight
+from billing_assets.core.days import DAY, Window, midnight, months_after
 from billing_assets.reports import queries, savings, summary
 from billing_assets.reports.summary_message import summary_alert
 from tests.analysis.query_costs.jobs import TIB, job, lines
@@ -116,12 +116,35 @@ def aws_rows(day):
         } | {f"savingsPlan/{name}": value for name, value in zip(totals, more, strict=True)}
 
 
+def reservation_rows(day):
+    """Each costs $10 a day. Until a month is over, its fee counts the days still to come as unused."""
+    month = Window(day.replace(day=1), months_after(day.replace(day=1), 1))
+    for name, code, used in (("full", "AmazonRDS", 10), ("half", "AmazonEC2", 5)):
+        row = next(aws_rows(day)) | dict.fromkeys(("savingsPlan/SavingsPlanARN", "savingsPlan/UsedCommitment"))
+        row |= {"lineItem/ProductCode": code, "reservation/ReservationARN": f"arn:aws:ec2::1:reserved-instances/{name}"}
+        yield row | {
+            "lineItem/LineItemType": "DiscountedUsage",
+            "lineItem/UnblendedCost": 0,
+            "reservation/EffectiveCost": used,
+        }
+        if day == max(month.start, DAYS.start):
+            yield row | {
+                "lineItem/LineItemType": "RIFee",
+                "lineItem/UsageStartDate": stamp(day),
+                "lineItem/UsageEndDate": stamp(month.end),
+                "lineItem/UnblendedCost": 10 * (month.end - day).days,
+                "reservation/UnusedAmortizedUpfrontFeeForBillingPeriod": 0,
+                "reservation/UnusedRecurringFee": 10 * (month.end - day).days - used * len(month & DAYS),
+            }
+
+
 def gcp_rows(day):
     for service, sku, usd, credit, amount in (
         ("Compute Engine", "Commitment v1: N2 Cpu in Americas for 1 Year", 30, None, 0),
         ("Compute Engine", "N2 Instance Core", 25, "COMMITTED_USAGE_DISCOUNT", -25),
         ("Cloud SQL", "Commitment - dollar based v1: Cloud SQL for 1 year", 20, "FEE_UTILIZATION_OFFSET", -18),
         ("Cloud SQL", "PostgreSQL: Zonal vCPU", 18, None, 0),
+        ("BigQuery", "BigQuery Enterprise Edition for US", 700, None, 0),
     ):
         yield {
             "billing_account_id": "A",
@@ -130,7 +153,7 @@ def gcp_rows(day):
             "usage_start_time": f"{day} 00:00:00 UTC",
             "usage_end_time": f"{day + DAY} 00:00:00 UTC",
             "export_time": f"{day + DAY} 00:30:00 UTC",
-            "project": {"id": "prod"},
+            "project": {"id": "staging" if service == "BigQuery" else "prod"},
             "cost": usd,
             "currency": "USD",
             "usage": {"amount_in_pricing_units": 24, "pricing_unit": "hour"},
@@ -156,7 +179,7 @@ def jobs(day):
 
 def as_csv(rows):
     rows = list(rows)
-    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]))
+    writer = csv.DictWriter(text := io.StringIO(), list({name: None for row in rows for name in row}))
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -168,7 +191,7 @@ def loaded(site):
     rows = [row for day in DAYS for row in focus_rows(day)]
     for provider in {row["ProviderName"] for row in rows}:
         site.write(f"focus/{provider}.csv", as_csv(row for row in rows if row["ProviderName"] == provider))
-    site.write("aws/cur.csv", as_csv(row for day in DAYS for row in aws_rows(day)))
+    site.write("aws/cur.csv", as_csv(row for day in DAYS for row in (*aws_rows(day), *reservation_rows(day))))
     site.write("gcp/export.jsonl", lines(row for day in DAYS for row in gcp_rows(day)))
     site.write("jobs/jobs.jsonl", lines(row for day in DAYS for row in jobs(day)))
     site.load()
@@ -202,13 +225,17 @@ def test_it_is_one_ranked_list_in_which_each_line_says_why_and_how(report):
 
 
 def test_only_running_time_outside_production_can_be_switched_off(report):
-    assert of_kind(report, "weekends") == {"acme Always on in staging (staging)": 600}
+    assert of_kind(report, "weekends") == {
+        "acme Always on in staging (staging)": 600,
+        "gcp BigQuery in staging (staging)": 6000,
+    }
 
 
 def test_unused_commitments_are_found_in_each_clouds_own_terms(report):
     assert of_kind(report, "unused_commitment") == {
         "azure commitment SQL": 120,
         "aws commitment sp": 90,
+        "aws commitment half": 150,
         "gcp committed use discounts": 150,
         "gcp Commitment - dollar based v1: Cloud SQL for 1 year": 60,
     }
@@ -225,7 +252,17 @@ def test_the_discount_and_the_smallest_saving_are_settings(built, site):
     )
     found = report_of(site)
     assert of_kind(found, "steady_usage") == {"aws AmazonRDS on demand": 720}
-    assert of_kind(found, "weekends") == {}
+    assert of_kind(found, "weekends") == {"gcp BigQuery in staging (staging)": 6000}
+
+
+def test_it_says_what_it_could_not_look_at(built, report, site):
+    site.now, site.folder = built.now + 20 * DAY, built.folder
+    site.file = site.write("other.toml", f'{SETTINGS}[savings]\nnon_production = ["qa"]')
+    later = report_of(site)
+    assert later.sections[0].rows == []
+    for words in ("BigQuery's jobs", "non_production"):
+        assert words in " ".join(later.notes)
+        assert words not in " ".join(report.notes)
 
 
 def test_a_query_is_listed_once_with_the_best_advice_of_the_queries_report(built, report):
@@ -244,6 +281,7 @@ def test_what_was_saved_is_net_of_what_rose_and_no_credit_rule_gap_or_reservatio
     assert rows[0]["saved_usd"] == 90 * len(Window.inclusive(CHANGE, rows[0]["counted_through"]))
     notes = " ".join(report.notes)
     assert f"similar cost rose as it fell: acme Renamed in staging (renamed-staging) on {CHANGE}." in notes
+    assert f"${rows[1]['saved_usd']} of that is an estimate" in notes
     assert "focus (dead) has no data" in notes
 
 
