@@ -26,8 +26,9 @@
         'bedrock', 'claude', 'foundry models', 'gemini api', 'generative language', 'openai', 'vertex ai', 'workers ai',
     ] -%}
     (
+        {#- By its first word: "Cohere, Inc." is Cohere, and "Coherence" is not. #}
         {%- for name in vendors %}
-        starts_with(vendor, '{{ name }}') or
+        starts_with(vendor, '{{ name }}') and substr(vendor, {{ name | length + 1 }}, 1) in ('', ' ', ',', '.', '-') or
         {%- endfor %}
         {%- for name in services %}
         lower(vendor_service) like '%{{ name }}%' or

@@ -1,9 +1,8 @@
 -- The part of the fact that is LLM cost, by model, API key and token type. Only the fact has the labels for these.
 {% set labelled = ['model', 'api_key_id', 'api_key', 'token_type', 'context_window'] %}
 {% set amounts = declared_columns() | select('in', measures('daily_cost_detail')) | list %}
-{% set carried = ['usage_date', 'source', 'vendor', 'env', 'app'] + own_dimensions() + [
-    'project', 'vendor_service', 'cost_basis',
-] %}
+{# Without the user's own dimensions, which may well be called `model` or `tier`. #}
+{% set carried = ['usage_date', 'source', 'vendor', 'env', 'app', 'project', 'vendor_service', 'cost_basis'] %}
 {% set columns = (carried + labelled + ['token_kind', 'charge', 'tier', 'token_status', 'unit_metrics']) | join(', ') %}
 
 with lines as (

@@ -8,8 +8,6 @@ models:
         day: usage_date
         total: cost_usd
         cluster_by: [vendor, model]
-        own_columns:
-          - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
     data_tests:
       - unique:
           description: "{{ doc('unique_grain') }}"
