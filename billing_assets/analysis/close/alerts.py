@@ -10,7 +10,7 @@ from billing_assets.analysis.close.basis import fingerprint
 from billing_assets.analysis.close.causes import Change
 from billing_assets.analysis.close.journal import Statement
 from billing_assets.analysis.close.lines import total
-from billing_assets.analysis.close.listing import Listed, list_changes, size_of
+from billing_assets.analysis.close.listing import COUNTED, Listed, list_changes, size_of
 from billing_assets.analysis.invoices import days_of
 from billing_assets.config.close import CloseSettings
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars, plain
@@ -35,7 +35,7 @@ def alert_for(statement: Statement, new: Sequence[Change], settings: CloseSettin
     since = total([*(change for _, change in statement.changes), *new], month)["cost_usd"]
     change = _sum(untold, "cost_usd")
     amount = f" by {_cents(change)}" if abs(change) >= HALF_A_CENT else ""
-    now = f"is now {dollars(frozen + since)}" if abs(since) >= HALF_A_CENT else "that total stands"
+    now = f"is now {dollars(frozen + since)}" if amount or abs(since) >= HALF_A_CENT else "that total stands"
     lines = (
         *_causes(untold),
         f"It was closed at {dollars(frozen)} on {statement.closed_at:%Y-%m-%d}, and {now}.",
@@ -74,8 +74,7 @@ def _sentence(changes: Sequence[Listed]) -> str:
         return f"Rule: {details} moved {dollars(size_of(changes))}, most of it {_largest_move(changes)}."
     services = list(dict.fromkeys(each.service for each in changes if each.service))
     named = ", ".join(services[:_MOST_NAMED]) + (" and more" if len(services) > _MOST_NAMED else "")
-    counted = {"cost_usd": "", "usage_cost_usd": " by day of usage", "amortized_cost_usd": " amortized"}
-    amounts = (f"{_cents(_sum(changes, n))}{how}" for n, how in counted.items() if abs(_sum(changes, n)) >= HALF_A_CENT)
+    amounts = (f"{_cents(_sum(changes, n))}{how}" for n, how in COUNTED.items() if abs(_sum(changes, n)) >= HALF_A_CENT)
     amount = next(amounts, f"moved {dollars(size_of(changes) / 2)}")
     about = "; ".join(filter(None, [named, details]))
     return f"{first.cause.capitalize()}: {first.vendor} {amount}{f' ({about})' if about else ''}."
@@ -84,7 +83,7 @@ def _sentence(changes: Sequence[Listed]) -> str:
 def _largest_move(changes: Sequence[Listed]) -> str:
     nets: dict[tuple[tuple[str, str], ...], Decimal] = defaultdict(Decimal)
     for each in changes:
-        nets[each.targets] += each.amounts["cost_usd"] or each.amounts["amortized_cost_usd"]
+        nets[each.targets] += next(filter(None, (each.amounts[name] for name in COUNTED)), ZERO)
     ordered = sorted(nets, key=nets.__getitem__)
     origin, goal = (" / ".join(value for _, value in targets) for targets in (ordered[0], ordered[-1]))
     return f"out of {origin} and into {goal}"

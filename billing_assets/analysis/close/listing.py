@@ -10,7 +10,15 @@ from billing_assets.analysis.close.causes import Cause, Change
 from billing_assets.analysis.close.lines import Amounts, total
 from billing_assets.core.money import ZERO
 
-_TOTALS = ("cost_usd", "amortized_cost_usd", "usage_cost_usd")
+COUNTED = {
+    "cost_usd": "",
+    "usage_cost_usd": " by day of usage",
+    "amortized_cost_usd": " amortized",
+    "underlying_cost_usd": " before credits",
+    "credits_usd": " of credits",
+    "tax_usd": " of tax",
+}
+"""The amounts in which a change is news, and what to call each. Credits can hide any change from the total."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Listed:
     @property
     def size(self) -> Decimal:
         """An estimate that became a bill of the same amount has none."""
-        return max(abs(self.amounts[name]) for name in _TOTALS)
+        return max(abs(self.amounts[name]) for name in COUNTED)
 
 
 def list_changes(month: str, changes: Iterable[tuple[datetime | None, Change]]) -> list[Listed]:
