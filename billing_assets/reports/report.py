@@ -114,7 +114,9 @@ def json_value(value: Any) -> Any:
 
 
 def _csv_value(value: Any) -> Any:
+    if not isinstance(value, str):
+        return json_value(value)
+    # Python 3.11's `csv` can leave a lone carriage return unquoted, and a spreadsheet starts a new row there.
+    text = value.replace("\r\n", "\n").replace("\r", "\n")
     # A spreadsheet would run text that starts like a formula.
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
-    return json_value(value)
+    return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\n")) else text
