@@ -60,7 +60,10 @@ def _alert(match: Match, tolerance: str) -> Alert:
         advice = "Add a source, a sheet of bills or [[fixed_fees]] for it, or correct `vendor` under [[invoices]]."
     else:
         title = f"The {match.month} invoice of {match.vendor} does not match our total"
-        advice = f"The tolerance is {tolerance}. Look for missing days, and for tax or fees that the source leaves out."
+        advice = (
+            f"The tolerance is {tolerance}. Look for missing days, for tax or fees that the source leaves out, "
+            "and for an invoice whose period is not the calendar month."
+        )
     key = f"invoice:{match.vendor}:{match.month}:{match.status}"
     return Alert(key, title, (str(match), advice), "/health", (("vendor", match.vendor),))
 

@@ -39,7 +39,10 @@ class Outcome:
 
 
 def close_month(project: Project, warehouse: Warehouse, month: str, *, force: bool = False) -> Outcome:
-    """Freezes the month if it ties out. `force` overrides every problem but figures that are not built."""
+    """Freezes the month if it ties out. `force` overrides every problem but figures that are not built.
+
+    A closed month whose figures stand is tied out again if its invoices have changed.
+    """
     days = days_of(month)
     if not days & project.history:
         raise BillingError(f"{month} lies outside {project.history}, which runs from start_date to today.")
@@ -55,9 +58,10 @@ def close_month(project: Project, warehouse: Warehouse, month: str, *, force: bo
     found = tie_out(warehouse, project, month, dimensions, lines)
     if entries := read_entries(warehouse).get(month, []):
         statement = read_statement(warehouse, entries)
-        if not (difference := _difference(warehouse, project, statement)):
+        if difference := _difference(warehouse, project, statement):
+            found = replace(found, problems=(*found.problems, difference))
+        elif found.invoices == statement.tie_out.invoices:
             return Outcome(statement.tie_out, is_frozen=False, stands_since=statement.closed_at)
-        found = replace(found, problems=(*found.problems, difference))
     if found.problems and not force:
         return Outcome(found, is_frozen=False)
     basis = with_builds(basis_of(warehouse, project, month, dimensions, lines), plan.recorded[Track.COSTS])

@@ -8,7 +8,7 @@ from billing_assets.analysis.close.causes import Cause
 from billing_assets.analysis.close.journal import Entry, Statement, TieOut, compare, read_entries, read_statement
 from billing_assets.analysis.close.lines import STATED, Line, grouped, total
 from billing_assets.analysis.close.listing import Listed, list_changes
-from billing_assets.analysis.invoices import InvoiceStatus, days_of
+from billing_assets.analysis.invoices import InvoiceStatus, Match, days_of, typed_invoices
 from billing_assets.core.cost_model import TAXONOMY, dimension
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
@@ -59,30 +59,46 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
     closed = read_entries(reader)
     month = month or max((each for each in closed if each <= f"{window.last:%Y-%m}"), default=None)
     if month is None or month not in closed:
-        return _not_closed(month, window, list(closed))
+        return _not_closed(project, month, window, list(closed))
     statement = read_statement(reader, closed[month])
     recorded = [(entry.recorded_at, change) for entry, change in statement.changes]
     changes = list_changes(month, [*recorded, *((None, change) for change in compare(reader, project, statement)[1])])
-    tie_out, closes = statement.tie_out, _close_rows(closed[month])
-    invoices = [{**vars(each), "gap_usd": each.gap_usd} for each in tie_out.invoices]
-    sections = [
-        _statement(month, tie_out.dimensions, statement.lines),
-        Section("by_vendor", "By vendor", (_VENDOR, *_amounts(_SUMMED_UP)), _vendor_rows(statement)),
-        _bridge(statement),
-        Section("invoices", "Invoices at the close", INVOICE_COLUMNS, invoices, "None was in the settings."),
-        _changes(tie_out.dimensions, changes),
-        _totals(statement, changes),
-        Section("closes", "Each close of the month", CLOSE_COLUMNS, closes, in_table=len(closes) > 1),
-    ]
+    tie_out = statement.tie_out
+    sections = _sections(month, tie_out.dimensions, statement.lines, tie_out.invoices, changes, closed[month])
     return Report(days_of(month), sections, list(_notes(project, statement)))
 
 
-def _not_closed(month: str | None, window: Window, closed: Sequence[str]) -> Report:
-    sections = [replace(_statement(month or "a month", TAXONOMY, []), empty="None."), _changes(TAXONOMY, [])]
+def _sections(
+    month: str,
+    dimensions: Sequence[str],
+    lines: Sequence[Line],
+    invoices: Sequence[Match],
+    changes: Sequence[Listed],
+    entries: Sequence[Entry],
+) -> list[Section]:
+    matches, closes = [{**vars(each), "gap_usd": each.gap_usd} for each in invoices], _close_rows(entries)
+    return [
+        _statement(month, dimensions, lines),
+        Section("by_vendor", "By vendor", (_VENDOR, *_amounts(_SUMMED_UP)), _vendor_rows(month, lines)),
+        _bridge(month, lines),
+        Section("invoices", "Invoices at the close", INVOICE_COLUMNS, matches, "None was in the settings."),
+        _changes(dimensions, changes),
+        _totals(month, lines, changes),
+        Section("closes", "Each close of the month", CLOSE_COLUMNS, closes, in_table=len(closes) > 1),
+    ]
+
+
+def _not_closed(project: Project, month: str | None, window: Window, closed: Sequence[str]) -> Report:
+    """It has every table, with no rows."""
+    dimensions = (*TAXONOMY, *project.settings.own_dimensions)
+    sections = [
+        replace(section, rows=[], empty="None.", in_table=section.key == "statement")
+        for section in _sections(month or "a month", dimensions, [], [], [], [])
+    ]
     notes = [f"{month} is not closed." if month else f"No month up to {window.last:%Y-%m} is closed."]
     notes[0] += f" To close one, run: billing close {month or 'YYYY-MM'}"
     notes += [f"Closed: {', '.join(closed)}."] if closed else []
-    return Report(days_of(month) if month else window, [sections[0], replace(sections[1], in_table=False)], notes)
+    return Report(days_of(month) if month else window, sections, notes)
 
 
 def _amounts(shown: Sequence[str]) -> list[Column]:
@@ -105,16 +121,17 @@ def _statement(month: str, dimensions: Sequence[str], lines: Sequence[Line]) -> 
     return Section("statement", f"Statement of {month}", columns, rows, "The month had no cost.")
 
 
-def _vendor_rows(statement: Statement) -> list[Row]:
-    groups = sorted(grouped(statement.lines, lambda line: line.key.vendor).items())
-    return [{"vendor": vendor, **total(found, statement.month)} for vendor, found in groups]
+def _vendor_rows(month: str, lines: Sequence[Line]) -> list[Row]:
+    groups = sorted(grouped(lines, lambda line: line.key.vendor).items())
+    return [{"vendor": vendor, **total(found, month)} for vendor, found in groups]
 
 
-def _bridge(statement: Statement) -> Section:
+def _bridge(month: str, lines: Sequence[Line]) -> Section:
     """Vendors whose invoice holds just the month's days share the last row."""
-    month, rows = statement.month, []
-    differing = {line.key.vendor for line in statement.lines if line.key.usage_month != line.key.invoice_month}
-    groups = grouped(statement.lines, lambda line: line.key.vendor if line.key.vendor in differing else None)
+    rows = []
+    crossing = (line for line in lines if line.key.usage_month != line.key.invoice_month)
+    differing = {line.key.vendor for line in crossing if line.amounts["cost_usd"]}
+    groups = grouped(lines, lambda line: line.key.vendor if line.key.vendor in differing else None)
     for vendor in sorted(groups, key=lambda vendor: (vendor is None, vendor)):
         found = groups[vendor]
         elsewhere = total((line for line in found if line.key.invoice_month != month), month)["usage_cost_usd"]
@@ -139,7 +156,8 @@ def _changes(dimensions: Sequence[str], changes: Sequence[Listed]) -> Section:
     ]
     shown = ["cost_usd"]
     shown += [name for name in ("amortized_cost_usd", "usage_cost_usd") if _differs(changes, name)]
-    shown += ["estimated_cost_usd"] if any(each.amounts["estimated_cost_usd"] for each in changes) else []
+    parts = ("estimated_cost_usd", "credits_usd", "tax_usd")
+    shown += [name for name in parts if any(abs(each.amounts[name]) >= HALF_A_CENT for each in changes)]
     columns = (
         Column("seen_at", "Seen (UTC)", "time", blank="not yet checked", in_table=len(shown) < 3),
         Column("cause", "Cause", type=Cause),
@@ -158,8 +176,8 @@ def _differs(changes: Sequence[Listed], name: str) -> bool:
     return any(abs(each.amounts[name] - each.amounts["cost_usd"]) >= HALF_A_CENT for each in changes)
 
 
-def _totals(statement: Statement, changes: Sequence[Listed]) -> Section:
-    frozen = total(statement.lines, statement.month)
+def _totals(month: str, lines: Sequence[Line], changes: Sequence[Listed]) -> Section:
+    frozen = total(lines, month)
     changed = {name: sum((each.amounts[name] for each in changes), ZERO) for name in STATED}
     current = {name: frozen[name] + changed[name] for name in STATED}
     rows = [{"as_of": name, **row} for name, row in {"close": frozen, "changes": changed, "now": current}.items()]
@@ -175,17 +193,18 @@ def _close_rows(entries: Sequence[Entry]) -> list[Row]:
 
 
 def _notes(project: Project, statement: Statement) -> Iterator[str]:
-    tie_out = statement.tie_out
+    month, tie_out = statement.month, statement.tie_out
     yield (
         f"Closed on {statement.closed_at:%Y-%m-%d at %H:%M} UTC. A charge counts in the month that its vendor "
         "invoices it, or else in the month of its usage."
     )
     yield from tie_out_notes(tie_out)
-    if (
-        abs((spread := total(statement.lines, statement.month)["estimated_underlying_usd"]) - tie_out.estimated_usd)
-        >= 1
-    ):
-        yield f"With prepayments spread over their days, {dollars(spread)} is our estimate."
+    spread = total(statement.lines, month)["estimated_underlying_usd"]
+    if abs(spread - tie_out.estimated_usd) >= 1:
+        yield f"With prepayments spread over their days, {dollars(spread)} of the month's cost is our estimate."
+    tied = {(each.vendor, month): each.invoice_usd for each in tie_out.invoices}
+    if typed_invoices(project.settings, days_of(month)) != tied:
+        yield f"The month's invoices in the settings have changed. To tie it out again, run: billing close {month}"
     if newer := [name for name in project.settings.own_dimensions if name not in tie_out.dimensions]:
         yield f"The statement is older than {', '.join(newer)}. To break it down by that, close it again with --force."
     yield from (f"{PREFIX} {note}" for note in unreported(project, {line.key.source for line in statement.lines}))

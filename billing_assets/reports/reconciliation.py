@@ -84,6 +84,14 @@ RESTATED_COLUMNS = (
     Column("change_usd", "Change", "change"),
     Column("recorded_at", "Seen (UTC)", "time"),
 )
+RESTATED_MONTH_COLUMNS = (
+    Column("month", "Month of usage"),
+    Column("vendor", "Vendor"),
+    Column("days", "Days", "number"),
+    Column("change_usd", "Change", "change"),
+    Column("recorded_at", "Last seen (UTC)", "time"),
+)
+_MOST_DAYS_SHOWN = 20
 _MEASURES = {"total_usd": "total, $", "usage_usd": "usage, $", "quantity": "quantity"}
 
 
@@ -103,11 +111,14 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         f"(({within('usage_date', months)}) or ({within('cast(recorded_at as date)', window)})) "
         "order by recorded_at, source, vendor, usage_date, sequence"
     )
+    sums, is_long = _restated_months(restated), len(restated) > _MOST_DAYS_SHOWN
+    by_month = "Past days that changed, by month (for each day, add --table restated)"
     sections = [
         Section("months", "Totals by invoice month", MONTH_COLUMNS, _month_rows(project, costs, days, invoices)),
         Section("compared", "What the totals were compared with", COMPARED_COLUMNS, compared),
         Section("cycles", "Against the vendors' own figures", CYCLE_COLUMNS, cycles, "No vendor has given a figure."),
-        Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None."),
+        Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None.", in_table=not is_long),
+        Section("restated_months", by_month, RESTATED_MONTH_COLUMNS, sums, in_table=is_long),
     ]
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if uncompared := sum((row["uncompared_usd"] for row in compared), ZERO):
@@ -117,8 +128,34 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         )
     if invoices:
         notes.append(f"An invoice matches within {project.settings.close.tolerance}.")
+    if restated:
+        notes.append(_restated_note(sums))
     notes += [f"Incomplete: {each}" for each in invoices if each.is_finding]
     return Report(months, sections, [*notes, *describe_gaps(days), *not_included(reader, project, months, days)])
+
+
+def _restated_months(restated: Sequence[Row]) -> list[Row]:
+    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in restated:
+        groups[f"{row['usage_date']:%Y-%m}", row["vendor"]].append(row)
+    return [
+        {
+            "month": month,
+            "vendor": vendor,
+            "days": len({row["usage_date"] for row in rows}),
+            "change_usd": sum((row["change_usd"] for row in rows), ZERO),
+            "recorded_at": max(row["recorded_at"] for row in rows),
+        }
+        for (month, vendor), rows in sorted(groups.items())
+    ]
+
+
+def _restated_note(sums: Sequence[Row]) -> str:
+    changes: dict[str, Decimal] = defaultdict(Decimal)
+    for row in sums:
+        changes[row["month"]] += row["change_usd"]
+    months = (f"{month} by {dollars(round(change, 2), signed=True)}" for month, change in changes.items())
+    return f"The past days that changed moved {', '.join(months)}."
 
 
 def _read_costs(reader: Reader, project: Project, months: Window) -> dict[VendorMonth, list[Row]]:

@@ -1,9 +1,10 @@
 """`billing report`."""
 
+from dataclasses import replace
 from enum import StrEnum
 from importlib import import_module
 from inspect import signature
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +20,9 @@ from billing_assets.cli.options import (
 )
 from billing_assets.cli.output import Format, show
 from billing_assets.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from billing_assets.reports.report import Report
 
 
 class Name(StrEnum):
@@ -59,6 +63,9 @@ def report(
         str | None,
         typer.Option(parser=parse_month, metavar="YYYY-MM", help="For the close: which month. Default: the latest."),
     ] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="KEY", help="One table alone, by its key in JSON. CSV holds only one.")
+    ] = None,
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a report. Most cover the last 30 days unless given others."""
@@ -79,7 +86,15 @@ def report(
         options["months"] = module.months_through(project.today, last)
     with project.reader() as reader:
         result = module.build(reader, project, window, **options)
-    show(labelled(result, project), output)
+    show(labelled(_only(result, table) if table else result, project), output)
+
+
+def _only(report: "Report", key: str) -> "Report":
+    main, *others = report.sections
+    tables = {"rows": main} | {section.key: section for section in others}
+    if key not in tables:
+        raise SettingsError(f"This report has no table {key}. Use one of {', '.join(tables)}.")
+    return replace(report, sections=[replace(tables[key], in_table=True)])
 
 
 def register(app: typer.Typer) -> None:

@@ -1,5 +1,6 @@
 """A small company whose June can be closed and then changed in every way."""
 
+import csv
 import json
 from collections import defaultdict
 from datetime import timedelta
@@ -26,6 +27,7 @@ class Books:
         self.apps = {"db": "api", "vm": "web"}
         self.invoices = {}
         self.more = ""
+        self.revenue = []
         self.aws = days(-6, 45, 10, ResourceId="vm") + days(-6, 45, 5, ResourceId="db")
         self.hetzner = days(-6, 45, 9, BillingCurrency="EUR", ProviderName="Hetzner", ResourceId="vm")
         credit = {"credits": [{"name": "Start-up", "type": "PROMOTION", "amount": -3}]}
@@ -40,6 +42,7 @@ class Books:
         kinds = {name: "gcp" if name == "gcp" else "focus" for name in self.sources}
         parts = [f"start_date = {self.start_date}", self.more]
         parts += [f'[sources.{name}]\ntype = "{kind}"\npath = "{name}/*"' for name, kind in kinds.items()]
+        parts += ['[revenue]\npath = "revenue/*"'] if self.revenue else []
         parts += [f'[[currency_rates]]\ncurrency = "EUR"\nper_usd = {self.rate}']
         parts += [
             f'[[fixed_fees]]\nvendor = "{v}"\nmonthly_usd = {usd}\nfrom = 2026-01-01' for v, usd in self.fees.items()
@@ -60,6 +63,8 @@ class Books:
         self.site.write("aws/bill.csv", as_csv(self.aws))
         self.site.write("hetzner/bill.csv", as_csv(self.hetzner))
         self.site.write("gcp/bill.jsonl", as_jsonl(self.gcp))
+        if self.revenue:
+            self.site.write("revenue/invoices.csv", as_csv(self.revenue))
         assert self.site.ingest() == {}
 
     def run(self):
@@ -78,6 +83,13 @@ class Books:
         status, said = self.billing("report", name, *days, "--format", "json")
         assert status == 0, said
         return json.loads(said)
+
+    def csv(self, table):
+        """Without the notes, which go to standard error."""
+        status, said = self.billing("report", "close", "--month", "2026-06", "--format", "csv", "--table", table)
+        assert status == 0, said
+        notes = self.report()["notes"]
+        return list(csv.DictReader(line for line in said.splitlines() if line not in notes))
 
     def alerts(self, prefix="close:"):
         return [alert for alert in self.site.alerts() if alert["alert_key"].startswith(prefix)]

@@ -1,6 +1,5 @@
 """One June, closed and then changed. Each stage is built once, and the tests judge what was seen."""
 
-import csv
 import random
 import shutil
 from copy import deepcopy
@@ -13,12 +12,16 @@ import pytest
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from billing_assets.warehouse.tables.statements import STATEMENT_ENTRIES
 from tests.analysis.close.books import Books, by, summed
-from tests.connector.exports import focus_row, gcp_row
+from tests.connector.exports import focus_row, gcp_row, june
 from tests.harness import Site
 
 pytestmark = pytest.mark.slow
 
 JUNE = ("close", "2026-06")
+
+
+def sale(day, amount):
+    return {"invoice_id": f"in-{day}", "merchant_id": "shop", "amount": amount, "currency": "EUR", "date": june(day)}
 
 
 def copy_of(books, folder):
@@ -30,7 +33,9 @@ def copy_of(books, folder):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
+    """Its revenue stops in mid-June, and must neither hold up a close nor show in any figure."""
     books = Books(Site(tmp_path_factory.mktemp("open")))
+    books.revenue = [sale(3, 7000)]
     books.run()
     return books
 
@@ -49,6 +54,7 @@ def changed(built, tmp_path_factory):
     books.aws.append(focus_row(12, 40, ResourceId="db", ServiceName="Backups"))
     books.gcp.append(gcp_row(20, -8, exported=40, cost_type="adjustment"))
     books.apps["vm"], books.rate, books.fees = "shop", "0.75", {"figma": 45, "linear": 60}
+    books.revenue.append(sale(14, 900))
     books.deliver()
     books.site.check()
     before_the_build = books.alerts()
@@ -75,11 +81,19 @@ def test_an_estimate_is_not_passed_off_as_a_bill(changed):
     assert "$30.00 of the total is our estimate, not a bill." in changed.frozen["notes"]
 
 
-def test_the_statement_stays_as_it_was_frozen_and_downloads_as_csv(changed):
+def test_the_statement_stays_as_it_was_frozen(changed):
     assert changed.books.report()["rows"] == changed.frozen["rows"]
-    said = changed.books.billing("report", "close", "--format", "csv")[1]
-    table = [line for line in said.splitlines() if line.startswith(("month,", "2026-06,"))]
-    assert list(csv.DictReader(table)) == changed.frozen["rows"]
+
+
+@pytest.mark.parametrize("table", ["rows", "by_vendor", "bridge", "invoices", "changes", "totals", "closes"])
+def test_each_part_downloads_as_csv_and_is_empty_until_the_close(built, changed, table):
+    rows = [{name: value or "" for name, value in row.items()} for row in changed.books.report()[table]]
+    assert (changed.books.csv(table), built.csv(table)) == (rows, [])
+
+
+def test_an_unknown_table_is_refused_with_the_names_to_use(changed):
+    status, said = changed.books.billing("report", "close", "--table", "brige")
+    assert (status != 0, "rows, by_vendor, bridge" in said) == (True, True)
 
 
 def test_each_of_several_causes_in_one_run_gets_its_own_dollars(changed):
@@ -118,8 +132,63 @@ def test_the_changes_are_alerted_once_and_only_when_built(changed):
 
 
 def test_past_days_that_changed_sum_to_the_whole_change_with_a_new_vendor_in_it(changed):
-    june = [row for row in changed.books.report("reconciliation")["restated"] if row["usage_date"][:7] == "2026-06"]
-    assert by(june, "vendor", amount="change_usd") == {"aws": 40, "gcp": -8, "hetzner": 60, "figma": 15, "linear": 60}
+    report, moved = (
+        changed.books.report("reconciliation"),
+        {"aws": 40, "gcp": -8, "hetzner": 60, "figma": 15, "linear": 60},
+    )
+    days = [row for row in report["restated"] if row["usage_date"][:7] == "2026-06"]
+    sums = [row for row in report["restated_months"] if row["month"] == "2026-06"]
+    assert [by(rows, "vendor", amount="change_usd") for rows in (days, sums)] == [moved, moved]
+
+
+def test_people_get_the_sum_of_many_changed_days_and_no_row_for_each(changed):
+    said = changed.books.billing("report", "reconciliation", "--from", "2026-06-01", "--to", "2026-06-30")[1]
+    assert ("2026-06 by +$167.00" in said, "2026-06-17" in said) == (True, False)
+    assert "2026-06-17" in changed.books.billing("report", "reconciliation", "--table", "restated")[1]
+
+
+def test_a_late_charge_that_credits_pay_for_is_alerted_and_shows_its_dollars(books):
+    assert books.billing(*JUNE)[0] == 0
+    books.gcp.append(gcp_row(12, 500, credits=[{"name": "Start-up", "type": "PROMOTION", "amount": -500}]))
+    books.run()
+    [alert] = books.alerts()
+    assert "Vendor: gcp +$500.00 before credits" in alert["body"]
+    assert "-$500.00" in books.billing("report", "close", "--table", "changes")[1]
+
+
+def test_an_invoice_that_comes_after_the_close_is_tied_out_by_closing_again(books):
+    assert books.billing(*JUNE)[0] == 0
+    frozen = books.report()
+    books.invoices = {"aws": 600}
+    books.configure()
+    assert any("invoices in the settings have changed" in note for note in books.report()["notes"])
+    status, said = books.billing(*JUNE)
+    assert (status, "$150.00 less" in said, books.report()["invoices"]) == (1, True, [])
+
+    books.invoices = {"aws": 450}
+    books.configure()
+    assert books.billing(*JUNE)[0] == 0
+    report = books.report()
+    assert (report["rows"], [row["status"] for row in report["invoices"]]) == (frozen["rows"], ["matched"])
+    assert not any("have changed" in note for note in report["notes"])
+    assert "nothing has changed since" in books.billing(*JUNE)[1]
+
+
+def test_a_company_with_a_sheet_of_bills_and_yearly_fees_closes_without_force(books):
+    books.more = '[sources.sheet]\npath = "bills.csv"\n'
+    books.more += '[[fixed_fees]]\nvendor = "notion"\namount = 3650\nevery = "year"\nfrom = 2026-02-10'
+    bills = "vendor,date,amount,period_start,period_end\nVanta,2026-03-01,365,2026-03-01,2027-02-28\n"
+    books.site.write(
+        "bills.csv", f"{bills}Fly,2026-06-02,31,2026-05-01,2026-05-31\nFly,2026-07-02,60,2026-06-01,2026-06-30\n"
+    )
+    books.invoices = {"fly": 31, "figma": 30}
+    books.run()
+    assert books.billing(*JUNE)[0] == 0
+    report = books.report()
+    rows = [row for row in report["rows"] if row["vendor"] in ("fly", "notion", "vanta")]
+    assert by(rows, "vendor") == {"fly": 31, "notion": 0, "vanta": 0}
+    assert by(rows, "vendor", amount="amortized_cost_usd") == {"fly": 60, "notion": 300, "vanta": 30}
+    assert [row["vendor"] for row in report["bridge"]] == ["gcp", None]
 
 
 def test_closing_again_after_a_correction_takes_force_and_keeps_the_first_statement(changed, tmp_path):

@@ -32,6 +32,7 @@ def test_it_tied_out_and_its_correction_is_listed_and_alerted(demo):
     [change] = rows["changes"]
     assert (change["cause"], change["vendor"], change["cost_usd"]) == ("vendor", "redis", Decimal("12.40"))
     assert [row["overridden"] for row in rows["closes"]] == [None]
+    assert not any("have changed" in note for note in report.notes)
     november = "usage_date >= date '2026-11-01' and usage_date < date '2026-12-01'"
     assert sum(row["usage_cost_usd"] for row in (*rows["statement"], change)) == demo.total(where=november)
     assert sum(alert["alert_key"].startswith("close:2026-11") for alert in demo.alerts()) == 1
