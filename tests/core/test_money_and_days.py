@@ -39,6 +39,11 @@ def test_csv_keeps_negative_amounts_as_numbers_and_formulas_as_text():
     assert section.csv().splitlines()[1] == "'=cmd(),-1.000000000"
 
 
+def test_a_carriage_return_in_a_name_starts_no_row_of_csv():
+    section = Section("s", "S", [Column("name", "Name")], [{"name": "vm\r=cmd()"}])
+    assert section.csv() == 'name\n"vm\n=cmd()"\n'
+
+
 def test_a_month_has_its_own_length():
     assert [len(Window.month_of(date(year, 2, 28))) for year in (2027, 2028)] == [28, 29]
     assert Window.month_of(date(2026, 12, 31)).end == date(2027, 1, 1)
