@@ -29,7 +29,7 @@ class Spells:
         self._bodies: dict[str, str] = {row["alert_key"]: row["body"] for row in reader.read_whole(ALERT_OUTBOX)}
 
     def failure(self, stage: str, source: str, days: Window | None, cause: str) -> Alert:
-        effect = "Earlier data is kept. Totals are marked incomplete until a run succeeds and fills the gap."
+        effect = "Earlier data is kept. Figures that need this source are incomplete until a run fills the gap."
         lines = (cause, effect) if stage == "ingest" else (cause,)
         spell = self._open_spell(stage, source, days) or self._spell(stage, source, days)
         if stage == "check":  # checks read what a build makes, so until one has worked they fail with it
