@@ -10,11 +10,11 @@ _ENOUGH_DATES = 10
 _LONGEST_LULL_DAYS = 7
 
 
-def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, saved_on: date) -> list[Window]:
+def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, end: date) -> list[Window]:
     """`dates` are those of the invoices, in order, and `spans` run from each export's first invoice to its last.
 
     `served` runs from the start of what the first invoices are for, to when the next renewal is due.
-    Nothing is known of the day on which the newest export was saved, or of any later one.
+    Nothing is known from `end` on.
     """
     if not dates:
         return []
@@ -27,4 +27,4 @@ def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, s
         around.append(Window(served.start, dates[0]))
     else:
         around = [*map(Window.month_of, dates), Window(served.start, dates[0]), Window(dates[-1], served.end)]
-    return merged(each & Window(date.min, saved_on) for each in (*around, *spans))
+    return merged(each & Window(date.min, end) for each in (*around, *spans))

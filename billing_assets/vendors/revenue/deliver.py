@@ -12,7 +12,7 @@ from billing_assets.connector.delivery import Batch, Delivery, Slice, to_json
 from billing_assets.connector.files.memory import as_runs, days_from
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext, Source
-from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.days import DAY, Window, months_after, runs_of
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.revenue.coverage import known_days
 from billing_assets.vendors.revenue.exports import Export, find_exports, without_personal_data
@@ -124,7 +124,7 @@ def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
     """)
     if not dates or not invoices:
         return []
-    last = dates[-1]["invoice_date"]
+    last, saved_on = dates[-1]["invoice_date"], max(date.fromisoformat(each["saved"]) for each in invoices)
     [renewal] = reader.query(
         "select min(period_end) as day from lines "
         f"where amount > 0 and period_end > greatest(usage_date + 1, {day_literal(last)})"
@@ -133,8 +133,32 @@ def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
         [each["invoice_date"] for each in dates],
         [run & Window.inclusive(date.min, last) for each in invoices for run in runs_of(days_from(each["dates"]))],
         Window(dates[0]["first_day"], renewal["day"] or last),
-        max(date.fromisoformat(each["saved"]) for each in invoices),
+        min(saved_on, _first_day_to_invoice(reader, last, saved_on)),
     )
+
+
+def _first_day_to_invoice(reader: FileReader, last: date, saved_on: date) -> date:
+    """Where most merchants are invoiced afterwards, an invoice says nothing of the days around its own date.
+
+    A day then waits until nine in ten are invoiced for it, of those whose next invoice is not overdue.
+    """
+    [found] = reader.query(f"""
+        select
+            2 * count(until) > count(*) as is_usual,
+            coalesce(quantile_disc(until, 0.1) filter (next_due >= {day_literal(saved_on)}), max(until)) as day
+        from (
+            select
+                max(period_end) filter (period_end - invoice_date < invoice_date - usage_date) as until,
+                max(invoice_date + age(period_end, usage_date)) as next_due
+            from lines
+            where
+                amount > 0 and period_end > usage_date + 1
+                and invoice_date > {day_literal(months_after(last, -1))} and invoice_date <= {day_literal(last)}
+            group by merchant_id
+        )
+    """)
+    day: date = found["day"] if found["is_usual"] else date.max
+    return day
 
 
 def _batch(reader: FileReader, stored: str, known: set[date], earlier: Mapping[date, str]) -> Batch:

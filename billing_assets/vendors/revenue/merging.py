@@ -1,7 +1,7 @@
 """Which lines count, of those stored and those just read. Exports overlap, roll on, and are tidied away."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, datetime
 
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.errors import SourceError
@@ -15,7 +15,7 @@ _RESTATED_SHARE = 0.1
 
 def merge(reader: FileReader, stored: str, reads: Sequence[Read], forgotten: Collection[str]) -> list[str]:
     """Makes the table `lines`, and returns notes. Of several exports that hold an invoice, the newest has it right."""
-    ordered = sorted(reads, key=lambda each: (each.dates.last if each.dates else date.min, each.export.file.modified))
+    ordered = sorted(reads, key=_recency)
     fresh = reader.union(
         [f"select *, true as counts, true as has_id, 0 as age from {stored} limit 0"]
         + [f"select *, {age} as age from {each.lines}" for age, each in enumerate(ordered)]
@@ -49,8 +49,38 @@ def merge(reader: FileReader, stored: str, reads: Sequence[Read], forgotten: Col
         select {LINE.replace("export", "holders.export")}
         from fresh inner join holders using (invoice_key, age) where counts
     """)
+    _refuse_reused_ids(reader, stored, is_forgotten)
     _refuse_loss(reader, stored, is_forgotten)
     return _doubts(reader) if len(reads) > 1 else []
+
+
+def _recency(read: Read) -> tuple[date, datetime]:
+    """By its last invoice, since a copy of an old file is new. An invoice that is dated ahead makes it no newer."""
+    saved = read.export.file.modified
+    return min(read.dates.last, saved.date()) if read.dates else date.min, saved
+
+
+def _refuse_reused_ids(reader: FileReader, stored: str, is_forgotten: str) -> None:
+    """Where numbers start again in each file, the newer invoices would take the place of the older."""
+    for each in reader.query(f"""
+        select min(export) as one, max(export) as other
+        from (
+            select invoice_key, export, min(merchant_id) as merchant_id, min(invoice_date) as invoice_date
+            from (
+                select {LINE} from fresh where has_id
+                union all
+                select {LINE} from {stored} semi join holders using (invoice_key)
+                where not {is_forgotten} and export not in (select distinct export from fresh)
+            )
+            group by all
+        )
+        group by invoice_key having min(merchant_id) != max(merchant_id) and min(invoice_date) != max(invoice_date)
+        order by all limit 1
+    """):
+        raise SourceError(
+            f"{each['one']} and {each['other']} have the same invoice_id for different merchants and days. What is "
+            "stored stays. Give each invoice an id of its own, or leave that column out."
+        )
 
 
 def _refuse_loss(reader: FileReader, stored: str, is_forgotten: str) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.days import DAY, Window, months_after, runs_of
 from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.ingest.ledger import read_state
 from billing_assets.pipeline.ingest.load import fetch_context, load_source
@@ -255,3 +255,47 @@ def test_invoices_in_each_months_first_days_are_a_batch_and_no_export_that_stops
 def test_wrong_settings_name_the_fix(site, settings, cause):
     with pytest.raises(SettingsError, match=cause):
         _ = site.configure(f"start_date = 2026-06-01\n{settings}").project
+
+
+PERIODS = "merchant_id,amount,date,period_start,period_end\n"
+
+
+def test_a_month_that_is_invoiced_afterwards_is_unknown_until_its_invoices_come(shop):
+    shop.now = datetime(2026, 8, 2, 9, tzinfo=UTC)
+    june = "".join(f"{name},9,2026-07-03,2026-06-01,2026-07-01\n" for name in ("a", "b", "left"))
+    load(shop, a_csv=f"{PERIODS}{june}setup,5,2026-07-30,,\n")
+    assert known(shop) == ["2026-06-01 to 2026-06-30"]
+    shop.now += 3 * DAY
+    load(shop, b_csv=PERIODS + "".join(f"{name},9,2026-08-01,2026-07-01,2026-08-01\n" for name in "ab"))
+    assert known(shop) == ["2026-06-01 to 2026-07-31"]
+
+
+def test_usage_invoiced_on_each_merchants_own_day_is_known_a_month_later(shop):
+    shop.now = datetime(2026, 8, 9, 9, tzinfo=UTC)
+    ends = Window(date(2026, 6, 1), date(2026, 8, 9))
+    load(shop, a_csv=PERIODS + "".join(f"m{d.day},9,{d},{months_after(d, -1)},{d}\n" for d in ends if d.day < 29))
+    assert known(shop) == ["2026-06-01 to 2026-07-10"]
+
+
+def test_an_invoice_dated_ahead_does_not_make_an_old_export_the_newest(shop):
+    shop.now = datetime(2026, 6, 4, 9, tzinfo=UTC)
+    load(shop, a_csv=invoices(1, 2) + "next,m9,10,2026-12-01,draft\n")
+    shop.now += 9 * DAY
+    load(shop, b_csv=invoices(1, 2, 8).replace("2026-06-02,paid", "2026-06-02,void"))
+    assert stored(shop) == [("m1", 10), ("m8", 10)]
+
+
+@pytest.mark.parametrize("is_first_loaded", [True, False])
+def test_invoice_numbers_that_start_again_are_refused_and_replace_nothing(shop, is_first_loaded):
+    shop.write("revenue/a.csv", f"{HEADER}1,m,10,2026-06-01,paid\n")
+    if is_first_loaded:
+        load(shop)
+    shop.write("revenue/b.csv", f"{HEADER}1,other,20,2026-07-01,paid\n")
+    assert "revenue/a.csv and revenue/b.csv have the same invoice_id" in shop.ingest()["revenue"]
+    assert stored(shop) == [("m", 10)] * is_first_loaded
+
+
+def test_an_invoice_may_move_to_another_merchant_or_day(shop):
+    load(shop, a_csv=invoices(1, 2))
+    load(shop, b_csv=f"{HEADER}in1,other,10,2026-06-01,paid\nin2,m2,10,2026-06-05,paid\n")
+    assert stored(shop) == [("m2", 10), ("other", 10)]
