@@ -128,6 +128,13 @@ def test_a_part_month_has_revenue_and_cost_of_the_same_days(shop):
 
 
 @pytest.mark.slow
+def test_a_part_month_says_how_much_revenue_is_not_spread_over_its_days(shop):
+    warning = "$7.00 of revenue has no service period and counts whole against 10 of 30 days' cost"
+    assert warning in str(report(shop, Window(june(1), june(11))).notes)
+    assert "no service period" not in str(report(shop).notes)
+
+
+@pytest.mark.slow
 def test_revenue_enters_no_cost_total_or_status(shop):
     assert shop.total() == shop.total("billing_marts.daily_cost_by_merchant") == 41 * 19
     assert {row["source"] for row in shop.rows("billing_marts.daily_source_status", "source")} == {"focus", "events"}

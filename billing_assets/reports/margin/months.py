@@ -36,6 +36,7 @@ _AMOUNTS = (
     "revenue_usd",
     "underlying_cost_usd",
     "estimated_underlying_usd",
+    "unspread_revenue_usd",
     "uncounted_revenue_usd",
     "uncounted_cost_usd",
 )
@@ -177,6 +178,12 @@ def _remarks(month: Month) -> Iterator[str]:
     if not month.counted:
         yield "no day has final cost, events and revenue, so there is no margin."
         return
+    days = len(Window.month_of(month.as_of_date))
+    if len(month.counted) < days and (unspread := month.total("unspread_revenue_usd")):
+        yield (
+            f"{dollars(unspread)} of revenue has no service period and counts whole against "
+            f"{len(month.counted)} of {days} days' cost, so the margin may be too high."
+        )
     if count := month.count(LOSES):
         yield f"{_merchants(count)} {'loses' if count == 1 else 'lose'} money."
     if count := month.count(NO_REVENUE):

@@ -71,6 +71,7 @@ parts as (
         as_of_date, month_start, merchant_id, is_counted,
         {{ share_of('revenue_usd', 'days_through', 'period_days') }}
         - {{ share_of('revenue_usd', 'days_before', 'period_days') }} as revenue,
+        case when is_counted and period_days = 1 and revenue_usd > 0 then revenue_usd end as unspread,
         case when revenue_usd is null then 1 end as unpriced,
         case when is_counted and period_days > 1 and revenue_usd >= 0 then period_start end as invoiced_from,
         case when is_counted and period_days > 1 and revenue_usd >= 0 then period_end end as invoiced_until,
@@ -79,7 +80,7 @@ parts as (
     union all
     select
         as_of_date, month_start, merchant_id, is_counted,
-        null as revenue, null as unpriced, null as invoiced_from, null as invoiced_until,
+        null as revenue, null as unspread, null as unpriced, null as invoiced_from, null as invoiced_until,
         sum(underlying_cost_usd) as cost, sum(estimated_underlying_usd) as estimated
     from {{ ref('daily_serving_cost_by_merchant') }} as costs
     inner join days on costs.usage_date = days.day
@@ -89,7 +90,7 @@ parts as (
     -- The line `overhead` is always there, so that every day has a row that says how the month stands.
     select
         as_of_date, month_start, 'overhead' as merchant_id, is_counted,
-        null as revenue, null as unpriced, null as invoiced_from, null as invoiced_until,
+        null as revenue, null as unspread, null as unpriced, null as invoiced_from, null as invoiced_until,
         0 as cost, 0 as estimated
     from days
 ),
@@ -97,6 +98,7 @@ parts as (
 {% set sums = {
     'revenue': 'sum(case when is_counted then revenue end)',
     'other_revenue': 'sum(case when not is_counted then revenue end)',
+    'unspread': 'sum(unspread)',
     'cost': 'sum(case when is_counted then cost else 0 end)',
     'other_cost': 'sum(case when is_counted then 0 else cost end)',
     'estimated': 'sum(case when is_counted then estimated else 0 end)',
@@ -142,6 +144,7 @@ shown as (
         case
             when unpriced is not null then null when days_counted = 0 then other_revenue else revenue
         end as revenue_usd,
+        coalesce(unspread, 0) as unspread_revenue_usd,
         case when days_counted > 0 then coalesce(other_revenue, 0) else 0 end as uncounted_revenue_usd,
         {% for name, column in {'cost': 'underlying_cost_usd', 'estimated': 'estimated_underlying_usd'}.items() %}
         case
@@ -163,6 +166,6 @@ select
     case
         when days_counted > 0 then coalesce(revenue_usd, case when is_line then 0 end) - underlying_cost_usd
     end as margin_usd,
-    is_partly_invoiced, uncounted_revenue_usd, uncounted_cost_usd,
+    is_partly_invoiced, unspread_revenue_usd, uncounted_revenue_usd, uncounted_cost_usd,
     days_counted, days_elapsed, is_complete, is_counted, has_revenue
 from shown

@@ -27,6 +27,7 @@ models:
       - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: margin_usd, data_type: numeric, description: "Revenue less cost. Null if either is unknown, or no day is counted."}
       - {name: is_partly_invoiced, data_type: bool, description: Its service periods start after the first day counted or end before the last.}
+      - {name: unspread_revenue_usd, data_type: numeric, description: "The invoices in revenue_usd that have no service period, and count whole on one day."}
       - {name: uncounted_revenue_usd, data_type: numeric, description: The known revenue of the days that are left out.}
       - {name: uncounted_cost_usd, data_type: numeric, description: "Their cost so far. With underlying_cost_usd it sums to the bill."}
       - {name: days_counted, data_type: int64, description: "Days of the month whose cost, events and revenue are all final."}
