@@ -180,6 +180,8 @@ def _earned(invoices, days):
     for each in invoices:
         first = date.fromisoformat(each["period_start"] or each["date"])
         period = Window(first, date.fromisoformat(each["period_end"]) if each["period_end"] else first + DAY)
+        if first.day == (period.end + DAY).day == 1:
+            period = Window(first, period.end + DAY)
         usd = Fraction(each["amount"]) / (Fraction("0.8") if each["currency"] == "EUR" else 1)
         for day in days if each["status"] != "void" else ():
             if day in period:

@@ -117,8 +117,11 @@ def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
                 file_row, counts, code, {tidied_id("invoice_id")} as invoice_id, {tidied_id("merchant_id")} as customer,
                 cast("date" as date) as invoice_date,
                 cast(coalesce(period_start, "date") as date) as first_day,
-                -- A period that ends at 23:59:59 includes that day.
-                greatest(cast(period_end + interval 1 minute as date), first_day + 1) as end_day,
+                -- A period includes its last day if it ends at 23:59, or is written as whole months: June 1 to June 30.
+                case
+                    when day(first_day) = 1 and period_end = last_day(period_end) then last_day(period_end) + 1
+                    else greatest(cast(period_end + interval 1 minute as date), first_day + 1)
+                end as end_day,
                 case
                     when not counts then coalesce(amount, 0)
                     when amount is null then {refuse(f"has no {columns.amount}.")}

@@ -299,3 +299,10 @@ def test_an_invoice_may_move_to_another_merchant_or_day(shop):
     load(shop, a_csv=invoices(1, 2))
     load(shop, b_csv=f"{HEADER}in1,other,10,2026-06-01,paid\nin2,m2,10,2026-06-05,paid\n")
     assert stored(shop) == [("m2", 10), ("other", 10)]
+
+
+def test_a_period_from_a_1st_to_a_months_last_day_includes_that_day(shop):
+    periods = [("06-01", "06-30"), ("06-01", "12-31"), ("06-01", "07-01"), ("06-02", "06-30")]
+    load(shop, a_csv=PERIODS + "".join(f"m{n},9,2026-06-01,2026-{a},2026-{b}\n" for n, (a, b) in enumerate(periods)))
+    ends = [str(end) for _, end in stored(shop, "merchant_id, period_end")]
+    assert ends == ["2026-07-01", "2027-01-01", "2026-07-01", "2026-06-30"]
