@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 
 from billing_assets.analysis.savings.machines import one_of
 from billing_assets.analysis.savings.saving import WEEK, Days, last_weeks, total_on
@@ -17,6 +18,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _MOST_WEEKS = 4
 _TOLERATED = Decimal("0.05")
+_GROWN = Decimal("1.1")
 _POOLED = "committed use discounts"
 
 
@@ -35,6 +37,15 @@ class Commitment:
     def is_pooled(self) -> bool:
         """Google does not say which commitment earned a credit, nor how much of one is used."""
         return self.name == _POOLED
+
+    @cached_property
+    def bought_on(self) -> list[date]:
+        """The days on which it began, or was added to."""
+        return [
+            day
+            for day, cost in self.cost.items()
+            if cost > _GROWN * max(self.cost.get(each, ZERO) for each in Window.ending(day - DAY, WEEK))
+        ]
 
     def idle_days(self, days: Days) -> Days:
         """The last weeks, if a part worth naming went unused in them and still does. Else no days."""

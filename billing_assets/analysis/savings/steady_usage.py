@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from math import ceil
@@ -61,6 +62,9 @@ def candidate(
         """A commitment that is partly idle shows that there are hours with nothing more to cover."""
         if any(each.idle_days(days) or (each.hides_coverage and each.cost.get(days[-1])) for each in held):
             return None
+        # Usage from before a purchase is covered now. The last day may be the eve of the fall that it brings.
+        bought = max((day for each in held for day in each.bought_on if day < days[-1]), default=date.min)
+        days = [day for day in days if day >= bought]
         return advise(on_demand, sum(paid.values(), ZERO) / sum(on_demand.values(), ZERO), discount, days)
 
     def explains(before: Days, after: Days) -> bool:

@@ -112,6 +112,14 @@ def test_more_is_bought_only_beside_a_commitment_that_is_used_and_accounted_for(
     assert bool(steady_usage.candidate("aws", "EC2", machines, [held], QUARTER).advise(DAYS)) == fires
 
 
+@pytest.mark.parametrize(("days_ago", "fires"), [(1, True), (2, False), (27, False), (28, True)])
+def test_usage_from_before_a_purchase_justifies_no_second_one(days_ago, fires):
+    since = DAYS[-days_ago:]
+    machines = [Machines({"vendor": "aws"}, costing(240) | costing(200, days=since), WHOLE)]
+    held = [commitment({}, costing(30, days=since))]
+    assert bool(steady_usage.candidate("aws", "EC2", machines, held, QUARTER).advise(DAYS)) == fires
+
+
 def bill(usage, level, discount):
     return sum(level * (1 - discount) + max(used - level, 0) for used in usage)
 
