@@ -87,6 +87,22 @@ def test_only_what_prepays_a_commitment_has_no_amortized_cost(site):
     assert measures(site, rows) == (830, 30)
 
 
+@pytest.mark.parametrize(
+    ("last_day", "used_a_day", "invoice", "unused"),
+    [(3, 10, "", 0), (3, 6, "", 120), (3, 0, "", 300), (30, 6, "", 120), (3, 10, "42", 270)],
+)
+def test_a_reservations_days_still_to_come_are_not_unused(site, last_day, used_a_day, invoice, unused):
+    left = Decimal(300 - used_a_day * last_day)
+    fee = {
+        "bill/InvoiceId": invoice,
+        "reservation/AmortizedUpfrontFeeForBillingPeriod": 60,
+        "reservation/UnusedAmortizedUpfrontFeeForBillingPeriod": left / 5,
+        "reservation/UnusedRecurringFee": left * 4 / 5,
+    }
+    usage = cur_days(1, last_day, 0, kind="DiscountedUsage", reservation__EffectiveCost=used_a_day)
+    assert measures(site, [cur_row(1, 240, "RIFee", 31, **fee), *usage]) == (240, used_a_day * last_day + unused)
+
+
 @pytest.mark.parametrize("net_of_discount", ["", 0])
 def test_a_month_with_net_columns_takes_its_discount_once(site, net_of_discount):
     covered = {"savingsPlan/SavingsPlanEffectiveCost": 20, "savingsPlan/NetSavingsPlanEffectiveCost": 18}

@@ -54,25 +54,11 @@ class Commitment:
         is_idle = all(total_on(self.unused, span) > _TOLERATED * total_on(self.cost, span) for span in spans)
         return days if is_idle and self.cost.get(days[-1]) else []
 
-    def correct_latest_month(self) -> None:
-        """Until a month is over, an AWS reservation's fee counts the days still to come as unused.
-
-        So each day's use is set against what the reservation costs a day: at least its fullest day, or last month's.
-        """
-        first = max(self.cost).replace(day=1)
-        used = {day: cost - self.unused[day] for day, cost in self.cost.items() if day >= first}
-        before = [cost for day, cost in self.cost.items() if (first - DAY).replace(day=1) <= day < first]
-        price = max(*used.values(), *(self.unused[day] for day in used), sum(before, ZERO) / (len(before) or 1))
-        for day, amount in used.items():
-            if self.unused[day]:
-                self.cost[day], self.unused[day] = price, price - amount
-
 
 def read_commitments(reader: Reader, project: Project, window: Window) -> list[Commitment]:
     # In FOCUS an unused commitment is its own resource. In AWS's reports, its fee's amortized cost is the unused part.
     from_aws = one_of(reader.dialect, "source", [source.name for source in project.sources if source.type == "aws"])
     is_unused = f"if(charge_category = 'fee', {from_aws}, lower(resource_id) = lower(commitment_id))"
-    is_monthly = f"charge_category = 'fee' and {from_aws} and strpos(commitment_id, ':savingsplans:') = 0"
     is_googles_fee = "vendor = 'gcp' and starts_with(lower(sku), 'commitment')"
     credit = "underlying_cost_usd - gross_cost_usd - allowance_usd"
     return commitments_of(
@@ -81,8 +67,7 @@ def read_commitments(reader: Reader, project: Project, window: Window) -> list[C
             select
                 vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
                 sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
-                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused,
-                sum(case when {is_monthly} then underlying_cost_usd else 0 end) as unused_by_month
+                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
                 and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
@@ -110,6 +95,4 @@ def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
         each.categories.add(row["service_category"])
         each.cost[row["usage_date"]] += cost
         each.unused[row["usage_date"]] += unused
-    for key in {(row["vendor"], row["commitment_id"]) for row in rows if row["unused_by_month"]}:
-        found[key].correct_latest_month()
     return list(found.values())

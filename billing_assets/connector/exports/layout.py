@@ -79,8 +79,8 @@ class Layout:
     """A named value that several of `derived` use, so that it is worked out once."""
     notes_if_absent: Mapping[str, str] = field(default_factory=dict)
     """What to say of a file in which no row has one of `columns`, or a value for SQL over them."""
-    month_test: str | None = None
-    """An aggregate over a file's rows of one month. `derived` has its outcome as `month_passes`."""
+    by_month: Mapping[str, str] = field(default_factory=dict)
+    """Aggregates over a file's rows of one month, each true, false or a whole number. `derived` has them by name."""
     amount: str = "cost"
     """What a row states, by which deliveries are weighed against each other."""
     report: str | None = None

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -80,12 +80,8 @@ def read_rows(reader: FileReader, layout: Layout, file: DataFile, dataset: str =
         is_part = bool(PART_NUMBER.search(file.base_name))
         layout = layout.adapt(Origin(file.name, reader.names(file, layout.columns), is_part, dataset))
     typed = reader.read(file, layout.columns, layout.what, layout.recognize)
-    if layout.month_test:
-        months = reader.query(f"select {_MONTH} as month from ({typed}) group by 1 having {layout.month_test}", file)
-        typed = (
-            f"select *, {_MONTH} in ({', '.join(['0', *(str(row['month']) for row in months)])}) as month_passes "
-            f"from ({typed})"
-        )
+    if layout.by_month:
+        typed = _with_month_values(reader, typed, layout.by_month, file)
     content = ", ".join(
         f"cast({layout.derived.get(name, name)} as {DUCKDB.type(layout.table.columns[name])}) as {name}"
         for name in layout.content
@@ -101,6 +97,18 @@ def read_rows(reader: FileReader, layout: Layout, file: DataFile, dataset: str =
     ]
     # Planning this query costs more than running it, and hundreds of small files meet in later ones.
     return f"select * from {reader.keep(sql, file)}" if file.size < _SMALL_BYTES else sql, notes
+
+
+def _with_month_values(reader: FileReader, rows: str, aggregates: Mapping[str, str], file: DataFile) -> str:
+    """They become constants, so that later queries of the rows need no second pass."""
+    named = ", ".join(f"{sql} as {name}" for name, sql in aggregates.items())
+    months = reader.query(f"select {_MONTH} as month, {named} from ({rows}) group by 1", file)
+
+    def value(name: str) -> str:
+        cases = [f"when {row['month']} then {row[name]}" for row in months if None not in (row["month"], row[name])]
+        return f"case {_MONTH} {' '.join(cases)} end" if cases else "null"
+
+    return f"select *, {', '.join(f'{value(name)} as {name}' for name in aggregates)} from ({rows})"
 
 
 def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | None = None) -> list[Group]:

@@ -93,7 +93,7 @@ def _adapt(origin: Origin) -> Layout:
     return replace(
         native_layout(_FOCUS, CUR.name, _COLUMNS | tags, derived),
         recognize=lambda names: misplaced(names, CUR, "AWS's"),
-        month_test=money.net_test(present),
+        by_month=money.by_month(present),
         shared=money.kind_of_line(present),
         notes_if_absent={"if(usage_end > usage_start + interval 25 hour, null, 1)": _MONTHLY},
     )

@@ -12,6 +12,7 @@ from billing_assets.warehouse.dialect import DUCKDB
 _WITH_NET_TWINS = {
     "plan_effective": "savingsPlan/SavingsPlanEffectiveCost",
     "reserved_effective": "reservation/EffectiveCost",
+    "upfront": "reservation/AmortizedUpfrontFeeForBillingPeriod",
     "unused_upfront": "reservation/UnusedAmortizedUpfrontFeeForBillingPeriod",
     "unused_recurring": "reservation/UnusedRecurringFee",
 }
@@ -29,6 +30,7 @@ COLUMNS = {
 _IS_DISCOUNT = "ends_with(lower(line_type), 'discount')"
 _USAGE = "('usage', 'discountedusage', 'savingsplancoveredusage')"
 _OFFSETS = "('discount', 'savingsplannegation')"
+_HOUR = "((epoch_ms({}) + 1000) // 3600000)"  # A period may end at 23:59:59.
 _ADD_COLUMN = "Select that column in the export."
 
 
@@ -36,19 +38,40 @@ def _has(present: Collection[str], alias: str) -> bool:
     return folded(COLUMNS[alias].name) in present
 
 
-def net_test(present: Collection[str]) -> str | None:
-    """Whether a month's net columns are filled. Without a discount CUR 2.0 has them too, empty or all 0.
+def by_month(present: Collection[str]) -> dict[str, str]:
+    """Whether a month's net columns are filled, and how far its usage reaches.
 
-    A part of nothing but discounts has no cost to tell by, and belongs to a month that has some.
+    Without a discount CUR 2.0 has net columns too, empty or all 0. A part of nothing but discounts has no cost to
+    tell by, and belongs to a month that has some.
     """
-    if not _has(present, "net_unblended"):
-        return None
-    return f"bool_or(net_unblended != 0) or not bool_or(unblended != 0 and not {_IS_DISCOUNT})"
+    found = {}
+    if _has(present, "net_unblended"):
+        found["has_net_cost"] = f"bool_or(net_unblended != 0) or not bool_or(unblended != 0 and not {_IS_DISCOUNT})"
+    if _has(present, "unused_recurring"):
+        # Some usage rows span the month from its start, and so show no later hour.
+        is_brief = f"lower(line_type) in {_USAGE} and usage_end <= usage_start + interval 1 day"
+        found["last_hour"] = _HOUR.format(f"max(usage_end) filter ({is_brief})")
+    return found
 
 
 def kind_of_line(present: Collection[str]) -> str:
-    is_net = "month_passes" if net_test(present) else "false"
+    is_net = "coalesce(has_net_cost, false)" if "has_net_cost" in by_month(present) else "false"
     return f"case when {_IS_DISCOUNT} then 'discount' else lower(line_type) end as kind, {is_net} as is_net"
+
+
+def _unused_at_this_pace(unused: str, fee: str) -> str:
+    """Until a month is over, a reservation's row counts the hours still to come as unused.
+
+    So the use so far is carried on to the row's end. Spread evenly, what is left gives each past day its real waste.
+    """
+    first, end = _HOUR.format("usage_start"), _HOUR.format("usage_end")
+    whole = f"greatest({fee}, {unused})"
+    used_billionths = f"cast(({whole} - ({unused})) * 1000000000 as hugeint)"
+    return f"""case
+        when invoice_id is null and last_hour > {first} and last_hour < {end}
+            then greatest({whole} - {used_billionths} * ({end} - {first}) // (last_hour - {first}) * 0.000000001, 0)
+        else {unused}
+    end"""
 
 
 def derived(present: Collection[str]) -> dict[str, str]:
@@ -71,7 +94,9 @@ def derived(present: Collection[str]) -> dict[str, str]:
         when total_discount != 0 then {refusal(too_high, DUCKDB.text(_ADD_COLUMN))}
         else unblended
     end"""
-    unused = [or_zero(net(alias), alias) for alias in ("unused_upfront", "unused_recurring")]
+    unused = " + ".join(or_zero(net(alias), alias) for alias in ("unused_upfront", "unused_recurring"))
+    if "last_hour" in by_month(present):
+        unused = _unused_at_this_pace(unused, f"{billed} + coalesce({net('upfront')}, 0)")
     is_prepaid = "(kind = 'savingsplanupfrontfee' or (kind = 'fee' and reservation is not null))"
     return {
         "cost": billed,
@@ -80,7 +105,7 @@ def derived(present: Collection[str]) -> dict[str, str]:
             when kind = 'discountedusage' then coalesce({net("reserved_effective")}, {lacking("reserved_effective")})
             when kind = 'savingsplanrecurringfee'
                 then coalesce(committed, {lacking("committed")}) - {or_zero("used", "used")}
-            when kind = 'rifee' then {" + ".join(unused)}
+            when kind = 'rifee' then {unused}
             when kind = 'savingsplannegation' or {is_prepaid} then 0
             when kind = 'refund' and product_code = 'ComputeSavingsPlans' then 0
             else {billed}

@@ -142,17 +142,18 @@ def _adapt(origin: Origin) -> Layout:
     if kind_of_report(origin.columns) is FOCUS:
         return _FOCUS
     named = re.findall("amorti[sz]|actual", origin.dataset or origin.name.lower())
+    by_month = {}
     if named and named[-1] != "actual":
-        test, is_amortized = None, "true"
+        is_amortized = "true"
     elif origin.dataset:
-        test, is_amortized = None, "false"
+        is_amortized = "false"
     else:
-        test = _SHOWS_AMORTIZING
-        is_amortized = f"if(month_passes, {refusal(_UNNAMED_PART)}, false)" if origin.is_part else "month_passes"
+        by_month = {"shows_amortizing": _SHOWS_AMORTIZING}
+        is_amortized = f"if(shows_amortizing, {refusal(_UNNAMED_PART) if origin.is_part else 'true'}, false)"
     return replace(
         native_layout(_FOCUS, AZURE.name, _COLUMNS, _DETAILS),
         recognize=lambda names: misplaced(names, AZURE, "Azure's"),
-        month_test=test,
+        by_month=by_month,
         shared=f"{is_amortized} as is_amortized, {_DOLLARS}",
     )
 
