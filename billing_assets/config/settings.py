@@ -143,7 +143,7 @@ class Settings(Section):
 
     @property
     def ingest_cron(self) -> str:
-        """Each build on BigQuery is paid for, and more than two a day would pass $2 a month."""
+        """Each build on BigQuery is paid for, and two a day come to about $2 a month."""
         return self.schedules.ingest or ("15 * * * *" if self.warehouse.engine == "duckdb" else "15 */12 * * *")
 
     @property
