@@ -26,7 +26,7 @@
         over (partition by judged.source, judged.usage_date, judged.account, judged.currency)
 {% endset %}
 {% set may_be_spread = 'is_amortized and commitment_discount_id is not null and not is_spread_already' %}
-{% set in_millionths = 'cast(%s * 1000000 as bigint)' %}
+{% set in_millionths = 'cast(%s * 1000000 as int64)' %}
 {% set left_over = in_millionths | format('greatest(amortized_unmatched - spread_unmatched, 0)') %}
 {% set amortized %}
     case
