@@ -93,7 +93,7 @@ def test_the_demo_cannot_reach_a_real_channel_or_mix_with_real_sources(site, mon
 def test_every_commented_example_in_the_starter_settings_is_valid(site):
     uncommented = re.sub(r"(?m)^# (?=\[|\w+ = )", "", starter_text("billing.toml", date(2026, 7, 20)))
     project = load_project(site.configure(uncommented).file)
-    assert len(project.sources) == len(tomllib.loads(uncommented)["sources"]) + 2
+    assert len(project.sources) == len(tomllib.loads(uncommented)["sources"]) + 3  # fixed fees, events and revenue
     assert project.settings.start_date == date(2026, 6, 1)
 
 
