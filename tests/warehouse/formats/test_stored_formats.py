@@ -73,13 +73,14 @@ def test_a_released_warehouse_opens_whole(tmp_path, version):
 def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_path):
     site = restore(tmp_path, 1)
     before = site.total("billing_app.billing_snapshots")
-    # The sample company as it was then: with AWS's bill as a FOCUS file, and without its grant.
+    # The sample company as it was then: with AWS's bill as a FOCUS file, and without its grant and staging machine.
     names = ", ".join(f"{name} as {column.name}" for name, column in LAYOUT.columns.items() if name in ROWS.columns)
     [file] = site.query(f"select distinct file from {ROWS.name}")
     site.write(file["file"], as_csv(site.query(f"select {names} from {ROWS.name} order by usage_start")))
     assert site.ingest(source="focus") == {}
     site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
-    with mock.patch.object(gcp, "GRANT_USD", 0):
+    lines = [line for line in gcp._LINES if line is not gcp._STAGING_MACHINE]
+    with mock.patch.multiple(gcp, GRANT_USD=0, _LINES=lines):
         assert site.ingest(source="gcp") == {}
     assert site.total("billing_app.billing_snapshots") == before
     assert site.query(f"select distinct proves_day from ({NEWEST_LOADS}) where source in ('focus', 'gcp')") == [
