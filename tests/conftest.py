@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from benchmarks.reference import REFERENCE
 from billing_assets.connector.buckets.process import BucketProcess
-from tests.harness import DEMO_NOW, Site
+from tests.harness import SAMPLE_CLOCKS, Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -57,16 +57,31 @@ def site(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """The sample company, run once for all test processes. Read it; to change it, use `demo_copy`."""
+def sample(tmp_path_factory):
+    """Gives the sample company at one of `SAMPLE_CLOCKS`, run once for all test processes. Only read it.
+
+    BILLING_TEST_SAMPLES names a folder that keeps them from one test run to the next.
+    """
     root = tmp_path_factory.getbasetemp()
-    folder = (root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root) / "demo"
-    site = Site(folder, DEMO_NOW)
-    with FileLock(f"{folder}.lock"):
-        if not (folder / "done").exists():
-            assert site.configure("demo = true").run() == {}
-            (folder / "done").touch()
-    return site
+    root = Path(
+        os.environ.get("BILLING_TEST_SAMPLES") or (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root)
+    )
+
+    def at(clock):
+        site = Site(root / clock, SAMPLE_CLOCKS[clock])
+        with FileLock(f"{site.folder}.lock"):
+            if not (site.folder / "done").exists():
+                assert site.configure("demo = true").run() == {}
+                (site.folder / "done").touch()
+        return site
+
+    return at
+
+
+@pytest.fixture(scope="session")
+def demo(sample):
+    """The sample company in mid-month. To change it, use `demo_copy`."""
+    return sample("mid")
 
 
 @pytest.fixture

@@ -23,6 +23,11 @@ from billing_assets.project import Project, demo_project
 from billing_assets.warehouse.dialect import within
 
 DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)
+SAMPLE_CLOCKS = {
+    "first": datetime(2027, 1, 1, 14, tzinfo=UTC),
+    "mid": DEMO_NOW,
+    "last": datetime(2026, 12, 31, 14, tzinfo=UTC),
+}
 
 _manifests = {}
 
