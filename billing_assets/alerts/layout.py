@@ -9,6 +9,11 @@ class Item:
     figure: str = ""
     remark: str = ""
     """What the figure rests on, or how far it can be trusted."""
+    page: str | None = None
+    """The dashboard path that explains it."""
+
+    def link(self, public_url: str | None) -> str | None:
+        return f"{public_url}{self.page}" if public_url and self.page else None
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,15 @@ class Layout:
     @property
     def lines(self) -> tuple[str, ...]:
         """All but the heading, as text."""
-        lines = [_line(item) for item in self.lead]
+        return self.linked_lines(None)
+
+    def linked_lines(self, public_url: str | None) -> tuple[str, ...]:
+        lines = [_line(item, public_url) for item in self.lead]
         for part in self.parts:
-            lines += ["", part.title, *(f"- {_line(item)}" for item in part.items)]
+            lines += ["", part.title, *(f"- {_line(item, public_url)}" for item in part.items)]
         return (*lines, "", self.footnote)
 
 
-def _line(item: Item) -> str:
-    return ": ".join(filter(None, [item.label, item.figure])) + (f" ({item.remark})" if item.remark else "")
+def _line(item: Item, public_url: str | None) -> str:
+    said = ": ".join(filter(None, [item.label, item.figure]))
+    return " ".join(filter(None, [said, item.remark and f"({item.remark})", item.link(public_url)]))

@@ -12,12 +12,13 @@ from billing_assets.core.text import one_line
 
 _SECTION_LIMIT = 3000
 _LONGEST_TITLE, _LONGEST_LINK = 250, 600
+_LONGEST_ITEM = 900  # A list of a summary has three at most, and is one section.
 _MOST_IN_FULL, _FULL_TEXT_BUDGET = 20, 9000
 
 
 def slack_message(alerts: Sequence[Alert], public_url: str | None) -> dict[str, Any]:
     first = alerts[0]
-    sections = _laid_out(first.layout, _footer(first, public_url)) if first.layout else _digest(alerts, public_url)
+    sections = _laid_out(first, first.layout, public_url) if first.layout else _digest(alerts, public_url)
     return {
         "text": _escaped(headline(alerts), _LONGEST_TITLE),
         # Verbatim stops Slack from making links and mentions out of plain words.
@@ -29,15 +30,18 @@ def slack_message(alerts: Sequence[Alert], public_url: str | None) -> dict[str, 
     }
 
 
-def _laid_out(layout: Layout, footer: str) -> list[str]:
-    lists = [(layout.heading, [_item(item) for item in layout.lead])]
-    lists += [(part.title, [f"• {_item(item)}" for item in part.items]) for part in layout.parts]
-    sections = [_escaped("\n".join([f"*{title}*", *lines]), _SECTION_LIMIT) for title, lines in lists]
+def _laid_out(alert: Alert, layout: Layout, public_url: str | None) -> list[str]:
+    lists = [(layout.heading, [_item(item, public_url) for item in layout.lead])]
+    lists += [(part.title, [f"• {_item(item, public_url)}" for item in part.items]) for part in layout.parts]
+    sections = ["\n".join([f"*{_escaped(title, _LONGEST_TITLE)}*", *lines]) for title, lines in lists]
+    footer = _footer(alert, public_url)
     return [*sections, f"{_escaped(layout.footnote, _SECTION_LIMIT - len(footer) - 1)} {footer}".rstrip()]
 
 
-def _item(item: Item) -> str:
-    return item.label + (f": *{item.figure}*" if item.figure else "") + (f" ({item.remark})" if item.remark else "")
+def _item(item: Item, public_url: str | None) -> str:
+    text = item.label + (f": *{item.figure}*" if item.figure else "") + (f" ({item.remark})" if item.remark else "")
+    more = _link(item.link(public_url), "Open")
+    return f"{_escaped(text, _LONGEST_ITEM - len(more))} {more}".rstrip()
 
 
 def _digest(alerts: Sequence[Alert], public_url: str | None) -> list[str]:
@@ -53,8 +57,12 @@ def _digest(alerts: Sequence[Alert], public_url: str | None) -> list[str]:
 
 
 def _footer(alert: Alert, public_url: str | None) -> str:
-    address = html.escape(link(alert, public_url) or "", quote=False)
-    return f"<{address}|Open the dashboard>" if 0 < len(address) <= _LONGEST_LINK else ""
+    return _link(link(alert, public_url), "Open the dashboard")
+
+
+def _link(address: str | None, text: str) -> str:
+    escaped = html.escape(address or "", quote=False)
+    return f"<{escaped}|{text}>" if 0 < len(escaped) <= _LONGEST_LINK else ""
 
 
 def _in_full(alert: Alert, public_url: str | None) -> str:

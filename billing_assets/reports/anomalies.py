@@ -87,7 +87,7 @@ def incident_section(title: str, incidents: Iterable[Incident]) -> Section:
     rows = [
         vars(each)
         | {"incident_id": each.id, "status": each.status, "details": " ".join(each.details), "level": each.level}
-        | {"query_ids": ",".join(each.query_ids) or None, "why_quiet": each.why_quiet}
+        | {"query_ids": ",".join(each.query_ids) or None, "why_quiet": each.why_quiet, "page": each.page}
         for each in incidents
     ]
     return Section("incidents", title, INCIDENT_COLUMNS, rows, "None.")

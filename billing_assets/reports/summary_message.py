@@ -157,9 +157,9 @@ def _incident(row: Row) -> Item:
     remark = _remarks(_NOTICES.get(row["kind"]), days, _clipped(row["why_quiet"] or ""))
     if row["level"] == "query":
         # BigQuery's jobs are priced by us, at list price.
-        return Item(f"BigQuery query {row['query_ids']}", f"about {_signed(row['excess_usd'])}", remark)
+        return Item(f"BigQuery query {row['query_ids']}", f"about {_signed(row['excess_usd'])}", remark, row["page"])
     name = " ".join(filter(None, [row["vendor"], row["service"], row["app"] and f"app {row['app']}"]))
-    return Item(f"{name} in {row['env']}", _signed(row["excess_usd"]), remark)
+    return Item(f"{name} in {row['env']}", _signed(row["excess_usd"]), remark, row["page"])
 
 
 def _grant(row: Row) -> Item:

@@ -42,7 +42,7 @@ def test_an_incident_is_told_on_opening_weekly_and_on_closing_with_the_saving():
     assert opening.key == "anomaly:aws:prod:2026-05-25"
     assert opening.title == "aws cost in prod is up: $100.00 a day, expected $10.00"
     assert "+$2,700.00 a month" in opening.lines[1]
-    assert opening.page == "/history?vendor=aws&env=prod&from=2026-04-27&to=2026-05-25"
+    assert {alert.page for _, alert in sent} == {f"/incidents/{opening.lines[-1].split()[-1]}"}
     assert "$1,440.00 more than expected" in closing.lines[0]
     assert "saves about $2,700.00 a month" in closing.lines[1]
 

@@ -10,12 +10,18 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SettingsError
 
 
-def open_incident(stored: Sequence[Incident], incident_id: str) -> Incident:
+def find_incident(stored: Sequence[Incident], incident_id: str) -> Incident | None:
     """The id in any of its messages will do."""
-    named = [each for each in stored if incident_id.strip().lower() in _ids(each)]
-    if not named:
+    wanted = incident_id.strip().lower()
+    named = [each for each in stored if wanted in _ids(each)]
+    return max(reversed(named), key=lambda each: (each.id == wanted, each.status == "open"), default=None)
+
+
+def open_incident(stored: Sequence[Incident], incident_id: str) -> Incident:
+    still_open = [each for each in stored if each.status == "open"]
+    incident = find_incident(still_open, incident_id) or find_incident(stored, incident_id)
+    if not incident:
         raise SettingsError(f"There is no incident `{incident_id}`. `billing incidents` lists the open ones.")
-    incident = max(reversed(named), key=lambda each: (each.status == "open", each.id == incident_id))
     if incident.status != "open":
         raise SettingsError(f"Incident {incident_id} is already {incident.status}; there is nothing to accept.")
     return incident

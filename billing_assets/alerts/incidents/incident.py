@@ -14,6 +14,7 @@ About = tuple[tuple[str, str], ...]
 
 DAYS_A_MONTH = 30
 IF_IT_GOES_ON = "If it goes on"
+INCIDENTS_PAGE = "/incidents"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,6 @@ class Incident:
     """What it adds to a month if it goes on. None for a single event, which has no saving to report."""
     title: str = ""
     lines: tuple[str, ...] = ()
-    page: str | None = None
     baseline: str | None = None
     """Whatever the detector froze when the incident opened, in its own format."""
     quiet_reason: str | None = None
@@ -79,6 +79,11 @@ class Incident:
     @property
     def id(self) -> str:
         return short_id(self.origin)
+
+    @property
+    def page(self) -> str:
+        """Its page of the dashboard."""
+        return f"{INCIDENTS_PAGE}/{self.id}"
 
     @property
     def level(self) -> Level:

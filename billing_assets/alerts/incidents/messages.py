@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.incident import INCIDENTS_PAGE, Incident
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import DAY
 from billing_assets.core.money import dollars
@@ -57,7 +57,8 @@ def follow_up(
 
 def withdrawal(incident: Incident) -> Alert:
     cause = f"Its days ({incident.days}) were restated or attributed anew, and no longer show this incident."
-    return _alert(incident, f"{incident.alert_key}:withdrawn", f"Withdrawn: {incident.title}", cause)
+    key, title = f"{incident.alert_key}:withdrawn", f"Withdrawn: {incident.title}"
+    return Alert(key, title, (cause,), INCIDENTS_PAGE, incident.about)
 
 
 def has_worsened(earlier: Incident, incident: Incident) -> bool:

@@ -104,7 +104,8 @@ def _json(name: str) -> TypeAdapter[Any]:
 
 
 def _to_row(incident: Incident) -> Row:
-    derived = {"incident_id": incident.id, "status": incident.status, "body": "\n".join(incident.lines)}
+    derived = {"incident_id": incident.id, "status": incident.status, "page": incident.page}
+    derived["body"] = "\n".join(incident.lines)
     packed = {name: _json(name).dump_json(getattr(incident, name)).decode() for name in _JSON_FIELDS}
     return {name: getattr(incident, name) for name in _PLAIN_FIELDS} | derived | packed
 

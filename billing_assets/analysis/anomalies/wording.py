@@ -1,9 +1,7 @@
 """The detector's findings as incidents that people can read."""
 
 from datetime import date
-from urllib.parse import urlencode
 
-from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, IF_IT_GOES_ON, Incident
 from billing_assets.analysis.anomalies.demand import Demand
 from billing_assets.analysis.anomalies.drivers import Drivers, part_of
@@ -11,13 +9,12 @@ from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.text import one_line
 
 DETECTOR = "anomaly"
 
-_DAYS_SHOWN_BEFORE = 28 * DAY
 _LONGEST_NAME = 72
 _NO_DRIVERS = Drivers()
 
@@ -66,7 +63,6 @@ def episode_incident(
         title=f"{vendor} cost in {env} {change}: "
         f"{f'{part} at ' if part else ''}{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
         lines=tuple(lines),
-        page=_page(series, episode, episode.days.start, episode.closed_on or episode.days.last),
         baseline=episode.baseline.to_json(),
         quiet_reason=quiet_reason(episode, demand),
     )
@@ -107,7 +103,6 @@ def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVE
         monthly_impact_usd=None,
         title=title,
         lines=tuple(lines),
-        page=_page(series, notice, found.day, found.day),
     )
 
 
@@ -125,10 +120,3 @@ def _cost(found: AnomalousDay) -> str:
     if found.is_unfinished:
         return f"has already cost {dollars(found.actual)} on {found.day}, which is unfinished"
     return f"cost {dollars(found.actual)} on {found.day}"
-
-
-def _page(series: Series, found: Episode | Notice, first: date, last: date) -> str:
-    service, app = part_of(found)
-    place = {"vendor": series.vendor, "env": series.env, "service": service != NO_SERVICE and service, "app": app}
-    query = {name: value for name, value in place.items() if value} | {"from": first - _DAYS_SHOWN_BEFORE, "to": last}
-    return f"/history?{urlencode(query)}"

@@ -149,7 +149,6 @@ class _Watch:
                 *([f"SQL: {shape.summary}"] if shape.summary else []),
                 "This is at list price, and is part of Google Cloud's BigQuery line, not on top of it.",
             ),
-            page="/queries",
         )
         return _summed(incident, rise)
 

@@ -73,7 +73,7 @@ def test_one_alert_on_the_first_morning_names_the_tile_and_not_the_nightly_job(r
     assert "dashboards@" in alert["title"]
     assert "24 → 288 runs a day, 90 GiB each, about +$4,350 a month" in alert["title"]
     assert "exports@" not in alert["title"] + alert["body"]
-    assert alert["page"] == "/queries"
+    assert alert["page"] == f"/incidents/{alert['body'].split()[-1]}"
     assert replay.next_day.alerts == [alert]
 
 
