@@ -17,7 +17,8 @@ from billing_assets.web.access import Lock
 from billing_assets.web.api import routes as api
 from billing_assets.web.api.own_dimensions import add_beside_app
 from billing_assets.web.guard import Guard, sign_in_routes
-from billing_assets.web.pages import routes as pages
+from billing_assets.web.pages.navigation import navigation
+from billing_assets.web.pages.routes import page_routes
 from billing_assets.web.problems import explain_problems
 from billing_assets.web.reference import describe_routes
 from billing_assets.web.rendering import PLOTLY_PATH, STATIC, render
@@ -48,11 +49,11 @@ def create_app(project: Project, token: str | None, workers: Workers) -> FastAPI
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.replies = Replies(project, workers)
-    app.state.frame = {"is_sample": project.settings.demo, "can_sign_out": lock is not None}
+    app.state.frame = {"is_sample": project.settings.demo, "can_sign_out": lock is not None, "navigation": navigation()}
     app.add_middleware(Guard, lock=lock)
     explain_problems(app)
     app.include_router(api.router)
-    app.include_router(pages.router)
+    app.include_router(page_routes())
     if lock:
         app.include_router(sign_in_routes(lock))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -8,8 +8,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from billing_assets.web.access import SESSION_COOKIE, SESSION_LENGTH, TOKEN_VARIABLE, Lock, names_this_machine
+from billing_assets.web.pages.catalog import PAGES
 from billing_assets.web.problems import is_for_api, problem
-from billing_assets.web.rendering import NAVIGATION, render
+from billing_assets.web.rendering import render
 
 OPEN_PATHS = ("/healthz", "/sign-in")
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
@@ -68,7 +69,8 @@ def _form(destination: str, status: int, *, was_refused: bool = False) -> Respon
 
 def _own_page(destination: str) -> str:
     """The page to go to after signing in. It must be ours, or the form would be an open redirect."""
-    return destination.removesuffix("?") if destination.partition("?")[0] in NAVIGATION else "/"
+    paths = ("/docs", *(page.path for page in PAGES))
+    return destination.removesuffix("?") if destination.partition("?")[0] in paths else "/"
 
 
 def sign_in_routes(lock: Lock) -> APIRouter:

@@ -8,6 +8,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from billing_assets.core.errors import NothingBuiltError, SettingsError, WarehouseError
+from billing_assets.web.pages.navigation import navigation
 from billing_assets.web.rendering import render
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ def is_for_api(request: Request) -> bool:
 def problem(request: Request, status: int, title: str, detail: str, advice: str = "") -> Response:
     if is_for_api(request):
         return JSONResponse({"detail": f"{detail} {advice}".strip()}, status)
-    page = render("problem.html", path=request.scope["path"], title=title, detail=detail, advice=advice)
+    page = render("problem.html", navigation=navigation(), title=title, detail=detail, advice=advice)
     return HTMLResponse(page, status)
 
 

@@ -10,26 +10,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
-from billing_assets.reports import unit_costs
 from billing_assets.reports.measures import NOTE_PREFIX, for_people
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.web.cells import cell, is_estimate, tone
 from billing_assets.web.questions import link
 
-NAVIGATION = {
-    "/": "Overview",
-    "/history": "History",
-    "/unit-economics": "Unit economics",
-    "/queries": "Queries",
-    "/health": "Health",
-    "/docs": "API",
-}
-_MEASURES = {"/": tuple(Counting), "/history": tuple(Counting), "/unit-economics": unit_costs.MEASURES}
-"""Those that each page can be shown in."""
 STATIC = Path(__file__).with_name("static")
 PLOTLY_PATH = f"/plotly-{version('plotly')}.js"
 
@@ -69,8 +57,6 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals.update(
-    navigation=NAVIGATION,
-    page_measures=_MEASURES,
     plotly_path=PLOTLY_PATH,
     link=link,
     cell=cell,

@@ -7,8 +7,9 @@ from playwright.sync_api import sync_playwright
 
 from billing_assets.core.days import Window
 from billing_assets.web.workers import Processes
-from tests.harness import Site
+from tests.harness import SAMPLE_CLOCKS, Site
 from tests.samples import focus_csv
+from tests.web.browsing import LAPTOP, visit
 from tests.web.serving import HOSTILE, serving
 
 OFFLINE = (
@@ -23,6 +24,18 @@ OFFLINE = (
 @pytest.fixture(scope="session")
 def demo_server(demo):
     with serving(demo, workers=Processes) as client:
+        yield client
+
+
+@pytest.fixture(scope="session", params=SAMPLE_CLOCKS)
+def company(request, sample):
+    """The sample company on the 1st, in mid-month and on the last day. A test that takes it runs three times."""
+    return sample(request.param)
+
+
+@pytest.fixture(scope="session")
+def company_server(company):
+    with serving(company) as client:
         yield client
 
 
@@ -57,10 +70,51 @@ def troubled_server(troubled):
         yield client
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """Not for the whole session: while Playwright runs, `asyncio.run` fails in this thread."""
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
         yield browser
+
+
+@pytest.fixture(scope="package")
+def context(browser):
+    """Shared, so that Plotly is fetched and compiled once."""
+    with browser.new_context(viewport=LAPTOP) as context:
+        yield context
+
+
+@pytest.fixture
+def page(context):
+    """A tab. Any script error, blocked resource or request to another host fails the test."""
+    faults = []
+
+    def logged(line):
+        # Chromium also logs the status of a page that is a refusal, which `visit` checks.
+        is_refusal = "status of 4" in line.text and line.location["url"] in documents
+        if line.type == "error" and not is_refusal:
+            faults.append(line.text)
+
+    def requested(request):
+        if request.is_navigation_request():
+            documents.add(request.url)
+        if not request.url.startswith("http://127.0.0.1:"):
+            faults.append(request.url)
+
+    documents = set()
+    with context.new_page() as page:
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", logged)
+        page.on("request", requested)
+        yield page
+    context.clear_cookies()
+    assert faults == []
+
+
+@pytest.fixture
+def show(page, company_server):
+    """Opens a path of `company`, as in `show("/history", PHONE)`, and gives the tab."""
+    return lambda path, size=LAPTOP, status=200: visit(page, company_server, path, size, status)

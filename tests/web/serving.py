@@ -10,10 +10,11 @@ import httpx
 import uvicorn
 
 from billing_assets.web.app import create_app
+from billing_assets.web.pages import catalog
 from billing_assets.web.workers import Threads
 
 API = "/admin/billing"
-PAGES = ("/", "/history", "/unit-economics", "/queries", "/health")
+PAGES = tuple(page.path for page in catalog.PAGES if page.is_listed)
 TOKEN = "a-token-that-is-long-enough"
 HOSTILE = "=<b>x</b><a href='/docs'>y</a>{{7}}%{x}"
 

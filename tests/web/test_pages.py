@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from billing_assets.core.money import dollars
+from tests.web.browsing import PHONE, charted, column, drawn, out_of_view, visit
 from tests.web.serving import HOSTILE, PAGES, TOKEN, csv_rows, serving
 
 pytestmark = pytest.mark.slow
@@ -15,45 +16,6 @@ DETAIL = "billing_marts.daily_cost_detail"
 DECEMBER = "usage_date >= date '2026-12-01'"
 UNDERLYING = "underlying_cost_usd"
 LAST_30 = "usage_date >= date '2026-11-18'"
-
-
-@pytest.fixture(scope="module")
-def context(browser):
-    with browser.new_context(viewport={"width": 1366, "height": 900}) as context:
-        yield context
-
-
-@pytest.fixture
-def page(context):
-    faults = []
-    with context.new_page() as page:
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and "401" not in line.text and faults.append(line.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield page
-    assert faults == []
-
-
-def visit(page, server, path):
-    assert page.goto(str(server.base_url.join(path))).status == 200
-    drawn(page)
-
-
-def drawn(page):
-    page.wait_for_load_state()
-    page.wait_for_selector(".chart:not([data-drawn])", state="detached")
-
-
-def column(page, table, key):
-    return page.locator(f'[data-table="{table}"] td.{key}').all_inner_texts()
-
-
-def charted(page):
-    """The sum of the first chart's bars, as Plotly holds them."""
-    amounts = page.locator(".chart").first.evaluate(
-        "chart => chart.data.filter(t => t.type == 'bar').flatMap(t => t.y)"
-    )
-    return sum(map(Decimal, amounts))
 
 
 def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
@@ -122,14 +84,15 @@ def test_a_chosen_measure_is_shown_alone_and_follows_the_links(page, demo, demo_
     page.get_by_role("link", name="Billed", exact=True).click()
     expect(page.locator("#month-to-date .big")).to_have_text(f"≈${demo.total(DETAIL, DECEMBER):,.0f} billed")
     assert column(page, "so_far.vendors", UNDERLYING) == []
-    page.get_by_role("link", name="History").click()
+    page.get_by_role("link", name="Explore").click()
     page.wait_for_url("**/history?measure=billed")
     drawn(page)
     assert charted(page) == demo.total(DETAIL, LAST_30)
     expect(page.locator("#why-drivers .lead")).to_contain_text("Billed cost went from")
     page.get_by_role("link", name="Gross", exact=True).click()
-    page.get_by_role("link", name="Unit economics").click()
-    expect(page.locator("h1")).to_have_text("Unit economics")
+    page.wait_for_url("**/history?measure=gross")
+    expect(page.locator(".top").get_by_role("link", name="Overview")).to_have_attribute("href", "/?measure=gross")
+    assert "gross" not in page.locator(".top").get_by_role("link", name="Margin").get_attribute("href")
 
 
 def test_equal_measures_are_one_figure_and_a_team_is_a_way_to_drill_down(page, troubled_server):
@@ -181,9 +144,9 @@ def test_health_lists_every_source_run_and_alert(page, demo, demo_server):
 
 @pytest.mark.parametrize("path", [*PAGES, "/docs"])
 def test_every_page_fits_a_phone_says_sample_and_offers_each_table_as_csv(page, demo_server, path):
-    page.set_viewport_size({"width": 375, "height": 700})
-    visit(page, demo_server, path)
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    visit(page, demo_server, path, PHONE)
+    assert out_of_view(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     expect(page.locator(".sample")).to_be_visible()
     links = page.locator(".csv").evaluate_all("links => links.map(link => link.href)")
     tables = page.locator("[data-table]").evaluate_all("tables => tables.map(table => table.dataset.table)")

@@ -1,0 +1,52 @@
+"""Every page. The routes and the navigation derive from this list."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from billing_assets.core.cost_model import Counting
+from billing_assets.reports import unit_costs
+from billing_assets.web.pages import health, history, overview, queries, unit_economics
+from billing_assets.web.questions import HistoryQuestion, MeasuredQuestion, Question
+
+GROUPS = ("Overview", "Explore", "Forecast", "Margin", "Savings", "Close", "Health")
+"""The top entries of the navigation. Each leads to the first of its pages."""
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    """With a `{name}` in it, the page is not in the navigation, and `gather` gets that part as a keyword."""
+    title: str
+    group: str
+    question: type[Question]
+    template: str
+    gather: Callable[..., Mapping[str, Any]]
+    """From a `Reading` and the question, what the template shows."""
+    measures: tuple[Counting, ...] = ()
+    """Those that it can be shown in."""
+    dates: tuple[str, ...] = ("from", "to")
+    """The parameters that it takes over from the page before."""
+
+    @property
+    def is_listed(self) -> bool:
+        return "{" not in self.path
+
+
+_ALL = tuple(Counting)
+
+PAGES = (
+    Page("/", "Overview", "Overview", MeasuredQuestion, "overview.html", overview.gather, _ALL, dates=("to",)),
+    Page("/history", "Explore", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
+    Page(
+        "/unit-economics",
+        "Unit economics",
+        "Margin",
+        MeasuredQuestion,
+        "unit_economics.html",
+        unit_economics.gather,
+        unit_costs.MEASURES,
+    ),
+    Page("/queries", "Queries", "Savings", Question, "queries.html", queries.gather),
+    Page("/health", "Sources", "Health", Question, "health.html", health.gather),
+)
