@@ -68,6 +68,11 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
     return Report(days_of(month), sections, list(_notes(project, statement)))
 
 
+def columns_by_table() -> dict[str, Sequence[Column]]:
+    """Without the user's own dimensions, which stand beside `app`."""
+    return {section.key: section.columns for section in _sections("", TAXONOMY, [], [], [], [])}
+
+
 def _sections(
     month: str,
     dimensions: Sequence[str],
@@ -144,7 +149,9 @@ def _bridge(month: str, lines: Sequence[Line]) -> Section:
 def _changes(dimensions: Sequence[str], changes: Sequence[Listed]) -> Section:
     rows = [
         {
-            **vars(each),
+            "seen_at": each.seen_at,
+            "cause": each.cause,
+            "vendor": each.vendor,
             **dict(each.targets),
             **each.amounts,
             "service": each.service or None,

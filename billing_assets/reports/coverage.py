@@ -13,6 +13,10 @@ from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
+RULES_PREFIX = "# "
+"""The note that holds the rules to paste begins with a TOML comment."""
+VENDOR = Column("vendor", "Vendor")
+
 _SUMS = (
     "cost_usd",
     "unattributed_cost_usd",
@@ -36,17 +40,17 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
     notes = describe_gaps(cost_days(reader, project, window)) + _add_rules(project, window, items)
 
     no_cost = "No cost on these days."
-    in_all = _coverage_columns(vendors)
-    by_vendor = (Column("vendor", "Vendor"), *in_all)
+    in_all = coverage_columns(vendors)
+    by_vendor = (VENDOR, *in_all)
     sections = [
         Section("vendors", f"Cost without an env or an app, {window}", by_vendor, _with_share(vendors), no_cost),
         Section("total", f"In all (the check wants under {LIMIT:.0%} a day)", in_all, _with_share(total), no_cost),
-        Section("unmatched", "Largest unmatched items", _unmatched_columns(items), items, "None."),
+        Section("unmatched", "Largest unmatched items", unmatched_columns(items), items, "None."),
     ]
     return Report(window, sections, notes)
 
 
-def _coverage_columns(rows: Sequence[Row]) -> list[Column]:
+def coverage_columns(rows: Sequence[Row]) -> list[Column]:
     both = differ(rows, "cost_usd", "underlying_cost_usd")
     both |= differ(rows, "unattributed_cost_usd", "unattributed_underlying_cost_usd")
     return [
@@ -54,23 +58,23 @@ def _coverage_columns(rows: Sequence[Row]) -> list[Column]:
         Column("unattributed_cost_usd", "Of which unattributed" if both else "Unattributed", "money"),
         Column("absolute_gross_usd", "Gross", "money", in_table=False),
         Column("unattributed_gross_usd", "Unattributed gross", "money", in_table=False),
-        Column("unattributed_share", "Share of gross", "share", in_table=False),
+        Column("unattributed_share", "Share of gross", "share", in_table=False, nullable=True),
         Column("underlying_cost_usd", "Underlying", "money", in_table=both),
         Column("unattributed_underlying_cost_usd", "Of which unattributed", "money", in_table=both),
-        Column("unattributed_absolute_share", "Share", "share"),
+        Column("unattributed_absolute_share", "Share", "share", nullable=True),
     ]
 
 
-def _unmatched_columns(items: Sequence[Row]) -> list[Column]:
+def unmatched_columns(items: Sequence[Row]) -> list[Column]:
     both = differ(items, "net_usd", "underlying_cost_usd")
     return [
-        Column("vendor", "Vendor"),
-        Column("project", "Project"),
-        Column("service", "Service"),
+        VENDOR,
+        Column("project", "Project", nullable=True),
+        Column("service", "Service", nullable=True),
         Column("lacks", "Lacks"),
         Column("gross_usd", "Gross", "money"),
         Column("net_usd", "Billed" if both else "Net", "money"),
-        Column("rule", "Rule", in_table=False),
+        Column("rule", "Rule", in_table=False, nullable=True, description="TOML. The values that it sets are guesses."),
         Column("underlying_cost_usd", "Underlying", "money", in_table=both),
     ]
 
@@ -103,7 +107,7 @@ def _add_rules(project: Project, window: Window, items: list[Row]) -> list[str]:
         notes.append(f"The rules below are guessed from names alone, because labels could not be read. {error}")
     for item, rule in zip(items, suggest_rules(items, marked, project.settings), strict=True):
         item["rule"] = rule
-    advice = f"# Paste these at the end of {project.settings.file.name}, and correct the values that they set."
+    advice = f"Paste these at the end of {project.settings.file.name}, and correct the values that they set."
     if project.settings.demo:
-        advice = "# In your own project you would paste these. In the sample's file they replace all of its rules."
-    return [*notes, "\n\n".join([advice, *rules])] if (rules := in_paste_order(items)) else []
+        advice = "In your own project you would paste these. In the sample's file they replace all of its rules."
+    return [*notes, "\n\n".join([RULES_PREFIX + advice, *rules])] if (rules := in_paste_order(items)) else []

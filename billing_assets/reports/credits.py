@@ -61,6 +61,11 @@ MONTH_COLUMNS = (
     Column("cost_usd", "Billed", "money"),
     Column("status", "Status", type=TotalStatus),
 )
+BALANCE_COLUMNS = tuple(
+    column
+    for column in GRANT_COLUMNS
+    if column.key in ("as_of_date", "vendor", "name", "remaining_usd", "unloaded_days", "missing_days", "status")
+)
 _AMOUNTS = ("underlying_cost_usd", "promotional_credit_usd", "cost_usd")
 
 
@@ -76,15 +81,24 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         if not any(each["name"] and each["vendor"] == row["vendor"] for each in grants):
             own = (each["promotional_credit_usd"] for each in months if each["vendor"] == row["vendor"])
             row["used_usd"] = -sum(own, ZERO)
+    balances = _balances(reader, window) if any(row["name"] for row in grants) else []
     sections = [
         Section("credits", f"Credits as of {as_of}", GRANT_COLUMNS, grants, "No grant is in the settings or in use."),
         Section("months", f"Credits used, {window}", MONTH_COLUMNS, months, "None."),
+        Section("balances", "Each grant's balance by day", BALANCE_COLUMNS, balances, in_table=False),
     ]
     vendors = {row["vendor"] for row in (*grants, *months)}
     typed_in = {source.name for source in project.sources if source.is_typed_in}
     delivered = {day.vendor for day in days if day.source not in typed_in}
     notes = [note for row in grants for note in _notes(row, delivered)]
     return Report(window, sections, notes + describe_gaps(day for day in days if day.vendor in vendors))
+
+
+def _balances(reader: Reader, window: Window) -> list[Row]:
+    return reader.query(
+        f"select {', '.join(column.key for column in BALANCE_COLUMNS)} from {reader.table(CREDIT_BALANCES, window)} "
+        f"where {within('as_of_date', window)} and name is not null order by vendor, name, as_of_date"
+    )
 
 
 def _months(reader: Reader, window: Window, days: Sequence[SourceDay]) -> list[Row]:

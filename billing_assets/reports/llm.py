@@ -28,11 +28,11 @@ _LEAST_WASTE_NAMED_USD = 1
 _KIND_LABELS = dict(zip(TOKEN_KINDS, ("Input", "Cache write", "Cache read", "Output"), strict=True))
 
 _VENDOR = Column("vendor", "Vendor")
-_MODEL = Column("model", "Model", description="Where the bill names no model, its charge or service.")
+_MODEL = Column("model", "Model", nullable=True, description="Where the bill names no model, its charge or service.")
 _PROJECT = Column("project", "Project", blank="(none)")
 _KEY = Column("api_key", "API key", blank="(none)", description="The key's name.")
 _KEY_ID = Column("api_key_id", "API key id", in_table=False, nullable=True)
-_APP = Column("app", "App")
+_APP = Column("app", "App", nullable=True)
 _TIER = Column("tier", "Tier", nullable=True)
 _CONTEXT = Column("context_window", "Context", nullable=True)
 _FINEST = (
@@ -89,7 +89,28 @@ _PER_UNIT = in_every_measure(
     Column("tokens_per_unit", "Tokens per unit", "number", blank="unknown"),
     Column("days_counted", "Days counted", "number", description="Cost and units cover only these final days."),
 )
+_PRICED_BY = (_VENDOR, _MODEL, _TIER, _CONTEXT)
 _UNITS = {"event": "event", "merchant_id": "merchant-day", "user_id": "user-day"}
+CACHE_PREFIX = "Caching "
+"""How a note on a cache that does not pay begins."""
+
+
+def _cost_columns(*groups: Column) -> list[Column]:
+    return sorted([*groups, *COST_COLUMNS, *_USAGE], key=lambda column: column.key == "status")
+
+
+def columns_by_table() -> dict[str, Sequence[Column]]:
+    return {
+        "detail": _cost_columns(*_FINEST),
+        "total": _cost_columns(),
+        "by_vendor": _cost_columns(_VENDOR),
+        "by_model": _cost_columns(_VENDOR, _MODEL),
+        "by_key": _cost_columns(_VENDOR, _KEY, _KEY_ID),
+        "by_app": _cost_columns(_APP),
+        "prices": (*_PRICED_BY, *_PRICES),
+        "caching": _CACHING,
+        "per_unit": _PER_UNIT,
+    }
 
 
 def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
@@ -148,14 +169,12 @@ def _section(costs: Costs, key: str, title: str, *groups: Column) -> Section:
         row | _usage(row, Usage.of(parts[tuple(row[key] for key in keys)], leading(costs.measure)))
         for row in costs.regrouped(keys).rows
     ]
-    columns = [*groups, *(each for each in COST_COLUMNS if each.key != "status"), *_USAGE]
     # The table is wide enough without columns of zeros.
     idle = {_TOKENLESS.key} if not any(row[_TOKENLESS.key] for row in rows) else set()
     if not any(row[key_in(each, "estimated_cost_usd")] for row in rows for each in Counting):
         idle.add("estimated_cost_usd")
-    columns = [replace(each, in_table=False) if each.key in idle else each for each in columns]
-    status = next(each for each in COST_COLUMNS if each.key == "status")
-    return Section(key, title, (*columns, status), rows, measure=costs.measure)
+    columns = [replace(each, in_table=False) if each.key in idle else each for each in _cost_columns(*groups)]
+    return Section(key, title, columns, rows, measure=costs.measure)
 
 
 def _usage(row: Row, usage: Usage) -> Row:
@@ -177,8 +196,7 @@ def _whole(tokens: Decimal | None) -> int | None:
 
 
 def _prices(costs: Costs) -> Section:
-    groups = (_VENDOR, _MODEL, _TIER, _CONTEXT)
-    keys = [column.key for column in groups]
+    keys = [column.key for column in _PRICED_BY]
     priced = [row for row in costs.rows if row["token_status"] == "counted" and row["token_kind"]]
     rows = [
         dict(zip(keys, names, strict=True)) | {f"{kind}_per_million_usd": use.per_million(kind) for kind in TOKEN_KINDS}
@@ -186,7 +204,7 @@ def _prices(costs: Costs) -> Section:
         for use in [Usage.of(found, leading(costs.measure))]
     ]
     rows.sort(key=lambda row: [row[key] or "" for key in keys])
-    return Section("prices", "Cost per million tokens, from the bill", (*groups, *_PRICES), rows)
+    return Section("prices", "Cost per million tokens, from the bill", (*_PRICED_BY, *_PRICES), rows)
 
 
 def _caching(reader: Reader, window: Window, days: Sequence[SourceDay]) -> Section:
@@ -236,10 +254,10 @@ def _wasted_caches(rows: Iterable[Mapping[str, Any]]) -> list[str]:
             continue
         spent = f"{row['name']}: {dollars(writes)} of writes and {dollars(reads)} of reads"
         if saved is not None and -saved >= _LEAST_WASTE_NAMED_USD:
-            notes.append(f"Caching does not pay for {spent} cost {dollars(-saved)} more than plain input would have.")
+            notes.append(f"does not pay for {spent} cost {dollars(-saved)} more than plain input would have.")
         elif saved is None and writes - reads >= _LEAST_WASTE_NAMED_USD:
-            notes.append(f"Caching may not pay for {spent}, with too little plain input on the bill to price them by.")
-    return notes[:_MOST_NAMED]
+            notes.append(f"may not pay for {spent}, with too little plain input on the bill to price them by.")
+    return [CACHE_PREFIX + note for note in notes[:_MOST_NAMED]]
 
 
 def _token_notes(rows: Sequence[Row], measure: Counting) -> list[str]:

@@ -1,8 +1,11 @@
 """`billing report savings`: what could be saved, largest first, and what has been."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
 from billing_assets.analysis.query_costs.usage import has_query_source
@@ -35,6 +38,7 @@ SAVING_COLUMNS = (
     Column("as_of_date", "As of", in_table=False, type=date, description="The last settled day that it rests on."),
     *(Column(key, key.title(), in_table=False) for key in ("evidence", "assumption", "change")),
     Column("advice", "Advice", description="The other texts as one."),
+    Column("query_id", "Query", in_table=False, nullable=True, description="As in the queries report."),
 )
 REALISED_COLUMNS = (
     _KIND,
@@ -49,6 +53,22 @@ REALISED_COLUMNS = (
     Column("came_back_on", "Came back on", in_table=False, type=date, nullable=True),
     Column("counted_through", "Counted through", in_table=False, type=date),
 )
+
+
+@dataclass(frozen=True)
+class Totals:
+    monthly_usd: Decimal
+    """Still to be had. All of it is an estimate."""
+    saved_usd: Decimal
+    estimated_saved_usd: Decimal
+
+    @classmethod
+    def of(cls, standing: Sequence[Mapping[str, Any]], past: Sequence[Mapping[str, Any]]) -> "Totals":
+        return cls(
+            sum((row["saving_usd"] for row in standing), ZERO),
+            sum((row["saved_usd"] for row in past), ZERO),
+            sum((row["saved_usd"] for row in past if row["kind"] == "bigquery_query"), ZERO),
+        )
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -84,6 +104,7 @@ def _open_row(rank: int, each: Open) -> Row:
         "evidence": saving.evidence,
         "assumption": saving.assumption,
         "change": saving.change,
+        "query_id": next(filter(None, (dict(part).get("query_id") for part in each.candidate.costs)), None),
     }
     return row | {"advice": _in_full(row)}
 
@@ -118,13 +139,13 @@ def _in_full(row: Row) -> str:
 
 
 def _totals(rows: Sequence[Row], past: Sequence[Row]) -> Iterator[str]:
+    totals = Totals.of(rows, past)
     if rows:
-        total = sum((row["saving_usd"] for row in rows), ZERO)
-        yield f"In all about {dollars(total)} a month. These are estimates, and no cost counts in two of them."
+        yield f"In all about {dollars(totals.monthly_usd)} a month. These are estimates, and no cost counts in two of them."
     if past:
-        total = sum((row["saved_usd"] for row in past), ZERO)
-        yield f"{dollars(total)} has been saved, against the weeks before each fall. A bill cannot say why a cost fell."
-    if priced := sum((row["saved_usd"] for row in past if row["kind"] == "bigquery_query"), ZERO):
+        saved = dollars(totals.saved_usd)
+        yield f"{saved} has been saved, against the weeks before each fall. A bill cannot say why a cost fell."
+    if priced := totals.estimated_saved_usd:
         yield f"{dollars(priced)} of that is an estimate: BigQuery's queries are priced at list price."
     if rows or past:
         yield "Amounts are underlying cost: while promotional credits pay, a saving makes them last longer."

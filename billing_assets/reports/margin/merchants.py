@@ -26,6 +26,8 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _USUAL, _MOST = 10, 25
 """How many merchants a month's table has, and how many if more than that lose money."""
+_RANKED = 25
+"""How many merchants at each end of a month's list are drawn."""
 
 COLUMNS = (
     Column("month", "Month"),
@@ -40,6 +42,7 @@ COLUMNS = (
     Column("days_counted", "Days counted", "number", in_table=False),
     Column("status", "Status", in_table=False, description="The month's: complete, unfinished or incomplete."),
 )
+RANKED_COLUMNS = (Column("rank", "Rank", "number", description="Among those with a margin, from the lowest."), *COLUMNS)
 _STORED = [column.key for column in COLUMNS if column.key not in ("margin_share", "standing", "status")]
 
 
@@ -71,20 +74,27 @@ class _Rows(Sequence[Row]):
         return list(_Rows(self._table.take(pa.array(places, pa.int64())), self._months))
 
 
-def merchant_sections(reader: Reader, months: Sequence[Month]) -> tuple[Section, Section, Section]:
-    """Every merchant, those with the lowest margin, and the largest of those that lack one side."""
+def merchant_sections(
+    reader: Reader, months: Sequence[Month], limit: int | None = None
+) -> tuple[Section, Section, Section, Section]:
+    """Every merchant, the lowest margins, the largest of those that lack one side, and both ends of the list."""
     tables = {month.name: _read(reader, month) for month in months}
 
-    def first(month: Month, most: int, *standings: str) -> Sequence[Row]:
+    def having(month: Month, *standings: str) -> Sequence[Row]:
         table = tables[month.name]
-        return _Rows(table.filter(pc.is_in(table["standing"], pa.array(standings))), months)[:most]
+        return _Rows(table.filter(pc.is_in(table["standing"], pa.array(standings))), months)
 
     lowest: list[Row] = []
     unmatched: list[Row] = []
+    ranked: list[Row] = []
     for month in months:
-        lowest += first(month, min(max(month.count(LOSES), _USUAL), _MOST), LOSES, PARTLY_INVOICED, EARNS)
-        unmatched += [*first(month, _USUAL, NO_REVENUE), *first(month, _USUAL, NO_COST)]
-    rows = _Rows(pa.concat_tables(tables.values()), months) if months else ()
+        with_margin = having(month, LOSES, PARTLY_INVOICED, EARNS)
+        lowest += with_margin[: min(max(month.count(LOSES), _USUAL), _MOST)]
+        unmatched += [*having(month, NO_REVENUE)[:_USUAL], *having(month, NO_COST)[:_USUAL]]
+        places = range(len(with_margin))
+        ends = sorted({*places[:_RANKED], *places[-_RANKED:]})
+        ranked += [{"rank": place + 1, **with_margin[place]} for place in ends]
+    rows = _Rows(pa.concat_tables(table[:limit] for table in tables.values()), months) if months else ()
     shown = Section(
         "lowest", "Lowest margins (--format csv has every merchant)", COLUMNS, lowest, "No merchant has a margin."
     )
@@ -93,6 +103,7 @@ def merchant_sections(reader: Reader, months: Sequence[Month]) -> tuple[Section,
         Section("merchants", "Margin by merchant", COLUMNS, rows, in_table=False),
         shown,
         replace(shown, key="unmatched", title=title, rows=unmatched, empty="None."),
+        Section("ranked", "Lowest and highest margins", RANKED_COLUMNS, ranked, shown.empty, in_table=False),
     )
 
 
