@@ -10,12 +10,11 @@ from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator, create_m
 
 from billing_assets.config.dimension_names import MAX_OWN_DIMENSIONS, problem_with
 from billing_assets.config.section import Day, Section, Text, suggest
-from billing_assets.core.cost_model import MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
+from billing_assets.core.cost_model import LABEL_COLUMNS, MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
 from billing_assets.core.days import DAY
 
 UNATTRIBUTED = "unattributed"
 _WEIGHT_PLACES = 6
-LABEL_COLUMNS = ("labels", "project_labels")
 _WITH_OWN_DIMENSIONS = ConfigDict(extra="allow")
 
 

@@ -7,7 +7,7 @@ The user's own dimensions come from the settings (`Settings.own_dimensions`). Th
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 
 
@@ -175,12 +175,14 @@ MATCHABLE = tuple(each.name for each in DIMENSIONS if each.on_line_items)
 SET_BY_RULES = tuple(each.name for each in DIMENSIONS if each.set_by_rules)
 TAXONOMY = tuple(name for name in SET_BY_RULES if name not in MATCHABLE)
 """The dimensions that only rules give a value. Without one they are `unattributed`."""
+LABEL_COLUMNS = ("labels", "project_labels")
+"""Each holds a flat JSON object. They reach as far as `daily_cost_detail`."""
 FACT_COLUMNS = frozenset(
     [
         *(each.name for each in (*DIMENSIONS, *MEASURES)),
         *(f"{name}_rule" for name in SET_BY_RULES),
         *("usage_date", "usage_start", "usage_end", "usage_amount", "period_days", "paid_on", "prepaid_until"),
-        *("labels", "project_labels", "attribution_weight"),
+        *(*LABEL_COLUMNS, "attribution_weight"),
     ]
 )
 """All that the attributed fact stores or has a formula for, but for the user's own dimensions."""
@@ -219,7 +221,8 @@ _STORED_MEASURES = tuple(each.name for each in MEASURES if not each.formula)
 
 LINE_ITEMS = CostTable("billing_norm.fact_cost_line_items", MATCHABLE, _STORED_MEASURES)
 ATTRIBUTED = CostTable("billing_attrib.fact_cost_attributed", tuple(each.name for each in DIMENSIONS), _STORED_MEASURES)
-DETAIL = _mart("daily_cost_detail", Reach.DETAIL)
+_UNLABELLED = _mart("daily_cost_detail", Reach.DETAIL)
+DETAIL = replace(_UNLABELLED, dimensions=(*_UNLABELLED.dimensions, *LABEL_COLUMNS))
 BY_APP_SERVICE = _mart("daily_cost_by_app_service", Reach.SERVICE)
 COST_TABLES = (
     LINE_ITEMS,

@@ -12,7 +12,7 @@
                 "invoice_month", "attribution_method", "load_id"],
             "daily_cost_detail": ["source", "vendor", "env", "app", "project", "service", "vendor_service",
                 "service_category", "sku", "resource_id", "usage_unit", "charge_category", "commitment_id", "currency",
-                "cost_basis", "invoice_month", "attribution_method"],
+                "cost_basis", "invoice_month", "attribution_method", "labels", "project_labels"],
             "daily_cost_by_app_service": ["source", "vendor", "env", "app", "service", "service_category",
                 "charge_category", "currency", "cost_basis", "invoice_month"],
             "daily_cost_by_app_env_vendor": ["env", "app", "vendor"],

@@ -74,7 +74,7 @@ def test_reports_can_group_by_anything_without_the_fact_which_they_cannot_read()
         (["vendor", "app", "invoice_month"], BY_APP_SERVICE),
         (["vendor", "sku"], DETAIL),
         (["sku", "region"], ATTRIBUTED),
-        (["labels"], ATTRIBUTED),
+        (["labels"], DETAIL),
     ],
 )
 def test_the_smallest_table_with_the_columns_is_read(columns, table):

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from billing_assets.analysis.attribution.coverage import ITEM_KEYS, item_name
 from billing_assets.analysis.attribution.matching import known_values
 from billing_assets.analysis.attribution.names import is_production, named_env, named_value
-from billing_assets.config.attribution import LABEL_COLUMNS, UNATTRIBUTED
+from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.config.settings import Settings
-from billing_assets.core.cost_model import TAXONOMY
+from billing_assets.core.cost_model import LABEL_COLUMNS, TAXONOMY
 from billing_assets.warehouse.interface import Row
 
 _USUAL_APPS = ("shared", "platform")

@@ -1,7 +1,7 @@
 models:
   - name: daily_cost_detail
     description: >-
-      The finest rollup, for explaining a change: cost and quantity by day, resource and SKU.
+      The finest rollup, for explaining a change: cost and quantity by day, resource, SKU and labels.
     config:
       meta:
         day: usage_date
@@ -20,7 +20,7 @@ models:
             grain: [
               usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku,
               resource_id, charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit,
-              commitment_id
+              commitment_id, labels, project_labels
             ]
       - not_null:
           description: "{{ doc('not_null_grain') }}"
@@ -47,6 +47,8 @@ models:
       - {name: currency, data_type: string, description: "{{ doc('currency') }}"}
       - {name: invoice_month, data_type: string, description: "{{ doc('invoice_month') }}"}
       - {name: attribution_method, data_type: string, description: "{{ doc('attribution_method') }}"}
+      - {name: labels, data_type: string, description: "{{ doc('labels') }}"}
+      - {name: project_labels, data_type: string, description: "{{ doc('project_labels') }}"}
       - {name: usage_unit, data_type: string, description: "{{ doc('usage_unit') }}"}
       - {name: usage_amount, data_type: numeric, description: "{{ doc('usage_amount') }}"}
       - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}

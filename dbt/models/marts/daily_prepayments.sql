@@ -1,11 +1,12 @@
 -- The part of `daily_cost_detail` that is prepayments: each purchase, and its share of each day that it buys.
 {% set amounts = declared_columns() | select('in', measures('daily_cost_detail')) | list %}
+{% set keys = (['usage_date'] + dimensions('daily_cost_detail', ['labels', 'project_labels'])) | join(', ') %}
 select
-    {{ grain('daily_cost_detail') }},
+    {{ keys }},
     {% for name in amounts %}
     sum({{ per_line(name) }}) as {{ name }},
     {% endfor %}
     paid_on, prepaid_until, charge_frequency
 from {{ ref('fact_cost_attributed') }}
 where {{ in_window('usage_date') }} and prepaid_until is not null
-group by {{ grain('daily_cost_detail') }}, paid_on, prepaid_until, charge_frequency
+group by {{ keys }}, paid_on, prepaid_until, charge_frequency
