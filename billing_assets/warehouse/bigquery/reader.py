@@ -79,24 +79,26 @@ class BigQueryReader:
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         with explained(self.settings):
-            return [dict(row.items()) for row in self._run(sql, parameters)]
+            return [dict(row.items()) for row in self.run(sql, parameters)]
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         with explained(self.settings):
-            yield from self._run(sql, {}).to_arrow_iterable()
+            yield from self.run(sql, {}).to_arrow_iterable()
 
     def read_whole(self, table: Table) -> list[Row]:
         """Every row of a small table. Unlike a query, this is free."""
         with explained(self.settings), self._expecting_our_tables():
             return [dict(row.items()) for row in self.client.list_rows(self.table_id(table), **PATIENCE)]
 
-    def _run(self, sql: str, parameters: dict[str, Parameter]) -> RowIterator:
-        config = bigquery.QueryJobConfig(
-            maximum_bytes_billed=self.settings.maximum_bytes_billed,
-            job_timeout_ms=JOB_SECONDS * 1000,
-            labels={**QUERY_LABELS, "component": "python"},
-            query_parameters=[_parameter(name, value) for name, value in parameters.items()],
-        )
+    def dry_run(self, sql: str) -> bigquery.QueryJob:
+        """What BigQuery would do. It is free."""
+        config = self._config({}, JOB_SECONDS)
+        config.dry_run = True
+        with self._expecting_our_tables():
+            return self.client.query(sql, config, location=self.location, job_retry=None, **PATIENCE)
+
+    def run(self, sql: str, parameters: dict[str, Parameter], seconds: int = JOB_SECONDS) -> RowIterator:
+        config = self._config(parameters, seconds)
 
         def submit(job_id: str) -> bigquery.QueryJob:
             return self.client.query(sql, config, job_id, location=self.location, job_retry=None, **PATIENCE)
@@ -104,6 +106,14 @@ class BigQueryReader:
         with self._expecting_our_tables():
             rows: RowIterator = run_job(self.client, self.location, submit)
         return rows
+
+    def _config(self, parameters: dict[str, Parameter], seconds: int) -> bigquery.QueryJobConfig:
+        return bigquery.QueryJobConfig(
+            maximum_bytes_billed=self.settings.maximum_bytes_billed,
+            job_timeout_ms=seconds * 1000,
+            labels={**QUERY_LABELS, "component": "python"},
+            query_parameters=[_parameter(name, value) for name, value in parameters.items()],
+        )
 
     @contextmanager
     def _expecting_our_tables(self) -> Iterator[None]:

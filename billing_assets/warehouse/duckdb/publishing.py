@@ -26,14 +26,13 @@ from billing_assets.warehouse.duckdb.published import (
     scan,
 )
 from billing_assets.warehouse.duckdb.reader import DuckDbReader
-from billing_assets.warehouse.tables import python_tables
+from billing_assets.warehouse.tables import readable_ops_tables
 from billing_assets.warehouse.tables.runs import BUILT_DAYS
 
 # A reader may still be using files that the index no longer lists.
 _GRACE_SECONDS = 300
 _MANY_ROWS = 1_000_000
 """Beyond this, a mart by merchant has a file per day: writing its month again would be most of a daily run."""
-_PRIVATE = ("ops.source_memos", "ops.stated_totals")
 
 
 def publish(source: DuckDbReader, settings: Settings) -> None:
@@ -125,8 +124,7 @@ def _parts(source: DuckDbReader, start_date: date) -> Iterator[tuple[str, str, s
                 yield mart["name"], signature, within(mart["day"], days)
     contents = [
         f"select '{table.name}' as name, concat(count(*), ' ', sum(hash(t))) as content from {table.name} as t"
-        for table in python_tables()
-        if table.dataset == "ops" and table.name not in _PRIVATE
+        for table in readable_ops_tables()
     ]
     for row in source.query(" union all ".join(contents)):
         yield row["name"], row["content"], "true"
