@@ -177,6 +177,7 @@ TAXONOMY = tuple(name for name in SET_BY_RULES if name not in MATCHABLE)
 """The dimensions that only rules give a value. Without one they are `unattributed`."""
 LABEL_COLUMNS = ("labels", "project_labels")
 """Each holds a flat JSON object. They reach as far as `daily_cost_detail`."""
+LABEL_PREFIX = "label:"
 FACT_COLUMNS = frozenset(
     [
         *(each.name for each in (*DIMENSIONS, *MEASURES)),
@@ -241,8 +242,15 @@ COST_TABLES = (
 )
 
 
+def label_key(name: str) -> str | None:
+    """The KEY of `label:KEY`, which reports take wherever they take a dimension."""
+    return name.removeprefix(LABEL_PREFIX) if name.startswith(LABEL_PREFIX) else None
+
+
 def dimension(name: str) -> Dimension:
-    """Any name that is not one of ours is taken for one of the user's own."""
+    """Any name that is neither one of ours nor a label is taken for one of the user's own."""
+    if key := label_key(name):
+        return Dimension(name, f"Label {key}", Reach.DETAIL, can_group=True)
     label = name.replace("_", " ").capitalize()
     own = Dimension(name, label, Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True)
     return next((each for each in DIMENSIONS if each.name == name), own)

@@ -8,13 +8,15 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
-from billing_assets.core.cost_model import MEASURES, REPORTED_MEASURES, Counting, dimension, smallest_table
+from billing_assets.analysis.slicing import NONE, filter_sql, mart_with, value_sql
+from billing_assets.core.cost_model import MEASURES, REPORTED_MEASURES, Counting, dimension, label_key
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
-from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
+from billing_assets.reports.measures import PART_MONTH, difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.report import Column, Section
+from billing_assets.reports.values import check_dimensions, check_filters, check_label
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
@@ -66,20 +68,28 @@ def with_costs(*groups: Column, after: Sequence[Column] = ()) -> tuple[Column, .
 COST_COLUMNS = with_costs()
 
 
+def cost_columns(*groups: Column) -> tuple[Column, ...]:
+    """The columns of `Costs` in this grouping. Rows by month say which months are cut short."""
+    by_month = any(column.key == "month" for column in groups)
+    return (*groups, *COST_COLUMNS, *([PART_MONTH] if by_month else []))
+
+
 def group_column(key: str) -> Column:
-    """The column for `usage_date`, `month` or a dimension."""
+    """The column for `usage_date`, `month`, a dimension or `label:KEY`."""
     label = {"usage_date": "Day", "month": "Month"}.get(key) or dimension(key).label
-    return Column(key, label, blank="(none)", type=date if key == "usage_date" else str)
+    return Column(key, label, blank=NONE, type=date if key == "usage_date" else str)
 
 
 @dataclass(frozen=True)
 class Costs:
     rows: list[Row]
-    """The grouping's columns, then those of COST_COLUMNS."""
+    """With the keys of `cost_columns`."""
     days: list[SourceDay]
     """The status of each source on each day that the rows cover."""
     measure: Counting | None = None
     """The one that people asked to see and rank by."""
+    window: Window | None = None
+    """The days that were read. Without it, no month is marked as a part."""
 
     @property
     def notes(self) -> list[str]:
@@ -88,18 +98,18 @@ class Costs:
     def section(self, key: str, title: str, *groups: Column) -> Section:
         """The cost summed to these columns."""
         rows = self.regrouped([column.key for column in groups]).rows
-        return Section(key, title, (*groups, *COST_COLUMNS), rows, measure=self.measure)
+        return Section(key, title, cost_columns(*groups), rows, measure=self.measure)
 
     def regrouped(self, group_by: Sequence[str]) -> "Costs":
         """Sum to a coarser grouping, without another query."""
-        return _with_status(self.rows, self.days, group_by, self.measure)
+        return _with_status(self, group_by)
 
     def with_gaps(self, group_by: Sequence[str]) -> "Costs":
         """Add a row for each period, source or vendor that is not complete, and has no cost rows to say so."""
         keys = [name for name in group_by if name in _FEED_KEYS]
         shown = set(_keys(self.rows, itemgetter, keys))
         unknown = dict.fromkeys((*group_by, *_SUMS))
-        feeds = _with_status([], self.days, keys, self.measure).rows
+        feeds = replace(self, rows=[]).regrouped(keys).rows
         gaps = [
             unknown | row
             for key, row in zip(_keys(feeds, itemgetter, keys), feeds, strict=True)
@@ -114,7 +124,7 @@ class Costs:
         if last in _FEED_KEYS:
             days = [day if getattr(day, last) in values else day._replace(**rest) for day in days]
         rows = [row if row[last] in values else row | rest for row in self.rows]
-        return replace(_with_status(rows, days, group_by, self.measure), days=self.days)
+        return replace(replace(self, rows=rows, days=days).regrouped(group_by), days=self.days)
 
 
 def cost_by(
@@ -129,42 +139,57 @@ def cost_by(
     days: list[SourceDay] | None = None,
     measure: Counting | None = None,
 ) -> Costs:
-    """Group by `usage_date`, `month` or any of `Settings.groupable`. Filters are exact values of those dimensions.
+    """Group by `usage_date`, `month`, any of `Settings.groupable` or `label:KEY`. Filters are exact values of those.
 
+    A filter's value or a label that has never existed is refused.
     With `keep`, the last dimension's other values are merged into one group, None. More than `most_rows` groups are
     refused. To save a query, pass the `days` of an earlier result with the same window and filters.
     """
     filters = filters or {}
-    expressions = _PERIODS | {name: name for name in project.settings.groupable}
-    mart = smallest_table({*group_by, *filters} - _PERIODS.keys())
-    # With no alias, a dimension that is not built yet fails as a missing column, which the reader explains.
-    columns = [f"{_PERIODS[name]} as {name}" if name in _PERIODS else expressions[name] for name in group_by]
-    columns.append(COST_SUMS)
+    dimensions = [name for name in group_by if name not in _PERIODS]
+    check_dimensions(project, [*dimensions, *filters])
+    expressions = [_PERIODS.get(name) or value_sql(reader.dialect, name) for name in group_by]
     kept = {f"kept_{position}": value for position, value in enumerate(keep)}
     if kept:
-        last = group_by[-1]
-        columns[len(group_by) - 1] = f"case when {last} in (@{', @'.join(kept)}) then {last} end as {last}"
-    conditions = [within("usage_date", window), *(f"{expressions[name]} = @is_{name}" for name in filters)]
-    wanted = {f"is_{name}": value for name, value in filters.items()}
+        expressions[-1] = f"case when {expressions[-1]} in (@{', @'.join(kept)}) then {expressions[-1]} end"
+    # A label's key is outside text, and so is no name for a column.
+    aliases = {name: f"_label_{n}" if label_key(name) else name for n, name in enumerate(group_by)}
+    # With no alias, a dimension that is not built yet fails as a missing column, which the reader explains.
+    columns = [
+        sql if sql == alias else f"{sql} as {alias}" for sql, alias in zip(expressions, aliases.values(), strict=True)
+    ]
+    conditions, wanted = filter_sql(reader.dialect, filters)
     grouping = f"group by {', '.join(str(n + 1) for n in range(len(group_by)))}" if group_by else ""
     periods = window.by_month() if "month" in group_by else [window]
-    table = reader.table(mart, *periods, summed="usage_date" not in group_by)
-    sql = f"select {', '.join(columns)} from {table} where {' and '.join(conditions)} {grouping}"
+    table = reader.table(mart_with([*dimensions, *filters]), *periods, summed="usage_date" not in group_by)
+    where = " and ".join([within("usage_date", window), *conditions])
+    sql = f"select {', '.join([*columns, COST_SUMS])} from {table} where {where} {grouping}"
     rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **wanted, **kept)
     if most_rows and len(rows) > most_rows:
         raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
+    if all(row["cost_usd"] is None for row in rows):
+        check_filters(reader, project, filters)
+    for name in filter(label_key, group_by):
+        rows = [row | {name: row[aliases[name]]} for row in rows]
+        if all(row[name] is None for row in rows):
+            check_label(reader, project, name)
     if days is None:
         days = [
             day
             for day in cost_days(reader, project, window)
             if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
         ]
-    return Costs(rows, days, measure).keeping(keep, group_by) if keep else _with_status(rows, days, group_by, measure)
+    found = Costs(rows, days, measure, window & project.history)
+    return found.keeping(keep, group_by) if keep else found.regrouped(group_by)
 
 
-def _with_status(
-    rows: Iterable[Row], days: list[SourceDay], group_by: Sequence[str], measure: Counting | None
-) -> Costs:
+def part_months(window: Window) -> dict[str, Window]:
+    """The months that the window cuts short, each with the days of it that are left."""
+    return {f"{days.start:%Y-%m}": days for days in window.by_month() if days != Window.month_of(days.start)}
+
+
+def _with_status(costs: Costs, group_by: Sequence[str]) -> Costs:
+    rows, days = costs.rows, costs.days
     feed_keys = [name for name in group_by if name in _FEED_KEYS]
     behind: dict[tuple[Any, ...], list[SourceDay]] = defaultdict(list)
     for key, day in zip(_keys(days, attrgetter, feed_keys), days, strict=True):
@@ -187,7 +212,11 @@ def _with_status(
     named = list(groups.values())
     for key, row in zip(_keys(named, itemgetter, feed_keys), named, strict=True):
         row["status"] = statuses.get(key, "complete")
-    return Costs(_in_order(named, group_by, measure), days, measure)
+    if "month" in group_by:
+        parts = {month: str(part) for month, part in part_months(costs.window).items()} if costs.window else {}
+        for row in named:
+            row[PART_MONTH.key] = parts.get(row["month"])
+    return replace(costs, rows=_in_order(named, group_by, costs.measure))
 
 
 def _in_order(rows: list[Row], group_by: Sequence[str], measure: Counting | None) -> list[Row]:

@@ -8,11 +8,11 @@ from typing import get_args
 import pandas as pd
 
 from billing_assets.config.section import suggest
-from billing_assets.core.cost_model import Counting
+from billing_assets.core.cost_model import Counting, label_key
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project, load_project
-from billing_assets.reports import history
+from billing_assets.reports import slices
 from billing_assets.reports.activity import last_built_at
 
 
@@ -22,14 +22,15 @@ def cost_frame(
     *,
     by: str | Iterable[str] = "vendor",
     where: Mapping[str, str] | None = None,
-    period: history.Period = "day",
+    period: slices.Period = "day",
     measure: str | None = None,
     config: str | Path | Project | None = None,
 ) -> pd.DataFrame:
     """Cost from `first` to `last`, both included, with a row for each period and each value of the dimensions in `by`.
 
     The days are UTC, and default to `start_date` and today. `where` keeps the cost that has exactly these values of
-    dimensions. `period` is "day", "month" or "all". `config` is the settings file, found as the command finds it.
+    dimensions, and refuses a value that has never existed. Both also take `label:KEY`. `period` is "day", "month" or
+    "all". `config` is the settings file, found as the command finds it.
 
     Every measure has a column. Within a period the costliest rows come first: by underlying cost, or by `measure`,
     which is "billed", "amortized", "underlying" or "gross".
@@ -38,19 +39,19 @@ def cost_frame(
     "complete". `attrs["notes"]` names the missing days, and the cost that no total includes.
     """
     group_by, filters = list(dict.fromkeys([by] if isinstance(by, str) else by)), dict(where or {})
-    _check_choice("period", [period], get_args(history.Period))
+    _check_choice("period", [period], get_args(slices.Period))
     _check_choice("measure", [] if measure is None else [measure], [each.value for each in Counting])
     for name, value in filters.items():
         if not isinstance(value, str):
             raise SettingsError(f"where: give {name} one value, as text. For several, add {name} to `by`.")
     project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
-    _check_choice("by", group_by, project.settings.groupable)
-    _check_choice("where", filters, project.settings.groupable)
+    for parameter, names in (("by", group_by), ("where", filters)):
+        _check_choice(parameter, (name for name in names if not label_key(str(name))), project.settings.groupable)
     window = _window(project.history, _day("first", first), _day("last", last))
     with project.reader() as reader:
         built_at = last_built_at(reader)
         ranked_by = Counting(measure) if measure else None
-        report = history.series(reader, project, window, period, group_by, filters, in_full=True, measure=ranked_by)
+        report = slices.build(reader, project, window, group_by, filters, period, ranked_by, in_full=True)
 
     costs = report.sections[0]
     frame = pd.DataFrame(costs.rows, columns=[column.key for column in costs.columns], dtype=object)

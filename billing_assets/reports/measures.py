@@ -4,6 +4,7 @@ A report declares its columns as billed cost, and marks those that can be counte
 `in_every_measure` adds their counterparts, and `for_people` picks among them.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,12 @@ from billing_assets.reports.report import Column, Section
 Row = Mapping[str, Any]
 
 DIFFERENCE = Column("difference", "Difference")
+PART_MONTH = Column(
+    "part_month",
+    "Part month",
+    nullable=True,
+    description="With `month`: the days that the row holds, unless it has them all. `status` is of those days.",
+)
 NOTE_PREFIX = "Billed cost"
 
 _COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
@@ -55,6 +62,7 @@ def in_every_measure(*columns: Column, measures: Iterable[Counting] = Counting) 
 
 def for_people(section: Section) -> Section:
     """The section as a table shows it: in the measure chosen, or else underlying, beside billed where that differs."""
+    section = _with_part_months(section)
     lead, rows = leading(section.measure), section.rows
     columns = [column for column in section.columns if column.in_table]
     has_cost = any(column.key == _COST and column.measure for column in columns)
@@ -95,6 +103,23 @@ def difference_notes(rows: Iterable[Row]) -> list[str]:
         parts = [*named[:_MOST_VENDORS_NAMED], *rest]
         notes.append(f"{NOTE_PREFIX} differs from underlying cost by {' and '.join(causes)}: {'; '.join(parts)}.")
     return notes + [_unexplained_note(name, sums[name]) for name in vendors if _is_far(sums[name])]
+
+
+def _with_part_months(section: Section) -> Section:
+    """The mark stands beside the month, where it is read before the amount. Whole months need no such column."""
+    if PART_MONTH not in section.columns:
+        return section
+    columns = [column for column in section.columns if column != PART_MONTH]
+    if not any(row[PART_MONTH.key] for row in section.rows):
+        return replace(section, columns=columns)
+    columns.insert([column.key for column in columns].index("month") + 1, PART_MONTH)
+    rows = [{**row, PART_MONTH.key: _days_of_month(row[PART_MONTH.key])} for row in section.rows]
+    return replace(section, columns=columns, rows=rows)
+
+
+def _days_of_month(part: str | None) -> str | None:
+    days = re.sub(r"\d{4}-\d\d-0?", "", part or "")
+    return part and (f"days {days}" if " to " in days else f"day {days} only")
 
 
 def _differences(row: Row) -> dict[str, Decimal]:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model, model_validator
 
 from billing_assets.analysis.forecast.month import MOST_MONTHS
-from billing_assets.core.cost_model import GROUPABLE, Counting, dimension
+from billing_assets.core.cost_model import GROUPABLE, Counting, dimension, label_key
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import explain, forecast
@@ -61,7 +61,7 @@ class Question(BaseModel):
     def check(self, own_dimensions: Sequence[str]) -> None:
         """Refuse what only the settings can tell is wrong."""
         for name, value in (self.model_extra or {}).items():
-            if name not in own_dimensions:
+            if name not in own_dimensions and not label_key(name):
                 raise SettingsError(f"{name}: unknown parameter.")
             if len(value) > _LONGEST_VALUE:
                 raise SettingsError(f"{name}: String should have at most {_LONGEST_VALUE} characters.")
@@ -124,8 +124,8 @@ class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[m
 
 
 def _check_grouping(given: Iterable[str], choices: Sequence[str]) -> None:
-    if not set(given) <= set(choices):
-        raise SettingsError(f"group_by: Input should be one of {', '.join(choices)}.")
+    if any(name not in choices and not label_key(name) for name in given):
+        raise SettingsError(f"group_by: Input should be one of {', '.join(choices)} or label:KEY.")
 
 
 class DriversQuestion(MeasuredQuestion):

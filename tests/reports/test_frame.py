@@ -11,7 +11,7 @@ import pytest
 from billing_assets import cost_frame
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, SettingsError
-from billing_assets.reports import history
+from billing_assets.reports import slices
 from tests.harness import Site
 from tests.samples import focus_csv
 
@@ -56,7 +56,9 @@ class TestOnABuiltBill:
         assert frame[["cost_usd", "status"]].to_numpy().tolist() == [[100, "complete"], [None, "incomplete"]]
 
     def test_an_empty_slice_keeps_its_columns_and_says_why(self, built):
-        frame = cost_frame(last="2026-07-02", by="app", where={"app": "nope"}, config=built.project)
+        frame = cost_frame(
+            last="2026-07-02", by="app", where={"vendor": "oci", "team": "payments"}, config=built.project
+        )
         assert frame.empty and {"usage_date", "app", "cost_usd", "status"} < set(frame.columns)
         assert "No cost matches" in frame.attrs["notes"][0]
 
@@ -73,7 +75,7 @@ class TestOnABuiltBill:
             cost_frame(last="2026-07-02", **question, config=file)
 
     def test_the_apis_limit_on_rows_does_not_apply(self, built, monkeypatch):
-        monkeypatch.setattr(history, "MOST_ROWS", 2)
+        monkeypatch.setattr(slices, "MOST_ROWS", 2)
         assert len(cost_frame(config=built.project)) == 40
 
     def test_it_reads_while_a_run_holds_the_lock_and_loads_neither_dagster_nor_dbt(self, built):

@@ -9,7 +9,7 @@ import pytest
 from billing_assets import cost_frame
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
-from billing_assets.reports import daily, history, monthly, overview, top_drivers
+from billing_assets.reports import daily, monthly, overview, slices, top_drivers
 from billing_assets.reports.first_look import summarize
 from billing_assets.reports.markdown import markdown
 from tests.connector.exports import as_csv, as_jsonl, at, days, gcp_row, june
@@ -115,7 +115,7 @@ def test_the_summary_and_a_frame_lead_with_underlying_cost(built):
 
 def test_a_vendor_that_was_paid_ahead_is_not_taken_for_a_mistyped_filter(built):
     with built.project.reader() as reader:
-        report = history.series(reader, built.project, JUNE, "all", [], {"vendor": "vanta"})
+        report = slices.build(reader, built.project, JUNE, [], {"vendor": "vanta"})
     assert report.notes == [
         "Billed cost differs from underlying cost by prepayments: $300.00 paid ahead on other days."
     ]

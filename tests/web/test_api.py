@@ -4,7 +4,7 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
-from billing_assets.reports import history
+from billing_assets.reports import slices
 from tests.web.serving import API, HOSTILE, csv_rows, get, serving
 
 pytestmark = pytest.mark.slow
@@ -51,7 +51,7 @@ def test_filters_and_both_days_are_honoured(demo, demo_server):
 
 
 def test_too_many_rows_are_refused_rather_than_cut_short(demo, monkeypatch):
-    monkeypatch.setattr(history, "MOST_ROWS", 10)
+    monkeypatch.setattr(slices, "MOST_ROWS", 10)
     with serving(demo) as client:
         response = client.get(f"{API}/daily?group_by=sku")
     assert (response.status_code, "group_by: that gives more than 10 rows" in response.text) == (422, True)
@@ -122,7 +122,10 @@ def test_a_day_that_was_not_delivered_is_null_and_not_zero(troubled_server):
 
 def test_a_hostile_name_is_only_a_value_in_sql_and_csv(troubled_server):
     assert total(get(troubled_server, "daily", resource_id=HOSTILE, to="2026-06-01")["rows"]) == 10
-    assert total(get(troubled_server, "daily", resource_id="' or ''='", app="\\' @vendor")["rows"]) == 0
+    for value in ("' or ''='", "\\' @vendor"):
+        refusal = troubled_server.get(f"{API}/daily", params={"resource_id": value})
+        assert refusal.status_code == 422
+        assert refusal.json()["detail"].startswith(f"No cost has ever had resource_id `{value}`.")
     response = troubled_server.get(f"{API}/daily?group_by=app&period=all&format=csv")
     assert [row["app"] for row in csv_rows(response)] == [f"'{HOSTILE}"]
 
@@ -131,7 +134,7 @@ def test_a_dimension_of_the_users_own_groups_and_filters_as_app_does(troubled_se
     first_day = {"to": "2026-06-01", "period": "all"}
     rows = get(troubled_server, "daily", group_by="team", **first_day)["rows"]
     assert [(row["team"], Decimal(row["cost_usd"])) for row in rows] == [("unattributed", 100), ("payments", 10)]
-    for team, amount in (("payments", 10), ("unattributed", 100), ("", 110), ("' or ''='", 0)):
+    for team, amount in (("payments", 10), ("unattributed", 100), ("", 110)):
         assert total(get(troubled_server, "daily", team=team, **first_day)["rows"]) == amount
     for query, named in (("team=a&team=b", "team: give it only once"), ("teams=a", "teams: unknown parameter")):
         assert named in troubled_server.get(f"{API}/daily?{query}").json()["detail"]

@@ -9,7 +9,7 @@ import pytest
 
 from billing_assets.web.workers import Processes
 from tests.warehouse.bigquery.site import BigQuerySite
-from tests.web.serving import PAGES, get, serving
+from tests.web.serving import API, PAGES, get, serving
 
 pytestmark = pytest.mark.slow
 
@@ -31,7 +31,7 @@ def test_on_duckdb_readers_see_the_old_result_during_a_run_and_the_new_one_as_it
         seen = set()
         for attempt in count():
             # A new filter each time, so that none of these comes from the cache.
-            assert "No cost matches" in get(client, "daily", app=f"app-{attempt}")["notes"][0]
+            assert "No cost has ever had" in client.get(f"{API}/daily?app=app-{attempt}").json()["detail"]
             seen.add(first_day(client))
             if wait([run], timeout=0.2).done:
                 break

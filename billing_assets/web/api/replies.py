@@ -23,6 +23,7 @@ from billing_assets.reports import (
     unit_costs,
 )
 from billing_assets.reports.costs import COST_COLUMNS, group_column
+from billing_assets.reports.measures import PART_MONTH
 from billing_assets.web.api.schema import Envelope, described, rows_of
 
 
@@ -41,7 +42,7 @@ _GROUPS = [
 ]
 Daily = _reply(
     "Daily",
-    rows=rows_of("GroupedCost", COST_COLUMNS, optional=_GROUPS),
+    rows=rows_of("GroupedCost", COST_COLUMNS, optional=[*_GROUPS, PART_MONTH]),
     total=described(rows_of("Cost", COST_COLUMNS), "One row, unless nothing matches."),
 )
 Overview = _reply(

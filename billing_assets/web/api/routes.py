@@ -19,10 +19,10 @@ from billing_assets.reports import (
     explain,
     forecast,
     freshness,
-    history,
     overview,
     queries,
     reconciliation,
+    slices,
     top_drivers,
     unit_costs,
 )
@@ -69,13 +69,12 @@ Measured = Annotated[MeasuredQuestion, Query()]
 
 @router.get("/daily", response_model=replies.Daily)
 def daily(request: Request, question: Annotated[DailyQuestion, Query()]) -> Response:
-    """Cost by day or month, with any grouping and filters."""
+    """Cost by day or month, with any grouping and filters.
+
+    `label:KEY` is a grouping and a filter too. A filter's value that has never existed is refused.
+    """
     build = partial(
-        history.series,
-        period=question.period,
-        group_by=question.group_by,
-        filters=question.filters,
-        measure=question.measure,
+        slices.build, by=question.group_by, filters=question.filters, period=question.period, measure=question.measure
     )
     return _send(request, question, build)
 
