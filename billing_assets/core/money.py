@@ -4,6 +4,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 ZERO = Decimal(0)
 HALF_A_CENT = Decimal("0.005")
+_CENT = Decimal("0.01")
 _NINE_PLACES = Decimal("1e-9")
 _WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
 
@@ -18,11 +19,13 @@ def plain(amount: Decimal) -> str:
     return f"{_WAREHOUSE.plus(stored(amount)):f}"
 
 
-def dollars(amount: Decimal | None, *, signed: bool = False) -> str:
-    """Cents for ordinary amounts, two significant digits below ten cents."""
+def dollars(amount: Decimal | None, *, signed: bool = False, cents: bool = False) -> str:
+    """Cents for ordinary amounts, and two significant digits below ten cents unless only `cents` are wanted."""
     if amount is None:
         return "unknown"
     size = abs(stored(amount))
+    if cents:
+        size = size.quantize(_CENT, context=_WAREHOUSE)
     places = 2 if not size or size >= Decimal("0.1") else min(1 - size.adjusted(), 9)
     shown = size.quantize(Decimal(1).scaleb(-places), context=_WAREHOUSE)
     whole, fraction = f"{shown:,f}".split(".")

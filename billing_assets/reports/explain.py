@@ -1,28 +1,27 @@
 """`billing explain`: why cost changed between two periods."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from itertools import filterfalse
 
-from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
-from billing_assets.analysis.change.drivers import AMOUNTS, add_up, largest_first
+from billing_assets.analysis.change.comparable import Exclusion, days_lost
+from billing_assets.analysis.change.drivers import AMOUNTS, add_up
 from billing_assets.analysis.change.measures import BESIDE, changes_beside, describe_difference, differing
-from billing_assets.analysis.change.period_sums import read_period_sums
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed_name, list_days
 from billing_assets.core.cost_model import SET_BY_RULES, Counting
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
+from billing_assets.reports import comparison, waterfall
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
 
 FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
 
+_DAYS_TO_JUDGE, _YOUNG_DAYS = 3, 7
 _ITEM = (
     Column("vendor", "Vendor", nullable=True),
     Column("service", "Service", nullable=True),
@@ -76,15 +75,32 @@ LEFT_OUT_COLUMNS = (
 )
 
 
-def default_window(today: date) -> Window:
-    return Window.inclusive(today.replace(day=1), today)
+def default_period(reader: Reader, project: Project) -> Window:
+    """The month so far, or last month while this one is too young to judge.
+
+    That is until its first three days have arrived from every source that delivers, and for a week at most.
+    """
+    so_far = default_window(project.today)
+    if so_far.start <= project.history.start or len(so_far) > _YOUNG_DAYS:
+        return so_far
+    first_days = Window(so_far.start, so_far.start + _DAYS_TO_JUDGE * DAY)
+    is_young = project.today in first_days or any(
+        day.status in ("unfinished", "pending") and not day.awaits_bill
+        for day in cost_days(reader, project, first_days)
+    )
+    return Window.month_of(so_far.start - DAY) if is_young else so_far
+
+
+def default_window(last: date) -> Window:
+    """The month up to this day."""
+    return Window.inclusive(last.replace(day=1), last)
 
 
 def default_baseline(window: Window) -> Window:
-    """For the start of a month, the same days of the month before. Otherwise, as many days just before."""
+    """For a month, the month before; for the start of one, the same days of it. Otherwise, as many days just before."""
     if window.start.day == 1 and window.last in Window.month_of(window.start):
         month = Window.month_of(window.start - DAY)
-        return month & Window(month.start, month.start + len(window) * DAY)
+        return month if window.end.day == 1 else month & Window(month.start, month.start + len(window) * DAY)
     return Window.ending(window.start - DAY, len(window))
 
 
@@ -99,46 +115,38 @@ def build(
     measure: str | None = None,
     **given: str | None,
 ) -> Report:
-    """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension, whatever its case."""
-    filters = checked_filters(project, given)
+    """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension or label, in any case.
+
+    `whole` and the headline give the plain answer, and `steps` lead to it. The other sections are like for like.
+    """
+    filters = {name: value for name, value in given.items() if value}
     counted = Counting(measure or Counting.UNDERLYING)
-    vendor = filters.get("vendor")
-    days = [
-        day
-        for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))
-        if (day.usage_date in baseline or day.usage_date in window) and (not vendor or day.vendor == vendor.lower())
-    ]
-    excluded = exclusions(days, project.history, baseline, window)
-    sums = read_period_sums(reader, baseline, window, excluded, filters, most + 1, counted)
-    is_awaited = awaited_tax(sums.drivers, window, project.today)
-    drivers, appeared = (largest_first(filterfalse(is_awaited, items)) for items in sums)
-    tax = list(filter(is_awaited, sums.drivers))
+    found = comparison.compare(reader, project, window, baseline, filters, counted, most_appeared=most + 1)
+    days, excluded, drivers, appeared = found.days, found.excluded, found.drivers, found.appeared
     vendors = {row["vendor"] for row in drivers}
     excluded = [each for each in excluded if each.extent == "feed" or each.where["vendor"] in vendors]
     not_compared = [
         *(_excluded_row(each, drivers, days) for each in excluded),
-        *_awaited_tax_rows(tax, window, baseline),
+        *_awaited_tax_rows(found.awaited_tax, window, baseline),
     ]
 
-    lost = days_lost(excluded)
-    lost_feeds = sum(count == len(window) for count in lost.values())
-    can_compare = len({(day.source, day.vendor) for day in days}) > lost_feeds
+    can_compare = found.can_compare
     totals = _with_basis(
         [add_up(drivers) | changes_beside(drivers) | {"measure": counted.value}] if can_compare else []
     )
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
-    if filters and not sums.drivers:
+    if filters and not drivers and not found.awaited_tax:
         nothing = "No cost matches in either period."
     subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
     others = differing(drivers)
-    if others or measure:
-        subject += f", in {counted} cost"
     shown = [_BESIDE[each] for each in others]
     total_columns = [replace(column, in_table=True) if column in shown else column for column in TOTAL_COLUMNS]
     top = _with_basis(_top(drivers, most))
     sections = [
-        Section("drivers", f"What changed, {subject}", _driver_columns(top), top, nothing),
-        Section("totals", "In all, on the days compared", total_columns, totals, nothing),
+        Section(
+            "drivers", f"What changed like for like, {subject}, in {counted} cost", _driver_columns(top), top, nothing
+        ),
+        Section("totals", "In all, like for like", total_columns, totals, nothing),
         Section(
             "new_and_vanished",
             "New and vanished" + (f", the largest {most}" if len(appeared) > most else ""),
@@ -147,24 +155,19 @@ def build(
             "None.",
         ),
         Section("left_out", "Not compared", LEFT_OUT_COLUMNS, not_compared, "Nothing."),
+        Section("whole", "Both periods, whole", comparison.COLUMNS, [found.figures()], in_table=False),
+        waterfall.section(found),
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
-    notes += describe_difference(drivers)
-    if lost:
-        notes.append("A day that a source has not finished is left out of both periods, so it never reads as a saving.")
+    notes += [*describe_difference([*drivers, *found.awaited_tax]), *found.gap_notes()]
+    if days_lost(excluded):
+        notes.append("Like for like leaves out of both periods any day that a source has not finished in one.")
     notes += [each.note for each in excluded if each.note]
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
-    chosen = {"vendor": vendor.lower()} if vendor else {}
+    chosen = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
     outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, **chosen)]
-    return Report(window, sections, [*notes, *dict.fromkeys(outside)])
-
-
-def checked_filters(project: Project, given: Mapping[str, str | None]) -> dict[str, str]:
-    known = (*FILTERS, *project.settings.own_dimensions)
-    if unknown := [name for name in given if name not in known]:
-        raise SettingsError(f"explain cannot filter by `{unknown[0]}`. Choose from {', '.join(known)}.")
-    return {name: value for name in known if (value := given.get(name))}
+    return Report(window, sections, [*notes, *dict.fromkeys(outside)], found.headline())
 
 
 def _top(drivers: Sequence[Row], most: int) -> list[Row]:

@@ -105,6 +105,8 @@ class Report:
     window: Window
     sections: Sequence[Section]
     notes: Sequence[str] = ()
+    headline: Sequence[str] = ()
+    """The answer in sentences, to be read before any table."""
 
 
 def json_value(value: Any) -> Any:

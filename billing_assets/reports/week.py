@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import filterfalse
 
-from billing_assets.analysis.change.comparable import awaited_tax, days_lost, exclusions
-from billing_assets.analysis.change.drivers import add_up, largest_first
-from billing_assets.analysis.change.period_sums import read_period_sums
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
+from billing_assets.analysis.change.comparable import days_lost
+from billing_assets.analysis.change.drivers import add_up
+from billing_assets.analysis.completeness.days import SourceDay, describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import HALF_A_CENT
 from billing_assets.project import Project
+from billing_assets.reports.comparison import compare
 from billing_assets.reports.costs import cost_by, with_costs
 from billing_assets.reports.measures import leading
 from billing_assets.reports.not_included import not_included
@@ -45,7 +44,8 @@ MOVER_COLUMNS = (*_MOVER, *_CHANGE)
 
 def build(reader: Reader, project: Project, week: Window, measure: Counting | None = None) -> Report:
     before, counted = Window.ending(week.start - DAY, len(week)), leading(measure)
-    days = cost_days(reader, project, Window(before.start, week.end))
+    found = compare(reader, project, week, before, measure=counted)
+    days, excluded, drivers, can_compare = found.days, found.excluded, found.drivers, found.can_compare
     own_days = [day for day in days if day.usage_date in week]
     costs = cost_by(reader, project, week, ["vendor"], days=own_days, measure=measure)
     unsettled = {
@@ -55,11 +55,6 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
     }
     total = [row | unsettled for row in costs.regrouped([]).rows]
 
-    excluded = exclusions(days, project.history, before, week)
-    sums = read_period_sums(reader, before, week, excluded, {}, 0, counted).drivers
-    drivers = largest_first(filterfalse(awaited_tax(sums, week, project.today), sums))
-    lost = days_lost(excluded)
-    can_compare = any(lost.get((day.source, day.vendor)) != len(week) for day in days)
     left_out = ", ".join(sorted({each.where["vendor"] for each in excluded}))
     change = [_change(drivers) | {"left_out": left_out, "measure": counted.value}] if can_compare else []
 
@@ -70,7 +65,7 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
         Section("movers", "Top movers", MOVER_COLUMNS, _movers(drivers), "None." if can_compare else nothing),
     ]
     notes = [*costs.notes, *describe_gaps(day for day in days if day.usage_date in before)]
-    if lost:
+    if days_lost(excluded):
         notes.append("A day that a source has not finished is left out of both weeks, so it never reads as a saving.")
     notes += [each.note for each in excluded if each.note]
     return Report(week, sections, [*notes, *not_included(reader, project, week, own_days)])

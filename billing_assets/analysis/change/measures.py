@@ -31,10 +31,10 @@ def differing(drivers: Sequence[Row]) -> list[Counting]:
 
 
 def describe_difference(drivers: Sequence[Row]) -> list[str]:
-    """For each period, what leads from its underlying to its billed cost."""
+    """For each period, what leads from its whole underlying to its whole billed cost."""
     lines = []
     for side in _SIDES:
-        if difference := billed_beside_underlying(*(_total(drivers, side, each) for each in PARTS)):
+        if difference := billed_beside_underlying(*(_total(drivers, side, f"whole_{each}") for each in PARTS)):
             lines.append(f"{side.capitalize()}, {difference}.")
     return lines
 

@@ -7,15 +7,18 @@ from typing import NamedTuple
 from billing_assets.analysis.change.comparable import Exclusion
 from billing_assets.analysis.change.drivers import DRIVER_KEYS
 from billing_assets.analysis.measures import AMORTIZED_GROSS, PARTS
+from billing_assets.analysis.slicing import filter_sql
 from billing_assets.core.cost_model import DETAIL, Counting
 from billing_assets.core.days import Window, runs_of
 from billing_assets.warehouse.dialect import Dialect, within
 from billing_assets.warehouse.interface import Reader, Row
 
+COMPARED_MEASURES = (*PARTS, Counting.GROSS.column)
+
 _KEYS = ", ".join(DRIVER_KEYS)
 _MOVED = "abs(resources.after_usd - resources.before_usd)"
 # Models differ so much in price that a shift between them would pass for a change of price.
-_MODEL = "case when vendor in ('anthropic', 'openai') and usage_unit = 'tokens' then resource_id end"
+_IS_MODEL = "vendor in ('anthropic', 'openai') and usage_unit = 'tokens'"
 # A row's part in one period: 0 if it lies outside, else compared or excluded.
 _COMPARED = 1
 _EXCLUDED = {"feed": 2, "charges": 3}
@@ -23,7 +26,7 @@ _SUMS = {
     "usd": (_COMPARED, "usd"),
     "gross": (_COMPARED, "gross"),
     "quantity": (_COMPARED, "coalesce(quantity, 0)"),
-    **{name: (_COMPARED, name) for name in PARTS},
+    **{name: (_COMPARED, name) for name in COMPARED_MEASURES},
 }
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"
 _FLAGS = {
@@ -34,12 +37,13 @@ _FLAGS = {
     },
     "is_unmeasured": f"max({_IS_COMPARED} and lacks_quantity)",
     "is_estimated": f"max({_IS_COMPARED} and has_estimate)",
+    "has_estimate": "max(has_estimate)",
 }
 
 
 class PeriodSums(NamedTuple):
     drivers: list[Row]
-    """Each names the resource that changed most."""
+    """Each names the resource that changed most. Sums such as `before_whole_cost_usd` include what is excluded."""
     appeared: list[Row]
     """The largest resources with cost in one period only. Each feed's tax is ranked apart, as it may be awaited."""
 
@@ -53,12 +57,17 @@ def read_period_sums(
     most_appeared: int,
     measure: Counting,
 ) -> PeriodSums:
-    """Sum both periods by driver. Resources are ranked in the warehouse, since a bill can hold millions."""
+    """Sum both periods by driver. Resources are ranked in the warehouse, since a bill can hold millions.
+
+    With no `most_appeared`, they are not told apart at all, which is much quicker.
+    """
+    matches, parameters = filter_sql(reader.dialect, filters, any_case=True)
+    resource = "resource_id" if most_appeared else f"case when {_IS_MODEL} then resource_id end"
     pieces = _pieces([baseline, window], gaps)
     conditions = [
         within("usage_date", Window(pieces[0].start, pieces[-1].end)),
         f"({within('usage_date', baseline)} or {within('usage_date', window)})",
-        *(f"lower({name}) = lower(@{name})" for name in filters),
+        *matches,
     ]
     # Excluded cost is summed only when there is some, as there mostly is not.
     wanted = _SUMS | {f"excluded_{gap.extent}": (_EXCLUDED[gap.extent], "usd") for gap in gaps}
@@ -67,30 +76,33 @@ def read_period_sums(
         for name, (part, amount) in wanted.items()
         for side in ("before", "after")
     }
+    whole = {f"{side}_whole_{name}": (side, name) for side in ("before", "after") for name in COMPARED_MEASURES}
+    if gaps:
+        sums |= {key: f"sum(case when {side}_part > 0 then {name} else 0 end)" for key, (side, name) in whole.items()}
     figures = sums | _FLAGS
     gross = AMORTIZED_GROSS if measure in (Counting.AMORTIZED, Counting.UNDERLYING) else "gross_cost_usd"
     rows = reader.query(
         f"""
         with parts as (
             select
-                {_KEYS}, resource_id,
+                {_KEYS}, {resource} as _resource,
                 {_part(reader.dialect, "before", baseline, gaps)} as before_part,
                 {_part(reader.dialect, "after", window, gaps)} as after_part,
                 sum({measure.column}) as usd, sum({gross}) as gross, sum(usage_amount) as quantity,
-                {", ".join(f"sum({name}) as {name}" for name in PARTS)},
+                {", ".join(f"sum({name}) as {name}" for name in COMPARED_MEASURES)},
                 max(absolute_gross_usd != 0) as has_gross,
                 sum(case when cost_basis = 'estimated' then {measure.column} else 0 end) != 0 as has_estimate,
                 max((absolute_gross_usd != 0 or {gross} != 0) and usage_amount is null) as lacks_quantity
             from {reader.table(DETAIL.name, *pieces, summed=True)}
             where {" and ".join(conditions)}
-            group by {_KEYS}, resource_id, before_part, after_part
+            group by {_KEYS}, _resource, before_part, after_part
         ),
         resources as (
             select
-                {_KEYS}, resource_id, {_MODEL} as model,
+                {_KEYS}, _resource as resource_id, case when {_IS_MODEL} then _resource end as model,
                 {", ".join(f"{sql} as {name}" for name, sql in figures.items())}
             from parts
-            group by {_KEYS}, resource_id
+            group by {_KEYS}, _resource
         )
         select
             true as is_driver, {_KEYS}, model,
@@ -107,8 +119,10 @@ def read_period_sums(
             order by {_MOVED} desc, {", ".join(f"{key} nulls first" for key in (*DRIVER_KEYS, "resource_id"))}
         ) <= {most_appeared}
         """,
-        **filters,
+        **parameters,
     )
+    if not gaps:
+        rows = [row | {key: row[f"{side}_{name}"] for key, (side, name) in whole.items()} for row in rows]
     return PeriodSums([row for row in rows if row["is_driver"]], [row for row in rows if not row["is_driver"]])
 
 

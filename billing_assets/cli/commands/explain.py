@@ -48,15 +48,16 @@ def explain(
     top: Annotated[int, typer.Option(min=1, help="How many drivers to list.")] = 20,
     output: OutputFormat = Format.TABLE,
 ) -> None:
-    """Say why cost changed. By default: this month so far, against the same days of last month."""
+    """Say why cost changed. By default: this month so far, or last month while this one is too young to judge."""
     from billing_assets.reports import explain as report
 
     project = open_project(context)
+    filters = chosen_filters(where or [], vendor=vendor, env=env, app=app, service=service)
     window, baseline = chosen_periods(project, first, last, against_from, against_to)
-    filters = report.checked_filters(
-        project, chosen_filters(where or [], vendor=vendor, env=env, app=app, service=service)
-    )
     with project.reader() as reader:
+        if not (first or last or against_from or against_to):
+            window = report.default_period(reader, project)
+            baseline = report.default_baseline(window)
         found = report.build(reader, project, window, baseline, most=top, measure=measure, **filters)
     show(labelled(found, project), output)
 

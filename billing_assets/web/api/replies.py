@@ -12,6 +12,7 @@ from billing_assets.core.cost_model import GROUPABLE
 from billing_assets.reports import (
     activity,
     anomalies,
+    comparison,
     credits,
     explain,
     forecast,
@@ -21,6 +22,7 @@ from billing_assets.reports import (
     reconciliation,
     top_drivers,
     unit_costs,
+    waterfall,
 )
 from billing_assets.reports.costs import COST_COLUMNS, group_column
 from billing_assets.reports.measures import PART_MONTH
@@ -63,6 +65,12 @@ Explanation = _reply(
         rows_of("Change", explain.TOTAL_COLUMNS, without="basis"), "One row, unless no day can be compared."
     ),
     left_out=rows_of("NotCompared", explain.LEFT_OUT_COLUMNS, without="before_usd after_usd"),
+    whole=described(
+        rows_of("WholeChange", comparison.COLUMNS), "One row: both totals. The lists above are like for like."
+    ),
+    steps=described(
+        rows_of("ChangeStep", waterfall.COLUMNS), "From one whole total to the other. They add up exactly."
+    ),
 )
 
 _DAILY_UNITS = rows_of(

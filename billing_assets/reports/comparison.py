@@ -1,0 +1,195 @@
+"""Two periods side by side: their whole totals first, then like for like. Every report of a change starts here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import filterfalse
+
+from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
+from billing_assets.analysis.change.drivers import largest_first
+from billing_assets.analysis.change.fixed_charges import without_month_length
+from billing_assets.analysis.change.period_sums import read_period_sums
+from billing_assets.analysis.completeness.days import (
+    SourceDay,
+    TotalStatus,
+    cost_days,
+    describe_gaps,
+    total_status,
+    worst_status,
+)
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import Window
+from billing_assets.core.money import ZERO, dollars
+from billing_assets.project import Project
+from billing_assets.reports.measures import leading
+from billing_assets.reports.report import Column
+from billing_assets.reports.values import check_dimensions, check_filters
+from billing_assets.warehouse.interface import Reader, Row
+
+COLUMNS = (
+    Column("before_usd", "Before", "money", blank="unknown", description="All that is known of the earlier period."),
+    Column("after_usd", "After", "money", blank="unknown"),
+    Column("change_usd", "Change", "change", blank="unknown", description="A true change only if both are complete."),
+    Column("change_share", "Change, as a share", "share", nullable=True),
+    Column("status", "Status", type=TotalStatus, description="The worse of the two periods'."),
+    Column("before_status", "Status before", in_table=False, type=TotalStatus),
+    Column("after_status", "Status after", in_table=False, type=TotalStatus),
+    Column("is_estimated", "Estimated", in_table=False, type=bool, description="Part of either total is an estimate."),
+    Column("like_before_usd", "Before, like for like", "money", blank="unknown", in_table=False),
+    Column("like_after_usd", "After, like for like", "money", blank="unknown", in_table=False),
+    Column(
+        "like_change_usd",
+        "Like for like",
+        "change",
+        blank="unknown",
+        description="On the days that each source finished in both periods, with fixed charges held level.",
+    ),
+    Column("like_change_share", "Like for like, as a share", "share", in_table=False, nullable=True),
+    Column("days_compared", "Days compared", "number", in_table=False, description="The fewest for any source."),
+    Column("measure", "Measure", in_table=False, description="What the amounts count."),
+    Column("before_period", "Earlier days", in_table=False),
+    Column("after_period", "Later days", in_table=False),
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    window: Window
+    baseline: Window
+    history: Window
+    measure: Counting
+    days: Sequence[SourceDay]
+    """Of both periods."""
+    excluded: Sequence[Exclusion]
+    drivers: Sequence[Row]
+    """Like for like, the largest change first."""
+    awaited_tax: Sequence[Row]
+    """Drivers that count in the whole totals only."""
+    appeared: Sequence[Row]
+
+    @property
+    def can_compare(self) -> bool:
+        lost = days_lost(self.excluded)
+        return any(lost.get((day.source, day.vendor)) != len(self.window) for day in self.days)
+
+    @property
+    def vendors(self) -> list[str]:
+        return sorted({day.vendor for day in self.days} | {row["vendor"] for row in self.drivers})
+
+    def figures(self, vendor: str | None = None, measure: Counting | None = None) -> Row:
+        """A row of COLUMNS, for all or for one vendor, in the comparison's measure or in another."""
+        counted = measure or self.measure
+        drivers = [row for row in self.drivers if vendor in (None, row["vendor"])]
+        items = [*drivers, *(row for row in self.awaited_tax if vendor in (None, row["vendor"]))]
+        days = [day for day in self.days if vendor in (None, day.vendor)]
+        compared = self._days_compared(days)
+        whole, like, statuses = [], [], {}
+        for side, period in (("before", self.baseline), ("after", self.window)):
+            own = [day for day in days if day.usage_date in period]
+            total = sum((row[f"{side}_whole_{counted.column}"] for row in items), ZERO)
+            is_known = total or any(day.is_delivered for day in own) or (period & self.history and not own)
+            whole.append(total if is_known else None)
+            like.append(sum((row[f"{side}_{counted.column}"] for row in drivers), ZERO) if any(compared) else None)
+            statuses[f"{side}_status"] = total_status(own) if period & self.history == period else "incomplete"
+        return {
+            **_change(*whole),
+            **{f"like_{key}": value for key, value in _change(*like).items()},
+            **statuses,
+            "status": worst_status(statuses.values()),
+            "is_estimated": any(row["has_estimate"] for row in items),
+            "days_compared": min(compared, default=0),
+            "measure": counted.value,
+            "before_period": str(self.baseline),
+            "after_period": str(self.window),
+        }
+
+    def headline(self) -> list[str]:
+        """The plain answer, what stands against taking it at its word, and like for like where that differs."""
+        row, before, after = self.figures(), period_name(self.baseline), period_name(self.window)
+        amounts = [dollars(row[key], cents=True) for key in ("after_usd", "before_usd")]
+        change = "" if row["change_usd"] is None else f": {_in_words(row['change_usd'], row['change_share'])}"
+        cost = f"{self.measure.capitalize()} cost{', partly estimated,' if row['is_estimated'] else ''}"
+        lines = [f"{cost} was {amounts[0]} for {after}, against {amounts[1]} for {before}{change}."]
+        sides = {before: row["before_status"], after: row["after_status"]}
+        if lacking := [name for name, status in sides.items() if status == "incomplete"]:
+            verdict = "is no saving" if (row["change_usd"] or 0) < 0 else "is not the true change"
+            so = "" if row["change_usd"] is None else f", so that difference {verdict} as it stands"
+            lines.append(f"The total is incomplete for {' and '.join(lacking)}{so}.")
+        if arriving := [name for name, status in sides.items() if status == "unfinished"]:
+            lines.append(f"Cost is still arriving for {' and '.join(arriving)}.")
+        like = row["like_change_usd"]
+        if like is not None and dollars(like, cents=True) != dollars(row["change_usd"], cents=True):
+            lines.append(f"Like for like, {self._likeness()}: {_in_words(like, row['like_change_share'])}.")
+        return lines
+
+    def gap_notes(self) -> list[str]:
+        """Why a whole total is incomplete."""
+        notes = describe_gaps(self.days)
+        if min(self.baseline.start, self.window.start) < self.history.start:
+            notes.append(f"Incomplete: nothing is known from before start_date, {self.history.start}.")
+        return notes
+
+    def _likeness(self) -> str:
+        if self.excluded:
+            return "on the days that each source has finished in both"
+        is_awaited = any(row["before_usd"] for row in self.awaited_tax)
+        return "without tax that is yet to be invoiced" if is_awaited else "with fixed charges held level"
+
+    def _days_compared(self, days: Sequence[SourceDay]) -> list[int]:
+        """For each source. One that has delivered nothing, or awaits a bill, says nothing of the others."""
+        lost = days_lost(self.excluded)
+        feeds = {(day.source, day.vendor) for day in days}
+        delivering = {(day.source, day.vendor) for day in days if day.usage_date in self.window and day.is_delivered}
+        awaiting = {(day.source, day.vendor) for day in days if day.awaits_bill}
+        counts = {feed: len(self.window) - lost.get(feed, 0) for feed in feeds}
+        telling = {feed for feed in feeds if feed in delivering or counts[feed]}
+        return [counts[feed] for feed in telling - awaiting or telling]
+
+
+def compare(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    baseline: Window,
+    filters: Mapping[str, str] | None = None,
+    measure: Counting | None = None,
+    *,
+    most_appeared: int = 0,
+) -> Comparison:
+    """Filters ignore case, and one that has never existed is refused. Without `most_appeared`, no resource is named."""
+    filters, counted = filters or {}, leading(measure)
+    check_dimensions(project, filters)
+    feed = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
+    days = [
+        day
+        for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))
+        if (day.usage_date in baseline or day.usage_date in window)
+        and all(getattr(day, name).lower() == value for name, value in feed.items())
+    ]
+    excluded = exclusions(days, project.history, baseline, window)
+    sums = read_period_sums(reader, baseline, window, excluded, filters, most_appeared, counted)
+    if not sums.drivers:
+        check_filters(reader, project, filters, any_case=True)
+    is_awaited = awaited_tax(sums.drivers, window, project.today)
+    level = (without_month_length(item, excluded, baseline, window) for item in filterfalse(is_awaited, sums.drivers))
+    drivers, appeared = largest_first(level), largest_first(filterfalse(is_awaited, sums.appeared))
+    tax = list(filter(is_awaited, sums.drivers))
+    return Comparison(window, baseline, project.history, counted, days, excluded, drivers, tax, appeared)
+
+
+def period_name(days: Window) -> str:
+    month = Window.month_of(days.start)
+    if days.last not in month:
+        return str(days)
+    part = f"{days.start.day} to {days.last.day} " if len(days) > 1 else f"{days.start.day} "
+    return f"{'' if days == month else part}{days.start:%B %Y}"
+
+
+def _change(before: Decimal | None, after: Decimal | None) -> Row:
+    change = None if before is None or after is None else after - before
+    share = change / before if change is not None and before and before > 0 else None
+    return {"before_usd": before, "after_usd": after, "change_usd": change, "change_share": share}
+
+
+def _in_words(change: Decimal, share: Decimal | None) -> str:
+    return dollars(change, signed=True, cents=True) + ("" if share is None else f" ({share:+z.1%})")
