@@ -141,7 +141,8 @@ def _in_full(row: Row) -> str:
 def _totals(rows: Sequence[Row], past: Sequence[Row]) -> Iterator[str]:
     totals = Totals.of(rows, past)
     if rows:
-        yield f"In all about {dollars(totals.monthly_usd)} a month. These are estimates, and no cost counts in two of them."
+        monthly = dollars(totals.monthly_usd)
+        yield f"In all about {monthly} a month. These are estimates, and no cost counts in two of them."
     if past:
         saved = dollars(totals.saved_usd)
         yield f"{saved} has been saved, against the weeks before each fall. A bill cannot say why a cost fell."

@@ -8,10 +8,24 @@ from billing_assets.reports.measures import key_in
 from billing_assets.reports.report import Column
 
 _TONES = {
-    "good": ("fresh", "success", "sent", "ok", "closed"),
+    "good": ("fresh", "success", "sent", "ok", "closed", "matched", "active", "earns", "pays"),
     "open": ("unfinished", "pending", "started", "has estimates"),
     "warn": ("forecast_over", "has_gaps", "overdue", "accepted"),
-    "bad": ("incomplete", "missing", "failed", "failing", "stale", "never_loaded", "over", "open"),
+    "bad": (
+        "incomplete",
+        "missing",
+        "failed",
+        "failing",
+        "stale",
+        "never_loaded",
+        "over",
+        "open",
+        "gap",
+        "no_source",
+        "loses money",
+        "does not pay",
+        "never read",
+    ),
 }
 _TOTALS = ("cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")
 _ESTIMATES = ("estimated_cost_usd", "estimated_usd", "is_estimated")

@@ -137,9 +137,9 @@ class ForecastQuestion(MeasuredQuestion):
         None, ge=1, le=MOST_MONTHS, description="This month and those after it. Default: 1, or as far as a future `to`."
     )
 
-    def months_from(self, today: date) -> int:
+    def months_from(self, today: date, usual: int = 1) -> int:
         if not self.last or self.last <= today:
-            return self.months or 1
+            return self.months or usual
         if self.months:
             raise SettingsError("months: leave it out, since a `to` in the future says how many to forecast.")
         return forecast.months_through(today, self.last)

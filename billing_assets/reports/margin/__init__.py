@@ -63,5 +63,7 @@ def _report(
         return Report(window, [replace(each, in_table=False) for each in sections], [advice])
     notes = month_notes(reader, project, window, months)
     if left_off := sum(month.count(standing) for month in detailed for standing in month.sums) - len(every.rows):
-        notes.append(f"The list of merchants is cut at {limit:,} a month, without {left_off:,} rows. The totals are whole.")
+        notes.append(
+            f"The list of merchants is cut at {limit:,} a month, without {left_off:,} rows. The totals are whole."
+        )
     return Report(window, sections, notes)

@@ -3,6 +3,7 @@
 A column that is added to a report is added to the reply, unless `without` names it.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,20 +13,26 @@ from billing_assets.core.cost_model import GROUPABLE
 from billing_assets.reports import (
     activity,
     anomalies,
+    close,
     comparison,
+    coverage,
     credits,
     explain,
     forecast,
     freshness,
+    llm,
     overview,
     queries,
     reconciliation,
+    savings,
     top_drivers,
     unit_costs,
     waterfall,
 )
 from billing_assets.reports.costs import COST_COLUMNS, group_column
+from billing_assets.reports.margin import causes, merchants, months, spread
 from billing_assets.reports.measures import PART_MONTH
+from billing_assets.reports.report import Column
 from billing_assets.web.api.schema import Envelope, described, rows_of
 
 
@@ -97,7 +104,10 @@ Forecast = _reply(
     budgets=rows_of("BudgetOutlook", forecast.BUDGET_COLUMNS, order="* budget monthly_usd missing_days status"),
 )
 Credits = _reply(
-    "Credits", rows=rows_of("Grant", credits.GRANT_COLUMNS), months=rows_of("CreditMonth", credits.MONTH_COLUMNS)
+    "Credits",
+    rows=rows_of("Grant", credits.GRANT_COLUMNS),
+    months=rows_of("CreditMonth", credits.MONTH_COLUMNS),
+    balances=rows_of("Balance", credits.BALANCE_COLUMNS),
 )
 Anomalies = _reply(
     "Anomalies",
@@ -142,3 +152,38 @@ Reconciliation = _reply(
     ),
     restated=rows_of("Restatement", reconciliation.RESTATED_COLUMNS, without="change_usd"),
 )
+
+Coverage = _reply(
+    "Coverage",
+    rows=rows_of("VendorCoverage", [coverage.VENDOR, *coverage.coverage_columns([])]),
+    total=rows_of("TotalCoverage", coverage.coverage_columns([])),
+    unmatched=rows_of("UnmatchedItem", coverage.unmatched_columns([])),
+)
+_MARGINS = rows_of("MerchantMargin", merchants.COLUMNS)
+Margin = _reply(
+    "Margin",
+    rows=_MARGINS,
+    months=rows_of("MonthMargin", months.COLUMNS),
+    lowest=_MARGINS,
+    losers_cost=rows_of("LosersCost", causes.COLUMNS),
+    unmatched=described(_MARGINS, "The largest merchants with cost and no revenue, or the reverse."),
+    ranked=described(rows_of("RankedMargin", merchants.RANKED_COLUMNS), "Both ends of each month's list."),
+    spread=rows_of("MarginBand", spread.COLUMNS),
+)
+Savings = _reply(
+    "Savings",
+    rows=rows_of("Saving", savings.SAVING_COLUMNS),
+    realised=rows_of("RealisedSaving", savings.REALISED_COLUMNS),
+)
+
+
+def _every_table(name: str, tables: Mapping[str, Sequence[Column]], *, has_own_dimensions: bool = False) -> Any:
+    sections = {}
+    for place, (key, columns) in enumerate(tables.items()):
+        is_open = has_own_dimensions and any(column.key == "app" for column in columns)
+        sections[key if place else "rows"] = rows_of(name + key.title().replace("_", ""), columns, is_open=is_open)
+    return _reply(name, **sections)
+
+
+Llm = _every_table("Llm", llm.columns_by_table())
+Close = _every_table("Close", close.columns_by_table(), has_own_dimensions=True)

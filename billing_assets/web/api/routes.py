@@ -15,13 +15,18 @@ from billing_assets.project import Project
 from billing_assets.reports import (
     activity,
     anomalies,
+    close,
+    coverage,
     credits,
     explain,
     forecast,
     freshness,
+    llm,
+    margin,
     overview,
     queries,
     reconciliation,
+    savings,
     slices,
     top_drivers,
     unit_costs,
@@ -43,6 +48,7 @@ from billing_assets.web.questions import (
 )
 from billing_assets.web.reading import Reading, Reply
 from billing_assets.web.replies import Replies
+from billing_assets.web.report_questions import USUAL_MERCHANTS, CloseQuestion, MerchantsQuestion, SavingsQuestion
 
 DESCRIPTION = (
     "Read-only. Money is a decimal string of US dollars, null is unknown, and days are UTC. "
@@ -146,6 +152,37 @@ def merchant_costs(request: Request, question: Measured) -> Response:
 def query_costs(request: Request, question: Days) -> Response:
     """The costliest BigQuery query shapes, with advice. They explain the bill's BigQuery line and don't add to it."""
     return _send(request, question, queries.build)
+
+
+@router.get("/coverage", response_model=replies.Coverage)
+def attribution_coverage(request: Request, question: Days) -> Response:
+    """Cost that lacks an env or an app, the largest such items, and a rule for each."""
+    return _send(request, question, coverage.build)
+
+
+@router.get("/margin", response_model=replies.Margin)
+def margin_by_merchant(request: Request, question: Annotated[MerchantsQuestion, Query()]) -> Response:
+    """Revenue against the underlying cost of serving, by month and merchant, with the losers first."""
+    limit = question.limit or (None if question.format == "csv" else USUAL_MERCHANTS)
+    return _send(request, question, partial(margin.build, limit=limit))
+
+
+@router.get("/llm", response_model=replies.Llm)
+def llm_cost(request: Request, question: Measured) -> Response:
+    """What language models cost by vendor, model, key and app, and whether prompt caching pays."""
+    return _send(request, question, partial(llm.build, measure=question.measure))
+
+
+@router.get("/savings", response_model=replies.Savings)
+def possible_savings(request: Request, question: Annotated[SavingsQuestion, Query()]) -> Response:
+    """What could be saved as of `to`, largest first, and what has been. The amounts to be had are estimates."""
+    return _send(request, question, savings.build)
+
+
+@router.get("/close", response_model=replies.Close)
+def closed_month(request: Request, question: Annotated[CloseQuestion, Query()]) -> Response:
+    """A closed month's frozen statement, and what has changed since. A month that is not closed has no rows."""
+    return _send(request, question, partial(close.build, month=question.month))
 
 
 @router.get("/freshness", response_model=replies.Freshness)

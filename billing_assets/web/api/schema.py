@@ -23,12 +23,19 @@ class Envelope(BaseModel):
 
 
 def rows_of(
-    name: str, columns: Sequence[Column], *, optional: Sequence[Column] = (), without: str = "", order: str = "*"
+    name: str,
+    columns: Sequence[Column],
+    *,
+    optional: Sequence[Column] = (),
+    without: str = "",
+    order: str = "*",
+    is_open: bool = False,
 ) -> Any:
     """The type of a list of rows, with a field for each column that `without` does not name.
 
     `order` names the fields that come before and after `*`, which stands for the others. Rows may lack the
     `optional` columns, and then also keep keys that are not declared, which are the user's own dimensions.
+    `is_open` keeps those too.
     """
     fields = {column.key: _field(column, ...) for column in columns}
     fields |= {column.key: _field(column, None) for column in optional}
@@ -37,7 +44,9 @@ def rows_of(
     before, after = (part.split() for part in order.split("*"))
     keys = [*before, *(key for key in fields if key not in (*before, *after)), *after]
     row = create_model(
-        name, __config__=ConfigDict(extra="allow" if optional else "ignore"), **{key: fields[key] for key in keys}
+        name,
+        __config__=ConfigDict(extra="allow" if optional or is_open else "ignore"),
+        **{key: fields[key] for key in keys},
     )
     return list[row]
 

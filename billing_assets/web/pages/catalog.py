@@ -6,8 +6,21 @@ from typing import Any
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.reports import unit_costs
-from billing_assets.web.pages import health, history, overview, queries, unit_economics
-from billing_assets.web.questions import HistoryQuestion, MeasuredQuestion, Question
+from billing_assets.web.pages import (
+    attribution,
+    close,
+    forecast,
+    health,
+    history,
+    llm,
+    margin,
+    overview,
+    queries,
+    savings,
+    unit_economics,
+)
+from billing_assets.web.questions import ForecastQuestion, HistoryQuestion, MeasuredQuestion, Question
+from billing_assets.web.report_questions import CloseQuestion, MarginMonthQuestion, SavingsQuestion
 
 GROUPS = ("Overview", "Explore", "Forecast", "Margin", "Savings", "Close", "Health")
 """The top entries of the navigation. Each leads to the first of its pages."""
@@ -38,6 +51,18 @@ _ALL = tuple(Counting)
 PAGES = (
     Page("/", "Overview", "Overview", MeasuredQuestion, "overview.html", overview.gather, _ALL, dates=("to",)),
     Page("/history", "Explore", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
+    Page("/llm", "LLM cost", "Explore", MeasuredQuestion, "llm.html", llm.gather, _ALL),
+    Page(
+        "/attribution",
+        "Attribution",
+        "Explore",
+        MeasuredQuestion,
+        "attribution.html",
+        attribution.gather,
+        attribution.MEASURES,
+    ),
+    Page("/forecast", "Forecast", "Forecast", ForecastQuestion, "forecast.html", forecast.gather, _ALL, dates=("to",)),
+    Page("/margin", "Margin", "Margin", MarginMonthQuestion, "margin.html", margin.gather),
     Page(
         "/unit-economics",
         "Unit economics",
@@ -47,6 +72,8 @@ PAGES = (
         unit_economics.gather,
         unit_costs.MEASURES,
     ),
+    Page("/savings", "Savings", "Savings", SavingsQuestion, "savings.html", savings.gather, dates=("to",)),
     Page("/queries", "Queries", "Savings", Question, "queries.html", queries.gather),
+    Page("/close", "Close", "Close", CloseQuestion, "close.html", close.gather, dates=("to",)),
     Page("/health", "Sources", "Health", Question, "health.html", health.gather),
 )

@@ -1,0 +1,21 @@
+"""`/llm`: what language models cost, and whether caching their prompts pays."""
+
+from dataclasses import replace
+from typing import Any
+
+from billing_assets.reports import llm
+from billing_assets.web.questions import MeasuredQuestion
+from billing_assets.web.reading import Reading
+from billing_assets.web.view import View
+
+
+def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
+    report = llm.build(*reading.basis, question.measure)
+    rows = {section.key: section.rows for section in report.sections}
+    on_caches = [note for note in report.notes if note.startswith(llm.CACHE_PREFIX)]
+    return {
+        "llm": replace(report, notes=[note for note in report.notes if note not in on_caches]),
+        "view": View.of(question.measure, rows["detail"]),
+        "total": next(iter(rows["total"]), None),
+        "on_caches": on_caches,
+    }

@@ -1,0 +1,45 @@
+"""`/margin`: what each merchant earns after the cost of serving it."""
+
+from dataclasses import replace
+from typing import Any
+
+from billing_assets.core.cost_model import Counting
+from billing_assets.core.days import Window
+from billing_assets.reports import margin
+from billing_assets.reports.margin.standing import LOSES
+from billing_assets.reports.report import Section
+from billing_assets.web.margin_chart import by_merchant
+from billing_assets.web.questions import link
+from billing_assets.web.reading import Reading
+from billing_assets.web.report_questions import MarginMonthQuestion
+from billing_assets.web.view import View
+
+_EARLIER_DAYS = 300
+
+
+def gather(reading: Reading, question: MarginMonthQuestion) -> dict[str, Any]:
+    report, month = margin.of_one_month(*reading.basis, question.month)
+    rows = {section.key: section.rows for section in report.sections}
+    # A note on one month begins with its name, and goes beside that month's figures.
+    prefixes = tuple(f"{row['month']}: " for row in rows["months"])
+    remarks = dict(note.split(": ", 1) for note in report.notes if note.startswith(prefixes))
+    notes = [note for note in report.notes if not note.startswith(prefixes)]
+    return {
+        "margin": replace(report, sections=list(map(_with_estimates, report.sections)), notes=notes),
+        "view": View(Counting.UNDERLYING),
+        "has_revenue": reading.project.settings.revenue is not None,
+        "month": next((row for row in rows["months"] if row["month"] == month), None),
+        "remarks": {name: text[0].upper() + text[1:] for name, text in remarks.items()},
+        "chart": by_merchant(rows["ranked"]) if rows["ranked"] else None,
+        "month_href": lambda row: link("/margin", question.parameters, {"month": row["month"]}),
+        "earlier": (Window.ending(report.window.start, _EARLIER_DAYS) & reading.project.history).start,
+        "loses": LOSES,
+    }
+
+
+def _with_estimates(section: Section) -> Section:
+    """A page has the room that a terminal lacks to put the estimated part beside each cost."""
+    columns = list(section.columns)
+    if estimate := next((column for column in columns if column.key == "estimated_underlying_usd"), None):
+        columns[columns.index(estimate)] = replace(estimate, in_table=True)
+    return replace(section, columns=columns)

@@ -1,0 +1,55 @@
+"""The questions of the reports that have days or options of their own."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from billing_assets.core.days import Window
+from billing_assets.reports import margin, savings
+from billing_assets.web.questions import Day, Question
+
+USUAL_MERCHANTS, _MOST_MERCHANTS = 1000, 50_000
+
+
+def _month(text: str) -> str:
+    if not re.fullmatch(r"20[0-9]{2}-(0[1-9]|1[0-2])", text):
+        raise ValueError("write a month as 2026-09")
+    return text
+
+
+Month = Annotated[str, AfterValidator(_month)]
+
+
+class MarginQuestion(Question):
+    first: Day | None = Field(None, alias="from", description="A day of the first month. Default: last month.")
+
+    def window(self, history: Window) -> Window:
+        return super().window(history) if self.first or self.last else margin.last_two_months(history) & history
+
+
+class MerchantsQuestion(MarginQuestion):
+    limit: int | None = Field(
+        None,
+        ge=1,
+        le=_MOST_MERCHANTS,
+        description=f"How many of `rows` each month has, losers first. Default: {USUAL_MERCHANTS:,}, or in CSV all.",
+    )
+
+
+class MarginMonthQuestion(MarginQuestion):
+    month: Month | None = None
+
+
+class SavingsQuestion(Question):
+    first: Day | None = Field(
+        None, alias="from", description=f"How far back `realised` goes. Default: {savings.DEFAULT_DAYS} days."
+    )
+
+    def window(self, history: Window) -> Window:
+        days = super().window(history)
+        return days if self.first else Window.ending(days.last, savings.DEFAULT_DAYS) & history
+
+
+class CloseQuestion(Question):
+    month: Month | None = Field(None, description="As 2026-09. Default: the latest closed month up to `to`.")
