@@ -2,19 +2,22 @@
 
 import hashlib
 import hmac
+import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from itsdangerous import BadSignature, Signer
+from itsdangerous import Signer
 from starlette.requests import HTTPConnection
 
 from billing_assets.core.loopback import is_loopback
+from billing_assets.web.sessions import Sessions
+from billing_assets.web.throttle import Throttle, network_of
 
 TOKEN_VARIABLE = "BILLING_ADMIN_TOKEN"
 SESSION_COOKIE = "billing_session"
-SESSION_LENGTH = timedelta(days=7)
+BROWSER_COOKIE = "billing_browser"
 
 
 def names_this_machine(host_header: str) -> bool:
@@ -25,32 +28,43 @@ def names_this_machine(host_header: str) -> bool:
         return False
 
 
-@dataclass(frozen=True)
 class Lock:
-    token: str = field(repr=False)
-    clock: Callable[[], datetime]
+    """Judging a token raises `ThrottledError` after too many wrong ones.
 
-    def fits(self, offered: str) -> bool:
-        # Digests are compared, so that the time taken says nothing of the token's length either.
-        return hmac.compare_digest(_digest(offered.strip()), _digest(self.token))
+    The header and the form are throttled apart, since Cloud Run's proxy puts a token of its own in every header.
+    """
 
-    def new_session(self) -> str:
-        """A signed expiry time. Nothing is stored, so it outlasts a restart, but not a change of token."""
-        return self._signer.sign(str(int((self.clock() + SESSION_LENGTH).timestamp()))).decode()
+    def __init__(self, token: str, sessions_folder: Path, clock: Callable[[], datetime]) -> None:
+        self.sessions = Sessions(sessions_folder, token, clock)
+        self._digest = _digest(token)
+        self._throttle = Throttle(clock)
+        self._signer = Signer(token, salt=BROWSER_COOKIE, key_derivation="hmac", digest_method=hashlib.sha256)
 
     def admits(self, request: HTTPConnection) -> bool:
-        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self.fits(offered):
+        if self.sessions.holds(request.cookies.get(SESSION_COOKIE, "")):
             return True
-        try:
-            expiry = int(self._signer.unsign(request.cookies.get(SESSION_COOKIE, "")))
-        except BadSignature:
-            return False
-        return self.clock().timestamp() < expiry
+        scheme, _, offered = request.headers.get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and self._fits(offered, ("header", _network(request)))
 
-    @property
-    def _signer(self) -> Signer:
-        return Signer(self.token, salt=SESSION_COOKIE, key_derivation="hmac", digest_method=hashlib.sha256)
+    def fits_form(self, request: HTTPConnection, offered: str) -> bool:
+        mark = request.cookies.get(BROWSER_COOKIE, "")
+        # By its id, since a signature can be spelt in several ways.
+        known = ("browser", mark.rpartition(".")[0]) if self._signer.validate(mark) else None
+        return self._fits(offered, known or ("form", _network(request)))
+
+    def new_browser_mark(self) -> str:
+        """It admits nobody. It gives a browser tries of its own, which a stranger at the same address cannot use up."""
+        return self._signer.sign(secrets.token_hex(16)).decode()
+
+    def _fits(self, offered: str, client: tuple[str, str]) -> bool:
+        # Digests are compared, so that the time taken says nothing of the token's length either.
+        is_right = hmac.compare_digest(_digest(offered.strip()), self._digest)
+        self._throttle.attempt(client, is_right=is_right)
+        return is_right
+
+
+def _network(request: HTTPConnection) -> str:
+    return network_of(request.client.host if request.client else "")
 
 
 def _digest(text: str) -> bytes:

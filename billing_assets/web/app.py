@@ -16,13 +16,14 @@ from billing_assets.project import Project
 from billing_assets.web.access import Lock
 from billing_assets.web.api import routes as api
 from billing_assets.web.api.own_dimensions import add_beside_app
-from billing_assets.web.guard import Guard, sign_in_routes
+from billing_assets.web.guard import Guard
 from billing_assets.web.pages.navigation import navigation
 from billing_assets.web.pages.routes import page_routes
 from billing_assets.web.problems import explain_problems
 from billing_assets.web.reference import describe_routes
 from billing_assets.web.rendering import PLOTLY_PATH, STATIC, render
 from billing_assets.web.replies import Replies
+from billing_assets.web.sign_in import sign_in_routes
 from billing_assets.web.workers import Workers
 
 _LARGEST_BODY = 8192
@@ -30,7 +31,7 @@ _LARGEST_BODY = 8192
 
 def create_app(project: Project, token: str | None, workers: Workers) -> FastAPI:
     """With no token, the app answers only requests that are addressed to this machine. It closes the workers."""
-    lock = Lock(token, project.clock) if token else None
+    lock = Lock(token, project.settings.state_folder / "sessions", project.clock) if token else None
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -1,19 +1,17 @@
-"""What every request passes first, and the sign-in form."""
+"""What every request passes first."""
 
-from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import Request, Response
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from billing_assets.web.access import SESSION_COOKIE, SESSION_LENGTH, TOKEN_VARIABLE, Lock, names_this_machine
-from billing_assets.web.pages.catalog import PAGES
+from billing_assets.web.access import TOKEN_VARIABLE, Lock, names_this_machine
 from billing_assets.web.problems import is_for_api, problem
-from billing_assets.web.rendering import render
+from billing_assets.web.sign_in import CHALLENGE, form
+from billing_assets.web.throttle import ThrottledError
 
-OPEN_PATHS = ("/healthz", "/sign-in")
-_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+OPEN_PATHS = ("/healthz", "/sign-in", "/static/sign_in.js")
 _HEADERS = {
     "Cache-Control": "no-store",
     # Plotly styles what it draws inline. No script runs that is not one of our files.
@@ -53,55 +51,16 @@ class Guard:
                 return None
             advice = f"The Host header must name this machine. To serve under another name, set {TOKEN_VARIABLE}."
             return problem(request, 400, "Unknown host", advice)
-        if request.scope["path"] in OPEN_PATHS or self._lock.admits(request):
-            return None
-        if is_for_api(request):
-            refusal = problem(request, 401, "Not signed in", "Send the admin token as `Authorization: Bearer`.")
-            refusal.headers.update(_CHALLENGE)
-            return refusal
-        return _form(f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}", 401)
+        try:
+            if request.scope["path"] in OPEN_PATHS or self._lock.admits(request):
+                return None
+        except ThrottledError as error:
+            return _not_signed_in(request, 429, str(error), {"Retry-After": str(error.seconds)})
+        return _not_signed_in(request, 401, "Send the admin token as `Authorization: Bearer`.", CHALLENGE)
 
 
-def _form(destination: str, status: int, *, was_refused: bool = False) -> Response:
-    page = render("sign_in.html", destination=_own_page(destination), was_refused=was_refused)
-    return Response(page, status, _CHALLENGE if status == 401 else None, "text/html")
-
-
-def _own_page(destination: str) -> str:
-    """The page to go to after signing in. It must be ours, or the form would be an open redirect."""
-    paths = ("/docs", *(page.path for page in PAGES))
-    return destination.removesuffix("?") if destination.partition("?")[0] in paths else "/"
-
-
-def sign_in_routes(lock: Lock) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
-
-    @router.get("/sign-in")
-    def form() -> Response:
-        return _form("/", 200)
-
-    @router.post("/sign-in")
-    def sign_in(
-        request: Request, token: Annotated[str, Form()] = "", destination: Annotated[str, Form()] = "/"
-    ) -> Response:
-        if not lock.fits(token):
-            return _form(destination, 401, was_refused=True)
-        response = RedirectResponse(_own_page(destination), 303)
-        response.set_cookie(
-            SESSION_COOKIE,
-            lock.new_session(),
-            max_age=int(SESSION_LENGTH.total_seconds()),
-            secure="https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")),
-            httponly=True,
-            # Strict would ask for the token again after every link from Slack or mail.
-            samesite="lax",
-        )
-        return response
-
-    @router.post("/sign-out")
-    def sign_out() -> Response:
-        response = RedirectResponse("/sign-in", 303)
-        response.delete_cookie(SESSION_COOKIE)
-        return response
-
-    return router
+def _not_signed_in(request: Request, status: int, detail: str, headers: dict[str, str]) -> Response:
+    asked = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}"
+    refusal = problem(request, status, "Not signed in", detail) if is_for_api(request) else form(asked, status)
+    refusal.headers.update(headers)
+    return refusal

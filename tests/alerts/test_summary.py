@@ -111,6 +111,18 @@ def test_a_summary_is_a_message_of_its_own_with_outside_text_as_text(site, slack
     assert 'href="https://costs.example.com/"' in html
 
 
+def test_each_incident_of_a_summary_links_to_its_page(site, slack):
+    layout = Layout("Weekly", (), (Part("Open", (Item(NASTY, "+$1.00", page="/incidents/4ef08adb"),)),), "End")
+    with mail_server() as mail:
+        site.configure(f'{BARE}[alerts]\npublic_url = "https://costs.example.com"\n{email(mail)}')
+        send(site, Alert("week", "week", layout.lines, "/", layout=layout))
+    address = "https://costs.example.com/incidents/4ef08adb"
+    text, html = (part.get_content() for part in mail.messages[0].iter_parts())
+    assert slack.messages[0]["blocks"][1]["text"]["text"].endswith(f"*+$1.00* <{address}|Open>")
+    assert f"+$1.00 {address}" in text
+    assert f'href="{address}"' in html
+
+
 def test_a_summary_is_retried_until_it_is_out_of_date(site, slack):
     def fails(*alerts):
         slack.replies = [(404, "no_service", {})]
@@ -215,6 +227,7 @@ def test_what_did_not_interrupt_is_listed_and_a_flood_still_fits(built, monkeypa
     assert "Open incidents, excess so far (3 of 200)" in lines
     assert "- aws quiet in prod: +$5.00 (on 13 Jul; muted: backfill)" in lines
     assert len("".join(lines)) < 1200
+    assert found[0].page in [item.page for part in summary_alert(report).layout.parts for item in part.items]
 
 
 @pytest.mark.slow
