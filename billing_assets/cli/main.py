@@ -21,6 +21,7 @@ from billing_assets.cli.commands import (
     rules,
     run,
     serve,
+    sql,
 )
 from billing_assets.cli.output import ProgressHandler, complain
 from billing_assets.core.errors import BillingError, SettingsError
@@ -39,7 +40,7 @@ def options(
     context.obj = config
 
 
-for command in (init, demo, doctor, run, report, explain, rules, incidents, close, export, serve, dbt):
+for command in (init, demo, doctor, run, report, explain, rules, incidents, close, export, sql, serve, dbt):
     command.register(app)
 
 

@@ -39,6 +39,9 @@ class Described:
     own_columns: Sequence[Row] = ()
     """Repeated for each of the user's dimensions, whose name replaces `<name>`."""
 
+    def has(self, column: str) -> bool:
+        return any(each["column"] == column for each in self.columns)
+
 
 def table_names() -> list[str]:
     models = [f"billing_marts.{file.stem}" for file in (_MODELS / "marts").glob("*.sql")]
@@ -49,7 +52,9 @@ def table_names() -> list[str]:
 def describe(name: str) -> Described:
     if table := _declared().get(name):
         notes = table.column_descriptions
-        columns = [{"column": key, "type": kind, "description": notes.get(key, "")} for key, kind in table.columns.items()]
+        columns = [
+            {"column": key, "type": kind, "description": notes.get(key, "")} for key, kind in table.columns.items()
+        ]
         return Described(name, table.description, table.partition_by, columns)
     file = _MODELS / "marts" / f"{name.partition('.')[2]}.yml"
     [model] = yaml.load(file.read_bytes(), yaml.CSafeLoader)["models"]
@@ -81,7 +86,7 @@ def _declared() -> dict[str, Table]:
 
 
 def _column(column: Row) -> Row:
-    kind = column.get("data_type", "string")
+    kind = column.get("data_type", "string")  # the user's own dimensions name none
     return {"column": column["name"], "type": kind, "description": _rendered(column["description"])}
 
 

@@ -10,6 +10,7 @@ from google.api_core.exceptions import BadRequest, GoogleAPICallError
 from google.cloud import bigquery
 from sqlglot import exp
 
+from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.core.deadline import DeadlineError, call_within
 from billing_assets.warehouse.ad_hoc.result import (
     MOST_BYTES,
@@ -24,8 +25,15 @@ from billing_assets.warehouse.bigquery.byte_cap import explain_byte_cap, is_over
 from billing_assets.warehouse.bigquery.reader import BigQueryReader, explained
 
 
-def run(reader: BigQueryReader, statement: Statement, bounds: Mapping[str, str], most_rows: int) -> Result:
+def run(
+    client: bigquery.Client,
+    settings: WarehouseSettings,
+    statement: Statement,
+    bounds: Mapping[str, str],
+    most_rows: int,
+) -> Result:
     """`bounds` gives each table that it reads, with the condition that its rows meet."""
+    reader = BigQueryReader(client, settings, settings.location)
     sql = _resolved(reader, statement, bounds)
 
     def ask() -> Result:
@@ -38,7 +46,7 @@ def run(reader: BigQueryReader, statement: Statement, bounds: Mapping[str, str],
                 raise TooLargeError
         return Result([field.name for field in found.schema], rows)
 
-    with explained(reader.settings):
+    with explained(settings):
         try:
             return call_within(SECONDS, ask)
         except DeadlineError:
@@ -46,7 +54,7 @@ def run(reader: BigQueryReader, statement: Statement, bounds: Mapping[str, str],
         except GoogleAPICallError as error:
             said = error.errors[0]["message"] if error.errors else error.message
             if is_over_byte_cap(said):
-                advice = explain_byte_cap(said, reader.settings)
+                advice = explain_byte_cap(said, settings)
                 raise QueryError(f"Filter on usage_date or as_of_date, or select fewer columns: {advice}") from error
             if isinstance(error, BadRequest):
                 raise QueryError(f"BigQuery: {said}") from error

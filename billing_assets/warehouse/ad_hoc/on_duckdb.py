@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from threading import Semaphore
 
 from billing_assets.config.settings import Settings
 from billing_assets.core.errors import NothingBuiltError
@@ -31,6 +32,8 @@ _PROCESS = Path(__file__).with_name("duckdb_process.py")
 _MOST_THREADS = 4
 _OVERHEAD_BYTES = 2**30
 """For Python, DuckDB's threads and the result."""
+_TURNS = Semaphore(2)
+"""Each process may take the whole memory limit, and an assistant can ask many questions at once."""
 
 
 def run(settings: Settings, sql: str, bounds: Mapping[str, str], most_rows: int) -> Result:
@@ -53,7 +56,10 @@ def run(settings: Settings, sql: str, bounds: Mapping[str, str], most_rows: int)
         "begin transaction read only",
     ]
     try:
-        return _in_own_process(settings, "; ".join(setup), sql, most_rows)
+        with _TURNS:
+            return _in_own_process(
+                _request(settings, "; ".join(setup), sql, most_rows), settings.warehouse.memory_limit
+            )
     except QueryError:
         if not all(map(is_whole, files)):
             raise DamagedCopyError(folder) from None
@@ -67,19 +73,22 @@ def _view(name: str, files: str, bound: str) -> str:
     return f"create view {name} as select {columns} from {files} where {bound}"
 
 
-def _in_own_process(settings: Settings, setup: str, sql: str, most_rows: int) -> Result:
-    limit = settings.warehouse.memory_limit
+def _request(settings: Settings, setup: str, sql: str, most_rows: int) -> dict[str, object]:
     config = {
         **OFFLINE,
         "python_enable_replacements": "false",
         "allow_persistent_secrets": "false",
         "temp_directory": "",
-        "memory_limit": limit,
+        "memory_limit": settings.warehouse.memory_limit,
         "threads": min(os.cpu_count() or 1, _MOST_THREADS),
         "async_threads": 0,
     }
-    request = {"config": config, "setup": setup, "sql": sql, "rows": most_rows, "bytes": MOST_BYTES}
-    request |= {"seconds": math.ceil(2 * SECONDS), "memory": settings.warehouse.memory_limit_bytes + _OVERHEAD_BYTES}
+    memory = settings.warehouse.memory_limit_bytes + _OVERHEAD_BYTES
+    limits = {"rows": most_rows, "bytes": MOST_BYTES, "seconds": math.ceil(2 * SECONDS), "memory": memory}
+    return {"config": config, "setup": setup, "sql": sql, **limits}
+
+
+def _in_own_process(request: Mapping[str, object], limit: str) -> Result:
     try:
         done = subprocess.run(
             [sys.executable, "-P", _PROCESS],
