@@ -9,6 +9,10 @@ class SettingsError(BillingError):
     """Wrong settings or usage."""
 
 
+class NotFoundError(SettingsError):
+    """What was asked for by its id does not exist."""
+
+
 class SourceError(BillingError):
     """A source could not deliver its whole window."""
 

@@ -51,7 +51,7 @@ INCIDENT_COLUMNS = (
     Column("notified_on", "Last told", type=date, in_table=False, nullable=True, description="Null if never."),
     Column("why_quiet", "Quiet", in_table=False, nullable=True, description="Why no message is sent for now."),
 )
-_MEASURE = "Amounts are before credits, with prepayments spread over the days that they buy."
+MEASURE_NOTE = "Amounts are before credits, with prepayments spread over the days that they buy."
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -60,15 +60,18 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         f"where {within('usage_date', window)} order by usage_date, vendor, env, incident_id"
     )
     rows = [row | {"status": "unfinished" if row["is_unfinished"] else "complete"} for row in days]
-    incidents = [
-        each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)
-    ]
+    incidents = incidents_in(reader, window)
     sections = [
         Section("anomalies", f"Days out of band, {window}", DAY_COLUMNS, rows, "None."),
         incident_section("Incidents", incidents),
     ]
     quiet = [f"{each.id}: {_quiet(each)}" for each in incidents if each.why_quiet]
-    return Report(window, sections, [_MEASURE, *quiet, *describe_gaps(cost_days(reader, project, window))])
+    return Report(window, sections, [MEASURE_NOTE, *quiet, *describe_gaps(cost_days(reader, project, window))])
+
+
+def incidents_in(reader: Reader, window: Window) -> list[Incident]:
+    """An open one lasts until today, though the bill may not show today yet."""
+    return [each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)]
 
 
 def open_incidents(reader: Reader, project: Project) -> Report:

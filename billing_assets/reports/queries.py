@@ -1,11 +1,12 @@
 """BigQuery queries ranked by cost, with advice on the costliest."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 
-from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
 from billing_assets.analysis.completeness.days import list_days
 from billing_assets.analysis.query_costs.loaded_days import loaded_days
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD
@@ -13,15 +14,13 @@ from billing_assets.analysis.query_costs.ranking import (
     DIAGNOSED_SHAPES,
     by_owner,
     by_table,
-    monthly_spend,
     read_shapes,
-    tables_of,
 )
-from billing_assets.analysis.query_costs.savings import Finding
-from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, read_layouts
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
+from billing_assets.reports.anomalies import incident_section, incidents_in
+from billing_assets.reports.query_advice import advice_section, advise
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.warehouse.interface import Reader, Row
@@ -50,79 +49,44 @@ SHAPE_COLUMNS = (
 )
 _OWNERS = (Column("owner", "Owner"), Column("owner_kind", "Kind"), *_USE)
 _TABLES = (Column("table_id", "Table", blank="(none recorded)"), *_USE)
-ADVICE_COLUMNS = (
-    Column("query_id", "Query"),
-    Column("kind", "Finding", in_table=False),
-    Column("lever", "Lever"),
-    Column("table_id", "Table", in_table=False, nullable=True),
-    Column("advice", "Advice"),
-    Column(
-        "saving_usd",
-        "Est. saving a month",
-        "money",
-        nullable=True,
-        description="Estimated, a month. Savings overlap, so do not add them up.",
-    ),
-    *(Column(key, key.title(), in_table=False) for key in ("evidence", "change", "assumption")),
-)
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
     sources = [source for source in project.sources if source.role == "queries"]
-    shapes: list[Row] = []
+    found: list[Row] = []
     advice: list[Row] = []
     notes = ["Add [sources.bigquery_jobs] to the settings to see what each BigQuery query costs."]
     if sources:
         loaded = loaded_days(reader, window)
-        known = sorted({day for source in sources for day in loaded[source.name]})
-        # The newest day is only a part of one, unless it is final.
-        is_partial = len(known) > 1 and not any(days.get(known[-1]) for days in loaded.values())
-        paced = known[:-1] if is_partial else known
-        shapes = [row | {"summary": _summary(row)} for row in read_shapes(reader, window, paced)]
-        advice, advice_notes = _advise(reader, project, window, shapes, len(paced))
-        notes = [*_gap_notes(project, window, loaded), *_cost_notes(shapes, len(known)), *advice_notes]
+        known = {day for source in sources for day in loaded[source.name]}
+        found = shapes(reader, window)
+        advice, advice_notes = advise(reader, project, _costliest(found), window.last)
+        notes = [*_gap_notes(project, window, loaded), *_cost_notes(found, len(known)), *advice_notes]
+    incidents = incident_section("Incidents that a query caused", query_incidents(reader, window))
     sections = [
-        Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, shapes, "No queries."),
-        Section("owners", "By owner", _OWNERS, by_owner(shapes)),
-        Section("tables", "By table (a query's cost is split evenly among its tables)", _TABLES, by_table(shapes)),
-        Section("advice", "Advice, in the order to try it", ADVICE_COLUMNS, advice, "None."),
+        Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, found, "No queries."),
+        Section("owners", "By owner", _OWNERS, by_owner(found)),
+        Section("tables", "By table (a query's cost is split evenly among its tables)", _TABLES, by_table(found)),
+        replace(incidents, in_table=bool(incidents.rows)),
+        advice_section(advice),
     ]
     return Report(window, sections, notes)
 
 
-def _advise(
-    reader: Reader, project: Project, window: Window, shapes: Sequence[Row], paced_days: int
-) -> tuple[list[Row], list[str]]:
-    owners: dict[str, list[Row]] = defaultdict(list)
+def shapes(reader: Reader, window: Window, only: Collection[str] = ()) -> list[Row]:
+    return [row | {"summary": _summary(row)} for row in read_shapes(reader, window, only)]
+
+
+def query_incidents(reader: Reader, window: Window) -> list[Incident]:
+    return [each for each in incidents_in(reader, window) if each.query_ids]
+
+
+def _costliest(shapes: Sequence[Row]) -> list[str]:
+    costs: dict[str, Decimal] = defaultdict(Decimal)
     for row in shapes:
         if row["cost_usd"] and row["query_id"] != OWN_QUERIES:
-            owners[row["query_id"]].append(row)
-    costliest = sorted(owners.values(), key=lambda rows: -sum(row["cost_usd"] for row in rows))[:DIAGNOSED_SHAPES]
-    if not costliest:
-        return [], []
-    from billing_assets.analysis.query_costs.diagnosis import diagnose  # sqlglot is slow to import
-
-    seen = Window.inclusive(window.last, project.today).reaching_back(LAYOUT_DAYS)
-    layouts = {layout.table_id: layout for layout in read_layouts(reader, seen)}
-    advice: dict[object, Row] = {}
-    for rows in costliest:
-        query_id, text = rows[0]["query_id"], next(filter(None, (row["query_text"] for row in rows)), None)
-        if text and (spend := monthly_spend(rows, paced_days)):
-            for finding in diagnose(text, tables_of(rows[0]), spend, layouts):
-                key = (None if finding.is_about_table else query_id, finding.kind, finding.table_id)
-                advice.setdefault(key, _advice_row(query_id, finding))
-    notes = [] if layouts else ["No table's layout is known, so partitioning and clustering were not looked at."]
-    if advice:
-        notes.append(
-            "Savings are estimates at each query's recent pace. They overlap, so do not add them up. "
-            "Look at price, such as a reservation, only after these."
-        )
-    return list(advice.values()), notes
-
-
-def _advice_row(query_id: str, finding: Finding) -> Row:
-    in_full = f"{finding.evidence}\nChange: {finding.change}\nAssumption: {finding.assumption}"
-    return asdict(finding) | {"query_id": query_id, "lever": str(finding.lever), "advice": in_full}
+            costs[row["query_id"]] += row["cost_usd"]
+    return sorted(costs, key=lambda query_id: -costs[query_id])[:DIAGNOSED_SHAPES]
 
 
 def _gap_notes(project: Project, window: Window, loaded: Mapping[str, Mapping[date, bool]]) -> list[str]:

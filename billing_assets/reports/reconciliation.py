@@ -17,9 +17,10 @@ from billing_assets.analysis.invoices import (
     days_of,
     invoiced_days,
     match_invoices,
+    typed_invoices,
 )
 from billing_assets.analysis.vendor_figures import Comparison, compare_figures, held_to_figures
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
@@ -56,6 +57,14 @@ MONTH_COLUMNS = (
         description="Null with no invoice. A `gap` beyond the tolerance, or `no_source`, makes the total incomplete.",
     ),
 )
+INVOICE_COLUMNS = (
+    Column("vendor", "Vendor"),
+    Column("month", "Invoice month"),
+    Column("vendor_usd", "Invoice", "money"),
+    Column("cost_usd", "Our total", "money", blank="unknown"),
+    Column("gap_usd", "Gap", "change", nullable=True),
+    Column("status", "Status", type=InvoiceStatus),
+)
 COMPARED_COLUMNS = (
     Column("month", "Invoice month"),
     Column("cost_usd", "Our total", "money"),
@@ -91,6 +100,9 @@ RESTATED_MONTH_COLUMNS = (
     Column("change_usd", "Change", "change"),
     Column("recorded_at", "Last seen (UTC)", "time"),
 )
+UNSETTLED = "Not settled:"
+# An invoice comes weeks after its month, when a window of recent days has already moved on.
+_INVOICES_BACK = 92 * DAY
 _MOST_DAYS_SHOWN = 20
 _MEASURES = {"total_usd": "total, $", "usage_usd": "usage, $", "quantity": "quantity"}
 
@@ -101,8 +113,9 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     figures = compare_figures(reader, project, months)
     cycles = [_cycle_row(found, project.history) for found in figures if found.period & window]
     costs = _read_costs(reader, project, months)
-    totals = {key: sum((row["cost_usd"] for row in rows), ZERO) for key, rows in costs.items()}
+    totals = _totals(costs)
     invoices = match_invoices(project, months, totals, days)
+    typed = [*invoices, *_earlier_invoices(reader, project, window)]
     compared = list(_compared_rows(totals, invoices, figures))
     restated = reader.query(
         "select source, vendor, usage_date, previous_usd, cost_usd, recorded_at, "
@@ -119,6 +132,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("cycles", "Against the vendors' own figures", CYCLE_COLUMNS, cycles, "No vendor has given a figure."),
         Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None.", in_table=not is_long),
         Section("restated_months", by_month, RESTATED_MONTH_COLUMNS, sums, in_table=is_long),
+        Section("invoices", "Against the invoices", INVOICE_COLUMNS, _invoice_rows(typed), in_table=bool(typed)),
     ]
     notes = ["A charge counts in the month that its vendor invoices it, or else in the month of its usage."]
     if uncompared := sum((row["uncompared_usd"] for row in compared), ZERO):
@@ -126,12 +140,39 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
             f"{dollars(uncompared)} of {dollars(sum(totals.values(), ZERO))} was compared with nothing. "
             "To compare a month with its invoice, add the total to the settings under [[invoices]]."
         )
-    if invoices:
+    if typed:
         notes.append(f"An invoice matches within {project.settings.close.tolerance}.")
     if restated:
         notes.append(_restated_note(sums))
-    notes += [f"Incomplete: {each}" for each in invoices if each.is_finding]
+    notes += [f"Incomplete: {each}" for each in typed if each.is_finding]
+    notes += [f"Incomplete: {each}" for each in figures if each.period & window and each.disagrees]
+    notes += [_unsettled_note(each, project) for each in typed if each.status == "not_comparable"]
     return Report(months, sections, [*notes, *describe_gaps(days), *not_included(reader, project, months, days)])
+
+
+def _totals(costs: Mapping[VendorMonth, Sequence[Row]]) -> dict[VendorMonth, Decimal]:
+    return {key: sum((row["cost_usd"] for row in rows), ZERO) for key, rows in costs.items()}
+
+
+def _earlier_invoices(reader: Reader, project: Project, window: Window) -> list[Match]:
+    """Those of the last months before the window's, if it reaches today. Their gaps stand until someone closes them."""
+    since = (project.today - _INVOICES_BACK).replace(day=1)
+    months = Window(since, max(since, window.start.replace(day=1))) & project.history
+    if window.last < project.today or not months or not typed_invoices(project.settings, months):
+        return []
+    totals = _totals(_read_costs(reader, project, months))
+    return match_invoices(project, months, totals, cost_days(reader, project, months))
+
+
+def _invoice_rows(invoices: Sequence[Match]) -> list[Row]:
+    """What is off comes first, and then the newest."""
+    ranked = sorted(invoices, key=lambda each: (each.is_finding, each.status != "matched", each.month), reverse=True)
+    return [vars(each) | {"vendor_usd": each.invoice_usd, "gap_usd": each.gap_usd} for each in ranked]
+
+
+def _unsettled_note(match: Match, project: Project) -> str:
+    began_before = days_of(match.month).start < project.history.start
+    return f"{UNSETTLED} {match} {'The month began before start_date' if began_before else 'Cost is still arriving'}."
 
 
 def _restated_months(restated: Sequence[Row]) -> list[Row]:

@@ -1,7 +1,7 @@
 """`billing report unit-costs`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -87,12 +87,54 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         monthly(reader, project, window, days, measure),
         merchants(reader, project, window, measure),
     ]
+    period = latest_period(sections[0].rows, _overdue(days))
+    sections += _latest(reader, project, period, days, measure)
+    if period and window.start == period.start and window.last in Window.month_of(period.start):
+        # For one month, people see one period. JSON and CSV keep the window's own sums.
+        sections[1:3] = (replace(each, in_table=False) for each in sections[1:3])
+    else:
+        sections[3:] = (replace(each, in_table=False) for each in sections[3:])
     notes = [*describe_gaps(days), *difference_notes(sections[2].rows)]
     if any(row["days_counted"] < row["days_elapsed"] for row in sections[1].rows):
         notes.append("A month's cost and units both cover only the days on which both are final.")
     if any(not row["is_complete"] for row in sections[2].rows):
-        notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
+        notes.append(
+            f"Cost by merchant for {window} includes days whose cost is not all known, so it may still change."
+        )
     return Report(window, sections, [*notes, *not_included(reader, project, window, days)])
+
+
+def latest_period(by_day: Sequence[Mapping[str, Any]], overdue: Collection[date]) -> Window | None:
+    """From the 1st to the last day that has arrived for every metric, so that their figures are of the same days."""
+    rows: dict[date, list[set[str]]] = defaultdict(list)
+    for row in by_day:
+        rows[row["usage_date"]].append({row["cost_status"], row["events_status"]})
+    # A dead source must not hold back the metrics that do not need it.
+    arrived = (
+        day
+        for day, sides in rows.items()
+        if {"final"} in sides and all(each == {"final"} or (day in overdue and "missing" in each) for each in sides)
+    )
+    last = max(arrived, default=None)
+    return Window.inclusive(last.replace(day=1), last) if last else None
+
+
+def _latest(
+    reader: Reader, project: Project, period: Window | None, days: list[SourceDay], measure: Counting | None
+) -> list[Section]:
+    if not period:
+        nothing = "No day has both final cost and events."
+        return [
+            Section("latest", "Unit costs, latest month", MONTHLY_COLUMNS, [], nothing),
+            Section("latest_merchants", "Cost by merchant, latest month", MERCHANT_COLUMNS, [], nothing),
+        ]
+    by_day = daily(reader, project, period, days, measure).rows
+    lacking = {row["usage_date"] for row in by_day if {row["cost_status"], row["events_status"]} != {"final"}}
+    shared = merchants(reader, project, period, measure, without=lacking)
+    return [
+        replace(monthly(reader, project, period, days, measure), key="latest", title=f"Unit costs, {period}"),
+        replace(shared, key="latest_merchants"),
+    ]
 
 
 def daily(
@@ -176,13 +218,16 @@ def _checked(measure: Counting | None) -> Counting | None:
     return measure
 
 
-def merchants(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Section:
+def merchants(
+    reader: Reader, project: Project, window: Window, measure: Counting | None = None, without: Collection[date] = ()
+) -> Section:
+    left_out = f"and usage_date not in ({', '.join(map(day_literal, sorted(without)))})" if without else ""
     parts: dict[str, list[Row]] = defaultdict(list)
     for part in reader.query(
         "select merchant_id, allocation_method, is_complete, "
         f"{', '.join(f'sum({name}) as {key}' for key, name in _AMOUNTS.items())} "
         f"from {reader.table('billing_marts.daily_cost_by_merchant', window)} "
-        f"where {within('usage_date', window)} group by 1, 2, 3"
+        f"where {within('usage_date', window)} {left_out} group by 1, 2, 3"
     ):
         parts[part["merchant_id"]].append(part)
     rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
@@ -192,7 +237,7 @@ def merchants(reader: Reader, project: Project, window: Window, measure: Countin
             row[share] = row[each.column] / total if total > 0 else None
     ranked_by = leading(_checked(measure)).column
     rows.sort(key=lambda row: (row["merchant_id"] == UNALLOCATED, -row[ranked_by], row["merchant_id"]))
-    title = f"Cost by merchant, {window}"
+    title = f"Cost by merchant, {window}" + f", on the {len(window) - len(without)} final days" * bool(without)
     return Section("merchants", title, MERCHANT_COLUMNS, rows, "No cost on these days.", measure=measure)
 
 

@@ -8,10 +8,12 @@ from billing_assets.reports.measures import key_in
 from billing_assets.reports.report import Column
 
 _TONES = {
-    "good": ("fresh", "success", "sent", "ok", "closed", "matched", "active", "earns", "pays"),
+    "good": ("matched", "fresh", "success", "sent", "ok", "closed", "matched", "active", "earns", "pays"),
     "open": ("unfinished", "pending", "started", "has estimates"),
-    "warn": ("forecast_over", "has_gaps", "overdue", "accepted"),
+    "warn": ("not_comparable", "forecast_over", "has_gaps", "overdue", "accepted"),
     "bad": (
+        "gap",
+        "no_source",
         "incomplete",
         "missing",
         "failed",

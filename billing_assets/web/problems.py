@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from billing_assets.core.errors import NothingBuiltError, SettingsError, WarehouseError
+from billing_assets.core.errors import NotFoundError, NothingBuiltError, SettingsError, WarehouseError
 from billing_assets.web.pages.navigation import navigation
 from billing_assets.web.rendering import render
 
@@ -40,6 +40,10 @@ def explain_problems(app: FastAPI) -> None:
     @app.exception_handler(SettingsError)
     def bad_question(request: Request, error: SettingsError) -> Response:
         return problem(request, 422, "That address needs a change", str(error))
+
+    @app.exception_handler(NotFoundError)
+    def not_found(request: Request, error: NotFoundError) -> Response:
+        return problem(request, 404, "Not found", str(error))
 
     @app.exception_handler(NothingBuiltError)
     def nothing_built(request: Request, error: NothingBuiltError) -> Response:

@@ -153,6 +153,13 @@ class CreditsQuestion(Question):
         return days if self.first else Window(history.start, days.end)
 
 
+class IncidentQuestion(Question):
+    def window(self, history: Window) -> Window:
+        if self.first or self.last:
+            raise SettingsError(f"{'from' if self.first else 'to'}: leave it out, since an incident has its own days.")
+        return history
+
+
 def link(path: str, *parameters: Mapping[str, Any]) -> str:
     """Later parameters replace earlier ones, and None removes one."""
     merged = {name: value for each in parameters for name, value in each.items()}

@@ -7,17 +7,20 @@ from datetime import date
 from decimal import Decimal
 from operator import itemgetter
 from statistics import median
+from typing import Any
 
 from billing_assets.alerts.incidents.about import NO_SERVICE, about_dimensions, mostly
 from billing_assets.alerts.incidents.causes import is_bigquery
-from billing_assets.alerts.incidents.incident import About
+from billing_assets.alerts.incidents.incident import About, Incident
+from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.demand import usual_days
-from billing_assets.analysis.anomalies.episode import Episode
+from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, Series
 from billing_assets.analysis.measures import PARTS, billed_beside_underlying
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
+from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 from billing_assets.core.text import one_line
@@ -28,6 +31,7 @@ from billing_assets.warehouse.interface import Reader, Row
 _MOST_NAMED, _LONGEST_NAME = 3, 250
 _LEAST_SHARE = Decimal("0.1")
 _MOST_A_QUERY = 500
+_SERVICE = f"coalesce(nullif(service, ''), '{NO_SERVICE}')"
 
 Driver = tuple[str, Decimal, Decimal]
 """A name, its cost on the day and its usual cost."""
@@ -40,7 +44,7 @@ class Drivers:
 
 
 @dataclass(frozen=True)
-class _Change:
+class Change:
     """The cost that a finding is about, on the day that it reports and on the days that this is set against."""
 
     place: About
@@ -50,13 +54,22 @@ class _Change:
     amounts: tuple[str, ...] = ("usage",)
 
     @classmethod
-    def of(cls, series: Series, found: Episode | Notice) -> "_Change":
-        place = (("vendor", series.vendor), ("env", series.env))
+    def of(cls, series: Series | Incident, found: Episode | Notice) -> "Change":
+        place = (("vendor", series.vendor), ("env", series.env or ""))
         part = tuple((name, value) for name, value in zip(("service", "app"), part_of(found), strict=True) if value)
         if isinstance(found, Episode):
             return cls(place + part, found.latest.day, usual_days(found, found.latest.day), found.latest.excess)
         amounts = ("fees",) if found.kind == "fee" else ("usage", "fees")
         return cls(place + part, found.found.day, (), found.found.excess, amounts)
+
+    @classmethod
+    def of_incident(cls, incident: Incident, days: list[AnomalousDay]) -> "Change":
+        """The same that its alert was worded from, given its days out of band."""
+        kind: Any = incident.kind
+        if not incident.baseline:
+            return cls.of(incident, Notice(kind, incident.service or "", days[-1]))
+        baseline = Baseline.from_json(incident.baseline)
+        return cls.of(incident, Episode(kind, baseline, days, service=incident.service, app=incident.app))
 
     @property
     def days(self) -> list[date]:
@@ -74,7 +87,7 @@ def find_drivers(
     reader: Reader, project: Project, findings: Sequence[tuple[Series, Episode | Notice]]
 ) -> list[Drivers]:
     """One for each finding, in their order."""
-    changes = [_Change.of(*each) for each in findings]
+    changes = [Change.of(*each) for each in findings]
     dimensions = about_dimensions(project.settings)
     lines: dict[int, tuple[list[str], list[str]]] = {}
     about: dict[int, About] = {}
@@ -98,7 +111,42 @@ def find_drivers(
     ]
 
 
-def _read(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
+def resource_moves(reader: Reader, change: Change) -> list[Row]:
+    """Each resource that moved the way of the whole, the largest first. A project stands in where none is named."""
+    charges = _query(reader, [change], ("vendor", "env", "service", "app", "project"))
+    named = {repr((row["resource_id"], row["service"])): row for row in charges}
+    moves = _moves(charges, change, lambda row: repr((row["resource_id"], row["service"])))
+    sign, rows = 1 if change.excess >= 0 else -1, []
+    for key, cost, usual in sorted(moves, key=lambda each: -abs(each[1] - each[2])):
+        resource, project, service = (named[key][name] for name in ("resource_id", "project", "service"))
+        if sign * (cost - usual) >= HALF_A_CENT:
+            dimension = None if not resource else "project" if resource == project else "resource_id"
+            rows.append(
+                {"resource": resource or None, "dimension": dimension, "service": service, "usage_date": change.day}
+                | {"usual_usd": usual, "actual_usd": cost, "change_usd": cost - usual}
+                | ({} if change.usual_days else {"usual_usd": None, "change_usd": None})
+            )
+    return rows
+
+
+def daily_amounts(reader: Reader, project: Project, change: Change, window: Window) -> dict[date, Decimal]:
+    """That cost as the detector counts it, on each day that has any."""
+    amount = " + ".join({"usage": DAILY_USAGE, "fees": FEES}[name] for name in change.amounts)
+    where = " and ".join(f"{_SERVICE if name == 'service' else name} = @{name}" for name, _ in change.place)
+    typed_in = {source.name for source in project.sources if source.is_typed_in}
+    amounts: dict[date, Decimal] = defaultdict(Decimal)
+    for row in reader.query(
+        f"select usage_date, source, sum({amount}) as amount "
+        f"from {reader.table('billing_marts.daily_cost_by_app_service', window)} "
+        f"where {within('usage_date', window)} and {where} group by 1, 2",
+        **dict(change.place),
+    ):
+        if row["source"] not in typed_in:
+            amounts[row["usage_date"]] += row["amount"]
+    return dict(amounts)
+
+
+def _read(reader: Reader, changes: Sequence[Change], dimensions: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
     """Each change's position and its rows."""
     for batch in _batches(changes):
         rows: dict[tuple[str, str, date], list[Row]] = defaultdict(list)
@@ -110,7 +158,7 @@ def _read(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str])
             yield position, [row for row in nearby if place.items() <= row.items()]
 
 
-def _batches(changes: Sequence[_Change]) -> list[list[int]]:
+def _batches(changes: Sequence[Change]) -> list[list[int]]:
     """A routine run has one. In a backfill each reads no more days than a build does, to stay under the byte cap."""
     batches: list[list[int]] = []
     days: set[date] = set()
@@ -123,11 +171,11 @@ def _batches(changes: Sequence[_Change]) -> list[list[int]]:
     return batches
 
 
-def _query(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str]) -> list[Row]:
+def _query(reader: Reader, changes: Sequence[Change], dimensions: Sequence[str]) -> list[Row]:
     def among(days: Sequence[date]) -> str:
         return f"usage_date in ({', '.join(map(day_literal, days))})"
 
-    columns = {name: name for name in dimensions} | {"service": f"coalesce(nullif(service, ''), '{NO_SERVICE}')"}
+    columns = {name: name for name in dimensions} | {"service": _SERVICE}
     values = {f"{name}_{n}": value for n, each in enumerate(changes) for name, value in each.place}
     wanted = " or ".join(
         f"({' and '.join(f'{columns[name]} = @{name}_{n}' for name, _ in each.place)} and {among(each.days)})"
@@ -140,14 +188,14 @@ def _query(reader: Reader, changes: Sequence[_Change], dimensions: Sequence[str]
         f"select {', '.join(keys)}, sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, "
         "sum(abs(estimated_underlying_usd)) as estimated_usd, "
         f"{', '.join(f'sum({name}) as {name}' for name in (*PARTS, 'allowance_usd'))} "
-        f"from {reader.table('billing_marts.daily_cost_detail')} "
+        f"from {reader.table(DETAIL.name, Window.spanning(days))} "
         f"where {within('usage_date', Window.spanning(days))} and {among(days)} and ({wanted}) "
         f"group by {', '.join(str(n + 1) for n in range(len(keys)))}",
         **values,
     )
 
 
-def _driver_lines(charges: Sequence[Row], change: _Change, services: Sequence[Driver]) -> list[str]:
+def _driver_lines(charges: Sequence[Row], change: Change, services: Sequence[Driver]) -> list[str]:
     resources = _moves(charges, change, lambda row: row["resource_id"] and f"{row['resource_id']} ({row['service']})")
     named = {"Services": () if "service" in dict(change.place) else services, "Resources": resources}
     return [_line(label, found) for label, moves in named.items() if (found := _largest(moves, change))]
@@ -167,7 +215,7 @@ def _measure_lines(charges: Sequence[Row], day: date) -> list[str]:
     return lines
 
 
-def _moves(charges: Sequence[Row], change: _Change, name_of: Callable[[Row], str | None]) -> list[Driver]:
+def _moves(charges: Sequence[Row], change: Change, name_of: Callable[[Row], str | None]) -> list[Driver]:
     amounts: dict[str, dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
     for row in charges:
         if name := name_of(row):
@@ -179,7 +227,7 @@ def _moves(charges: Sequence[Row], change: _Change, name_of: Callable[[Row], str
     ]
 
 
-def _largest(moves: Sequence[Driver], change: _Change) -> list[Driver]:
+def _largest(moves: Sequence[Driver], change: Change) -> list[Driver]:
     moved = [each for each in moves if (each[1] - each[2]) * change.excess >= _LEAST_SHARE * change.excess**2]
     return sorted(moved, key=lambda each: -abs(each[1] - each[2]))[:_MOST_NAMED]
 

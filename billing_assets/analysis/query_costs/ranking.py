@@ -1,42 +1,32 @@
 """Query cost over a window: by shape and owner, by owner, and by table."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
-from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
-from billing_assets.analysis.query_costs.savings import Spend
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.core.tracks import QUERY_COST
-from billing_assets.warehouse.dialect import day_literal, within
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 COUNTS = ("runs", "billed_runs", "cached_runs", "failed_runs", "reserved_runs", "unknown_runs")
-RECENT_DAYS = 7
 DIAGNOSED_SHAPES = 10
 
-_REGULAR_DAYS = 5
 
-
-def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[Row]:
-    """A row for each shape and owner, the costliest first. Its pace is measured on the `paced` days."""
-    spans = {"paced": paced, "recent": paced[-RECENT_DAYS:]}
-    totals = {name: name for name in (*COUNTS, "bytes_billed", "reserved_bytes")}
-    for name, days in spans.items():
-        inside = f"usage_date between {day_literal(days[0])} and {day_literal(days[-1])}" if days else "false"
-        totals |= {f"{name}_{column}": f"if({inside}, {column}, 0)" for column in ("billed_runs", "bytes_billed")}
+def read_shapes(reader: Reader, window: Window, only: Collection[str] = ()) -> list[Row]:
+    """A row for each shape and owner, the costliest first."""
     # DuckDB's sums are 128 bits wide, which are slow to bring into Python.
-    sums = ", ".join(f"cast(sum({value}) as int64) as {name}" for name, value in totals.items())
+    sums = ", ".join(f"cast(sum({name}) as int64) as {name}" for name in (*COUNTS, "bytes_billed", "reserved_bytes"))
+    among = f"and query_id in ({', '.join(map(reader.dialect.text, only))})" if only else ""
     rows = reader.query(
         f"""
         select
             query_id, owner, min(owner_kind) as owner_kind, min(project) as project,
             min(statement_type) as statement_type, max(table_ids) as table_ids, min(query_text) as query_text,
-            {sums}, sum(cost_usd) as cost_usd, count(if({inside} and billed_runs > 0, 1, null)) as recent_days
+            {sums}, sum(cost_usd) as cost_usd
         from {reader.table(QUERY_COST, window)}
-        where {within("usage_date", window)}
+        where {within("usage_date", window)} {among}
         group by query_id, owner
         """
     )
@@ -44,17 +34,6 @@ def read_shapes(reader: Reader, window: Window, paced: Sequence[date]) -> list[R
         if not row["billed_runs"] and row["reserved_runs"] + row["unknown_runs"]:
             row["cost_usd"] = row["bytes_billed"] = None  # a day of cache hits does not make the rest free
     return ranked(rows)
-
-
-def paced_row(days: Sequence[Row], paced: Sequence[date]) -> Row:
-    """What `monthly_spend` needs of a row of `read_shapes`, from one shape's days."""
-    billed = [day for day in days if day["billed_runs"]]
-    row = dict.fromkeys(COUNTS, 0) | {"table_ids": days[-1]["table_ids"]}
-    row |= {column: sum(day[column] for day in billed) for column in ("billed_runs", "bytes_billed", "cost_usd")}
-    for name, span in {"paced": paced, "recent": paced[-RECENT_DAYS:]}.items():
-        inside = [day for day in billed if day["usage_date"] in span]
-        row |= {f"{name}_{column}": sum(day[column] for day in inside) for column in ("billed_runs", "bytes_billed")}
-    return row | {"recent_days": len(inside)}
 
 
 def ranked(rows: Sequence[Row]) -> list[Row]:
@@ -91,18 +70,6 @@ def by_table(shapes: Sequence[Row]) -> list[Row]:
 
 def tables_of(row: Row) -> list[str]:
     return list(dict.fromkeys(filter(None, (row["table_ids"] or "").split(","))))
-
-
-def monthly_spend(rows: Sequence[Row], paced_days: int) -> Spend | None:
-    """A query shape's cost for a month: at its last week's pace if it runs most days, else at its average."""
-    is_regular = max(row["recent_days"] for row in rows) >= _REGULAR_DAYS
-    span, days = ("recent", min(paced_days, RECENT_DAYS)) if is_regular else ("paced", paced_days)
-    runs, size = (sum(row[f"{span}_{name}"] or 0 for row in rows) for name in ("billed_runs", "bytes_billed"))
-    if not size:
-        return None
-    total = _sums([(row, 1) for row in rows])
-    price = total["cost_usd"] / total["bytes_billed"]
-    return Spend(Decimal(runs * DAYS_A_MONTH) / days, size // runs, price, len(tables_of(rows[0])) or 1)
 
 
 def _sums(parts: Sequence[tuple[Row, int]]) -> Row:

@@ -1,5 +1,6 @@
 """What a change would save a month. Every figure here is an estimate."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
@@ -34,6 +35,11 @@ class Finding:
     """It holds whichever query reads the table."""
 
 
+def best_of(findings: Iterable[Finding]) -> Finding | None:
+    """A query's savings overlap, so the largest is the one figure to give for it."""
+    return max((each for each in findings if not each.is_about_table), key=lambda each: each.saving_usd, default=None)
+
+
 @dataclass(frozen=True)
 class Spend:
     """A query shape's runs and bytes for a month, at its recent pace."""
@@ -42,6 +48,10 @@ class Spend:
     bytes_per_run: int
     usd_per_byte: Decimal
     table_count: int = 1
+
+    @property
+    def monthly_usd(self) -> Decimal:
+        return self.runs * self.bytes_per_run * self.usd_per_byte
 
     def saving_if_bytes_fall(self, by_share: Decimal) -> Decimal:
         left = max(self.bytes_per_run * (1 - by_share), Decimal(MINIMUM_BYTES * self.table_count))

@@ -6,11 +6,15 @@ from datetime import date
 from decimal import Decimal
 from functools import cache, partial
 
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.record import found_by, read_incidents
 from billing_assets.analysis.query_costs.loaded_days import final_days
-from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES, monthly_spend, paced_row, tables_of
+from billing_assets.analysis.query_costs.pace import PACED_DAYS, monthly_spend, read_days
+from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES, tables_of
+from billing_assets.analysis.query_costs.rises import DETECTOR
+from billing_assets.analysis.query_costs.savings import best_of
 from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, Layout, read_layouts
 from billing_assets.analysis.query_costs.usage import has_query_source
-from billing_assets.analysis.savings.machines import one_of
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, part
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
@@ -19,8 +23,6 @@ from billing_assets.project import Project
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
-
-_PACED_DAYS = 30
 
 
 def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
@@ -34,6 +36,13 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
         spans.append(Window.inclusive(window.last, project.today).reaching_back(LAYOUT_DAYS))
         return {each.table_id: each for each in next(filter(None, (read_layouts(reader, span) for span in spans)), [])}
 
+    incidents = found_by(DETECTOR, read_incidents(reader))
+
+    def advise(rows: Sequence[Row], until: Days) -> Saving | None:
+        """Advice for the present also sees the days that are still arriving."""
+        as_of = window.last if until[-1] == days[-1] else until[-1]
+        return _advise(rows, until, as_of, incidents, layouts_on)
+
     for query_id, rows in _read_dearest(reader, window).items():
         cost = {row["usage_date"]: row["cost_usd"] or ZERO for row in rows}
         yield Candidate(
@@ -41,7 +50,7 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
             "gcp",
             # Not the service's name, which slots that are billed by the hour have too. They are another cost.
             {part(vendor="gcp", vendor_service=None, commitment_id=None, query_id=query_id): cost},
-            partial(_advise, rows, layouts_on),
+            partial(advise, rows),
             partial(_is_priced, rows),
             days,
             partial(_read_relatives, reader, window, rows[-1]),
@@ -53,16 +62,20 @@ def _is_priced(rows: Sequence[Row], before: Days, after: Days) -> bool:
     return not any(row["usage_date"] in after and row["reserved_runs"] + row["unknown_runs"] for row in rows)
 
 
-def _advise(rows: Sequence[Row], layouts_on: Callable[[date], Mapping[str, Layout]], days: Days) -> Saving | None:
-    days, shape = days[-_PACED_DAYS:], rows[-1]
-    spend = monthly_spend([paced_row(rows, days)], len(days))
-    has_run = any(row["billed_runs"] and row["usage_date"] in days[-WEEK:] for row in rows)
+def _advise(
+    rows: Sequence[Row],
+    days: Days,
+    as_of: date,
+    incidents: Sequence[Incident],
+    layouts_on: Callable[[date], Mapping[str, Layout]],
+) -> Saving | None:
+    shape, spend = rows[-1], monthly_spend(rows, days, incidents, as_of)
+    has_run = any(row["billed_runs"] and days[-WEEK:][0] <= row["usage_date"] <= as_of for row in rows)
     if not (spend and has_run and shape["query_text"]):
         return None
     from billing_assets.analysis.query_costs.diagnosis import diagnose  # sqlglot is slow to import
 
-    findings = diagnose(shape["query_text"], tables_of(shape), spend, layouts_on(days[-1]))
-    best = max((each for each in findings if not each.is_about_table), key=lambda each: each.saving_usd, default=None)
+    best = best_of(diagnose(shape["query_text"], tables_of(shape), spend, layouts_on(days[-1])))
     if not best:
         return None
     evidence = f"{best.evidence} It is run by {shape['owner']}; `billing report queries` has its SQL."
@@ -71,7 +84,7 @@ def _advise(rows: Sequence[Row], layouts_on: Callable[[date], Mapping[str, Layou
 
 def _read_dearest(reader: Reader, window: Window) -> dict[str, list[Row]]:
     """The days of the dearest shapes of late, and of those of the whole window, which may have been fixed since."""
-    table, is_recent = reader.table(QUERY_COST, window), f"usage_date >= {day_literal(window.end - _PACED_DAYS * DAY)}"
+    table, is_recent = reader.table(QUERY_COST, window), f"usage_date >= {day_literal(window.end - PACED_DAYS * DAY)}"
     dearest = reader.query(
         f"""
         select query_id
@@ -85,24 +98,7 @@ def _read_dearest(reader: Reader, window: Window) -> dict[str, list[Row]]:
         """,
         own=OWN_QUERIES,
     )
-    is_dear = one_of(reader.dialect, "query_id", [row["query_id"] for row in dearest])
-    counts = ("billed_runs", "reserved_runs", "unknown_runs", "bytes_billed")
-    shapes: dict[str, list[Row]] = defaultdict(list)
-    for row in reader.query(
-        f"""
-        select
-            query_id, usage_date, {reader.dialect.text_of_largest("owner", "runs")} as owner, sum(cost_usd) as cost_usd,
-            {", ".join(f"cast(sum({name}) as int64) as {name}" for name in counts)},
-            max(table_ids) as table_ids, min(query_text) as query_text
-        from {table}
-        where {within("usage_date", window)} and {is_dear}
-        group by query_id, usage_date
-        order by usage_date
-        """
-    ):
-        shapes[row["query_id"]].append(row)
-    # A day of cache hits names no table, so the last day that was billed speaks for the shape.
-    return {key: sorted(rows, key=lambda row: bool(row["billed_runs"])) for key, rows in shapes.items()}
+    return read_days(reader, window, [row["query_id"] for row in dearest])
 
 
 def _read_relatives(reader: Reader, window: Window, shape: Row) -> list[Daily]:

@@ -12,7 +12,7 @@ incidents = typer.Typer()
 
 @incidents.callback(invoke_without_command=True)
 def list_open(context: typer.Context, output: OutputFormat = Format.TABLE) -> None:
-    """List the open incidents, or accept one as the new normal."""
+    """List the open incidents, show one, or accept one as the new normal."""
     if context.invoked_subcommand:
         return
     from billing_assets.reports.anomalies import open_incidents
@@ -20,6 +20,20 @@ def list_open(context: typer.Context, output: OutputFormat = Format.TABLE) -> No
     project = open_project(context)
     with project.reader() as reader:
         show(labelled(open_incidents(reader, project), project), output)
+
+
+@incidents.command("show")
+def show_one(
+    context: typer.Context,
+    incident_id: Annotated[str, typer.Argument(metavar="ID")],
+    output: OutputFormat = Format.TABLE,
+) -> None:
+    """Show an incident's cause, down to the resource and the query, and its fix."""
+    from billing_assets.reports.incident import by_id
+
+    project = open_project(context)
+    with project.reader() as reader:
+        show(labelled(by_id(reader, project, project.history, incident_id), project), output)
 
 
 @incidents.command()

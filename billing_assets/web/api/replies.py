@@ -20,9 +20,11 @@ from billing_assets.reports import (
     explain,
     forecast,
     freshness,
+    incident,
     llm,
     overview,
     queries,
+    query_advice,
     reconciliation,
     savings,
     top_drivers,
@@ -90,7 +92,14 @@ _MERCHANTS = rows_of("MerchantCost", unit_costs.MERCHANT_COLUMNS)
 DailyUnitCosts = _reply("DailyUnitCosts", rows=_DAILY_UNITS)
 MonthlyUnitCosts = _reply("MonthlyUnitCosts", rows=_MONTHLY_UNITS)
 MerchantCosts = _reply("MerchantCosts", rows=_MERCHANTS)
-UnitEconomics = _reply("UnitEconomics", rows=_DAILY_UNITS, monthly=_MONTHLY_UNITS, merchants=_MERCHANTS)
+UnitEconomics = _reply(
+    "UnitEconomics",
+    rows=_DAILY_UNITS,
+    monthly=_MONTHLY_UNITS,
+    merchants=_MERCHANTS,
+    latest=described(_MONTHLY_UNITS, "The latest month, through the last day that has arrived for every metric."),
+    latest_merchants=described(_MERCHANTS, "On the final days of `latest`."),
+)
 
 Forecast = _reply(
     "Forecast",
@@ -109,26 +118,33 @@ Credits = _reply(
     months=rows_of("CreditMonth", credits.MONTH_COLUMNS),
     balances=rows_of("Balance", credits.BALANCE_COLUMNS),
 )
+_INCIDENTS = rows_of(
+    "Incident",
+    anomalies.INCIDENT_COLUMNS,
+    without="detector",
+    order="incident_id kind vendor env expected_usd actual_usd * excess_usd monthly_impact_usd",
+)
 Anomalies = _reply(
     "Anomalies",
     rows=rows_of("AnomalousDay", anomalies.DAY_COLUMNS, order="incident_id kind * usage_date z_score status"),
-    incidents=rows_of(
-        "Incident",
-        anomalies.INCIDENT_COLUMNS,
-        without="detector",
-        order="incident_id kind vendor env expected_usd actual_usd * excess_usd monthly_impact_usd",
-    ),
+    incidents=_INCIDENTS,
 )
-Queries = _reply(
-    "Queries",
-    rows=rows_of(
-        "QueryShape",
-        queries.SHAPE_COLUMNS,
-        without="cached_runs failed_runs reserved_runs unknown_runs bytes_per_run summary owner_kind project "
-        "statement_type table_ids reserved_bytes",
-        order="query_id owner query_text *",
-    ),
-    advice=rows_of("Advice", queries.ADVICE_COLUMNS, without="advice", order="* saving_usd assumption"),
+_SHAPES = rows_of(
+    "QueryShape",
+    queries.SHAPE_COLUMNS,
+    without="cached_runs failed_runs reserved_runs unknown_runs bytes_per_run summary owner_kind project "
+    "statement_type table_ids reserved_bytes",
+    order="query_id owner query_text *",
+)
+_ADVICE = rows_of("Advice", query_advice.ADVICE_COLUMNS, without="advice", order="* saving_usd assumption")
+Queries = _reply("Queries", rows=_SHAPES, advice=_ADVICE, incidents=_INCIDENTS)
+OneIncident = _reply(
+    "OneIncident",
+    rows=_INCIDENTS,
+    days=rows_of("IncidentDay", incident.DAY_COLUMNS),
+    resources=rows_of("MovedResource", incident.RESOURCE_COLUMNS),
+    queries=_SHAPES,
+    advice=_ADVICE,
 )
 
 Freshness = _reply("Freshness", rows=rows_of("FeedFreshness", freshness.COLUMNS, without="missing"))
@@ -150,6 +166,7 @@ Reconciliation = _reply(
         reconciliation.CYCLE_COLUMNS,
         without="cost_usd billed_usd estimated_usd tax_usd credits_usd complete_through as_of origin",
     ),
+    invoices=rows_of("Invoice", reconciliation.INVOICE_COLUMNS),
     restated=rows_of("Restatement", reconciliation.RESTATED_COLUMNS, without="change_usd"),
 )
 

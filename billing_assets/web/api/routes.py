@@ -21,6 +21,7 @@ from billing_assets.reports import (
     explain,
     forecast,
     freshness,
+    incident,
     llm,
     margin,
     overview,
@@ -42,6 +43,7 @@ from billing_assets.web.questions import (
     DailyQuestion,
     DriversQuestion,
     ForecastQuestion,
+    IncidentQuestion,
     MeasuredQuestion,
     Question,
     TargetQuestion,
@@ -124,9 +126,19 @@ def anomalous_days(request: Request, question: Days) -> Response:
     return _send(request, question, anomalies.build)
 
 
+@router.get(
+    "/incidents/{incident_id}",
+    response_model=replies.OneIncident,
+    responses={404: {"model": Problem, "description": "No incident has this id"}},
+)
+def one_incident(request: Request, incident_id: str, question: Annotated[IncidentQuestion, Query()]) -> Response:
+    """One incident: its days against what was expected, the resources that moved, and its queries with their fixes."""
+    return _send(request, question, partial(incident.by_id, incident_id=incident_id))
+
+
 @router.get("/unit-economics", response_model=replies.UnitEconomics)
 def unit_economics(request: Request, question: Measured) -> Response:
-    """The next three routes in one reply."""
+    """The next three routes in one reply, and the latest month with its merchants on the same days."""
     return _send(request, question, partial(unit_costs.build, measure=question.measure))
 
 

@@ -12,6 +12,7 @@ from billing_assets.web.pages import (
     forecast,
     health,
     history,
+    incidents,
     llm,
     margin,
     overview,
@@ -19,7 +20,14 @@ from billing_assets.web.pages import (
     savings,
     unit_economics,
 )
-from billing_assets.web.questions import ForecastQuestion, HistoryQuestion, MeasuredQuestion, Question
+from billing_assets.web.questions import (
+    CreditsQuestion,
+    ForecastQuestion,
+    HistoryQuestion,
+    IncidentQuestion,
+    MeasuredQuestion,
+    Question,
+)
 from billing_assets.web.report_questions import CloseQuestion, MarginMonthQuestion, SavingsQuestion
 
 GROUPS = ("Overview", "Explore", "Forecast", "Margin", "Savings", "Close", "Health")
@@ -51,6 +59,8 @@ _ALL = tuple(Counting)
 PAGES = (
     Page("/", "Overview", "Overview", MeasuredQuestion, "overview.html", overview.gather, _ALL, dates=("to",)),
     Page("/history", "Explore", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
+    Page("/incidents", "Incidents", "Explore", CreditsQuestion, "incidents.html", incidents.gather_list),
+    Page("/incidents/{incident_id}", "Incident", "Explore", IncidentQuestion, "incident.html", incidents.gather_one),
     Page("/llm", "LLM cost", "Explore", MeasuredQuestion, "llm.html", llm.gather, _ALL),
     Page(
         "/attribution",

@@ -13,10 +13,13 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
     done = activity.build(*reading.basis)
     [days] = (section.rows for section in done.sections if section.key == "days")
     feeds = groupby(days, lambda row: feed_name(row["source"], row["vendor"]))
+    compared = reconciliation.build(*reading.basis)
     return {
+        "warnings": {"notes": list(dict.fromkeys([*compared.notes, *done.notes]))},
+        "unsettled": [note for note in compared.notes if note.startswith(reconciliation.UNSETTLED)],
         "activity": done,
         "strips": {name: list(stretches) for name, stretches in feeds},
         "alert_link": lambda row: row["page"],
         "freshness": freshness.build(*reading.basis),
-        "reconciliation": reconciliation.build(*reading.basis),
+        "reconciliation": compared,
     }

@@ -23,10 +23,6 @@ class Card:
     month: charts.Row | None
     chart: charts.Chart
 
-    @property
-    def is_running(self) -> bool:
-        return bool(self.month and self.month["days_counted"] < len(Window.month_of(self.month["as_of_date"])))
-
 
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     report = unit_costs.build(*reading.basis, question.measure)
@@ -34,15 +30,22 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     view = View.of(question.measure, *rows.values())
     cards = []
     for metric, color in zip(sorted(reading.project.settings.unit_metrics, key=rank), cycle(charts.PALETTE)):
-        days, months = ([row for row in rows[key] if row["metric"] == metric.name] for key in ("daily", "monthly"))
+        days, latest = ([row for row in rows[key] if row["metric"] == metric.name] for key in ("daily", "latest"))
         if days:
             title = metric.name.replace("_", " ")
             unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
-            # A month has no value until its first day is final.
-            latest = next((row for row in reversed(months) if row["cost_per_unit_usd"] is not None), None)
+            month = next((row for row in latest if row["cost_per_unit_usd"] is not None), None)
             chart = charts.unit_cost([_if_final(day, view) for day in days], unit, color, view)
-            cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", latest, chart))
-    return {"units": report, "view": view, "cards": cards, "unallocated": unit_costs.UNALLOCATED}
+            cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", month, chart))
+    period = next((Window.ending(row["as_of_date"], row["days_elapsed"]) for row in rows["latest"]), None)
+    return {
+        "units": report,
+        "view": view,
+        "cards": cards,
+        "period": period,
+        "final_days": min((row["days_counted"] for row in rows["latest"]), default=0),
+        "unallocated": unit_costs.UNALLOCATED,
+    }
 
 
 def _if_final(day: charts.Row, view: View) -> charts.Row:

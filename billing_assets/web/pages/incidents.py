@@ -1,0 +1,54 @@
+"""`/incidents`, and the page of one incident, which its alerts link to."""
+
+from typing import Any
+
+from billing_assets.alerts.incidents.about import NO_SERVICE
+from billing_assets.alerts.incidents.causes import is_bigquery
+from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.analysis.query_costs.usage import has_query_source
+from billing_assets.reports import anomalies, incident
+from billing_assets.web.charts import Row
+from billing_assets.web.incident_chart import against_expected
+from billing_assets.web.pages.queries import with_advice
+from billing_assets.web.questions import Question, link
+from billing_assets.web.reading import Reading
+
+
+def gather_list(reading: Reading, question: Question) -> dict[str, Any]:
+    found = anomalies.incidents_in(reading.reader, reading.window)
+    return {
+        "found": anomalies.build(*reading.basis),
+        "open": sorted((each for each in found if each.status == "open"), key=lambda each: -abs(each.excess_usd)),
+        "ended": [each for each in reversed(found) if each.status != "open"],
+    }
+
+
+def gather_one(reading: Reading, question: Question, incident_id: str) -> dict[str, Any]:
+    found = incident.read_incident(reading.reader, incident_id)
+    report = incident.build(reading.reader, reading.project, found)
+    rows = {section.key: section.rows for section in report.sections}
+    days = {"from": report.window.start, "to": report.window.last}
+    history = link("/history", _place(found), days)
+    in_bigquery = found.level == "query" or is_bigquery(found.vendor, found.falls_on("vendor_service"))
+
+    def resource_link(row: Row) -> str:
+        service = {"service": None if row["service"] == NO_SERVICE else row["service"]}
+        resource = {row["dimension"]: row["resource"]} if row["resource"] else {}
+        return link("/history", _place(found), service, resource, {"group_by": "sku"}, days)
+
+    return {
+        "incident": found,
+        "story": report,
+        "chart": against_expected(rows["days"], found),
+        "costliest": with_advice(rows["queries"], rows["advice"]),
+        "history_link": history,
+        "resource_link": resource_link,
+        "queries_link": link("/queries", {"from": found.first_day, "to": report.window.last}) if in_bigquery else None,
+        "has_query_source": has_query_source(reading.project),
+    }
+
+
+def _place(found: Incident) -> dict[str, str | None]:
+    """The filters that select its cost. A query's is somewhere in Google Cloud's."""
+    service = None if found.service == NO_SERVICE else found.service
+    return {"vendor": found.vendor, "env": found.env, "service": service, "app": found.app}
