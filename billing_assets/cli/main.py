@@ -10,6 +10,7 @@ import typer
 
 from billing_assets.cli.commands import (
     close,
+    costs,
     dbt,
     demo,
     doctor,
@@ -40,7 +41,7 @@ def options(
     context.obj = config
 
 
-for command in (init, demo, doctor, run, report, explain, rules, incidents, close, export, sql, serve, dbt):
+for command in (init, demo, doctor, run, costs, report, explain, rules, incidents, close, export, sql, serve, dbt):
     command.register(app)
 
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
@@ -35,6 +36,10 @@ To = Annotated[date | None, typer.Option("--to", parser=parse_day, metavar="DAY"
 MeasureOption = Annotated[
     Counting | None, typer.Option("--measure", help="How to count. Default: underlying, with billed where it differs.")
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="DIM=VALUE", help="Only this value of a dimension or of label:KEY. May be repeated."),
+]
 OutputFormat = Annotated[Format, typer.Option("--format")]
 
 
@@ -47,6 +52,21 @@ def open_project(context: typer.Context) -> "Project":
 def labelled(report: "Report", project: "Project") -> "Report":
     is_sample = project.settings.demo
     return replace(report, notes=["Sample data: this company is made up.", *report.notes]) if is_sample else report
+
+
+def chosen_filters(where: Sequence[str], **options: str | None) -> dict[str, str]:
+    filters = {name: value for name, value in options.items() if value}
+    for condition in where:
+        name, _, value = condition.partition("=")
+        if not name or not value:
+            raise SettingsError(f"--where {condition} needs a dimension and a value, as in --where env=prod.")
+        if filters.setdefault(name, value) != value:
+            raise SettingsError(f"{name} is given as both {filters[name]} and {value}. Choose one.")
+    return filters
+
+
+def chosen_groups(by: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for each in by for name in each.split(",") if name.strip()))
 
 
 def chosen_days(project: "Project", first: date | None, last: date | None, default_days: int | None = 30) -> Window:

@@ -4,7 +4,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 ZERO = Decimal(0)
 HALF_A_CENT = Decimal("0.005")
-_CENT = Decimal("0.01")
+CENT = Decimal("0.01")
 _NINE_PLACES = Decimal("1e-9")
 _WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
 
@@ -12,6 +12,10 @@ _WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
 def stored(amount: Decimal) -> Decimal:
     """Round to the nine places that both engines keep."""
     return amount.quantize(_NINE_PLACES, context=_WAREHOUSE)
+
+
+def to_cents(amount: Decimal) -> Decimal:
+    return amount.quantize(CENT, context=_WAREHOUSE)
 
 
 def plain(amount: Decimal) -> str:
@@ -23,9 +27,7 @@ def dollars(amount: Decimal | None, *, signed: bool = False, cents: bool = False
     """Cents for ordinary amounts, and two significant digits below ten cents unless only `cents` are wanted."""
     if amount is None:
         return "unknown"
-    size = abs(stored(amount))
-    if cents:
-        size = size.quantize(_CENT, context=_WAREHOUSE)
+    size = abs(to_cents(amount) if cents else stored(amount))
     places = 2 if not size or size >= Decimal("0.1") else min(1 - size.adjusted(), 9)
     shown = size.quantize(Decimal(1).scaleb(-places), context=_WAREHOUSE)
     whole, fraction = f"{shown:,f}".split(".")

@@ -31,10 +31,12 @@ _ITEM = (
     Column("app", "App", nullable=True),
     Column("charge_category", "Charge", in_table=False, nullable=True),
 )
-_KIND = Column("kind", "Kind", description="changed, new, vanished, or rest for the row that sums the smaller ones.")
+_KIND = Column(
+    "kind", "Kind", is_spare=True, description="changed, new, vanished, or rest for the row that sums the smaller ones."
+)
 _MODEL = Column("model", "Model", in_table=False, nullable=True, description="For tokens, the model.")
 _CHANGE = (
-    Column("before_usd", "Before", "money"),
+    Column("before_usd", "Before", "money", is_spare=True),
     Column("after_usd", "After", "money"),
     Column("change_usd", "Change", "change"),
 )

@@ -14,10 +14,11 @@ from typing import Any
 from billing_assets.analysis.measures import PARTS, measures_differ, name_difference
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
-from billing_assets.reports.report import Column, Section
+from billing_assets.reports.report import Column, Report, Section
 
 Row = Mapping[str, Any]
 
+TOTALS = ("cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")
 DIFFERENCE = Column("difference", "Difference")
 PART_MONTH = Column(
     "part_month",
@@ -28,6 +29,8 @@ PART_MONTH = Column(
 NOTE_PREFIX = "Billed cost"
 
 _COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
+_ESTIMATES = (_ESTIMATE, "estimated_usd", "is_estimated")
+_AS_READ = (Counting.UNDERLYING, Counting.AMORTIZED, Counting.BILLED, Counting.GROSS)
 _CAUSES = {"credits": "promotional credits", "prepaid": "prepayments", "amortized": "amortization"}
 _MOST_VENDORS_NAMED = 6
 # Less than this is a provider's rounding.
@@ -81,6 +84,30 @@ def for_people(section: Section) -> Section:
     if shows_both:
         rows = [{**row, DIFFERENCE.key: ", ".join(_differences(row))} for row in rows]
     return replace(section, columns=shown, rows=rows)
+
+
+def caption(report: Report) -> str:
+    """The period, the time zone and the measure of a report's tables."""
+    shown = [for_people(each) for each in report.sections if each.in_table]
+    if not any(column.kind in ("money", "change") for each in shown for column in each.columns):
+        return "Days and times are UTC."
+    named = {column.measure for each in shown for column in each.columns}
+    named |= {row.get("measure") for each in report.sections for row in each.rows[:1]}
+    measures = " and ".join(each for each in _AS_READ if each in named)
+    counts = report.counts or (measures and f"{measures} cost")
+    return f"{report.window}, UTC. " + (f"{counts.capitalize()}, in US dollars." if counts else "US dollars.")
+
+
+def is_estimate(column: Column) -> bool:
+    """Whether the column holds the estimated part of another."""
+    return (column.billed_key or column.key) == _ESTIMATE
+
+
+def is_partly_estimated(column: Column, row: Row) -> bool:
+    """Whether the column holds a total, and part of this row's is our estimate."""
+    estimates = [key_in(column.measure, _ESTIMATE)] if column.measure else _ESTIMATES
+    is_total = (column.billed_key or column.key) in TOTALS and row[column.key] is not None
+    return is_total and any(map(row.get, estimates))
 
 
 def difference_notes(rows: Iterable[Row]) -> list[str]:

@@ -1,11 +1,15 @@
 """`billing report monthly`."""
 
+from collections.abc import Sequence
+
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.costs import cost_by, group_column
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report
+from billing_assets.reports.slices import title
+from billing_assets.reports.values import check_dimensions
 from billing_assets.warehouse.interface import Reader
 
 DEFAULT_DAYS = 62
@@ -13,17 +17,29 @@ DEFAULT_DAYS = 62
 _MONTH = Column("month", "Month")
 
 
-def build(reader: Reader, project: Project, window: Window, measure: Counting | None = None) -> Report:
-    # A month always starts on its first day: half of one would pass for a cheap one.
-    window = Window(window.start.replace(day=1), window.end) & project.history
+def from_the_first(window: Window, project: Project) -> Window:
+    """Half of a month would pass for a cheap one."""
+    return Window(window.start.replace(day=1), window.end) & project.history
+
+
+def build(
+    reader: Reader, project: Project, window: Window, measure: Counting | None = None, by: Sequence[str] | None = None
+) -> Report:
+    window = from_the_first(window, project)
+    if by is not None:
+        check_dimensions(project, by)
     own = [group_column(name) for name in project.settings.own_dimensions]
-    costs = cost_by(reader, project, window, ["month", "app", "vendor", *(each.key for each in own)], measure=measure)
-    sections = [
-        costs.section("by_app", "Cost by month and app", _MONTH, Column("app", "App")),
-        costs.section("by_vendor", "By vendor", _MONTH, Column("vendor", "Vendor")),
-        *(costs.section(f"by_{each.key}", f"By {each.label.lower()}", _MONTH, each) for each in own),
-        costs.section("by_month", "In all", _MONTH),
-    ]
+    groups = ["app", "vendor", *(each.key for each in own)] if by is None else by
+    costs = cost_by(reader, project, window, ["month", *groups], measure=measure)
+    if by is None:
+        sections = [
+            costs.section("by_app", "Cost by month and app", _MONTH, Column("app", "App")),
+            costs.section("by_vendor", "By vendor", _MONTH, Column("vendor", "Vendor")),
+            *(costs.section(f"by_{each.key}", f"By {each.label.lower()}", _MONTH, each) for each in own),
+        ]
+    else:
+        sections = [costs.section("costs", title(["month", *by], {}), _MONTH, *map(group_column, by))]
+    sections.append(costs.section("by_month", "In all", _MONTH))
     notes = []
     if window.start.day != 1:
         notes.append(f"{window.start:%Y-%m} counts from start_date, {window.start}.")

@@ -14,6 +14,9 @@ from billing_assets.warehouse.tables.runs import DAILY_TOTALS
 
 PREFIX = "Not included:"
 
+_LONGEST_LIST = 200
+_MOST_CHARGES = 3
+
 
 def not_included(
     reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], /, **filters: str
@@ -33,7 +36,7 @@ def not_included(
 
 
 def unreported(project: Project, names: set[str]) -> list[str]:
-    """One sentence for all sources, which names each kind of charge once."""
+    """One sentence for all sources, which names each kind of charge once, or only the commonest of many."""
     vendors: dict[str, set[str]] = defaultdict(set)
     for source in project.sources:
         for charge in source.leaves_out if source.name in names else ():
@@ -42,6 +45,14 @@ def unreported(project: Project, names: set[str]) -> list[str]:
     for charge, found in sorted(vendors.items(), key=lambda item: (-len(item[1]), sorted(item[1]))):
         charges[", ".join(sorted(found))].append(charge)
     parts = [f"{', '.join(found)} ({whose})" for whose, found in charges.items()]
+    if len("; ".join(parts)) > _LONGEST_LIST:
+        # A note that nobody reads to the end hides those beside it.
+        commonest = sorted(vendors, key=lambda charge: -len(vendors[charge]))[:_MOST_CHARGES]
+        count = len(set().union(*vendors.values()))
+        return [
+            f"{', '.join(commonest)} and other charges that {count} vendors' APIs leave out. "
+            "Filter by a vendor to see its own."
+        ]
     return [f"{'; '.join(parts)}. The vendors' APIs leave these out."] if parts else []
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
-from billing_assets.core.money import dollars, plain
+from billing_assets.core.money import CENT, dollars, plain, to_cents
 from billing_assets.core.sizes import show_bytes
 
 Kind = Literal["text", "money", "change", "share", "number", "bytes", "time"]
@@ -47,16 +47,21 @@ class Column:
     """Set to BILLED where the rows hold this amount in other measures too. See `reports.measures`."""
     billed_key: str | None = None
     """The column that this one stands in for."""
+    is_spare: bool = False
+    """A terminal with too little room may leave it out."""
 
     @property
     def value_type(self) -> Any:
         return self.type or _USUAL_TYPES[self.kind]
 
     def value_in(self, row: Mapping[str, Any]) -> Any:
-        """The value to show people. Beside dollars, a change of a fraction of a cent is noise."""
+        """The value to show people. Fractions of a cent are noise, except in a rate or where they are all there is."""
         value = row[self.key]
-        is_noisy = self.kind == "change" and value and any(abs(row.get(key) or 0) >= 1 for key in _CHANGED)
-        return round(value, 2) if is_noisy else value
+        if not value or self.kind not in ("money", "change"):
+            return value
+        is_beside_dollars = self.kind == "change" and any(abs(row.get(key) or 0) >= 1 for key in _CHANGED)
+        is_rate = "per_" in self.key
+        return to_cents(value) if is_beside_dollars or (abs(value) >= CENT and not is_rate) else value
 
     def show(self, value: Any) -> str:
         if value is None:
@@ -107,6 +112,8 @@ class Report:
     notes: Sequence[str] = ()
     headline: Sequence[str] = ()
     """The answer in sentences, to be read before any table."""
+    counts: str | None = None
+    """What the amounts are, such as "billed cost", where no column or row names a measure."""
 
 
 def json_value(value: Any) -> Any:

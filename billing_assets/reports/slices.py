@@ -37,13 +37,18 @@ def build(
     check_dimensions(project, by)
     keys = [*PERIOD_KEYS[period], *dict.fromkeys(by)]
     costs = cost_by(reader, project, window, keys, filters, most_rows=None if in_full else MOST_ROWS, measure=measure)
-    grouping = " and ".join(_in_a_title(key) for key in keys)
-    title = ", ".join([f"Cost by {grouping}" if keys else "Cost", *(f"{k} {v}" for k, v in filters.items())])
     sections = [
-        section("costs", title, keys, costs.with_gaps(keys) if in_full else costs),
+        section("costs", title(keys, filters), keys, costs.with_gaps(keys) if in_full else costs),
         section("total", "In all", [], costs.regrouped([])),
     ]
     return Report(window, sections, notes(reader, project, window, costs, filters))
+
+
+def title(group_by: Sequence[str], filters: Mapping[str, str]) -> str:
+    *others, last = [_in_a_title(key) for key in group_by] or [""]
+    grouping = f" by {', '.join(others)} and {last}" if others else last and f" by {last}"
+    where = " and ".join(f"{name} is {value}" for name, value in filters.items())
+    return f"Cost{grouping}" + (where and f", where {where}")
 
 
 def section(key: str, title: str, group_by: Sequence[str], costs: Costs) -> Section:

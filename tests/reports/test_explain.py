@@ -7,7 +7,8 @@ import pytest
 from billing_assets.analysis.change import drivers
 from billing_assets.analysis.change.comparable import exclusions
 from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.cli.commands.explain import chosen_filters, chosen_periods
+from billing_assets.cli.commands.explain import chosen_periods
+from billing_assets.cli.options import chosen_filters
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import explain

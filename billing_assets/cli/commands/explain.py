@@ -1,6 +1,5 @@
 """`billing explain`."""
 
-from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +10,9 @@ from billing_assets.cli.options import (
     MeasureOption,
     OutputFormat,
     To,
+    Where,
     chosen_days,
+    chosen_filters,
     labelled,
     open_project,
     parse_day,
@@ -41,9 +42,7 @@ def explain(
     env: Annotated[str | None, typer.Option(help="Only this environment.")] = None,
     app: Annotated[str | None, typer.Option(help="Only this app.")] = None,
     service: Annotated[str | None, typer.Option(help="Only this service.")] = None,
-    where: Annotated[
-        list[str] | None, typer.Option(metavar="DIM=VALUE", help="Only this value of a dimension, such as your own.")
-    ] = None,
+    where: Where = None,
     measure: MeasureOption = None,
     top: Annotated[int, typer.Option(min=1, help="How many drivers to list.")] = 20,
     output: OutputFormat = Format.TABLE,
@@ -60,17 +59,6 @@ def explain(
             baseline = report.default_baseline(window)
         found = report.build(reader, project, window, baseline, most=top, measure=measure, **filters)
     show(labelled(found, project), output)
-
-
-def chosen_filters(where: Sequence[str], **options: str | None) -> dict[str, str]:
-    filters = {name: value for name, value in options.items() if value}
-    for condition in where:
-        name, _, value = condition.partition("=")
-        if not name or not value:
-            raise SettingsError(f"--where {condition} needs a dimension and a value, as in --where env=prod.")
-        if filters.setdefault(name, value) != value:
-            raise SettingsError(f"{name} is given as both {filters[name]} and {value}. Choose one.")
-    return filters
 
 
 def chosen_periods(

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from billing_assets.cli.options import From, To, chosen_days, open_project
-from billing_assets.cli.output import printable, progress
+from billing_assets.cli.output import progress
+from billing_assets.cli.wrapping import printable
 
 
 class ExportFormat(StrEnum):

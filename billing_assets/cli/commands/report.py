@@ -14,6 +14,7 @@ from billing_assets.cli.options import (
     OutputFormat,
     To,
     chosen_days,
+    chosen_groups,
     labelled,
     open_project,
     parse_month,
@@ -63,6 +64,10 @@ def report(
         str | None,
         typer.Option(parser=parse_month, metavar="YYYY-MM", help="For the close: which month. Default: the latest."),
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIM,…", help="For monthly: one table by these, such as vendor, instead of several."),
+    ] = None,
     table: Annotated[
         str | None, typer.Option(metavar="KEY", help="One table alone, by its key in JSON. CSV holds only one.")
     ] = None,
@@ -74,7 +79,7 @@ def report(
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
     if not (first or last) and hasattr(module, "usual_days"):
         window = module.usual_days(project) & project.history or window
-    given = {"measure": measure, "months": months, "month": month}
+    given = {"measure": measure, "months": months, "month": month, "by": by and chosen_groups(by)}
     options = {key: value for key, value in given.items() if value is not None}
     if unknown := sorted(options.keys() - signature(module.build).parameters.keys()):
         raise SettingsError(f"The {name} report takes no --{unknown[0]}.")

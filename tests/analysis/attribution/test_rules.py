@@ -8,7 +8,7 @@ import pytest
 
 from billing_assets.checks.coverage import CHECK
 from billing_assets.checks.runner import run_checks
-from billing_assets.cli.output import printable
+from billing_assets.cli.wrapping import printable
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import coverage, rules_diff

@@ -1,0 +1,67 @@
+"""`billing costs`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from billing_assets.cli.options import (
+    From,
+    MeasureOption,
+    OutputFormat,
+    To,
+    Where,
+    chosen_days,
+    chosen_filters,
+    chosen_groups,
+    labelled,
+    open_project,
+)
+from billing_assets.cli.output import Format, show
+from billing_assets.core.days import Window
+
+
+class Period(StrEnum):
+    DAY = "day"
+    MONTH = "month"
+    ALL = "all"
+
+
+def costs(
+    context: typer.Context,
+    first: From = None,
+    last: To = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="DIM,…",
+            help="Such as service, app, env, sku, resource_id, one of your own or label:KEY. Default: vendor. "
+            "With '', one total a period.",
+        ),
+    ] = None,
+    where: Where = None,
+    period: Annotated[Period, typer.Option(help="A row for each day or month, or one for all days.")] = Period.ALL,
+    measure: MeasureOption = None,
+    output: OutputFormat = Format.TABLE,
+) -> None:
+    """Show any slice of cost. By default: the last 30 days, by vendor."""
+    from billing_assets.reports import monthly, slices
+
+    project = open_project(context)
+    window = chosen_days(project, first, last)
+    if period is Period.MONTH and not first:
+        window = monthly.from_the_first(Window.ending(window.last, monthly.DEFAULT_DAYS), project)
+    groups, filters = chosen_groups(by or ["vendor"]), chosen_filters(where or [])
+    with project.reader() as reader:
+        found = slices.build(reader, project, window, groups, filters, period.value, measure, in_full=True)
+    if first and first < window.start:
+        found = replace(found, notes=[f"Days before start_date, {window.start}, are not counted.", *found.notes])
+    if not groups and period is Period.ALL:
+        rows, total = found.sections
+        found = replace(found, sections=[rows, replace(total, in_table=False)])
+    show(labelled(found, project), output)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(costs)
