@@ -16,6 +16,7 @@ from billing_assets.reports import margin
 from billing_assets.reports.margin.standing import IS_MERCHANT, MART
 from billing_assets.warehouse.duckdb.reader import connect
 from tests.harness import Site
+from tests.web.serving import serving
 
 MERCHANTS = int(os.environ.get("BILLING_BENCH_ROWS", 100_000))
 FEW = 100
@@ -103,11 +104,16 @@ def main() -> None:
         few, many = (Site(Path(folder, name), FIRST_RUN) for name in ("few", "many"))
         (wall, cpu), (many_wall, many_cpu) = daily_run(few, FEW), daily_run(many, MERCHANTS)
         report_wall, report_cpu = timed(lambda: report(many))
+        with serving(many) as client:
+            client.get("/healthz")
+            page_wall, page_cpu = timed(lambda: client.get("/margin").raise_for_status())
     print(f"A daily run with {FEW} merchants: {wall:.1f} s, {cpu:.1f} s of CPU")
     print(f"With {MERCHANTS:,}: {many_wall:.1f} s, {many_cpu:.1f} s of CPU, which is {many_cpu - cpu:.1f} s more")
     print(f"The margin report on them: {report_wall:.2f} s, {report_cpu:.2f} s of CPU")
+    print(f"Its page: {page_wall:.2f} s, {page_cpu:.2f} s of CPU")
     if wall > _BUSY * cpu or many_wall < wall:
         print("  No verdict: the machine is busy with other work.")
     else:
         verdict("  Added time", many_wall - wall, 3, " s")
         verdict("  The report", report_wall, 1, " s")
+        verdict("  Its page", page_wall, 1, " s")

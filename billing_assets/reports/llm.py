@@ -28,11 +28,11 @@ _LEAST_WASTE_NAMED_USD = 1
 _KIND_LABELS = dict(zip(TOKEN_KINDS, ("Input", "Cache write", "Cache read", "Output"), strict=True))
 
 _VENDOR = Column("vendor", "Vendor")
-_MODEL = Column("model", "Model", nullable=True, description="Where the bill names no model, its charge or service.")
+_MODEL = Column("model", "Model", blank="(none)", description="Where the bill names no model, its charge or service.")
 _PROJECT = Column("project", "Project", blank="(none)")
 _KEY = Column("api_key", "API key", blank="(none)", description="The key's name.")
 _KEY_ID = Column("api_key_id", "API key id", in_table=False, nullable=True)
-_APP = Column("app", "App", nullable=True)
+_APP = Column("app", "App", blank="(none)")
 _TIER = Column("tier", "Tier", nullable=True)
 _CONTEXT = Column("context_window", "Context", nullable=True)
 _FINEST = (

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from billing_assets.analysis.invoices import days_of
 from billing_assets.core.days import Window
 from billing_assets.reports import margin, savings
 from billing_assets.web.questions import Day, Question
@@ -39,6 +40,11 @@ class MerchantsQuestion(MarginQuestion):
 
 class MarginMonthQuestion(MarginQuestion):
     month: Month | None = None
+
+    def window(self, history: Window) -> Window:
+        """It reaches back to the month that is asked for."""
+        days = super().window(history)
+        return Window(min(days.start, days_of(self.month).start), days.end) & history if self.month else days
 
 
 class SavingsQuestion(Question):

@@ -15,10 +15,12 @@ def gather(reading: Reading, question: CloseQuestion) -> dict[str, Any]:
     closed, history = read_entries(reading.reader), reading.project.history
     past = {f"{day:%Y-%m}" for day in Window(history.start, history.last.replace(day=1)) if day.day == 1}
     is_shown = bool(rows["closes"] or question.month)
-    month = f"{report.window.start if is_shown else reading.window.last.replace(day=1) - DAY:%Y-%m}"
+    first_day = report.window.start if is_shown else (reading.window.last.replace(day=1) - DAY).replace(day=1)
+    month = f"{first_day:%Y-%m}"
     return {
         "close": report,
         "month": month,
+        "first_day": first_day,
         "is_closed": {each: each in closed for each in sorted({*past, *closed, month}, reverse=True)},
         "totals": {row["as_of"]: row for row in rows["totals"]},
         "last_close": next(reversed(rows["closes"]), None),

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from billing_assets.reports import llm
+from billing_assets.reports.report import Section
 from billing_assets.web.questions import MeasuredQuestion
 from billing_assets.web.reading import Reading
 from billing_assets.web.view import View
@@ -13,9 +14,15 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     report = llm.build(*reading.basis, question.measure)
     rows = {section.key: section.rows for section in report.sections}
     on_caches = [note for note in report.notes if note.startswith(llm.CACHE_PREFIX)]
+    sections = [_model_first(section) if section.key == "by_model" else section for section in report.sections]
     return {
-        "llm": replace(report, notes=[note for note in report.notes if note not in on_caches]),
+        "llm": replace(report, sections=sections, notes=[note for note in report.notes if note not in on_caches]),
         "view": View.of(question.measure, rows["detail"]),
         "total": next(iter(rows["total"]), None),
         "on_caches": on_caches,
     }
+
+
+def _model_first(section: Section) -> Section:
+    """A row's bar follows its first column."""
+    return replace(section, columns=sorted(section.columns, key=lambda column: column.key != "model"))

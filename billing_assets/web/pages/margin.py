@@ -15,6 +15,7 @@ from billing_assets.web.report_questions import MarginMonthQuestion
 from billing_assets.web.view import View
 
 _EARLIER_DAYS = 300
+_TITLES = {"lowest": "Lowest margins", "unmatched": "Cost and no revenue, or the reverse"}
 
 
 def gather(reading: Reading, question: MarginMonthQuestion) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def gather(reading: Reading, question: MarginMonthQuestion) -> dict[str, Any]:
     remarks = dict(note.split(": ", 1) for note in report.notes if note.startswith(prefixes))
     notes = [note for note in report.notes if not note.startswith(prefixes)]
     return {
-        "margin": replace(report, sections=list(map(_with_estimates, report.sections)), notes=notes),
+        "margin": replace(report, sections=list(map(_for_page, report.sections)), notes=notes),
         "view": View(Counting.UNDERLYING),
         "has_revenue": reading.project.settings.revenue is not None,
         "month": next((row for row in rows["months"] if row["month"] == month), None),
@@ -37,9 +38,12 @@ def gather(reading: Reading, question: MarginMonthQuestion) -> dict[str, Any]:
     }
 
 
-def _with_estimates(section: Section) -> Section:
+def _for_page(section: Section) -> Section:
     """A page has the room that a terminal lacks to put the estimated part beside each cost."""
+    keys = [column.key for column in section.columns]
+    if "estimated_underlying_usd" not in keys:
+        return section
     columns = list(section.columns)
-    if estimate := next((column for column in columns if column.key == "estimated_underlying_usd"), None):
-        columns[columns.index(estimate)] = replace(estimate, in_table=True)
-    return replace(section, columns=columns)
+    estimate = columns.pop(keys.index("estimated_underlying_usd"))
+    columns.insert(keys.index("underlying_cost_usd") + 1, replace(estimate, label="Estimated part", in_table=True))
+    return replace(section, columns=columns, title=_TITLES.get(section.key, section.title))
