@@ -18,6 +18,7 @@ from billing_assets.cli.commands import (
     export,
     incidents,
     init,
+    mcp,
     report,
     rules,
     run,
@@ -41,7 +42,7 @@ def options(
     context.obj = config
 
 
-for command in (init, demo, doctor, run, costs, report, explain, rules, incidents, close, export, sql, serve, dbt):
+for command in (init, demo, doctor, run, costs, report, explain, rules, incidents, close, export, sql, serve, mcp, dbt):
     command.register(app)
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,12 +9,10 @@ import typer
 
 from billing_assets.cli.output import Format
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 
 if TYPE_CHECKING:
     from billing_assets.project import Project
-    from billing_assets.reports.report import Report
 
 
 def parse_day(text: str) -> date:
@@ -49,11 +46,6 @@ def open_project(context: typer.Context) -> "Project":
     return load_project(context.obj)
 
 
-def labelled(report: "Report", project: "Project") -> "Report":
-    is_sample = project.settings.demo
-    return replace(report, notes=["Sample data: this company is made up.", *report.notes]) if is_sample else report
-
-
 def chosen_filters(where: Sequence[str], **options: str | None) -> dict[str, str]:
     filters = {name: value for name, value in options.items() if value}
     for condition in where:
@@ -67,17 +59,3 @@ def chosen_filters(where: Sequence[str], **options: str | None) -> dict[str, str
 
 def chosen_groups(by: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name.strip() for each in by for name in each.split(",") if name.strip()))
-
-
-def chosen_days(project: "Project", first: date | None, last: date | None, default_days: int | None = 30) -> Window:
-    """The days asked for, cut to those from `start_date` to today."""
-    if first and last and first > last:
-        raise SettingsError(f"--from {first} is after --to {last}.")
-    history = project.history
-    end = min(last or history.last, history.last)
-    if end < history.start or (first and first > end):
-        raise SettingsError(
-            f"Those days lie outside {history}, which runs from start_date in {project.settings.file} to today."
-        )
-    default = Window.ending(end, default_days).start if default_days else history.start
-    return Window.inclusive(first or default, end) & history

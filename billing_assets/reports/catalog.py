@@ -20,7 +20,7 @@ _DOC_BLOCK = re.compile(r"{% docs (\w+) %}(.*?){% enddocs %}", re.DOTALL)
 _DOC_CALL = re.compile(r"{{ doc\('(\w+)'\) }}")
 
 _DESCRIPTION = Column("description", "Holds")
-TABLE_COLUMNS = (Column("table", "Table"), Column("day_column", "Day", nullable=True), _DESCRIPTION)
+TABLE_COLUMNS = (Column("table", "Table"), Column("day_column", "Day", in_table=False, nullable=True), _DESCRIPTION)
 COLUMN_COLUMNS = (Column("column", "Column"), Column("type", "Type"), _DESCRIPTION)
 _ADVICE = (
     "Money is US dollars, as decimals. Days are UTC. Null is unknown, not zero.",

@@ -89,6 +89,17 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     return Report(window, sections, notes)
 
 
+def total_section(report: Report) -> Section:
+    """The sums of a report's two lists, for a reader who sees only part of them."""
+    columns = (
+        Column("monthly_usd", "To be had a month", "money", description="All of it is an estimate."),
+        Column("saved_usd", "Saved", "money"),
+        Column("estimated_saved_usd", "Of which estimated", "money"),
+    )
+    standing, past = report.sections[:2]
+    return Section("total", "In all", columns, [vars(Totals.of(standing.rows, past.rows))])
+
+
 def _open_row(rank: int, each: Open) -> Row:
     saving = each.saving
     row = {

@@ -60,7 +60,7 @@ def build(reader: Reader, project: Project, sql: str, most_rows: int | None = No
     days = source_days(reader, project, project.history)
     data = {"built_at": built_at, "status": total_status(days), "is_cut": is_cut}
     notes = [
-        *([f"Cut: these are the first {limit:,} rows, and there are more. Do not add them up."] if is_cut else []),
+        *([f"Cut: the query has more than {limit:,} rows. Do not add up those shown."] if is_cut else []),
         f"The data was built at {built_at:%Y-%m-%d %H:%M} UTC, and starts on {project.history.start}.",
         *describe_gaps(days),
         *_arriving(days),

@@ -7,11 +7,11 @@ import pytest
 from billing_assets.analysis.change import drivers
 from billing_assets.analysis.change.comparable import exclusions
 from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.cli.commands.explain import chosen_periods
 from billing_assets.cli.options import chosen_filters
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import SettingsError
 from billing_assets.reports import explain
+from billing_assets.reports.periods import chosen_periods
 from tests.analysis.attribution.scenario import charge, costs_csv, june, section, toml
 from tests.harness import Site
 

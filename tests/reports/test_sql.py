@@ -69,7 +69,7 @@ def test_a_long_result_is_cut_only_when_asked_and_says_so(demo, monkeypatch):
     assert not ask(demo, "from range(3)", 3).sections[1].rows[0]["is_cut"]
     cut = ask(demo, "from range(1000000000000)", 3)
     assert (len(cut.sections[0].rows), cut.sections[1].rows[0]["is_cut"]) == (3, True)
-    assert cut.notes[0].startswith("Cut: these are the first 3 rows")
+    assert cut.notes[0].startswith("Cut: the query has more than 3 rows")
     monkeypatch.setattr(sql, "MOST_ROWS", 5)
     with pytest.raises(QueryError, match="more than 5 rows"):
         billing_sql(demo, "from range(6)", "--format", "csv")

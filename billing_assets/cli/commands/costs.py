@@ -12,14 +12,13 @@ from billing_assets.cli.options import (
     OutputFormat,
     To,
     Where,
-    chosen_days,
     chosen_filters,
     chosen_groups,
-    labelled,
     open_project,
 )
 from billing_assets.cli.output import Format, show
-from billing_assets.core.days import Window
+from billing_assets.reports.periods import days_to_slice
+from billing_assets.reports.qualifying import labelled, noting_early_days
 
 
 class Period(StrEnum):
@@ -46,21 +45,17 @@ def costs(
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Show any slice of cost. By default: the last 30 days, by vendor."""
-    from billing_assets.reports import monthly, slices
+    from billing_assets.reports import slices
 
     project = open_project(context)
-    window = chosen_days(project, first, last)
-    if period is Period.MONTH and not first:
-        window = monthly.from_the_first(Window.ending(window.last, monthly.DEFAULT_DAYS), project)
+    window = days_to_slice(project, first, last, period.value)
     groups, filters = chosen_groups(by or ["vendor"]), chosen_filters(where or [])
     with project.reader() as reader:
         found = slices.build(reader, project, window, groups, filters, period.value, measure, in_full=True)
-    if first and first < window.start:
-        found = replace(found, notes=[f"Days before start_date, {window.start}, are not counted.", *found.notes])
     if not groups and period is Period.ALL:
         rows, total = found.sections
         found = replace(found, sections=[rows, replace(total, in_table=False)])
-    show(labelled(found, project), output)
+    show(labelled(noting_early_days(found, first), project), output)
 
 
 def register(app: typer.Typer) -> None:

@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, To, chosen_days, open_project
+from billing_assets.cli.options import From, To, open_project
 from billing_assets.cli.output import complain
+from billing_assets.reports.periods import chosen_days
 
 
 def dbt(

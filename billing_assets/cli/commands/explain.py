@@ -1,7 +1,7 @@
 """`billing explain`."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,18 +11,13 @@ from billing_assets.cli.options import (
     OutputFormat,
     To,
     Where,
-    chosen_days,
     chosen_filters,
-    labelled,
     open_project,
     parse_day,
 )
 from billing_assets.cli.output import Format, show
-from billing_assets.core.days import DAY, Window
-from billing_assets.core.errors import SettingsError
-
-if TYPE_CHECKING:
-    from billing_assets.project import Project
+from billing_assets.reports.periods import periods_to_explain
+from billing_assets.reports.qualifying import labelled
 
 AgainstFrom = Annotated[
     date | None, typer.Option(parser=parse_day, metavar="DAY", help="The first day of the period to compare with.")
@@ -52,34 +47,10 @@ def explain(
 
     project = open_project(context)
     filters = chosen_filters(where or [], vendor=vendor, env=env, app=app, service=service)
-    window, baseline = chosen_periods(project, first, last, against_from, against_to)
     with project.reader() as reader:
-        if not (first or last or against_from or against_to):
-            window = report.default_period(reader, project)
-            baseline = report.default_baseline(window)
+        window, baseline = periods_to_explain(reader, project, first, last, against_from, against_to)
         found = report.build(reader, project, window, baseline, most=top, measure=measure, **filters)
     show(labelled(found, project), output)
-
-
-def chosen_periods(
-    project: "Project", first: date | None, last: date | None, against_from: date | None, against_to: date | None
-) -> tuple[Window, Window]:
-    """The period to explain and its baseline. Neither is cut at `start_date`, which would pair the wrong days."""
-    from billing_assets.config.settings import EARLIEST_START
-    from billing_assets.reports.explain import default_baseline, default_window
-
-    for day in (first, against_from, against_to):
-        if day and not EARLIEST_START <= day <= project.today:
-            raise SettingsError(f"{day} is out of range. Choose days from {EARLIEST_START} to today, {project.today}.")
-    last = chosen_days(project, first, last).last
-    window = Window.inclusive(first, last) if first else default_window(last)
-    if against_from and against_to:
-        if against_from > against_to:
-            raise SettingsError(f"--against-from {against_from} is after --against-to {against_to}.")
-        return window, Window.inclusive(against_from, against_to)
-    if against_from:
-        return window, Window(against_from, against_from + len(window) * DAY)
-    return window, Window.ending(against_to, len(window)) if against_to else default_baseline(window)
 
 
 def register(app: typer.Typer) -> None:

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, To, chosen_days, open_project
+from billing_assets.cli.options import From, To, open_project
 from billing_assets.cli.output import progress
 from billing_assets.cli.wrapping import printable
+from billing_assets.reports.periods import chosen_days
 
 
 class ExportFormat(StrEnum):

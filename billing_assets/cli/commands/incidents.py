@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import OutputFormat, labelled, open_project
+from billing_assets.cli.options import OutputFormat, open_project
 from billing_assets.cli.output import Format, say, show
+from billing_assets.reports.qualifying import labelled
 
 incidents = typer.Typer()
 

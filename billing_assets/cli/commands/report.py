@@ -8,19 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from billing_assets.cli.options import (
-    From,
-    MeasureOption,
-    OutputFormat,
-    To,
-    chosen_days,
-    chosen_groups,
-    labelled,
-    open_project,
-    parse_month,
-)
+from billing_assets.cli.options import From, MeasureOption, OutputFormat, To, chosen_groups, open_project, parse_month
 from billing_assets.cli.output import Format, show
 from billing_assets.core.errors import SettingsError
+from billing_assets.reports.periods import chosen_days
+from billing_assets.reports.qualifying import labelled
 
 if TYPE_CHECKING:
     from billing_assets.reports.report import Report

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import From, To, chosen_days, labelled, open_project
+from billing_assets.cli.options import From, To, open_project
 from billing_assets.cli.output import Format, say, show
+from billing_assets.reports.periods import chosen_days
+from billing_assets.reports.qualifying import labelled
 
 
 class DiffFormat(StrEnum):

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from billing_assets.cli.options import From, To, chosen_days, open_project
+from billing_assets.cli.options import From, To, open_project
 from billing_assets.cli.output import complain, progress, say
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
+from billing_assets.reports.periods import chosen_days
 
 if TYPE_CHECKING:
     from pathlib import Path

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from billing_assets.cli.options import OutputFormat, labelled, open_project
+from billing_assets.cli.options import OutputFormat, open_project
 from billing_assets.cli.output import Format, show
 from billing_assets.core.errors import SettingsError
+from billing_assets.reports.qualifying import labelled
 from billing_assets.warehouse.ad_hoc.result import MOST_ROWS
 
 _ROWS_IN_A_TABLE = 200

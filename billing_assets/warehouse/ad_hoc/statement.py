@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from billing_assets.core.text import one_line
 from billing_assets.warehouse.ad_hoc.result import MOST_CHARACTERS, QueryError

@@ -1,0 +1,1 @@
+"""`billing mcp`: the reports as tools for an AI assistant."""
