@@ -9,7 +9,7 @@ from billing_assets.reports.margin.standing import EARNS, LOSES, PARTLY_INVOICED
 from billing_assets.web.charts import GREY, PALETTE, RED, Chart, Row, Series, as_text
 
 _COLORS = {LOSES: RED, EARNS: PALETTE[1], PARTLY_INVOICED: GREY}
-_BREAK = 6
+_BREAK = 12
 """How many bars wide the merchants that are left out are."""
 
 

@@ -10,7 +10,7 @@ from billing_assets.core.days import Window
 from billing_assets.reports import margin, savings
 from billing_assets.web.questions import Day, Question
 
-USUAL_MERCHANTS, _MOST_MERCHANTS = 1000, 50_000
+USUAL_MERCHANTS, _MOST_MERCHANTS = 1000, 10_000
 
 
 def _month(text: str) -> str:

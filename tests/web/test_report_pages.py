@@ -243,9 +243,19 @@ def test_a_forced_close_says_so_and_its_names_stay_text(page, troubled, tmp_path
     assert set(column(page, "close.statement", "app")) == {HOSTILE}
 
 
+BALANCES = "billing_marts.credit_balances"
+OTHER_GRANTS = {
+    "'late'": "3 as missing_days, 'aws' as vendor",
+    "'next'": "500 as remaining_usd, null as runs_out_on, null as runs_out_earliest, null as runs_out_latest, "
+    "expires_on as ends_on, 120 as expires_unused_usd",
+    "null": "'azure' as vendor, null as amount_usd, null as remaining_usd, null as runs_out_on, null as ends_on, "
+    "null as runs_out_earliest, null as runs_out_latest, null as expires_on",
+}
+
+
 @pytest.fixture(scope="module")
 def renamed_server(demo, tmp_path_factory):
-    """The sample company, with markup in the names that come from outside."""
+    """The sample company, with markup in the names that come from outside, and a grant in each further state."""
     site = copy_of(demo, tmp_path_factory.mktemp("renamed"))
     names = {
         "daily_cost_detail": ("project", "true"),
@@ -256,6 +266,11 @@ def renamed_server(demo, tmp_path_factory):
     with site.project.warehouse() as warehouse:
         for mart, (name, condition) in names.items():
             warehouse.query(f"update billing_marts.{mart} set {name} = {name} || @text where {condition}", text=HOSTILE)
+        for name, changes in OTHER_GRANTS.items():
+            warehouse.query(
+                f"insert into {BALANCES} select * replace ({name} as name, {changes}) from {BALANCES} "
+                "where name like 'start-up%'"
+            )
         shutil.rmtree(published_folder(site.project.settings))
     with serving(site) as server:
         yield server
@@ -269,6 +284,18 @@ def test_names_stay_text_and_amounts_stay_in_view_on_a_phone(page, renamed_serve
     expect(page.locator(".chart a")).to_have_count(0)
     assert out_of_view(page) == []
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_a_balance_is_drawn_only_as_far_as_it_is_known(page, renamed_server):
+    visit(page, renamed_server, "/forecast")
+    late, following, unknown = (page.locator(".grant", has_text=name) for name in ("aws: late", "gcp: next", "azure:"))
+    expect(late.locator(".big")).to_contain_text("At most")
+    assert set(late.locator(".chart").evaluate("chart => chart.data[1].y")) == {None}, "no solid line"
+    course = following.locator(".chart").evaluate("chart => chart.data.at(-2)")
+    assert (course["x"][1], list(map(Decimal, course["y"]))) == ("2027-01-10", [500, 500, 120]), "it waits its turn"
+    expect(unknown.locator(".big")).to_have_text("Unknown")
+    expect(unknown.locator(".chart")).to_have_count(0)
+    expect(page.locator(".not-set-up")).to_contain_text("[[credits]]")
 
 
 @pytest.mark.parametrize(

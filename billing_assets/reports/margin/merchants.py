@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any, overload
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from billing_assets.core.days import Window
 from billing_assets.reports.margin.months import Month, share_of
@@ -71,7 +70,7 @@ class _Rows(Sequence[Row]):
         places = range(len(self))[index]
         if isinstance(places, int):
             return next(iter(_Rows(self._table.slice(places, 1), self._months)))
-        return list(_Rows(self._table.take(pa.array(places, pa.int64())), self._months))
+        return [self[place] for place in places]
 
 
 def merchant_sections(
@@ -80,17 +79,13 @@ def merchant_sections(
     """Every merchant, the lowest margins, the largest of those that lack one side, and both ends of the list."""
     tables = {month.name: _read(reader, month) for month in months}
 
-    def having(month: Month, *standings: str) -> Sequence[Row]:
-        table = tables[month.name]
-        return _Rows(table.filter(pc.is_in(table["standing"], pa.array(standings))), months)
-
     lowest: list[Row] = []
     unmatched: list[Row] = []
     ranked: list[Row] = []
     for month in months:
-        with_margin = having(month, LOSES, PARTLY_INVOICED, EARNS)
+        with_margin, no_revenue, no_cost = (_Rows(part, months) for part in _by_standing(tables[month.name]))
         lowest += with_margin[: min(max(month.count(LOSES), _USUAL), _MOST)]
-        unmatched += [*having(month, NO_REVENUE)[:_USUAL], *having(month, NO_COST)[:_USUAL]]
+        unmatched += [*no_revenue[:_USUAL], *no_cost[:_USUAL]]
         places = range(len(with_margin))
         ends = sorted({*places[:_RANKED], *places[-_RANKED:]})
         ranked += [{"rank": place + 1, **with_margin[place]} for place in ends]
@@ -105,6 +100,16 @@ def merchant_sections(
         replace(shown, key="unmatched", title=title, rows=unmatched, empty="None."),
         Section("ranked", "Lowest and highest margins", RANKED_COLUMNS, ranked, shown.empty, in_table=False),
     )
+
+
+def _by_standing(table: pa.Table) -> Iterator[pa.Table]:
+    """Those with a margin, with no revenue and with no cost, in `_read`'s order. A filter would import pandas."""
+    counts = {each["values"]: each["counts"] for each in table["standing"].value_counts().to_pylist()}
+    start = 0
+    for standings in ((LOSES, PARTLY_INVOICED, EARNS), (NO_REVENUE,), (NO_COST,)):
+        length = sum(counts.get(standing, 0) for standing in standings)
+        yield table.slice(start, length)
+        start += length
 
 
 def _read(reader: Reader, month: Month) -> pa.Table:
