@@ -54,7 +54,7 @@ def show(report: "Report", output: Format = Format.TABLE) -> None:
 
 
 def _show_tables(report: "Report") -> None:
-    from billing_assets.cli.table import lay_out
+    from billing_assets.cli.table import lay_out, legend
     from billing_assets.reports.measures import caption
 
     width = shutil.get_terminal_size((PIPE_WIDTH, 24)).columns
@@ -69,15 +69,14 @@ def _show_tables(report: "Report") -> None:
         paragraph(sentence, "bold" if sentence is report.headline[0] else None)
     if report.headline:
         print()
-    legend = [caption(report)]
+    tables = []
     for section in (each for each in report.sections if each.in_table):
         paragraph(section.title, "bold")
         if section.rows:
-            table = lay_out(section, width)
-            print("\n".join(table.lines("-" if console.options.ascii_only else "─")))
-            legend += table.legend
+            tables.append(lay_out(section, width))
+            print("\n".join(tables[-1].lines("-" if console.options.ascii_only else "─")))
         else:
             paragraph(section.empty)
         print()
-    for note in (*dict.fromkeys(legend), *report.notes):
+    for note in (caption(report), *legend(tables), *report.notes):
         paragraph(note)

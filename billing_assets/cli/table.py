@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, takewhile, zip_longest
+from operator import add
 from typing import Any
 
 from rich.cells import cell_len
@@ -17,6 +18,7 @@ _GAP, _INDENT = "  ", "    "
 _NOTHING = "$0.00"
 _PROSE = 56
 _FEW_COLUMNS = 3
+_NEVER_WRAPPED = 24
 _LONGEST_WORD = 28
 _NARROWEST_NAME = 30
 _MOST_FOLDED_NAMES = 6
@@ -39,7 +41,7 @@ class _Cells:
 
     @cached_property
     def longest(self) -> int:
-        return max(map(cell_len, self.texts))
+        return max(cell_len(line) for text in self.texts for line in text.split("\n"))
 
     @cached_property
     def widest(self) -> int:
@@ -49,7 +51,7 @@ class _Cells:
     @cached_property
     def narrowest(self) -> int:
         """Text still reads well on two lines, with its words whole."""
-        if not self.is_text:
+        if not self.is_text or self.longest <= _NEVER_WRAPPED:
             return self.widest
         words = max(cell_len(word) for text in {self.label, *self.texts} for word in text.split() or [""])
         return min(self.widest, max(min(words, _LONGEST_WORD), min(self.longest // 2 + 4, _NARROWEST_NAME)))
@@ -64,8 +66,9 @@ class Table:
     """Columns that go on a line under each row."""
     closing: list[str] = field(default_factory=list)
     """Lines after the last row."""
-    legend: list[str] = field(default_factory=list)
-    """What to say once, after all tables."""
+    dropped: list[str] = field(default_factory=list)
+    """The headings of columns that had no room."""
+    has_marks: bool = False
 
     def fits(self, *, wrapped: bool) -> bool:
         widths = [each.narrowest if wrapped else each.widest for each in self.columns]
@@ -94,11 +97,14 @@ class Table:
                 break
             widths[n] += 1
             spare -= 1
-        whole = [max(width, cell_len(each.label)) for each, width in zip(self.columns, widths, strict=True)]
-        for n in sorted(range(len(widths)), key=lambda n: whole[n] - widths[n]):
-            if whole[n] - widths[n] <= spare:
-                spare -= whole[n] - widths[n]
-                widths[n] = whole[n]
+        for label in sorted({each.label for each in self.columns}, key=lambda label: (cell_len(label), label)):
+            lacks = [
+                max(cell_len(label) - w, 0) * (each.label == label)
+                for each, w in zip(self.columns, widths, strict=True)
+            ]
+            if sum(lacks) <= spare:
+                spare -= sum(lacks)
+                widths = list(map(add, widths, lacks))
         return widths
 
     def _side_by_side(self, cells: Sequence[Sequence[str]], widths: Sequence[int]) -> list[str]:
@@ -120,13 +126,23 @@ class Table:
 def lay_out(section: Section, width: int) -> Table:
     section = for_people(section)
     rows, folded = _fold_nothings(section)
-    columns = [_Cells(each, _plain(each.label), [_text(each, row) for row in rows]) for each in section.columns]
+    columns = [
+        _Cells(each, one_line(printable(each.label)), [_text(each, row) for row in rows]) for each in section.columns
+    ]
     table = Table(rows, [each for each in columns if any(each.texts)] or columns, width, closing=folded)
     for step, is_wrapping_better in _STEPS if rows else ():
         if table.fits(wrapped=is_wrapping_better):
             break
         step(table)
     return table
+
+
+def legend(tables: Sequence[Table]) -> Iterator[str]:
+    """What to say once, after all tables."""
+    if any(table.has_marks for table in tables):
+        yield f"{_ESTIMATE_MARK} marks an amount that is partly our estimate, not a bill."
+    if dropped := dict.fromkeys(label for table in tables for label in table.dropped):
+        yield f"A wider terminal, or --format json, also has: {', '.join(dropped)}."
 
 
 def _fold_nothings(section: Section) -> tuple[list[Row], list[str]]:
@@ -190,13 +206,12 @@ def _mark_estimates(table: Table) -> None:
         for each, own in zip(table.columns, marks, strict=True)
         if each not in estimates
     ]
-    table.legend.append(f"{_ESTIMATE_MARK} marks an amount that is partly our estimate, not a bill.")
+    table.has_marks = True
 
 
 def _drop_spares(table: Table) -> None:
-    if spares := [each.label for each in table.columns if each.column.is_spare]:
-        table.columns = [each for each in table.columns if not each.column.is_spare]
-        table.legend.append(f"A wider terminal, or --format json, also has: {', '.join(spares)}.")
+    table.dropped = [each.label for each in table.columns if each.column.is_spare]
+    table.columns = [each for each in table.columns if not each.column.is_spare]
 
 
 def _join_names(table: Table) -> None:
@@ -206,7 +221,8 @@ def _join_names(table: Table) -> None:
     if len(names) > 1:
         texts = [_joined(parts) for parts in zip(*(each.texts for each in names), strict=True)]
         joined = _Cells(names[0].column, _joined([each.label for each in names]), texts)
-        table.columns = [joined if each is names[0] else each for each in table.columns if each not in names[1:]]
+        if joined.narrowest < sum(each.narrowest + len(_GAP) for each in names) - len(_GAP):
+            table.columns = [joined if each is names[0] else each for each in table.columns if each not in names[1:]]
 
 
 def _move_the_last(table: Table) -> None:
@@ -223,7 +239,7 @@ _STEPS: Sequence[tuple[Callable[[Table], None], bool]] = (
     (_move_prose, False),
     (_lift_constants, False),
     (_mark_estimates, False),
-    (_drop_spares, False),
+    (_drop_spares, True),
     (_join_names, True),
     (_move_the_last, True),
 )
@@ -234,11 +250,7 @@ def _is_prose(cells: _Cells) -> bool:
 
 
 def _text(column: Column, row: Row) -> str:
-    return _plain(column.show(column.value_in(row)))
-
-
-def _plain(text: str) -> str:
-    return printable(text).replace("\n", " ")
+    return printable(column.show(column.value_in(row)))
 
 
 def _joined(parts: Sequence[str]) -> str:

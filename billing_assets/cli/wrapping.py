@@ -14,7 +14,9 @@ def printable(text: str) -> str:
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:
-    """Lines after the first are indented. A word is broken only if no line can hold it, and then at a slash if it can."""
+    """Lines after the first are indented. Only a word that no line can hold is broken, at a slash if it has one."""
+    if "\n" in text:
+        return [line for part in text.split("\n") for line in wrap(part, width, indent)]
     if cell_len(text) <= width:
         return [text]
     lines, room = [""], max(width - len(indent), 2)

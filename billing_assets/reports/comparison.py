@@ -171,7 +171,7 @@ def compare(
     if not sums.drivers:
         check_filters(reader, project, filters, any_case=True)
     is_awaited = awaited_tax(sums.drivers, window, project.today)
-    level = (without_month_length(item, excluded, baseline, window) for item in filterfalse(is_awaited, sums.drivers))
+    level = without_month_length(filterfalse(is_awaited, sums.drivers), excluded, baseline, window)
     drivers, appeared = largest_first(level), largest_first(filterfalse(is_awaited, sums.appeared))
     tax = list(filter(is_awaited, sums.drivers))
     return Comparison(window, baseline, project.history, counted, days, excluded, drivers, tax, appeared)

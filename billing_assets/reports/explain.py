@@ -16,16 +16,17 @@ from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports import comparison, waterfall
 from billing_assets.reports.not_included import not_included
-from billing_assets.reports.report import Column, Report, Section
+from billing_assets.reports.report import Arranged, Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
 
 FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
 
 _DAYS_TO_JUDGE, _YOUNG_DAYS = 3, 7
+_SKU = Column("sku", "SKU", nullable=True)
 _ITEM = (
     Column("vendor", "Vendor", nullable=True),
     Column("service", "Service", nullable=True),
-    Column("sku", "SKU", nullable=True),
+    _SKU,
     Column("project", "Project", in_table=False, nullable=True),
     Column("env", "Env", nullable=True),
     Column("app", "App", nullable=True),
@@ -70,7 +71,7 @@ TOTAL_COLUMNS = (
 LEFT_OUT_COLUMNS = (
     Column("source", "Source"),
     Column("reason", "Why"),
-    Column("before_days", "Days before"),
+    Column("before_days", "Days before", is_spare=True),
     Column("after_days", "Days after"),
     Column("before_usd", "Seen before", "money", blank="unknown"),
     Column("after_usd", "Seen after", "money", blank="unknown"),
@@ -139,20 +140,22 @@ def build(
     nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
     if filters and not drivers and not found.awaited_tax:
         nothing = "No cost matches in either period."
-    subject = ", ".join([f"{window} against {baseline}", *(f"{name} {value}" for name, value in filters.items())])
+    periods = " against ".join(map(comparison.period_name, (window, baseline)))
+    subject = ", ".join([periods, *(f"{name} {value}" for name, value in filters.items())])
     others = differing(drivers)
+    if others or measure:
+        subject += f", in {counted} cost"
     shown = [_BESIDE[each] for each in others]
     total_columns = [replace(column, in_table=True) if column in shown else column for column in TOTAL_COLUMNS]
     top = _with_basis(_top(drivers, most))
+    title = f"What changed like for like, {subject}"
     sections = [
-        Section(
-            "drivers", f"What changed like for like, {subject}, in {counted} cost", _driver_columns(top), top, nothing
-        ),
+        Arranged("drivers", title, _driver_columns(top), top, nothing, fields=DRIVER_COLUMNS),
         Section("totals", "In all, like for like", total_columns, totals, nothing),
         Section(
             "new_and_vanished",
             "New and vanished" + (f", the largest {most}" if len(appeared) > most else ""),
-            (_KIND, *_ITEM, Column("resource_id", "Resource"), *_CHANGE),
+            (replace(_KIND, is_spare=False), *_ITEM, Column("resource_id", "Resource"), *_CHANGE),
             appeared[:most],
             "None.",
         ),
@@ -188,9 +191,10 @@ def _top(drivers: Sequence[Row], most: int) -> list[Row]:
 
 
 def _driver_columns(rows: Sequence[Row]) -> Sequence[Column]:
-    """The model is shown when some driver has one."""
-    shown = replace(_MODEL, in_table=any(row["model"] for row in rows))
-    return [shown if column is _MODEL else column for column in DRIVER_COLUMNS]
+    """For people. The model stands beside the SKU, when some driver has one."""
+    columns = [column for column in DRIVER_COLUMNS if column is not _MODEL]
+    columns.insert(columns.index(_SKU) + 1, replace(_MODEL, in_table=any(row["model"] for row in rows)))
+    return columns
 
 
 def _with_basis(rows: Sequence[Row]) -> list[Row]:
@@ -206,7 +210,7 @@ def _excluded_row(excluded: Exclusion, items: Sequence[Row], days: Sequence[Sour
     for side, dropped in (("before", excluded.before), ("after", excluded.after)):
         seen = sum((item[f"{side}_excluded_{excluded.extent}"] for item in own), ZERO)
         row[f"{side}_days"] = list_days(dropped)
-        row[f"{side}_usd"] = seen if seen or delivered.intersection(dropped) else None
+        row[f"{side}_usd"] = seen if seen or not dropped or delivered.intersection(dropped) else None
     return row
 
 

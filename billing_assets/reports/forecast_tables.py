@@ -1,29 +1,16 @@
 """Laying out a forecast for people: one set of figures where the measures agree, and each of them where they differ."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.money import dollars
 from billing_assets.reports.measures import key_in
-from billing_assets.reports.report import Column, Section
+from billing_assets.reports.report import Arranged, Section
 
 _SO_FAR, _ESTIMATED, _LIKELY = "mtd_cost_usd", "estimated_cost_usd", "forecast_usd"
 _RANGE = (_LIKELY, "forecast_low_usd", "forecast_high_usd")
-
-
-@dataclass(frozen=True)
-class Arranged(Section):
-    """`columns` are in the order for people. JSON and CSV keep theirs whatever the figures are."""
-
-    fields: Sequence[Column] = ()
-
-    def json_rows(self) -> list[dict[str, Any]]:
-        return Section(self.key, self.title, self.fields, self.rows).json_rows()
-
-    def csv(self) -> str:
-        return Section(self.key, self.title, self.fields, self.rows).csv()
 
 
 def measures_to_show(rows: Sequence[Mapping[str, Any]], wanted: Iterable[Counting]) -> list[Counting]:
@@ -53,7 +40,8 @@ def arranged(section: Section, measures: Sequence[Counting], *, months: int = 1)
         labels = {_SO_FAR: f"{measure.capitalize()} so far", _LIKELY: f"{measure.capitalize()} forecast"}
         for key in keys:
             label = labels.get(key, by_key[key].label) if len(measures) > 1 else by_key[key].label
-            shown.append(replace(by_key[key_in(measure, key)], label=label))
+            is_spare = measure is not measures[0] and key in _RANGE[1:]
+            shown.append(replace(by_key[key_in(measure, key)], label=label, is_spare=is_spare))
     if list(measures) == [Counting.BILLED] and months == 1 and "linear_forecast_usd" in by_key:
         shown.append(by_key["linear_forecast_usd"])
     columns = {column.key: replace(column, in_table=True) for column in (*shown, by_key["status"])}

@@ -33,10 +33,10 @@ DEFAULT_DAYS = 45
 
 _MAKE_UP = (
     Column("cost_usd", "Our total", "money", blank="unknown"),
-    Column("billed_usd", "Billed", "money", nullable=True),
+    Column("billed_usd", "Billed", "money", nullable=True, is_spare=True),
     Column("estimated_usd", "Estimated", "money", nullable=True),
-    Column("tax_usd", "Tax", "money", nullable=True),
-    Column("credits_usd", "Credits", "money", nullable=True),
+    Column("tax_usd", "Tax", "money", nullable=True, is_spare=True),
+    Column("credits_usd", "Credits", "money", nullable=True, is_spare=True),
     Column("complete_through", "Complete through", blank="none", type=date),
     Column("status", "Status", type=TotalStatus),
 )

@@ -70,7 +70,7 @@ class Column:
             case "money" | "change":
                 return dollars(value, signed=self.kind == "change")
             case "share":
-                return f"{value:.1%}"
+                return f"{value:z.1%}"
             case "number":
                 return f"{value:,.0f}" if value == int(value) else f"{value:z,.2f}"
             case "bytes":
@@ -101,6 +101,19 @@ class Section:
         writer.writerow(column.key for column in self.columns)
         writer.writerows([_csv_value(row[column.key]) for column in self.columns] for row in self.rows)
         return out.getvalue()
+
+
+@dataclass(frozen=True)
+class Arranged(Section):
+    """`columns` are in the order for people. JSON and CSV keep theirs whatever the figures are."""
+
+    fields: Sequence[Column] = ()
+
+    def json_rows(self) -> list[dict[str, Any]]:
+        return Section(self.key, self.title, self.fields, self.rows).json_rows()
+
+    def csv(self) -> str:
+        return Section(self.key, self.title, self.fields, self.rows).csv()
 
 
 @dataclass(frozen=True)

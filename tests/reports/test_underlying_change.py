@@ -167,7 +167,7 @@ def test_the_command_takes_a_measure_and_any_filter(site):
     days = ("--from", "2026-07-01", "--to", "2026-07-30", "--format", "json")
     result = site.cli("explain", *days, "--where", "team=growth", "--measure", "billed")
     assert picked(json.loads(result.stdout)["totals"], "measure", "change_usd") == [("billed", "7860.000000000")]
-    with pytest.raises(SettingsError, match="cannot filter by `squad`"):
+    with pytest.raises(SettingsError, match="`squad` is no dimension"):
         explained(site, squad="growth")
 
 

@@ -4,40 +4,53 @@ $95 a month is $3.17 a day in November and $3.06 in December. No vendor marks su
 amounts: the two sums stand in just the proportion of the parts of a month that they cover.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
+from operator import itemgetter
 
 from billing_assets.analysis.change.comparable import Exclusion
 from billing_assets.analysis.change.period_sums import COMPARED_MEASURES
 from billing_assets.core.days import Window, months_after
-from billing_assets.core.money import ZERO
+from billing_assets.core.money import ZERO, stored
 from billing_assets.warehouse.interface import Row
 
 _ROUNDING = Decimal("0.0001")
 # With so many cycles to try, a looser match would take a real change for one of them.
 _EXACT = Decimal("0.000001")
 _CYCLE_DAYS = range(2, 32)
+_CHARGE = itemgetter("source", "vendor", "service", "sku", "charge_category")
 
 Days = tuple[date, ...]
 
 
-def without_month_length(item: Row, excluded: Iterable[Exclusion], baseline: Window, window: Window) -> Row:
-    """The item, with the earlier amount of a fixed charge restated for the later days. Any other is unchanged."""
-    if not item["before_seen"] or not item["after_seen"]:
-        return item
-    gaps = tuple((each.before, each.after) for each in excluded if each.covers(item))
-    ratios = _ratios(baseline, window, gaps, is_fee=item["charge_category"] == "fee")
-    fixed = [name for name in ("usd", *COMPARED_MEASURES) if _is_fixed(item, name, ratios)]
-    if "usd" in fixed:
-        fixed += ["gross", "quantity"]
-    return item | {f"before_{name}": item[f"after_{name}"] for name in fixed}
+def without_month_length(
+    items: Iterable[Row], excluded: Sequence[Exclusion], baseline: Window, window: Window
+) -> Iterator[Row]:
+    """The items, with the earlier amounts of fixed charges restated for the later days."""
+    charges: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for item in items:
+        charges[_CHARGE(item)].append(item)
+    for parts in charges.values():
+        gaps = tuple((each.before, each.after) for each in excluded if each.covers(parts[0]))
+        ratios = _ratios(baseline, window, gaps, is_fee=parts[0]["charge_category"] == "fee")
+        # A charge can stay the same while its split among apps moves, and one app's can while another's grows.
+        shared = _factors(parts, ratios)
+        for part in parts:
+            factors = shared or _factors([part], ratios)
+            yield part | {f"before_{name}": stored(part[f"before_{name}"] * factor) for name, factor in factors.items()}
 
 
-def _is_fixed(item: Row, name: str, ratios: Iterable[tuple[Decimal, Decimal]]) -> bool:
-    before, after = item[f"before_{name}"], item[f"after_{name}"]
-    return before != after and any(abs(before * ratio - after) <= abs(after) * margin for ratio, margin in ratios)
+def _factors(parts: Sequence[Row], ratios: Sequence[tuple[Decimal, Decimal]]) -> dict[str, Decimal]:
+    """For each sum of these items that is fixed, what brings its earlier amount level with the later."""
+    factors = {}
+    for name in ("usd", *COMPARED_MEASURES):
+        before, after = (sum((part[f"{side}_{name}"] for part in parts), ZERO) for side in ("before", "after"))
+        if before and before != after and any(abs(before * by - after) <= abs(after) * off for by, off in ratios):
+            factors[name] = after / before
+    return factors | (dict.fromkeys(("gross", "quantity"), factors["usd"]) if "usd" in factors else {})
 
 
 @lru_cache(maxsize=256)
