@@ -20,7 +20,7 @@ from billing_assets.analysis.invoices import (
     typed_invoices,
 )
 from billing_assets.analysis.vendor_figures import Comparison, compare_figures, held_to_figures
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
@@ -101,8 +101,6 @@ RESTATED_MONTH_COLUMNS = (
     Column("recorded_at", "Last seen (UTC)", "time"),
 )
 UNSETTLED = "Not settled:"
-# An invoice comes weeks after its month, when a window of recent days has already moved on.
-_INVOICES_BACK = 92 * DAY
 _MOST_DAYS_SHOWN = 20
 _MEASURES = {"total_usd": "total, $", "usage_usd": "usage, $", "quantity": "quantity"}
 
@@ -155,13 +153,14 @@ def _totals(costs: Mapping[VendorMonth, Sequence[Row]]) -> dict[VendorMonth, Dec
 
 
 def _earlier_invoices(reader: Reader, project: Project, window: Window) -> list[Match]:
-    """Those of the last months before the window's, if it reaches today. Their gaps stand until someone closes them."""
-    since = (project.today - _INVOICES_BACK).replace(day=1)
-    months = Window(since, max(since, window.start.replace(day=1))) & project.history
-    if window.last < project.today or not months or not typed_invoices(project.settings, months):
+    """The findings of months before a window that reaches today. An invoice comes late, and its gap stands."""
+    before = Window(project.history.start, max(project.history.start, window.start.replace(day=1)))
+    if window.last < project.today or not before or not (typed := typed_invoices(project.settings, before)):
         return []
+    months = Window(min(days_of(month).start for _, month in typed), before.end) & before
     totals = _totals(_read_costs(reader, project, months))
-    return match_invoices(project, months, totals, cost_days(reader, project, months))
+    found = match_invoices(project, months, totals, cost_days(reader, project, months))
+    return [each for each in found if each.is_finding]
 
 
 def _invoice_rows(invoices: Sequence[Match]) -> list[Row]:

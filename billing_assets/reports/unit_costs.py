@@ -89,18 +89,18 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     ]
     period = latest_period(sections[0].rows, _overdue(days))
     sections += _latest(reader, project, period, days, measure)
-    if period and window.start == period.start and window.last in Window.month_of(period.start):
-        # For one month, people see one period. JSON and CSV keep the window's own sums.
-        sections[1:3] = (replace(each, in_table=False) for each in sections[1:3])
-    else:
-        sections[3:] = (replace(each, in_table=False) for each in sections[3:])
-    notes = [*describe_gaps(days), *difference_notes(sections[2].rows)]
-    if any(row["days_counted"] < row["days_elapsed"] for row in sections[1].rows):
+    # For one month, people see one period. JSON and CSV also keep the window's own sums.
+    is_one_month = period and window.start == period.start and window.last in Window.month_of(period.start)
+    unseen = ("monthly", "merchants") if is_one_month else ("latest", "latest_merchants")
+    sections = [replace(each, in_table=each.key not in unseen) for each in sections]
+    by_month, by_merchant = (each.rows for each in sections[1:] if each.in_table)
+    notes = [*describe_gaps(days), *difference_notes(by_merchant)]
+    if is_one_month and period and period.last < window.last:
+        notes.append(f"The month's figures end on {period.last}, since later days are not final yet.")
+    if any(row["days_counted"] < row["days_elapsed"] for row in by_month):
         notes.append("A month's cost and units both cover only the days on which both are final.")
-    if any(not row["is_complete"] for row in sections[2].rows):
-        notes.append(
-            f"Cost by merchant for {window} includes days whose cost is not all known, so it may still change."
-        )
+    if any(not row["is_complete"] for row in by_merchant):
+        notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
     return Report(window, sections, [*notes, *not_included(reader, project, window, days)])
 
 

@@ -102,6 +102,12 @@ def test_a_month_takes_cost_and_units_from_the_same_days(site):
     assert figures(site, "monthly", "per_message", 30) == (36, 4, 9)
 
 
+def test_the_latest_months_merchants_add_up_to_its_cost_though_days_are_missing(site):
+    [month] = (row for row in report(site, "latest", 1, 30) if row["metric"] == "per_merchant")
+    assert sum(row["cost_usd"] for row in report(site, "latest_merchants", 1, 30)) == month["cost_usd"] == 48
+    assert sum(row["cost_usd"] for row in report(site, "merchants", 1, 30)) > 48
+
+
 def test_days_that_are_not_yet_due_are_not_called_missing(site):
     early = Site(site.folder, midnight(june(5)))
     assert figures(early, "daily", "per_merchant", 4, "status")[-1] == "events pending"

@@ -20,7 +20,9 @@ def total(rows, key="cost_usd"):
 def test_every_route_answers_as_its_openapi_document_says(demo_server):
     document = demo_server.get("/openapi.json").json()
     assert {f"{API}/{name}" for name in ("daily", "top-drivers", "forecast")} < set(document["paths"])
-    for path, methods in document["paths"].items():
+    incident_id = get(demo_server, "anomalies")["incidents"][0]["incident_id"]
+    for route, methods in document["paths"].items():
+        path = route.format(incident_id=incident_id)
         reply = demo_server.get(path).json()
         schema = methods["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         jsonschema.validate(reply, schema | {"components": document["components"]})

@@ -28,6 +28,8 @@ from billing_assets.project import Project
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
 
+ESTIMATED = "These figures are estimated from usage and list prices; they are not a bill."
+
 _MOST_NAMED, _LONGEST_NAME = 3, 250
 _LEAST_SHARE = Decimal("0.1")
 _MOST_A_QUERY = 500
@@ -211,7 +213,7 @@ def _measure_lines(charges: Sequence[Row], day: date) -> list[str]:
     if difference := billed_beside_underlying(*(sum((row[name] for row in that_day), ZERO) for name in PARTS)):
         lines.append(f"In all that day, {difference}.")
     if any(row["estimated_usd"] for row in charges if row["charge_category"] == "usage"):
-        lines.append("These figures are estimated from usage and list prices; they are not a bill.")
+        lines.append(ESTIMATED)
     return lines
 
 

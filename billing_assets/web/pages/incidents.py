@@ -5,6 +5,7 @@ from typing import Any
 from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.analysis.anomalies.drivers import ESTIMATED
 from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.reports import anomalies, incident
 from billing_assets.web.charts import Row
@@ -39,6 +40,7 @@ def gather_one(reading: Reading, question: Question, incident_id: str) -> dict[s
     return {
         "incident": found,
         "story": report,
+        "is_estimated": found.level == "query" or ESTIMATED in found.lines,
         "chart": against_expected(rows["days"], found),
         "costliest": with_advice(rows["queries"], rows["advice"]),
         "history_link": history,

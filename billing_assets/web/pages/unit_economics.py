@@ -7,7 +7,7 @@ from typing import Any
 from billing_assets.config.attribution import UnitMetric
 from billing_assets.core.days import Window
 from billing_assets.reports import unit_costs
-from billing_assets.reports.measures import key_in
+from billing_assets.reports.measures import difference_notes, key_in
 from billing_assets.web import charts
 from billing_assets.web.questions import MeasuredQuestion
 from billing_assets.web.reading import Reading
@@ -44,6 +44,7 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "cards": cards,
         "period": period,
         "final_days": min((row["days_counted"] for row in rows["latest"]), default=0),
+        "differences": difference_notes(rows["latest_merchants"] or rows["merchants"]),
         "unallocated": unit_costs.UNALLOCATED,
     }
 

@@ -8,12 +8,13 @@ from unittest import mock
 import pytest
 import sqlglot
 
+from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.query_costs import scans
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
 from billing_assets.core.days import DAY, midnight
 from billing_assets.demo.bigquery_jobs import write_files
 from billing_assets.demo.company import Company
-from billing_assets.reports import queries
+from billing_assets.reports import incident, queries, savings
 from tests.harness import Site
 
 pytestmark = pytest.mark.slow
@@ -44,12 +45,19 @@ def replay(tmp_path_factory):
     scans.parse.cache_clear()  # an earlier test in this process may have parsed the same shapes
     with site.project.reader() as reader, mock.patch("sqlglot.parse_one", wraps=sqlglot.parse_one) as parser:
         report = queries.build(reader, site.project, site.project.history)
+    early = run_at(4)
+    with site.project.reader() as reader:
+        [rise] = read_incidents(reader)
+        advice = incident.build(reader, site.project, rise).sections[-1].rows
+        listed = savings.build(reader, site.project, site.project.history).sections[0].rows
     return SimpleNamespace(
         site=site,
+        early_advice=advice,
+        early_savings=listed,
         before=before,
         sections={section.key: section.rows for section in report.sections},
         parsed=[call.args[0] for call in parser.call_args_list],
-        early=run_at(4),
+        early=early,
         an_hour_on=run_at(5),
         next_day=run_at(25),
     )
@@ -75,6 +83,12 @@ def test_one_alert_on_the_first_morning_names_the_tile_and_not_the_nightly_job(r
     assert "exports@" not in alert["title"] + alert["body"]
     assert alert["page"] == f"/incidents/{alert['body'].split()[-1]}"
     assert replay.next_day.alerts == [alert]
+
+
+def test_on_the_first_morning_the_saving_is_already_at_the_alerts_pace(replay):
+    [best] = (row for row in replay.early_advice if row["is_best"])
+    assert best["runs_a_day"] == 288
+    assert round(best["saving_usd"], 2) == replay.early_savings[0]["saving_usd"]
 
 
 def test_new_jobs_rebuild_only_the_query_models(replay):

@@ -51,6 +51,8 @@ def ask_everything(site) -> dict[str, tuple[bool, object]]:
     answers["export"] = (exported, lines)
     with serving(site) as client:
         routes = [path for path in client.get("/openapi.json").json()["paths"] if path.startswith(API)]
+        ids = [row["incident_id"] for row in client.get(f"{API}/anomalies").json()["incidents"]]
+        routes = {path.format(incident_id=each): None for path in (*routes, "/incidents/{incident_id}") for each in ids}
         for path in (*routes, *PAGES, *NARROWED):
             response = client.get(path)
             is_comparable = path.startswith(API) and path != f"{API}/activity"  # which lists the runs' ids
