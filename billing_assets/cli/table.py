@@ -161,6 +161,8 @@ def _fold_nothings(section: Section) -> tuple[list[Row], list[str]]:
         (nothings if is_nothing else kept).append(row)
     if not amounts or len(nothings) < 2:
         return list(section.rows), []
+    if names and len({row[names[0].key] for row in section.rows}) == len(section.rows):
+        names = names[:1]
     listed = [one_line(_joined([_text(each, row) for each in names]), _PROSE) for row in nothings[:_MOST_FOLDED_NAMES]]
     more = f" and {rest:,} more" if (rest := len(nothings) - len(listed)) else ""
     so_far = " so far" if any(row.get("status") == "unfinished" for row in nothings) else ""

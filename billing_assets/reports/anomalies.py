@@ -52,6 +52,7 @@ INCIDENT_COLUMNS = (
     Column("why_quiet", "Quiet", in_table=False, nullable=True, description="Why no message is sent for now."),
 )
 MEASURE_NOTE = "Amounts are before credits, with prepayments spread over the days that they buy."
+_COUNTS = "amortized cost before credits"
 
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
@@ -66,7 +67,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         incident_section("Incidents", incidents),
     ]
     quiet = [f"{each.id}: {_quiet(each)}" for each in incidents if each.why_quiet]
-    return Report(window, sections, [MEASURE_NOTE, *quiet, *describe_gaps(cost_days(reader, project, window))])
+    notes = [MEASURE_NOTE, *quiet, *describe_gaps(cost_days(reader, project, window))]
+    return Report(window, sections, notes, counts=_COUNTS)
 
 
 def incidents_in(reader: Reader, window: Window) -> list[Incident]:
@@ -79,7 +81,7 @@ def open_incidents(reader: Reader, project: Project) -> Report:
     notes = [f"{each.id}: {line}" for each in incidents for line in (*each.details, _quiet(each)) if line]
     if incidents:
         notes.append("To take one as the new normal: billing incidents accept ID")
-    return Report(project.history, [incident_section("Open incidents", incidents)], notes)
+    return Report(project.history, [incident_section("Open incidents", incidents)], notes, counts=_COUNTS)
 
 
 def _quiet(incident: Incident) -> str | None:

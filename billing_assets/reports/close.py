@@ -65,7 +65,7 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
     changes = list_changes(month, [*recorded, *((None, change) for change in compare(reader, project, statement)[1])])
     tie_out = statement.tie_out
     sections = _sections(month, tie_out.dimensions, statement.lines, tie_out.invoices, changes, closed[month])
-    return Report(days_of(month), sections, list(_notes(project, statement)))
+    return Report(days_of(month), sections, list(_notes(project, statement)), counts="billed and amortized cost")
 
 
 def columns_by_table() -> dict[str, Sequence[Column]]:

@@ -47,7 +47,7 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
         Section("total", f"In all (the check wants under {LIMIT:.0%} a day)", in_all, _with_share(total), no_cost),
         Section("unmatched", "Largest unmatched items", unmatched_columns(items), items, "None."),
     ]
-    return Report(window, sections, notes)
+    return Report(window, sections, notes, counts="billed, underlying and gross cost")
 
 
 def coverage_columns(rows: Sequence[Row]) -> list[Column]:

@@ -91,7 +91,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     typed_in = {source.name for source in project.sources if source.is_typed_in}
     delivered = {day.vendor for day in days if day.source not in typed_in}
     notes = [note for row in grants for note in _notes(row, delivered)]
-    return Report(window, sections, notes + describe_gaps(day for day in days if day.vendor in vendors))
+    notes += describe_gaps(day for day in days if day.vendor in vendors)
+    return Report(window, sections, notes, counts="underlying cost, promotional credits and billed cost")
 
 
 def _balances(reader: Reader, window: Window) -> list[Row]:

@@ -23,11 +23,12 @@ FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
 
 _DAYS_TO_JUDGE, _YOUNG_DAYS = 3, 7
 _SKU = Column("sku", "SKU", nullable=True)
+_PROJECT = Column("project", "Project", in_table=False, nullable=True)
 _ITEM = (
     Column("vendor", "Vendor", nullable=True),
     Column("service", "Service", nullable=True),
     _SKU,
-    Column("project", "Project", in_table=False, nullable=True),
+    _PROJECT,
     Column("env", "Env", nullable=True),
     Column("app", "App", nullable=True),
     Column("charge_category", "Charge", in_table=False, nullable=True),
@@ -191,8 +192,10 @@ def _top(drivers: Sequence[Row], most: int) -> list[Row]:
 
 
 def _driver_columns(rows: Sequence[Row]) -> Sequence[Column]:
-    """For people. The model stands beside the SKU, when some driver has one."""
-    columns = [column for column in DRIVER_COLUMNS if column is not _MODEL]
+    """For people. The model and the project are shown only where they tell rows apart."""
+    names = {tuple(row[key] for key in ("vendor", "service", "sku", "model", "env", "app")) for row in rows}
+    project = replace(_PROJECT, in_table=len(names) < len(rows), is_spare=True)
+    columns = [project if column is _PROJECT else column for column in DRIVER_COLUMNS if column is not _MODEL]
     columns.insert(columns.index(_SKU) + 1, replace(_MODEL, in_table=any(row["model"] for row in rows)))
     return columns
 

@@ -135,7 +135,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         *prepayment_notes(vendors, periods),
         *not_included(reader, project, month, days),
     ]
-    return Report(month, sections, notes)
+    return Report(month, sections, notes, counts=f"{' and '.join(shown)} cost")
 
 
 def _rows(vendors: Mapping[str, VendorForecast], month: Window, days: Sequence[SourceDay], lead: Counting) -> list[Row]:

@@ -70,7 +70,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         replace(incidents, in_table=bool(incidents.rows)),
         advice_section(advice),
     ]
-    return Report(window, sections, notes)
+    return Report(window, sections, notes, counts="estimated cost at list price")
 
 
 def shapes(reader: Reader, window: Window, only: Collection[str] = ()) -> list[Row]:

@@ -145,7 +145,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes += [f"Incomplete: {each}" for each in typed if each.is_finding]
     notes += [f"Incomplete: {each}" for each in figures if each.period & window and each.disagrees]
     notes += [_unsettled_note(each, project) for each in typed if each.status == "not_comparable"]
-    return Report(months, sections, [*notes, *describe_gaps(days), *not_included(reader, project, months, days)])
+    notes = [*notes, *describe_gaps(days), *not_included(reader, project, months, days)]
+    return Report(months, sections, notes, counts="billed cost")
 
 
 def _totals(costs: Mapping[VendorMonth, Sequence[Row]]) -> dict[VendorMonth, Decimal]:

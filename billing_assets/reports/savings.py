@@ -86,7 +86,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("realised", f"Saved since {window.start}", REALISED_COLUMNS, past, "None yet."),
     ]
     notes = [*_totals(rows, past), *_moved(realised), *_unseen(project, read, candidates), *_limits(read, days)]
-    return Report(window, sections, notes)
+    return Report(window, sections, notes, counts="underlying cost")
 
 
 def total_section(report: Report) -> Section:

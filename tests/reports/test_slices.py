@@ -7,7 +7,7 @@ import pytest
 
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
-from billing_assets.reports import slices
+from billing_assets.reports import explain, slices
 from billing_assets.reports.measures import for_people
 from billing_assets.reports.values import label_keys, values_of
 
@@ -35,6 +35,8 @@ def test_a_label_groups_and_filters_as_the_fact_has_it(demo, ask):
     assert sum(rows.values()) == demo.total(FACT, IN_NOVEMBER)
     for value, cost in (("web", expected), ("(none)", rows[None])):
         assert ask(slices.build, [], {"label:app": value}).sections[1].rows[0]["cost_usd"] == cost
+    [explained] = ask(explain.build, NOVEMBER, measure="billed", **{"label:app": "WEB"}).sections[1].rows
+    assert explained["after_usd"] == expected
 
 
 def test_values_and_label_keys_come_costliest_first_and_within_the_other_filters(ask):

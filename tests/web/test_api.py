@@ -164,3 +164,14 @@ def test_every_alert_links_to_a_page_that_opens(demo, demo_server):
     pages = {alert["page"] for alert in demo.alerts()} - {None}
     assert any(page.startswith("/history?") for page in pages)
     assert {demo_server.get(page).status_code for page in pages} == {200}
+
+
+def test_labels_and_part_months_reach_the_api_and_a_typo_is_refused(demo_server):
+    days = {"from_": "2026-11-15", "to": "2026-12-15", "period": "month"}
+    rows = get(demo_server, "daily", group_by="label:app", **days)["rows"]
+    assert {row["part_month"] for row in rows} == {"2026-11-15 to 2026-11-30", "2026-12-01 to 2026-12-15"}
+    web = get(demo_server, "daily", **days, **{"label:app": "web"})["total"]
+    assert total(web) == total(row for row in rows if row["label:app"] == "web") > 0
+    for route in ("daily", "explain"):
+        refusal = demo_server.get(f"{API}/{route}?env=production")
+        assert (refusal.status_code, "Did you mean `prod`?" in refusal.json()["detail"]) == (422, True)

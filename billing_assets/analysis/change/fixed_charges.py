@@ -21,6 +21,8 @@ _ROUNDING = Decimal("0.0001")
 # With so many cycles to try, a looser match would take a real change for one of them.
 _EXACT = Decimal("0.000001")
 _CYCLE_DAYS = range(2, 32)
+# These follow the amount, or seat-days that cost the same would be more volume at a lower price.
+_BEHIND = ("gross", "quantity")
 _CHARGE = itemgetter("source", "vendor", "service", "sku", "charge_category")
 
 Days = tuple[date, ...]
@@ -46,11 +48,15 @@ def without_month_length(
 def _factors(parts: Sequence[Row], ratios: Sequence[tuple[Decimal, Decimal]]) -> dict[str, Decimal]:
     """For each sum of these items that is fixed, what brings its earlier amount level with the later."""
     factors = {}
-    for name in ("usd", *COMPARED_MEASURES):
+    for name in ("usd", *COMPARED_MEASURES, *_BEHIND):
         before, after = (sum((part[f"{side}_{name}"] for part in parts), ZERO) for side in ("before", "after"))
-        if before and before != after and any(abs(before * by - after) <= abs(after) * off for by, off in ratios):
+        if name in _BEHIND:
+            is_fixed = "usd" in factors
+        else:
+            is_fixed = any(abs(before * ratio - after) <= abs(after) * margin for ratio, margin in ratios)
+        if before and is_fixed:
             factors[name] = after / before
-    return factors | (dict.fromkeys(("gross", "quantity"), factors["usd"]) if "usd" in factors else {})
+    return factors
 
 
 @lru_cache(maxsize=256)

@@ -66,4 +66,4 @@ def _report(
         notes.append(
             f"The list of merchants is cut at {limit:,} a month, without {left_off:,} rows. The totals are whole."
         )
-    return Report(window, sections, notes)
+    return Report(window, sections, notes, counts="revenue and underlying cost")

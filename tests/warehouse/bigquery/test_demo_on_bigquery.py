@@ -28,6 +28,9 @@ ANSWERS = [
     *(["report", name] for name in Name),
     ["explain"],
     ["explain", "--vendor", "gcp", "--from", "2026-12-10"],
+    ["explain", "--where", "label:app=web"],
+    ["costs", "--by", "label:app,label:repository", "--where", "env=prod", "--period", "month"],
+    ["costs", "--where", "label:app=web", "--where", "service=BigQuery"],
     ["rules", "diff", "other.toml"],
     ["incidents"],
 ]
