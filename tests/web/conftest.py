@@ -94,7 +94,7 @@ def page(context):
 
     def logged(line):
         # Chromium also logs the status of a page that is a refusal, which `visit` checks.
-        is_refusal = "status of 4" in line.text and line.location["url"] in documents
+        is_refusal = "status of 4" in line.text and line.location["url"].partition("#")[0] in documents
         if line.type == "error" and not is_refusal:
             faults.append(line.text)
 

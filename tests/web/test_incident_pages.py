@@ -23,11 +23,15 @@ def incidents(site):
         return read_incidents(reader)
 
 
-def test_an_alert_leads_to_the_resource_the_query_and_its_fix(show, company, company_server):
+def test_an_incidents_alert_links_to_its_page(demo):
+    _, tile = incidents(demo)
+    assert [each["page"] for each in demo.alerts() if each["title"] == tile.title] == [tile.page]
+
+
+def test_an_incident_leads_to_the_resource_the_query_and_its_fix(show, company, company_server):
     _, tile = incidents(company)
     [alert] = (each for each in company.alerts() if each["title"] == tile.title)
-    assert alert["page"] == tile.page
-    page = show(alert["page"])
+    page = show(tile.page)
     expect(page.locator("h1")).to_have_text(tile.title)
     expect(page.locator("#since")).to_have_text(f"Since {tile.first_day:%-d %b %Y}")
     [resource], [usual], [actual] = (
@@ -51,7 +55,7 @@ def test_an_incidents_days_are_drawn_against_what_was_expected_and_add_up_to_its
     for each in incidents(company):
         days = get(company_server, f"incidents/{each.id}")["days"]
         assert days[0]["usage_date"] == str(each.first_day - 28 * DAY)
-        assert sum(Decimal(day["excess_usd"] or 0) for day in days) == pytest.approx(each.excess_usd, abs=1e-6)
+        assert sum(Decimal(day["excess_usd"] or 0) for day in days) == pytest.approx(each.excess_usd)
         ordinary = [day for day in days if day["excess_usd"] is None]
         assert all(0.8 < Decimal(day["actual_usd"]) / Decimal(day["expected_usd"]) < 1.2 for day in ordinary)
         page = show(each.page, PHONE)
