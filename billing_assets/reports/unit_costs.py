@@ -131,8 +131,11 @@ def _latest(
     by_day = daily(reader, project, period, days, measure).rows
     lacking = {row["usage_date"] for row in by_day if {row["cost_status"], row["events_status"]} != {"final"}}
     shared = merchants(reader, project, period, measure, without=lacking)
+    month = monthly(reader, project, period, days, measure)
+    whole = "complete" if period == Window.month_of(period.start) else "part of the month"
+    rows = [{**row, "status": whole} if row["status"] == "complete" else row for row in month.rows]
     return [
-        replace(monthly(reader, project, period, days, measure), key="latest", title=f"Unit costs, {period}"),
+        replace(month, key="latest", title=f"Unit costs, {period}", rows=rows),
         replace(shared, key="latest_merchants"),
     ]
 

@@ -48,6 +48,7 @@ def test_unit_costs_and_their_merchants_are_of_one_period(show, company, company
     latest = get(company_server, "unit-economics", **days)["latest"]
     [(as_of, counted)] = {(row["as_of_date"], row["days_counted"]) for row in latest}
     period = Window.ending(date.fromisoformat(as_of), counted)
+    assert {row["status"] == "complete" for row in latest} == {period == Window.month_of(period.start)}
     assert period.start == (month.start if is_last_month else date(2026, 12, 1))
 
     page = show("/unit-economics?" + "&".join(f"{name}={day}" for name, day in days.items()))
