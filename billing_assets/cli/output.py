@@ -14,7 +14,8 @@ from billing_assets.cli.wrapping import printable, wrap
 if TYPE_CHECKING:
     from billing_assets.reports.report import Report
 
-PIPE_WIDTH = 100
+_PIPE_WIDTH = 100
+_NARROWEST_CELL = 20
 
 progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -38,6 +39,17 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
+def say_beside(heading: str, text: str) -> None:
+    """A row whose last cell wraps within its column."""
+    heading = printable(heading)
+    first, *rest = wrap(printable(text), max(_width() - len(heading), _NARROWEST_CELL))
+    print("\n".join([heading + first, *(" " * len(heading) + line for line in rest)]))
+
+
+def _width() -> int:
+    return shutil.get_terminal_size((_PIPE_WIDTH, 24)).columns
+
+
 def show(report: "Report", output: Format = Format.TABLE) -> None:
     main, *others = report.sections
     if output is Format.JSON:
@@ -57,7 +69,7 @@ def _show_tables(report: "Report") -> None:
     from billing_assets.cli.table import lay_out, legend
     from billing_assets.reports.measures import caption
 
-    width = shutil.get_terminal_size((PIPE_WIDTH, 24)).columns
+    width = _width()
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def paragraph(text: str, style: str | None = None) -> None:

@@ -51,7 +51,7 @@ def test_wrong_usage_gets_a_sentence_and_its_own_exit_status(site, arguments, st
 
 def test_doctor_names_each_fix_and_goes_on_to_the_next_source(site):
     site.configure(SETTINGS).write("good/a.csv", focus_csv(dict.fromkeys(DAYS, 1)))
-    result = site.cli("doctor", ANTHROPIC_ADMIN_API_KEY="")
+    result = site.cli("doctor", ANTHROPIC_ADMIN_API_KEY="", COLUMNS="400")
     lines = {line.split()[1]: line for line in result.stdout.splitlines()}
     assert result.returncode == 1
     assert lines["warehouse"].startswith("ok")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from billing_assets.cli.options import open_project
-from billing_assets.cli.output import say
+from billing_assets.cli.output import say_beside
 from billing_assets.core.errors import ExtensionError
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def doctor(context: typer.Context) -> None:
 
     statuses = set()
     for found in examine(open_project(context), _extension_steps):
-        say(f"{found.status:<7}{found.subject:<15} {found.detail}")
+        say_beside(f"{found.status:<7}{found.subject:<15} ", found.detail)
         statuses.add(found.status)
     if "FAILED" in statuses:
         raise typer.Exit(1)
