@@ -13,6 +13,19 @@ class NotFoundError(SettingsError):
     """What was asked for by its id does not exist."""
 
 
+class DatesError(SettingsError):
+    """The days that were asked for are no period that is tracked."""
+
+
+class UnknownValueError(SettingsError):
+    """A filter names a value that has never existed."""
+
+    def __init__(self, message: str, dimension: str = "", closest: str | None = None) -> None:
+        super().__init__(message)
+        self.dimension = dimension
+        self.closest = closest
+
+
 class SourceError(BillingError):
     """A source could not deliver its whole window."""
 

@@ -117,15 +117,18 @@ def build(
     *,
     most: int = 20,
     measure: str | None = None,
+    with_resources: bool = True,
     **given: str | None,
 ) -> Report:
     """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension or label, in any case.
 
     `whole` and the headline give the plain answer, and `steps` lead to it. The other sections are like for like.
+    Without resources, none is named as new or vanished, and a large bill is read much quicker.
     """
     filters = {name: value for name, value in given.items() if value}
     counted = Counting(measure or Counting.UNDERLYING)
-    found = comparison.compare(reader, project, window, baseline, filters, counted, most_appeared=most + 1)
+    most_appeared = most + 1 if with_resources else 0
+    found = comparison.compare(reader, project, window, baseline, filters, counted, most_appeared=most_appeared)
     days, excluded, drivers, appeared = found.days, found.excluded, found.drivers, found.appeared
     vendors = {row["vendor"] for row in drivers}
     excluded = [each for each in excluded if each.extent == "feed" or each.where["vendor"] in vendors]

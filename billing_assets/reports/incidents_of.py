@@ -28,7 +28,9 @@ def incidents_of(
         if _may_lie_in(each, filters)
     ]
     if not all(_values(each, name) for each in found for name in filters):
-        places = [{name: row[name] for name in _PLACE} for row in cost_by(reader, project, window, _PLACE, filters).rows]
+        places = [
+            {name: row[name] for name in _PLACE} for row in cost_by(reader, project, window, _PLACE, filters).rows
+        ]
         found = [each for each in found if any(_may_lie_in(each, place) for place in places)]
     return sorted(found, key=most_pressing)
 

@@ -45,7 +45,7 @@ def build(
 
 
 def title(group_by: Sequence[str], filters: Mapping[str, str]) -> str:
-    *others, last = [_in_a_title(key) for key in group_by] or [""]
+    *others, last = [in_a_title(key) for key in group_by] or [""]
     grouping = f" by {', '.join(others)} and {last}" if others else last and f" by {last}"
     where = " and ".join(f"{name} is {value}" for name, value in filters.items())
     return f"Cost{grouping}" + (where and f", where {where}")
@@ -63,6 +63,6 @@ def notes(reader: Reader, project: Project, window: Window, costs: Costs, filter
     return [*costs.notes, *empty, *not_included(reader, project, window, costs.days, **filters)]
 
 
-def _in_a_title(key: str) -> str:
+def in_a_title(key: str) -> str:
     label = group_column(key).label
     return label if label.isupper() else label[0].lower() + label[1:]

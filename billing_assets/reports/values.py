@@ -10,7 +10,7 @@ from billing_assets.analysis.slicing import NONE, filter_sql, is_usable_key, mar
 from billing_assets.core import cost_model
 from billing_assets.core.cost_model import DETAIL, LABEL_COLUMNS, LABEL_PREFIX, TAXONOMY, label_key
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SettingsError
+from billing_assets.core.errors import SettingsError, UnknownValueError
 from billing_assets.core.text import one_line
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
@@ -80,7 +80,9 @@ def check_filters(reader: Reader, project: Project, filters: Mapping[str, str], 
         if not seen and label_key(name):
             check_label(reader, project, name)
         if spelt(value) not in map(spelt, seen):
-            raise _unknown(f"No cost has ever had {name} `{_short(value)}`.", value, "values", [*seen, *declared])
+            choices = [*seen, *declared]
+            message = _unknown(f"No cost has ever had {name} `{_short(value)}`.", value, "values", choices)
+            raise UnknownValueError(message, name, _closest(value, choices))
 
 
 def check_label(reader: Reader, project: Project, name: str) -> None:
@@ -88,7 +90,7 @@ def check_label(reader: Reader, project: Project, name: str) -> None:
     if not _read_values(reader, project.history, name, {}, 1):
         key = name.removeprefix(LABEL_PREFIX)
         keys = label_keys(reader, project, project.history)
-        raise _unknown(f"No cost has ever had the label `{_short(key)}`.", key, "labels", keys)
+        raise SettingsError(_unknown(f"No cost has ever had the label `{_short(key)}`.", key, "labels", keys))
 
 
 def _read_values(
@@ -127,20 +129,25 @@ def _declared(project: Project, name: str) -> Sequence[str]:
     }.get(name, cost_model.dimension(name).values)
 
 
-def _unknown(problem: str, word: str, kind: str, choices: Iterable[str]) -> SettingsError:
+def _unknown(problem: str, word: str, kind: str, choices: Iterable[str]) -> str:
     known = list(dict.fromkeys(choices))
     more = " and more" if len(known) > _MOST_LISTED else ""
     listed = f" The {kind} are {', '.join(map(_short, known[:_MOST_LISTED]))}{more}." if known else ""
-    return SettingsError(f"{problem}{_did_you_mean(word, known)}{listed}")
+    return f"{problem}{_did_you_mean(word, known)}{listed}"
 
 
 def _did_you_mean(word: str, choices: Sequence[str]) -> str:
+    closest = _closest(word, choices)
+    return f" Did you mean `{one_line(closest)}`?" if closest else ""
+
+
+def _closest(word: str, choices: Sequence[str]) -> str | None:
     """A short form counts as close: by its letters alone, `production` is far from `prod`."""
     typed, spellings = _short(word).lower(), {_short(choice).lower(): choice for choice in reversed(choices)}
     close = get_close_matches(typed, spellings, n=1) or [
         each for each in reversed(spellings) if typed and (typed in each or typed.startswith(each))
     ]
-    return f" Did you mean `{one_line(spellings[close[0]])}`?" if close else ""
+    return spellings[close[0]] if close else None
 
 
 def _short(text: str) -> str:

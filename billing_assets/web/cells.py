@@ -1,6 +1,6 @@
 """How a figure looks in a table, so that an estimate or a gap is never taken for a bill."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,14 @@ def tone(status: str) -> str:
 def is_estimate(column: Column) -> bool:
     """Whether the column holds the estimated part of another."""
     return (column.billed_key or column.key) == "estimated_cost_usd"
+
+
+def in_order(columns: Iterable[Column], keys: Sequence[str]) -> list[Column]:
+    """Those with these keys, in whichever measure. With no keys, all of them."""
+    if not keys:
+        return list(columns)
+    wanted = [column for column in columns if (column.billed_key or column.key) in keys]
+    return sorted(wanted, key=lambda column: keys.index(column.billed_key or column.key))
 
 
 def cell(column: Column, row: Mapping[str, Any], is_estimated: bool = False) -> Cell:

@@ -42,10 +42,11 @@ class Chart:
     def figure(self) -> dict[str, Any]:
         return {"data": self.data, "layout": self.layout}
 
-    def mark(self, day: date, text: str) -> None:
-        """A line at the start of a day's bar."""
+    def mark(self, day: date, text: str, side: str = "left") -> None:
+        """A line at the start of a day's bar, with its text on one side."""
         at = {"x0": _dawn(day), "x1": _dawn(day), "yref": "paper", "y0": 0, "y1": 1}
-        label = {"text": as_text(text), "textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "top"}
+        anchor = "right" if side == "left" else "left"
+        label = {"text": as_text(text), "textposition": "end", "textangle": 0, "xanchor": anchor, "yanchor": "top"}
         line = {"color": RED, "width": 1, "dash": "dot"}
         shape = {"type": "line", **at, "line": line, "label": label | {"font": _WARNING}}
         self.layout.setdefault("shapes", []).append(shape)
@@ -128,10 +129,11 @@ def month_so_far(
         for row in last_month
         if row["usage_date"].day <= len(month)
     ]
-    data = [*_running(earlier, "Last month", GREY, view), *_running(days, "This month", PALETTE[0], view)]
-    legend = [Series("This month", PALETTE[0]), Series("Last month", GREY)]
+    name, name_before = f"{month.start:%B}", f"{month.start - DAY:%B}"
+    data = [*_running(earlier, name_before, GREY, view), *_running(days, name, PALETTE[0], view)]
+    legend = [Series(name, PALETTE[0]), Series(name_before, GREY)]
     if any(view.adds_billed(row, "mtd_cost_usd") for row in days):
-        legend.append(Series("Billed this month", PALETTE[1]))
+        legend.append(Series(f"{name}, billed", PALETTE[1]))
         data += _running(days, legend[-1].name, legend[-1].color, View(Counting.BILLED))
     gaps = runs_of(row["usage_date"] for row in days if row["status"] == "incomplete")
     last_whole = max((row["usage_date"] for row in days if row["status"] == "complete"), default=date.min)

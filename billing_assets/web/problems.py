@@ -1,14 +1,24 @@
 """Failures as a sentence: JSON for the API, a page for people."""
 
 import logging
+from functools import partial
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from billing_assets.core.errors import NotFoundError, NothingBuiltError, SettingsError, WarehouseError
+from billing_assets.core.errors import (
+    DatesError,
+    NotFoundError,
+    NothingBuiltError,
+    SettingsError,
+    UnknownValueError,
+    WarehouseError,
+)
 from billing_assets.web.pages.navigation import navigation
+from billing_assets.web.questions import link
 from billing_assets.web.rendering import render
 
 log = logging.getLogger(__name__)
@@ -20,10 +30,11 @@ def is_for_api(request: Request) -> bool:
     return bool(request.scope["path"].startswith((API_PREFIX, "/openapi.json")))
 
 
-def problem(request: Request, status: int, title: str, detail: str, advice: str = "") -> Response:
+def problem(request: Request, status: int, title: str, detail: str, advice: str = "", **remedy: Any) -> Response:
+    """`remedy` is for the page: `links` that lead on, or the `form` with the parameters to ask again."""
     if is_for_api(request):
         return JSONResponse({"detail": f"{detail} {advice}".strip()}, status)
-    page = render("problem.html", navigation=navigation(), title=title, detail=detail, advice=advice)
+    page = render("problem.html", navigation=navigation(), title=title, detail=detail, advice=advice, **remedy)
     return HTMLResponse(page, status)
 
 
@@ -39,7 +50,20 @@ def explain_problems(app: FastAPI) -> None:
 
     @app.exception_handler(SettingsError)
     def bad_question(request: Request, error: SettingsError) -> Response:
-        return problem(request, 422, "That address needs a change", str(error))
+        links = {"Start again": request.scope["path"]}
+        return problem(request, 422, "That address needs a change", str(error), links=links)
+
+    # These two arise once every parameter has passed its checks, so the page may repeat them.
+    @app.exception_handler(DatesError)
+    def bad_dates(request: Request, error: DatesError) -> Response:
+        return problem(request, 422, "Choose other days", str(error), form=dict(request.query_params))
+
+    @app.exception_handler(UnknownValueError)
+    def unknown_value(request: Request, error: UnknownValueError) -> Response:
+        instead = partial(link, request.scope["path"], request.query_params)
+        links = {f"Show {error.closest}": instead({error.dimension: error.closest})} if error.closest else {}
+        links["Remove this filter"] = instead({error.dimension: None})
+        return problem(request, 422, "No cost has that name", str(error), links=links)
 
     @app.exception_handler(NotFoundError)
     def not_found(request: Request, error: NotFoundError) -> Response:

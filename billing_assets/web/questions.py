@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 from billing_assets.analysis.forecast.month import MOST_MONTHS
 from billing_assets.core.cost_model import GROUPABLE, Counting, dimension, label_key
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SettingsError
+from billing_assets.core.errors import DatesError, SettingsError
 from billing_assets.reports import explain, forecast
 
 
@@ -34,11 +34,9 @@ def _listing(values: Iterable[str]) -> WithJsonSchema:
     return WithJsonSchema({"type": "string", "enum": list(values)})
 
 
-_CHARTED = (*explain.FILTERS, "sku")
 _LONGEST_VALUE = 2000
 # The settings add the user's own dimensions to these, so `Question.check` judges them.
 GroupedDimension = Annotated[str, _listing(GROUPABLE)]
-ChartedDimension = Annotated[str, _listing(_CHARTED)]
 Day = Annotated[date, BeforeValidator(_day)]
 Measure = Annotated[Counting, _listing(each.value for each in Counting)]
 Exact = Annotated[str | None, Field(max_length=_LONGEST_VALUE, description="Only rows with exactly this value.")]
@@ -68,11 +66,11 @@ class Question(BaseModel):
 
     def window(self, history: Window) -> Window:
         if self.first and self.last and self.first > self.last:
-            raise SettingsError(f"from: {self.first} is after `to`, {self.last}.")
+            raise DatesError(f"from: {self.first} is after `to`, {self.last}.")
         if self.last and self.last < history.start:
-            raise SettingsError(f"to: {self.last} is before the first day that is tracked, {history.start}.")
+            raise DatesError(f"to: {self.last} is before the first day that is tracked, {history.start}.")
         if self.first and self.first > history.last:
-            raise SettingsError(f"from: {self.first} is after today, {history.last}.")
+            raise DatesError(f"from: {self.first} is after today, {history.last}.")
         last = min(self.last or history.last, history.last)
         return Window.inclusive(self.first or Window.ending(last, 30).start, last) & history
 
@@ -103,13 +101,14 @@ class TargetQuestion(_with_filters(MeasuredQuestion, explain.FILTERS)):  # type:
         return {**{name: value for name, value in self if name in GROUPABLE and value}, **self.model_extra}
 
 
-class HistoryQuestion(TargetQuestion):
-    group_by: ChartedDimension | None = None
+class HistoryQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[misc]
+    group_by: GroupedDimension | None = None
     period: Literal["day", "month"] = "day"
+    show_resources: bool = False
 
     def check(self, own_dimensions: Sequence[str]) -> None:
         super().check(own_dimensions)
-        _check_grouping([self.group_by] if self.group_by else [], [*_CHARTED, *own_dimensions])
+        _check_grouping([self.group_by] if self.group_by else [], [*GROUPABLE, *own_dimensions])
 
 
 class DailyQuestion(_with_filters(TargetQuestion, GROUPABLE)):  # type: ignore[misc]

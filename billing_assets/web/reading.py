@@ -1,8 +1,10 @@
 """Making one reply from one look at the warehouse. This runs in a worker."""
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from billing_assets.core.days import Window
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _CACHE_ROWS = 100_000
+_LONGEST_FILE_NAME = 160
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,16 @@ class Reading:
         """What every report is built from."""
         return self.reader, self.project, self.window
 
-    def csv(self, tables: Mapping[str, Section], name: str | None) -> "Reply":
+    def csv(
+        self, tables: Mapping[str, Section], name: str | None, describe: Callable[[str], Iterable[object]] | None = None
+    ) -> "Reply":
+        """`describe` gives the words of a table's file name."""
         if name and name not in tables:
             raise SettingsError(f"table: use one of {', '.join(tables)}.")
-        section = tables[name or next(iter(tables))]
-        file = f"{'sample-' if self.project.settings.demo else ''}{section.key}-{self.window.last}.csv"
+        name = name or next(iter(tables))
+        section = tables[name]
+        words = describe(name) if describe else (section.key, self.window.last)
+        file = _file_name(["sample", *words] if self.project.settings.demo else words)
         return Reply(section.csv().encode(), "text/csv", {"Content-Disposition": f'attachment; filename="{file}"'})
 
 
@@ -49,6 +57,13 @@ class Reply:
     body: bytes
     media_type: str
     headers: Mapping[str, str] | None = None
+
+
+def _file_name(words: Iterable[object]) -> str:
+    """Safe in a header and on any disk. Where that loses something, a hash keeps two names apart."""
+    whole = "-".join(map(str, words)).replace(" ", "_")
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", whole)[:_LONGEST_FILE_NAME]
+    return f"{name}.csv" if name == whole else f"{name}-{sha256(whole.encode()).hexdigest()[:6]}.csv"
 
 
 def _row_cache() -> Cache[list[Row]]:

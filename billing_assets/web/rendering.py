@@ -13,9 +13,11 @@ from markupsafe import Markup
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
+from billing_assets.reports.comparison import period_name
 from billing_assets.reports.measures import NOTE_PREFIX, for_people
 from billing_assets.reports.not_included import PREFIX
-from billing_assets.web.cells import cell, is_estimate, tone
+from billing_assets.web import waterfall
+from billing_assets.web.cells import cell, in_order, is_estimate, tone
 from billing_assets.web.questions import link
 
 STATIC = Path(__file__).with_name("static")
@@ -73,6 +75,9 @@ _templates.filters.update(
     moment=lambda moment: f"{show_day(moment)} {moment:%Y, %H:%M} UTC",
     width=_width,
     tone=tone,
+    in_order=in_order,
+    waterfall=waterfall.steps,
+    period=period_name,
     for_people=for_people,
     with_code=_with_code,
 )

@@ -35,7 +35,7 @@ def trend(site, dimension):
 def test_small_values_are_summed_as_the_rest_and_never_shown_as_free(built, dimension):
     found = trend(built, dimension)
     first_day = {row[dimension]: row["cost_usd"] for row in found["series"] if row["usage_date"] == june(1)}
-    assert first_day == {f"n{cost}": cost for cost in range(4, 11)} | {None: 6}
+    assert first_day == {f"n{cost}": cost for cost in range(4, 11)} | {history.REST: 6}
     assert [row["cost_usd"] for row in found["periods"]] == [55, 55, 54]
     assert len(found["groups"]) == 10
 
@@ -43,5 +43,5 @@ def test_small_values_are_summed_as_the_rest_and_never_shown_as_free(built, dime
 @pytest.mark.parametrize("dimension", ["vendor", "service"])
 def test_the_rest_is_incomplete_when_one_of_its_vendors_is(built, dimension):
     found = trend(built, dimension)
-    rest = [row["status"] for row in found["series"] if row[dimension] is None]
+    rest = [row["status"] for row in found["series"] if row[dimension] == history.REST]
     assert rest == [row["status"] for row in found["periods"]] == ["complete", "complete", "incomplete"]

@@ -88,7 +88,7 @@ def test_a_chosen_measure_is_shown_alone_and_follows_the_links(page, demo, demo_
     page.wait_for_url("**/history?measure=billed")
     drawn(page)
     assert charted(page) == demo.total(DETAIL, LAST_30)
-    expect(page.locator("#why-drivers .lead")).to_contain_text("Billed cost went from")
+    expect(page.locator("#why-drivers .lead")).to_contain_text("Billed cost changed by")
     page.get_by_role("link", name="Gross", exact=True).click()
     page.wait_for_url("**/history?measure=gross")
     expect(page.locator(".top").get_by_role("link", name="Overview")).to_have_attribute("href", "/?measure=gross")
@@ -97,8 +97,8 @@ def test_a_chosen_measure_is_shown_alone_and_follows_the_links(page, demo, demo_
 
 def test_equal_measures_are_one_figure_and_a_team_is_a_way_to_drill_down(page, troubled_server):
     visit(page, troubled_server, "/history?from=2026-06-01&to=2026-06-10")
-    assert "nderlying" not in page.locator("main").inner_text()
-    page.get_by_role("link", name="Team", exact=True).click()
+    assert "nderlying" not in page.locator("#trend").inner_text() + page.locator("#trend-groups").inner_text()
+    page.get_by_label("Group by").select_option("team")
     page.locator('[data-table="trend.groups"]').get_by_role("link", name="payments").click()
     expect(page.locator(".filters")).to_contain_text("Team payments")
     expect(page.locator("#total")).to_have_text("$100.00")
@@ -158,7 +158,6 @@ def test_a_silent_source_is_shown_as_a_gap(page, troubled_server):
     visit(page, troubled_server, "/")
     expect(page.locator(".gaps")).to_contain_text("oci has no data for 2026-07-06")
     expect(page.locator("#month-to-date .badge")).to_have_text("incomplete")
-    expect(page.locator("#change .big")).to_contain_text("+$")
     expect(page.locator(".chart .shape-label-text")).to_have_text("incomplete")
     expect(page.locator(".sample")).to_have_count(0)
     assert column(page, "so_far.vendors", UNDERLYING)[-1] == "unknown"
@@ -172,7 +171,7 @@ def test_a_hostile_name_stays_text_in_pages_and_chart_labels(page, troubled_serv
     expect(page.locator("#forecast-budgets")).to_contain_text(HOSTILE)
     page.locator("#so_far-apps").get_by_role("link", name=HOSTILE).click()
     expect(page.locator(".filters")).to_contain_text(HOSTILE)
-    page.get_by_role("link", name="Resource", exact=True).click()
+    page.get_by_label("Group by").select_option("resource_id")
     page.wait_for_url("**group_by=resource_id")
     drawn(page)
     assert HOSTILE in column(page, "trend.groups", "resource_id")

@@ -43,7 +43,7 @@ class Page:
     question: type[Question]
     template: str
     gather: Callable[..., Mapping[str, Any]]
-    """From a `Reading` and the question, what the template shows."""
+    """From a `Reading` and the question, what the template shows. Under `carried`, other dates for its links."""
     measures: tuple[Counting, ...] = ()
     """Those that it can be shown in."""
     dates: tuple[str, ...] = ("from", "to")
@@ -58,7 +58,7 @@ _ALL = tuple(Counting)
 
 PAGES = (
     Page("/", "Overview", "Overview", MeasuredQuestion, "overview.html", overview.gather, _ALL, dates=("to",)),
-    Page("/history", "Explore", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
+    Page("/history", "Cost", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
     Page("/incidents", "Incidents", "Explore", CreditsQuestion, "incidents.html", incidents.gather_list),
     Page("/incidents/{incident_id}", "Incident", "Explore", IncidentQuestion, "incident.html", incidents.gather_one),
     Page("/llm", "LLM cost", "Explore", MeasuredQuestion, "llm.html", llm.gather, _ALL),

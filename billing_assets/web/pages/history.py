@@ -1,15 +1,18 @@
-"""`/history`: cost over time, one click at a time down to a resource."""
+"""`/history`: any slice of cost over time, one click at a time down to a resource."""
 
 from collections.abc import Callable, Mapping
-from decimal import Decimal
 from typing import Any
 
-from billing_assets.alerts.incidents.incident import Incident
-from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.slicing import NONE
 from billing_assets.config.attribution import UNATTRIBUTED
+from billing_assets.core.cost_model import LABEL_PREFIX
 from billing_assets.core.days import Window
 from billing_assets.reports import explain, history, top_drivers
+from billing_assets.reports.facets import facets
+from billing_assets.reports.incidents_of import incidents_of
+from billing_assets.reports.measures import PART_MONTH
 from billing_assets.reports.report import Report
+from billing_assets.reports.values import MOST_VALUES, label_keys
 from billing_assets.web import charts
 from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
@@ -22,58 +25,62 @@ _REST = Series("Everything else", charts.GREY)
 
 
 def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
-    window, filters = reading.window, question.filters
+    reader, project, window = reading.basis
+    filters, is_csv = question.filters, question.format == "csv"
     dimension = question.group_by or next_level(filters)
     trend = history.trend(*reading.basis, question.period, dimension, filters, question.measure)
-    top = None if filters else top_drivers.build(*reading.basis, limit=10, measure=question.measure)
-    view = View.of(question.measure, *(section.rows for section in trend.sections))
+    rows = {section.key: section.rows for section in trend.sections}
+    view = View.of(question.measure, *rows.values())
+
+    def narrowed(to: Mapping[str, str | None]) -> str:
+        values = {name: value or NONE for name, value in to.items()}
+        return link("/history", question.parameters, values, {"group_by": None})
 
     def drill(row: Row) -> str | None:
-        if row[dimension] is None or dimension == "sku":
-            return None
-        return link("/history", question.parameters, {dimension: row[dimension], "group_by": None})
+        return None if dimension in filters else narrowed({dimension: row[dimension]})
 
-    incidents = [each for each in read_incidents(reading.reader) if _concerns(each, window, filters)]
+    incidents = incidents_of(*reading.basis, filters)
     chart = _chart(trend, question, dimension, drill, view)
     if question.period == "day":
         for day in sorted({each.first_day for each in incidents if each.first_day in window}):
-            chart.mark(day, "incident ")
+            chart.mark(day, " incident ", "right" if (day - window.start).days < len(window) / 4 else "left")
+    # Telling all resources apart is most of the work on a large bill, so it waits for a click or a service.
+    with_resources = question.show_resources or is_csv or bool(filters.keys() & _WAY_DOWN[1:])
     baseline = explain.default_baseline(window)
+    why = explain.build(
+        *reading.basis, baseline, most=10, measure=question.measure, with_resources=with_resources, **filters
+    )
+    # They are of 30 days, and beside other days would be a second answer.
+    has_top = not filters and (is_csv or window == Window.ending(window.last, 30) & project.history)
+    grouped = [row[dimension] or NONE for row in rows["groups"][:MOST_VALUES]]
+    offered = facets(*reading.basis, filters)
+    # Of whole months, so that one query serves many views.
+    months = Window(window.start.replace(day=1), Window.month_of(window.last).end) & project.history
+    labels = [LABEL_PREFIX + key for key in label_keys(reader, project, months)]
     return {
         "trend": trend,
-        "why": explain.build(
-            reading.reader, reading.project, window, baseline, most=10, measure=question.measure, **filters
-        ),
+        "why": why,
+        "with_resources": with_resources,
         "baseline": baseline,
-        "top": top,
+        "top": top_drivers.build(*reading.basis, limit=10, measure=question.measure) if has_top else None,
         "view": view,
         "chart": chart,
-        "incidents": sorted(incidents, key=most_pressing),
+        "incidents": incidents,
         "dimension": dimension,
         "drill": drill,
-        "driver_link": lambda row: link(
-            "/history", {"to": window.last, "measure": question.measure}, {name: row[name] for name in _DRIVER}
-        ),
+        "step_link": lambda row: narrowed({name: row[name] for name in ("vendor", "service")}),
+        "driver_link": lambda row: narrowed({name: row[name] for name in _DRIVER}),
         "filters": filters,
-        "groupings": (*explain.FILTERS, *reading.project.settings.own_dimensions),
+        "facets": offered | {dimension: offered.get(dimension, grouped)},
+        "groupings": list(dict.fromkeys([*project.settings.groupable, *labels, dimension])),
         "label": history.label,
     }
 
 
 def next_level(filters: Mapping[str, str]) -> str:
-    """The dimension to group by when drilling down: one finer than the finest filter."""
+    """The dimension to group by when drilling down: one finer than the finest filter, as far as there is one."""
     depth = max((position + 1 for position, name in enumerate(_WAY_DOWN) if name in filters), default=0)
-    return _WAY_DOWN[depth]
-
-
-def most_pressing(incident: Incident) -> tuple[bool, bool, Decimal]:
-    """A sort key: open incidents first, then vendors' before queries', then the largest."""
-    return incident.status != "open", incident.detector == "query", -incident.excess_usd
-
-
-def _concerns(incident: Incident, window: Window, filters: Mapping[str, str]) -> bool:
-    own = {("vendor", incident.vendor), ("env", incident.env or filters.get("env")), *incident.about}
-    return own.issuperset(filters.items()) and bool(incident.days & window)
+    return _WAY_DOWN[min(depth, len(_WAY_DOWN) - 1)]
 
 
 def _chart(
@@ -83,18 +90,17 @@ def _chart(
     drawn = {row[dimension] for row in rows["series"]}
     colors = iter(charts.PALETTE * len(drawn))
     series = {
-        name: Series(name, "#5f6b7e" if name == UNATTRIBUTED else next(colors), drill(row))
+        name: Series(name or NONE, "#5f6b7e" if name in (UNATTRIBUTED, None) else next(colors), drill(row))
         for row in rows["groups"]
-        if (name := row[dimension]) is not None and name in drawn
+        if (name := row[dimension]) in drawn
     }
-    order = [*series.values(), *([_REST] if None in drawn else [])]
+    order = [*series.values(), *([_REST] if history.REST in drawn else [])]
     periods, when = rows["periods"], "usage_date"
     if question.period == "month":
-        periods, when = [_flag_part_month(row, trend.window) for row in periods], "month"
+        periods, when = list(map(_flag_part_month, periods)), "month"
     return charts.stacked(rows["series"], periods, when, lambda row: series.get(row[dimension], _REST), order, view)
 
 
-def _flag_part_month(row: Row, window: Window) -> Row:
-    """Mark a month that the window cuts short, which would otherwise pass for a cheap one."""
-    cut = [f"{day:%Y-%m}" for day, edge in ((window.start, window.start), (window.last, window.end)) if edge.day != 1]
-    return {**row, "status": "part of the month"} if row["month"] in cut and row["status"] == "complete" else row
+def _flag_part_month(row: Row) -> Row:
+    """Fade a month that is cut short, which would otherwise pass for a cheap one."""
+    return {**row, "status": "part of the month"} if row[PART_MONTH.key] and row["status"] == "complete" else row

@@ -31,6 +31,11 @@ def navigation(current: Page | None = None, asked: Mapping[str, Any] | None = No
     )
 
 
+def link_to(asked: Mapping[str, Any], path: str, **instead: Any) -> str:
+    [page] = (each for each in PAGES if each.path == path)
+    return _href(page, {**asked, **instead})
+
+
 def _href(page: Page, asked: Mapping[str, Any]) -> str:
     measure = asked.get("measure")
     dates = {name: asked.get(name) for name in page.dates}

@@ -1,30 +1,32 @@
-"""`/`: where the month stands."""
+"""`/`: where the month stands, or what last month cost while this one is too young to judge."""
 
 from dataclasses import replace
 from typing import Any
 
-from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.attribution import coverage
+from billing_assets.analysis.slicing import NONE
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
-from billing_assets.reports import credits, forecast, overview
+from billing_assets.reports import credits, explain, forecast, overview
+from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.web import charts
-from billing_assets.web.pages.history import most_pressing
 from billing_assets.web.questions import MeasuredQuestion, link
 from billing_assets.web.reading import Reading
 from billing_assets.web.view import View
 
 
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
-    so_far = overview.build(*reading.basis, question.measure)
-    expected = forecast.build(*reading.basis, question.measure)
+    reader, project, asked = reading.basis
+    days = explain.default_window(asked.last) if question.last else explain.default_period(reader, project)
+    month, history = Window.month_of(days.last), project.history
+    baseline = explain.default_baseline(days)
+    is_over = days == month and month.end <= project.today
+    so_far = overview.build(reader, project, days, question.measure)
+    expected = forecast.build(reader, project, days, question.measure)
     rows = {section.key: section.rows for section in so_far.sections}
-    outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
-    month, history = Window.month_of(reading.window.last), reading.project.history
-    incidents = [
-        each for each in read_incidents(reading.reader) if each.status == "open" and each.first_day < so_far.window.end
-    ]
-    view = View.of(question.measure, *rows.values())
+    totals = (row for section in expected.sections if section.key == "total" for row in section.rows)
+    outlook = None if is_over else next(totals, None)
+    view = View.of(question.measure, *(rows[key] for key in rows if key != "steps"))
     if outlook and view.adds_billed(outlook, "forecast_usd"):
         view = replace(view, differs=True)
     chosen = {"measure": question.measure}
@@ -34,14 +36,24 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "so_far": so_far,
         "forecast": expected,
         "credits": credits.build(*reading.basis),
+        "baseline": baseline,
+        "estimated_before": any(view.estimate(row) for row in rows["last_month"] if row["usage_date"] in baseline),
+        "is_over": is_over,
         "budget_view": lambda row: View(Counting(row["measure"])),
         "total": next(iter(rows["total"]), None),
         "outlook": outlook,
         "target_share": coverage.LIMIT,
         "chart": charts.month_so_far(month, rows["days"], rows["last_month"], outlook, view),
-        "incidents": sorted(incidents, key=most_pressing),
+        # While last month stands in for this one, what has opened since must not be hidden.
+        "incidents": incidents_of(reader, project, Window(days.start, asked.end)),
         "month_days": month_days,
+        "carried": month_days if question.last else {},
         "vendor_link": lambda row: link("/history", month_days, {"vendor": row["vendor"]}),
+        "step_link": lambda row: link(
+            "/history", month_days, {"vendor": row["vendor"], "service": row["service"] or NONE}
+        ),
         "earlier": link("/", {"to": month.start - DAY}, chosen) if month.start > history.start else None,
-        "later": link("/", {"to": Window.month_of(month.end).last}, chosen) if month.end in history else None,
+        "later": link("/", {"to": (Window.month_of(month.end) & history).last}, chosen)
+        if month.end in history
+        else None,
     }
