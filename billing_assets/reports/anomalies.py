@@ -61,7 +61,9 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         f"where {within('usage_date', window)} order by usage_date, vendor, env, incident_id"
     )
     rows = [row | {"status": "unfinished" if row["is_unfinished"] else "complete"} for row in days]
-    incidents = incidents_in(reader, window)
+    incidents = [
+        each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)
+    ]
     sections = [
         Section("anomalies", f"Days out of band, {window}", DAY_COLUMNS, rows, "None."),
         incident_section("Incidents", incidents),
@@ -69,11 +71,6 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     quiet = [f"{each.id}: {_quiet(each)}" for each in incidents if each.why_quiet]
     notes = [MEASURE_NOTE, *quiet, *describe_gaps(cost_days(reader, project, window))]
     return Report(window, sections, notes, counts=_COUNTS)
-
-
-def incidents_in(reader: Reader, window: Window) -> list[Incident]:
-    """An open one lasts until today, though the bill may not show today yet."""
-    return [each for each in read_incidents(reader) if each.first_day < window.end and each.lasts_until(window.start)]
 
 
 def open_incidents(reader: Reader, project: Project) -> Report:

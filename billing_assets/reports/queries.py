@@ -19,7 +19,8 @@ from billing_assets.analysis.query_costs.ranking import (
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
-from billing_assets.reports.anomalies import incident_section, incidents_in
+from billing_assets.reports.anomalies import incident_section
+from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.reports.query_advice import advice_section, advise
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
@@ -62,7 +63,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         found = shapes(reader, window)
         advice, advice_notes = advise(reader, project, _costliest(found), window.last)
         notes = [*_gap_notes(project, window, loaded), *_cost_notes(found, len(known)), *advice_notes]
-    incidents = incident_section("Incidents that a query caused", query_incidents(reader, window))
+    incidents = incident_section("Incidents that a query caused", query_incidents(reader, project, window))
     sections = [
         Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, found, "No queries."),
         Section("owners", "By owner", _OWNERS, by_owner(found)),
@@ -77,8 +78,8 @@ def shapes(reader: Reader, window: Window, only: Collection[str] = ()) -> list[R
     return [row | {"summary": _summary(row)} for row in read_shapes(reader, window, only)]
 
 
-def query_incidents(reader: Reader, window: Window) -> list[Incident]:
-    return [each for each in incidents_in(reader, window) if each.query_ids]
+def query_incidents(reader: Reader, project: Project, window: Window) -> list[Incident]:
+    return [each for each in incidents_of(reader, project, window) if each.query_ids]
 
 
 def _costliest(shapes: Sequence[Row]) -> list[str]:

@@ -95,12 +95,12 @@ def stacked(
         "marker": {"opacity": 0},
         "x": [json_value(row[when]) for row in periods],
         "y": [0] * len(periods),
-        **_hover(
+        **hover(
             [f"<b>Total {dollars(view.amount(row))}</b>{_beside(row, view)}{_caveat(row['status'])}" for row in periods]
         ),
     }
     axis = {"dtick": "M1" if len(periods) <= 12 else "M3", "tickformat": "%b %Y", "hoverformat": "%B %Y"}
-    layout = {"barmode": "relative", "xaxis": axis if when == "month" else _day_axis(periods)}
+    layout = {"barmode": "relative", "xaxis": axis if when == "month" else day_axis(periods)}
     return Chart([*bars, flags, totals], order, layout)
 
 
@@ -116,7 +116,7 @@ def _bars(series: Series, is_estimate: bool, points: list[tuple[Any, Decimal]], 
         "y": [plain(amount) for _, amount in points],
         "marker": marker,
         "meta": {"href": series.href},
-        **_hover([f"{name}  <b>{dollars(amount)}</b>" for _, amount in points]),
+        **hover([f"{name}  <b>{dollars(amount)}</b>" for _, amount in points]),
     }
 
 
@@ -160,7 +160,7 @@ def _running(days: Sequence[Row], name: str, color: str, view: View) -> list[Tra
     y = [json_value(view.amount(row, "mtd_cost_usd")) for row in days]
     line = {"type": "scatter", "mode": "lines" if len(days) > 1 else "markers", "marker": {"color": color}}
     return [
-        line | {"x": x, "y": y, "line": {"color": color, "width": 2, "dash": "dot"}, **_hover(labels)},
+        line | {"x": x, "y": y, "line": {"color": color, "width": 2, "dash": "dot"}, **hover(labels)},
         line | {"x": x[:settled], "y": y[:settled], "line": {"color": color, "width": 2.5}, "hoverinfo": "skip"},
     ]
 
@@ -176,7 +176,7 @@ def _cone(day: date, spent: Decimal, month_end: date, forecast: Row, view: View)
     return [
         shape | band | {"x": [start, end, end], "y": [so_far, json_value(high), json_value(low)]},
         shape | dashes | {"x": [start, end], "y": [so_far, plain(middle)]},
-        point | {"x": [end], "y": [plain(middle)], **_hover([label])},
+        point | {"x": [end], "y": [plain(middle)], **hover([label])},
     ]
 
 
@@ -197,14 +197,14 @@ def unit_cost(days: Sequence[Row], unit: str, color: str, view: View) -> Chart:
         "y": [value if row["is_complete"] else None for row, value in zip(days, values, strict=True)],
         "line": {"color": color, "width": 2},
         "marker": {"size": 4 if len(days) < 100 else 2},
-        **_hover(labels),
+        **hover(labels),
     }
     awaiting = [None if row["is_complete"] else value for row, value in zip(days, values, strict=True)]
     dotted = line | {"y": awaiting, "line": {"color": color, "width": 2, "dash": "dot"}, "opacity": _FADED}
-    return Chart([line, *([dotted] if any(awaiting) else [])], layout={"xaxis": _day_axis(days)})
+    return Chart([line, *([dotted] if any(awaiting) else [])], layout={"xaxis": day_axis(days)})
 
 
-def _day_axis(rows: Sequence[Row]) -> dict[str, Any]:
+def day_axis(rows: Sequence[Row]) -> dict[str, Any]:
     return _span(Window.spanning(row["usage_date"] for row in rows)) if rows else {}
 
 
@@ -230,5 +230,5 @@ def _caveat(status: str) -> str:
     return "" if status == "complete" else f", {status}"
 
 
-def _hover(labels: Sequence[str]) -> Trace:
+def hover(labels: Sequence[str]) -> Trace:
     return {"hovertext": labels, "hoverinfo": "x+text"}

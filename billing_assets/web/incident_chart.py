@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from billing_assets.alerts.incidents.incident import Incident
-from billing_assets.core.days import Window, runs_of
+from billing_assets.core.days import runs_of
 from billing_assets.core.money import dollars
 from billing_assets.reports.report import json_value
-from billing_assets.web.charts import GREY, PALETTE, RED, Chart, Row, Series, _hover, _span
+from billing_assets.web.charts import GREY, PALETTE, RED, Chart, Row, Series, day_axis, hover
 
 _INK = "#18202e"
 
@@ -30,8 +30,7 @@ def against_expected(days: Sequence[Row], incident: Incident) -> Chart:
         "hoverinfo": "skip",
     }
     legend = [Series("Days of the incident", color), Series("Other days", GREY)]
-    layout = {"xaxis": _span(Window.spanning(row["usage_date"] for row in days))} if days else {}
-    chart = Chart([bars | _hover([_label(row) for row in days]), expected], legend, layout)
+    chart = Chart([bars | hover([_label(row) for row in days]), expected], legend, {"xaxis": day_axis(days)})
     for gap in runs_of(row["usage_date"] for row in days if row["status"] == "incomplete"):
         chart.shade(gap, "incomplete")
     return chart

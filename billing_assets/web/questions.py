@@ -144,7 +144,7 @@ class ForecastQuestion(MeasuredQuestion):
         return forecast.months_through(today, self.last)
 
 
-class CreditsQuestion(Question):
+class AllDaysQuestion(Question):
     first: Day | None = Field(None, alias="from", description="The first day (UTC). Default: `start_date`.")
 
     def window(self, history: Window) -> Window:

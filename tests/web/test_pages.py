@@ -49,8 +49,7 @@ def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
     expect(page.locator("#forecast-budgets li", has_text="production")).to_contain_text("forecast over")
 
     page.locator("#incidents a", has_text="gcp cost in prod").click()
-    expect(page.locator("#incidents")).to_contain_text("BigQuery")
-    expect(page.locator(".filters")).to_contain_text("gcp")
+    expect(page.locator("#story-resources")).to_contain_text("BigQuery")
 
 
 def test_a_click_goes_from_vendor_to_service_to_resource(page, demo, demo_server):
@@ -112,13 +111,15 @@ def test_many_series_are_folded_into_one_without_losing_a_cent(page, demo, demo_
 
 def test_unit_economics_leads_with_merchants_and_messages(page, demo, demo_server):
     visit(page, demo_server, "/unit-economics")
+    last_final = "2026-12-13"  # Datadog takes longest.
     for position, metric in enumerate(("cost_per_merchant", "cost_per_assistant_message")):
-        where = f"metric = '{metric}' and as_of_date = '2026-12-17'"
+        where = f"metric = '{metric}' and as_of_date = '{last_final}'"
         [row] = demo.rows("billing_marts.monthly_unit_costs", "*", where, "as_of_date")
         card = page.locator(".metrics .card").nth(position)
         expect(card.locator("h2")).to_contain_text(metric.replace("_", " ").capitalize())
         expect(card.locator(".big")).to_contain_text(dollars(row["underlying_cost_per_unit_usd"]))
         expect(card).to_contain_text(dollars(row["cost_per_unit_usd"]))
+    page.get_by_text("final or not").click()
     merchant, cost = (column(page, "units.merchants", key)[0] for key in ("merchant_id", "cost_usd"))
     expected = demo.total("billing_marts.daily_cost_by_merchant", f"{LAST_30} and merchant_id = '{merchant}'")
     assert cost == f"≈ {dollars(expected)}"
@@ -127,10 +128,13 @@ def test_unit_economics_leads_with_merchants_and_messages(page, demo, demo_serve
 def test_queries_opens_on_the_tile_with_its_diagnosis_and_saving(page, demo, demo_server):
     visit(page, demo_server, "/queries")
     tile = page.locator(".query").first
-    cost = demo.total("billing_marts.daily_query_cost", f"{LAST_30} and query_id = '{tile.get_attribute('id')}'")
+    query_id = tile.locator(".pace").get_attribute("id")
+    cost = demo.total("billing_marts.daily_query_cost", f"{LAST_30} and query_id = '{query_id}'")
     expect(tile.locator(".price")).to_have_text(f"≈{dollars(cost)}")
     expect(tile.locator(".who")).to_contain_text("dashboards@")
-    expect(tile.locator(".finding", has_text="partitioned by load time").locator(".saving")).to_be_visible()
+    expect(tile.locator(".saving")).to_be_visible()
+    tile.get_by_text("other fixes").click()
+    expect(tile.locator(".finding", has_text="partitioned by load time")).to_be_visible()
 
 
 def test_health_lists_every_source_run_and_alert(page, demo, demo_server):

@@ -39,7 +39,7 @@ from billing_assets.web.api import replies
 from billing_assets.web.api.schema import Envelope
 from billing_assets.web.problems import API_PREFIX
 from billing_assets.web.questions import (
-    CreditsQuestion,
+    AllDaysQuestion,
     DailyQuestion,
     DriversQuestion,
     ForecastQuestion,
@@ -115,7 +115,7 @@ def month_end(request: Request, question: Annotated[ForecastQuestion, Query()]) 
 
 
 @router.get("/credits", response_model=replies.Credits)
-def credit_balances(request: Request, question: Annotated[CreditsQuestion, Query()]) -> Response:
+def credit_balances(request: Request, question: Annotated[AllDaysQuestion, Query()]) -> Response:
     """Each grant's balance and end as they stood on `to`, and the promotional credits used in each month."""
     return _send(request, question, credits.build)
 

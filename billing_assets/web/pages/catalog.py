@@ -21,7 +21,7 @@ from billing_assets.web.pages import (
     unit_economics,
 )
 from billing_assets.web.questions import (
-    CreditsQuestion,
+    AllDaysQuestion,
     ForecastQuestion,
     HistoryQuestion,
     IncidentQuestion,
@@ -59,7 +59,7 @@ _ALL = tuple(Counting)
 PAGES = (
     Page("/", "Overview", "Overview", MeasuredQuestion, "overview.html", overview.gather, _ALL, dates=("to",)),
     Page("/history", "Cost", "Explore", HistoryQuestion, "history.html", history.gather, _ALL),
-    Page("/incidents", "Incidents", "Explore", CreditsQuestion, "incidents.html", incidents.gather_list),
+    Page("/incidents", "Incidents", "Explore", AllDaysQuestion, "incidents.html", incidents.gather_list),
     Page("/incidents/{incident_id}", "Incident", "Explore", IncidentQuestion, "incident.html", incidents.gather_one),
     Page("/llm", "LLM cost", "Explore", MeasuredQuestion, "llm.html", llm.gather, _ALL),
     Page(

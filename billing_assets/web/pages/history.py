@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.analysis.slicing import NONE
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.cost_model import LABEL_PREFIX
@@ -66,6 +67,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
         "view": view,
         "chart": chart,
         "incidents": incidents,
+        "is_bigquery": is_bigquery(filters.get("vendor", "gcp"), [filters.get("service", "")]),
         "dimension": dimension,
         "drill": drill,
         "step_link": lambda row: narrowed({name: row[name] for name in ("vendor", "service")}),

@@ -8,6 +8,7 @@ from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.analysis.anomalies.drivers import ESTIMATED
 from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.reports import anomalies, incident
+from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.web.charts import Row
 from billing_assets.web.incident_chart import against_expected
 from billing_assets.web.pages.queries import with_advice
@@ -16,11 +17,13 @@ from billing_assets.web.reading import Reading
 
 
 def gather_list(reading: Reading, question: Question) -> dict[str, Any]:
-    found = anomalies.incidents_in(reading.reader, reading.window)
+    found = incidents_of(*reading.basis)
     return {
         "found": anomalies.build(*reading.basis),
-        "open": sorted((each for each in found if each.status == "open"), key=lambda each: -abs(each.excess_usd)),
-        "ended": [each for each in reversed(found) if each.status != "open"],
+        "open": [each for each in found if each.status == "open"],
+        "ended": sorted(
+            (each for each in found if each.status != "open"), key=lambda each: each.last_day, reverse=True
+        ),
     }
 
 

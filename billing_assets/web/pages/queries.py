@@ -20,7 +20,7 @@ def gather(reading: Reading, question: Question) -> dict[str, Any]:
         "jobs": report,
         "total": sum(costs, ZERO) if costs else None,
         "costliest": with_advice(rows["queries"][:DIAGNOSED_SHAPES], rows["advice"]),
-        "incidents": queries.query_incidents(reading.reader, reading.window),
+        "incidents": queries.query_incidents(*reading.basis),
         "has_query_source": has_query_source(reading.project),
     }
 
