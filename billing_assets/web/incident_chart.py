@@ -38,4 +38,5 @@ def against_expected(days: Sequence[Row], incident: Incident) -> Chart:
 
 def _label(row: Row) -> str:
     expected = "" if row["expected_usd"] is None else f", expected {dollars(row['expected_usd'])}"
-    return f"<b>{dollars(row['actual_usd'])}</b>{expected}" + f", {row['status']}" * (row["status"] != "complete")
+    caveat = "" if row["status"] == "complete" else f", {row['status']}"
+    return f"<b>{dollars(row['actual_usd'])}</b>{expected}{caveat}"
