@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import filterfalse
+from operator import itemgetter
 
 from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, days_lost, exclusions
 from billing_assets.analysis.change.drivers import largest_first
@@ -86,10 +87,10 @@ class Comparison:
         whole, like, statuses = [], [], {}
         for side, period in (("before", self.baseline), ("after", self.window)):
             own = [day for day in days if day.usage_date in period]
-            total = sum((row[f"{side}_whole_{counted.column}"] for row in items), ZERO)
+            total = sum(map(itemgetter(f"{side}_whole_{counted.column}"), items), ZERO)
             is_known = total or any(day.is_delivered for day in own) or (period & self.history and not own)
             whole.append(total if is_known else None)
-            like.append(sum((row[f"{side}_{counted.column}"] for row in drivers), ZERO) if any(compared) else None)
+            like.append(sum(map(itemgetter(f"{side}_{counted.column}"), drivers), ZERO) if any(compared) else None)
             statuses[f"{side}_status"] = total_status(own) if period & self.history == period else "incomplete"
         return {
             **_change(*whole),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from billing_assets.core.money import ZERO
+from billing_assets.core.money import HALF_A_CENT, ZERO
 
 Row = Mapping[str, Any]
 
@@ -22,6 +22,8 @@ def steps(rows: Sequence[Row]) -> Iterator[Step]:
     least, span = min(ends), max(ends) - min(ends) or 1
     for row in rows:
         end, change = row["total_usd"], row["change_usd"]
+        if change is not None and abs(change) < HALF_A_CENT:
+            continue
         start = ZERO if change is None else end - change
         is_true_change = row["kind"] in ("service", "rest")
         tone = "" if change is None else "aside" if not is_true_change else "rise" if change > 0 else "fall"

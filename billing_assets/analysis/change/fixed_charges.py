@@ -23,6 +23,8 @@ _EXACT = Decimal("0.000001")
 _CYCLE_DAYS = range(2, 32)
 # These follow the amount, or seat-days that cost the same would be more volume at a lower price.
 _BEHIND = ("gross", "quantity")
+_JUDGED = ("usd", *COMPARED_MEASURES)
+_SUMS = itemgetter(*(f"{side}_{name}" for name in (*_JUDGED, *_BEHIND) for side in ("before", "after")))
 _CHARGE = itemgetter("source", "vendor", "service", "sku", "charge_category")
 
 Days = tuple[date, ...]
@@ -47,16 +49,22 @@ def without_month_length(
 
 def _factors(parts: Sequence[Row], ratios: Sequence[tuple[Decimal, Decimal]]) -> dict[str, Decimal]:
     """For each sum of these items that is fixed, what brings its earlier amount level with the later."""
-    factors = {}
-    for name in ("usd", *COMPARED_MEASURES, *_BEHIND):
-        before, after = (sum((part[f"{side}_{name}"] for part in parts), ZERO) for side in ("before", "after"))
-        if name in _BEHIND:
-            is_fixed = "usd" in factors
-        else:
-            is_fixed = any(abs(before * ratio - after) <= abs(after) * margin for ratio, margin in ratios)
-        if before and is_fixed:
-            factors[name] = after / before
-    return factors
+    sums = list(map(sum, zip(*map(_SUMS, parts), strict=True))) if len(parts) > 1 else _SUMS(parts[0])
+    pairs = list(zip(sums[::2], sums[1::2], strict=True))
+    # Most measures of a charge are equal, so each pair of sums is judged once.
+    fixed = {
+        (before, after)
+        for before, after in set(pairs[: len(_JUDGED)])
+        for ratio, margin in ratios
+        if before and abs(before * ratio - after) <= abs(after) * margin
+    }
+    if not fixed:
+        return {}
+    return {
+        name: after / before
+        for name, (before, after) in zip((*_JUDGED, *_BEHIND), pairs, strict=True)
+        if before and (pairs[0] if name in _BEHIND else (before, after)) in fixed
+    }
 
 
 @lru_cache(maxsize=256)

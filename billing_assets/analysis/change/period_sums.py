@@ -81,6 +81,23 @@ def read_period_sums(
         sums |= {key: f"sum(case when {side}_part > 0 then {name} else 0 end)" for key, (side, name) in whole.items()}
     figures = sums | _FLAGS
     gross = AMORTIZED_GROSS if measure in (Counting.AMORTIZED, Counting.UNDERLYING) else "gross_cost_usd"
+    drivers_alone = f"select true as is_driver, {_KEYS}, model, resource_id, {', '.join(figures)} from resources"
+    with_resources = f"""
+        select
+            true as is_driver, {_KEYS}, model,
+            {reader.dialect.text_of_largest("resource_id", _MOVED)} as resource_id,
+            {", ".join(f"{'sum' if name in sums else 'max'}({name}) as {name}" for name in figures)}
+        from resources
+        group by {_KEYS}, model
+        union all
+        select false as is_driver, {_KEYS}, model, resource_id, {", ".join(figures)}
+        from resources
+        where before_seen != after_seen and before_usd != after_usd
+        qualify row_number() over (
+            partition by case when charge_category = 'tax' then concat(source, ' ', vendor) end
+            order by {_MOVED} desc, {", ".join(f"{key} nulls first" for key in (*DRIVER_KEYS, "resource_id"))}
+        ) <= {most_appeared}
+    """
     rows = reader.query(
         f"""
         with parts as (
@@ -104,20 +121,7 @@ def read_period_sums(
             from parts
             group by {_KEYS}, _resource
         )
-        select
-            true as is_driver, {_KEYS}, model,
-            {reader.dialect.text_of_largest("resource_id", _MOVED)} as resource_id,
-            {", ".join(f"{'sum' if name in sums else 'max'}({name}) as {name}" for name in figures)}
-        from resources
-        group by {_KEYS}, model
-        union all
-        select false as is_driver, {_KEYS}, model, resource_id, {", ".join(figures)}
-        from resources
-        where before_seen != after_seen and before_usd != after_usd
-        qualify row_number() over (
-            partition by case when charge_category = 'tax' then concat(source, ' ', vendor) end
-            order by {_MOVED} desc, {", ".join(f"{key} nulls first" for key in (*DRIVER_KEYS, "resource_id"))}
-        ) <= {most_appeared}
+        {with_resources if most_appeared else drivers_alone}
         """,
         **parameters,
     )
