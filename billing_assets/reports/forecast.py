@@ -124,9 +124,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     sections = [
         arranged(by_vendor, shown, months=months),
         arranged(Section("total", "In all", TOTAL_COLUMNS, totals), shown, months=months),
-        arranged(
-            Section("budgets", "Budgets", BUDGET_COLUMNS, budgets, "No budget was checked in this month."), judged
-        ),
+        arranged(_budget_section(budgets), judged),
     ]
     notes = [
         *_gap_notes(month, days, rows[0], budgets),
@@ -136,6 +134,15 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         *not_included(reader, project, month, days),
     ]
     return Report(month, sections, notes, counts=f"{' and '.join(shown)} cost")
+
+
+def budgets_alone(reader: Reader, month: Window) -> Report:
+    """The budgets as they were last checked on these days, without working out a forecast."""
+    return Report(month, [_budget_section(_budgets(reader, month))])
+
+
+def _budget_section(rows: Sequence[Row]) -> Section:
+    return Section("budgets", "Budgets", BUDGET_COLUMNS, rows, "No budget was checked in this month.")
 
 
 def _rows(vendors: Mapping[str, VendorForecast], month: Window, days: Sequence[SourceDay], lead: Counting) -> list[Row]:

@@ -121,6 +121,8 @@ def _change(comparison: Comparison, vendor: str | None = None) -> Row:
         # What a dead source did not deliver is no saving.
         is_known = figures["status"] != "incomplete"
         amounts = {column.key: figures[f"like_{column.key}"] for column in _CHANGE if column.measure}
+        if figures["after_usd"] is None:
+            amounts = dict.fromkeys(amounts)
         amounts |= {f"whole_{key}": figures[key] if is_known else None for key in ("change_usd", "change_share")}
         amounts["whole_before_usd"] = figures["before_usd"]
         change |= {key_in(measure, key): amount for key, amount in amounts.items()}

@@ -39,6 +39,8 @@ def test_it_opens_on_the_month_that_can_be_judged_with_both_totals_and_the_plain
     expect(page.locator("#change .big")).to_have_text(f"+{headline(change)} {change / cost(company, before):+.1%}")
     expect(page.locator("#change p").last).to_contain_text("Like for like: +$")
 
+    expect(page.locator("#forecast-budgets")).to_contain_text("production")
+
     is_young = company.now.day == 1
     expect(page.locator("#too-young")).to_have_count(int(is_young))
     expect(page.locator("#forecast")).to_have_count(int(not is_young))
@@ -73,6 +75,13 @@ def test_a_month_that_is_over_has_its_name_and_no_forecast(company, show):
     # The sample begins in October, so that month is no whole to compare with.
     expect(page.locator("#month-before .badge")).to_have_text("incomplete")
     expect(page.locator("#change .big")).to_have_text("Unknown")
+
+
+def test_part_of_a_month_that_is_over_stands_beside_the_same_days(page, demo_server):
+    visit(page, demo_server, "/?to=2026-11-20")
+    expect(page.locator("#month-to-date h2")).to_contain_text("1 to 20 November 2026")
+    expect(page.locator("#month-before h2")).to_contain_text("1 to 20 October 2026")
+    expect(page.locator("#forecast")).to_have_count(0)
 
 
 def test_a_fixed_price_is_no_saving_in_a_longer_month(company, show):

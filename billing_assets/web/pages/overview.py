@@ -20,12 +20,14 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     days = explain.default_window(asked.last) if question.last else explain.default_period(reader, project)
     month, history = Window.month_of(days.last), project.history
     baseline = explain.default_baseline(days)
-    is_over = days == month and month.end <= project.today
+    is_over = month.end <= project.today
     so_far = overview.build(reader, project, days, question.measure)
-    expected = forecast.build(reader, project, days, question.measure)
+    if is_over:
+        expected = forecast.budgets_alone(reader, so_far.window)
+    else:
+        expected = forecast.build(reader, project, days, question.measure)
     rows = {section.key: section.rows for section in so_far.sections}
-    totals = (row for section in expected.sections if section.key == "total" for row in section.rows)
-    outlook = None if is_over else next(totals, None)
+    outlook = next((row for section in expected.sections if section.key == "total" for row in section.rows), None)
     view = View.of(question.measure, *(rows[key] for key in rows if key != "steps"))
     if outlook and view.adds_billed(outlook, "forecast_usd"):
         view = replace(view, differs=True)
