@@ -10,6 +10,7 @@ ALL = (
     "query_jobs",
     "services",
     "savings",
+    "answers",
     "dashboard",
     "bigquery_cost",
     "scorecard",

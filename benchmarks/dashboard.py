@@ -1,4 +1,4 @@
-"""`billing serve` under 20 readers who never pause, on two years of marts for 5,000 resources."""
+"""Two years of marts for 5,000 resources: `billing serve` under 20 readers who never pause, then every answer."""
 
 import os
 import random
@@ -18,6 +18,7 @@ from threading import Thread
 
 import psutil
 
+from benchmarks.answers import measure_answers
 from benchmarks.measure import verdict
 from benchmarks.query_jobs import write_jobs
 from billing_assets.checks.runner import all_checks, run_checks
@@ -54,6 +55,7 @@ SETTINGS = """
 sources.focus.path = "costs.parquet"
 sources.bigquery_jobs.path = "jobs.jsonl"
 events.path = "events.parquet"
+revenue.path = "revenue.csv"
 rules = [
     { name = "staging", match.project = "*-0", set.env = "staging" },
     { name = "production", set.env = "prod" },
@@ -67,7 +69,10 @@ budgets = [{ name = "production", match.env = "prod", monthly_usd = 50000 }]
 
 
 def write_inputs(folder: Path, days: Window) -> None:
-    """Every resource has a cost on every day: 4 vendors, 40 services, 500 merchants. The last 30 have query jobs."""
+    """Every resource has a cost on every day: 4 vendors, 40 services, 500 merchants. The last 30 have query jobs.
+
+    Four services are language models and ten are machines, which savings look at. One has just risen fivefold.
+    """
     write_jobs(folder / "jobs.jsonl", JOBS)
     (folder / "billing.toml").write_text(f"start_date = {days.start}\n{SETTINGS}")
     each_day = f"range(timestamp '{days.start}', timestamp '{days.end}', interval 1 day) as days(day)"
@@ -75,13 +80,17 @@ def write_inputs(folder: Path, days: Window) -> None:
         f"""
         copy (
             select
-                cast(0.2 + hash(day, n) % 1000 / 10000 as decimal(18, 9)) as BilledCost, 'USD' as BillingCurrency,
+                if(n % 40 = 1 and day > date '{days.last - 5 * DAY}', 5, 1)
+                    * cast(0.2 + hash(day, n) % 1000 / 10000 as decimal(18, 9)) as BilledCost, 'USD' as BillingCurrency,
                 ['AWS', 'Microsoft', 'Oracle', 'Acme'][n % 4 + 1] as ProviderName, ProviderName as InvoiceIssuerName,
                 'payer' as BillingAccountId, 'project-' || n // 40 % 5 as SubAccountId,
                 date_trunc('month', day) as BillingPeriodStart,
                 BillingPeriodStart + interval 1 month as BillingPeriodEnd,
                 day as ChargePeriodStart, day + interval 1 day as ChargePeriodEnd, 'Usage' as ChargeCategory,
-                'Service ' || n % 40 as ServiceName, 'resource-' || n // 7 || '-' || n % 7 as ResourceId
+                if(n % 40 >= 36, 'Bedrock ', 'Service ') || n % 40 as ServiceName,
+                if(n % 40 < 10, 'Compute', 'Other') as ServiceCategory,
+                if(n % 40 < 10, 24, null) as ConsumedQuantity, if(n % 40 < 10, 'Hours', null) as ConsumedUnit,
+                'resource-' || n // 7 || '-' || n % 7 as ResourceId
             from {each_day}, range({RESOURCES}) as resources(n)
         ) to '{folder / "costs.parquet"}';
         copy (
@@ -89,7 +98,13 @@ def write_inputs(folder: Path, days: Window) -> None:
                 day as event_timestamp, 'order' as event_type, 'web' as app,
                 'merchant-' || n as merchant_id, 'user-' || n as user_id
             from {each_day}, range(500) as merchants(n)
-        ) to '{folder / "events.parquet"}'
+        ) to '{folder / "events.parquet"}';
+        copy (
+            select
+                'merchant-' || n as merchant_id, 40 + n as amount, cast(day as date) as "date",
+                "date" as period_start, cast(day + interval 1 month as date) as period_end
+            from {each_day}, range(500) as merchants(n) where dayofmonth(day) = 1
+        ) to '{folder / "revenue.csv"}'
         """
     )
 
@@ -171,3 +186,4 @@ def main() -> None:
         build_marts(folder)
         print(f"{RESOURCES:,} resources over {DAYS} days", flush=True)
         measure_readers(folder, days.last)
+        measure_answers(folder)

@@ -20,7 +20,12 @@ _DOC_BLOCK = re.compile(r"{% docs (\w+) %}(.*?){% enddocs %}", re.DOTALL)
 _DOC_CALL = re.compile(r"{{ doc\('(\w+)'\) }}")
 
 _DESCRIPTION = Column("description", "Holds")
-TABLE_COLUMNS = (Column("table", "Table"), Column("day_column", "Day", in_table=False, nullable=True), _DESCRIPTION)
+TABLE_COLUMNS = (
+    Column("table", "Table"),
+    Column("day_column", "Day", nullable=True),
+    Column("columns", "Columns", "number"),
+    _DESCRIPTION,
+)
 COLUMN_COLUMNS = (Column("column", "Column"), Column("type", "Type"), _DESCRIPTION)
 _ADVICE = (
     "Money is US dollars, as decimals. Days are UTC. Null is unknown, not zero.",
@@ -68,16 +73,28 @@ def build(project: Project, table: str | None = None) -> Report:
     notes = [f"Queries are in {'DuckDB' if project.dialect.engine == 'duckdb' else 'BigQuery'}'s SQL.", *_ADVICE]
     if table is None:
         described = map(describe, table_names())
-        rows = [{"table": t.name, "day_column": t.day_column, "description": t.description} for t in described]
+        rows = [
+            {
+                "table": t.name,
+                "day_column": t.day_column,
+                "columns": len(_columns(project, t)),
+                "description": t.description,
+            }
+            for t in described
+        ]
         return Report(project.history, [Section("tables", "Tables", TABLE_COLUMNS, rows)], notes)
     found = describe(table_named(table, table_names()))
+    section = Section("columns", found.name, COLUMN_COLUMNS, _columns(project, found))
+    return Report(project.history, [section], [found.description, *notes])
+
+
+def _columns(project: Project, table: Described) -> list[Row]:
     own = [
         {key: text.replace("<name>", name) for key, text in column.items()}
         for name in project.settings.own_dimensions
-        for column in found.own_columns
+        for column in table.own_columns
     ]
-    section = Section("columns", found.name, COLUMN_COLUMNS, [*found.columns, *own])
-    return Report(project.history, [section], [found.description, *notes])
+    return [*table.columns, *own]
 
 
 def _declared() -> dict[str, Table]:
