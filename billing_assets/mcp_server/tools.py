@@ -136,8 +136,16 @@ class Tools:
         answer = Answer(report, _status(report, "total"), measure, ["forecast", "budgets"], ["total"])
         return _result(project, answer, limit)
 
-    def margin(self, first: First = None, last: Last = None, limit: Limit = 20) -> CallToolResult:
-        """Revenue, cost of serving and gross margin by month, and the merchants (customers) with the lowest margins.
+    def margin(
+        self,
+        first: First = None,
+        last: Last = None,
+        month: Annotated[
+            str | None, Field(description="Whose merchants to list, as 2026-09. Default: the newest with a margin.")
+        ] = None,
+        limit: Limit = 20,
+    ) -> CallToolResult:
+        """Revenue, cost and gross margin by month, and one month's least profitable merchants (customers).
 
         By default: this month and the last. A merchant's cost is its share of shared costs, not a bill.
         For one merchant, use `sql` on monthly_margin_by_merchant.
@@ -145,7 +153,8 @@ class Tools:
         project = self.open_project()
         window = chosen_days(project, first, last) if first or last else margin.usual_days(project)
         with project.reader() as reader:
-            report, _ = with_status(reader, project, margin.build(reader, project, window))
+            report, _ = margin.of_one_month(reader, project, window, month)
+            report, _ = with_status(reader, project, report)
         lists = ["lowest", "losers_cost", "unmatched"]
         return _result(
             project, Answer(report, _status(report, "months"), Counting.UNDERLYING, lists, ["months"]), limit

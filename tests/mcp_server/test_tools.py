@@ -108,6 +108,7 @@ def test_the_schema_names_what_sql_can_read(assistant):
         ("costs", {"from": "2026-12-10", "to": "2026-12-01"}, "2026-12-10 is after"),
         ("costs", {"limit": 10_000}, "less than or equal to 200"),
         ("sql", {"query": "drop table ops.incidents"}, "Only one SELECT"),
+        ("margin", {"month": "2020-01"}, "2020-01 is not among these days"),
         ("schema", {"table": "ops.source_memos"}, "There is no table"),
     ],
 )
