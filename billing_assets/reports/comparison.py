@@ -140,10 +140,13 @@ class Comparison:
         """For each source. One that has delivered nothing, or awaits a bill, says nothing of the others."""
         lost = days_lost(self.excluded)
         feeds = {(day.source, day.vendor) for day in days}
-        delivering = {(day.source, day.vendor) for day in days if day.usage_date in self.window and day.is_delivered}
+        later = [day for day in days if day.usage_date in self.window]
+        silent = {(day.source, day.vendor) for day in later} - {
+            (day.source, day.vendor) for day in later if day.is_delivered
+        }
         awaiting = {(day.source, day.vendor) for day in days if day.awaits_bill}
         counts = {feed: len(self.window) - lost.get(feed, 0) for feed in feeds}
-        telling = {feed for feed in feeds if feed in delivering or counts[feed]}
+        telling = feeds - silent
         return [counts[feed] for feed in telling - awaiting or telling]
 
 

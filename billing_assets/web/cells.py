@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from billing_assets.reports.measures import key_in
+from billing_assets.reports.measures import TOTALS, is_partly_estimated
 from billing_assets.reports.report import Column
 
 _TONES = {
@@ -29,8 +29,6 @@ _TONES = {
         "never read",
     ),
 }
-_TOTALS = ("cost_usd", "mtd_cost_usd", "cost_per_unit_usd", "after_usd")
-_ESTIMATES = ("estimated_cost_usd", "estimated_usd", "is_estimated")
 _FITS_A_LINE = 30
 
 
@@ -46,11 +44,6 @@ def tone(status: str) -> str:
     return next((name for name in reversed(_TONES) if words.intersection(_TONES[name])), "plain")
 
 
-def is_estimate(column: Column) -> bool:
-    """Whether the column holds the estimated part of another."""
-    return (column.billed_key or column.key) == "estimated_cost_usd"
-
-
 def in_order(columns: Iterable[Column], keys: Sequence[str]) -> list[Column]:
     """Those with these keys, in whichever measure. With no keys, all of them."""
     if not keys:
@@ -61,17 +54,16 @@ def in_order(columns: Iterable[Column], keys: Sequence[str]) -> list[Column]:
 
 def cell(column: Column, row: Mapping[str, Any], is_estimated: bool = False) -> Cell:
     value, key = column.value_in(row), column.billed_key or column.key
-    estimates = [key_in(column.measure, "estimated_cost_usd")] if column.measure else _ESTIMATES
     text = column.show(value)
     classes: list[str] = [column.kind if column.kind in ("text", "time") else "figure"]
     if len(text) > _FITS_A_LINE:
         classes.append("long")
-    if value is None or (column.kind in ("money", "change") and not value and key not in _TOTALS):
+    if value is None or (column.kind in ("money", "change") and not value and key not in TOTALS):
         classes.append("faint")
     elif key == "change_usd":
         classes.append("up" if value > 0 else "down")
-    elif key in _TOTALS:
+    elif key in TOTALS:
         classes.append(f"total {tone(row.get('status') or '')}")
-        if is_estimated or any(map(row.get, estimates)):
+        if is_estimated or is_partly_estimated(column, row):
             text = f"≈ {text}"
     return Cell(text, " ".join(classes))

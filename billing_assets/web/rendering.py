@@ -14,10 +14,10 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.sizes import show_bytes
 from billing_assets.reports.comparison import period_name
-from billing_assets.reports.measures import NOTE_PREFIX, for_people
+from billing_assets.reports.measures import NOTE_PREFIX, for_people, is_estimate
 from billing_assets.reports.not_included import PREFIX
 from billing_assets.web import waterfall
-from billing_assets.web.cells import cell, in_order, is_estimate, tone
+from billing_assets.web.cells import cell, in_order, tone
 from billing_assets.web.questions import link
 
 STATIC = Path(__file__).with_name("static")
