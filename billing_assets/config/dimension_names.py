@@ -28,7 +28,7 @@ _TAKEN = """
     as_of_date day first_day last_day month position rule_name
     difference dimension is_unmeasured merchant_id metric share status value weight
     attributed_to cause detail seen_at usage_month what_changed
-    format group_by label measure months period
+    format group_by label measure months period show_resources
 """
 _ENDINGS = ("_usd", "_rule", "_json", "_position", "_part")
 _MEANT = {"env": "env", "environment": "env", "app": "app", "application": "app"}

@@ -113,11 +113,11 @@ def build(
     project: Project,
     window: Window,
     baseline: Window,
+    with_resources: bool = True,
     /,
     *,
     most: int = 20,
     measure: str | None = None,
-    with_resources: bool = True,
     **given: str | None,
 ) -> Report:
     """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension or label, in any case.

@@ -130,6 +130,11 @@ def test_why_it_changed_shows_its_amounts_on_a_phone(show):
     assert out_of_view(page) == []
 
 
+def test_the_difference_of_incomplete_totals_is_not_what_stands_out(page, troubled_server):
+    visit(page, troubled_server, "/history?from=2026-07-01")
+    expect(page.locator("#why-steps .answer")).to_contain_text("is no saving")
+
+
 def test_new_and_vanished_resources_are_a_click_away(page, demo_server):
     visit(page, demo_server, "/history")
     page.get_by_role("link", name="Find new and vanished resources").click()

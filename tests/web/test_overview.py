@@ -48,6 +48,8 @@ def test_it_opens_on_the_month_that_can_be_judged_with_both_totals_and_the_plain
         page.get_by_role("link", name="See January so far").click()
         expect(page.locator("h1")).to_have_text("January 2027")
         expect(page.locator("#month-to-date h2")).to_contain_text("Month to date")
+        expect(page.locator("#change .big")).to_have_text("Too early")
+        expect(page.locator("#change")).not_to_contain_text("%")
 
 
 def test_the_overview_its_explore_page_and_explain_give_one_answer(company, show):

@@ -17,7 +17,8 @@ from billing_assets.web.view import View
 
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     reader, project, asked = reading.basis
-    days = explain.default_window(asked.last) if question.last else explain.default_period(reader, project)
+    usual = explain.default_period(reader, project)
+    days = explain.default_window(asked.last) if question.last else usual
     month, history = Window.month_of(days.last), project.history
     baseline = explain.default_baseline(days)
     is_over = month.end <= project.today
@@ -41,6 +42,7 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "baseline": baseline,
         "estimated_before": any(view.estimate(row) for row in rows["last_month"] if row["usage_date"] in baseline),
         "is_over": is_over,
+        "is_too_young": days.start >= usual.end,
         "budget_view": lambda row: View(Counting(row["measure"])),
         "total": next(iter(rows["total"]), None),
         "outlook": outlook,
