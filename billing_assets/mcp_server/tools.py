@@ -96,9 +96,7 @@ class Tools:
         with project.reader() as reader:
             window, baseline = periods_to_explain(reader, project, first, last, against_from, against_to)
             check_dimensions(project, filters)
-            report = explain.build(
-                reader, project, window, baseline, most=limit, measure=measure, with_resources=True, **filters
-            )
+            report = explain.build(reader, project, window, baseline, most=limit, measure=measure, **filters)
         lists = ["drivers", "new_and_vanished", "left_out"]
         # The report has kept its lists short already, with a row for the rest.
         return _result(

@@ -225,7 +225,6 @@ def _against_default(
         explain.default_baseline(window),
         most=20,
         measure=measure,
-        with_resources=True,
         **filters,
     )
 
