@@ -133,6 +133,19 @@ def test_a_part_of_nothing_but_discounts_is_net_like_the_others(site):
     assert total(site) == 90
 
 
+@pytest.mark.parametrize("form", ["csv.gz", "parquet"])
+@pytest.mark.parametrize("extra", [{}, {"file_index": "0"}])
+def test_large_parts_that_share_a_scan_keep_their_own_names_and_discounts(site, monkeypatch, form, extra):
+    monkeypatch.setattr("billing_assets.connector.exports.summary._SMALL_BYTES", 0)  # as large files are read
+    monkeypatch.setattr("billing_assets.connector.files.reader._WIDEST_UNION", 1)  # as very many kinds are
+    nets = {1: 90, 2: 0, 3: 70}
+    parts = [[cur_row(day, 100, lineItem__NetUnblendedCost=net, **extra)] for day, net in nets.items()]
+    deliver(site, legacy([*parts, [cur_row(4, 5)]], at(6), form=form), 6)
+    assert total(site) == 265
+    found = sorted(stored(site, r"day(usage_date), regexp_extract(file, 'cur-0+(\d)', 1), cost"))
+    assert found == [(1, "1", 90), (2, "2", 100), (3, "3", 70), (4, "4", 5)]
+
+
 @pytest.mark.parametrize(
     ("row", "lacking"),
     [

@@ -55,8 +55,7 @@ def test_the_newer_of_two_exports_in_one_folder_counts(site, put):
     assert total(site) == 10
 
 
-def test_parts_add_up_and_identical_rows_of_one_file_both_count(site, put, monkeypatch):
-    monkeypatch.setattr("billing_assets.connector.files.reader._WIDEST_UNION", 1)  # as very many files are read
+def test_parts_add_up_and_identical_rows_of_one_file_both_count(site, put):
     first = put("part-1.csv", [focus_row(1), focus_row(1), focus_row(1, 0)])
     assert total(site) == 2
     second = put("part-2.csv", [focus_row(1, 5), focus_row(1, 0)])

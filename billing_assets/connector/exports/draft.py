@@ -11,6 +11,7 @@ import pyarrow as pa
 from billing_assets.connector.delivery import Slice
 from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.exports.summary import Group, content_hash, grouped, stated_totals, summarize
+from billing_assets.connector.files.queries import FileQuery
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window
@@ -51,7 +52,7 @@ class Draft:
             elif self.stored[key].row_count:
                 unread.append(key)
         if unread:
-            for group in summarize(self.reader, self.layout, self._copy_stored(unread)):
+            for group in summarize(self.reader, self.layout, FileQuery(self._copy_stored(unread))):
                 self.add(str(group.scope), [group])
 
     def held_in(self, scope: str) -> list[Group]:
@@ -100,11 +101,11 @@ class Draft:
         picks = [
             {"group_id": group.id, "new_scope": scope, "first_id": _first_id(scope, position)}
             for (_, scope), groups in slices.items()
-            for position, same in enumerate(grouped(groups, lambda group: group.sql).values())
+            for position, same in enumerate(grouped(groups, lambda group: group.query).values())
             for group in same
         ]
         table = self.reader.keep_batches(iter([pa.RecordBatch.from_pylist(picks, _PICKS)]), _PICKS)
-        found = self.reader.union(list(dict.fromkeys(group.sql for groups in slices.values() for group in groups)))
+        found = self.reader.together(group.query for groups in slices.values() for group in groups)
         return (
             f"select {', '.join(self.layout.content)}, file, group_id, key_day as usage_date, new_scope as scope, "
             f"first_id + file_row as line_id from ({found}) as found inner join {table} as picks using (group_id)"

@@ -7,6 +7,7 @@ from datetime import date
 from billing_assets.connector.exports.arrivals import Arrival
 from billing_assets.connector.exports.draft import Draft, Key
 from billing_assets.connector.exports.summary import Group, grouped, span_of, summarize
+from billing_assets.connector.files.queries import FileQuery
 
 
 def add_increments(
@@ -76,4 +77,4 @@ def _each_row_once(draft: Draft, copies: dict[Key, list[list[Group]]]) -> list[G
         )
         qualify row_number() over (partition by row_hash, occurrence order by copy) = 1
     """)
-    return summarize(draft.reader, layout, f"select * replace (scope || ' merged' as scope) from {kept}")
+    return summarize(draft.reader, layout, FileQuery(f"select * replace (scope || ' merged' as scope) from {kept}"))

@@ -1,8 +1,9 @@
 """Counting exactly which charges several groups have in common."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from billing_assets.connector.exports.layout import Layout
@@ -20,12 +21,18 @@ class Intersection(NamedTuple):
 class Overlap:
     """`charge` ignores the amount, `retagged` is the same resource and amount under any tags, and `cost` is
     a charge together with its amount, if it has one. Nothing is computed until it is asked for.
+    Groups of one `origin` are not compared for their own sake. By default that is a file.
     """
 
     def __init__(
-        self, reader: FileReader, layout: Layout, groups: Iterable[Group], by: Literal["charge", "retagged", "cost"]
+        self,
+        reader: FileReader,
+        layout: Layout,
+        groups: Iterable[Group],
+        by: Literal["charge", "retagged", "cost"],
+        origin: Callable[[Group], Hashable] = attrgetter("file", "scope"),
     ) -> None:
-        self._reader, self._groups = reader, set(groups)
+        self._reader, self._groups, self._origin = reader, set(groups), origin
         resource = f"lower({layout.resource})"  # Azure's case varies from row to row
         place = "key_vendor, key_account, key_sub_account, key_period, key_report, usage_start"
         cost = layout.amount
@@ -51,12 +58,11 @@ class Overlap:
     @cached_property
     def _intersections(self) -> dict[Group, list[Intersection]]:
         places = grouped(self._groups, lambda group: group.place).values()
-        by_id = {g.id: g for place in places if len({(g.file, g.scope) for g in place}) > 1 for g in place}
+        by_id = {g.id: g for place in places if len(set(map(self._origin, place))) > 1 for g in place}
         intersections: dict[Group, list[Intersection]] = defaultdict(list)
         if by_id:
-            rows = self._reader.union(
-                [f"select group_id, {self._key} as key from ({sql})" for sql in {g.sql for g in by_id.values()}]
-            )
+            found = self._reader.together(group.query for group in by_id.values())
+            rows = f"select group_id, {self._key} as key from ({found})"
             for row in self._reader.query(f"""
                 select list(distinct group_id) as ids, count(*) // count(distinct group_id) as size
                 from (

@@ -1,6 +1,6 @@
 """Deliveries that state a billing period again: finding what each is about, and putting it in that place."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import PurePath
@@ -23,8 +23,14 @@ class Restating:
         self._owners = {scope: each for each in memo.statements for scope in each.scopes}
         draft.recall((key for each in arrivals for key in self._rivals(each)), (each.groups for each in arrivals))
         groups = [*draft.scopes, *(group for each in arrivals for group in each.groups)]
-        self._charges = Overlap(draft.reader, draft.layout, groups, "charge")
-        self._retagged = Overlap(draft.reader, draft.layout, groups, "retagged")
+        listed = {group: each for each in arrivals if each.manifest for group in each.groups}
+
+        def origin(group: Group) -> Hashable:
+            """The files of one manifest are never versions of each other."""
+            return listed.get(group) or (group.file, group.scope)
+
+        self._charges = Overlap(draft.reader, draft.layout, groups, "charge", origin)
+        self._retagged = Overlap(draft.reader, draft.layout, groups, "retagged", origin)
 
     def run(self) -> Iterator[Verdict]:
         """Oldest first, as if each had been loaded on arrival. A later one may settle what an earlier left in doubt."""

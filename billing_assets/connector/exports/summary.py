@@ -11,6 +11,7 @@ from typing import TypeVar
 from billing_assets.connector.delivery import Stated
 from billing_assets.connector.exports.layout import AMORTIZED, Layout, Origin
 from billing_assets.connector.files.listing import DataFile
+from billing_assets.connector.files.queries import FileQuery, gap
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.money import ZERO
 from billing_assets.warehouse.dialect import DUCKDB
@@ -27,7 +28,7 @@ K = TypeVar("K")
 class Group:
     """Rows of one file, day, account and billing period. Every decision moves whole groups."""
 
-    sql: str
+    query: FileQuery
     """Selects these rows among others. They are those whose `group_id` is `id`."""
     id: int
     file: str | None
@@ -74,44 +75,48 @@ class Group:
         return self.day, self.vendor, self.account, self.sub_account, self.period, self.is_amortized
 
 
-def read_rows(reader: FileReader, layout: Layout, file: DataFile, dataset: str = "") -> tuple[str, list[str]]:
+def read_rows(reader: FileReader, layout: Layout, file: DataFile, dataset: str = "") -> tuple[FileQuery, list[str]]:
     """A query for the file's rows as they would be stored, and notes on what it lacks."""
     if layout.adapt:
         is_part = bool(PART_NUMBER.search(file.base_name))
         layout = layout.adapt(Origin(file.name, reader.names(file, layout.columns), is_part, dataset))
-    typed = reader.read(file, layout.columns, layout.what, layout.recognize)
+    typed = reader.read_query(file, layout.columns, layout.what, layout.recognize)
     if layout.by_month:
         typed = _with_month_values(reader, typed, layout.by_month, file)
     content = ", ".join(
         f"cast({layout.derived.get(name, name)} as {DUCKDB.type(layout.table.columns[name])}) as {name}"
         for name in layout.content
     )
-    sql = (
-        f"select {content}, {DUCKDB.text(file.name)} as file, cast(null as varchar) as scope, file_row "
-        f"from (select *, {layout.shared} from ({typed}))"
+    rows = typed.within(
+        lambda inner: (
+            f"select {content}, {gap('file')} as file, cast(null as varchar) as scope, file_row "
+            f"from (select *, {layout.shared} from ({inner}))"
+        ),
+        file=DUCKDB.text(file.name),
     )
     notes = [
         note
         for column, note in layout.notes_if_absent.items()
-        if not reader.query(f"select 1 from ({typed}) where {column} is not null limit 1", file)
+        if not reader.query(f"select 1 from ({typed.sql}) where {column} is not null limit 1", file)
     ]
     # Planning this query costs more than running it, and hundreds of small files meet in later ones.
-    return f"select * from {reader.keep(sql, file)}" if file.size < _SMALL_BYTES else sql, notes
+    return reader.keep_query(rows, file) if file.size < _SMALL_BYTES else rows, notes
 
 
-def _with_month_values(reader: FileReader, rows: str, aggregates: Mapping[str, str], file: DataFile) -> str:
+def _with_month_values(reader: FileReader, rows: FileQuery, aggregates: Mapping[str, str], file: DataFile) -> FileQuery:
     """They become constants, so that later queries of the rows need no second pass."""
     named = ", ".join(f"{sql} as {name}" for name, sql in aggregates.items())
-    months = reader.query(f"select {_MONTH} as month, {named} from ({rows}) group by 1", file)
+    months = reader.query(f"select {_MONTH} as month, {named} from ({rows.sql}) group by 1 order by 1", file)
+    values, constants = [], {}
+    for name in aggregates:
+        found = {row["month"]: row[name] for row in months if None not in (row["month"], row[name])}
+        constants |= {f"{name}_{month}": str(value) for month, value in found.items()}
+        cases = " ".join(f"when {month} then {gap(f'{name}_{month}')}" for month in found)
+        values.append(f"case {_MONTH} {cases} end as {name}" if found else f"null as {name}")
+    return rows.within(lambda inner: f"select *, {', '.join(values)} from ({inner})", **constants)
 
-    def value(name: str) -> str:
-        cases = [f"when {row['month']} then {row[name]}" for row in months if None not in (row["month"], row[name])]
-        return f"case {_MONTH} {' '.join(cases)} end" if cases else "null"
 
-    return f"select *, {', '.join(f'{value(name)} as {name}' for name in aggregates)} from ({rows})"
-
-
-def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | None = None) -> list[Group]:
+def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFile | None = None) -> list[Group]:
     """`rows` selects the layout's content, `file`, `scope` and `file_row`."""
     keys = {
         "day": "cast(usage_start as date)",
@@ -125,10 +130,14 @@ def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | No
         "is_increment": f"coalesce({layout.is_increment}, false)",
     }
     grain = ", ".join(["file", "scope", "currency", "units_per_usd", *(f"key_{name}" for name in keys)])
-    sql = f"""
+    keyed = rows.within(
+        lambda inner: (
+            f"""
         select *, hash({grain}, {layout.net_cost_usd} is null) as group_id
-        from (select *, {", ".join(f"{value} as key_{name}" for name, value in keys.items())} from ({rows}))
-    """
+        from (select *, {", ".join(f"{value} as key_{name}" for name, value in keys.items())} from ({inner}))
+        """
+        )
+    )
     is_brief = "epoch_us(usage_end) - epoch_us(usage_start) <= 25 * 3600 * 1000000::bigint"
     found = reader.query(
         f"""
@@ -141,12 +150,14 @@ def summarize(reader: FileReader, layout: Layout, rows: str, file: DataFile | No
             min(export_time) as first_export, max(export_time) as last_export,
             bool_and({layout.is_invoiced}) as is_invoiced, min(file_row) as first_row, max(file_row) as last_row,
             arg_max(hash(key_sub_account, service, sku, {layout.resource}, usage_start), file_row) as last_charge
-        from ({sql}) group by all order by day, id
+        from ({keyed.sql}) group by all order by day, id
         """,
         file,
     )
     times = ("first", "end", "reach", "first_export", "last_export")
-    return [Group(sql, **row | {name: row[name] and row[name].replace(tzinfo=UTC) for name in times}) for row in found]
+    return [
+        Group(keyed, **row | {name: row[name] and row[name].replace(tzinfo=UTC) for name in times}) for row in found
+    ]
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
@@ -16,14 +17,15 @@ from billing_assets.connector.files.csv_rows import cell_batches, cell_schema, r
 from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, explained, read_head
 from billing_assets.connector.files.integrity import check_parquet, check_text, too_long, zero_free_chunks
 from billing_assets.connector.files.listing import DataFile
-from billing_assets.connector.files.scans import (
-    Scan,
-    longest_json_object,
+from billing_assets.connector.files.queries import (
+    FILE_NUMBER,
+    SCAN,
+    FileQuery,
     path_literal,
-    scan_csv,
-    scan_json,
-    scan_parquet,
+    read_parquet,
+    shared_scans,
 )
+from billing_assets.connector.files.scans import Scan, longest_json_object, scan_csv, scan_json, scan_parquet
 from billing_assets.connector.files.selects import daily_counts, typed_rows
 from billing_assets.connector.files.values import NOT_LABELS, REFUSAL, SQL_TYPES
 from billing_assets.connector.source import FetchContext
@@ -37,6 +39,7 @@ _Copier = Callable[[Scan], tuple[Path, int]]
 """Writes a scan's result to a file, and says how many rows it scanned."""
 
 _WIDEST_UNION = 200
+_POSITION = ("scanned.file_row_number as file_row", FILE_NUMBER)
 _QUICK_TO_WRITE = "compression uncompressed, parquet_version v2, dictionary_size_limit 1000"
 
 
@@ -94,6 +97,10 @@ class FileReader:
         A column that the file lacks is NULL, whereas an empty list in a `json` column is `[]`.
         `what` completes "it is not …". `recognize` may say what a file with these column names is instead.
         """
+        return f"select * exclude (file_number) from ({self.read_query(file, columns, what, recognize).sql})"
+
+    def read_query(self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer) -> FileQuery:
+        """As `read`, for rows that will be joined with those of other files."""
         with _blaming(file):
             head, scan = self._open(file, columns, what, recognize)
             if scan.is_text:
@@ -105,9 +112,10 @@ class FileReader:
                     ("" if alias in found else f"cast(null as {SQL_TYPES[each.kind]}) as ") + identifier(alias)
                     for alias, each in columns.items()
                 )
-                rows = f"select {', '.join(cells)}, file_row_number as file_row from {_stored(copy)}"
+                rows = FileQuery(f"select {', '.join([*cells, *_POSITION])} from {SCAN} as scanned", copy)
             else:
-                rows = typed_rows(scan, columns, ["scanned.file_row_number as file_row"])
+                typed = typed_rows(replace(scan, sql=SCAN), columns, _POSITION)
+                rows = FileQuery(typed, self._content(file), scan.schema)
             return self._noting_bad_labels(file, scan, columns, rows)
 
     def count(self, file: DataFile, keys: Mapping[str, Column], moment: Column, what: str, select: str) -> Path:
@@ -121,7 +129,8 @@ class FileReader:
         def copy(scan: Scan) -> tuple[Path, int]:
             counts = f"select {select}, row_count as scanned_rows from ({daily_counts(scan, keys, moment)})"
             path, _ = self._copy(counts, _QUICK_TO_WRITE)
-            return path, self.query(f"select coalesce(sum(scanned_rows), 0) as rows from {_stored(path)}")[0]["rows"]
+            [scanned] = self.query(f"select coalesce(sum(scanned_rows), 0) as rows from {read_parquet(path)}")
+            return path, scanned["rows"]
 
         with _blaming(file):
             head, scan = self._open(file, columns, what, lambda names: None)
@@ -137,7 +146,15 @@ class FileReader:
     def keep(self, sql: str, file: DataFile | None = None) -> str:
         """Store a query's result in the scratch folder, and return what to select it from."""
         with _blaming(file):
-            return _stored(self._copy(sql)[0])
+            return read_parquet(self._copy(sql)[0])
+
+    def keep_query(self, query: FileQuery, file: DataFile) -> FileQuery:
+        """The same rows, worked out once. Queries with the same columns and types can then share a scan."""
+        with _blaming(file):
+            return FileQuery(f"select * from {SCAN}", self._copy(query.sql)[0])
+
+    def together(self, queries: Iterable[FileQuery]) -> str:
+        return self.union(shared_scans(queries))
 
     def union(self, queries: Sequence[str]) -> str:
         """Each query takes memory to plan, so very many are first gathered into a few files."""
@@ -154,7 +171,7 @@ class FileReader:
         with pq.ParquetWriter(path, schema) as writer:
             for batch in batches:
                 writer.write_batch(batch.cast(schema))
-        return _stored(path)
+        return read_parquet(path)
 
     def _open(
         self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer
@@ -184,15 +201,18 @@ class FileReader:
             self._unzipped[file.name] = target
         return self._unzipped[file.name]
 
-    def _noting_bad_labels(self, file: DataFile, scan: Scan, columns: Mapping[str, Column], rows: str) -> str:
+    def _noting_bad_labels(
+        self, file: DataFile, scan: Scan, columns: Mapping[str, Column], rows: FileQuery
+    ) -> FileQuery:
         for alias, column in columns.items():
             cells = {name: cell for name in column.names if column.kind == "labels" and (cell := scan.find(name))}
             if any(cell.type_id != "list" for cell in cells.values()):
                 labels = identifier(alias)
-                [bad] = self.query(f"select count_if({labels} = {NOT_LABELS}) as rows from ({rows})")
+                [bad] = self.query(f"select count_if({labels} = {NOT_LABELS}) as rows from ({rows.sql})")
                 if bad["rows"]:
                     self._without_labels[file.name, next(iter(cells))] = bad["rows"]
-                    rows = f"select * replace (nullif({labels}, {NOT_LABELS}) as {labels}) from ({rows})"
+                    emptied = f"select * replace (nullif({labels}, {NOT_LABELS}) as {labels}) from ({rows.template})"
+                    rows = replace(rows, template=emptied)
         return rows
 
     def _parse(self, file: DataFile, head: Head, scan: Scan, copy: _Copier) -> Path:
@@ -243,10 +263,6 @@ class FileReader:
 def _some(files: Iterable[str]) -> str:
     first, *others = sorted(set(files))
     return f"{first} and {len(others):,} more" if others else first
-
-
-def _stored(path: Path) -> str:
-    return f"read_parquet({path_literal(path)}, hive_partitioning = false)"
 
 
 def _union(queries: Sequence[str]) -> str:

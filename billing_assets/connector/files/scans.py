@@ -1,6 +1,5 @@
 """For each format, the DuckDB table function that scans a file and the SQL that reaches a cell in it."""
 
-import glob
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from billing_assets.connector.files.head import (
     evident_decimal_mark,
     find_header,
 )
+from billing_assets.connector.files.queries import path_literal, read_parquet
 from billing_assets.connector.files.values import Spelling, without_placeholder
 from billing_assets.core.errors import SourceError
 from billing_assets.warehouse.dialect import DUCKDB
@@ -43,6 +43,8 @@ class Scan:
     is_text: bool = True
     header: Header | None = None
     """Of a CSV file."""
+    schema: str = ""
+    """Of a Parquet file: the same for those that one scan can read together."""
 
     def numbered(self, rows: str, position: str) -> "Scan":
         """The same cells from other rows, whose `position` column lets an error say which row is at fault."""
@@ -67,17 +69,14 @@ class Scan:
         return f"json_extract_string({text}, {pointer})"
 
 
-def path_literal(path: Path) -> str:
-    """DuckDB would take brackets and stars in a name for a pattern."""
-    return DUCKDB.text(glob.escape(str(path)))
-
-
 def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileFormat) -> Scan:
-    sql = f"read_parquet({path_literal(path)}, hive_partitioning = false, binary_as_string = true)"
+    sql = read_parquet(path)
     described = connection.execute(f"select * from {sql} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
     spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1, given.writes_month_first)
-    return Scan(sql, cells, spelling, [column[0] for column in described], is_text=False)
+    # A column of that name would hide which file a row is from.
+    schema = str(path) if folded("file_index") in cells else str([column[:2] for column in described])
+    return Scan(sql, cells, spelling, [column[0] for column in described], is_text=False, schema=schema)
 
 
 def _cell(sql: str, kind: Any) -> Cell:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from billing_assets.connector.files.columns import Column, identifier
 from billing_assets.connector.files.scans import Scan
-from billing_assets.connector.files.values import SQL_TYPES, from_text, from_typed, trimmed, without_placeholder
+from billing_assets.connector.files.values import SQL_TYPES, from_text, from_typed, tidied, without_placeholder
 
 
 def typed_rows(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = ()) -> str:
@@ -51,16 +51,16 @@ def daily_counts(scan: Scan, keys: Mapping[str, Column], moment: Column) -> str:
 
 
 def _tidied(scan: Scan, rows: str, cells: Mapping[str, str]) -> str:
-    tidy = trimmed if scan.is_text else str
+    tidy = tidied if scan.is_text else str
     bare = "".join(f", {tidy(f'found_{name}')} as {name}" for name in cells.values())
     return f"(select *{bare} from ({rows})) as scanned"
 
 
 def _typed(scan: Scan, columns: Mapping[str, Column], name_of: Callable[[str], str]) -> str:
-    selected = []
+    selected, bare = [], str if scan.is_text else without_placeholder  # text is tidied already
     for alias, column in columns.items():
         values = [
-            from_text(column.kind, without_placeholder(name_of(cell.sql)), name, scan.spelling)
+            from_text(column.kind, bare(name_of(cell.sql)), name, scan.spelling)
             if cell.type_id == "varchar"
             else from_typed(column.kind, name_of(cell.sql), cell.type_id, name, scan.spelling, cell.narrowed)
             for name in column.names

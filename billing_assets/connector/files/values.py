@@ -54,10 +54,15 @@ def refusal(*parts: str) -> str:
     return f"error(concat({DUCKDB.text(REFUSAL)}, {', '.join(parts)}))"
 
 
-def trimmed(text: str) -> str:
-    """Looking at the ends first is ten times faster than trimming every cell."""
+def tidied(text: str) -> str:
+    """Trimmed, and without a placeholder. Looking at the ends first is ten times faster than trimming every cell."""
     ends = " or ".join(f"ends_with({text}, '{blank}')" for blank in _BLANKS)
-    return f"case when {text} < '!' or {text} >= '\u00a0' or {ends} then trim({text}, '{_BLANKS}') else {text} end"
+    bare = without_placeholder(f"trim({text}, '{_BLANKS}')")
+    return f"""case
+        when {text} = 'NULL' or {text} = 'null' then null
+        when {text} < '!' or {text} >= '\u00a0' or {ends} then {bare}
+        else {text}
+    end"""
 
 
 def tidied_id(key: str) -> str:
@@ -128,7 +133,7 @@ def _number(text: str, name: str, spelling: Spelling) -> str:
 
 def _timestamp(text: str, name: str, spelling: Spelling) -> str:
     # A cast to a plain timestamp drops an offset and PM, and any cast takes 4/1/25 for the year 4.
-    standard = r"20\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC|\+00(:00)?)?)?"
+    standard = r"20\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{})?)?(Z| UTC|\+00(:00)?)?)?"
     words = f"trim(regexp_replace({text}, '[\\s,/\u00a0\u202f]+|-', ' ', 'g'))"
     words = rf"regexp_replace({words}, '^(\d+)\. ?(\d+)\. ?(\d+)', '\1 \2 \3')"
     words = rf"regexp_replace({words}, ' ?(UTC|GMT|Z)$', '')"
@@ -162,7 +167,11 @@ def _timestamp(text: str, name: str, spelling: Spelling) -> str:
     end"""
     plausible = _let("t", _let("w", words, other), f"case when {_is_plausible('t')} then t end")
     refusal = spelling.refuse("is not a date. Write it as 2026-09-01T00:00:00Z.", name, text)
-    first = f"case when regexp_full_match({text}, '{standard}') then try_cast({text} as timestamp) end"
+    # The cast to milliseconds is twice as fast.
+    first = f"""case
+        when regexp_full_match({text}, '{standard.format("{1,3}")}') then try_cast({text} as timestamp_ms)::timestamp
+        when regexp_full_match({text}, '{standard.format("+")}') then try_cast({text} as timestamp)
+    end"""
     if spelling.date_order == "mdy" or (spelling.is_usually_month_first and not spelling.date_order):
         first += rf", case when regexp_full_match({text}, '\d+/\d+/20\d\d') then try_strptime({text}, '%m/%d/%Y') end"
     return f"coalesce({first}, {plausible}, {refusal})"

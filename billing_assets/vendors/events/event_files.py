@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.listing import DataFile
+from billing_assets.connector.files.queries import path_literal
 from billing_assets.connector.files.reader import FileReader
-from billing_assets.connector.files.scans import path_literal
 from billing_assets.connector.files.values import tidied_id
 from billing_assets.vendors.events.counts import DAY_SUMS, KEYS, LINE_ID, EventColumns, Summary
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Ends, Fingerprint, Mark, Piece

@@ -24,8 +24,12 @@ _COLUMN_TYPES = {"varchar": "string", "bigint": "int64", "decimal(38,9)": "numer
 
 
 def engine_options(settings: Settings) -> dict[str, str]:
-    """Shared with dbt's profile. Unordered inserts stream instead of buffering."""
-    return {"memory_limit": settings.warehouse.memory_limit, "preserve_insertion_order": "false"}
+    """Shared with dbt's profile. Unordered inserts stream, and each row group is written as soon as it is full."""
+    return {
+        "memory_limit": settings.warehouse.memory_limit,
+        "preserve_insertion_order": "false",
+        "write_buffer_row_group_count": "1",
+    }
 
 
 # The dbt process of a killed run holds the file for a moment after that run's lock has passed on.

@@ -1,0 +1,75 @@
+"""Queries of one Parquet file each, kept so that those alike can share a scan.
+
+DuckDB stores each branch of a `union all` in row groups of its own, and then writes half of the table again to
+merge them. One scan of all the files has no such seams, and is planned once.
+"""
+
+import glob
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+from billing_assets.warehouse.dialect import DUCKDB
+
+_MARK = uuid4().hex  # random, so that no name in a file can pass for a gap
+
+
+def gap(name: str) -> str:
+    """Stands for one of a query's constants. The rows at that place must have the column `file_number`."""
+    return f"{_MARK}{name}{_MARK}"
+
+
+SCAN = gap("scan")
+FILE_NUMBER = f"{gap('file_number')} as file_number"
+"""To select from `SCAN`."""
+
+
+@dataclass(frozen=True)
+class FileQuery:
+    template: str
+    """It must treat each row by itself."""
+    path: Path | None = None
+    """What `SCAN` reads, if the template has that."""
+    schema: str = ""
+    """Tells apart the files that one scan cannot read together."""
+    constants: tuple[tuple[str, str], ...] = ()
+    """The name of each gap, and a SQL literal for it."""
+
+    @property
+    def sql(self) -> str:
+        return _filled([self])
+
+    def within(self, outer: Callable[[str], str], **constants: str) -> Self:
+        return replace(self, template=outer(self.template), constants=(*self.constants, *constants.items()))
+
+
+def shared_scans(queries: Iterable[FileQuery]) -> list[str]:
+    alike = defaultdict(list)
+    for query in dict.fromkeys(queries):
+        alike[query.template, query.schema].append(query)
+    return [_filled(each) for each in alike.values()]
+
+
+def path_literal(path: Path) -> str:
+    """DuckDB would take brackets and stars in a name for a pattern."""
+    return DUCKDB.text(glob.escape(str(path)))
+
+
+def read_parquet(*paths: Path) -> str:
+    return f"read_parquet([{', '.join(map(path_literal, paths))}], hive_partitioning = false, binary_as_string = true)"
+
+
+def _filled(alike: Sequence[FileQuery]) -> str:
+    values = {
+        "scan": read_parquet(*(each.path for each in alike if each.path)),
+        "file_number": "file_index" if alike[1:] else "0",
+    }
+    for position, (name, first) in enumerate(alike[0].constants):
+        literals = [each.constants[position][1] for each in alike]
+        values[name] = first if len(set(literals)) == 1 else f"[{', '.join(literals)}][file_number::bigint + 1]"
+    pieces = alike[0].template.split(_MARK)
+    pieces[1::2] = [values[name] for name in pieces[1::2]]
+    return "".join(pieces)
