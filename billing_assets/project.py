@@ -77,18 +77,6 @@ class Project:
                 yield BigQueryReader(self.bigquery_client, warehouse, warehouse.location)
 
     @contextmanager
-    def fact_reader(self) -> Iterator[Reader]:
-        """The facts too. On DuckDB they are behind the lock, and this fails rather than wait for a run."""
-        if self.settings.warehouse.engine != "duckdb":
-            with self.reader() as reader:
-                yield reader
-            return
-        from billing_assets.warehouse.duckdb.store import hold_lock
-
-        with _explained_file_errors(), hold_lock(self.settings, patience_seconds=0) as warehouse:
-            yield warehouse
-
-    @contextmanager
     def warehouse(self) -> Iterator[Warehouse]:
         """Every table, for reading and writing, once other runs have let go of the lock. Not re-entrant."""
         locked = self._locked_duckdb if self.settings.warehouse.engine == "duckdb" else self._locked_bigquery

@@ -65,7 +65,7 @@ DIMENSIONS = (
     Dimension("app", "App", Reach.SERVICE, can_group=True, on_line_items=False, set_by_rules=True),
     Dimension("account", "Account", Reach.FACTS),
     Dimension("project", "Project", Reach.DETAIL, can_group=True),
-    Dimension("environment", "Vendor's environment", Reach.FACTS),
+    Dimension("environment", "Vendor's environment", Reach.DETAIL),
     Dimension("service", "Service", Reach.SERVICE, can_group=True, set_by_rules=True),
     Dimension("vendor_service", "Vendor's service", Reach.DETAIL, on_line_items=False),
     Dimension("service_category", "Service category", Reach.SERVICE, can_group=True),

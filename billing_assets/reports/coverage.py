@@ -6,7 +6,6 @@ from billing_assets.analysis.attribution.coverage import LIMIT, cost_by_labels, 
 from billing_assets.analysis.attribution.suggested_rules import in_paste_order, suggest_rules
 from billing_assets.analysis.completeness.days import cost_days, describe_gaps
 from billing_assets.core.days import Window
-from billing_assets.core.errors import WarehouseError
 from billing_assets.core.money import dollars
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
@@ -37,7 +36,7 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
     )
     total = [{key: sum(row[key] for row in vendors) for key in _SUMS}] if vendors else []
     items = largest_unmatched(reader, window, most, project.settings.own_dimensions)
-    notes = describe_gaps(cost_days(reader, project, window)) + _add_rules(project, window, items)
+    notes = describe_gaps(cost_days(reader, project, window)) + _add_rules(reader, project, window, items)
 
     no_cost = "No cost on these days."
     in_all = coverage_columns(vendors)
@@ -95,19 +94,14 @@ def _with_share(rows: list[Row]) -> list[Row]:
     ]
 
 
-def _add_rules(project: Project, window: Window, items: list[Row]) -> list[str]:
-    """Gives each item its `rule`, and returns the notes that print them."""
+def _add_rules(reader: Reader, project: Project, window: Window, items: list[Row]) -> list[str]:
+    """Gives each item its `rule`, and returns the note that prints them."""
     if not items:
         return []
-    notes, marked = [], []
-    try:
-        with project.fact_reader() as reader:
-            marked = cost_by_labels(reader, window, items)
-    except WarehouseError as error:
-        notes.append(f"The rules below are guessed from names alone, because labels could not be read. {error}")
+    marked = cost_by_labels(reader, window, items)
     for item, rule in zip(items, suggest_rules(items, marked, project.settings), strict=True):
         item["rule"] = rule
     advice = f"Paste these at the end of {project.settings.file.name}, and correct the values that they set."
     if project.settings.demo:
         advice = "In your own project you would paste these. In the sample's file they replace all of its rules."
-    return [*notes, "\n\n".join([RULES_PREFIX + advice, *rules])] if (rules := in_paste_order(items)) else []
+    return ["\n\n".join([RULES_PREFIX + advice, *rules])] if (rules := in_paste_order(items)) else []

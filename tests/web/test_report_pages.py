@@ -313,7 +313,6 @@ def test_the_api_sends_every_table_of_the_report(demo, demo_server, route, repor
     window = Window.inclusive(date.fromisoformat(reply["from"]), date.fromisoformat(reply["to"]))
     (_, rows), *others = tables(demo, report, window).items()
     assert [row[key] and Decimal(row[key]) for row in reply["rows"]] == [row[key] for row in rows]
-    del others[-1]  # The notes of coverage differ while another test holds the warehouse.
     assert {name: len(reply[name]) for name, _ in others} == {name: len(found) for name, found in others}
 
 

@@ -20,7 +20,7 @@ models:
             grain: [
               usage_date, source, vendor, env, app, project, service, vendor_service, service_category, sku,
               resource_id, charge_category, cost_basis, currency, invoice_month, attribution_method, usage_unit,
-              commitment_id, labels, project_labels
+              commitment_id, environment, labels, project_labels
             ]
       - not_null:
           description: "{{ doc('not_null_grain') }}"
@@ -36,6 +36,7 @@ models:
       - {name: env, data_type: string, description: "{{ doc('env') }}"}
       - {name: app, data_type: string, description: "{{ doc('app') }}"}
       - {name: project, data_type: string, description: "{{ doc('project') }}"}
+      - {name: environment, data_type: string, description: "{{ doc('environment') }}"}
       - {name: service, data_type: string, description: "{{ doc('service') }}"}
       - {name: vendor_service, data_type: string, description: "{{ doc('vendor_service') }}"}
       - {name: service_category, data_type: string, description: "{{ doc('service_category') }}"}

@@ -100,11 +100,11 @@ def test_suggested_rules_read_names_and_labels(site):
     }
 
 
-def test_the_report_does_not_wait_for_a_run_and_says_that_it_lacks_labels(site):
+def test_the_report_gives_the_same_rules_during_a_run(site):
     with site.project.warehouse():
-        *_, note, rules = coverage_report(site).notes
-    assert "labels could not be read. Another run still holds" in note
-    assert "growth" not in rules
+        during = coverage_report(site).notes
+    assert during == coverage_report(site).notes
+    assert "growth" in during[-1]
 
 
 def test_a_diff_moves_cost_that_is_on_credit_between_teams_on_the_rules_days(site):
