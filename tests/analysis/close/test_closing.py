@@ -1,5 +1,6 @@
 """One June, closed and then changed. Each stage is built once, and the tests judge what was seen."""
 
+import json
 import random
 import shutil
 from copy import deepcopy
@@ -281,7 +282,7 @@ def test_a_month_that_does_not_tie_out_is_frozen_only_by_force_which_is_on_recor
     assert (status, problem in said, books.site.query("from ops.statement_lines")) == (1, True, [])
     assert f"{month} is not closed" in books.billing("report", "close", "--month", month)[1]
     assert books.billing("close", month, "--force")[0] == 0
-    notes = books.billing("report", "close", "--month", month)[1].splitlines()
+    notes = json.loads(books.billing("report", "close", "--month", month, "--format", "json")[1])["notes"]
     assert any(note.startswith("Overridden with --force:") and problem in note for note in notes)
 
 
