@@ -11,7 +11,7 @@ _WAREHOUSE = Context(prec=38, rounding=ROUND_HALF_UP)
 
 def stored(amount: Decimal) -> Decimal:
     """Round to the nine places that both engines keep."""
-    return amount.quantize(_NINE_PLACES, context=_WAREHOUSE)
+    return _WAREHOUSE.quantize(amount, _NINE_PLACES)
 
 
 def to_cents(amount: Decimal) -> Decimal:
@@ -20,7 +20,9 @@ def to_cents(amount: Decimal) -> Decimal:
 
 def plain(amount: Decimal) -> str:
     """The exact amount for JSON and CSV, never in exponent form."""
-    return f"{_WAREHOUSE.plus(stored(amount)):f}"
+    exact = stored(amount)
+    text = str(exact)  # much quicker than a format, but it gives zero and the smallest amounts an exponent
+    return f"{_WAREHOUSE.plus(exact):f}" if "E" in text else text
 
 
 def dollars(amount: Decimal | None, *, signed: bool = False, cents: bool = False) -> str:

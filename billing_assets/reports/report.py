@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any, Literal
 
 from billing_assets.core.cost_model import Counting
@@ -99,7 +101,9 @@ class Section:
         out = io.StringIO()
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(column.key for column in self.columns)
-        writer.writerows([_csv_value(row[column.key]) for column in self.columns] for row in self.rows)
+        rows = list(self.rows)
+        columns = (map(_csv_value, map(itemgetter(column.key), rows)) for column in self.columns)
+        writer.writerows(zip(*columns, strict=True))
         return out.getvalue()
 
 
@@ -136,8 +140,11 @@ def json_value(value: Any) -> Any:
 
 
 def _csv_value(value: Any) -> Any:
-    if not isinstance(value, str):
-        return json_value(value)
+    return _csv_text(value) if isinstance(value, str) else json_value(value)
+
+
+@lru_cache(maxsize=256)
+def _csv_text(value: str) -> str:
     # Python 3.11's `csv` can leave a lone carriage return unquoted, and a spreadsheet starts a new row there.
     text = value.replace("\r\n", "\n").replace("\r", "\n")
     # A spreadsheet would run text that starts like a formula.

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from operator import mul
 from typing import Any
 
 from billing_assets.core.days import Window
@@ -11,7 +12,7 @@ from billing_assets.core.money import ZERO, stored
 from billing_assets.reports.margin.months import Month
 from billing_assets.reports.margin.standing import LOSES
 from billing_assets.reports.report import Column, Section
-from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
 
 _NAMED = 3
@@ -41,23 +42,28 @@ def cost_of_losers(reader: Reader, months: Sequence[Month], merchants: Sequence[
 
 
 def _read_parts(reader: Reader, counted: Sequence[date], ids: Sequence[str]) -> dict[str, dict[_Part, Decimal]]:
+    """Costs and shares are lists with a place for each day, so that a part is one sum of products."""
     days = Window.spanning(counted)
-    costs: dict[tuple[date, str], list[Row]] = defaultdict(list)
+    places = {day: place for place, day in enumerate(counted)}
+    are_counted = f"{within('usage_date', days)} and usage_date in ({', '.join(map(day_literal, counted))})"
+    costs: dict[str, dict[_Part, list[Decimal]]] = defaultdict(lambda: defaultdict(lambda: [ZERO] * len(counted)))
     for row in reader.query(
         "select usage_date, metric, vendor, service, underlying_cost_usd "
-        f"from {reader.table('billing_marts.daily_serving_costs', days)} where {within('usage_date', days)}"
+        f"from {reader.table('billing_marts.daily_serving_costs', days)} where {are_counted}"
     ):
-        if row["usage_date"] in counted:
-            costs[row["usage_date"], row["metric"]].append(row)
-    parts: dict[str, dict[_Part, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+        part = row["vendor"], row["service"] or "", row["metric"]
+        costs[row["metric"]][part][places[row["usage_date"]]] += row["underlying_cost_usd"]
+    shares: dict[tuple[str, str], list[Decimal]] = defaultdict(lambda: [ZERO] * len(counted))
     for row in reader.query(
         "select usage_date, metric, merchant_id, events, all_events "
         f"from {reader.table('billing_marts.daily_serving_cost_by_merchant', days)} "
-        f"where {within('usage_date', days)} and merchant_id in ({', '.join(map(reader.dialect.text, ids))})"
+        f"where {are_counted} and merchant_id in ({', '.join(map(reader.dialect.text, ids))})"
     ):
-        for cost in costs[row["usage_date"], row["metric"]]:
-            part = stored(cost["underlying_cost_usd"] * row["events"] / row["all_events"])
-            parts[row["merchant_id"]][cost["vendor"], cost["service"] or "", row["metric"]] += part
+        share = Decimal(row["events"]) / row["all_events"]
+        shares[row["merchant_id"], row["metric"]][places[row["usage_date"]]] += share
+    parts: dict[str, dict[_Part, Decimal]] = defaultdict(dict)
+    for (merchant, metric), own in shares.items():
+        parts[merchant] |= {part: stored(sum(map(mul, own, each), ZERO)) for part, each in costs[metric].items()}
     return parts
 
 

@@ -42,7 +42,7 @@ COLUMNS = (
     Column("status", "Status", in_table=False, description="The month's: complete, unfinished or incomplete."),
 )
 RANKED_COLUMNS = (Column("rank", "Rank", "number", description="Among those with a margin, from the lowest."), *COLUMNS)
-_STORED = [column.key for column in COLUMNS if column.key not in ("margin_share", "standing", "status")]
+_STORED = [column.key for column in COLUMNS if column.key not in ("as_of_date", "margin_share", "standing", "status")]
 
 
 class _Rows(Sequence[Row]):
@@ -55,12 +55,12 @@ class _Rows(Sequence[Row]):
         return int(self._table.num_rows)
 
     def __iter__(self) -> Iterator[Row]:
-        statuses = {month.name: month.status for month in self._months}
+        months = {month.name: month for month in self._months}
         for row in self._table.to_pylist():
-            yield row | {
-                "margin_share": share_of(row["margin_usd"], row["revenue_usd"]),
-                "status": statuses[row["month"]],
-            }
+            month = months[row["month"]]
+            row["as_of_date"], row["status"] = month.as_of_date, month.status
+            row["margin_share"] = share_of(row["margin_usd"], row["revenue_usd"])
+            yield row
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -70,6 +70,8 @@ class _Rows(Sequence[Row]):
         places = range(len(self))[index]
         if isinstance(places, int):
             return next(iter(_Rows(self._table.slice(places, 1), self._months)))
+        if places.step == 1:
+            return list(_Rows(self._table.slice(places.start, len(places)), self._months))
         return [self[place] for place in places]
 
 
@@ -83,12 +85,13 @@ def merchant_sections(
     unmatched: list[Row] = []
     ranked: list[Row] = []
     for month in months:
-        with_margin, no_revenue, no_cost = (_Rows(part, months) for part in _by_standing(tables[month.name]))
+        with_margin, no_revenue, no_cost = (_Rows(part, months) for part in _by_standing(tables[month.name], month))
         lowest += with_margin[: min(max(month.count(LOSES), _USUAL), _MOST)]
         unmatched += [*no_revenue[:_USUAL], *no_cost[:_USUAL]]
-        places = range(len(with_margin))
-        ends = sorted({*places[:_RANKED], *places[-_RANKED:]})
-        ranked += [{"rank": place + 1, **with_margin[place]} for place in ends]
+        for start in (0, max(len(with_margin) - _RANKED, _RANKED)):
+            ranked += [
+                {"rank": rank, **row} for rank, row in enumerate(with_margin[start : start + _RANKED], start + 1)
+            ]
     rows = _Rows(pa.concat_tables(table[:limit] for table in tables.values()), months) if months else ()
     shown = Section(
         "lowest", "Lowest margins (--format csv has every merchant)", COLUMNS, lowest, "No merchant has a margin."
@@ -102,12 +105,11 @@ def merchant_sections(
     )
 
 
-def _by_standing(table: pa.Table) -> Iterator[pa.Table]:
+def _by_standing(table: pa.Table, month: Month) -> Iterator[pa.Table]:
     """Those with a margin, with no revenue and with no cost, in `_read`'s order. A filter would import pandas."""
-    counts = {each["values"]: each["counts"] for each in table["standing"].value_counts().to_pylist()}
     start = 0
     for standings in ((LOSES, PARTLY_INVOICED, EARNS), (NO_REVENUE,), (NO_COST,)):
-        length = sum(counts.get(standing, 0) for standing in standings)
+        length = sum(map(month.count, standings))
         yield table.slice(start, length)
         start += length
 
