@@ -17,7 +17,6 @@ from billing_assets.reports import anomalies, catalog, explain, forecast, margin
 from billing_assets.reports.periods import chosen_days, days_to_slice, periods_to_explain
 from billing_assets.reports.qualifying import labelled, noting_early_days, with_status
 from billing_assets.reports.report import Report
-from billing_assets.reports.values import check_dimensions
 
 _DIMENSIONS = f"{', '.join(GROUPABLE)}, label:KEY, or one of the company's own"
 
@@ -95,8 +94,7 @@ class Tools:
         project, filters = self.open_project(), where or {}
         with project.reader() as reader:
             window, baseline = periods_to_explain(reader, project, first, last, against_from, against_to)
-            check_dimensions(project, filters)
-            report = explain.build(reader, project, window, baseline, most=limit, measure=measure, **filters)
+            report = explain.build(reader, project, window, baseline, filters, most=limit, measure=measure)
         lists = ["drivers", "new_and_vanished", "left_out"]
         # The report has kept its lists short already, with a row for the rest.
         return _result(

@@ -1,7 +1,7 @@
 """`billing explain`: why cost changed between two periods."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -113,19 +113,18 @@ def build(
     project: Project,
     window: Window,
     baseline: Window,
-    with_resources: bool = True,
-    /,
+    filters: Mapping[str, str] | None = None,
     *,
     most: int = 20,
     measure: str | None = None,
-    **given: str | None,
+    with_resources: bool = True,
 ) -> Report:
-    """`measure` is one of `Counting`. `given` narrows the cost to one value of a dimension or label, in any case.
+    """`measure` is one of `Counting`. A filter narrows the cost to one value of a dimension or label, in any case.
 
     `whole` and the headline give the plain answer, and `steps` lead to it. The other sections are like for like.
     Without resources, none is named as new or vanished, and a large bill is read much quicker.
     """
-    filters = {name: value for name, value in given.items() if value}
+    filters = filters or {}
     counted = Counting(measure or Counting.UNDERLYING)
     most_appeared = most + 1 if with_resources else 0
     found = comparison.compare(reader, project, window, baseline, filters, counted, most_appeared=most_appeared)
@@ -175,7 +174,7 @@ def build(
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
     chosen = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
-    outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, **chosen)]
+    outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, chosen)]
     return Report(window, sections, [*notes, *dict.fromkeys(outside)], found.headline())
 
 

@@ -1,7 +1,7 @@
 """Cost that is known to be outside a total, even a complete one. These notes go wherever a total is shown."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 
 from billing_assets.analysis.completeness.days import SourceDay
@@ -19,13 +19,17 @@ _MOST_CHARGES = 3
 
 
 def not_included(
-    reader: Reader, project: Project, window: Window, days: Iterable[SourceDay], /, **filters: str
+    reader: Reader,
+    project: Project,
+    window: Window,
+    days: Iterable[SourceDay],
+    filters: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Notes for a total over `window` from the sources in `days`. Of the filters, `source` and `vendor` apply."""
     dropped = [
         row
         for row in _read_dropped(reader, project)
-        if all(filters.get(name, row[name]) == row[name] for name in ("source", "vendor"))
+        if all((filters or {}).get(name, row[name]) == row[name] for name in ("source", "vendor"))
     ]
     notes = [
         *_removed_sources(reader, project, window, dropped),

@@ -60,7 +60,7 @@ def notes(reader: Reader, project: Project, window: Window, costs: Costs, filter
     """All that must be said beside a slice's total."""
     is_empty = filters and not any(row[each.column] for row in costs.rows for each in Counting)
     empty = ["No cost matches these filters on these days."] if is_empty else []
-    return [*costs.notes, *empty, *not_included(reader, project, window, costs.days, **filters)]
+    return [*costs.notes, *empty, *not_included(reader, project, window, costs.days, filters)]
 
 
 def in_a_title(key: str) -> str:

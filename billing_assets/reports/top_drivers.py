@@ -1,14 +1,20 @@
 """`billing report top-drivers`."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+from operator import itemgetter
+
+from billing_assets.analysis.change.measures import change_in
 from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, total_status
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
+from billing_assets.reports.comparison import Comparison, compare
 from billing_assets.reports.costs import measure_column
 from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.interface import Reader, Row
 
 COLUMNS = in_every_measure(
     Column("cost_rank", "#", "number", description="By underlying cost, unless `measure` chooses another."),
@@ -25,18 +31,21 @@ COLUMNS = in_every_measure(
         "Change",
         "change",
         blank="unknown",
-        description="Against the 30 days before. Null when either period lacks days.",
+        description="Against the 30 days before, like for like. Null when either period lacks days.",
         measure=Counting.BILLED,
     ),
     Column("status", "Status", type=TotalStatus),
     *map(measure_column, ("promotional_credit_usd", "unexplained_usd")),
 )
-_CHANGE_NOTE = "Change is against the 30 days before, over the days that are finished in both."
+_CHANGE_NOTE = "Change is against the 30 days before, on the days finished in both, with fixed charges held level."
+_DAYS = 30
+_TARGET = itemgetter("vendor", "service", "env", "app")
 
 
 def build(reader: Reader, project: Project, window: Window, limit: int = 20, measure: Counting | None = None) -> Report:
     """The 30 days that end on the window's last."""
-    period = Window.ending(window.last, 30) & project.history
+    whole = Window.ending(window.last, _DAYS)
+    period = whole & project.history
     table = reader.table("billing_marts.top_cost_drivers_30d", Window.ending(window.last, 1))
     stored = ", ".join(column.key for column in COLUMNS if column.key not in ("cost_rank", "status"))
     # All of them, since the notes tell each vendor's whole difference.
@@ -44,6 +53,8 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20, mea
         f"select {stored} from {table} where as_of_date = @day order by {leading(measure).column} desc, cost_rank",
         day=window.last,
     )
+    if any(row["change_usd"] is not None for row in drivers):
+        drivers = _like_for_like(drivers, compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS)))
     rows = [row | {"cost_rank": rank} for rank, row in enumerate(drivers[:limit], 1)]
     days = cost_days(reader, project, period)
     statuses = {name: total_status(day for day in days if day.vendor == name) for name in {r["vendor"] for r in rows}}
@@ -58,3 +69,17 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20, mea
         notes.append(f"Rank, share and change go by {leading(measure)} cost.")
     notes += [*describe_gaps(days), *difference_notes(drivers), *not_included(reader, project, period, days)]
     return Report(period, [section], notes)
+
+
+def _like_for_like(rows: Sequence[Row], compared: Comparison) -> list[Row]:
+    """The mart says which changes can be known. Its amounts would show a long month as a saving on every fee."""
+    items: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for item in compared.drivers:
+        items[_TARGET(item)].append(item)
+
+    def changes(row: Row) -> Row:
+        # With no item, all its cost is tax that is yet to be invoiced.
+        own = items[_TARGET(row)] if row["change_usd"] is not None else []
+        return {key_in(each, "change_usd"): change_in(own, each) if own else None for each in Counting}
+
+    return [row | changes(row) for row in rows]

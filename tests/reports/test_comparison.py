@@ -3,26 +3,29 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import pairwise
+from operator import itemgetter
 
 import pytest
 
 from billing_assets.analysis.change.fixed_charges import without_month_length
 from billing_assets.analysis.change.period_sums import COMPARED_MEASURES
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
+from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import dollars, stored
-from billing_assets.reports import explain, slices
+from billing_assets.reports import explain, slices, top_drivers
+from billing_assets.reports.measures import key_in
 from tests.analysis.attribution.scenario import section
 from tests.harness import SAMPLE_CLOCKS, Site
 
 NOVEMBER, DECEMBER = (Window.month_of(date(2026, month, 1)) for month in (11, 12))
 
 
-def by_default(site, **options):
+def by_default(site, measure=None, **filters):
     project = site.project
     with project.reader() as reader:
         window = explain.default_period(reader, project)
-        return explain.build(reader, project, window, explain.default_baseline(window), **options)
+        return explain.build(reader, project, window, explain.default_baseline(window), filters, measure=measure)
 
 
 @pytest.mark.slow
@@ -49,6 +52,29 @@ class TestOnTheSample:
         [total] = section(by_default(sample(clock), vendor="github", service=service), "totals")
         assert total["after_usd"] > 10
         assert [total[key] for key in ("change_usd", "volume_usd", "price_usd")] == [0, 0, 0]
+
+    @pytest.mark.parametrize("measure", Counting)
+    def test_top_drivers_give_each_service_the_change_that_explain_does(self, sample, clock, measure):
+        project, change = sample(clock).project, key_in(measure, "change_usd")
+        with project.reader() as reader:
+            top = top_drivers.build(reader, project, project.history, limit=1000)
+            why = explain.build(
+                reader, project, top.window, Window.ending(top.window.start - DAY, 30), most=1000, measure=measure
+            )
+        target = itemgetter("vendor", "service", "env", "app")
+        known = [row for row in section(top, "drivers") if row[change] is not None]
+        assert {row[change] for row in known if row["service"] == "copilot"} == {0}
+        for row in known:
+            assert row[change] == sum(
+                each["change_usd"] for each in section(why, "drivers") if target(each) == target(row)
+            )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["most", "measure"])
+def test_a_filter_is_never_taken_for_an_option(demo, name):
+    with demo.project.reader() as reader, pytest.raises(SettingsError, match=f"`{name}` is no dimension"):
+        explain.build(reader, demo.project, DECEMBER, NOVEMBER, {name: "billed"})
 
 
 @pytest.mark.slow

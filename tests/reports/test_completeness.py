@@ -44,6 +44,6 @@ def test_explain_and_export_say_what_is_not_included(demo, tmp_path):
     with project.reader() as reader:
         [note] = (each for each in daily.build(reader, project, WEEK).notes if each.startswith("Not included"))
         assert explain.build(reader, project, WEEK, baseline).notes.count(note) == 1
-        narrowed = explain.build(reader, project, WEEK, baseline, vendor="Cloudflare").notes
+        narrowed = explain.build(reader, project, WEEK, baseline, {"vendor": "Cloudflare"}).notes
     assert narrowed[-1] == "Not included: tax, credits (cloudflare). The vendors' APIs leave these out."
     assert note in save_export(project, WEEK, tmp_path / "week.csv", as_csv=True)

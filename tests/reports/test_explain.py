@@ -48,9 +48,9 @@ def built(tmp_path_factory):
     return site
 
 
-def explained(site, key, window=AFTER, baseline=BEFORE, **options):
+def explained(site, key, window=AFTER, baseline=BEFORE, most=20, measure=None, **filters):
     with site.project.reader() as reader:
-        return section(explain.build(reader, site.project, window, baseline, **options), key)
+        return section(explain.build(reader, site.project, window, baseline, filters, most=most, measure=measure), key)
 
 
 def picked(rows, *names):

@@ -35,7 +35,7 @@ def test_a_label_groups_and_filters_as_the_fact_has_it(demo, ask):
     assert sum(rows.values()) == demo.total(FACT, IN_NOVEMBER)
     for value, cost in (("web", expected), ("(none)", rows[None])):
         assert ask(slices.build, [], {"label:app": value}).sections[1].rows[0]["cost_usd"] == cost
-    [explained] = ask(explain.build, NOVEMBER, measure="billed", **{"label:app": "WEB"}).sections[1].rows
+    [explained] = ask(explain.build, NOVEMBER, {"label:app": "WEB"}, measure="billed").sections[1].rows
     assert explained["after_usd"] == expected
 
 

@@ -99,9 +99,9 @@ def site(tmp_path_factory):
     return site
 
 
-def explained(site, **options):
+def explained(site, measure=None, **filters):
     with site.project.reader() as reader:
-        return explain.build(reader, site.project, JULY, JUNE, **options)
+        return explain.build(reader, site.project, JULY, JUNE, filters, measure=measure)
 
 
 def picked(rows, *names):

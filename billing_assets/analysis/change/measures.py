@@ -12,11 +12,12 @@ BESIDE = (Counting.UNDERLYING, Counting.BILLED)
 _SIDES = ("before", "after")
 
 
+def change_in(drivers: Sequence[Row], measure: Counting) -> Decimal:
+    return _total(drivers, "after", measure.column) - _total(drivers, "before", measure.column)
+
+
 def changes_beside(drivers: Sequence[Row]) -> Row:
-    return {
-        f"{each}_change_usd": _total(drivers, "after", each.column) - _total(drivers, "before", each.column)
-        for each in BESIDE
-    }
+    return {f"{each}_change_usd": change_in(drivers, each) for each in BESIDE}
 
 
 def differing(drivers: Sequence[Row]) -> list[Counting]:

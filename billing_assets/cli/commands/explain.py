@@ -49,7 +49,7 @@ def explain(
     filters = chosen_filters(where or [], vendor=vendor, env=env, app=app, service=service)
     with project.reader() as reader:
         window, baseline = periods_to_explain(reader, project, first, last, against_from, against_to)
-        found = report.build(reader, project, window, baseline, most=top, measure=measure, **filters)
+        found = report.build(reader, project, window, baseline, filters, most=top, measure=measure)
     show(labelled(found, project), output)
 
 

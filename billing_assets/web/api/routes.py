@@ -218,15 +218,7 @@ def reconciled(request: Request, question: Days) -> Response:
 def _against_default(
     filters: Mapping[str, str], measure: Counting, reader: Reader, project: Project, window: Window
 ) -> Report:
-    return explain.build(
-        reader,
-        project,
-        window,
-        explain.default_baseline(window),
-        most=20,
-        measure=measure,
-        **filters,
-    )
+    return explain.build(reader, project, window, explain.default_baseline(window), filters, measure=measure)
 
 
 def _forecast(question: ForecastQuestion, reader: Reader, project: Project, window: Window) -> Report:

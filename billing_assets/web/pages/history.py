@@ -48,7 +48,9 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     # Telling all resources apart is most of the work on a large bill, so it waits for a click or a service.
     with_resources = question.show_resources or is_csv or bool(filters.keys() & _WAY_DOWN[1:])
     baseline = explain.default_baseline(window)
-    why = explain.build(*reading.basis, baseline, with_resources, most=10, measure=question.measure, **filters)
+    why = explain.build(
+        *reading.basis, baseline, filters, most=10, measure=question.measure, with_resources=with_resources
+    )
     # They are of 30 days, and beside other days would be a second answer.
     has_top = not filters and (is_csv or window == Window.ending(window.last, 30) & project.history)
     grouped = [row[dimension] or NONE for row in rows["groups"][:MOST_VALUES]]

@@ -101,7 +101,7 @@ def sums(rows, by, column="cost_usd", **equal):
 def drivers(site, vendor, baseline=BEFORE):
     with site.project.reader() as reader:
         window, against = days((7, 1), (7, 1)), days(*[(baseline.month, baseline.day)] * 2)
-        found = explain.build(reader, site.project, window, against, vendor=vendor).sections[0].rows
+        found = explain.build(reader, site.project, window, against, {"vendor": vendor}).sections[0].rows
     changed = [row for row in found if row["change_usd"]]
     return {row["model"]: (row["kind"], row["volume_usd"], row["price_usd"], row["other_usd"]) for row in changed}
 
