@@ -48,7 +48,6 @@ def run_once(
 ) -> Outcome:
     """With sources' names, only those are fetched; everything stale is still rebuilt."""
     jobs, billing = Jobs(project), resource_for(lambda: project)
-    manifest = read_manifest(Dbt(project).manifest())
     without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: our_definitions(billing, jobs))
     outcome = Outcome()
     ended: list[dg.DagsterRun] = []
@@ -68,6 +67,7 @@ def run_once(
                 outcome.findings += [f"{evaluation.check_name}: {line}" for line in lines]
 
     def plan() -> Plan:
+        manifest = read_manifest(Dbt(project).manifest())
         with project.warehouse() as warehouse:
             notice_dropped_tables(warehouse, project, manifest)
             return read_plan(warehouse, project)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -22,6 +22,7 @@ from billing_assets.connector.exports.summary import (
     span_of,
     summarize,
 )
+from billing_assets.connector.files.ahead import read_ahead
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
@@ -121,7 +122,7 @@ class Inbox:
         before = {name: self._facts(name).manifest for name in parts}
         if parts and all(name not in self._unread and before[name] for name in parts):
             return
-        files = [self._read(present[name], manifest) for name in parts]
+        files = self._read([present[name] for name in parts], manifest)
         groups = [group for each in files for group in each.groups]
         # AWS overwrites parts in place and gives no sizes, so only their dates can show a mix of two runs.
         is_mixed = not any(parts.values()) and any(
@@ -140,7 +141,7 @@ class Inbox:
         def family(file: DataFile) -> str:
             return file.folder if allow_repeats else str(PurePath(file.folder, PART_NUMBER.sub("", file.base_name)))
 
-        new = [each for file in files if file.name in self._unread and (each := self._read(file)).is_new]
+        new = [each for each in self._read([file for file in files if file.name in self._unread]) if each.is_new]
         names = {each.file.name for each in new}
         names.update(*(each.files for each in self._memo.statements if names.intersection(each.files)))
         for name, changed in grouped(new, lambda each: family(each.file)).items():
@@ -149,7 +150,7 @@ class Inbox:
             if allow_repeats or changed[0].is_part:
                 known = {file.name: self._memory.before.get(file.name) for file in files if family(file) == name}
                 names.update(each for each, seen in known.items() if seen and seen.days & days)
-        chosen = [self._read(file) for file in files if file.name in names]
+        chosen = self._read([file for file in files if file.name in names])
         for parts in grouped(chosen, lambda each: family(each.file)).values():
             for together in [parts] if allow_repeats or not self._repeat(parts) else [[each] for each in parts]:
                 owners = {each.file.name: each for each in together}
@@ -171,13 +172,14 @@ class Inbox:
         seen = self._memory.before.get(name)
         return FileFacts.model_validate(seen.facts if seen else {})
 
-    def _read(self, file: DataFile, manifest: Manifest | None = None) -> Contents:
-        if file.name not in self.read:
-            log.log(logging.INFO if file.size > _WORTH_ANNOUNCING_BYTES else logging.DEBUG, "Reading %s", file.name)
-            self.read[file.name] = self._contents(file, manifest)
-        return self.read[file.name]
+    def _read(self, files: Sequence[DataFile], manifest: Manifest | None = None) -> list[Contents]:
+        unread = [file for file in files if file.name not in self.read]
+        for each in read_ahead(self._reader, unread, partial(self._contents, manifest)):
+            self.read[each.file.name] = each
+        return [self.read[file.name] for file in files]
 
-    def _contents(self, file: DataFile, manifest: Manifest | None) -> Contents:
+    def _contents(self, manifest: Manifest | None, file: DataFile) -> Contents:
+        log.log(logging.INFO if file.size > _WORTH_ANNOUNCING_BYTES else logging.DEBUG, "Reading %s", file.name)
         before, seen = self._facts(file.name), self._memory.before.get(file.name)
         groups, notes = [], list[str]()
         if file.size or not manifest:  # AWS empties the parts that a shrunken month no longer needs

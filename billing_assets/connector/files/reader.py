@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from threading import get_ident
 from typing import Any, Self
 from uuid import uuid4
 
@@ -52,15 +53,31 @@ class FileReader:
         self._without_labels: dict[tuple[str, str], int] = {}
         self._open_ended: set[str] = set()
         self._unzipped: dict[str, Path] = {}
-        self.connection = connect(
+        self._database = connect(
             memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
         )
+        self._connections = {get_ident(): self._database}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.connection.close()
+        self._database.close()
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """Each thread has its own."""
+        if get_ident() not in self._connections:
+            self._connections[get_ident()] = self._database.cursor().execute("set enable_progress_bar = false")
+        return self._connections[get_ident()]
+
+    def interrupt(self) -> None:
+        for connection in list(self._connections.values()):
+            connection.interrupt()
+
+    def fetch(self, file: DataFile) -> None:
+        with _blaming(file):
+            file.fetch()
 
     @property
     def notes(self) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -144,6 +145,13 @@ class Dbt:
             add_own_columns(target / parse_cache.MANIFEST, self._project.settings.own_dimensions)
             if not parse_cache.keep(target, self._parsed):
                 raise BuildError(f"dbt could not parse its project into {self._home}:\n{output.strip()[-2000:]}")
+
+    @contextmanager
+    def parsing_meanwhile(self) -> Iterator[None]:
+        """If that fails, whoever needs the manifest tries again, and gets the error."""
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(self.manifest)
+            yield
 
     @contextmanager
     def getting_ready(self) -> Iterator[None]:
