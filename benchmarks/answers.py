@@ -21,9 +21,9 @@ from benchmarks.measure import billing, verdict
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.cli.commands.report import Name
 from billing_assets.cli.main import app
+from billing_assets.core.cache import Cache
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.web import reading
-from billing_assets.web.cache import Cache
 from billing_assets.web.pages.catalog import PAGES
 from tests.harness import Site
 from tests.mcp_server.clients import over_stdio
@@ -74,7 +74,7 @@ def pages_and_routes(subject: Subject) -> Iterator[Timing]:
     with serving(subject.site) as client, mock.patch.object(Cache, "_keep", _keeping_rows_only):
 
         def fetch(address: str) -> None:
-            with mock.patch.object(reading, "_published_rows", reading._row_cache()):
+            with mock.patch.object(reading, "_published_rows", reading.row_cache()):
                 response = client.get(address)
             assert response.status_code == 200, f"{address}: {response.status_code} {response.text[:500]}"
 

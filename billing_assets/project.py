@@ -34,7 +34,7 @@ class Project:
     settings: Settings
     environ: Mapping[str, str] = field(repr=False)
     clock: Callable[[], datetime] = utc_now
-    transport: "httpx.BaseTransport | None" = None
+    make_transport: "Callable[[], httpx.BaseTransport | None]" = lambda: None
     sleep: Callable[[float], None] = time.sleep
     before_fetch: Callable[[Source], None] = lambda source: None
     """The demo writes its sample files here."""
@@ -141,7 +141,9 @@ def demo_project(document: Mapping[str, Any], file: Path, clock: Callable[[], da
     from billing_assets.demo.sample import make_sample
 
     sample = make_sample(document, file, clock)
-    return Project(sample.settings, sample.environ, clock, sample.transport, lambda seconds: None, sample.write_files)
+    return Project(
+        sample.settings, sample.environ, clock, sample.make_transport, lambda seconds: None, sample.write_files
+    )
 
 
 @contextmanager

@@ -96,7 +96,7 @@ class Site:
         if document.get("demo"):
             return demo_project(document, self.file, lambda: self.now)
         settings = Settings.parse(document, self.file)
-        return Project(settings, self.environ, lambda: self.now, self.transport, self.slept.append)
+        return Project(settings, self.environ, lambda: self.now, lambda: self.transport, self.slept.append)
 
     def ingest(self, window=None, source=None) -> dict[str, str]:
         """Returns the error of each source that failed."""

@@ -48,7 +48,8 @@ for command in (init, demo, doctor, run, costs, report, explain, rules, incident
 
 def main() -> None:
     # Importing Dagster makes a million objects that never die, and the default collects among them all the time.
-    gc.set_threshold(100_000)
+    # A report makes fewer than this, and so ends without a collection.
+    gc.set_threshold(300_000)
     logger = logging.getLogger("billing_assets")
     logger.addHandler(ProgressHandler())
     logger.setLevel(logging.INFO)
@@ -58,3 +59,6 @@ def main() -> None:
     except BillingError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, SettingsError) else 1)
+    finally:
+        # Or Python would search everything that was imported for garbage, several times over, as it exits.
+        gc.freeze()

@@ -8,9 +8,7 @@ from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
-
-import httpx
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from billing_assets.config.settings import STATE_FOLDER, Settings
 from billing_assets.connector.api.cycles import cycle_of
@@ -19,6 +17,9 @@ from billing_assets.core.atomic import write_whole
 from billing_assets.core.days import DAY
 from billing_assets.core.errors import SettingsError
 from billing_assets.demo.company import CLOUDFLARE_ANCHOR, GRANT_USD, HISTORY_DAYS, Company
+
+if TYPE_CHECKING:
+    import httpx
 
 SAMPLE_TOKEN = "sample-token-not-a-secret"
 _TOKEN_VARIABLES = {
@@ -37,7 +38,7 @@ _FILE_WRITERS = ("aws", "azure", "bigquery_jobs", "events", "focus", "gcp", "rev
 class Sample(NamedTuple):
     settings: Settings
     environ: Mapping[str, str]
-    transport: httpx.BaseTransport
+    make_transport: "Callable[[], httpx.BaseTransport]"
     write_files: Callable[[Source], None]
 
 
@@ -59,13 +60,18 @@ def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], dat
         if source.type in _FILE_WRITERS:
             _stand_in(source.type).write_files(settings.state_folder / "sample", Company(settings.start_date, clock()))
 
-    def answer(request: httpx.Request) -> httpx.Response:
+    def answer(request: "httpx.Request") -> "httpx.Response":
         [vendor] = [each for each in map(_stand_in, _TOKEN_VARIABLES) if request.url.host == each.HOST]
         response: httpx.Response = vendor.answer(request, Company(settings.start_date, clock()))
         return response
 
+    def make_transport() -> "httpx.BaseTransport":
+        import httpx  # slow to load, and no report needs it
+
+        return httpx.MockTransport(answer)
+
     environ = {name: SAMPLE_TOKEN for names in _TOKEN_VARIABLES.values() for name in names}
-    return Sample(settings, environ, httpx.MockTransport(answer), write_files)
+    return Sample(settings, environ, make_transport, write_files)
 
 
 def _earlier_plan_fees(first_run: date) -> dict[str, Any]:

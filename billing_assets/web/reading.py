@@ -1,26 +1,20 @@
 """Making one reply from one look at the warehouse. This runs in a worker."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project
 from billing_assets.reports.activity import last_built_at
 from billing_assets.reports.report import Section
-from billing_assets.warehouse.interface import Parameter, Reader, Row
-from billing_assets.warehouse.tables.schema import Table
-from billing_assets.web.cache import Cache
+from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.remembering import RememberingReader, row_cache
 from billing_assets.web.questions import Question
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-_CACHE_ROWS = 100_000
 _LONGEST_FILE_NAME = 160
 
 
@@ -66,41 +60,14 @@ def _file_name(words: Iterable[object]) -> str:
     return f"{name}.csv" if name == whole else f"{name}-{sha256(whole.encode()).hexdigest()[:6]}.csv"
 
 
-def _row_cache() -> Cache[list[Row]]:
-    # A statement with its file names weighs about as much as ten rows.
-    return Cache(_CACHE_ROWS, lambda rows: len(rows) + 10)
-
-
-_published_rows = _row_cache()
+_published_rows = row_cache()
 
 
 def read_reply(question: Question, make: Callable[[Reading], Reply], project: Project, *, is_crowded: bool) -> Reply:
     window = question.window(project.history)
     # On DuckDB a statement names files that never change, so its rows hold for good. On BigQuery they hold
     # for one reply only: costs from before a run, beside statuses from after it, would pass for complete.
-    rows = _published_rows if project.dialect.engine == "duckdb" else _row_cache()
+    rows = _published_rows if project.dialect.engine == "duckdb" else row_cache()
     with project.reader(is_crowded=is_crowded) as source:
-        reader = _RememberingReader(source, rows)
+        reader = RememberingReader(source, rows)
         return make(Reading(reader, project, window, last_built_at(reader), project.clock()))
-
-
-class _RememberingReader:
-    """A reader that caches query results, since the reports of one page repeat many queries."""
-
-    def __init__(self, source: Reader, rows: Cache[list[Row]]) -> None:
-        self.dialect = source.dialect
-        self._source = source
-        self._rows = rows
-
-    def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
-        return self._source.table(table, *periods, summed=summed)
-
-    def query(self, sql: str, **parameters: Parameter) -> list[Row]:
-        rows = self._rows.get((sql, *parameters.items()), lambda: self._source.query(sql, **parameters))
-        return list(map(dict.copy, rows))
-
-    def read_whole(self, table: Table) -> list[Row]:
-        return self._source.read_whole(table)
-
-    def batches(self, sql: str) -> Iterator["pa.RecordBatch"]:
-        return self._source.batches(sql)

@@ -5,10 +5,10 @@ from functools import partial
 
 from fastapi import Request, Response
 
+from billing_assets.core.cache import Cache
 from billing_assets.core.errors import SettingsError
 from billing_assets.project import Project
 from billing_assets.warehouse.duckdb.published import published_version
-from billing_assets.web.cache import Cache
 from billing_assets.web.questions import Question
 from billing_assets.web.reading import Reading, Reply, read_reply
 from billing_assets.web.workers import Workers

@@ -66,6 +66,8 @@ def report(
     output: OutputFormat = Format.TABLE,
 ) -> None:
     """Print a report. Most cover the last 30 days unless given others."""
+    from billing_assets.warehouse.remembering import RememberingReader, row_cache
+
     project = open_project(context)
     module = import_module(f"billing_assets.reports.{name.name.lower()}")
     window = chosen_days(project, first, last, getattr(module, "DEFAULT_DAYS", 30))
@@ -82,7 +84,7 @@ def report(
             )
         options["months"] = module.months_through(project.today, last)
     with project.reader() as reader:
-        result = module.build(reader, project, window, **options)
+        result = module.build(RememberingReader(reader, row_cache()), project, window, **options)
     show(labelled(_only(result, table) if table else result, project), output)
 
 

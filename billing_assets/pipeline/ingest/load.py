@@ -141,7 +141,7 @@ def fetch_context(project: Project) -> Iterator[FetchContext]:
             settings=project.settings,
             now=project.clock(),
             environ=project.environ,
-            transport=project.transport,
+            transport=project.make_transport(),
             sleep=project.sleep,
             scratch=Path(scratch),
             warehouse=project.warehouse,

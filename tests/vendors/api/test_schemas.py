@@ -111,7 +111,7 @@ def test_the_sample_companys_data_fits_it_too(reference, site, vendor):
     project, exchanges = site.configure("demo = true").project, []
 
     def record(request):
-        exchanges.append((request, project.transport.handle_request(request)))
+        exchanges.append((request, project.make_transport().handle_request(request)))
         return exchanges[-1][1]
 
     [source] = [each for each in project.sources if each.name == vendor]

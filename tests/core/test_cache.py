@@ -3,7 +3,7 @@ from threading import Barrier, Event
 
 import pytest
 
-from billing_assets.web.cache import Cache
+from billing_assets.core.cache import Cache
 
 
 def test_readers_who_ask_at_once_share_one_computation():

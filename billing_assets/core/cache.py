@@ -1,4 +1,4 @@
-"""Replies kept in memory, each computed once however many readers ask at the same time."""
+"""Values kept in memory, each computed once however many readers ask at the same time."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
