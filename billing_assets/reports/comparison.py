@@ -27,6 +27,9 @@ from billing_assets.reports.report import Column
 from billing_assets.reports.values import check_dimensions, check_filters
 from billing_assets.warehouse.interface import Reader, Row
 
+_TELLING_SHARE = Decimal("0.5")
+"""Like for like on less of the earlier total than this says little about the whole."""
+
 COLUMNS = (
     Column("before_usd", "Before", "money", blank="unknown", description="All that is known of the earlier period."),
     Column("after_usd", "After", "money", blank="unknown"),
@@ -121,6 +124,9 @@ class Comparison:
         like = row["like_change_usd"]
         if like is not None and dollars(like, cents=True) != dollars(row["change_usd"], cents=True):
             lines.append(f"Like for like, {self._likeness()}: {_in_words(like, row['like_change_share'])}.")
+            if self.excluded and 0 <= row["like_before_usd"] < (row["before_usd"] or 0) * _TELLING_SHARE:
+                compared = dollars(row["like_before_usd"], cents=True)
+                lines[-1] += f" That rests on only {compared} of the {amounts[1]}."
         return lines
 
     def gap_notes(self) -> list[str]:

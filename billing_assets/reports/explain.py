@@ -140,7 +140,8 @@ def build(
     totals = _with_basis(
         [add_up(drivers) | changes_beside(drivers) | {"measure": counted.value}] if can_compare else []
     )
-    nothing = "Nothing changed." if can_compare else "No source has finished the same days of both periods."
+    unchanged = "Nothing changed in the part that can be compared." if not_compared else "Nothing changed."
+    nothing = unchanged if can_compare else "No source has finished the same days of both periods."
     if filters and not drivers and not found.awaited_tax:
         nothing = "No cost matches in either period."
     periods = " against ".join(map(comparison.period_name, (window, baseline)))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from billing_assets.analysis.completeness.days import total_status
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
@@ -59,7 +60,8 @@ def section(key: str, title: str, group_by: Sequence[str], costs: Costs) -> Sect
 def notes(reader: Reader, project: Project, window: Window, costs: Costs, filters: Mapping[str, str]) -> list[str]:
     """All that must be said beside a slice's total."""
     is_empty = filters and not any(row[each.column] for row in costs.rows for each in Counting)
-    empty = ["No cost matches these filters on these days."] if is_empty else []
+    days = "on these days" if total_status(costs.days) == "complete" else "in what has arrived for these days"
+    empty = [f"No cost matches these filters {days}."] if is_empty else []
     return [*costs.notes, *empty, *not_included(reader, project, window, costs.days, filters)]
 
 

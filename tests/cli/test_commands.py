@@ -136,6 +136,14 @@ def test_a_report_answers_while_a_run_holds_the_warehouse_and_imports_no_dagster
 
 
 @pytest.mark.slow
+def test_the_slowest_report_loads_no_library_that_it_does_not_need(demo):
+    result = demo.cli("report", "summary", PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert (result.returncode, "duckdb" in imported) == (0, True)
+    assert not imported & {"httpx", "pyarrow", "pandas", "numpy", "jinja2", "fastapi"}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", Name)
 def test_every_report_has_rows_for_the_demo(demo, name):
     result = demo.cli("report", name, "--to", str(demo.now.date()), "--format", "json")

@@ -107,6 +107,18 @@ def test_sources_that_went_silent_lower_the_total_and_are_called_no_saving(demo)
 
 
 @pytest.mark.slow
+def test_like_for_like_on_a_few_fees_does_not_pass_for_a_flat_bill(sample):
+    folder = sample("first").folder
+    report = by_default(Site(folder, datetime(2027, 1, 10, 14, tzinfo=UTC)))
+    [whole] = section(report, "whole")
+    assert whole["like_change_usd"] == 0
+    rests = f"That rests on only {dollars(whole['like_before_usd'])} of the {dollars(whole['before_usd'])}."
+    assert report.headline[-1].endswith(rests)
+    assert report.sections[0].empty == "Nothing changed in the part that can be compared."
+    assert "rests on" not in by_default(sample("first")).headline[-1]
+
+
+@pytest.mark.slow
 def test_a_period_before_the_history_is_unknown_rather_than_free(demo):
     project = demo.project
     window = Window(project.history.start, NOVEMBER.start)

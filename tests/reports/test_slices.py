@@ -39,6 +39,11 @@ def test_a_label_groups_and_filters_as_the_fact_has_it(demo, ask):
     assert explained["after_usd"] == expected
 
 
+def test_days_that_have_not_arrived_are_not_said_to_have_no_cost(demo, ask):
+    report = ask(slices.build, ["service"], {"vendor": "anthropic"}, window=Window.ending(demo.now.date(), 1))
+    assert "No cost matches these filters in what has arrived for these days." in report.notes
+
+
 def test_values_and_label_keys_come_costliest_first_and_within_the_other_filters(ask):
     assert ask(values_of, "vendor", {"vendor": "github"}, most=1) == ["gcp"]
     assert set(ask(values_of, "label:app", {"vendor": "gcp"})) >= {"web", "api"}
