@@ -15,6 +15,7 @@ from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.cli.commands.report import Name
 from billing_assets.cli.main import app
 from tests.harness import Site
+from tests.mcp_server.clients import ToolFailedError, in_process
 from tests.warehouse.bigquery.comparison import assert_same_tables, derived_tables
 from tests.warehouse.bigquery.reads import faults, with_reads
 from tests.warehouse.bigquery.site import BigQuerySite
@@ -33,8 +34,15 @@ ANSWERS = [
     ["costs", "--where", "label:app=web", "--where", "service=BigQuery"],
     ["rules", "diff", "other.toml"],
     ["incidents"],
+    ["sql", "select vendor, sum(cost_usd) as cost_usd from daily_cost_by_vendor group by vendor order by vendor"],
 ]
-NARROWED = (f"{API}/daily?group_by=resource_id,sku&vendor=gcp&period=month", "/history?group_by=resource_id&vendor=gcp")
+NARROWED = (
+    f"{API}/daily?group_by=resource_id,sku&vendor=gcp&period=month",
+    "/history?group_by=resource_id&vendor=gcp",
+    "/history?group_by=label:app&env=prod&period=month&measure=billed",
+    "/?to=2026-11-30",
+)
+TOOLS = ("costs", "explain", "incidents", "forecast", "margin", "savings")
 
 
 def billing(site, *arguments) -> tuple[bool, str]:
@@ -60,6 +68,12 @@ def ask_everything(site) -> dict[str, tuple[bool, object]]:
             response = client.get(path)
             is_comparable = path.startswith(API) and path != f"{API}/activity"  # which lists the runs' ids
             answers[path] = (response.is_success, response.text if is_comparable or response.is_error else "")
+    with in_process(site) as assistant:
+        for tool in TOOLS:
+            try:
+                answers[f"mcp {tool}"] = (True, assistant.ask(tool))
+            except ToolFailedError as error:
+                answers[f"mcp {tool}"] = (False, str(error))
     return answers
 
 
