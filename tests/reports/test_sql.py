@@ -36,6 +36,22 @@ def test_money_is_the_warehouses_to_the_last_place_in_every_format(demo):
     assert f"{total.normalize():f}" in billing_sql(demo, query).stdout
 
 
+def test_a_pivot_is_told_how_to_run_and_then_does(demo):
+    pivot = "pivot daily_cost_by_vendor on vendor {} using sum(cost_usd) group by usage_date"
+    with pytest.raises(QueryError, match="Put it inside one"):
+        ask(demo, pivot.format(""))
+    with pytest.raises(QueryError, match="must list its values"):
+        ask(demo, f"select * from ({pivot.format('')})")
+    rows = ask(demo, f"select sum(gcp) as gcp from ({pivot})".format("in ('gcp')")).sections[0].rows
+    assert rows == [{"gcp": demo.total("billing_marts.daily_cost_by_vendor", "vendor = 'gcp'")}]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+def test_a_file_in_another_encoding_is_named_as_such(demo, encoding):
+    with pytest.raises(QueryError, match="not UTF-8"):
+        billing_sql(demo, "-", stdin="select 'café'".encode(encoding))
+
+
 def test_a_table_shows_every_row_as_it_is(demo):
     shown = billing_sql(demo, "select 2026 as year, 0.000000004 as cost_usd, 'x' || i as name from range(5) as t(i)")
     assert [line.split() for line in shown.stdout.splitlines() if line.strip().startswith("2026")] == [

@@ -37,7 +37,7 @@ def sql(
     if query is None:
         show(catalog.build(project, columns), output)
         return
-    text = sys.stdin.read() if query == "-" else query
+    text = sys.stdin.buffer.read().decode(errors="surrogateescape") if query == "-" else query
     with project.reader() as reader:
         found = report.build(reader, project, text, limit or (_ROWS_IN_A_TABLE if output is Format.TABLE else None))
     show(labelled(found, project), output)

@@ -4,6 +4,7 @@ It is started for every query, so it imports nothing of ours.
 """
 
 import json
+import os
 import pickle
 import resource
 import signal
@@ -30,8 +31,11 @@ def check(connection: duckdb.DuckDBPyConnection, sql: str) -> None:
     # As a literal, since binding a parameter imports pandas.
     [(tree,)] = connection.execute(f"select json_serialize_sql(decode(unhex('{sql.encode().hex()}')))").fetchall()
     parsed = json.loads(tree, object_hook=only_reading)
+    if parsed.get("error_type") == "parser":
+        raise duckdb.ParserException(parsed["error_message"])
     if parsed["error"] or len(parsed["statements"]) != 1:
-        raise duckdb.ParserException(parsed.get("error_message", "Only one SELECT can be run."))
+        # DuckDB finds a PIVOT's values with a statement of its own, which writes.
+        raise duckdb.ParserException("Only one SELECT can be run. A PIVOT must list its values: on env in ('prod').")
 
 
 def answer(request: dict[str, Any]) -> tuple[str, Any]:
@@ -56,6 +60,8 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (request["memory"],) * 2)
     outcome = pickle.dumps(answer(request))
     sys.stdout.buffer.write(outcome if len(outcome) <= request["bytes"] else pickle.dumps(("large", None)))
+    sys.stdout.buffer.flush()
+    os._exit(0)  # There is nothing to save, and tidying up takes longer than most queries.
 
 
 if __name__ == "__main__":

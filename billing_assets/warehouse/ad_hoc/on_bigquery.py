@@ -8,7 +8,7 @@ from itertools import islice
 
 from google.api_core.exceptions import BadRequest, GoogleAPICallError
 from google.cloud import bigquery
-from sqlglot import exp
+from sqlglot import ErrorLevel, UnsupportedError, exp
 
 from billing_assets.config.warehouse import WarehouseSettings
 from billing_assets.core.deadline import DeadlineError, call_within
@@ -70,7 +70,11 @@ def _resolved(reader: BigQueryReader, statement: Statement, bounds: Mapping[str,
             raise QueryError("FOR SYSTEM_TIME cannot be used: only the tables as they are now can be read.")
         alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name))
         table.replace(exp.Subquery(this=rows, alias=alias, **around))
-    return statement.tree.sql("bigquery", comments=False)
+    try:
+        # By default, what cannot be written is left out, and the query would answer another question.
+        return statement.tree.sql("bigquery", comments=False, unsupported_level=ErrorLevel.IMMEDIATE)
+    except UnsupportedError as error:
+        raise QueryError(f"The query cannot be sent to BigQuery as it is written: {error}") from None
 
 
 def _check(plan: bigquery.QueryJob, table_ids: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Parsing a query, to say plainly what is wrong with it and to learn which tables it reads."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -15,6 +16,12 @@ from billing_assets.warehouse.dialect import Dialect
 
 _ONLY_SELECT = "Only one SELECT can be run, and nothing can be written."
 _OPENINGS = (TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.L_PAREN)
+_INSTEAD = {
+    **dict.fromkeys(("DESC", "DESCRIBE", "SHOW"), " See `billing sql --tables` and `--columns TABLE`."),
+    **dict.fromkeys(("PIVOT", "UNPIVOT", "SUMMARIZE", "VALUES"), " Put it inside one: select * from (…)."),
+}
+# Python keeps a byte that is not UTF-8 as a surrogate, and UTF-16 is full of zeros.
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _STATEMENTS = (exp.DML, exp.DDL, exp.Command, exp.Into)
 _ROW_MAKERS = ("generate_series", "json_each", "json_tree")
 # BigQuery's own, which compute from their arguments alone. Any other prefix is a dataset, or ML, AI, OBJ or KEYS.
@@ -40,6 +47,9 @@ def parse(text: str, dialect: Dialect, offered: Collection[str]) -> Statement:
     """`offered` names the tables that it may read, as `dataset.table`."""
     if len(text) > MOST_CHARACTERS:
         raise QueryError(f"The query has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}.")
+    if _NOT_TEXT.search(text):
+        raise QueryError("The query is not UTF-8 text. Save it as UTF-8.")
+    text = text.removeprefix("\N{BYTE ORDER MARK}")
     try:
         tree = _only_select(text, dialect)
     except ParseError as error:
@@ -76,9 +86,13 @@ def _only_select(text: str, dialect: Dialect) -> exp.Query:
     if not tokens:
         raise QueryError("The query is empty.")
     if tokens[0].token_type not in _OPENINGS:
-        raise QueryError(f"{_ONLY_SELECT} This starts with {one_line(tokens[0].text, 40).upper()}.")
+        word = one_line(tokens[0].text, 40).upper()
+        raise QueryError(f"{_ONLY_SELECT} This starts with {word}.{_INSTEAD.get(word, '')}")
     if any(token.token_type is TokenType.SEMICOLON for token in tokens):
         raise QueryError(f"{_ONLY_SELECT} This has several statements.")
+    if any(token.token_type is TokenType.PIPE_GT for token in tokens):
+        # sqlglot folds the steps into one SELECT, so a sum after a LIMIT would be of every row.
+        raise QueryError("Pipe syntax (|>) cannot be used. Write the steps with WITH.")
     if dialect.engine == "bigquery":
         _refuse_routines(tokens)
     [tree] = sqlglot.Dialect.get_or_raise(dialect.engine).parser().parse(tokens, text)

@@ -124,3 +124,9 @@ def test_a_query_that_takes_too_long_is_given_up(served, monkeypatch):
     answering(monkeypatch, server, lambda call: call.stay_silent(), is_dry_run=True)
     with pytest.raises(TooSlowError):
         ask(site, TOTAL)
+
+
+def test_a_clause_that_cannot_be_written_anew_is_refused_rather_than_left_out(served):
+    window = "order by cost_usd nulls last range between 6 preceding and current row"
+    with pytest.raises(QueryError, match=r"as it is written: .*NULLS LAST"):
+        ask(served[0], f"select sum(cost_usd) over ({window}) from daily_cost_by_vendor")

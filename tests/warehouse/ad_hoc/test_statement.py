@@ -14,6 +14,7 @@ both_engines = pytest.mark.parametrize("dialect", [DUCKDB, BIGQUERY], ids=lambda
     ("query", "tables"),
     [
         ("select ';' -- ; drop table x\n;", []),
+        ("\N{BYTE ORDER MARK}select 1 from incidents", [INCIDENTS]),
         ("SELECT * FROM Billing_Marts.Daily_Cost", [COSTS]),
         ("(select 1 from daily_cost) union all (select (select 1 from incidents))", [COSTS, INCIDENTS]),
         ("with incidents as (select 1) select * from incidents", []),
@@ -37,6 +38,8 @@ def test_the_tables_that_a_query_reads_are_found(dialect, query, tables):
         ("delete from ops.incidents where true", "starts with DELETE"),
         ("create table x as select 1", "starts with CREATE"),
         ("with a as (select 1) insert into ops.incidents select * from a", "would write"),
+        ("describe incidents", "`--columns TABLE`"),
+        ("from daily_cost |> limit 5 |> aggregate sum(cost_usd)", "Pipe syntax"),
         ("select 1 into x", "would write"),
         ("select from where", "not valid SQL at line 1"),
         ("select 'open", "quote or a comment"),
