@@ -89,7 +89,7 @@ def _keeping_rows_only(cache: Cache, key: object, value: object, keep: Callable 
 
 
 def tools(subject: Subject) -> Iterator[Timing]:
-    needed = {"sql": {"query": QUERY}}
+    needed = {"sql": {"query": QUERY}, "incident": {"incident_id": subject.incident_id}}
     year = {"from": str(subject.year.start)}
     with over_stdio(subject.site, subject.site.folder / "clock") as assistant:
         for tool in assistant.tools():

@@ -186,3 +186,20 @@ def test_an_incomplete_total(running):
     found = ask_everywhere(running(NEW_YEAR + timedelta(days=10)), asked)
     assert found.status == found.rows["gcp"][1] == "incomplete"
     assert [gap for gap in found.gaps if gap.startswith("Incomplete: gcp has no data for 2027-01-0")]
+
+
+@pytest.mark.parametrize(
+    ("tool", "table", "command", "field"),
+    [
+        ("forecast", "forecast", "report forecast", "rows"),
+        ("margin", "months", "report margin", "months"),
+        ("savings", "savings", "report savings", "rows"),
+        ("incidents", "incidents", "incidents", "rows"),
+    ],
+)
+def test_a_tool_given_no_days_lists_what_its_command_does(running, tool, table, command, field):
+    surfaces = running(NEW_YEAR)
+    cli = json.loads(billing(surfaces.site, *command.split(), "--format", "json"))
+    rows = surfaces.assistant.ask(tool, {"limit": 200})["tables"][table]["rows"]
+    assert rows
+    assert rows == [{key: row[key] for key in rows[0]} for row in cli[field]]

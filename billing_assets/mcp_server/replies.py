@@ -85,7 +85,7 @@ def _reply(answer: Answer, limit: int) -> dict[str, Any]:
 
 def _is_wanted(column: Column, answer: Answer) -> bool:
     """Of the ways to count, the one asked for and the bill."""
-    others = {each for each in Counting if answer.measure and each not in (answer.measure, Counting.BILLED)}
+    others = set(Counting) - {answer.measure, Counting.BILLED} if isinstance(answer.measure, Counting) else set()
     return column.key not in answer.without and others.isdisjoint(column.key.split("_"))
 
 

@@ -13,12 +13,13 @@ from billing_assets.analysis.forecast.month import MOST_MONTHS
 from billing_assets.core.cost_model import GROUPABLE, Counting
 from billing_assets.mcp_server.replies import MOST_ROWS, Answer, as_text, reply
 from billing_assets.project import Project
-from billing_assets.reports import anomalies, catalog, explain, forecast, margin, savings, slices, sql
+from billing_assets.reports import anomalies, catalog, explain, forecast, incident, margin, savings, slices, sql
 from billing_assets.reports.periods import chosen_days, days_to_slice, periods_to_explain
 from billing_assets.reports.qualifying import labelled, noting_early_days, with_status
 from billing_assets.reports.report import Report
 
 _DIMENSIONS = f"{', '.join(GROUPABLE)}, label:KEY, or one of the company's own"
+_INCIDENT_MEASURE = "before credits, with prepayments spread"
 
 First = Annotated[date | None, Field(alias="from", description="The first UTC day, as 2026-09-01.")]
 Last = Annotated[date | None, Field(alias="to", description="The last UTC day, included. Default: today.")]
@@ -46,6 +47,7 @@ class Tools:
             self.costs,
             self.explain,
             self.incidents,
+            self.incident,
             self.forecast,
             self.margin,
             self.savings,
@@ -106,6 +108,7 @@ class Tools:
 
         Given days, it lists every incident that touched them, open or over. Amounts are before credits, with
         prepayments spread. A source that lacks days can hide an incident, so `status` and the notes say which do.
+        For one incident's resources, queries and fix, use `incident`.
         """
         project = self.open_project()
         window = chosen_days(project, first, last)
@@ -115,7 +118,24 @@ class Tools:
             else:
                 report = replace(anomalies.open_incidents(reader, project), window=window)
             report, status = with_status(reader, project, report)
-        return _result(project, Answer(report, status, "before credits, with prepayments spread", ["incidents"]), limit)
+        return _result(project, Answer(report, status, _INCIDENT_MEASURE, ["incidents"]), limit)
+
+    def incident(
+        self, incident_id: Annotated[str, Field(description="From `incidents`, or an alert.")], limit: Limit = 20
+    ) -> CallToolResult:
+        """One incident, down to its cause: the resources that moved, the queries behind it, and how to fix them.
+
+        `days` holds each day's cost against what was expected, newest first. Queries' costs are estimates at list
+        price, and are part of the BigQuery bill, not on top of it.
+        """
+        project = self.open_project()
+        with project.reader() as reader:
+            report = incident.by_id(reader, project, project.history, incident_id)
+        # Its days start weeks before it does, and those are the ones to cut.
+        sections = [replace(each, rows=each.rows[::-1]) if each.key == "days" else each for each in report.sections]
+        measure = "estimates at list price" if sections[0].rows[0]["level"] == "query" else _INCIDENT_MEASURE
+        answer = Answer(replace(report, sections=sections), _status(report, "days"), measure, [s.key for s in sections])
+        return _result(project, answer, limit)
 
     def forecast(
         self,
@@ -189,7 +209,7 @@ class Tools:
         with project.reader() as reader:
             report = sql.build(reader, project, query, limit)
         has_more = report.sections[1].rows[0]["is_cut"]
-        answer = Answer(report, _status(report, "data"), None, ["rows"], ["data"], has_more=has_more)
+        answer = Answer(report, _status(report, "data"), None, ["rows"], has_more=has_more)
         return _result(project, answer, limit)
 
 

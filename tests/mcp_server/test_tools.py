@@ -37,7 +37,7 @@ def rows(found, table):
 @slow
 def test_every_tool_is_described_and_marked_read_only(assistant):
     tools = assistant.tools()
-    assert {tool.name for tool in tools} == {*FIGURES, "schema"}
+    assert {tool.name for tool in tools} == {*FIGURES, "incident", "schema"}
     for tool in tools:
         assert tool.annotations.read_only_hint and tool.description
         assert all(each["description"] for each in tool.input_schema["properties"].values())
@@ -89,6 +89,24 @@ def test_a_query_that_is_cut_says_so_and_claims_no_number_of_rows(assistant):
     assert len(rows(found, "rows")) == 3
     assert found["cut"] and found["tables"]["rows"]["rows_in_all"] is None
 
+    too_wide = assistant.ask("sql", {"query": "from daily_cost_detail limit 200", "limit": 200})
+    assert too_wide["cut"] and list(too_wide["tables"]) == ["rows"]
+    assert len(rows(too_wide, "rows")) < too_wide["tables"]["rows"]["rows_in_all"] == 200
+
+
+@slow
+def test_an_incident_comes_with_its_newest_days_its_query_and_the_fix(assistant, demo):
+    [listed] = [row for row in rows(assistant.ask("incidents"), "incidents") if row["query_ids"]]
+    asked = {"incident_id": listed["incident_id"], "limit": 3}
+    found = assistant.ask("incident", asked)
+    assert rows(found, "incidents") == [listed]
+    assert [row["usage_date"] for row in rows(found, "days")] == ["2026-12-17", "2026-12-16", "2026-12-15"]
+    assert rows(found, "queries")[0]["query_id"] == listed["query_ids"]
+    assert rows(found, "resources") and rows(found, "advice")
+    assert found["status"] == "unfinished"
+    with in_process(Site(demo.folder, demo.now + timedelta(days=10))) as later:
+        assert later.ask("incident", asked)["status"] == "incomplete"
+
 
 @slow
 def test_the_schema_names_what_sql_can_read(assistant):
@@ -108,6 +126,7 @@ def test_the_schema_names_what_sql_can_read(assistant):
         ("costs", {"from": "2026-12-10", "to": "2026-12-01"}, "2026-12-10 is after"),
         ("costs", {"limit": 10_000}, "less than or equal to 200"),
         ("sql", {"query": "drop table ops.incidents"}, "Only one SELECT"),
+        ("incident", {"incident_id": "nothing"}, "no incident with that id"),
         ("margin", {"month": "2020-01"}, "2020-01 is not among these days"),
         ("schema", {"table": "ops.source_memos"}, "There is no table"),
     ],
