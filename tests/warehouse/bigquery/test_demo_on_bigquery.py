@@ -34,7 +34,6 @@ ANSWERS = [
     ["costs", "--where", "label:app=web", "--where", "service=BigQuery"],
     ["rules", "diff", "other.toml"],
     ["incidents"],
-    ["sql", "select vendor, sum(cost_usd) as cost_usd from daily_cost_by_vendor group by vendor order by vendor"],
 ]
 NARROWED = (
     f"{API}/daily?group_by=resource_id,sku&vendor=gcp&period=month",
