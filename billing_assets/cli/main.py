@@ -1,6 +1,5 @@
 """The entry point: global options, logging and exit statuses."""
 
-import atexit
 import gc
 import logging
 import sys
@@ -51,8 +50,6 @@ def main() -> None:
     # Importing Dagster makes a million objects that never die, and the default collects among them all the time.
     # A report makes fewer than this, and so ends without a collection.
     gc.set_threshold(300_000)
-    # Python would still collect on its way out, which takes a tenth of a second.
-    atexit.register(gc.freeze)
     logger = logging.getLogger("billing_assets")
     logger.addHandler(ProgressHandler())
     logger.setLevel(logging.INFO)
