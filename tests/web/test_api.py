@@ -162,7 +162,7 @@ def test_activity_shows_each_step_once_with_its_error_alert_and_missing_days(tro
 
 def test_every_alert_links_to_a_page_that_opens(demo, demo_server):
     pages = {alert["page"] for alert in demo.alerts()} - {None}
-    assert any(page.startswith("/history?") for page in pages)
+    assert any(page.startswith("/incidents/") for page in pages)
     assert {demo_server.get(page).status_code for page in pages} == {200}
 
 
