@@ -107,7 +107,7 @@ def _with_month_values(reader: FileReader, rows: FileQuery, aggregates: Mapping[
     """They become constants, so that later queries of the rows need no second pass."""
     named = ", ".join(f"{sql} as {name}" for name, sql in aggregates.items())
     months = reader.query(f"select {_MONTH} as month, {named} from ({rows.sql}) group by 1 order by 1", file)
-    values, constants = [], {}
+    values, constants = [], dict[str, str]()
     for name in aggregates:
         found = {row["month"]: row[name] for row in months if None not in (row["month"], row[name])}
         constants |= {f"{name}_{month}": str(value) for month, value in found.items()}

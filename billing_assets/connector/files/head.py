@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
 from billing_assets.connector.files.columns import Column, folded
 from billing_assets.core.errors import SourceError
@@ -98,7 +98,7 @@ def explained() -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise SourceError(_NOT_UTF_8) from None
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile):
+    except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile):  # type: ignore[misc]  # its stub is wrong
         raise SourceError("it is cut off or damaged: it cannot be unpacked to its end. Fetch it again.") from None
     except OSError as error:
         raise SourceError(f"it cannot be read: {error.strerror}") from None
