@@ -81,15 +81,15 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def context(browser):
-    """Shared, so that Plotly is fetched and compiled once."""
+def tab(browser):
+    """Shared, since each new one starts processes of its own and compiles Plotly again."""
     with browser.new_context(viewport=LAPTOP) as context:
-        yield context
+        yield context.new_page()
 
 
 @pytest.fixture
-def page(context):
-    """A tab. Any script error, blocked resource or request to another host fails the test."""
+def page(tab):
+    """A blank tab. Any script error, blocked resource or request to another host fails the test."""
     faults = []
 
     def logged(line):
@@ -105,12 +105,15 @@ def page(context):
             faults.append(request.url)
 
     documents = set()
-    with context.new_page() as page:
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", logged)
-        page.on("request", requested)
-        yield page
-    context.clear_cookies()
+    listeners = {"pageerror": lambda error: faults.append(str(error)), "console": logged, "request": requested}
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    tab.goto("about:blank")
+    tab.set_viewport_size(LAPTOP)
+    tab.context.clear_cookies()
     assert faults == []
 
 
