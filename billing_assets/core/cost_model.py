@@ -9,6 +9,7 @@ The user's own dimensions come from the settings (`Settings.own_dimensions`). Th
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 
 class Reach(IntEnum):
@@ -198,7 +199,7 @@ class Counting(StrEnum):
     UNDERLYING = "underlying"
     GROSS = "gross"
 
-    @property
+    @cached_property
     def column(self) -> str:
         return "cost_usd" if self is Counting.BILLED else f"{self}_cost_usd"
 

@@ -124,7 +124,7 @@ class Comparison:
         like = row["like_change_usd"]
         if like is not None and dollars(like, cents=True) != dollars(row["change_usd"], cents=True):
             lines.append(f"Like for like, {self._likeness()}: {_in_words(like, row['like_change_share'])}.")
-            if self.excluded and 0 <= row["like_before_usd"] < (row["before_usd"] or 0) * _TELLING_SHARE:
+            if self.excluded and rests_on_little(row["like_before_usd"], row["before_usd"]):
                 compared = dollars(row["like_before_usd"], cents=True)
                 lines[-1] += f" That rests on only {compared} of the {amounts[1]}."
         return lines
@@ -187,10 +187,15 @@ def compare(
     return Comparison(window, baseline, project.history, counted, days, excluded, drivers, tax, appeared)
 
 
+def rests_on_little(like_before: Decimal, before: Decimal | None) -> bool:
+    return 0 <= like_before < (before or 0) * _TELLING_SHARE
+
+
 def period_name(days: Window) -> str:
     month = Window.month_of(days.start)
     if days.last not in month:
-        return str(days)
+        year = f" {days.start.year}" if days.start.year != days.last.year else ""
+        return f"{days.start.day} {days.start:%b}{year} to {days.last.day} {days.last:%b %Y}"
     part = f"{days.start.day} to {days.last.day} " if len(days) > 1 else f"{days.start.day} "
     return f"{'' if days == month else part}{days.start:%B %Y}"
 

@@ -71,10 +71,7 @@ _AMOUNTS = ("underlying_cost_usd", "promotional_credit_usd", "cost_usd")
 
 def build(reader: Reader, project: Project, window: Window) -> Report:
     as_of = last_built_day(reader, window) or window.last
-    grants = latest_rows(reader, CREDIT_BALANCES, Window.ending(as_of, 1))
-    grants.sort(
-        key=lambda row: (row["status"] != "active", row["ends_on"] or date.max, row["vendor"], row["name"] or "")
-    )
+    grants = _grants(reader, as_of)
     days = cost_days(reader, project, window)
     months = _months(reader, window, days)
     for row in grants:
@@ -93,6 +90,19 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes = [note for row in grants for note in _notes(row, delivered)]
     notes += describe_gaps(day for day in days if day.vendor in vendors)
     return Report(window, sections, notes, counts="underlying cost, promotional credits and billed cost")
+
+
+def active_grants(reader: Reader, window: Window) -> list[Row]:
+    """Their balances as last built on these days, without reading how they were used."""
+    grants = _grants(reader, last_built_day(reader, window) or window.last)
+    return [row for row in grants if row["status"] == "active"]
+
+
+def _grants(reader: Reader, as_of: date) -> list[Row]:
+    return sorted(
+        latest_rows(reader, CREDIT_BALANCES, Window.ending(as_of, 1)),
+        key=lambda row: (row["status"] != "active", row["ends_on"] or date.max, row["vendor"], row["name"] or ""),
+    )
 
 
 def _balances(reader: Reader, window: Window) -> list[Row]:

@@ -53,10 +53,7 @@ def unreported(project: Project, names: set[str]) -> list[str]:
         # A note that nobody reads to the end hides those beside it.
         commonest = sorted(vendors, key=lambda charge: -len(vendors[charge]))[:_MOST_CHARGES]
         count = len(set().union(*vendors.values()))
-        return [
-            f"{', '.join(commonest)} and other charges that {count} vendors' APIs leave out. "
-            "Filter by a vendor to see its own."
-        ]
+        return [f"{', '.join(commonest)} and other charges that {count} vendors' APIs leave out."]
     return [f"{'; '.join(parts)}. The vendors' APIs leave these out."] if parts else []
 
 

@@ -75,6 +75,15 @@ _WHOLE = (
     ),
     Column("whole_change_share", "Change, as a share", "share", in_table=False, nullable=True, measure=Counting.BILLED),
     Column("before_status", "Status before", in_table=False, type=TotalStatus),
+    Column(
+        "estimated_before_usd",
+        "Of which estimated",
+        "money",
+        in_table=False,
+        nullable=True,
+        description="The part of `whole_before_usd` that is an estimate.",
+        measure=Counting.BILLED,
+    ),
 )
 TOTAL_COLUMNS = in_every_measure(*with_costs(after=(*_CHANGE, *_UNATTRIBUTED)), *_WHOLE)
 VENDOR_COLUMNS = in_every_measure(*with_costs(Column("vendor", "Vendor"), after=_CHANGE), *_WHOLE)
@@ -93,8 +102,12 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     comparison = compare(reader, project, so_far, baseline, measure=measure)
     targets = cost_by(reader, project, so_far & project.history, ["app", "env"], days=month.days, measure=measure)
     unattributed = _unattributed(reader, so_far, targets.rows)
-    total = [row | _change(comparison) | unattributed for row in month.regrouped([]).rows]
-    vendors = [row | _change(comparison, row["vendor"]) for row in month.regrouped(["vendor"]).rows]
+    by_vendor, before = month.regrouped(["vendor"]), _cut(daily, baseline).rows
+    total = [row | _change(comparison) | _estimated(before) | unattributed for row in month.regrouped([]).rows]
+    vendors = [
+        row | _change(_only(comparison, row["vendor"])) | _estimated(_of(before, row["vendor"]))
+        for row in by_vendor.rows
+    ]
     days, days_before = _running(month), _running(_cut(daily, last_month))
     sections = [
         Section("total", "Month to date", TOTAL_COLUMNS, total, measure=measure),
@@ -114,10 +127,30 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     return Report(so_far & project.history, sections, notes)
 
 
-def _change(comparison: Comparison, vendor: str | None = None) -> Row:
+def _of(rows: Sequence[Row], vendor: str) -> list[Row]:
+    return [row for row in rows if row["vendor"] == vendor]
+
+
+def _only(comparison: Comparison, vendor: str) -> Comparison:
+    """Narrowed once, rather than for each measure."""
+    days = [day for day in comparison.days if day.vendor == vendor]
+    drivers, tax = _of(comparison.drivers, vendor), _of(comparison.awaited_tax, vendor)
+    return replace(comparison, days=days, drivers=drivers, awaited_tax=tax)
+
+
+def _estimated(before: Sequence[Row]) -> Row:
+    amounts: Row = {}
+    for measure in Counting:
+        key = key_in(measure, "estimated_cost_usd")
+        known = [row[key] for row in before if row[key] is not None]
+        amounts[key_in(measure, "estimated_before_usd")] = sum(known, ZERO) if known else None
+    return amounts
+
+
+def _change(comparison: Comparison) -> Row:
     change: Row = {}
     for measure in Counting:
-        figures = comparison.figures(vendor, measure)
+        figures = comparison.figures(measure=measure)
         # What a dead source did not deliver is no saving.
         is_known = figures["status"] != "incomplete"
         amounts = {column.key: figures[f"like_{column.key}"] for column in _CHANGE if column.measure}

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from billing_assets.reports.measures import TOTALS, is_partly_estimated
+from billing_assets.reports.measures import TOTALS, is_partly_estimated, key_in
 from billing_assets.reports.report import Column
 
 _TONES = {
-    "good": ("matched", "fresh", "success", "sent", "ok", "closed", "matched", "active", "earns", "pays"),
+    "good": ("matched", "fresh", "success", "sent", "ok", "closed", "active", "earns", "pays"),
     "open": ("unfinished", "pending", "started", "has estimates"),
     "warn": ("not_comparable", "forecast_over", "has_gaps", "overdue", "accepted"),
     "bad": (
@@ -22,8 +22,6 @@ _TONES = {
         "never_loaded",
         "over",
         "open",
-        "gap",
-        "no_source",
         "loses money",
         "does not pay",
         "never read",
@@ -62,6 +60,8 @@ def cell(column: Column, row: Mapping[str, Any], is_estimated: bool = False) -> 
         classes.append("faint")
     elif key == "change_usd":
         classes.append("up" if value > 0 else "down")
+    elif key == "whole_before_usd" and column.measure and row[key_in(column.measure, "estimated_before_usd")]:
+        text = f"≈ {text}"
     elif key in TOTALS:
         classes.append(f"total {tone(row.get('status') or '')}")
         if is_estimated or is_partly_estimated(column, row):

@@ -163,3 +163,14 @@ def test_from_after_to_gets_the_form_again_with_its_filters(show):
     page.get_by_role("button", name="Show").click()
     page.wait_for_url("**/history?env=prod&from=2026-12-06&to=2026-12-15")
     expect(page.locator("#total")).to_be_visible()
+
+
+def test_days_that_cross_months_are_named_in_words(demo_server):
+    text = demo_server.get(f"/history?{DAYS}").text
+    assert "for 15 Nov to 15 Dec 2026, against" in text
+
+
+def test_attribution_lists_only_vendors_with_unattributed_cost(page, demo_server):
+    visit(page, demo_server, "/attribution")
+    assert column(page, "coverage.vendors", "vendor") == ["gcp"]
+    expect(page.locator("#coverage-vendors")).not_to_contain_text("The CSV has them all")

@@ -11,8 +11,9 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
 from billing_assets.reports import explain
 from billing_assets.web.rendering import headline
+from tests.harness import Site
 from tests.web.browsing import column, drawn, visit
-from tests.web.serving import csv_rows, get
+from tests.web.serving import csv_rows, get, serving
 
 pytestmark = pytest.mark.slow
 
@@ -132,3 +133,22 @@ def test_a_dead_source_is_no_saving_in_the_headline_the_table_or_the_waterfall(p
     assert column(page, "so_far.vendors", "underlying_whole_change_usd") == ["unknown", "+$40.00", "unknown"]
     expect(page.locator(".waterfall .missing b")).to_have_text("-$1,500.00")
     expect(page.locator("main .down, .waterfall .fall")).to_have_count(0)
+
+
+def test_last_months_estimates_are_marked_vendor_by_vendor(page, demo_server):
+    visit(page, demo_server, "/")
+    vendors, amounts = (column(page, "so_far.vendors", key) for key in ("vendor", "underlying_whole_before_usd"))
+    before = dict(zip(vendors, amounts, strict=True))
+    assert (before["railway"][:3], before["gcp"][0]) == ("≈ $", "$")
+    expect(page.locator("main")).not_to_contain_text("Filter by a vendor")
+
+
+def test_when_runs_have_stopped_no_old_figure_passes_for_todays(page, sample):
+    first = sample("first")
+    with serving(Site(first.folder, first.now + 9 * DAY)) as server:
+        visit(page, server, "/")
+        assert "--to" not in server.get("/history").text
+    expect(page.locator("#change .big")).to_have_text("Unknown")
+    expect(page.locator("#change .like")).to_contain_text("on only $")
+    expect(page.locator("#credits")).to_contain_text("was left on 1 Jan")
+    expect(page.locator("#forecast-budgets h2")).to_have_text("Budgets as of 1 Jan")

@@ -8,6 +8,7 @@ from billing_assets.analysis.slicing import NONE
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.reports import credits, explain, forecast, overview
+from billing_assets.reports.comparison import rests_on_little
 from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.web import charts
 from billing_assets.web.questions import MeasuredQuestion, link
@@ -38,9 +39,9 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "view": view,
         "so_far": so_far,
         "forecast": expected,
-        "credits": credits.build(*reading.basis),
+        "active_grants": credits.active_grants(reader, asked),
         "baseline": baseline,
-        "estimated_before": any(view.estimate(row) for row in rows["last_month"] if row["usage_date"] in baseline),
+        "rests_on_little": rests_on_little,
         "is_over": is_over,
         "is_too_young": days.start >= usual.end,
         "budget_view": lambda row: View(Counting(row["measure"])),
