@@ -42,8 +42,16 @@ _DAYS = 30
 _TARGET = itemgetter("vendor", "service", "env", "app")
 
 
-def build(reader: Reader, project: Project, window: Window, limit: int = 20, measure: Counting | None = None) -> Report:
-    """The 30 days that end on the window's last."""
+def build(
+    reader: Reader,
+    project: Project,
+    window: Window,
+    limit: int = 20,
+    measure: Counting | None = None,
+    *,
+    with_change: bool = True,
+) -> Report:
+    """The 30 days that end on the window's last. Their change is most of the work, and can be left unknown."""
     whole = Window.ending(window.last, _DAYS)
     period = whole & project.history
     table = reader.table("billing_marts.top_cost_drivers_30d", Window.ending(window.last, 1))
@@ -53,7 +61,9 @@ def build(reader: Reader, project: Project, window: Window, limit: int = 20, mea
         f"select {stored} from {table} where as_of_date = @day order by {leading(measure).column} desc, cost_rank",
         day=window.last,
     )
-    if any(row["change_usd"] is not None for row in drivers):
+    if not with_change:
+        drivers = [row | {key_in(each, "change_usd"): None for each in Counting} for row in drivers]
+    elif any(row["change_usd"] is not None for row in drivers):
         drivers = _like_for_like(drivers, compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS)))
     rows = [row | {"cost_rank": rank} for rank, row in enumerate(drivers[:limit], 1)]
     days = cost_days(reader, project, period)

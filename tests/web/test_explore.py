@@ -174,3 +174,9 @@ def test_attribution_lists_only_vendors_with_unattributed_cost(page, demo_server
     visit(page, demo_server, "/attribution")
     assert column(page, "coverage.vendors", "vendor") == ["gcp"]
     expect(page.locator("#coverage-vendors")).not_to_contain_text("The CSV has them all")
+
+
+def test_the_top_drivers_csv_has_the_change_that_the_api_gives(demo_server):
+    rows = csv_rows(demo_server.get("/history?format=csv&table=top.drivers"))
+    expected = get(demo_server, "top-drivers", limit=10)["rows"]
+    assert [Decimal(row["change_usd"]) for row in rows] == [Decimal(row["change_usd"]) for row in expected]

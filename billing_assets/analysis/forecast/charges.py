@@ -18,6 +18,9 @@ from billing_assets.warehouse.interface import Row
 
 AMOUNTS = (*(measure.column for measure in Counting), "promotional_credit_usd", "one_time_usd", "multi_day_usd")
 
+# Going through an enum is slow, and this is done for every day of every service.
+_MEASURES = tuple(Counting)
+
 Series = dict[date, Decimal]
 
 
@@ -65,13 +68,14 @@ class Charges:
         prepaid = []
         for row in rows:
             day, cell = row["usage_date"], cells[row["usage_date"], row["service"], row["charge_category"]]
+            is_repeat = row["prepaid_until"]
             for name in AMOUNTS:
-                cell[name] += (row[name] or ZERO) * (-1 if row["prepaid_until"] else 1)
-            if row["prepaid_until"]:
+                cell[name] += -(row[name] or ZERO) if is_repeat else row[name] or ZERO
+            if is_repeat:
                 prepaid.append(row)
                 continue
             for sums in (self.booked, self.estimated) if row["cost_basis"] == "estimated" else (self.booked,):
-                for measure in Counting:
+                for measure in _MEASURES:
                     sums[measure][day] += row[measure.column] or ZERO
         for (day, service, category), cell in cells.items():
             if any(cell.values()):
@@ -87,8 +91,8 @@ class Charges:
             self.tax[day] += cell["cost_usd"]
             self.multi_day_tax |= {day} if cell["multi_day_usd"] else set()
             return
-        for measure in Counting:
-            amount = cell[measure.column] + (credit if is_net_of_credits(measure) else ZERO)
+        for measure in _MEASURES:
+            amount = cell[measure.column] + (credit if credit and is_net_of_credits(measure) else ZERO)
             if category == "fee":
                 # A purchase that is amortized elsewhere is already 0 in that measure.
                 once = cell["one_time_usd"] and min(cell["one_time_usd"] + credit, max(amount, ZERO))

@@ -63,7 +63,7 @@ def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
         "why": why,
         "with_resources": with_resources,
         "baseline": baseline,
-        "top": top_drivers.build(*reading.basis, limit=10, measure=question.measure) if has_top else None,
+        "top": top_drivers.build(*reading.basis, 10, question.measure, with_change=is_csv) if has_top else None,
         "view": view,
         "chart": chart,
         "incidents": incidents,
