@@ -1,4 +1,5 @@
--- One row per day, resource, SKU, set of labels and target. The only mart of cost that reads the fact; the rest roll it up.
+-- One row per day, resource, SKU, set of labels and target. The only mart of cost that reads the fact; the
+-- rest roll it up.
 select
     {{ grain('daily_cost_detail') }},
     {% for name in measures('daily_cost_detail') %}

@@ -1,6 +1,7 @@
 -- The part of `daily_cost_detail` that is prepayments: each purchase, and its share of each day that it buys.
 {% set amounts = declared_columns() | select('in', measures('daily_cost_detail')) | list %}
-{% set keys = (['usage_date'] + dimensions('daily_cost_detail', ['environment', 'labels', 'project_labels'])) | join(', ') %}
+{% set kept = dimensions('daily_cost_detail', ['environment', 'labels', 'project_labels']) %}
+{% set keys = (['usage_date'] + kept) | join(', ') %}
 select
     {{ keys }},
     {% for name in amounts %}
