@@ -8,7 +8,7 @@ import pytest
 from billing_assets.demo.anthropic import cost_row
 from billing_assets.demo.cloudflare import subscription
 from billing_assets.demo.resend import volume_row
-from billing_assets.reports import daily
+from billing_assets.reports import daily, slices
 from tests.analysis.attribution.scenario import section
 from tests.harness import Site
 from tests.vendors.api.network import SETTINGS, Network, costing, day, days
@@ -128,7 +128,10 @@ def test_a_cloudflare_upgrade_is_prorated_whether_or_not_its_id_or_period_change
 def test_resends_broadcasts_use_none_of_the_plans_emails(site, total):
     assert total("resend", NOVEMBER) == 20
     assert total("resend", NOVEMBER, "usage_amount", charge_category="usage") == 40_000
-    assert "marketing contacts" in report(site, NOVEMBER).notes[-1]
+    assert "other charges that 5 vendors' APIs leave out" in report(site, NOVEMBER).notes[-1]
+    with site.project.reader() as reader:
+        resend = slices.build(reader, site.project, NOVEMBER, filters={"vendor": "resend"})
+    assert "marketing contacts" in resend.notes[-1]
 
 
 def test_githubs_seats_are_an_estimated_fee_that_follows_their_number(total):
