@@ -98,7 +98,7 @@ def stand_in(tmp_path, monkeypatch):
     for view, rows in ROWS.items():
         fill(view, rows)
     site.fill, site.scanned, site.days_under_cap = fill, [], 180
-    run, site.asked = BigQueryReader._run, []
+    run, site.asked = BigQueryReader.run, []
 
     def redirected(reader, sql, parameters):
         [(name, view)] = re.findall(r"(`acme`\.`[\w-]+`\.INFORMATION_SCHEMA\.(\w+))", sql) or [("`other`", "JOBS")]
@@ -110,7 +110,7 @@ def stand_in(tmp_path, monkeypatch):
             site.scanned.append((days.start.day, days.last.day))
         return run(reader, sql.replace(name, f"`{PROJECT}`.`{dataset}`.`{view.lower()}_rows`"), parameters)
 
-    monkeypatch.setattr(BigQueryReader, "_run", redirected)
+    monkeypatch.setattr(BigQueryReader, "run", redirected)
     return site
 
 
