@@ -76,16 +76,10 @@ class Comparison:
         lost = days_lost(self.excluded)
         return any(lost.get((day.source, day.vendor)) != len(self.window) for day in self.days)
 
-    @property
-    def vendors(self) -> list[str]:
-        return sorted({day.vendor for day in self.days} | {row["vendor"] for row in self.drivers})
-
-    def figures(self, vendor: str | None = None, measure: Counting | None = None) -> Row:
-        """A row of COLUMNS, for all or for one vendor, in the comparison's measure or in another."""
-        counted = measure or self.measure
-        drivers = [row for row in self.drivers if vendor in (None, row["vendor"])]
-        items = [*drivers, *(row for row in self.awaited_tax if vendor in (None, row["vendor"]))]
-        days = [day for day in self.days if vendor in (None, day.vendor)]
+    def figures(self, measure: Counting | None = None) -> Row:
+        """A row of COLUMNS, in the comparison's measure or in another."""
+        counted, drivers, days = measure or self.measure, self.drivers, self.days
+        items = [*drivers, *self.awaited_tax]
         compared = self._days_compared(days)
         whole, like, statuses = [], [], {}
         for side, period in (("before", self.baseline), ("after", self.window)):

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from billing_assets.core.money import ZERO, dollars, plain
 from billing_assets.reports.report import json_value
-from billing_assets.web.charts import PALETTE, RED, Chart, Row, Series, Trace
+from billing_assets.web.charts import PALETTE, RED, Chart, Row, Series, Trace, hover
 from billing_assets.web.view import View
 
 _BLUE, _GREEN = PALETTE[:2]
@@ -32,7 +32,7 @@ def months_ahead(totals: Sequence[Row], view: View) -> Chart | None:
 
     def points(amounts: Sequence[Decimal], labels: Sequence[str], **marker: object) -> Trace:
         at = {"type": "scatter", "mode": "markers", "x": x, "y": list(map(plain, amounts)), "cliponaxis": False}
-        return at | {"marker": marker, "hovertext": labels, "hoverinfo": "x+text"}
+        return at | {"marker": marker, **hover(labels)}
 
     whiskers = {"array": _less(high, likely), "arrayminus": _less(likely, low), "color": _INK, "thickness": 1.2}
     data = [
@@ -85,7 +85,7 @@ def burn_down(grant: Row, grants: Sequence[Row], balances: Sequence[Row]) -> Cha
     line = {"type": "scatter", "mode": "lines", "x": [str(row["as_of_date"]) for row in days]}
     certain = [amount if sure else None for amount, sure in zip(left, is_sure, strict=True)]
     data: list[Trace] = [
-        line | {"y": left, "line": {"color": _BLUE, "dash": "dot"}, "hovertext": labels, "hoverinfo": "x+text"},
+        line | {"y": left, "line": {"color": _BLUE, "dash": "dot"}, **hover(labels)},
         line | {"y": certain, "line": {"color": _BLUE, "width": 2.5}, "hoverinfo": "skip"},
     ]
     if grant["status"] == "active" and grant["ends_on"] and grant["daily_use_usd"] is not None:
@@ -108,7 +108,7 @@ def _projection(grant: Row, grants: Sequence[Row]) -> list[Trace]:
     end = {"type": "scatter", "mode": "markers", "marker": {"color": _BLUE, "size": 8, "symbol": "circle-open"}}
     data: list[Trace] = [
         line | {"x": x, "y": y, "line": {"color": _BLUE, "width": 1.5, "dash": "dash"}},
-        end | {"x": x[-1:], "y": y[-1:], "cliponaxis": False, "hovertext": [label], "hoverinfo": "x+text"},
+        end | {"x": x[-1:], "y": y[-1:], "cliponaxis": False, **hover([label])},
     ]
     if grant["runs_out_earliest"] and grant["runs_out_latest"]:
         corners = {"x": [x[1], str(grant["runs_out_earliest"]), str(grant["runs_out_latest"])], "y": [y[1], "0", "0"]}

@@ -6,7 +6,7 @@ from typing import Any
 
 from billing_assets.core.money import dollars, plain
 from billing_assets.reports.margin.standing import EARNS, LOSES, PARTLY_INVOICED
-from billing_assets.web.charts import GREY, PALETTE, RED, Chart, Row, Series, as_text
+from billing_assets.web.charts import GREY, PALETTE, RED, Chart, Row, Series, as_text, hover
 
 _COLORS = {LOSES: RED, EARNS: PALETTE[1], PARTLY_INVOICED: GREY}
 _BREAK = 12
@@ -31,8 +31,7 @@ def by_merchant(ranked: Sequence[Row]) -> Chart:
         "y": [plain(row["margin_usd"]) for row in ranked],
         "marker": {"color": [_COLORS[row["standing"]] for row in ranked]},
         "meta": {},
-        "hovertext": list(map(_label, ranked)),
-        "hoverinfo": "x+text",
+        **hover(list(map(_label, ranked))),
     }
     names = {"tickvals": places, "ticktext": [as_text(row["merchant_id"]) for row in ranked]}
     axis = {"type": "linear", **names, "showticklabels": False, "range": [-0.6, places[-1] + 0.6]}
