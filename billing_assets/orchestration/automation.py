@@ -20,6 +20,7 @@ from billing_assets.core.tracks import Track
 from billing_assets.orchestration.failures import EXTENSIONS, unreported, was_refused
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG, Jobs
 from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.extensions.staging import types_to_stage
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.followers import extensions_version
@@ -62,8 +63,8 @@ def schedules(project: Project, jobs: Jobs) -> list[dg.ScheduleDefinition]:
         return one_run_per_type
 
     wanted = {
-        Track.COSTS: ("ingest_sources", project.settings.ingest_cron, _INGEST_SOURCES),
-        Track.QUERIES: ("ingest_queries", project.settings.schedules.queries, _INGEST_QUERIES),
+        Track.COSTS: (Trigger.INGEST_SOURCES.value, project.settings.ingest_cron, _INGEST_SOURCES),
+        Track.QUERIES: (Trigger.INGEST_QUERIES.value, project.settings.schedules.queries, _INGEST_QUERIES),
     }
     kinds = {track: [kind for kind in jobs.source_types.values() if kind.track() is track] for track in wanted}
     return [schedule(*wanted[track], kinds[track]) for track in wanted if kinds[track]]
@@ -98,6 +99,7 @@ def _is_running(context: dg.SensorEvaluationContext, job: str, now: datetime, pa
 
 def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
+        name=Trigger.REBUILD_STALE_DAYS.value,
         jobs=[*([jobs.ingest_job] if jobs.raw else []), jobs.build_job, jobs.check_job, jobs.send_job],
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
@@ -190,6 +192,7 @@ def _untried_types(project: Project, plan: Plan | None, jobs: Jobs) -> list[type
 
 def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
+        name=Trigger.SEND_NEW_ALERTS.value,
         job=jobs.send_job,
         minimum_interval_seconds=_TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,

@@ -16,6 +16,7 @@ from billing_assets.orchestration.failures import EXTENSIONS
 from billing_assets.orchestration.jobs import CHECK, TRACK_TAG, Run
 from billing_assets.orchestration.partitions import asset_key
 from billing_assets.orchestration.resources import ProjectResource
+from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.extensions.custom import SUBJECT
 from billing_assets.pipeline.extensions.package import Node
 from billing_assets.pipeline.planner.followers import asset_follower
@@ -165,6 +166,7 @@ def _with_private_staging(ours: dg.Definitions, project: Project) -> dg.Definiti
 
 def _sensor(extended: Extended) -> dg.SensorDefinition:
     @dg.sensor(
+        name=Trigger.REBUILD_EXTENSIONS.value,
         job_name=EXTENSIONS,
         minimum_interval_seconds=10,
         default_status=dg.DefaultSensorStatus.RUNNING,

@@ -12,14 +12,13 @@ from billing_assets.orchestration.failures import EXTENSIONS
 from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.run_storage import RunStorage
+from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.pruning.prune import prune
 from billing_assets.project import Project
 from billing_assets.warehouse.tables.schema import CUSTOM_DATASET, DATASETS
 
 PRUNE = "prune"
 _JOBS = (INGEST, BUILD, CHECK, SEND_ALERTS, EXTENSIONS, PRUNE, "__ASSET_JOB")
-_PLANNER = "rebuild_stale_days"
-_TICKING = (_PLANNER, "send_new_alerts", "rebuild_extensions", "ingest_sources", "ingest_queries", "prune_daily")
 _PRUNED_ON = "billing/pruned_on"
 
 
@@ -65,9 +64,9 @@ def _is_ours(run: dg.DagsterRun) -> bool:
 
 def _purge_ticks(instance: dg.DagsterInstance, before: datetime) -> None:
     states = instance.all_instigator_state()
-    ours = {state.repository_selector_id for state in states if state.instigator_name == _PLANNER}
+    ours = {state.repository_selector_id for state in states if state.instigator_name == Trigger.REBUILD_STALE_DAYS}
     for state in states:
-        if state.repository_selector_id in ours and state.instigator_name in _TICKING:
+        if state.repository_selector_id in ours and state.instigator_name in list(Trigger):
             instance.purge_ticks(state.instigator_origin_id, state.selector_id, before.timestamp())
 
 
@@ -84,7 +83,7 @@ def prune_job() -> None:
 
 
 prune_daily = dg.ScheduleDefinition(
-    name="prune_daily",
+    name=Trigger.PRUNE_DAILY.value,
     description="Keeps Dagster's storage, `ops` and the state folder from growing without end.",
     job=prune_job,
     cron_schedule="5 3 * * *",  # when the default schedules are at rest
