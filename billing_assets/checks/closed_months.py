@@ -3,7 +3,6 @@
 from collections import defaultdict
 from datetime import date
 from functools import cache
-from operator import itemgetter
 
 from billing_assets.analysis.close.alerts import alert_for
 from billing_assets.analysis.close.journal import Entry, compare, read_entries, read_statement, rows_to_store
@@ -14,10 +13,10 @@ from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.closing import stale_before, with_builds
+from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
-from billing_assets.warehouse.tables.runs import BUILT_DAYS
 from billing_assets.warehouse.tables.schema import Table
 
 
@@ -58,8 +57,7 @@ def _to_compare(reader: Reader, project: Project, latest: list[Entry], window: W
         # Comparing is free too, so any day that could be on the invoice is reason enough.
         return [each for each in latest if is_from_start or window.start < invoiced_days(days_of(each.month)).end]
     touched = [each for each in latest if is_from_start or window.start < each.basis.until]
-    rows = sorted(reader.read_whole(BUILT_DAYS), key=itemgetter("sequence")) if touched else []
-    marks = {row["usage_date"]: row for row in rows if row["track"] == Track.COSTS}
+    marks = read_marks(reader)[Track.COSTS] if touched else {}
     return [each for each in touched if with_builds(each.basis, marks) != each.basis]
 
 

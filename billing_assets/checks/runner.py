@@ -26,7 +26,7 @@ from billing_assets.checks.standing import StandingFailures
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
-from billing_assets.pipeline.planner.plan import Step, record_check
+from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
 from billing_assets.warehouse.tables.runs import CHECK_FAILURES
@@ -76,7 +76,8 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
         ran = {(check.table, check.name) for check, _ in results}
         skipped = {check.track for check in all_checks(project) if (check.table, check.name) not in ran}
         if done := [track for track in Track if skipped.isdisjoint(track.covers)]:
-            record_check(warehouse, project, Step(window, Track.covering(done)))
+            marks = read_marks(warehouse)
+            marks.record_check(warehouse, Track.covering(done), window & project.history, project.clock())
     yield from results
     if errors:
         raise BillingError("; ".join(errors))

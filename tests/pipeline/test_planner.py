@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.tracks import Track
+from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.planner.plan import Step, forget_builds, read_plan
 from tests.samples import focus_csv
 
@@ -83,7 +85,8 @@ def test_days_stay_unchecked_until_a_check_records_them(built):
             return read_plan(warehouse, built.project).check().window
 
     assert unchecked() == AFFECTED
-    record(built, AFFECTED, "checked")
+    with built.project.warehouse() as warehouse:
+        read_marks(warehouse).record_check(warehouse, Track.COSTS, AFFECTED, built.now)
     assert unchecked() == Window.ending(built.now.date(), 7)
 
 

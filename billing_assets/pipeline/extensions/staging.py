@@ -15,6 +15,7 @@ from billing_assets.pipeline.extensions.contract import check_contract
 from billing_assets.pipeline.extensions.package import staging_package
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import source_inputs, window_input
+from billing_assets.pipeline.planner.marks import mark
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.planner.staged import Staging, is_readable, staging_inputs, staging_model
 from billing_assets.project import Project
@@ -58,7 +59,7 @@ def _stage_window(project: Project, warehouse: Warehouse, source: Source, window
     log.info("%s: staging %s", source.name, window)
     plan = read_plan(warehouse, project)
     staging = _staging_of(plan, source)
-    wanted = {day: mark for day, mark in _fingerprints(project, staging, source).items() if day in window}
+    wanted = {day: each for day, each in _fingerprints(project, staging, source).items() if day in window}
     _record(project, warehouse, plan, staging, dict.fromkeys(wanted))
 
     inputs = {**plan.inputs, **window_input(project, window), **staging_inputs([])}
@@ -77,7 +78,7 @@ def _stage_window(project: Project, warehouse: Warehouse, source: Source, window
 
 def _stale_days(project: Project, plan: Plan, source: Source) -> list[date]:
     staging = _staging_of(plan, source)
-    return [day for day, mark in _fingerprints(project, staging, source).items() if staging.staged.get(day) != mark]
+    return [day for day, each in _fingerprints(project, staging, source).items() if staging.staged.get(day) != each]
 
 
 def _fingerprints(project: Project, staging: Staging, source: Source) -> dict[date, str]:
@@ -98,10 +99,7 @@ def _record(
     after: int = 0,
 ) -> None:
     """A day without a fingerprint is marked as not staged."""
-    marks = [
-        {"track": staging.model, "usage_date": day, "own_inputs": mark and staging.loads[day], "all_inputs": mark}
-        for day, mark in days.items()
-    ]
+    marks = [mark(staging.model, day, inputs and staging.loads[day], inputs) for day, inputs in days.items()]
     plan.record(warehouse, marks, project.clock(), after=after)
 
 

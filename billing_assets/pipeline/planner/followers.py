@@ -10,6 +10,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import digest
+from billing_assets.pipeline.planner.marks import mark
 from billing_assets.pipeline.planner.plan import Plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
@@ -41,12 +42,12 @@ class Follower:
 
     @property
     def stale_days(self) -> list[date]:
-        marks = self.plan.recorded.get(self.track, {})
+        marks = self.plan.recorded[self.track]
         return [day for day, wanted in self._wanted().items() if marks.get(day, {}).get("all_inputs") != wanted]
 
     def record(self, project: Project, warehouse: Warehouse, window: Window, *, is_done: bool) -> None:
         marks = [
-            {"track": self.track, "usage_date": day, "own_inputs": None, "all_inputs": wanted if is_done else None}
+            mark(self.track, day, None, wanted if is_done else None)
             for day, wanted in self._wanted().items()
             if day in window
         ]
@@ -54,9 +55,9 @@ class Follower:
 
     def _wanted(self) -> dict[date, str]:
         """Nothing while a build of ours is half done, since our tables may then disagree with each other."""
-        built = [self.plan.recorded.get(track, {}) for track in Track.COSTS.covers]
+        built = [self.plan.recorded[track] for track in Track.COSTS.covers]
         days = [day for day in self.plan.history if day in built[0]]
-        if not all(built[0][day]["all_inputs"] for day in days):
+        if self.plan.recorded.untested_days(self.plan.history):
             return {}
         return {day: digest(self.code, *(str(marks.get(day, {}).get("all_inputs")) for marks in built)) for day in days}
 

@@ -19,14 +19,13 @@ from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
+from billing_assets.pipeline.planner.marks import Marks, mark, read_marks
 from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
 from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
 from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
-from billing_assets.warehouse.newest import newest_rows
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
-from billing_assets.warehouse.tables.runs import BUILT_DAYS
 
 # Rebuilding a few fresh days is cheaper than starting dbt again.
 _BRIDGE_DAYS = 14
@@ -47,7 +46,7 @@ class Plan:
     own_inputs: Mapping[Track, Mapping[date, str]]
     """Only for days that have loads."""
     shapes: Mapping[Track, str]
-    recorded: Mapping[str, Mapping[date, Row]]
+    recorded: Marks
     stagings: Sequence[Staging] = ()
 
     @property
@@ -64,7 +63,7 @@ class Plan:
 
     def check(self, track: Track = Track.COSTS) -> Step:
         """The days built since they were last checked, or else the most recent."""
-        days = [day for each in track.covers for day in self._unchecked_days(each)]
+        days = [day for each in track.covers for day in self.recorded.unchecked_days(each, self.history)]
         recent = Window.ending(self.history.last, track.routine_check_days) & self.history
         return Step(Window.spanning(days) if days else recent, track)
 
@@ -72,7 +71,7 @@ class Plan:
         """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one."""
         is_first = step.window.start == self.history.start
         return [
-            _mark(track, day, None, None)
+            mark(track, day)
             for track in step.track.covers
             for day in (*(self._left_behind(track) if is_first else ()), *step.window)
         ]
@@ -84,20 +83,11 @@ class Plan:
             built_upon = {day: row["own_inputs"] for day, row in self.recorded[track].items()}
             built_upon |= {day: own.get(day, "") for day in step.window}
             all_inputs = self._all_inputs(track, built_upon)
-            marks += [_mark(track, day, own.get(day, ""), all_inputs(day)) for day in step.window]
+            marks += [mark(track, day, own.get(day, ""), all_inputs(day)) for day in step.window]
         return marks
 
-    def checked(self, step: Step) -> list[Row]:
-        return [
-            _mark(f"checked {track}", day, None, self.recorded[track][day]["all_inputs"])
-            for track in step.track.covers
-            for day in self._unchecked_days(track)
-            if day in step.window
-        ]
-
     def record(self, warehouse: Warehouse, marks: Iterable[Row], now: datetime, *, after: int = 0) -> None:
-        latest = max((row["sequence"] for days in self.recorded.values() for row in days.values()), default=0)
-        warehouse.append(BUILT_DAYS, [mark | {"sequence": latest + after + 1, "built_at": now} for mark in marks])
+        self.recorded.record(warehouse, marks, now, after=after)
 
     def _all_inputs(self, track: Track, own: Mapping[date, str | None]) -> Callable[[date], str]:
         """Gives a day's fingerprint: the own inputs of every day within its reach."""
@@ -125,18 +115,6 @@ class Plan:
     def _left_behind(self, track: Track) -> list[date]:
         """Built days that start_date has moved past. Building the first day clears them from the tables."""
         return [day for day, row in self.recorded[track].items() if day < self.history.start and row["all_inputs"]]
-
-    def _unchecked_days(self, track: Track) -> list[date]:
-        checked = self.recorded[f"checked {track}"]
-        return [
-            day
-            for day, row in self.recorded[track].items()
-            if day in self.history and row["all_inputs"] not in (None, checked.get(day, {}).get("all_inputs"))
-        ]
-
-
-def _mark(track: str, day: date, own_inputs: str | None, all_inputs: str | None) -> Row:
-    return {"track": str(track), "usage_date": day, "own_inputs": own_inputs, "all_inputs": all_inputs}
 
 
 def read_plan(reader: Reader, project: Project) -> Plan:
@@ -174,7 +152,7 @@ def read_plan(reader: Reader, project: Project) -> Plan:
         for day in Window(load.day + DAY, load.until) & history:
             loads[Track.COSTS][day] += bought_by
 
-    recorded = _read_marks(reader)
+    recorded = read_marks(reader)
     stagings = read_stagings(project, ledger, recorded)
     for staging in stagings:
         for day in staging.loads:
@@ -185,27 +163,8 @@ def read_plan(reader: Reader, project: Project) -> Plan:
     return Plan(history, inputs, own, shapes, recorded, stagings)
 
 
-def _read_marks(reader: Reader) -> dict[str, dict[date, Row]]:
-    recorded: dict[str, dict[date, Row]] = defaultdict(dict)
-    keys = ("track", "usage_date")
-    for row in newest_rows(reader, BUILT_DAYS, keys, (*keys, "sequence", "own_inputs", "all_inputs")):
-        recorded[row["track"]][row["usage_date"]] = row
-    return recorded
-
-
-def record_check(warehouse: Warehouse, project: Project, step: Step) -> None:
-    """Call it under the lock that the checks held. It needs no loads, and so spares BigQuery a read of the ledger."""
-    plan = Plan(project.history, {}, {}, {}, _read_marks(warehouse))
-    plan.record(warehouse, plan.checked(step), project.clock())
-
-
 def forget_builds(warehouse: Warehouse, project: Project, tracks: Iterable[str] = Track) -> None:
     """Make every built day stale, as when a derived table has been dropped."""
-    plan = read_plan(warehouse, project)
-    marks = [
-        _mark(track, day, None, None)
-        for track in tracks
-        for day, row in plan.recorded[track].items()
-        if row["all_inputs"]
-    ]
-    plan.record(warehouse, marks, project.clock())
+    recorded = read_marks(warehouse)
+    marks = [mark(track, day) for track in tracks for day, row in recorded[track].items() if row["all_inputs"]]
+    recorded.record(warehouse, marks, project.clock())

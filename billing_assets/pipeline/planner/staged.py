@@ -15,6 +15,7 @@ from billing_assets.connector.registry import is_private
 from billing_assets.core.days import runs_of
 from billing_assets.core.errors import WarehouseError
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, digest
+from billing_assets.pipeline.planner.marks import Marks
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row, Warehouse
 
@@ -66,7 +67,7 @@ def private_models(project: Project) -> dict[str, list[str]]:
     return dict(models)
 
 
-def read_stagings(project: Project, ledger: list[Row], recorded: Mapping[str, Mapping[date, Row]]) -> list[Staging]:
+def read_stagings(project: Project, ledger: list[Row], recorded: Marks) -> list[Staging]:
     stagings = []
     for model, sources in private_models(project).items():
         by_day = defaultdict(list)
@@ -74,7 +75,7 @@ def read_stagings(project: Project, ledger: list[Row], recorded: Mapping[str, Ma
             if row["source"] in sources and row["usage_date"] in project.history:
                 by_day[row["usage_date"]].append(f"{row['source']} {row['sequence']}")
         loads = {day: digest(*found) for day, found in by_day.items()}
-        marks = recorded.get(model, {}).items()
+        marks = recorded[model].items()
         staged = {day: row["all_inputs"] for day, row in marks if day in loads and row["own_inputs"] == loads[day]}
         stagings.append(Staging(model, sources, loads, staged))
     return stagings
