@@ -13,6 +13,7 @@ from benchmarks.reference import REFERENCE
 from billing_assets.connector.buckets.process import BucketProcess
 from tests.harness import SAMPLE_CLOCKS, Site
 from tests.speed import warm
+from tests.unpublished import publishing_put_off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -74,9 +75,16 @@ def site(tmp_path):
     return Site(tmp_path)
 
 
+@pytest.fixture
+def unpublished(tmp_path):
+    """Makes loading quicker, for a test that is not about publishing: see `tests/unpublished.py`."""
+    with publishing_put_off(tmp_path):
+        yield
+
+
 @pytest.fixture(scope="session")
-def sample(tmp_path_factory):
-    """Gives the sample company at one of `SAMPLE_CLOCKS`, run once for all test processes. Only read it.
+def shared_site(tmp_path_factory):
+    """Gives the site of that name, which `build` has built once for all test processes. Only read it.
 
     BILLING_TEST_SAMPLES names a folder that keeps them from one test run to the next.
     """
@@ -85,15 +93,25 @@ def sample(tmp_path_factory):
         os.environ.get("BILLING_TEST_SAMPLES") or (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root)
     )
 
-    def at(clock):
-        site = Site(root / clock, SAMPLE_CLOCKS[clock])
+    def named(name, now, build):
+        site = Site(root / name, now)
         with FileLock(f"{site.folder}.lock"):
             if not (site.folder / "done").exists():
-                assert site.configure("demo = true").run() == {}
+                build(site)
                 (site.folder / "done").touch()
         return site
 
-    return at
+    return named
+
+
+@pytest.fixture(scope="session")
+def sample(shared_site):
+    """Gives the sample company at one of `SAMPLE_CLOCKS`."""
+
+    def run(site):
+        assert site.configure("demo = true").run() == {}
+
+    return lambda clock: shared_site(clock, SAMPLE_CLOCKS[clock], run)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,11 @@ import pytest
 from tests.connector.exports import FOCUS, as_csv
 
 
+@pytest.fixture(autouse=True)
+def _quick_loads(unpublished):
+    pass
+
+
 @pytest.fixture
 def put(site):
     """Delivers a FOCUS file, a minute after the last."""

@@ -9,6 +9,7 @@ from decimal import Decimal
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.checks.runner import run_checks
 from billing_assets.pipeline.ingest.load import load_source
+from tests.speed.opening import kept_open
 
 FOCUS = 'start_date = 2026-06-01\n[sources.focus]\npath = "in/**/*"\n'
 GCP = 'start_date = 2026-06-01\n[sources.gcp]\npath = "in/**/*"\n'
@@ -92,7 +93,8 @@ def as_jsonl(rows):
 
 def ingest(site, window=None):
     project = site.project
-    return load_source(project, project.sources[0], window)
+    with kept_open(project):
+        return load_source(project, project.sources[0], window)
 
 
 def committed(site):

@@ -6,6 +6,7 @@ A day's total is either one that the provider really stated, no older than its l
 import gzip
 import json
 from collections import Counter
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -20,6 +21,7 @@ from billing_assets.core.days import DAY, Window
 from tests.connector.exports import FOCUS, GCP, as_csv, as_jsonl, focus_row, gcp_row, june, loaded, proven_days
 from tests.connector.providers import aws, azure, oci
 from tests.harness import Site
+from tests.unpublished import publishing_put_off
 
 MACHINES = "abc"
 FIRST_DAY = 26  # so that most histories cross into July
@@ -109,9 +111,11 @@ WITH_MANIFEST = list(RESTATING)[:3]
 class Copying(RuleBasedStateMachine):
     def __init__(self, layout):
         super().__init__()
-        self.folder = TemporaryDirectory()
+        self.cleanup = ExitStack()
+        folder = Path(self.cleanup.enter_context(TemporaryDirectory()))
+        self.cleanup.enter_context(publishing_put_off(folder))
         self.today = FIRST_DAY + 3
-        self.site = Site(Path(self.folder.name), datetime(2026, 6, self.today, 9, tzinfo=UTC))
+        self.site = Site(folder, datetime(2026, 6, self.today, 9, tzinfo=UTC))
         self.site.configure((GCP if layout == "google" else FOCUS).replace("06-01", f"06-{FIRST_DAY}"))
         self.exports = [Export(name, layout) for name in ("shop", "batch")]
         self.story = [layout]
@@ -199,7 +203,7 @@ class Copying(RuleBasedStateMachine):
             )
 
     def teardown(self):
-        self.folder.cleanup()
+        self.cleanup.close()
 
 
 def as_bytes(content):

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from datetime import UTC, date, datetime
 
 import pytest
@@ -7,11 +8,13 @@ from playwright.sync_api import sync_playwright
 
 from billing_assets.core.days import Window
 from billing_assets.web.workers import Processes
-from tests.harness import SAMPLE_CLOCKS, Site
+from tests.harness import SAMPLE_CLOCKS
 from tests.samples import focus_csv
 from tests.web.browsing import LAPTOP, visit
 from tests.web.serving import HOSTILE, serving
 
+# The shell has the same engine, and none of the rest of a browser to start and draw.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 OFFLINE = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -27,22 +30,38 @@ def demo_server(demo):
         yield client
 
 
-@pytest.fixture(scope="session", params=SAMPLE_CLOCKS)
+@pytest.fixture(params=SAMPLE_CLOCKS)
 def company(request, sample):
     """The sample company on the 1st, in mid-month and on the last day. A test that takes it runs three times."""
     return sample(request.param)
 
 
 @pytest.fixture(scope="session")
-def company_server(company):
-    with serving(company) as client:
-        yield client
+def server_of(demo, demo_server):
+    """One for each sample, so that it keeps its replies and Chromium keeps Plotly compiled."""
+    servers = {demo.folder: demo_server}
+    with ExitStack() as started:
+
+        def server(site):
+            if site.folder not in servers:
+                servers[site.folder] = started.enter_context(serving(site))
+            return servers[site.folder]
+
+        yield server
+
+
+@pytest.fixture
+def company_server(company, server_of):
+    return server_of(company)
 
 
 @pytest.fixture(scope="session")
-def troubled(tmp_path_factory):
+def troubled(shared_site):
     """On 20 July: AWS costs $10 a day, then $12 from 1 July. Oracle costs $100 a day and went silent after 5 July."""
-    site = Site(tmp_path_factory.mktemp("troubled"), datetime(2026, 7, 20, 12, tzinfo=UTC))
+    return shared_site("troubled", datetime(2026, 7, 20, 12, tzinfo=UTC), _run_into_trouble)
+
+
+def _run_into_trouble(site):
     days = Window.inclusive(date(2026, 6, 1), date(2026, 7, 20))
     site.write("aws.csv", focus_csv({day: 10 if day.month == 6 else 12 for day in days}, resource=HOSTILE))
     site.write("oci.csv", focus_csv({day: 100 for day in days if day <= date(2026, 7, 5)}, provider="Oracle"))
@@ -61,7 +80,6 @@ def troubled(tmp_path_factory):
         '''
     )
     assert list(site.run()) == ["lost"]
-    return site
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +91,7 @@ def troubled_server(troubled):
 @pytest.fixture(scope="package")
 def browser():
     """Not for the whole session: while Playwright runs, `asyncio.run` fails in this thread."""
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
