@@ -5,7 +5,10 @@ from contextlib import contextmanager
 import dagster as dg
 
 from billing_assets.orchestration.assembly import build_definitions
+from billing_assets.orchestration.instance import open_instance
 from billing_assets.orchestration.resources import resource_for
+
+QUIET = {"loggers": {"console": {"config": {"log_level": "ERROR"}}}}
 
 
 class Daemon:
@@ -48,16 +51,12 @@ class Daemon:
         if request.asset_selection is not None:
             checks = set(request.asset_check_keys or ())
             job = job.get_subset(asset_selection=set(request.asset_selection), asset_check_selection=checks)
-        return job.execute_in_process(request.run_config, self.instance, raise_on_error=False, tags=request.tags)
+        config = request.run_config | QUIET
+        return job.execute_in_process(config, self.instance, raise_on_error=False, tags=request.tags)
 
 
 @contextmanager
 def daemon_steps(site, *, has_home=False):
     """Runs work out the metadata for the UI only when Dagster has a home to keep it in."""
-    settings = {"telemetry": {"enabled": False}}
-    with (
-        dg.DagsterInstance.local_temp(str(site.folder), settings)
-        if has_home
-        else dg.DagsterInstance.ephemeral(settings=settings)
-    ) as instance:
+    with open_instance(site.folder if has_home else None) as instance:
         yield Daemon(site, instance)
