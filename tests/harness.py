@@ -136,7 +136,7 @@ class Site:
         with kept_open(project), project.session():
             with project.warehouse() as warehouse:
                 window = read_plan(warehouse, project).check().window
-            results = run_checks(project, all_checks(project), window)
+            results = list(run_checks(project, all_checks(project), window))
         return {(f"freshness:{c.table.split('.')[1]}" if c.name == "freshness" else c.name): r for c, r in results}
 
     def load(self, window=None) -> None:
