@@ -136,8 +136,8 @@ class DuckDbWarehouse(DuckDbReader):
             file.unlink(missing_ok=True)
 
     def _insert(self, table: Table, rows: Rows, first: str = "") -> None:
-        if table.dataset == "ops":
-            # A run with nothing new writes only these, and making Arrow would have it import pandas.
+        if table.dataset != "billing_raw":
+            # These have few rows, and making Arrow would import pandas.
             self._execute(f"{first} insert into {table.name} {_from_json(table)}", _as_json(table, rows))
             return
         self.connection.register("incoming", to_arrow(table, rows))
