@@ -1,6 +1,6 @@
 """The dbt models and the forecast as assets, and dbt's tests as their checks.
 
-Importing this imports dagster-dbt, which takes seconds. `billing run` does so only when it has days to build.
+Importing this imports dagster-dbt, which takes seconds. `billing run` does so only to build days with a Dagster home.
 """
 
 from collections.abc import Iterator, Sequence

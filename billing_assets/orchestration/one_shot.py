@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
+from uuid import uuid4
 
 import dagster as dg
 
@@ -15,14 +16,16 @@ from billing_assets.core.importing import long_lived
 from billing_assets.core.tracks import Track
 from billing_assets.orchestration.assembly import definitions_without_dbt, our_definitions, with_extensions
 from billing_assets.orchestration.failures import is_users_step, unreported
-from billing_assets.orchestration.jobs import Jobs, Run
+from billing_assets.orchestration.jobs import BUILD, Jobs, Run
 from billing_assets.orchestration.pruning import prune_if_due
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.breakdown import track_of_run
-from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.dbt_command import Dbt, deadline
+from billing_assets.pipeline.build.launch import launch
 from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
-from billing_assets.pipeline.planner.plan import Plan, read_plan
-from billing_assets.pipeline.run_log import batched, describe
+from billing_assets.pipeline.build.rebuild import build
+from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
+from billing_assets.pipeline.run_log import StageFailedError, batched, describe, logged
 from billing_assets.project import Project
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -43,14 +46,15 @@ def run_once(
     jobs, billing = Jobs(project), resource_for(lambda: project)
     without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: our_definitions(billing, jobs))
     outcome, dbt = Outcome(), Dbt(project)
-    ended: list[dg.DagsterRun] = []
+    is_watched = not instance.is_ephemeral
+    untold: dict[str, str] = {}
 
     def execute(run: Run, failures: list[str], definitions: dg.Definitions = without_dbt) -> None:
         job = definitions.resolve_job_def(run.job)
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
-        ended.extend(instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
+        untold.update(unreported(instance, instance.get_runs(dg.RunsFilter(run_ids=[result.run_id]))))
         failures += [_cause(event, project) for event in result.all_events if event.event_type in _FAILURES]
         for evaluation in result.get_asset_check_evaluations():
             # An error has failed its step, and is among the failures.
@@ -63,16 +67,21 @@ def run_once(
         with project.warehouse() as warehouse:
             if not dbt.is_parsed:
                 progress.note("dbt is parsing its project")
-                _import_dagster_dbt()  # rather than wait idly
+                if is_watched:
+                    _import_dagster_dbt()  # rather than wait idly
             notice_dropped_tables(warehouse, project, read_manifest(dbt.manifest()))
             return read_plan(warehouse, project)
 
-    def build() -> None:
+    def build_stale_days() -> None:
         for work in plan().builds(track):
             progress.note("starting dbt")
             with dbt.getting_ready():
-                _import_dagster_dbt()
-                execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
+                if is_watched:
+                    _import_dagster_dbt()
+                    execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
+                elif failure := _build_without_job(project, work):
+                    outcome.failures.append(str(failure))
+                    untold.update({} if failure.is_alerted else {BUILD: str(failure)})
             progress.note("publishing")
             project.publish()  # The next build may fail, and leave its part of the same month half done.
 
@@ -87,7 +96,7 @@ def run_once(
                 begin(f"Reading {', '.join(names)}")
                 execute(jobs.ingest(kind, Window.ending(project.today, 1), window, names), outcome.failures)
         begin("Looking for days to build")
-        build()
+        build_stale_days()
         begin("Checking")
         with project.warehouse() as warehouse:
             unchecked = read_plan(warehouse, project).check(track)
@@ -98,11 +107,22 @@ def run_once(
         if due := extended.due_run(project, plan()):
             execute(due, outcome.failures, extended.definitions)
     begin("Sending alerts")
-    send = jobs.send(unreported(instance, ended), tell_outage=track.tells_of_outage, summarize=track is Track.COSTS)
+    send = jobs.send(untold, tell_outage=track.tells_of_outage, summarize=track is Track.COSTS)
     execute(send, outcome.send_failures)
     if track is Track.COSTS:
         prune_if_due(project, instance)
     return outcome
+
+
+def _build_without_job(project: Project, work: Step) -> StageFailedError | None:
+    """The job adds only events to this, and takes seconds to define and record them. With no home, nobody sees them."""
+    dbt = Dbt(project, partial(launch, seconds=deadline(project), is_quiet=False))
+    try:
+        with logged(project, str(uuid4()), "build", work.track, work.window), project.warehouse() as warehouse:
+            build(project, warehouse, dbt, work, lambda result: None)
+    except StageFailedError as error:
+        return error
+    return None
 
 
 @cache

@@ -151,13 +151,25 @@ def test_a_run_that_breaks_off_with_the_warehouse_in_order_alerts_through_the_ou
 
 @pytest.mark.slow
 def test_a_failure_that_the_outbox_missed_is_told_when_the_run_sends(site, slack, monkeypatch):
-    monkeypatch.setattr("billing_assets.orchestration.dbt_assets.build", lambda *arguments: None)
+    monkeypatch.setattr("billing_assets.orchestration.one_shot.build", lambda *arguments: None)
     monkeypatch.setattr("billing_assets.orchestration.asset_checks.run_checks", lambda *arguments: [])
     monkeypatch.setattr("billing_assets.pipeline.run_log.raise_alerts", mock.Mock(side_effect=WarehouseError("busy")))
     with pytest.raises(typer.Exit):
         run_pipeline(site.configure(f"{SETTINGS}[sources.focus]\npath = 'nowhere/*.csv'\n").project, None)
     assert headlines(slack) == ["The pipeline's ingest broke off"]
     assert "nowhere" in json.dumps(slack.messages)
+
+
+@pytest.mark.slow
+def test_a_failed_build_that_the_outbox_missed_is_told_though_no_job_ran_it(site, slack, monkeypatch):
+    monkeypatch.setattr("billing_assets.orchestration.one_shot.build", mock.Mock(side_effect=OSError("a model broke")))
+    monkeypatch.setattr("billing_assets.orchestration.asset_checks.run_checks", lambda *arguments: [])
+    monkeypatch.setattr("billing_assets.pipeline.run_log.raise_alerts", mock.Mock(side_effect=WarehouseError("busy")))
+    fee = "[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 31\n"
+    with pytest.raises(typer.Exit):
+        run_pipeline(site.configure(SETTINGS + fee).project, None)
+    assert headlines(slack) == ["The pipeline's build broke off"]
+    assert "a model broke" in json.dumps(slack.messages)
 
 
 def test_a_warehouse_that_cannot_publish_is_told_of_once(site, slack):

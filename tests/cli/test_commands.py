@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from decimal import Decimal
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
@@ -14,6 +15,7 @@ import pytest
 from billing_assets.cli.commands.report import Name
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.build.launch import launch
 from billing_assets.pipeline.build.rebuild import head_start
 from tests.harness import Site
 from tests.samples import focus_csv
@@ -109,12 +111,16 @@ def test_dbt_starts_early_on_a_new_day_and_ends_with_the_run_even_if_unused(ran)
 
 
 @pytest.mark.slow
-def test_a_first_run_parses_in_the_process_that_waits_to_build(site):
+def test_a_first_run_parses_in_the_process_that_waits_to_build_and_that_tells_its_progress(site, monkeypatch):
+    monkeypatch.setattr("billing_assets.core.progress.note", (notes := []).append)
     project = site.configure(SETTINGS).project
     with head_start(project):
         [waiting] = dbt_processes()
         manifest = Dbt(project, lambda *_: pytest.fail("dbt was started again")).manifest()
         assert dbt_processes() == [waiting]
+        Dbt(project, partial(launch, is_quiet=False)).build("service_categories", {})
+        assert not dbt_processes()
+    assert notes == ["1 of 1, service_categories"] * 2
     assert "model.billing_assets.daily_cost_by_vendor" in json.loads(manifest.read_bytes())["nodes"]
 
 

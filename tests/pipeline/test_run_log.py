@@ -11,7 +11,7 @@ from billing_assets.analysis.vendor_figures import compare_figures
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import BuildError, WarehouseError
-from billing_assets.orchestration import asset_checks, dbt_assets
+from billing_assets.orchestration import asset_checks, one_shot
 from billing_assets.orchestration.instance import open_instance
 from billing_assets.orchestration.one_shot import run_once
 from billing_assets.pipeline.planner.plan import Step, read_plan
@@ -146,7 +146,7 @@ def test_a_log_that_cannot_be_written_costs_no_data_and_swallows_no_alert(site):
 
 @pytest.mark.slow
 def test_on_bigquery_ten_sources_load_the_run_log_once_between_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(dbt_assets, "build", lambda *arguments: None)
+    monkeypatch.setattr(one_shot, "build", lambda *arguments: None)
     monkeypatch.setattr(asset_checks, "run_checks", lambda *arguments: [])
     sources = "".join(f"[sources.s{n}]\ntype = '{('focus', 'gcp')[n % 2]}'\npath = 'none/{n}/*'\n" for n in range(9))
     fee = "[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 31\n"

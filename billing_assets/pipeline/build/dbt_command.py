@@ -17,7 +17,7 @@ from billing_assets.connector.registry import is_private
 from billing_assets.core.errors import BuildError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.build import parse_cache
-from billing_assets.pipeline.build.launch import is_started_early, launch, started_early
+from billing_assets.pipeline.build.launch import early_start, launch
 from billing_assets.pipeline.build.own_columns import add_own_columns
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, code_fingerprint, digest
 from billing_assets.project import Project
@@ -34,9 +34,6 @@ _CHUNK = 100_000
 
 Launcher = Callable[[Sequence[str], Mapping[str, str]], str]
 """Runs dbt with these arguments and extra environment, and returns what it printed."""
-
-_parsing: dict[Path, Callable[[], object]] = {}
-"""By cache folder: what waits for a parse that is under way, and keeps it there."""
 
 
 @dataclass(frozen=True)
@@ -139,8 +136,7 @@ class Dbt:
         if not self.is_parsed:
             self._home.mkdir(parents=True, exist_ok=True)
             with FileLock(self._home / "parse.lock"):
-                if finish := _parsing.pop(self._parsed, None):
-                    finish()
+                early_start.finish_parse(self._environment)
                 # Another process may have parsed while this one waited.
                 if not self.is_parsed:
                     self._parse()
@@ -163,27 +159,17 @@ class Dbt:
 
         Nothing waits for it here. If its parse fails, whoever needs the manifest tries again, and gets the error.
         """
-        if is_started_early():
+        if early_start.is_waiting:
             yield
             return
         self._home.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=self._home) as folder:
             target, command = Path(folder, "target"), ["parse"]
-            if is_parsed := self.is_parsed:
+            if self.is_parsed:
                 self._with_parse_cache(target)
                 command.append("--no-write-json")
-            with started_early(self._arguments(command, target), self._environment) as process:
-
-                def finish() -> None:
-                    process.wait_for_parse()
-                    self._keep(target)
-
-                if not is_parsed:
-                    _parsing[self._parsed] = finish
-                try:
-                    yield
-                finally:
-                    _parsing.pop(self._parsed, None)
+            with early_start.parsing(self._arguments(command, target), self._environment, lambda: self._keep(target)):
+                yield
 
     def build(self, selection: str, inputs: Mapping[str, Any]) -> list[NodeResult]:
         """Call while holding the warehouse's lock. The last build's SQL stays in `dbt/last-build`."""

@@ -2,15 +2,20 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import PIPE, STDOUT, Popen
 from threading import Timer
 from typing import IO
 
+from billing_assets.core import progress
 from billing_assets.core.errors import BuildError
 from billing_assets.pipeline.build import dbt_process
+
+_NODE = re.compile(r"[\d:]+ +(\d+ of \d+) .*?(\w+) \.* ?\[")
+"""As in `09:30:00  3 of 36 START sql view model billing_norm.stg_gcp ..... [RUN]`."""
 
 
 class DbtProcess(Popen[bytes]):
@@ -66,36 +71,63 @@ class DbtProcess(Popen[bytes]):
             raise BuildError(f"dbt was stopped, since the warehouse kept it waiting for {seconds:g} seconds.")
 
 
-_waiting: list[DbtProcess] = []
+class EarlyStart:
+    """The one process that parses ahead of its command. The next build with its environment takes it over."""
+
+    def __init__(self) -> None:
+        self._process: DbtProcess | None = None
+        self._keep_parse: Callable[[], object] = lambda: None
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._process is not None
+
+    @contextmanager
+    def parsing(
+        self, parse: Sequence[str], environment: Mapping[str, str], keep_parse: Callable[[], object]
+    ) -> Iterator[None]:
+        self._process, self._keep_parse = DbtProcess(parse, environment), keep_parse
+        try:
+            yield
+        finally:
+            unused, self._process = self._process, None
+            if unused:
+                unused.__exit__()
+
+    def finish_parse(self, environment: Mapping[str, str]) -> None:
+        if self._parsed(environment):
+            self._keep_parse()
+
+    def take(self, environment: Mapping[str, str]) -> DbtProcess | None:
+        if process := self._parsed(environment):
+            self._process = None
+        return process
+
+    def _parsed(self, environment: Mapping[str, str]) -> DbtProcess | None:
+        process = self._process
+        is_fit = process and process.environment.items() <= environment.items() and process.wait_for_parse()
+        return process if is_fit else None
+
+
+early_start = EarlyStart()
 
 
 def start(arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None) -> DbtProcess:
-    is_awaited = _waiting and arguments[0] == "build" and _waiting[0].environment.items() <= environment.items()
-    process = _waiting.pop() if is_awaited and _waiting[0].wait_for_parse() else DbtProcess((), {})
+    process = (arguments[0] == "build" and early_start.take(environment)) or DbtProcess((), {})
     process.begin(arguments, environment, seconds)
     return process
 
 
-def launch(arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None) -> str:
-    """Run dbt to its end, and return what it printed."""
-    with start(arguments, environment, seconds) as process:
-        printed = process.stdout.read()
+def launch(
+    arguments: Sequence[str], environment: Mapping[str, str], seconds: float | None = None, *, is_quiet: bool = True
+) -> str:
+    """Run dbt to its end, and return what it printed besides its progress."""
+    printed = []
+    with start(arguments if is_quiet else [*arguments, "--no-quiet"], environment, seconds) as process:
+        for line in process.stdout:
+            if node := _NODE.match(text := line.decode(errors="replace")):
+                progress.note(", ".join(node.groups()))
+            else:
+                printed.append(text)
         process.wait()
-    return printed.decode(errors="replace")
-
-
-def is_started_early() -> bool:
-    return bool(_waiting)
-
-
-@contextmanager
-def started_early(parse: Sequence[str], environment: Mapping[str, str]) -> Iterator[DbtProcess]:
-    """A process that parses now. The next build with that environment takes it, and its manifest."""
-    process = DbtProcess(parse, environment)
-    _waiting.append(process)
-    try:
-        yield process
-    finally:
-        if process in _waiting:
-            _waiting.remove(process)
-            process.__exit__()
+    return "".join(printed)
