@@ -6,6 +6,7 @@ Answered: {"error": ...} or {"columns": {name: type}}
 This runs in its own environment, and stays running because it is slow to start.
 """
 
+import ctypes
 import json
 import sys
 
@@ -26,6 +27,19 @@ def caching_config() -> wasmtime.Config:
     config = wasmtime.Config()
     config.cache = True
     return config
+
+
+class Client(wasm_client.WasmClient):
+    """The stock client moves each message a byte at a time."""
+
+    def write_bytes(self, ptr: int, data: bytes) -> None:
+        ctypes.memmove(self._address(ptr), data, len(data))
+
+    def read_bytes(self, ptr: int, size: int) -> bytes:
+        return ctypes.string_at(self._address(ptr), size)
+
+    def _address(self, ptr: int) -> int:
+        return ctypes.addressof(self.memory.data_ptr().contents) + ptr
 
 
 def set_type(target, field: dict) -> None:
@@ -53,7 +67,7 @@ def add_table(catalog, path: list[str], fields: list[dict]) -> None:
 class Analyzer:
     def __init__(self) -> None:
         wasm_client.Config = caching_config
-        self._client = wasm_client.WasmClient(get_wasm_path())
+        self._client = Client(get_wasm_path())
         request = service.LanguageOptionsRequest(maximum_features=True)
         self._language = self._call("GetLanguageOptions", request, options_pb2.LanguageOptionsProto)
         self._language.product_mode = public_options.PRODUCT_EXTERNAL

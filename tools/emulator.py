@@ -6,17 +6,15 @@ emulator-requirements.txt are exact.
 
 import argparse
 import asyncio
-import gc
 import json
 import re
 import sys
 import warnings
 from datetime import UTC, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import lru_cache
 from pathlib import Path
 
-import sqlglot
+import emulator_shortcuts
 from bqemulator import server
 from bqemulator.api.routes import tables, upload
 from bqemulator.config import Settings
@@ -28,16 +26,10 @@ NUMERIC = exp.DataType.build("decimal(38, 9)")
 EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 TABLE_NAME = re.compile(r"([\w-]+)\.(\w+)\.(\w+)")
 
-stock_parse = lru_cache(maxsize=16)(sqlglot.parse_one)
 stock_generate = DuckDB.generate
 stock_create_app = server.create_app
 stock_table_from_rest = tables._rest_to_table_meta
 stock_table_to_rest = tables._table_to_rest
-
-
-def parse(sql: str, **options: object) -> exp.Expression:
-    """bqemulator parses each statement some twenty times."""
-    return stock_parse(sql, **options).copy()
 
 
 def divide_numerics(amount: str, divisor: str) -> str:
@@ -146,8 +138,7 @@ def main() -> None:
     options = parser.parse_args()
 
     warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-    gc.set_threshold(200_000)  # Syntax trees would otherwise set off a collection every moment.
-    sqlglot.parse_one = parse
+    emulator_shortcuts.install()
     DuckDB.generate = generate
     DuckDBEngine._load_spatial = set_up_engine
     tables._rest_to_table_meta, tables._table_to_rest = table_from_rest, table_to_rest

@@ -1,0 +1,103 @@
+"""Work that bqemulator repeats, or does for features that we never use. Leaving it out changes no answer of ours.
+
+Time travel, row access policies and views that are not made by SQL no longer work.
+"""
+
+import gc
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+import pyarrow as pa
+import sqlglot
+from bqemulator.api import app
+from bqemulator.api.routes import jobs, tabledata
+from bqemulator.sql import inner_query
+from bqemulator.sql.translator import SQLTranslator
+from bqemulator.storage import arrow_bridge
+from bqemulator.versioning.snapshots import SnapshotManager
+from fastapi import routing
+from fastapi.dependencies import utils
+from sqlglot import exp
+from sqlglot.dialects.bigquery import BigQuery
+from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.expressions import core
+from sqlglot.generator import Generator
+
+# Nearly all of a statement's nodes. None of the hundred rules rewrites one of these.
+PLAIN = (exp.Identifier, exp.Column, exp.Literal, exp.Alias, exp.Predicate, exp.Connector, exp.Paren, exp.Null)
+
+stock_parse = sqlglot.parse_one
+stock_generate = BigQuery.generate
+stock_generator = DuckDB.generator
+stock_annotate = SQLTranslator._annotate_tree
+stock_apply_rules = SQLTranslator._apply_first_matching_rule
+
+
+@lru_cache(maxsize=1)
+def shared_tree(sql: str) -> exp.Expression:
+    return stock_parse(sql, read="bigquery")
+
+
+def parse(sql: str, **options: object) -> exp.Expression:
+    """Some twenty passes parse each statement, and few of them change it."""
+    return shared_tree(sql) if options == {"read": "bigquery"} else stock_parse(sql, **options)
+
+
+def generate(dialect: BigQuery, expression: exp.Expression, copy: bool = True, **options: object) -> str:
+    """A pass that has changed the shared tree ends by writing it out."""
+    shared_tree.cache_clear()
+    return stock_generate(dialect, expression, copy=copy, **options)
+
+
+def copy_of(part: exp.Expression | dict | list) -> exp.Expression | dict | list:
+    """The parser copies each subquery once for every level around it. A node's position and comments are flat."""
+    return part.copy() if isinstance(part, dict | list) else part.__deepcopy__(None)
+
+
+@cache
+def duckdb_generator(**options: object) -> Generator:
+    """Each new one parses fifteen templates."""
+    return stock_generator(DuckDB(), **options)
+
+
+def annotate(tree: exp.Expression, schema: dict) -> exp.Expression:
+    """Only the rules for averages and quotients ask for types."""
+    return stock_annotate(tree, schema) if tree.find(exp.Avg, exp.Div) else tree
+
+
+def apply_rules(translator: SQLTranslator, node: exp.Expression, tree: exp.Expression) -> bool:
+    return not isinstance(node, PLAIN) and stock_apply_rules(translator, node, tree)
+
+
+def rows_to_rest(table: pa.Table, offset: int = 0, limit: int | None = None) -> list[dict]:
+    table = table.slice(offset, limit)
+    return [{"f": row} for row in zip(*map(cells, table.schema, table.columns), strict=True)]
+
+
+def cells(field: pa.Field, column: pa.ChunkedArray) -> list[dict]:
+    """bqemulator works out a column's format again for each of its cells."""
+    kind, values = field.type, column.to_pylist()
+    if any(
+        is_kind(kind) for is_kind in (pa.types.is_string, pa.types.is_decimal, pa.types.is_integer, pa.types.is_date)
+    ):
+        return [{"v": value if value is None else str(value)} for value in values]
+    return [{"v": arrow_bridge._format_bq_value(value, kind, field=field)} for value in values]
+
+
+async def call_at_once(function: Callable, /, *arguments: object, **options: object) -> object:
+    """FastAPI would hand each plain function to a thread, though all of them share one connection to DuckDB."""
+    return function(*arguments, **options)
+
+
+def install() -> None:
+    gc.set_threshold(200_000)  # Syntax trees would otherwise set off a collection every moment.
+    sqlglot.parse_one, BigQuery.generate = parse, generate
+    core.deepcopy, DuckDB.generator = copy_of, staticmethod(duckdb_generator)
+    SQLTranslator._annotate_tree, SQLTranslator._apply_first_matching_rule = staticmethod(annotate), apply_rules
+    jobs.arrow_table_to_bq_rows = tabledata.arrow_table_to_bq_rows = rows_to_rest
+    # This pastes each view into every statement that reads it, to be translated again. DuckDB has the views.
+    inner_query.rewrite_for_row_access = lambda sql, **options: sql
+    # This copies a whole table after each write.
+    SnapshotManager.capture = lambda *arguments, **options: None
+    app.MetricsMiddleware = app.AccessLogMiddleware = app.CorrelationIdMiddleware = lambda app, **options: app
+    routing.run_in_threadpool = utils.run_in_threadpool = call_at_once
