@@ -12,7 +12,7 @@ from google.cloud import bigquery
 
 from billing_assets.core.days import DAY, Window
 from billing_assets.reports import margin, monthly
-from billing_assets.warehouse.duckdb import publishing
+from billing_assets.warehouse.duckdb import parts
 from billing_assets.warehouse.duckdb.published import published_folder, read_index
 from tests.analysis.attribution.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section
 from tests.harness import Site
@@ -295,5 +295,5 @@ def test_many_merchants_are_published_by_day_and_read_the_same(shop, monkeypatch
         return len(files), [list(each.rows) for each in report(shop).sections]
 
     by_month = published()
-    monkeypatch.setattr(publishing, "_MANY_ROWS", 10)
+    monkeypatch.setattr(parts, "_MANY_ROWS", 10)
     assert (by_month[0], published()) == (2, (41, by_month[1]))

@@ -1,6 +1,6 @@
 """Sums of the finest mart by week, month and quarter, published beside it so that a long period is quick to add up.
 
-Each is made from published months and replaced with them, so the two cannot disagree. Weeks start on
+Each is made from published files and replaced with them, so the two cannot disagree. Weeks start on
 the 1st, 8th, 15th, 22nd and 29th, which keeps every one inside its month.
 """
 
@@ -15,8 +15,9 @@ DETAIL = cost_model.DETAIL.name
 BY_WEEK, BY_MONTH, BY_QUARTER = "detail_by_week", "detail_by_month", "detail_by_quarter"
 AMOUNTS = ("usage_amount", *cost_model.DETAIL.measures)
 
+FIRST_OF_WEEK = "usage_date - cast((day(usage_date) - 1) % 7 as integer)"
 _FIRST_DAY = {
-    BY_WEEK: "usage_date - cast((day(usage_date) - 1) % 7 as integer)",
+    BY_WEEK: FIRST_OF_WEEK,
     BY_MONTH: "cast(date_trunc('month', usage_date) as date)",
     BY_QUARTER: "cast(date_trunc('quarter', usage_date) as date)",
 }
@@ -36,11 +37,10 @@ def cover(periods: Iterable[Window]) -> dict[str, list[Window]]:
     for period in periods:
         day = period.start
         while day < period.end:
-            month = Window.month_of(day)
             choices = {
                 BY_QUARTER: quarter_of(day),
-                BY_MONTH: month,
-                BY_WEEK: _week_of(day) & month,
+                BY_MONTH: Window.month_of(day),
+                BY_WEEK: week_of(day),
                 DETAIL: Window.inclusive(day, day),
             }
             table, span = next((table, span) for table, span in choices.items() if span & period == span)
@@ -54,6 +54,10 @@ def quarter_of(day: date) -> Window:
     return Window(first, (first + 92 * DAY).replace(day=1))
 
 
-def _week_of(day: date) -> Window:
+def week_of(day: date) -> Window:
     first = day - (day.day - 1) % 7 * DAY
-    return Window(first, first + 7 * DAY)
+    return Window(first, first + 7 * DAY) & Window.month_of(day)
+
+
+MADE_FROM = {BY_WEEK: (DETAIL, week_of), BY_MONTH: (BY_WEEK, Window.month_of), BY_QUARTER: (BY_MONTH, quarter_of)}
+"""Each rollup, after the one that it sums: that table, and the span that a day falls in."""
