@@ -28,13 +28,13 @@
 {# Has the views work on the window alone, until the current model or test ends. A filter cannot reach all their parts. #}
 {% macro narrow_fact_views() %}
     {% if execute and not on_bigquery() %}
-        {% set window = build_window() %}
-        {% do run_query(
-            "set variable billing_window_start = date '" ~ window.start ~ "'; "
-            ~ "set variable billing_window_end = date '" ~ window.end ~ "'"
-        ) %}
+        {% do run_query(narrowed_to(build_window().start, build_window().end)) %}
     {% endif %}
 {% endmacro %}
+
+{% macro narrowed_to(start, end) -%}
+    set variable billing_window_start = date '{{ start }}'; set variable billing_window_end = date '{{ end }}';
+{%- endmacro %}
 
 {% macro build_fact_view(sql) %}
     {% set view = this.incorporate(type='view').include(database=false) %}
@@ -56,11 +56,16 @@
     {% do adapter.commit() %}
 
     {% if has_sums() %}
-        {% do narrow_fact_views() %}
+        {% set rows = alike_rows(view) if is_first_fact else as_declared(sql, ['_row_count']) %}
+        {% set day = busiest_day() if is_first_fact %}
+        {% set count = narrowed_to(*day) ~ 'select count(*) from (' ~ rows ~ ')' if day %}
+        {% set sums = 'window_sums.' ~ this.identifier %}
         {% call statement('sums', auto_begin=false) %}
             attach if not exists {{ text(build_input('fact_views').sums_file) }} as window_sums;
-            create or replace table window_sums.{{ this.identifier }} as
-            {{ alike_rows(view) if is_first_fact else as_declared(sql, ['_row_count']) }}
+            {% for start, end in batches(count) %}
+            {{ narrowed_to(start, end) }}
+            {{ 'create or replace table ' ~ sums ~ ' as' if loop.first else 'insert into ' ~ sums }} {{ rows }};
+            {% endfor %}
         {% endcall %}
     {% endif %}
 {% endmacro %}

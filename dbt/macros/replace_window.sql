@@ -90,7 +90,11 @@
 
 {% macro duckdb__swap_window(table, day, columns, fresh) %}
     delete from {{ table }} where {{ replaced_days(day) }};
+    {% if config.get('meta').get('is_by_resource') %}
+    {{ insert_by_resource(table, fresh) }}
+    {% else %}
     insert into {{ table }} {{ fresh }}
+    {% endif %}
 {% endmacro %}
 
 {% macro bigquery__swap_window(table, day, columns, fresh) %}

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from datetime import date
 from pathlib import Path
 from unittest import mock
 
@@ -10,12 +11,16 @@ import duckdb
 import pytest
 
 from billing_assets.checks.doctor import examine
+from billing_assets.core.days import Window
 from billing_assets.core.errors import BuildError, WarehouseError
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.build.models import read_manifest, table_name
-from billing_assets.warehouse.duckdb import publishing
+from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.duckdb import parts, publishing
 from billing_assets.warehouse.duckdb import reader as duckdb_reader
 from billing_assets.warehouse.duckdb.published import INDEX, published_folder, read_index
+from billing_assets.warehouse.duckdb.rollups import DETAIL
 from tests.harness import Site
 
 FEE = "start_date = 2026-07-01\n[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = {}\n"
@@ -149,6 +154,31 @@ def test_no_glob_selects_a_published_table_and_the_manuals_query_gives_its_total
         manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
         monkeypatch.chdir(built.folder)
         assert connection.execute(re.search("```sql(.*?)```", manual, re.DOTALL)[1]).fetchall() == [("figma", 40)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("many_rows", [1_000_000, 0], ids=["by month", "by week"])
+def test_a_build_that_ends_does_not_publish_the_days_of_one_that_failed(built, monkeypatch, many_rows):
+    def build(first, last, dollars, *, ends):
+        project, step = built.project, Step(Window.inclusive(date(2026, 7, first), date(2026, 7, last)))
+        with project.warehouse() as warehouse:
+            plan = read_plan(warehouse, project)
+            plan.record(warehouse, plan.started(step), built.now)
+            for mart in (VENDORS, DETAIL):
+                warehouse.query(f"update {mart} set cost_usd = {dollars} where {within('usage_date', step.window)}")
+            plan.record(warehouse, plan.finished(step) if ends else [], built.now, after=1)
+
+    def totals():
+        with built.project.reader() as reader:
+            sums = reader.table(DETAIL, Window.month_of(date(2026, 7, 1)), summed=True)
+            return {reported(built), reader.query(f"select sum(cost_usd) as total from {sums}")[0]["total"]}
+
+    monkeypatch.setattr(parts, "_MANY_ROWS", many_rows)
+    build(2, 3, 1000, ends=False)
+    build(5, 9, 2, ends=True)
+    assert totals() == {25}
+    build(2, 3, 3, ends=True)
+    assert totals() == {29}
 
 
 @pytest.mark.slow

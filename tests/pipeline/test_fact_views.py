@@ -3,11 +3,13 @@
 import random
 import shutil
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
 from billing_assets.core.cost_model import ATTRIBUTED, DETAIL, LINE_ITEMS, per_line
 from billing_assets.core.errors import BuildError
+from billing_assets.pipeline.build import fact_views
 from billing_assets.warehouse.duckdb.reader import connect
 from tests.analysis.attribution.scenario import charge, costs_csv, june, toml
 from tests.harness import Site
@@ -45,11 +47,12 @@ def alike_rows(days):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """The second build has only days of July. The source `late` has delivered nothing yet."""
+    """The first build goes in batches, and the second has only days of July. `late` has delivered nothing yet."""
     site = Site(tmp_path_factory.mktemp("views")).configure(SOURCES + toml("rules", *RULES))
     site.write("costs/june.csv", costs_csv([*alike_rows([1, 2, 30])]))
     assert site.ingest(source="focus") == {}
-    site.build()
+    with mock.patch.object(fact_views, "_BATCH_ROWS", 800):
+        site.build()
     site.write("costs/july.csv", costs_csv([*alike_rows([31, 32])]))
     assert site.ingest(source="focus") == {}
     assert [step.window.start for step in site.build()] == [june(31)]

@@ -1,23 +1,30 @@
 """Keeping the cost facts as views on DuckDB: see `dbt/macros/fact_views.sql`."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 from billing_assets.analysis.attribution.matching import first_rule_sql, rule_sql
 from billing_assets.config.settings import Settings
 from billing_assets.core.cost_model import ATTRIBUTED, LINE_ITEMS
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import WarehouseError
-from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.project import Project
+from billing_assets.warehouse.dialect import DUCKDB, within
 from billing_assets.warehouse.duckdb.savepoint import Savepoint
 from billing_assets.warehouse.duckdb.store import SUMS, DuckDbWarehouse, sums_file
 from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 log = logging.getLogger(__name__)
 
 _ID = "line_item_id"
+_BATCH_ROWS = 600_000
+"""Groups that fit in the default memory limit."""
 _LOOKUPS = {
     "billing_attrib.dim_cost_allocation_rules",
     "billing_norm.service_categories",
@@ -26,13 +33,29 @@ _LOOKUPS = {
 """The small tables that the views read, and that every build replaces."""
 
 
-def fact_views_input(settings: Settings, reader: Reader) -> dict[str, Any]:
+def fact_views_input(project: Project, reader: Reader, window: Window) -> dict[str, Any]:
+    settings = project.settings
     latest = reader.query(f"select source, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} group by 1")
     return {
         "sequences": {row["source"]: row["sequence"] for row in latest},
         "stays_apart": f"coalesce({' or '.join(f'({each})' for each in _unsummable(settings)) or 'false'}, false)",
         "sums_file": str(sums_file(settings)),
+        "batch_rows": _BATCH_ROWS,
+        "busiest_day": _busiest_day(project, reader, window),
     }
+
+
+def _busiest_day(project: Project, reader: Reader, window: Window) -> list[date] | None:
+    """The start and end of the day by which `dbt/macros/batches.sql` sizes its batches, if there may be several."""
+    costs = {source.name for source in project.sources if source.role == "cost"}
+    rows = Counter[date]()
+    loads = current_loads_sql(reader, within("usage_date", window))
+    for row in reader.query(f"select usage_date, source, sum(row_count) as rows from ({loads}) group by all"):
+        rows[row["usage_date"]] += row["rows"] if row["source"] in costs else 0
+    if rows.total() <= _BATCH_ROWS:
+        return None
+    [(day, _)] = rows.most_common(1)
+    return [day, day + DAY]
 
 
 @contextmanager

@@ -113,5 +113,5 @@ def step_inputs(project: Project, warehouse: Warehouse, plan: Plan, step: Step) 
         days_read = step.window.reaching_back(step.track.reach)
         inputs["load_filters"] = read_load_filters(warehouse, tables, days_read)
     else:
-        inputs["fact_views"] = fact_views_input(project.settings, warehouse)
+        inputs["fact_views"] = fact_views_input(project, warehouse, step.window)
     return inputs

@@ -65,7 +65,7 @@ def _builds(source: DuckDbReader, span: str, start_date: date) -> list[Row]:
         f"""
         select
             track, {start} as start, concat(max(ended), ' ', max(ended_at)) as build,
-            list(usage_date order by usage_date) filter (is_unfinished and usage_date >= date '{start_date}') as unfinished
+            list(usage_date) filter (is_unfinished and usage_date >= date '{start_date}') as unfinished
         from (
             select
                 track, usage_date, arg_max(own_inputs is null, sequence) as is_unfinished,

@@ -2,7 +2,7 @@ models:
   - name: daily_cost_by_resource
     description: Cost by day and resource. Cost that names no resource has a null resource_id.
     config:
-      meta: {day: usage_date, total: cost_usd, cluster_by: [vendor, service, resource_id]}
+      meta: {day: usage_date, total: cost_usd, is_by_resource: true, cluster_by: [vendor, service, resource_id]}
     data_tests:
       - sums_to:
           name: daily_cost_by_resource_keeps_the_total

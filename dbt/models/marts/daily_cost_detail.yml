@@ -6,6 +6,7 @@ models:
       meta:
         day: usage_date
         total: cost_usd
+        is_by_resource: true
         cluster_by: [vendor, env, app, service]
         own_columns:
           - {name: <name>, description: "A dimension of your own, from `[taxonomy]`. Set by rules, or else `unattributed`."}
