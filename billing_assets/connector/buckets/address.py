@@ -8,7 +8,7 @@ from pathlib import PurePath
 from billing_assets.core.errors import SourceError
 
 _ADDRESS = re.compile(
-    r"(?P<scheme>s3|gs|az):(?://)?(?:(?P<account>[a-z0-9]+)\.blob\.core\.windows\.net/)?"
+    r"(?P<scheme>s3|gs|az)://(?:(?P<account>[a-z0-9]+)\.blob\.core\.windows\.net/)?"
     r"(?P<bucket>\w[\w.-]*)(?:/(?P<key>.*))?",
     re.DOTALL | re.ASCII,
 )
@@ -28,8 +28,7 @@ class Address:
         return f"{self.scheme}://{host}{self.bucket}"
 
     def name_of(self, key: str) -> str:
-        """Such as `s3:bucket/key`. Callers take names apart as paths, which `//` would not survive."""
-        return str(PurePath(f"{str(self).replace('://', ':')}/{key}"))
+        return as_name(PurePath(f"{self}/{key}"))
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,11 @@ class StoredObject:
     key: str
     size: int
     modified: datetime
+
+
+def as_name(path: PurePath) -> str:
+    """Names are taken apart as paths, in which `s3://` loses a slash. This puts it back."""
+    return re.sub(r"^(s3|gs|az):/", r"\1://", str(path))
 
 
 def is_url(path: str) -> bool:

@@ -7,6 +7,7 @@ from datetime import date
 from functools import cache, partial
 from pathlib import PurePath
 
+from billing_assets.connector.buckets.address import as_name
 from billing_assets.connector.exports.manifests import Manifest, Said, month_folder, parse, period_of, what_it_says
 from billing_assets.connector.exports.memo import Memo
 from billing_assets.connector.exports.summary import grouped
@@ -56,14 +57,14 @@ def read_manifests(
                 if not any(each.dataset for each in here):  # Azure has one for each run, wherever else one lies
                     break
 
-    current, names = [], {str(PurePath(file.name)): file.name for file in files}
+    current, names = [], {as_name(PurePath(file.name)): file.name for file in files}
     for same in grouped(found.values(), lambda manifest: manifest.period).values():
         for one in same:
             if not (later := [other for other in same if other.supersedes(one)]):
                 current.append(one)
             elif month_folder(one.file.name) == one.folder:
                 memo.manifests[_key(one.file)] = _key(max(later, key=lambda each: each.time).file)
-    # As a path, a bucket's `s3://` has lost a slash.
+    # As a path, a name such as `./a.csv` has changed.
     current = [
         replace(each, parts=each.parts and {names.get(name, name): size for name, size in each.parts.items()})
         for each in current

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import PurePath
 from typing import Any
 
+from billing_assets.connector.buckets.address import as_name
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.core.days import ALL_DAYS, Window
 
@@ -85,13 +86,15 @@ def parse(file: DataFile, said: Said, month: PurePath, beside: PurePath) -> Mani
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
     period = period_of(str(month)) if month_folder(f"{month}/part") == month else None
-    return Manifest(file, month, str(month), period=period, parts=None) if period else None
+    return Manifest(file, month, as_name(month), period=period, parts=None) if period else None
 
 
 def _azure(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: PurePath) -> Manifest:
     run, config = given["runInfo"], given["exportConfig"]
     days = Window.inclusive(date.fromisoformat(run["startDate"][:10]), date.fromisoformat(run["endDate"][:10]))
-    parts = {str(beside / PurePath(blob["blobName"]).name): int(blob.get("byteCount", 0)) for blob in given["blobs"]}
+    parts = {
+        as_name(beside / PurePath(blob["blobName"]).name): int(blob.get("byteCount", 0)) for blob in given["blobs"]
+    }
     return Manifest(
         file,
         month,
@@ -113,7 +116,7 @@ def _aws(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: Pure
 
     def local(key: str) -> str:
         above = month_folder(key) if is_laid_out and beside == month else None
-        return str(beside / (PurePath(key).relative_to(above) if above else PurePath(key).name))
+        return as_name(beside / (PurePath(key).relative_to(above) if above else PurePath(key).name))
 
     start = re.match(r"(\d{4})-?(\d\d)", given.get("billingPeriod", {}).get("start", ""))
     period = period_of(str(month) if is_laid_out else "".join(keys[:1])) or (start and f"{start[1]}-{start[2]}")
@@ -121,7 +124,9 @@ def _aws(file: DataFile, given: Mapping[str, Any], month: PurePath, beside: Pure
     export = month if not is_laid_out else month.parent.parent if "=" in month.name else month.parent
     run, time = given.get("executionId", given.get("assemblyId")), _RUN_TIME.search("".join(keys[:1]))
     submitted = _moment(time[1]) if time else None
-    return Manifest(file, month, str(export), str(run), period, dict.fromkeys(map(local, keys), 0), submitted=submitted)
+    return Manifest(
+        file, month, as_name(export), str(run), period, dict.fromkeys(map(local, keys), 0), submitted=submitted
+    )
 
 
 def _moment(text: str) -> datetime:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from billing_assets.config.settings import Settings
-from billing_assets.connector.buckets.address import StoredObject, is_url, split_name, split_url
+from billing_assets.connector.buckets.address import StoredObject, as_name, is_url, split_name, split_url
 from billing_assets.connector.buckets.visit import Visit, visit_to
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.errors import SourceError
@@ -42,7 +42,7 @@ class DataFile:
 
     @property
     def folder(self) -> str:
-        return str(PurePath(self.name).parent)
+        return as_name(PurePath(self.name).parent)
 
     @property
     def base_name(self) -> str:
@@ -79,7 +79,7 @@ def find_local_files(settings: Settings, pattern: str, suffixes: Collection[str]
 
 def find_manifests(context: FetchContext, folder: PurePath) -> list[DataFile]:
     """`folder` is made from the names of files, and may lie outside what `path` matches."""
-    if in_bucket := split_name(str(folder)):
+    if in_bucket := split_name(as_name(folder)):
         visit = visit_to(context, in_bucket[0])
         files = [_describe_object(visit, each) for each in visit.inside(in_bucket[1]) if "manifest" in each.key.lower()]
         return sorted((file for file in files if _is_manifest(file.base_name)), key=lambda file: file.name)

@@ -94,7 +94,9 @@ def test_one_object_is_found_without_the_right_to_list(store):
 def test_the_doctor_tries_both_listing_and_reading(store, table, source):
     store.put({"june.csv": as_csv(days(1, 30))})
     site = store.configure(table)
-    assert diagnosis(site, source).status == "ok"
+    found = diagnosis(site, source)
+    assert found.status == "ok"
+    assert source != "focus" or f"{store.url}/june.csv" in found.detail
     deny(store, lambda request: request.is_for_object)
     found = diagnosis(site, source)
     assert found.status == "FAILED"

@@ -49,8 +49,8 @@ def test_a_path_matches_in_a_bucket_what_it_matches_on_a_disk(store, site):
     with fetch_context(store.configure("sources.focus").project) as context:
         for pattern in PATTERNS:
             local, remote = (find_files(context, f"{root}/{pattern}") for root in ("disk", store.url))
-            assert [(file.name.partition("/")[2], file.size, file.path.read_bytes()) for file in remote] == [
-                (file.name.partition("/")[2], file.size, file.path.read_bytes()) for file in local
+            assert [(file.name, file.size, file.path.read_bytes()) for file in remote] == [
+                (file.name.replace("disk", store.url, 1), file.size, file.path.read_bytes()) for file in local
             ], pattern
 
 
