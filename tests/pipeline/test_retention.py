@@ -1,6 +1,7 @@
 """Pruning the warehouse and our files. What is pruned on both engines is tested on both."""
 
 import os
+import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from uuid import uuid4
@@ -262,6 +263,26 @@ def test_a_setting_removes_loads_replaced_long_ago_and_a_crashs_rows_but_never_a
     ledger = len(stored(either, "ops.load_ledger"))
     pruned(either)
     assert (raw_costs(either), len(stored(either, "ops.load_ledger"))) == ([1, 3, 4], ledger)
+
+
+def test_superseded_rows_are_found_in_parts_under_a_byte_cap(site, monkeypatch):
+    site.configure(f"{SETTINGS}retention.superseded_days = 1")
+    deliver(site, 2)
+    deliver(site, 3)
+    site.now += 5 * DAY
+    deliver(site, 3)
+    query = DuckDbWarehouse.query
+
+    def capped_at_a_day(warehouse, sql, **parameters):
+        if RAW in sql and "load_id" in sql:
+            start, end = map(date.fromisoformat, re.findall(r"usage_date [<>]=? date '([\d-]+)'", sql)[-2:])
+            if end - start > DAY:
+                raise WarehouseError("bytesBilledLimitExceeded")
+        return query(warehouse, sql, **parameters)
+
+    monkeypatch.setattr(DuckDbWarehouse, "query", capped_at_a_day)
+    pruned(site)
+    assert raw_costs(site) == [1, 3]
 
 
 def test_superseded_rows_stay_while_the_facts_still_rest_on_them(site):

@@ -9,11 +9,12 @@ import pytest
 from google.cloud import bigquery
 
 from billing_assets.core.days import Window
-from billing_assets.core.errors import SourceError
+from billing_assets.core.errors import SourceError, WarehouseError
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.ledger import read_state
 from billing_assets.pipeline.ingest.load import fetch_context
 from billing_assets.vendors.gcp.live import describe
+from billing_assets.warehouse.bigquery.reader import BigQueryReader
 from tests.connector.exports import as_jsonl, committed, final_days, gcp_row, ingest, june, loaded, raw_count
 from tests.warehouse.bigquery.gateway import gateway
 from tests.warehouse.bigquery.site import PROJECT, BigQuerySite
@@ -161,6 +162,21 @@ def test_a_first_copy_over_the_byte_cap_is_made_in_parts(tmp_path, engine):
         rows = export.site.rows("billing_raw.gcp_billing_export_raw", "cost")
         assert sorted(row["cost"] for row in rows) == [1, 2, 3, 5, 6]
         assert (export.site.total("billing_app.billing_snapshots"), len(copies)) == (17, 3)
+
+
+def test_a_census_over_the_byte_cap_is_taken_in_parts_that_add_up(tmp_path, monkeypatch):
+    export, query = Export(tmp_path, "duckdb"), BigQueryReader.query
+    export.append(gcp_row(1, 10), gcp_row(2), gcp_row(1, 2, exported=44))
+
+    def capped_at_40_days(reader, sql, **parameters):
+        if "costed_rows" in sql:
+            start, end, *_ = *map(date.fromisoformat, re.findall(r"date '([\d-]+)'", sql)), export.site.now.date()
+            if (end - start).days > 40:
+                raise WarehouseError("bytesBilledLimitExceeded")
+        return query(reader, sql, **parameters)
+
+    monkeypatch.setattr(BigQueryReader, "query", capped_at_40_days)
+    assert loaded(export.site) == {1: 12, 2: 1}
 
 
 def test_moving_between_the_table_and_files_of_it_doubles_nothing(tmp_path):

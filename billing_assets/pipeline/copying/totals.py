@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.core.days import ALL_DAYS, Window
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.dialect import Dialect, within
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.partitions import stored_days
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, STATED_TOTALS
 from billing_assets.warehouse.tables.schema import Table
 
@@ -19,16 +19,9 @@ def table_totals(reader: Reader, table: Table) -> Totals:
     aggregates = ", ".join(_aggregates(table, reader.dialect))
     if not (day := table.partition_by):
         return {None: reader.query(f"select {aggregates} from {reader.table(table)}")[0]}
-    # BigQuery demands a filter. This reads one narrow column, and so finds the days to split at the byte cap.
-    [days] = reader.query(
-        f"select min({day}) as first_day, max({day}) as last_day from {reader.table(table)} "
-        f"where {within(day, ALL_DAYS)}"
-    )
-    if not days["first_day"]:
-        return {}
     select = f"select {day} as day, {aggregates} from {reader.table(table)}"
     parts = under_byte_cap(
-        Window.inclusive(days["first_day"], days["last_day"]),
+        stored_days(reader, table),
         lambda part: reader.query(f"{select} where {within(day, part)} group by 1"),
     )
     return {row["day"]: row for rows in parts for row in rows}

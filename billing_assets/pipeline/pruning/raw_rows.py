@@ -5,12 +5,13 @@ from datetime import datetime
 from functools import partial
 
 from billing_assets.analysis.close.journal import read_entries
-from billing_assets.core.days import ALL_DAYS, Window, runs_of
+from billing_assets.core.days import Window, runs_of
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.dialect import day_literal, time_literal, within
 from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.partitions import stored_days
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 from billing_assets.warehouse.tables.schema import Table
 
@@ -59,11 +60,11 @@ def _prune_table(warehouse: Warehouse, table: Table, is_needed: str) -> None:
         "where its_source = source and its_day = usage_date and its_scope = scope and its_load = load_id)"
     )
     # BigQuery bills a deletion for every column of the days that it names, so those are looked up first.
-    days = warehouse.query(
-        f"select distinct usage_date from {warehouse.table(table)} "
-        f"where {within('usage_date', ALL_DAYS)} and {is_spent}"
+    select = f"select distinct usage_date from {warehouse.table(table)} where {is_spent}"
+    parts = under_byte_cap(
+        stored_days(warehouse, table), lambda part: warehouse.query(f"{select} and {within('usage_date', part)}")
     )
-    for window in runs_of(row["usage_date"] for row in days):
+    for window in runs_of(row["usage_date"] for rows in parts for row in rows):
         under_byte_cap(window, partial(_delete, warehouse, table, is_spent))
 
 

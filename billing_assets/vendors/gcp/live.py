@@ -123,8 +123,14 @@ class LiveExport:
             ) from None
 
     def _census(self, since: date) -> dict[date, Day]:
+        """A day whose rows lie in several parts has groups from each, which add up."""
+        partitions = Window.inclusive(since, self._context.today)
+
+        def count(part: Window) -> list[Row]:
+            return self._reader.query(self._table.census(part.start, part.end if part.end < partitions.end else None))
+
         try:
-            groups = self._reader.query(self._table.census(since))
+            groups = [group for found in under_byte_cap(partitions, count) for group in found]
         except WarehouseError as error:
             raise SourceError(f"cannot query {self._id}. {error}") from error
         days: dict[date, list[Row]] = defaultdict(list)

@@ -20,8 +20,9 @@ class ExportTable:
     partition: str
     """A column, or `_PARTITIONTIME`."""
 
-    def census(self, since: date) -> str:
-        """What each usage day holds in the partitions from `since` on. It reads only a few narrow columns."""
+    def census(self, since: date, before: date | None = None) -> str:
+        """What each usage day holds in these partitions. It reads only a few narrow columns."""
+        until = f" and {self.partition} < {self._partition_start(before)}" if before else ""
         return f"""
             select
                 {_USAGE_DATE} as usage_date, {self._value("currency")} as currency,
@@ -32,7 +33,7 @@ class ExportTable:
                 max(billed.export_time) as last_export,
                 min(date({self.partition})) as first_partition, max(date({self.partition})) as last_partition
             from {self.name} as billed
-            where {self.partition} >= {self._partition_start(since)}
+            where {self.partition} >= {self._partition_start(since)}{until}
             group by 1, 2, 3
         """
 
