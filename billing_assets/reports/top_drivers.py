@@ -6,10 +6,11 @@ from operator import itemgetter
 
 from billing_assets.analysis.change.measures import change_in
 from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.forecast.mart import last_built_day
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.project import Project
-from billing_assets.reports.comparison import Comparison, compare
+from billing_assets.reports.comparison import compare
 from billing_assets.reports.costs import measure_column
 from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.not_included import not_included
@@ -38,6 +39,7 @@ COLUMNS = in_every_measure(
     *map(measure_column, ("promotional_credit_usd", "unexplained_usd")),
 )
 _CHANGE_NOTE = "Change is against the 30 days before, on the days finished in both, with fixed charges held level."
+_CHANGES = {key_in(each, "change_usd"): each for each in Counting}
 _DAYS = 30
 _TARGET = itemgetter("vendor", "service", "env", "app")
 
@@ -51,20 +53,26 @@ def build(
     *,
     with_change: bool = True,
 ) -> Report:
-    """The 30 days that end on the window's last. Their change is most of the work, and can be left unknown."""
-    whole = Window.ending(window.last, _DAYS)
+    """The 30 days that end on the window's last, or on the last that is built.
+
+    Their change is most of the work, and can be left unknown.
+    """
+    as_of = last_built_day(reader, Window.ending(window.last, _DAYS) & project.history) or window.last
+    whole = Window.ending(as_of, _DAYS)
     period = whole & project.history
-    table = reader.table("billing_marts.top_cost_drivers_30d", Window.ending(window.last, 1))
-    stored = ", ".join(column.key for column in COLUMNS if column.key not in ("cost_rank", "status"))
+    table = reader.table("billing_marts.top_cost_drivers_30d", Window.ending(as_of, 1))
+    stored = ", ".join(column.key for column in COLUMNS if column.key not in ("cost_rank", "status", *_CHANGES))
     # All of them, since the notes tell each vendor's whole difference.
     drivers = reader.query(
-        f"select {stored} from {table} where as_of_date = @day order by {leading(measure).column} desc, cost_rank",
-        day=window.last,
+        f"select {stored}, change_usd is not null as has_change from {table} where as_of_date = @day "
+        f"order by {leading(measure).column} desc, cost_rank",
+        day=as_of,
     )
-    if not with_change:
-        drivers = [row | {key_in(each, "change_usd"): None for each in Counting} for row in drivers]
-    elif any(row["change_usd"] is not None for row in drivers):
-        drivers = _like_for_like(drivers, compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS)))
+    items: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    if with_change and any(row["has_change"] for row in drivers):
+        for item in compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS)).drivers:
+            items[_TARGET(item)].append(item)
+    drivers = [row | _changes(items[_TARGET(row)] if row["has_change"] else []) for row in drivers]
     rows = [row | {"cost_rank": rank} for rank, row in enumerate(drivers[:limit], 1)]
     days = cost_days(reader, project, period)
     statuses = {name: total_status(day for day in days if day.vendor == name) for name in {r["vendor"] for r in rows}}
@@ -73,6 +81,8 @@ def build(
     empty = f"Nothing is built for {window.last}. Run `billing run`, or choose another day with --to."
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty, measure=measure)
     notes = [_CHANGE_NOTE]
+    if as_of < window.last:
+        notes.insert(0, f"Nothing is built after {as_of}, so the 30 days end there. Run `billing run` for later ones.")
     if measure or any(
         row[key] != row[key_in(Counting.UNDERLYING, key)] for row in drivers for key in ("cost_usd", "change_usd")
     ):
@@ -81,15 +91,6 @@ def build(
     return Report(period, [section], notes)
 
 
-def _like_for_like(rows: Sequence[Row], compared: Comparison) -> list[Row]:
-    """The mart says which changes can be known. Its amounts would show a long month as a saving on every fee."""
-    items: dict[tuple[str, ...], list[Row]] = defaultdict(list)
-    for item in compared.drivers:
-        items[_TARGET(item)].append(item)
-
-    def changes(row: Row) -> Row:
-        # With no item, all its cost is tax that is yet to be invoiced.
-        own = items[_TARGET(row)] if row["change_usd"] is not None else []
-        return {key_in(each, "change_usd"): change_in(own, each) if own else None for each in Counting}
-
-    return [row | changes(row) for row in rows]
+def _changes(items: Sequence[Row]) -> Row:
+    """As `explain` gives them. A driver has no item if all its cost is tax that is yet to be invoiced."""
+    return {key: change_in(items, measure) if items else None for key, measure in _CHANGES.items()}

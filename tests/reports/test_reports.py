@@ -95,6 +95,13 @@ def test_a_dead_connector_is_not_shown_as_a_saving(built):
     assert trend == {"daily_average_usd": 5, "is_complete": False}
 
 
+def test_top_drivers_end_on_the_last_built_day_until_today_is_built(built):
+    tomorrow = Site(built.folder, built.now + DAY)
+    report = sections(tomorrow, top_drivers, tomorrow.project.history)
+    assert report["drivers"] == sections(built, top_drivers)["drivers"] != []
+    assert "Nothing is built after 2026-07-20" in report["notes"]
+
+
 def test_the_month_to_date_mart_answers_as_of_each_day(built):
     where = "as_of_date in (date '2026-06-30', date '2026-07-01')"
     rows = built.rows("billing_marts.monthly_cost_by_app", "month, cost_usd, is_complete", where, "as_of_date")

@@ -22,7 +22,7 @@ models:
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: share, data_type: numeric, description: Of all net cost in the 30 days.}
       - {name: previous_cost_usd, data_type: numeric, description: "Null when the vendor, or for a fee its fees, is not known for all of the 30 days before."}
-      - {name: change_usd, data_type: numeric, description: Over the days that are whole in both periods. Null when the vendor is missing any but the last three.}
+      - {name: change_usd, data_type: numeric, description: "Over the days that are whole in both periods. Null when the vendor is missing any but the last three. A monthly fee moves in it with the length of the month; `billing report top-drivers` holds fees level."}
       - {name: is_complete, data_type: bool, description: The vendor has delivered all 30 days.}
       - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
       - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
