@@ -22,6 +22,7 @@ from billing_assets.warehouse.duckdb.published import read_published
 from billing_assets.warehouse.duckdb.publishing import publish
 from billing_assets.warehouse.duckdb.reader import DuckDbReader
 from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.sample_data import HoldsSampleError
 from billing_assets.warehouse.stored_format import check_format, prepare
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ class Project:
             if warehouse.engine == "duckdb":
                 with read_published(self.settings, is_crowded=is_crowded) as reader:
                     check_format(reader)
+                    if reader.is_sample and not self.settings.demo:
+                        raise HoldsSampleError
                     yield reader
             else:
                 from billing_assets.warehouse.bigquery.reader import BigQueryReader
@@ -153,7 +156,8 @@ class Project:
 
     def _prepare(self, warehouse: Warehouse) -> None:
         if not self._is_prepared:
-            prepare(warehouse, [table for kind in all_source_types() for table in kind.raw_tables])
+            raw_tables = [table for kind in all_source_types() for table in kind.raw_tables]
+            prepare(warehouse, raw_tables, is_sample=self.settings.demo)
             self._is_prepared = True
 
 

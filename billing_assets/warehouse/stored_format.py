@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from billing_assets.core.errors import WarehouseError
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.migrations import MIGRATIONS
+from billing_assets.warehouse.sample_data import mark_sample, refuse_mixing
 from billing_assets.warehouse.tables import python_tables
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, STATED_TOTALS
 from billing_assets.warehouse.tables.runs import FORMAT_VERSION
@@ -46,10 +47,12 @@ def check_format(reader: Reader) -> int | None:
     return stored
 
 
-def prepare(warehouse: Warehouse, raw_tables: Sequence[Table]) -> None:
+def prepare(warehouse: Warehouse, raw_tables: Sequence[Table], *, is_sample: bool) -> None:
     existing = warehouse.existing_tables()
     refuse_unfinished_copy(existing)
     version = check_format(warehouse) if FORMAT_VERSION.name in existing else None
+    refuse_mixing(warehouse, existing, is_sample=is_sample)
+    mark_sample(warehouse, existing, is_sample=is_sample)
     for table in (*python_tables(), *raw_tables):
         if table.name not in existing:
             warehouse.create(table)

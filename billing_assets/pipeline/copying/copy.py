@@ -21,6 +21,7 @@ from billing_assets.pipeline.copying.transfer import transfer
 from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.warehouse.duckdb.store import FileInUseError
 from billing_assets.warehouse.interface import Row, Warehouse
+from billing_assets.warehouse.sample_data import SAMPLE, mark_sample, refuse_mixing
 from billing_assets.warehouse.stored_format import UNFINISHED_COPY, check_format
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 from billing_assets.warehouse.tables.runs import BUILT_DAYS, FORMAT_VERSION
@@ -51,6 +52,8 @@ def copy(source: Place, target: Place, *, replace: bool = False) -> Copied:
     _refuse_ends(source, target, replace=replace)
     with _both(source, target) as (reading, writing):
         loads = _loads(source, reading)
+        is_sample = _holds_sample(source, reading)
+        _refuse_to_mix(source, target, is_sample=is_sample)
         if isinstance(target, Installation):
             for each in target.project.sources:
                 refuse_changed_type(each, loads)
@@ -61,6 +64,7 @@ def copy(source: Place, target: Place, *, replace: bool = False) -> Copied:
         wanted = _count(reading, tables)
 
         _clear(target, writing, tables)
+        mark_sample(writing, writing.existing_tables(), is_sample=is_sample)
         for table in tables:
             writing.create(table)
             transfer(reading, writing, table, wanted.tables[table])
@@ -82,14 +86,28 @@ def copy(source: Place, target: Place, *, replace: bool = False) -> Copied:
 def _refuse_ends(source: Place, target: Place, *, replace: bool) -> None:
     if str(source) == str(target):
         raise SettingsError(f"Both ends are {source}. Name another file, or settings with another [warehouse].")
-    if len({end.project.settings.demo for end in (source, target) if isinstance(end, Installation)}) > 1:
-        raise SettingsError("One end has `demo = true`, and real data cannot be mixed with the sample.")
+    if isinstance(source, Installation):  # now, since opening the target creates it
+        _refuse_to_mix(source, target, is_sample=source.project.settings.demo)
     if not source.exists():
         raise SettingsError(f"There is nothing to copy: {source} does not exist.")
     if isinstance(target, BackupFile) and target.exists():
         _refuse_other_database(target)
         if not replace:
             raise SettingsError(f"{target} exists. Name a new file, or add --replace.")
+
+
+def _holds_sample(source: Place, warehouse: Warehouse) -> bool:
+    existing = warehouse.existing_tables()
+    if isinstance(source, BackupFile):
+        return SAMPLE.name in existing
+    refuse_mixing(warehouse, existing, is_sample=source.project.settings.demo)
+    return source.project.settings.demo
+
+
+def _refuse_to_mix(source: Place, target: Place, *, is_sample: bool) -> None:
+    if isinstance(target, Installation) and target.project.settings.demo != is_sample:
+        sample = source if is_sample else target
+        raise SettingsError(f"{sample} is the demo's, and real data cannot be mixed with the sample.")
 
 
 def _refuse_other_database(target: BackupFile) -> None:

@@ -36,6 +36,7 @@ class DamagedCopyError(WarehouseError):
 class Index(BaseModel):
     version: str | None = None
     tables: dict[str, dict[str, str]]
+    is_sample: bool = False
 
     @property
     def files(self) -> set[str]:
@@ -109,7 +110,8 @@ def _all_rows(files: str) -> list[Row]:
 class PublishedReader(DuckDbReader):
     def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self._folder = folder
-        self._tables = read_index(folder).tables
+        index = read_index(folder)
+        self._tables, self.is_sample = index.tables, index.is_sample
         super().__init__(connection)
 
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:

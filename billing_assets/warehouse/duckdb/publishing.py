@@ -64,8 +64,8 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
             keep(rollup, " ".join([str(start), *files]), write)
     for table in _ops_contents(source):
         keep(table["name"], table["content"], partial(_write, source, f"from {table['name']}"))
-    if tables != before.tables:
-        index = Index(version=uuid4().hex, tables=tables)
+    if (tables, settings.demo) != (before.tables, before.is_sample):
+        index = Index(version=uuid4().hex, tables=tables, is_sample=settings.demo)
         write_whole(folder / INDEX, index.model_dump_json())
         _retire(folder, before.files, index.files)
 

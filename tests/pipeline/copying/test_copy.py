@@ -265,6 +265,23 @@ def test_a_mistaken_command_creates_no_database(empty, monkeypatch, arguments, t
     assert not list(empty.folder.rglob("*.duckdb*"))
 
 
+def test_the_sample_never_stands_as_real_data_nor_real_data_as_the_sample(backup, used, rows, tmp_path):
+    demo, its_backup = Site(tmp_path / "demo").configure("demo = true"), tmp_path / "demo.duckdb"
+    assert demo.ingest(source="redis") == {}
+    billing_copy(demo, "--to", its_backup)
+    for site, file in ((used, its_backup), (demo, backup)):
+        with pytest.raises(SettingsError, match="cannot be mixed with the sample"):
+            billing_copy(site, "--from", file, "--replace")
+    billing_copy(demo, "--from", its_backup, "--replace")
+
+    for opened in (demo.configure(SETTINGS).project.warehouse, demo.project.reader):
+        with pytest.raises(WarehouseError, match="holds the sample company"), opened():
+            pass
+    with pytest.raises(WarehouseError, match="holds real data"), used.configure("demo = true").project.warehouse():
+        pass
+    assert stored_rows(used.configure(SETTINGS)) == rows
+
+
 def test_a_load_job_has_at_most_4000_days_and_each_day_is_in_one():
     days = Window.inclusive(date(2010, 1, 1), date(2026, 12, 31))
     assert [len(part) for part in transfer.parts(dict.fromkeys(days, 1))] == [4000, len(days) - 4000]
