@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.alerts.outbox import Alert, raised_keys
+from billing_assets.analysis.completeness.days import list_days
 from billing_assets.analysis.forecast.budget_owners import main_owners, named_values
 from billing_assets.analysis.forecast.budgets import Standing, standings_on
 from billing_assets.analysis.forecast.mart import forecast_columns
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
-from billing_assets.analysis.forecast.reading import read_basis
+from billing_assets.analysis.forecast.reading import ChargeReader, basis_days, needs_the_fact, read_basis, read_charges
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD, own_daily_cost
+from billing_assets.checks.budget_charges import kept_charges
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO
+from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
@@ -35,7 +39,15 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     days = [today]
     if last_month_end in project.history and (is_early or last_month_end in window):
         days.insert(0, last_month_end)
-    standings = list(_standings(warehouse, project, days))
+    read: ChargeReader = read_charges
+    if needs_the_fact([budget.match for budget in project.settings.budgets]):
+        marks = read_marks(warehouse)
+        if untested := marks.untested_days(basis_days(project, Window.spanning(days))):
+            return CheckResult(
+                False, f"Not judged, since the build of {list_days(untested)} has not finished", untested
+            )
+        read = partial(kept_charges, project.settings.state_folder, marks)
+    standings = list(_standings(warehouse, project, days, read))
     _store(warehouse, standings, days)
     news = [each for each in standings if each.as_of == today or (is_early and each.status == "over")]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
@@ -57,9 +69,9 @@ def _with_owners(reader: Reader, project: Project, standing: Standing, alert: Al
     return replace(alert, about=named_values(match, settings.taxonomy) + main_owners(reader, settings, match, month))
 
 
-def _standings(reader: Reader, project: Project, days: Sequence[date]) -> Iterator[Standing]:
+def _standings(reader: Reader, project: Project, days: Sequence[date], read: ChargeReader) -> Iterator[Standing]:
     if budgets := project.settings.budgets:
-        basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets])
+        basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets], read)
         for day in days:
             yield from standings_on(day, budgets, basis, read_incidents(reader))
     if own := _own_costs(reader, project, Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history):

@@ -7,12 +7,18 @@ from unittest import mock
 
 import pytest
 
+from billing_assets.checks import budget_charges, budgets
 from billing_assets.core.cost_model import ATTRIBUTED, DETAIL, LINE_ITEMS, per_line
-from billing_assets.core.errors import BuildError
+from billing_assets.core.days import Window
+from billing_assets.core.errors import BillingError, BuildError
 from billing_assets.pipeline.build import fact_views
+from billing_assets.pipeline.build.rebuild import build
+from billing_assets.pipeline.planner.plan import Step, read_plan
+from billing_assets.reports import rules_diff
+from billing_assets.reports.export.save import save_export
 from billing_assets.warehouse.duckdb.reader import connect
 from tests.analysis.attribution.scenario import charge, costs_csv, june, toml
-from tests.harness import Site
+from tests.harness import InProcessDbt, Site
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +32,7 @@ SOURCES = (
     '[sources.late]\ntype = "focus"\npath = "late/*.csv"\n'
     '[[currency_rates]]\ncurrency = "EUR"\nper_usd = 0.93\nfrom = 2026-01-01\n'
 )
+FACT_BUDGET = "[[budgets]]\nname = 'web'\nmonthly_usd = 1\nmatch = { line_item_id = '*', service = 'Web' }\n"
 
 
 def alike_rows(days):
@@ -103,6 +110,50 @@ def test_a_build_that_fails_its_test_leaves_the_facts_as_they_were(copy):
     with pytest.raises(BuildError, match="no_rate_for EUR"):
         copy.build()
     assert facts() == before
+    with pytest.raises(BillingError, match="the build of 2026-06-01 to 2026-07-20 has not finished"):
+        save_export(copy.project, copy.project.history, copy.folder / "costs.parquet", as_csv=False)
+    assert not (copy.folder / "costs.parquet").exists()
+
+
+def test_rows_that_another_days_build_took_into_the_facts_are_not_used_until_they_are_tested(copy):
+    copy.configure(copy.file.read_text() + FACT_BUDGET)
+    copy.write("costs/july.csv", costs_csv([*alike_rows([31, 32]), charge(33, 7)]))
+    assert copy.ingest(source="focus") == {}
+    project, file, first_day = copy.project, copy.folder / "costs.parquet", Window.ending(june(1), 1)
+    save_export(project, project.history, file, as_csv=False)  # a fetch alone changes no fact
+    with project.warehouse() as warehouse:
+        build(project, warehouse, InProcessDbt(project), Step(first_day), lambda result: None)
+        judged = budgets.CHECK.evaluate(project, warehouse, first_day)
+    assert copy.total(ATTRIBUTED.name) == copy.total(DETAIL.name) + 7
+    unfinished = "the build of 2026-07-0"
+    assert unfinished in judged.summary and not judged.alerts
+    assert any(unfinished in note for note in rules_diff.build(project, project.settings, project.history).notes)
+    with pytest.raises(BillingError, match=unfinished):
+        save_export(project, project.history, file, as_csv=False)
+    assert save_export(project, Window.month_of(june(1)), file, as_csv=False)
+
+
+def test_a_budget_that_needs_the_fact_reads_only_the_days_that_were_built_since(copy, monkeypatch):
+    read, read_charges = [], budget_charges.read_charges
+    monkeypatch.setattr(budget_charges, "read_charges", lambda *given: read.append(given[1]) or read_charges(*given))
+
+    def judge(budget=FACT_BUDGET):
+        read.clear()
+        project = copy.configure(SOURCES + toml("rules", *RULES) + budget).project
+        with project.warehouse() as warehouse:
+            budgets.CHECK.evaluate(project, warehouse, project.history)
+            return warehouse.query("from ops.budget_measures order by all")
+
+    first, history = judge(), copy.project.history
+    assert read == [history]
+    assert (judge(), read) == (first, [])
+    with copy.project.warehouse() as warehouse:
+        plan = read_plan(warehouse, copy.project)
+        plan.record(warehouse, plan.finished(Step(rebuilt := Window.ending(june(32), 2))), copy.now)
+    assert (judge(), read) == (first, [rebuilt])
+    (copy.project.settings.state_folder / budget_charges.FILE_NAME).write_bytes(b"damaged")
+    assert (judge(), read) == (first, [history])
+    assert judge(FACT_BUDGET.replace("Web", "Queue")) != first
 
 
 def test_the_facts_answer_in_a_file_of_any_name(built, tmp_path):

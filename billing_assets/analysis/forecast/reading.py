@@ -49,10 +49,32 @@ class Basis:
         return VendorForecast(feeds, self.ledgers.get(name), as_of, before)
 
 
-def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequence[AttributedMatch] = ()) -> Basis:
-    """Enough to forecast from any of these days."""
+ChargeReader = Callable[[Reader, Window, Sequence[AttributedMatch]], list[Row]]
+
+
+def read_charges(reader: Reader, window: Window, matches: Sequence[AttributedMatch]) -> list[Row]:
+    """Each day's sums, oldest first, with a flag for each match."""
+    return reader.query(_charges_sql(reader, window, matches))
+
+
+def needs_the_fact(matches: Sequence[AttributedMatch]) -> bool:
+    return _table_for(matches) == ATTRIBUTED.name
+
+
+def basis_days(project: Project, as_of: Window) -> Window:
     # A month-long row has grown to hold the days after `as_of` too.
-    window = Window(days_in_sight(as_of.start).start, Window.month_of(as_of.last).end) & project.history
+    return Window(days_in_sight(as_of.start).start, Window.month_of(as_of.last).end) & project.history
+
+
+def read_basis(
+    reader: Reader,
+    project: Project,
+    as_of: Window,
+    matches: Sequence[AttributedMatch] = (),
+    read: ChargeReader = read_charges,
+) -> Basis:
+    """Enough to forecast from any of these days."""
+    window = basis_days(project, as_of)
     start = min([window.start, *(grant.since.replace(day=1) for grant in project.settings.credits)])
     days = cost_days(reader, project, Window(start, window.end) & project.history, with_idle=True)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
@@ -60,7 +82,7 @@ def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequenc
         if day.usage_date in window:
             feeds[day.source, day.vendor].append(day)
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in reader.query(_charges_sql(reader, window, matches)):
+    for row in read(reader, window, matches):
         rows[row["source"], row["vendor"]].append(row)
     sources = {source.name: source for source in project.sources}
 
@@ -84,10 +106,13 @@ def read_basis(reader: Reader, project: Project, as_of: Window, matches: Sequenc
     return Basis(charges(AttributedMatch(), None), matched, ledgers, days)
 
 
+def _table_for(matches: Sequence[AttributedMatch]) -> str:
+    return smallest_table(name for match in matches for name in match.column_names())
+
+
 def _charges_sql(reader: Reader, window: Window, matches: Sequence[AttributedMatch]) -> str:
     """All cost, and then its prepayments again. One query serves every match."""
-    table = smallest_table(name for match in matches for name in match.column_names())
-    is_fact = table == ATTRIBUTED.name
+    table, is_fact = _table_for(matches), needs_the_fact(matches)
     formulas = {each.name: each.formula for each in MEASURES if each.formula and is_fact}
     flags = [f"{match_sql(reader.dialect, match)} as m{n}" for n, match in enumerate(matches)]
     sums = ", ".join(f"sum({formulas.get(name, name)}) as {name}" for name in AMOUNTS)

@@ -61,7 +61,8 @@ def build(
             # Ingestion has done this, unless it was cut short or the settings have changed since.
             record_duplicates(project, warehouse)
             plan = read_plan(warehouse, project)
-        plan.record(warehouse, plan.started(part), project.clock())
+        # DuckDB's facts are views, so any build takes every new load and rule into them.
+        plan.record(warehouse, plan.started(part, with_stale_days=project.dialect.engine == "duckdb"), project.clock())
         results.extend(_run_dbt(project, warehouse, dbt, plan, part))
         if failures := [f"{each.unique_id.split('.')[2]} failed: {each.message}" for each in results if each.failed]:
             raise BuildError("; ".join(failures))

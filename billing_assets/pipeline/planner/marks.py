@@ -59,4 +59,4 @@ class Marks:
 
 def read_marks(reader: Reader) -> Marks:
     keys = ("track", "usage_date")
-    return Marks(newest_rows(reader, BUILT_DAYS, keys, (*keys, "sequence", "own_inputs", "all_inputs")))
+    return Marks(newest_rows(reader, BUILT_DAYS, keys, (*keys, "sequence", "own_inputs", "all_inputs", "built_at")))

@@ -67,13 +67,22 @@ class Plan:
         recent = Window.ending(self.history.last, track.routine_check_days) & self.history
         return Step(Window.spanning(days) if days else recent, track)
 
-    def started(self, step: Step) -> list[Row]:
-        """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one."""
+    def started(self, step: Step, *, with_stale_days: bool = False) -> list[Row]:
+        """Marks the days as unbuilt, so that a build that dies half way is never taken for the old one.
+
+        `with_stale_days` is for work that can change the tables on other days than it tests.
+        """
         is_first = step.window.start == self.history.start
         return [
             mark(track, day)
             for track in step.track.covers
-            for day in (*(self._left_behind(track) if is_first else ()), *step.window)
+            for day in sorted(
+                {
+                    *step.window,
+                    *(self._left_behind(track) if is_first else ()),
+                    *(self.stale_days(track) if with_stale_days else ()),
+                }
+            )
         ]
 
     def finished(self, step: Step) -> list[Row]:

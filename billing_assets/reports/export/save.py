@@ -9,10 +9,12 @@ from billing_assets.analysis.completeness.days import cost_days, describe_gaps, 
 from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
+from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.reports.export.focus import write_focus
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.qualifying import SAMPLE_NOTE
+from billing_assets.warehouse.interface import Reader
 
 
 def save_export(project: Project, window: Window, output: Path, as_csv: bool) -> list[str]:
@@ -22,6 +24,7 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
         with TemporaryDirectory(prefix=".billing-", dir=output.parent) as folder, project.warehouse() as warehouse:
             if "billing_marts.daily_source_status" not in warehouse.existing_tables():
                 raise NothingBuiltError
+            _refuse_untested(warehouse, window)
             days = cost_days(warehouse, project, window)
             rows = write_focus(warehouse, window, days, project.settings.own_dimensions, Path(folder, "draft"), as_csv)
             notes = [*describe_gaps(days), *not_included(warehouse, project, window, days)]
@@ -34,6 +37,15 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
     if unfinished := {day.usage_date for day in days if day.status in ("unfinished", "pending")}:
         lines.append(f"Unfinished: vendors are still adding to {list_days(unfinished)}.")
     return [*lines, SAMPLE_NOTE] if project.settings.demo else lines
+
+
+def _refuse_untested(reader: Reader, window: Window) -> None:
+    """A note would not do: the tool that reads the file never sees it."""
+    if untested := read_marks(reader).untested_days(window):
+        raise BillingError(
+            f"Nothing was written: the build of {list_days(untested)} has not finished, so no test has passed those "
+            "rows. Run `billing run`, or choose other days with --from and --to."
+        )
 
 
 def _refuse_inputs(project: Project, output: Path) -> None:
