@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Concatenate
 
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Rows, Warehouse
+from billing_assets.warehouse.interface import Reader, Rows, Warehouse
 from billing_assets.warehouse.tables.schema import Table
 
 
@@ -37,6 +38,8 @@ class Check:
     table: str
     """The asset that it is shown on, as `dataset.table`."""
     description: str
-    evaluate: Callable[[Project, Warehouse, Window], CheckResult]
+    evaluate: Callable[Concatenate[Project, Warehouse, Window, ...], CheckResult]
     """Given the days built since they were last checked, or those chosen in the UI. Safe to repeat."""
     track: Track = Track.COSTS
+    reads: Sequence[Callable[[Reader], object]] = ()
+    """What several checks need. Each is read once in a run, and given to `evaluate` after the days."""

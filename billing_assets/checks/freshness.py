@@ -12,12 +12,13 @@ from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.delivery import Gap
+from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
 from billing_assets.vendors.sheet import Sheet
-from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.runs import DATA_FRESHNESS
 
@@ -70,28 +71,28 @@ def judge(feed: Feed, delivered: Collection[date], now: datetime, gaps: Sequence
     return Freshness(feed, first, max(delivered, default=None), due, missing, causes)
 
 
-def read_freshness(reader: Reader, project: Project, source_type: str | None = None) -> list[Freshness]:
-    copies, condition = read_duplicates(reader, project), "true"
-    # There is a check for each type. BigQuery bills one query for them all; DuckDB would read the ledger for each.
-    if source_type and reader.dialect.engine == "duckdb":
-        names = {each.name for each in project.sources if each.type == source_type}
-        names |= {copy.other_source for copy in copies}
-        condition = f"source in ({', '.join(map(reader.dialect.text, sorted(names)))})"
-    loads = reader.query(
+def read_loaded_days(reader: Reader) -> list[Row]:
+    return reader.query(
         "select source, vendor, raw_table, proves_day, min(usage_date) as usage_date, "
         "array_agg(distinct usage_date) as days "
-        f"from ({current_loads_sql(reader, condition)}) as loads group by 1, 2, 3, 4"
+        f"from ({current_loads_sql(reader)}) as loads group by 1, 2, 3, 4"
     )
+
+
+def read_freshness(reader: Reader, project: Project) -> list[Freshness]:
+    return _of_sources(reader, project, read_loaded_days(reader), project.sources)
+
+
+def _of_sources(reader: Reader, project: Project, loads: Sequence[Row], sources: Sequence[Source]) -> list[Freshness]:
+    copies, names = read_duplicates(reader, project), {source.name for source in sources}
     delivered = {(row["source"], row["vendor"]): set(row["days"]) for row in loads if row["proves_day"]}
     for copy in copies:
         # A source that is only a copy of another has each day that the other has.
         if copy.action == "drop_day" and copy.usage_date in delivered.get((copy.other_source, copy.vendor), ()):
             delivered.setdefault((copy.source, copy.vendor), set()).add(copy.usage_date)
     unproven = {(row["source"], row["raw_table"]) for row in loads if not row["proves_day"]}
-    gaps = {
-        s.name: read_gaps(reader, s.name) for s in project.sources if (s.name, s.raw_tables[0].short_name) in unproven
-    }
-    sheets = [source for source in project.sources if isinstance(source, Sheet) and source_type in (None, source.type)]
+    gaps = {s.name: read_gaps(reader, s.name) for s in sources if (s.name, s.raw_tables[0].short_name) in unproven}
+    sheets = [source for source in sources if isinstance(source, Sheet)]
     bills = read_bills(reader) if sheets else {}
     overdue = {sheet.name: overdue_bills(sheet, bills[sheet.name], project.today) for sheet in sheets}
     found = [
@@ -99,13 +100,15 @@ def read_freshness(reader: Reader, project: Project, source_type: str | None = N
             feed, delivered.get((feed.source.name, feed.vendor), set()), project.clock(), gaps.get(feed.source.name, ())
         )
         for feed in feeds_of(project, loads)
-        if source_type in (None, feed.source.type)
+        if feed.source.name in names
     ]
     return [replace(each, overdue=overdue.get(each.feed.source.name, {}).get(each.feed.vendor)) for each in found]
 
 
-def _evaluate(source_type: str, project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
-    found = read_freshness(warehouse, project, source_type)
+def _evaluate(
+    source_type: str, project: Project, warehouse: Warehouse, window: Window, loads: Sequence[Row]
+) -> CheckResult:
+    found = _of_sources(warehouse, project, loads, [each for each in project.sources if each.type == source_type])
     rows = [
         {
             "source": each.feed.source.name,
@@ -153,4 +156,7 @@ def _alerts(late: Sequence[Freshness]) -> Iterator[Alert]:
 
 def freshness_checks(project: Project) -> list[Check]:
     types = {source.type: source.raw_tables[0].name for source in project.sources}
-    return [Check("freshness", table, __doc__, partial(_evaluate, name)) for name, table in types.items()]
+    return [
+        Check("freshness", table, __doc__, partial(_evaluate, name), reads=(read_loaded_days,))
+        for name, table in types.items()
+    ]

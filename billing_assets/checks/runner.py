@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from billing_assets.alerts.outbox import raise_alerts
@@ -53,11 +54,11 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
     errors = []
     with project.warehouse() as warehouse:
         standing = StandingFailures(warehouse)
-        results = []
+        results, read_once = [], cache(lambda read: read(warehouse))
         rows: dict[Table, list[Mapping[str, Any]]] = defaultdict(list)
         for check in checks:
             try:
-                result = check.evaluate(project, warehouse, window)
+                result = check.evaluate(project, warehouse, window, *map(read_once, check.reads))
             except Exception as error:
                 if project.environ.get("BILLING_DEBUG"):
                     log.exception("%s broke", check.name)
