@@ -8,7 +8,7 @@ from typing import Any
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.errors import SettingsError
-from billing_assets.reports.qualifying import is_warning
+from billing_assets.core.notes import Caution
 from billing_assets.reports.report import Column, Report, Section
 
 MOST_ROWS = 200
@@ -102,7 +102,7 @@ def _table(section: Section, rows_in_all: int | None) -> dict[str, Any]:
 
 def _first_notes(notes: Sequence[str]) -> list[str]:
     kept, size = [], 0
-    for note in map(visible, sorted(notes, key=lambda note: not is_warning(note))):
+    for note in map(visible, sorted(notes, key=lambda note: not isinstance(note, Caution))):
         if (size := size + len(note)) > _MOST_NOTE_CHARACTERS:
             break
         kept.append(note)

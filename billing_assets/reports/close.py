@@ -12,9 +12,10 @@ from billing_assets.analysis.invoices import InvoiceStatus, Match, days_of, type
 from billing_assets.core.cost_model import TAXONOMY, dimension
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.core.notes import NotIncluded
 from billing_assets.core.text import first_few
 from billing_assets.project import Project
-from billing_assets.reports.not_included import PREFIX, unreported
+from billing_assets.reports.not_included import unreported
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
 
@@ -215,7 +216,7 @@ def _notes(project: Project, statement: Statement) -> Iterator[str]:
         yield f"The month's invoices in the settings have changed. To tie it out again, run: billing close {month}"
     if newer := [name for name in project.settings.own_dimensions if name not in tie_out.dimensions]:
         yield f"The statement is older than {', '.join(newer)}. To break it down by that, close it again with --force."
-    yield from (f"{PREFIX} {note}" for note in unreported(project, {line.key.source for line in statement.lines}))
+    yield from map(NotIncluded.saying, unreported(project, {line.key.source for line in statement.lines}))
 
 
 def tie_out_notes(tie_out: TieOut) -> Iterator[str]:

@@ -21,6 +21,7 @@ from billing_assets.analysis.completeness.days import (
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports.measures import leading
 from billing_assets.reports.report import Column
@@ -127,7 +128,7 @@ class Comparison:
         """Why a whole total is incomplete."""
         notes = describe_gaps(self.days)
         if min(self.baseline.start, self.window.start) < self.history.start:
-            notes.append(f"Incomplete: nothing is known from before start_date, {self.history.start}.")
+            notes.append(Incomplete.saying(f"nothing is known from before start_date, {self.history.start}."))
         return notes
 
     def _likeness(self) -> str:

@@ -7,12 +7,12 @@ from billing_assets.analysis.attribution.suggested_rules import in_paste_order, 
 from billing_assets.analysis.completeness.days import cost_days, describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
+from billing_assets.core.notes import SuggestedRules
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
-RULES_PREFIX = "# "
 """The note that holds the rules to paste begins with a TOML comment."""
 VENDOR = Column("vendor", "Vendor")
 
@@ -104,4 +104,4 @@ def _add_rules(reader: Reader, project: Project, window: Window, items: list[Row
     advice = f"Paste these at the end of {project.settings.file.name}, and correct the values that they set."
     if project.settings.demo:
         advice = "In your own project you would paste these. In the sample's file they replace all of its rules."
-    return ["\n\n".join([RULES_PREFIX + advice, *rules])] if (rules := in_paste_order(items)) else []
+    return [SuggestedRules("\n\n".join([f"# {advice}", *rules]))] if (rules := in_paste_order(items)) else []

@@ -12,6 +12,7 @@ from billing_assets.analysis.credits.runway import HORIZON_YEARS
 from billing_assets.analysis.forecast.mart import last_built_day, latest_rows
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
+from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
@@ -145,7 +146,7 @@ def _notes(row: Row, delivered: set[str]) -> list[str]:
     subject = f"{row['name']} ({vendor})"
     if row["status"] == "no_source":
         return [no_source(vendor, delivered - {vendor})]
-    notes = [f"Incomplete: {subject}. {doubt}" for doubt in doubts(row)]
+    notes = [Incomplete.saying(f"{subject}. {doubt}") for doubt in doubts(row)]
     if row["status"] == "stopped" and not row["ends_on"]:
         notes.append(f"{subject}: the loaded days show no credits running, so it may have been used up before them.")
     elif row["status"] == "stopped":

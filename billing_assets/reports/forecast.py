@@ -15,6 +15,7 @@ from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO
+from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports.forecast_notes import credit_notes, incident_notes, prepayment_notes
 from billing_assets.reports.forecast_tables import arranged, measures_to_show
@@ -186,7 +187,7 @@ def _budgets(reader: Reader, month: Window) -> list[Row]:
 def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row], budgets: Sequence[Row]) -> list[str]:
     notes = describe_gaps(days)
     if month.start.day != 1:
-        notes.append(f"Incomplete: the month's days before start_date, {month.start}, were not loaded.")
+        notes.append(Incomplete.saying(f"the month's days before start_date, {month.start}, were not loaded."))
     if month.start.day != 1 or any(day.status == "missing" for day in days):
         notes.append("The forecast counts a missing day at its expected cost; what was spent so far leaves it out.")
     if unknown := [row["vendor"] for row in vendors if row["forecast_usd"] is None]:
@@ -194,5 +195,5 @@ def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row],
     if short := [row["vendor"] for row in vendors if 0 < row["history_days"] < _SHORT_HISTORY_DAYS]:
         notes.append(f"Under two weeks of history for {', '.join(short)}: a monthly fee may be yet to show.")
     if over := [row["budget"] for row in budgets if row["missing_days"]]:
-        notes.append(f"Incomplete: missing days fall in the budgets {', '.join(over)}.")
+        notes.append(Incomplete.saying(f"missing days fall in the budgets {', '.join(over)}."))
     return notes

@@ -10,6 +10,7 @@ from billing_assets.analysis.forecast.vendor import VendorForecast
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import Assumption
 
 
 def _without_incidents(
@@ -36,7 +37,7 @@ def incident_notes(
         own = [_sum([calm], measure, months) for measure in measures]
         total = [_sum({**vendors, name: calm}.values(), measure, months) for measure in measures]
         in_all = f", and all vendors to {_figures(total, measures)}" if len(vendors) > 1 else ""
-        yield (
+        yield Assumption(
             f"The forecast for {name} assumes that {assumption(found)}. "
             f"Without that, {name} comes to {_figures(own, measures)} for {period}{in_all}."
         )

@@ -61,7 +61,7 @@ def cost_frame(
         frame["usage_date"] = pd.to_datetime(frame["usage_date"])
     # As text, since `to_parquet` stores these as JSON.
     frame.attrs = {"from": str(window.start), "to": str(window.last), "built_at": built_at.isoformat()}
-    frame.attrs["notes"] = list(labelled(report, project).notes)
+    frame.attrs["notes"] = list(map(str, labelled(report, project).notes))
     return frame
 
 

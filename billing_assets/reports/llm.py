@@ -15,6 +15,7 @@ from billing_assets.analysis.measures import measures_differ
 from billing_assets.core.cost_model import DETAIL, Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.core.notes import CacheAdvice
 from billing_assets.core.text import first_few
 from billing_assets.project import Project
 from billing_assets.reports.costs import COST_COLUMNS, COST_SUMS, Costs
@@ -92,7 +93,6 @@ _PER_UNIT = in_every_measure(
 )
 _PRICED_BY = (_VENDOR, _MODEL, _TIER, _CONTEXT)
 _UNITS = {"event": "event", "merchant_id": "merchant-day", "user_id": "user-day"}
-CACHE_PREFIX = "Caching "
 """How a note on a cache that does not pay begins."""
 
 
@@ -258,7 +258,7 @@ def _wasted_caches(rows: Iterable[Mapping[str, Any]]) -> list[str]:
             notes.append(f"does not pay for {spent} cost {dollars(-saved)} more than plain input would have.")
         elif saved is None and writes - reads >= _LEAST_WASTE_NAMED_USD:
             notes.append(f"may not pay for {spent}, with too little plain input on the bill to price them by.")
-    return [CACHE_PREFIX + note for note in notes[:_MOST_NAMED]]
+    return [CacheAdvice(f"Caching {note}") for note in notes[:_MOST_NAMED]]
 
 
 def _token_notes(rows: Sequence[Row], measure: Counting) -> list[str]:

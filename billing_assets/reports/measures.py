@@ -14,6 +14,7 @@ from typing import Any
 from billing_assets.analysis.measures import PARTS, measures_differ, name_difference
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.core.notes import Difference
 from billing_assets.core.text import first_few
 from billing_assets.reports.report import Column, Report, Section
 
@@ -27,7 +28,6 @@ PART_MONTH = Column(
     nullable=True,
     description="With `month`: the days that the row holds, unless it has them all. `status` is of those days.",
 )
-NOTE_PREFIX = "Billed cost"
 
 _COST, _ESTIMATE = "cost_usd", "estimated_cost_usd"
 _ESTIMATES = (_ESTIMATE, "estimated_usd", "is_estimated")
@@ -128,7 +128,7 @@ def difference_notes(rows: Iterable[Row]) -> list[str]:
         found = {cause for total in sums.values() for cause in _differences(total)}
         causes = [text for cause, text in _CAUSES.items() if cause in found]
         listed = first_few(named, _MOST_VENDORS_NAMED, "; ", "; ")
-        notes.append(f"{NOTE_PREFIX} differs from underlying cost by {' and '.join(causes)}: {listed}.")
+        notes.append(Difference(f"Billed cost differs from underlying cost by {' and '.join(causes)}: {listed}."))
     return notes + [_unexplained_note(name, sums[name]) for name in vendors if _is_far(sums[name])]
 
 
@@ -171,8 +171,8 @@ def _is_far(total: Row) -> bool:
 
 def _unexplained_note(vendor: str, total: Row) -> str:
     gap = total["unexplained_usd"]
-    return (
-        f"{NOTE_PREFIX}{f' from {vendor}' if vendor else ''} is far from the provider's own amortized cost "
+    return Difference(
+        f"Billed cost{f' from {vendor}' if vendor else ''} is far from the provider's own amortized cost "
         f"(EffectiveCost), which is {dollars(abs(gap))} {'higher' if gap > 0 else 'lower'} with no commitment to "
         "explain it. Amortized and underlying cost use the provider's figure."
     )

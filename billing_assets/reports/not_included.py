@@ -7,12 +7,11 @@ from operator import itemgetter
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import NotIncluded
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.tables.runs import DAILY_TOTALS
-
-PREFIX = "Not included:"
 
 _LONGEST_LIST = 200
 _MOST_CHARGES = 3
@@ -36,7 +35,7 @@ def not_included(
         *_before_start_date(project, dropped if window.start <= project.settings.start_date else []),
         *unreported(project, {day.source for day in days}),
     ]
-    return [f"{PREFIX} {note}" for note in notes]
+    return list(map(NotIncluded.saying, notes))
 
 
 def unreported(project: Project, names: set[str]) -> list[str]:

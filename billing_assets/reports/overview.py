@@ -8,6 +8,7 @@ from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, sum_of_known
+from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports import waterfall
 from billing_assets.reports.comparison import Comparison, compare
@@ -121,7 +122,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     ]
     notes = [*month.notes, *_comparison_notes(comparison)]
     if so_far.start < project.history.start:
-        notes.append(f"Incomplete: this month counts only from start_date, {project.history.start}.")
+        notes.append(Incomplete.saying(f"this month counts only from start_date, {project.history.start}."))
         sections[0] = replace(sections[0], rows=[row | {"status": "incomplete"} for row in total])
     notes += not_included(reader, project, so_far & project.history, month.days)
     return Report(so_far & project.history, sections, notes)

@@ -4,22 +4,15 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
+from billing_assets.core.notes import Caution
+
 if TYPE_CHECKING:
     from billing_assets.analysis.completeness.days import TotalStatus
     from billing_assets.project import Project
     from billing_assets.reports.report import Report
     from billing_assets.warehouse.interface import Reader
 
-SAMPLE_NOTE = "Sample data: this company is made up."
-
-
-def is_gap(note: str) -> bool:
-    return note.startswith("Incomplete")
-
-
-def is_warning(note: str) -> bool:
-    """Whether figures would mislead without it."""
-    return is_gap(note) or note.startswith((SAMPLE_NOTE, "Cut", "Unfinished"))
+SAMPLE_NOTE = Caution("Sample data: this company is made up.")
 
 
 def labelled(report: "Report", project: "Project") -> "Report":

@@ -18,6 +18,7 @@ from billing_assets.analysis.query_costs.ranking import (
 )
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import Incomplete, Unfinished
 from billing_assets.core.text import clipped
 from billing_assets.project import Project
 from billing_assets.reports.anomalies import incident_section
@@ -97,9 +98,9 @@ def _gap_notes(project: Project, window: Window, loaded: Mapping[str, Mapping[da
         days, due = loaded[source.name], source.due_through(project.clock())
         expected = source.lifetime(project.settings.start_date, project.today) & window
         if missing := [day for day in expected if day not in days and day <= due]:
-            notes.append(f"Incomplete: {source.name} has no data for {list_days(missing)}.")
+            notes.append(Incomplete.saying(f"{source.name} has no data for {list_days(missing)}."))
         if unfinished := [day for day in expected if not days.get(day) and day not in missing]:
-            notes.append(f"Unfinished: {source.name} may still add jobs for {list_days(unfinished)}.")
+            notes.append(Unfinished.saying(f"{source.name} may still add jobs for {list_days(unfinished)}."))
     return notes
 
 

@@ -22,6 +22,7 @@ from billing_assets.analysis.invoices import (
 from billing_assets.analysis.vendor_figures import Comparison, compare_figures, held_to_figures
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import Incomplete, NotSettled
 from billing_assets.project import Project
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
@@ -100,7 +101,6 @@ RESTATED_MONTH_COLUMNS = (
     Column("change_usd", "Change", "change"),
     Column("recorded_at", "Last seen (UTC)", "time"),
 )
-UNSETTLED = "Not settled:"
 _MOST_DAYS_SHOWN = 20
 _MEASURES = {"total_usd": "total, $", "usage_usd": "usage, $", "quantity": "quantity"}
 
@@ -142,8 +142,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         notes.append(f"An invoice matches within {project.settings.close.tolerance}.")
     if restated:
         notes.append(_restated_note(sums))
-    notes += [f"Incomplete: {each}" for each in typed if each.is_finding]
-    notes += [f"Incomplete: {each}" for each in figures if each.period & window and each.disagrees]
+    notes += [Incomplete.saying(str(each)) for each in typed if each.is_finding]
+    notes += [Incomplete.saying(str(each)) for each in figures if each.period & window and each.disagrees]
     notes += [_unsettled_note(each, project) for each in typed if each.status == "not_comparable"]
     notes = [*notes, *describe_gaps(days), *not_included(reader, project, months, days)]
     return Report(months, sections, notes, counts="billed cost")
@@ -172,7 +172,9 @@ def _invoice_rows(invoices: Sequence[Match]) -> list[Row]:
 
 def _unsettled_note(match: Match, project: Project) -> str:
     began_before = days_of(match.month).start < project.history.start
-    return f"{UNSETTLED} {match} {'The month began before start_date' if began_before else 'Cost is still arriving'}."
+    return NotSettled.saying(
+        f"{match} {'The month began before start_date' if began_before else 'Cost is still arriving'}."
+    )
 
 
 def _restated_months(restated: Sequence[Row]) -> list[Row]:

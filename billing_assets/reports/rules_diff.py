@@ -13,6 +13,7 @@ from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.notes import Incomplete
 from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.reports.coverage import differ
@@ -61,7 +62,9 @@ def build(project: Project, proposed: Settings, window: Window) -> Report:
     with project.warehouse() if project.dialect.engine == "duckdb" else project.reader() as reader:
         diff = diff_rules(reader, project.settings, proposed, window)
         if untested := read_marks(reader).untested_days(window):
-            gaps.append(f"Incomplete: the build of {list_days(untested)} has not finished, so that cost may be wrong.")
+            gaps.append(
+                Incomplete.saying(f"the build of {list_days(untested)} has not finished, so that cost may be wrong.")
+            )
     if not diff.env_and_app.before:
         raise SettingsError(f"{window} holds no cost to try the rules on. Choose other days with --from and --to.")
     still = "No cost would change its env or app." if diff.own.moves else "Nothing would move."

@@ -18,6 +18,7 @@ from billing_assets.analysis.completeness.days import (
 )
 from billing_assets.analysis.query_costs.loaded_days import final_days
 from billing_assets.core.money import plain
+from billing_assets.core.notes import Caution, Unfinished
 from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.reports import catalog
@@ -60,7 +61,7 @@ def build(reader: Reader, project: Project, sql: str, most_rows: int | None = No
     days = source_days(reader, project, project.history)
     data = {"built_at": built_at, "status": total_status(days), "is_cut": is_cut}
     notes = [
-        *([f"Cut: the query has more than {limit:,} rows. Do not add up those shown."] if is_cut else []),
+        *([Caution(f"Cut: the query has more than {limit:,} rows. Do not add up those shown.")] if is_cut else []),
         f"The data was built at {built_at:%Y-%m-%d %H:%M} UTC, and starts on {project.history.start}.",
         *describe_gaps(days),
         *_arriving(days),
@@ -121,7 +122,7 @@ def _arriving(days: Sequence[SourceDay]) -> Iterator[str]:
     unsettled = [day for day in days if day.is_arriving]
     if unsettled:
         names = ", ".join(sorted({day.source for day in unsettled}))
-        yield f"Unfinished: {list_days(day.usage_date for day in unsettled)} may still grow, from {names}."
+        yield Unfinished.saying(f"{list_days(day.usage_date for day in unsettled)} may still grow, from {names}.")
 
 
 def _cautions(reader: Reader, project: Project, statement: Statement, rows: Section) -> Iterator[str]:

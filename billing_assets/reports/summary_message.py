@@ -15,10 +15,10 @@ from billing_assets.analysis.credits.alerts import doubts
 from billing_assets.core.days import Window, show_day
 from billing_assets.core.errors import NothingBuiltError
 from billing_assets.core.money import dollars
+from billing_assets.core.notes import Assumption, NotIncluded
 from billing_assets.core.text import clipped, one_line
 from billing_assets.project import Project
 from billing_assets.reports import summary
-from billing_assets.reports.not_included import PREFIX
 from billing_assets.reports.reading import reading_once
 from billing_assets.reports.report import Report
 from billing_assets.warehouse.interface import Reader
@@ -132,7 +132,7 @@ def _forecast(row: Row | None, report: Report) -> Item:
     remark = _remarks(
         row["status"] == "incomplete" and "from incomplete data",
         row["as_of_date"] < report.window.last and f"as of {show_day(row['as_of_date'])}",
-        any("open incident" in note for note in report.notes) and "if open incidents go on",
+        any(isinstance(note, Assumption) for note in report.notes) and "if open incidents go on",
         low != high and f"range {low} to {high}",
         billed != likely and f"about {billed} billed",
     )
@@ -190,7 +190,7 @@ def _footnote(report: Report, rows: Mapping[str, Sequence[Row]]) -> str:
         is_calm and "No incident is open.",
         is_whole and not rows["sources"] and "Every source is up to date.",
         "Cost is before promotional credits, with prepayments spread.",
-        any(note.startswith(PREFIX) for note in report.notes) and "Some charges are not included.",
+        any(isinstance(note, NotIncluded) for note in report.notes) and "Some charges are not included.",
         "In full: billing report summary",
     ]
     return " ".join(each for each in sentences if each)

@@ -9,6 +9,7 @@ from billing_assets.analysis.completeness.days import TotalStatus, cost_days, de
 from billing_assets.analysis.forecast.mart import last_built_day
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.notes import Caution
 from billing_assets.project import Project
 from billing_assets.reports.comparison import compare
 from billing_assets.reports.costs import measure_column
@@ -82,7 +83,9 @@ def build(
     section = Section("drivers", f"Top cost drivers, {period}", COLUMNS, rows, empty, measure=measure)
     notes = [_CHANGE_NOTE]
     if as_of < window.last:
-        notes.insert(0, f"Nothing is built after {as_of}, so the 30 days end there. Run `billing run` for later ones.")
+        notes.insert(
+            0, Caution(f"Nothing is built after {as_of}, so the 30 days end there. Run `billing run` for later ones.")
+        )
     if measure or any(
         row[key] != row[key_in(Counting.UNDERLYING, key)] for row in drivers for key in ("cost_usd", "change_usd")
     ):

@@ -11,11 +11,10 @@ from markupsafe import Markup
 
 from billing_assets.core.days import Window, show_day
 from billing_assets.core.money import dollars
+from billing_assets.core.notes import Difference, Incomplete, NotIncluded
 from billing_assets.core.sizes import show_bytes
 from billing_assets.reports.comparison import period_name
-from billing_assets.reports.measures import NOTE_PREFIX, for_people, is_estimate
-from billing_assets.reports.not_included import PREFIX
-from billing_assets.reports.qualifying import is_gap
+from billing_assets.reports.measures import for_people, is_estimate
 from billing_assets.web import waterfall
 from billing_assets.web.cells import cell, in_order, tone
 from billing_assets.web.questions import link
@@ -78,9 +77,9 @@ _templates.filters.update(
     with_code=_with_code,
 )
 _templates.tests.update(
-    gap=is_gap,
-    not_included=lambda note: note.startswith(PREFIX),
-    difference=lambda note: note.startswith(NOTE_PREFIX),
+    gap=lambda note: isinstance(note, Incomplete),
+    not_included=lambda note: isinstance(note, NotIncluded),
+    difference=lambda note: isinstance(note, Difference),
 )
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
+from billing_assets.core.notes import Incomplete
 from billing_assets.mcp_server.replies import LONGEST_TEXT, MOST_CHARACTERS, Answer, as_text, reply
 from billing_assets.reports import slices
 from billing_assets.reports.report import Column, Report, Section
@@ -150,7 +151,7 @@ def test_an_unforeseen_failure_is_named_without_its_secret(site, monkeypatch):
 def test_outside_text_cannot_swell_a_reply_hide_in_it_or_push_out_a_warning():
     name = "a\u202e\U000e0041\x1b" + "x" * 100_000
     section = Section("names", "Names", [Column("name", "Name")], [{"name": name}] * 500)
-    notes = [*(f"{n}: {name}" for n in range(500)), "Incomplete: gcp has no data."]
+    notes = [*(f"{n}: {name}" for n in range(500)), Incomplete.saying("gcp has no data.")]
     report = Report(Window.month_of(date(2026, 7, 1)), [section], notes)
     found = reply(Answer(report, "incomplete", Counting.BILLED, ["names"]), 200)
     assert len(as_text(found)) <= MOST_CHARACTERS

@@ -10,6 +10,7 @@ from billing_assets.analysis.completeness.days import SourceDay, cost_days, desc
 from billing_assets.analysis.invoices import days_of, match_invoices
 from billing_assets.analysis.vendor_figures import compare_figures, held_to_figures
 from billing_assets.core.money import HALF_A_CENT, ZERO
+from billing_assets.core.notes import Unfinished
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader
 
@@ -66,4 +67,4 @@ def _unsettled(project: Project, month: str, days: Sequence[SourceDay]) -> Itera
     for source, found in arriving.items():
         alike[list_days(found)].append(source)
     for when, sources in alike.items():
-        yield f"Unfinished: {when} may still get cost from {', '.join(sources)}."
+        yield Unfinished.saying(f"{when} may still get cost from {', '.join(sources)}.")

@@ -16,6 +16,7 @@ from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStat
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window, runs_of
+from billing_assets.core.notes import Incomplete, Unfinished
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -212,20 +213,22 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     for (source, vendor), found in missing.items():
         alike[source, list_days(found)].append(feed_name(source, vendor))
     notes = [
-        f"Incomplete: {name} has no data for {when}."
+        Incomplete.saying(f"{name} has no data for {when}.")
         for (source, when), names in alike.items()
         for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
     ]
     notes += [
-        f"Incomplete: {UNKNOWN_NOTE.format(source=name, days=list_days(on))}" for name, on in without_fees.items()
+        Incomplete.saying(UNKNOWN_NOTE.format(source=name, days=list_days(on))) for name, on in without_fees.items()
     ]
     notes += [
-        f"Incomplete: {', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "
-        f"Settle it with skip_vendors or separate_vendors in [sources.{sheet}]."
+        Incomplete.saying(
+            f"{', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "
+            f"Settle it with skip_vendors or separate_vendors in [sources.{sheet}]."
+        )
         for (sheet, other), vendors in twice.items()
     ]
     return notes + [
-        f"Unfinished: {source} awaits the next bill of {', '.join(sorted(vendors))}."
+        Unfinished.saying(f"{source} awaits the next bill of {', '.join(sorted(vendors))}.")
         for source, vendors in awaited.items()
     ]
 

@@ -15,6 +15,7 @@ from billing_assets.analysis.completeness.days import (
 )
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars, sum_of_known
+from billing_assets.core.notes import Incomplete, MonthRemark
 from billing_assets.project import Project
 from billing_assets.reports.margin.standing import (
     LOSES,
@@ -157,14 +158,14 @@ def month_notes(reader: Reader, project: Project, window: Window, months: Sequen
     deliveries = [day for month in months for day in month.deliveries]
     notes = describe_gaps(deliveries)
     if lacking := [day for month in months for day in month.without_revenue]:
-        notes.append(f"Incomplete: revenue is unknown for {list_days(lacking)}, which no export covers.")
+        notes.append(Incomplete.saying(f"revenue is unknown for {list_days(lacking)}, which no export covers."))
     if project.settings.events is None:
         notes.append("Without [events], no cost can be shared among merchants, so only the month has a margin.")
     elif any(map(_are_strangers, months)):
         notes.append(
             "No id in the revenue is in the events. Map columns.merchant_id, or list `merchants`, in [revenue]."
         )
-    notes += [f"{month.name}: {' '.join(found)}" for month in months if (found := list(_remarks(month)))]
+    notes += [MonthRemark(f"{month.name}: {' '.join(found)}") for month in months if (found := list(_remarks(month)))]
     return [*notes, "Cost is underlying cost.", *not_included(reader, project, window, deliveries)]
 
 

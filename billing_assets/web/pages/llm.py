@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from billing_assets.core.notes import CacheAdvice
 from billing_assets.reports import llm
 from billing_assets.reports.report import Section
 from billing_assets.web.questions import MeasuredQuestion
@@ -13,7 +14,7 @@ from billing_assets.web.view import View
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
     report = llm.build(*reading.basis, question.measure)
     rows = report.rows
-    on_caches = [note for note in report.notes if note.startswith(llm.CACHE_PREFIX)]
+    on_caches = [note for note in report.notes if isinstance(note, CacheAdvice)]
     sections = [_model_first(section) if section.key == "by_model" else section for section in report.sections]
     return {
         "llm": replace(report, sections=sections, notes=[note for note in report.notes if note not in on_caches]),

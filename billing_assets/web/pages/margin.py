@@ -5,6 +5,7 @@ from typing import Any
 
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
+from billing_assets.core.notes import MonthRemark
 from billing_assets.reports import margin
 from billing_assets.reports.margin.standing import LOSES
 from billing_assets.reports.report import Section
@@ -21,10 +22,8 @@ _TITLES = {"lowest": "Lowest margins", "unmatched": "Cost and no revenue, or the
 def gather(reading: Reading, question: MarginMonthQuestion) -> dict[str, Any]:
     report, month = margin.of_one_month(*reading.basis, question.month)
     rows = report.rows
-    # A note on one month begins with its name, and goes beside that month's figures.
-    prefixes = tuple(f"{row['month']}: " for row in rows["months"])
-    remarks = dict(note.split(": ", 1) for note in report.notes if note.startswith(prefixes))
-    notes = [note for note in report.notes if not note.startswith(prefixes)]
+    remarks = dict(note.split(": ", 1) for note in report.notes if isinstance(note, MonthRemark))
+    notes = [note for note in report.notes if not isinstance(note, MonthRemark)]
     return {
         "margin": replace(report, sections=list(map(_for_page, report.sections)), notes=notes),
         "view": View(Counting.UNDERLYING),
