@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import pickle
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from billing_assets.project import Project, demo_project
 from billing_assets.warehouse.dialect import within
 from tests.speed import dbt_memos
 from tests.speed.opening import kept_open, looked_at
+from tools.statement_shapes import DATASET_PREFIX
 
 DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)
 SAMPLE_CLOCKS = {
@@ -44,7 +46,7 @@ class InProcessDbt(Dbt):
         super().__init__(project, self._invoke)
         warehouse = project.settings.warehouse
         self._key = str([warehouse.engine, warehouse.project, project.settings.duckdb_path.name])
-        self._key += str(parse_environment(project))
+        self._key += re.sub(DATASET_PREFIX, "any", str(parse_environment(project)))
 
     def manifest(self):
         self._home.mkdir(parents=True, exist_ok=True)
@@ -64,11 +66,13 @@ class InProcessDbt(Dbt):
             if self._key not in _manifests:
                 parsed = dbtRunner().invoke(["parse", "--no-write-json", *arguments[3:]])
                 assert parsed.success, parsed.exception
-                _manifests[self._key] = parsed.result, pickle.dumps(parsed.result.nodes)
+                _manifests[self._key] = parsed.result, pickle.dumps((parsed.result.nodes, parsed.result.sources))
             parsed, nodes = _manifests[self._key]
             manifest = object.__new__(type(parsed))  # `copy` muddles its fields
             vars(manifest).update(vars(parsed))
-            manifest.nodes = pickle.loads(nodes)  # dbt compiles them in place
+            if re.fullmatch(DATASET_PREFIX, prefix := environment["BILLING_DBT_DATASET_PREFIX"]):
+                nodes = re.sub(DATASET_PREFIX.encode(), prefix.encode(), nodes)
+            manifest.nodes, manifest.sources = pickle.loads(nodes)  # dbt compiles them in place
             result = dbtRunner(manifest=manifest).invoke([*arguments, "--threads", "1"])
         # dbt-duckdb keeps its connection, and so the file, until the process ends.
         if DuckDBConnectionManager._ENV is not None:

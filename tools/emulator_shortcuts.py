@@ -11,6 +11,8 @@ import pyarrow as pa
 import sqlglot
 from bqemulator.api import app
 from bqemulator.api.routes import jobs, tabledata
+from bqemulator.domain.result import Ok, Result
+from bqemulator.jobs import executor
 from bqemulator.sql import inner_query
 from bqemulator.sql.translator import SQLTranslator
 from bqemulator.storage import arrow_bridge
@@ -22,6 +24,7 @@ from sqlglot.dialects.bigquery import BigQuery
 from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.expressions import core
 from sqlglot.generator import Generator
+from statement_shapes import filled_in, shape_of
 
 # Nearly all of a statement's nodes. None of the hundred rules rewrites one of these.
 PLAIN = (exp.Identifier, exp.Column, exp.Literal, exp.Alias, exp.Predicate, exp.Connector, exp.Paren, exp.Null)
@@ -29,8 +32,12 @@ PLAIN = (exp.Identifier, exp.Column, exp.Literal, exp.Alias, exp.Predicate, exp.
 stock_parse = sqlglot.parse_one
 stock_generate = BigQuery.generate
 stock_generator = DuckDB.generator
+stock_translate = SQLTranslator.translate
+stock_rewrite_table_names = cache(executor.rewrite_table_refs)
 stock_annotate = SQLTranslator._annotate_tree
 stock_apply_rules = SQLTranslator._apply_first_matching_rule
+
+translations: dict[tuple, Result] = {}
 
 
 @lru_cache(maxsize=1)
@@ -58,6 +65,21 @@ def copy_of(part: exp.Expression | dict | list) -> exp.Expression | dict | list:
 def duckdb_generator(**options: object) -> Generator:
     """Each new one parses fifteen templates."""
     return stock_generator(DuckDB(), **options)
+
+
+def translate(translator: SQLTranslator, sql: str, *, schema: dict | None = None, **options: object) -> Result:
+    shape, values = shape_of(sql)
+    key = shape, repr(schema), repr(options)
+    if key not in translations:
+        translations[key] = stock_translate(translator, shape, schema=schema, **options)
+    if isinstance(translations[key], Ok):
+        return Ok(filled_in(translations[key].value, values))
+    return stock_translate(translator, sql, schema=schema, **options)  # for an error in the statement's own words
+
+
+def rewrite_table_names(sql: str, project: str) -> str:
+    shape, values = shape_of(sql)
+    return filled_in(stock_rewrite_table_names(shape, project), values)
 
 
 def annotate(tree: exp.Expression, schema: dict) -> exp.Expression:
@@ -94,6 +116,7 @@ def install() -> None:
     sqlglot.parse_one, BigQuery.generate = parse, generate
     core.deepcopy, DuckDB.generator = copy_of, staticmethod(duckdb_generator)
     SQLTranslator._annotate_tree, SQLTranslator._apply_first_matching_rule = staticmethod(annotate), apply_rules
+    SQLTranslator.translate, executor.rewrite_table_refs = translate, rewrite_table_names
     jobs.arrow_table_to_bq_rows = tabledata.arrow_table_to_bq_rows = rows_to_rest
     # This pastes each view into every statement that reads it, to be translated again. DuckDB has the views.
     inner_query.rewrite_for_row_access = lambda sql, **options: sql

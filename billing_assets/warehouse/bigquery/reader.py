@@ -79,7 +79,7 @@ class BigQueryReader:
 
     def query(self, sql: str, **parameters: Parameter) -> list[Row]:
         with explained(self.settings):
-            return [dict(row.items()) for row in self.run(sql, parameters)]
+            return _as_dicts(self.run(sql, parameters))
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         with explained(self.settings):
@@ -88,7 +88,7 @@ class BigQueryReader:
     def read_whole(self, table: Table) -> list[Row]:
         """Every row of a small table. Unlike a query, this is free."""
         with explained(self.settings), self._expecting_our_tables():
-            return [dict(row.items()) for row in self.client.list_rows(self.table_id(table), **PATIENCE)]
+            return _as_dicts(self.client.list_rows(self.table_id(table), **PATIENCE))
 
     def size_of(self, table: Table) -> Size:
         with explained(self.settings), self._expecting_our_tables():
@@ -134,6 +134,11 @@ class BigQueryReader:
 def quoted(table_id: str) -> str:
     """`project.dataset.table` as a SQL name. A domain-scoped project id holds dots of its own."""
     return ".".join(f"`{part}`" for part in table_id.rsplit(".", 2))
+
+
+def _as_dicts(rows: RowIterator) -> list[Row]:
+    """`Row.items` would deep-copy every value."""
+    return [{name: row.get(name) for name in row.keys()} for row in rows]  # noqa: SIM118
 
 
 def _parameter(name: str, value: Parameter) -> bigquery.ScalarQueryParameter:

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from tests.warehouse.bigquery.site import BigQuerySite
-from tests.warehouse.bigquery.tools import InvalidSqlError, analyze
+from tests.warehouse.bigquery.tools import InvalidSqlError, Query, analyze, analyze_sent
 
 pytestmark = pytest.mark.slow
 
@@ -50,3 +50,26 @@ def test_the_emulator_divides_numerics_exactly_and_rounds_halves_away_from_zero(
     with BigQuerySite(tmp_path).configure("start_date = 2026-07-01").project.reader() as reader:
         sql = f"select safe_divide(cast('{amount}' as numeric), cast('{divisor}' as numeric)) as quotient"
         assert reader.query(sql) == [{"quotient": quotient}]
+
+
+def test_a_statement_like_an_earlier_one_is_answered_with_its_own_values(tmp_path):
+    sql = "select date '{}' as first, date '{}' as last, '{}' as load_id"
+    with BigQuerySite(tmp_path).configure("start_date = 2026-07-01").project.reader() as reader:
+        for values in (
+            ("2026-07-01", "2026-07-02", "6a5e0c40aaaaaaaa"),
+            ("2026-07-02", "2026-07-01", "6a5e0c40bbbbbbbb"),
+            ("1111-01-02", "1111-01-01", "a000000000000000"),
+        ):
+            [row] = reader.query(sql.format(*values))
+            assert tuple(map(str, row.values())) == values
+
+
+@pytest.mark.parametrize(("day", "column"), [("2026-02-30", "DATE"), ("2026-02-28", "INT64")])
+def test_a_statement_like_one_that_passed_is_refused_for_a_bad_day_or_another_column(day, column):
+    def sent(day, column):
+        table = {"schema": {"fields": [{"name": "day", "type": column}]}}
+        return Query(f"select 1 from `p.d.t` where day = date '{day}'", {}, {}, {}, None, {"p.d.t": table})
+
+    analyze_sent(sent("2026-02-28", "DATE"))
+    with pytest.raises(InvalidSqlError):
+        analyze_sent(sent(day, column))

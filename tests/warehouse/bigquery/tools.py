@@ -5,8 +5,14 @@ import json
 import subprocess
 from dataclasses import dataclass
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from requests import sessions
+
+from tests.speed import shared_folder
+from tools.statement_shapes import shape_of
 
 ROOT = Path(__file__).parents[3]
 
@@ -40,6 +46,9 @@ class Emulator:
         process = _start("emulator", "--port", "0", "--record", str(self._record), "--until-stdin-closes")
         self.url = next((line.strip() for line in process.stdout if line.startswith("http://")), "")
         assert self.url, "The emulator did not start."
+        # For each request, `requests` would go through the whole environment twice in search of a proxy.
+        find = sessions.get_environ_proxies
+        sessions.get_environ_proxies = lambda url, **options: {} if url.startswith(self.url) else find(url, **options)
 
     def mark(self) -> int:
         """Pass this as `since` to leave out everything up to now."""
@@ -96,8 +105,14 @@ def analyze(sql: str, tables: dict | None = None, parameters: dict[str, str] | N
 
 
 def analyze_sent(query: Query, extra_tables: dict | None = None) -> None:
-    stored = {name: table.get("schema", {}).get("fields", []) for name, table in query.tables.items()}
-    analyze(query.sql, stored | (extra_tables or {}), query.parameters)
+    """Once in a test run for each shape of statement, with the columns that its tables had."""
+    tables = {name: table.get("schema", {}).get("fields", []) for name, table in query.tables.items()}
+    tables |= extra_tables or {}
+    shape, _ = shape_of(f"{query.sql} {tables} {query.parameters}")
+    passed = shared_folder() / f"analyzed-{sha256(shape.encode()).hexdigest()}"
+    if not passed.exists():
+        analyze(query.sql, tables, query.parameters)
+        passed.touch()
 
 
 def _fields(columns) -> list[dict]:
