@@ -1,18 +1,22 @@
-{# The newest ledger row of each configured source, raw table, day and scope. A table adds its prepayments' days. #}
+{#
+    The newest ledger row of each configured source, raw table, day and scope. Given a table, it is only of the sources
+    that have it, and of its prepayments' days too.
+#}
 {% macro current_loads(days_before=0, table='') -%}
     {%- set ledger = ops_table('load_ledger') -%}
-    {%- set built_through = build_input('fact_views', {'sequences': {}}).sequences if is_fact_view() -%}
+    {%- set built_through = build_input('fact_views', {'sequences': {}}).sequences if is_fact_view() else none -%}
     (
         select source, raw_table, usage_date, scope, vendor, load_id, is_final, proves_day
         from {{ ledger }}
         where {{ on_staged_days('usage_date', table, days_before) }} and (
-            {%- for source in build_input('sources') %}
+            {%- for source in build_input('sources') if not table or table in source.get('raw_tables', [table]) %}
             (
                 source = {{ text(source.name) }}
-                and (usage_date >= date '{{ source.since }}' or {{ on_prepayment_days('usage_date', table, source.name) }})
+                and (usage_date >= date '{{ source.since }}'
+                {%- if table %} or {{ on_prepayment_days('usage_date', table, source.name) }}{% endif %})
                 {%- if source.until %} and usage_date <= date '{{ source.until }}'{% endif %}
                 {#- A later load stays out of the facts until it is in the marts too. #}
-                {%- if is_fact_view() %} and sequence <= {{ built_through.get(source.name, 0) }}{% endif %}
+                {%- if built_through is not none %} and sequence <= {{ built_through.get(source.name, 0) }}{% endif %}
             ) or
             {%- endfor %} false
         ){{ and_is_staged() }}

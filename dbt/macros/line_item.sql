@@ -18,10 +18,11 @@
         {%- do defaults.update({staged_name(measure): kwargs.cost}) -%}
     {%- endfor -%}
     {%- do defaults.update(promotional_credit='0', allowance='0', list_cost=kwargs.get('gross_cost') or kwargs.cost) -%}
-    {%- for name in kwargs if execute and name not in declared_columns() -%}
+    {%- set columns = declared_columns() -%}
+    {%- for name in kwargs if execute and name not in columns -%}
         {{ exceptions.raise_compiler_error(name ~ ' is not a line item column') if not is_unit_test() }}
     {%- endfor -%}
-    {%- for name, type in declared_columns().items() %}
+    {%- for name, type in columns.items() %}
     cast({{ kwargs.get(name) or defaults.get(name, 'null') }} as {{ sql_type(type) }}) as {{ name }}{{ ',' if not loop.last }}
     {%- endfor %}
 {%- endmacro %}

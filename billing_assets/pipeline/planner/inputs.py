@@ -92,7 +92,8 @@ def source_inputs(source: Source, settings: Settings) -> dict[str, Any]:
 
 def _lifetime_inputs(source: Source, settings: Settings) -> dict[str, Any]:
     since = max(settings.start_date, source.since or settings.start_date)
-    return {"name": source.name, "type": source.type, "since": since, "until": source.until}
+    tables = [table.short_name for table in source.raw_tables]
+    return {"name": source.name, "type": source.type, "raw_tables": tables, "since": since, "until": source.until}
 
 
 def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str, Any]:

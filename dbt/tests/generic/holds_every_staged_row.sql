@@ -5,19 +5,24 @@
 #}
 {% test holds_every_staged_row(model) %}
     {%- do narrow_fact_views() %}
-    {%- if staged_costs(by_ref=false) %}
+    {%- set stagings = staged_costs(by_ref=false) %}
+    {%- set kept = 'source, usage_date, vendor, account, project, currency, service, sku, resource_id, region, labels' %}
+    {%- if stagings %}
     with staged as (
-        {%- for staging in staged_costs(by_ref=false) %}
         select
-            source, usage_date, vendor, account, project, currency, service, sku, resource_id, region, labels, cost,
+            {{ kept }}, cost,
             {%- for name in staged_measures() %}
             {{ 'case when prepaid_until is not null then 0 else' if name in spread_measures() }}
             {{ in_usd(staged_name(name)) }} {{ 'end' if name in spread_measures() }} as {{ name }}{{ ',' if not loop.last }}
             {%- endfor %}
-        from {{ staging }}
-        where {{ in_window('usage_date') }}
-        {{ 'union all' if not loop.last }}
-        {%- endfor %}
+        from (
+            {%- for staging in stagings %}
+            select {{ kept }}, prepaid_until, units_per_usd{% for name in staged_measures() %}, {{ staged_name(name) }}{% endfor %}
+            from {{ staging }}
+            where {{ in_window('usage_date') }}
+            {{ 'union all' if not loop.last }}
+            {%- endfor %}
+        ) as in_own_currency
     )
     {%- endif %}
 
@@ -35,7 +40,7 @@
         from {{ summed(model) }}
         where {{ in_window('usage_date') }} and paid_on is null
         group by usage_date
-        {%- if staged_costs(by_ref=false) %}
+        {%- if stagings %}
         union all
         {%- set has_no_rate = 'cost is not null and cost_usd is null' %}
         select
