@@ -24,7 +24,7 @@ from billing_assets.pipeline.run_log import StageFailedError, logged
 from billing_assets.project import Project, demo_project
 from billing_assets.warehouse.dialect import within
 from tests.speed import dbt_memos
-from tests.speed.opening import kept_open, looked_at
+from tests.speed.opening import detach_sums, kept_open, looked_at
 from tools.statement_shapes import DATASET_PREFIX
 
 DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)
@@ -57,6 +57,7 @@ class InProcessDbt(Dbt):
         from dbt.cli.main import dbtRunner
 
         dbt_memos.install()
+        detach_sums()
         printed = io.StringIO()
         with (
             mock.patch.dict(os.environ, environment),
@@ -78,6 +79,7 @@ class InProcessDbt(Dbt):
         if DuckDBConnectionManager._ENV is not None:
             DuckDBConnectionManager._ENV.close()
             DuckDBConnectionManager._ENV = None
+        detach_sums()
         return f"{printed.getvalue()}{result.exception or ''}"
 
 
@@ -128,7 +130,7 @@ class Site:
     def build(self) -> list:
         """Builds what is stale and returns the steps that it took."""
         project = self.project
-        with project.warehouse() as warehouse:
+        with kept_open(project), project.warehouse() as warehouse:
             steps = read_plan(warehouse, project).builds()
             for step in steps:
                 build(project, warehouse, InProcessDbt(project), step, lambda result: None)
@@ -145,14 +147,16 @@ class Site:
 
     def load(self, window=None) -> None:
         """Ingest, expecting no failure, and build."""
-        assert self.ingest(window) == {}
-        self.build()
+        with kept_open(self.project):
+            assert self.ingest(window) == {}
+            self.build()
 
     def run(self, window=None) -> dict[str, str]:
-        errors = self.ingest(window)
-        self.build()
-        self.check()
-        send_unsent(self.project)
+        with kept_open(self.project):
+            errors = self.ingest(window)
+            self.build()
+            self.check()
+            send_unsent(self.project)
         return errors
 
     def query(self, sql: str, **parameters) -> list[dict]:

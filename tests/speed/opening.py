@@ -7,9 +7,10 @@ import duckdb
 from billing_assets.core.errors import BillingError
 from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.warehouse.duckdb.reader import connect
-from billing_assets.warehouse.duckdb.store import engine_options, hold_lock
+from billing_assets.warehouse.duckdb.store import SUMS, engine_options, hold_lock
 
 _empty = {}
+_kept = []
 
 
 @contextmanager
@@ -21,8 +22,15 @@ def kept_open(project):
             with suppress(OSError, duckdb.Error, BillingError):  # The product will meet the same, and say so itself.
                 if not settings.duckdb_path.exists():
                     _create(project)
-                stack.enter_context(connect(settings.duckdb_path, **engine_options(settings)))
+                _kept.append(stack.enter_context(connect(settings.duckdb_path, **engine_options(settings))))
+                stack.callback(_kept.pop)
         yield
+
+
+def detach_sums():
+    """As closing would have done, when the warehouse passes to dbt or back."""
+    for connection in _kept:
+        connection.execute(f"detach database if exists {SUMS}")
 
 
 def _create(project):
