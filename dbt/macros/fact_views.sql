@@ -62,6 +62,8 @@
         {% set sums = 'window_sums.' ~ this.identifier %}
         {% call statement('sums', auto_begin=false) %}
             attach if not exists {{ text(build_input('fact_views').sums_file) }} as window_sums;
+            {#- Or closing the file would write much of it again, only to merge its row groups. #}
+            {{ 'set max_vacuum_tasks = 0;' if day }}
             {% for start, end in batches(count) %}
             {{ narrowed_to(start, end) }}
             {{ 'create or replace table ' ~ sums ~ ' as' if loop.first else 'insert into ' ~ sums }} {{ rows }};
