@@ -3,6 +3,7 @@
 Which tables, columns and days a statement reads comes from its text. How large they are is assumed here.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -61,11 +62,13 @@ class Scan:
     days: float
     follows_window: bool = False
     grows_with_company: bool = True
+    """Otherwise it grows with history."""
 
-    def billed(self, size: int, more_days: int = 0) -> float:
-        """For a company `size` times as large, and a build that is `more_days` longer."""
+    def billed(self, size: int, more_days: int = 0, years: int = 1) -> float:
+        """For a company `size` times as large, a build that is `more_days` longer, and `years` of history."""
         days = self.days + more_days * self.follows_window
-        return max(LEAST_BYTES, self.bytes_a_day * days * (size if self.grows_with_company else 1))
+        read = self.bytes_a_day * days * (size if self.grows_with_company else years)
+        return max(LEAST_BYTES, math.ceil(read / MIB) * MIB)
 
 
 def scans(query: Query, reads: Sequence[Read], tables: Mapping[str, dict], history: Window) -> Iterator[Scan]:
@@ -83,11 +86,26 @@ def scans(query: Query, reads: Sequence[Read], tables: Mapping[str, dict], histo
             yield Scan(name, rows * width, AGE_DAYS if name in _GROWING else 0, grows_with_company=False)
             continue
         ages = [(history.end - day).days for day in history if any(read.touches(day) for read in mentions)]
+        if name.endswith("_raw") and query.labels["component"] == "python":
+            # An ingest reads the stored rows of the days that changed, and the sample's clouds change only one.
+            ages = sorted({*ages, *range(1, CHANGED_DAYS + 1)})
         if len(ages) == len(history):  # the sample's short history cut this read short
             ages += range(len(history) + 1, Track.COSTS.reach + CHANGED_DAYS + 1)
         settled = _copies(name, AGE_DAYS)
         days = sum(_copies(name, age) for age in ages) / settled
         yield Scan(name, rows * width * settled, days, follows_window=True)
+
+
+def stored_bytes(tables: Mapping[str, dict]) -> int:
+    """Of the partitioned tables, which hold nearly all."""
+    fields = {
+        key.split(".")[-1]: each["schema"]["fields"] for key, each in tables.items() if "timePartitioning" in each
+    }
+    return AGE_DAYS * sum(
+        _ROWS_A_DAY.get(name, _OTHER_ROWS_A_DAY) * _copies(name, AGE_DAYS) * _width(name, field)
+        for name in fields
+        for field in fields[name]
+    )
 
 
 def _copies(name: str, age_days: int) -> int:
@@ -113,6 +131,7 @@ LIVE_SOURCES = (
     Scan("the invoices", 150 * MERCHANTS / 30, AGE_DAYS),
 )
 # Yesterday and today so far, with their SQL. Until 06:00 the day before is read too.
-LIVE_JOBS = (Scan("JOBS", 3_000 * JOBS, 1.75),)
+_OWN_JOBS_BYTES = 1_600_000  # some 570 statements a day, with 1.3 MB of SQL
+LIVE_JOBS = (Scan("JOBS", 3_000 * JOBS + _OWN_JOBS_BYTES, 1.75),)
 LIVE_LAYOUTS = (Scan("table layouts", 0, 0),) * 3 * MOST_DATASETS
 LIVE_SWEEP = (Scan("the GCP export's census", _CENSUS_BYTES, AGE_DAYS),)

@@ -50,6 +50,10 @@ def billed(since: int) -> list[tuple[Query, list[Read]]]:
     return [(query, reads) for query, reads in list(with_reads(sent))[earlier:] if reads]
 
 
+def tables_named() -> dict[str, dict]:
+    return {name: table for query in emulator().queries() for name, table in query.tables.items()}
+
+
 def scans_of(site: BigQuerySite, work: Callable[[], object]) -> list[Scan]:
     """Without the reads of stored rows that only files need, in the sources that the company reads from BigQuery."""
     since = emulator().mark()
@@ -68,8 +72,7 @@ def scans_of(site: BigQuerySite, work: Callable[[], object]) -> list[Scan]:
         for kind in map(source_type, model.LIVE_TYPES):
             patches.enter_context(mock.patch.object(kind, "fetch", noting(kind.fetch)))
         work()
-    tables = {name: table for query in emulator().queries() for name, table in query.tables.items()}
-    statements, history = billed(since), site.project.history
+    statements, tables, history = billed(since), tables_named(), site.project.history
     return [scan for each in statements if each[0] not in for_files for scan in model.scans(*each, tables, history)]
 
 
@@ -80,11 +83,11 @@ class Item:
     scans: Sequence[Scan]
     more_days: int = 0
 
-    def bytes_each(self, size: int = 1) -> float:
-        return sum(scan.billed(size, self.more_days) for scan in self.scans)
+    def bytes_each(self, size: int = 1, years: int = 1) -> float:
+        return sum(scan.billed(size, self.more_days, years) for scan in self.scans)
 
-    def usd(self, size: int = 1) -> float:
-        return self.times * self.bytes_each(size) * USD_PER_BYTE
+    def usd(self, size: int = 1, years: int = 1) -> float:
+        return self.times * self.bytes_each(size, years) * USD_PER_BYTE
 
     def __str__(self) -> str:
         tables: Counter[str] = Counter()
@@ -186,6 +189,8 @@ def monthly_cost(site: BigQuerySite) -> None:
         items = a_month(site, Daemon(site, instance))
     print(*items, sep="\n")
     print(f"A company ten times as large: ${sum(item.usd(10) for item in items):.2f}")
+    print(f"With two years of history: ${sum(item.usd(years=2) for item in items):.2f}")
+    print(f"Stored after a year: {model.stored_bytes(tables_named()) / 2**30:.0f} GiB")
     verdict("A month", sum(item.usd() for item in items), TARGET_USD, " USD")
 
 
