@@ -39,6 +39,7 @@ def divide_numerics(amount: str, divisor: str) -> str:
 def set_up_engine(engine: DuckDBEngine) -> None:
     """Takes the place of the step that downloads DuckDB's spatial extension."""
     engine.connection.execute("set autoinstall_known_extensions = false")
+    engine.connection.execute("set threads = 1")  # Its tables are small.
     engine.connection.create_function("divide_numerics", divide_numerics)
 
 

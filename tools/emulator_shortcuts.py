@@ -4,8 +4,9 @@ Time travel, row access policies and views that are not made by SQL no longer wo
 """
 
 import gc
+import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 
 import pyarrow as pa
 import sqlglot
@@ -13,6 +14,7 @@ from bqemulator.api import app
 from bqemulator.api.routes import jobs, tabledata
 from bqemulator.domain.result import Ok, Result
 from bqemulator.jobs import executor
+from bqemulator.scripting.ast import Script, SqlStmt
 from bqemulator.sql import inner_query
 from bqemulator.sql.translator import SQLTranslator
 from bqemulator.storage import arrow_bridge
@@ -28,7 +30,10 @@ from statement_shapes import filled_in, shape_of
 
 # Nearly all of a statement's nodes. None of the hundred rules rewrites one of these.
 PLAIN = (exp.Identifier, exp.Column, exp.Literal, exp.Alias, exp.Predicate, exp.Connector, exp.Paren, exp.Null)
+PLAIN += (exp.Case, exp.If, exp.Coalesce, exp.Sum, exp.Table, exp.TableAlias, exp.Select, exp.DataTypeParam)
+STATEMENT = re.compile(r"\s*(/\*[^*]*\*/)?\s*(select|with|merge|insert|delete|create or replace view)\s", re.IGNORECASE)
 
+stock_parse_script = executor.parse_script
 stock_parse = sqlglot.parse_one
 stock_generate = BigQuery.generate
 stock_generator = DuckDB.generator
@@ -37,23 +42,32 @@ stock_rewrite_table_names = cache(executor.rewrite_table_refs)
 stock_annotate = SQLTranslator._annotate_tree
 stock_apply_rules = SQLTranslator._apply_first_matching_rule
 
+trees: dict[str, exp.Expression] = {}
 translations: dict[tuple, Result] = {}
 
 
-@lru_cache(maxsize=1)
-def shared_tree(sql: str) -> exp.Expression:
-    return stock_parse(sql, read="bigquery")
+def parse_script(sql: str) -> Script:
+    """Each job begins here. bqemulator reads its text a character at a time, to see whether it is a script."""
+    trees.clear()
+    is_one_statement = STATEMENT.match(sql) and ";" not in sql.rstrip("; \n")
+    return Script((SqlStmt(sql),)) if is_one_statement else stock_parse_script(sql)
 
 
 def parse(sql: str, **options: object) -> exp.Expression:
-    """Some twenty passes parse each statement, and few of them change it."""
-    return shared_tree(sql) if options == {"read": "bigquery"} else stock_parse(sql, **options)
+    """Some twenty passes parse each statement, and few of them change it, so they share a tree."""
+    if options != {"read": "bigquery"}:
+        return stock_parse(sql, **options)
+    if sql not in trees:
+        trees[sql] = stock_parse(sql, **options)
+    return trees[sql]
 
 
 def generate(dialect: BigQuery, expression: exp.Expression, copy: bool = True, **options: object) -> str:
-    """A pass that has changed the shared tree ends by writing it out."""
-    shared_tree.cache_clear()
-    return stock_generate(dialect, expression, copy=copy, **options)
+    """A pass that has changed a shared tree ends by writing it out."""
+    changed = [sql for sql, tree in trees.items() if tree is expression]
+    for sql in changed:
+        del trees[sql]
+    return stock_generate(dialect, expression, copy=copy and not changed, **options)
 
 
 def copy_of(part: exp.Expression | dict | list) -> exp.Expression | dict | list:
@@ -113,7 +127,7 @@ async def call_at_once(function: Callable, /, *arguments: object, **options: obj
 
 def install() -> None:
     gc.set_threshold(200_000)  # Syntax trees would otherwise set off a collection every moment.
-    sqlglot.parse_one, BigQuery.generate = parse, generate
+    executor.parse_script, sqlglot.parse_one, BigQuery.generate = parse_script, parse, generate
     core.deepcopy, DuckDB.generator = copy_of, staticmethod(duckdb_generator)
     SQLTranslator._annotate_tree, SQLTranslator._apply_first_matching_rule = staticmethod(annotate), apply_rules
     SQLTranslator.translate, executor.rewrite_table_refs = translate, rewrite_table_names
