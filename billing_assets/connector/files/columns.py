@@ -8,8 +8,9 @@ from typing import ClassVar, Literal
 from billing_assets.config.section import Section
 from billing_assets.warehouse.tables.schema import ColumnType
 
-Kind = Literal["string", "int64", "numeric", "bool", "timestamp", "json", "labels"]
-"""`json` is any JSON as text. `labels` is a flat JSON object, also from a list of keys and values."""
+Kind = Literal["string", "int64", "numeric", "bool", "timestamp", "json", "labels", "credits"]
+"""`json` is any JSON as text. `labels` is a flat JSON object, also from a list of keys and values.
+`credits` is Google's list of them, as records."""
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -42,12 +43,12 @@ class Column:
 
     @property
     def stored_as(self) -> ColumnType:
-        return "string" if self.kind == "json" or self.kind == "labels" else self.kind
+        return "string" if self.kind == "json" or self.kind == "labels" or self.kind == "credits" else self.kind
 
     @property
     def stored(self) -> tuple[ColumnType, str]:
         """Its type and description in a raw table."""
-        form = {"json": ", as JSON", "labels": ", as a flat JSON object"}.get(self.kind, "")
+        form = {"json": ", as JSON", "credits": ", as JSON", "labels": ", as a flat JSON object"}.get(self.kind, "")
         return self.stored_as, f"The export's {' or '.join(f'`{name}`' for name in self.names)}{form}."
 
 

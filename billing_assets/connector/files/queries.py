@@ -23,9 +23,11 @@ def gap(name: str) -> str:
 
 
 SCAN = gap("scan")
+LOOKUP = gap("lookup")
 PATHS = gap("paths")
 PARQUET_SCAN = f"read_parquet({PATHS}, hive_partitioning = false, binary_as_string = true)"
-FILE_INDEX = f"{gap('file_index')} as file_index"
+FILE_NUMBER = gap("file_index")
+FILE_INDEX = f"{FILE_NUMBER} as file_index"
 """To select from `SCAN`. It keeps DuckDB's name, so that a gap works in that select as well as in those around it."""
 
 
@@ -39,6 +41,8 @@ class FileQuery:
     """Tells apart the files that one scan cannot read together."""
     constants: tuple[tuple[str, str], ...] = ()
     """The name of each gap, and a SQL literal for it."""
+    lookup: Path | None = None
+    """What `LOOKUP` reads, if the template has that. Its rows' `file_index` is that of `path`."""
 
     @property
     def sql(self) -> str:
@@ -80,6 +84,7 @@ def read_parquet(*paths: Path) -> str:
 def _filled(alike: Sequence[FileQuery]) -> str:
     values = {
         "scan": read_parquet(*(each.path for each in alike if each.path)),
+        "lookup": read_parquet(*(each.lookup for each in alike if each.lookup)),
         "file_index": "file_index" if alike[1:] else "0",
     }
     for position, (name, _) in enumerate(alike[0].constants):

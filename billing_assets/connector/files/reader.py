@@ -32,9 +32,16 @@ from billing_assets.connector.files.scans import (
     scan_csv,
     scan_json,
     scan_parquet,
+    without_clashes,
 )
 from billing_assets.connector.files.scratch_database import ScratchDatabase
-from billing_assets.connector.files.selects import copied_cells, daily_counts, rows_to_copy, typed_in_place
+from billing_assets.connector.files.selects import (
+    copied_cells,
+    daily_counts,
+    distinct_labels,
+    rows_to_copy,
+    typed_in_place,
+)
 from billing_assets.connector.files.shortcuts import Shortcuts
 from billing_assets.connector.files.values import NOT_LABELS
 from billing_assets.connector.source import FetchContext
@@ -45,6 +52,7 @@ _Copier = Callable[[Scan], tuple[Path, int]]
 """Writes a scan's result to a file, and says how many rows it scanned."""
 
 _WORTH_PROBING_BYTES = 2 * 2**20
+_MOST_LOOKED_UP = 500_000
 _POSITION = ("scanned.file_row_number as file_row", FILE_INDEX, "0 as member")
 _QUICK_TO_WRITE = "compression uncompressed, parquet_version v2, dictionary_size_limit 1000"
 
@@ -130,6 +138,8 @@ class FileReader(ScratchDatabase):
             [path] = scan.paths
             if head.format == "parquet":
                 check_parquet(path, lambda: self.connection.execute(zero_free_chunks(path_literal(path))).fetchall())
+                if renamed := without_clashes(scan):
+                    scan = self._scan_parquet(self._copy(renamed)[0])
             if instead := recognize(scan.names) or (scan.header and recognize(scan.header.top_row)):
                 raise SourceError(f"it is {instead}")
             _check_columns(scan, columns, what)
@@ -141,6 +151,7 @@ class FileReader(ScratchDatabase):
         Several fail together without naming a file, and also where one only needs to be read row by row.
         """
         first, scan, shortcuts = alike[0], alike[0].scan, Shortcuts()
+        is_large = first.file.size >= _WORTH_PROBING_BYTES
         with blaming(None if alike[1:] else first.file):
             if alike[1:]:
                 copy, starts = self._copy_together(alike, columns)
@@ -152,9 +163,11 @@ class FileReader(ScratchDatabase):
                 cells = copied_cells(scan, columns, shortcuts)
                 rows = FileQuery(f"select {', '.join([cells, *_POSITION])} from {SCAN} as scanned", copy)
             else:
-                typed = typed_in_place(replace(scan, source=SCAN), columns, _POSITION, shortcuts)
-                rows = FileQuery(typed, first.path, scan.schema)
-            probe = shortcuts.probe(rows) if first.file.size >= _WORTH_PROBING_BYTES else ""
+                lookup = self._lookup(scan, columns) if is_large else None
+                in_place = replace(scan, source=SCAN)
+                typed = typed_in_place(in_place, columns, _POSITION, shortcuts, has_lookup=bool(lookup))
+                rows = FileQuery(typed, first.path, scan.schema, lookup=lookup)
+            probe = shortcuts.probe(rows) if is_large else ""
             rows = shortcuts.taking({row["name"] for row in (self.query(probe) if probe else ())}, rows)
             return self._noting_bad_labels(alike, columns, rows)
 
@@ -201,6 +214,12 @@ class FileReader(ScratchDatabase):
                 unzip(file.path, target := self._scratch / uuid4().hex)
             self._unzipped[file.name] = target
         return self._unzipped[file.name]
+
+    def _lookup(self, scan: Scan, columns: Mapping[str, Column]) -> Path | None:
+        if not (distinct := distinct_labels(scan, columns)):
+            return None
+        path, rows = self._copy(f"{distinct} limit {_MOST_LOOKED_UP + 1}")
+        return path if rows <= _MOST_LOOKED_UP else None
 
     def _noting_bad_labels(
         self, alike: Sequence[OpenFile], columns: Mapping[str, Column], rows: FileQuery

@@ -29,6 +29,7 @@ class Cell:
     sql: str
     type_id: str = "varchar"
     fields: Mapping[str, "Cell"] = field(default_factory=dict)
+    """Of a record. For a list of records, those of its `item`."""
     narrowed: str | None = None
     """The same number in a cheaper type, or NULL where it does not fit."""
 
@@ -93,23 +94,31 @@ def parquet_schema(path: Path) -> str:
         _, _, fields = str(pq.read_metadata(path).schema).partition("\n")  # the first line has an address in memory
     except (pa.ArrowException, OSError, ValueError):
         return ""
-    return "" if "fileindex" in folded(fields) else fields
+    return fields
 
 
 def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileFormat) -> Scan:
     described = connection.execute(f"select * from {read_parquet(path)} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
     spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1, given.writes_month_first)
-    # A column of that name would hide which file a row is from.
-    schema = str(path) if folded("file_index") in cells else str([column[:2] for column in described])
+    schema = str([column[:2] for column in described])
     names = [column[0] for column in described]
     return Scan(PARQUET_SCAN, [path], cells, spelling, names, is_text=False, schema=schema)
+
+
+def without_clashes(scan: Scan) -> str | None:
+    """A query for a Parquet file's rows, if a column of its own hides DuckDB's number of the row or the file."""
+    clashes = [name for name in scan.names if name.lower() in ("file_row_number", "file_index")]
+    renamed = ", ".join(f"{identifier(name)} as {identifier(name.replace('_', ' '))}" for name in clashes)
+    return f"select * rename ({renamed}) from {scan.sql}" if clashes else None
 
 
 def _cell(sql: str, kind: Any) -> Cell:
     if kind.id == "decimal" and 9 < (scale := dict(kind.children)["scale"]) < 16:
         # Rounding a wide decimal is ten times slower than narrowing it first.
         return Cell(sql, kind.id, narrowed=f"try_cast({sql} as decimal(18, {scale}))")
+    if kind.id == "list":
+        return Cell(sql, kind.id, _cell("item", kind.children[0][1]).fields)
     children = kind.children if kind.id == "struct" else []
     return Cell(sql, kind.id, {folded(name): _cell(f"{sql}.{identifier(name)}", child) for name, child in children})
 

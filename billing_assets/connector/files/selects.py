@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from billing_assets.connector.files.columns import Column, Kind, identifier
+from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_records
+from billing_assets.connector.files.queries import FILE_NUMBER, LOOKUP
 from billing_assets.connector.files.scans import Cell, Scan
 from billing_assets.connector.files.shortcuts import Shortcuts
 from billing_assets.connector.files.values import (
@@ -27,9 +29,44 @@ def typed_rows(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = 
     return f"select {', '.join(filter(None, [typed, *also]))} from {rows}"
 
 
-def typed_in_place(scan: Scan, columns: Mapping[str, Column], also: Sequence[str], shortcuts: Shortcuts) -> str:
-    """As `typed_rows`, for a Parquet file that will be read more than once."""
-    return f"select {', '.join([_typed(scan, columns, str, shortcuts), *also])} from {scan.sql} as scanned"
+def typed_in_place(
+    scan: Scan, columns: Mapping[str, Column], also: Sequence[str], shortcuts: Shortcuts, *, has_lookup: bool
+) -> str:
+    """As `typed_rows`, for a Parquet file that will be read more than once. `distinct_labels` is its lookup."""
+    known, cells = _label_lists(scan, columns) if has_lookup else ({}, {})
+    typed = [
+        f"lookup.{identifier(alias)}" if alias in known else _typed(scan, {alias: column}, str, shortcuts)
+        for alias, column in columns.items()
+    ]
+    rows = f"select {', '.join([*typed, *also])} from {scan.sql} as scanned"
+    if not has_lookup:
+        return rows
+    return (
+        f"{rows} left join (select *, file_index as lookup_file from {LOOKUP}) as lookup "
+        f"on lookup.lookup_file = {FILE_NUMBER} and lookup.lookup_key = hash({', '.join(cells)})"
+    )
+
+
+def distinct_labels(scan: Scan, columns: Mapping[str, Column]) -> str | None:
+    """A Parquet file's lists of labels, typed once each. Hashing a list takes a tenth as long as making it JSON."""
+    lists, cells = _label_lists(scan, columns)
+    if not lists:
+        return None
+    found = ", ".join(f"any_value({cell}) as {name}" for cell, name in cells.items())
+    distinct = f"select hash({', '.join(cells)}) as lookup_key, {found} from {scan.sql} as scanned group by 1"
+    return f"select lookup_key, {_typed(scan, lists, cells.__getitem__)} from ({distinct})"
+
+
+def _label_lists(scan: Scan, columns: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, str]]:
+    """The columns that come only from lists of labels, and a name for each of those cells."""
+    lists, names = {}, dict[str, str]()
+    for alias, column in columns.items():
+        cells = list(filter(None, map(scan.find, column.names))) if column.kind == "labels" else []
+        if {cell.type_id for cell in cells} == {"list"} and not column.required:
+            lists[alias] = column
+            for cell in cells:
+                names.setdefault(cell.sql, f"list_{len(names)}")
+    return lists, names
 
 
 def rows_to_copy(scan: Scan, columns: Mapping[str, Column], also: Sequence[str] = ()) -> str:
@@ -107,6 +144,9 @@ def _typed(
     selected, bare = [], str if scan.is_text else without_placeholder  # text is tidied already
 
     def typed(kind: Kind, name: str, cell: Cell) -> str:
+        if (kind, cell.type_id) == ("credits", "list") and "amount" in cell.fields:
+            records, fields = name_of(cell.sql), {name: each.sql for name, each in cell.fields.items()}
+            return credits_from_records(records, fields, scan.spelling.refuse(NOT_CREDITS, name, fields["amount"]))
         if cell.type_id == "varchar":
             thorough = from_text(kind, bare(name_of(cell.sql)), name, scan.spelling)
         else:
@@ -116,9 +156,13 @@ def _typed(
         return thorough
 
     for alias, column in columns.items():
-        values = [typed(column.kind, name, cell) for name in column.names if (cell := scan.find(name))]
+        cells = {name: cell for name in column.names if (cell := scan.find(name))}
+        values = [typed(column.kind, name, cell) for name, cell in cells.items()]
         if column.required and not column.may_be_empty:
             values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
         value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
+        first = next(iter(cells.values()), None) if column.required else None
+        if shortcuts and first and (quick := shortcut(column.kind, first.sql, first.type_id)):
+            value = shortcuts.either(f"{quick[0]} or {first.sql} is null", quick[1], value)
         selected.append(f"cast({value} as {SQL_TYPES[column.kind]}) as {identifier(alias)}")
     return ", ".join(selected)

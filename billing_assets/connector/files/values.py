@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from billing_assets.connector.files.columns import Kind
+from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_text
 from billing_assets.warehouse.dialect import DUCKDB
 
 REFUSAL = "billing-assets refuses: "
@@ -20,6 +21,7 @@ SQL_TYPES: dict[Kind, str] = {
     "timestamp": "timestamp",
     "json": "varchar",
     "labels": "varchar",
+    "credits": "struct(type varchar, name varchar, amount decimal(33, 9))[]",
 }
 # Wider casts are several times slower, and few amounts need them.
 _NARROW = "decimal(18, 9)"
@@ -104,7 +106,8 @@ def shortcut(kind: Kind, value: str, type_id: str) -> tuple[str, str] | None:
 def from_text(kind: Kind, text: str, name: str, spelling: Spelling) -> str:
     if kind == "string":
         return text
-    parse = {"timestamp": _timestamp, "bool": _bool, "json": _json, "labels": _labels}.get(kind, _number)
+    parsers = {"timestamp": _timestamp, "bool": _bool, "json": _json, "labels": _labels, "credits": _credits}
+    parse = parsers.get(kind, _number)
     return f"cast(case when {text} is not null then {parse(text, name, spelling)} end as {SQL_TYPES[kind]})"
 
 
@@ -217,6 +220,10 @@ def _bool(text: str, name: str, spelling: Spelling) -> str:
 
 def _json(text: str, name: str, spelling: Spelling) -> str:
     return f"case when json_valid({text}) then {text} else {spelling.refuse('is not JSON.', name, text)} end"
+
+
+def _credits(text: str, name: str, spelling: Spelling) -> str:
+    return credits_from_text(text, spelling.refuse(NOT_CREDITS, name, text))
 
 
 def _labels(text: str, name: str, spelling: Spelling) -> str:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from billing_assets.connector.exports.credits import credit_list
 from billing_assets.connector.exports.kinds import FOCUS, misplaced
 from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.files.columns import Column
+from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_text
 from billing_assets.connector.files.values import refusal
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.tables.schema import ColumnType, raw_table
@@ -74,8 +74,9 @@ _CLOUDS = {
     "gcp": ("google", "google cloud", "google cloud platform"),
 }
 # Any provider may have a column of this name. Google's is a list, with keys in title case.
-_GOOGLES_CREDITS = """case when starts_with(credits, '[') and json_valid(credits) then
-    replace(replace(replace(credits, '"Amount"', '"amount"'), '"Type"', '"type"'), '"Name"', '"name"') end"""
+_GOOGLES_CREDITS = """
+    replace(replace(replace(credits, '"Amount"', '"amount"'), '"Type"', '"type"'), '"Name"', '"name"')"""
+_REFUSE_CREDITS = refusal("'credits `'", "left(credits, 80)", DUCKDB.text(f"` {NOT_CREDITS}"))
 _DAYS = "(date_sub('hour', usage_start, usage_end) + 12) // 24"
 
 
@@ -111,7 +112,8 @@ LAYOUT = Layout(
         "account": account_id("account"),
         "sub_account": account_id("sub_account"),
         "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
-        "credits": f"to_json({credit_list(_GOOGLES_CREDITS)})",
+        "credits": f"case when starts_with(credits, '[') and credits != '[]' and json_valid(credits) "
+        f"then to_json({credits_from_text(_GOOGLES_CREDITS, _REFUSE_CREDITS)}) end",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
         # Without dollars for both costs, or a billed cost to take the rate from, the row needs a rate like any other.

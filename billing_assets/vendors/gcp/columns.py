@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from billing_assets.connector.exports.credits import credit_list
 from billing_assets.connector.exports.kinds import GOOGLE, misplaced
 from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.files.columns import Column, folded
@@ -28,7 +27,7 @@ COLUMNS = {
     "usage_unit": Column("string", "usage.pricing_unit"),
     "cost": Column("numeric", "cost", required=True),
     "cost_at_list": Column("numeric", "cost_at_list"),
-    "credits": Column("json", "credits"),
+    "credits": Column("credits", "credits"),
     "currency": Column("string", "currency", required=True),
     "units_per_usd": Column("numeric", "currency_conversion_rate"),
     "cost_type": Column("string", "cost_type"),
@@ -67,8 +66,8 @@ LAYOUT = Layout(
     what="a Cloud Billing export",
     columns=COLUMNS,
     derived={
-        "credits": "to_json(credit_list)",
-        "credit_amount": "coalesce(list_sum([credit.amount for credit in credit_list]), 0)",
+        "credits": "case when len(credits) > 0 then to_json(credits) end",
+        "credit_amount": "case when len(credits) > 0 then list_sum([credit.amount for credit in credits]) else 0 end",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
     },
@@ -83,6 +82,5 @@ LAYOUT = Layout(
         "adjustment_id is not null or year(usage_start) * 100 + month(usage_start) < try_cast(invoice_month as integer)"
     ),
     recognize=_recognize,
-    shared=f"{credit_list('credits')} as credit_list",
     notes_if_absent={"credits": "no row has the column `credits`, so credits are unknown and net cost may be too high"},
 )

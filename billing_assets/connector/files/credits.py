@@ -1,0 +1,28 @@
+"""Google's list of credits, which its own export and its FOCUS export both carry on each row.
+
+Stored as JSON again, a row is the same whichever format it came in. `dbt/macros/credits.sql` reads that.
+"""
+
+from collections.abc import Mapping
+
+NOT_CREDITS = "is not a list of credits with amounts."
+_FIELDS = ("type", "name", "amount")
+_AS_TEXT = """'[{"type": "varchar", "name": "varchar", "amount": "varchar"}]'"""
+
+
+def credits_from_text(text: str, refusal: str) -> str:
+    """DuckDB SQL: JSON as a list of `type`, `name` and `amount`."""
+    parsed = f"""case
+        when {text} = '[]' then []
+        when starts_with({text}, '[') and json_valid({text}) then from_json({text}, {_AS_TEXT})
+        when {text} is not null then {refusal}
+    end"""
+    return credits_from_records(parsed, {name: f"item.{name}" for name in _FIELDS}, refusal)
+
+
+def credits_from_records(records: str, fields: Mapping[str, str], refusal: str) -> str:
+    """The same from a list. `fields` is SQL over `item`. An amount goes by its digits, as it would in JSON."""
+    kind, name, digits = (f"cast({fields.get(each, 'null')} as varchar)" for each in _FIELDS)
+    tries = ", ".join(f"try_cast({digits} as decimal({width}, 9))" for width in (18, 33))
+    amount = f"case when {fields['amount']} is null then 0 else coalesce({tries}, {refusal}) end"
+    return f"[{{type: {kind}, name: {name}, amount: {amount}}} for item in {records}]"
