@@ -13,6 +13,11 @@ def put(site):
     return lambda name, rows: site.write(f"in/{name}", as_jsonl(rows))
 
 
+def as_parquet(text):
+    duckdb.read_json(str(text)).write_parquet(str(text.with_suffix(".parquet")))
+    text.unlink()
+
+
 def days(first, last, cost=1, **columns):
     return [gcp_row(day, cost, **columns) for day in range(first, last + 1)]
 
@@ -36,9 +41,7 @@ def test_an_export_in_another_name_format_and_split_neither_doubles_nor_loses(si
     first.rename(first := first.with_name("b.jsonl"))
     assert (total(site), raw_count(site)) == (2.25, 3)
     first.unlink()
-    text = put("c.jsonl", [*days(2, 4, **CREDITED), gcp_row(2, 7, exported=5)])
-    duckdb.read_json(str(text)).write_parquet(str(text.with_suffix(".parquet")))
-    text.unlink()
+    as_parquet(put("c.jsonl", [*days(2, 4, **CREDITED), gcp_row(2, 7, exported=5)]))
     assert loaded(site) == {1: 0.75, 2: 7.75, 3: 0.75, 4: 0.75}
 
 
@@ -112,8 +115,50 @@ def test_a_day_is_final_once_google_has_exported_well_past_it(site, put):
 
 def test_a_credit_that_cannot_be_read_is_never_taken_for_none(site, put):
     put("a.jsonl", [gcp_row(1, credits=[{"amount": "ten"}])])
-    with pytest.raises(SourceError, match=r"in/a\.jsonl: credits .*ten"):
+    with pytest.raises(SourceError, match=r"in/a\.jsonl: row 1: credits .*ten"):
         ingest(site)
+
+
+def test_a_credit_in_parquet_that_is_no_number_is_refused(site, put):
+    as_parquet(put("a.jsonl", [gcp_row(1, credits=[{"amount": "1"}]), gcp_row(2, credits=[{"amount": "ten"}])]))
+    with pytest.raises(SourceError, match=r"in/a\.parquet: row 2: credits `ten`"):
+        ingest(site)
+
+
+@pytest.mark.parametrize("most_looked_up", [100, 1], ids=["labels repeat", "labels hardly repeat"])
+def test_large_parquet_files_store_the_labels_and_credits_that_json_does(site, put, monkeypatch, most_looked_up):
+    def pairs(*items):
+        return [{"key": key, "value": value} for key, value in items]
+
+    def row(day, number):
+        labels = [pairs(("a", "b")), pairs(("b", "a")), [], None, pairs(("App", ""), ("app", f'say "{day}"\\'))]
+        credits = [[], None, [{"name": "Free", "amount": -1.5e-9, "type": None}, {"name": "Trial", "amount": -0.1}]]
+        project = {"id": "shop", "labels": labels[number // 5]}
+        return gcp_row(day, number, labels=labels[number % 5], project=project, credits=credits[number % 3])
+
+    def stored(source):
+        columns = "usage_date, cost, labels, project_labels, credits, credit_amount"
+        return site.query(f"select {columns} from billing_raw.gcp_billing_export_raw where source = '{source}'")
+
+    monkeypatch.setattr("billing_assets.connector.exports.reading._SMALL_BYTES", 0)
+    monkeypatch.setattr("billing_assets.connector.files.reader._WORTH_PROBING_BYTES", 0)
+    monkeypatch.setattr("billing_assets.connector.files.reader._MOST_LOOKED_UP", most_looked_up)
+    site.configure(GCP + "\n[sources.text]\ntype = 'gcp'\npath = 'text/*'\n")
+    for day in (1, 2):
+        rows = [row(day, number) for number in range(25)] * 2
+        site.write(f"text/{day}.jsonl", as_jsonl(rows))
+        as_parquet(put(f"{day}.jsonl", rows))
+    assert site.ingest() == {}
+
+    assert sorted(map(str, stored("gcp"))) == sorted(map(str, stored("text")))
+    assert len({(row["labels"], row["project_labels"]) for row in stored("gcp")}) == 23
+
+
+def test_a_files_own_row_numbers_give_no_two_rows_one_id(site, put, monkeypatch):
+    monkeypatch.setattr("billing_assets.connector.exports.reading._SMALL_BYTES", 0)
+    as_parquet(put("a.jsonl", [gcp_row(1, cost, file_row_number=0, File_Index=7) for cost in (1, 2, 3)]))
+    assert total(site) == 6
+    assert len(site.query("select distinct line_id from billing_raw.gcp_billing_export_raw")) == 3
 
 
 def test_the_source_needs_a_table_or_a_path(site):
