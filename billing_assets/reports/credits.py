@@ -146,7 +146,7 @@ def _notes(row: Row, delivered: set[str]) -> list[str]:
     subject = f"{row['name']} ({vendor})"
     if row["status"] == "no_source":
         return [no_source(vendor, delivered - {vendor})]
-    notes = [Incomplete.saying(f"{subject}. {doubt}") for doubt in doubts(row)]
+    notes: list[str] = [Incomplete.saying(f"{subject}. {doubt}") for doubt in doubts(row)]
     if row["status"] == "stopped" and not row["ends_on"]:
         notes.append(f"{subject}: the loaded days show no credits running, so it may have been used up before them.")
     elif row["status"] == "stopped":

@@ -93,7 +93,7 @@ def _costliest(shapes: Sequence[Row]) -> list[str]:
 
 
 def _gap_notes(project: Project, window: Window, loaded: Mapping[str, Mapping[date, bool]]) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for source in (source for source in project.sources if source.role == "queries"):
         days, due = loaded[source.name], source.due_through(project.clock())
         expected = source.lifetime(project.settings.start_date, project.today) & window
