@@ -6,7 +6,7 @@
     planner has by then made every day stale. `--empty` tries the SQL and changes no row.
     Configure with `meta: {day: <date column>, cluster_by: [...]}`. Add `total: <column>` if a day's rows sum
     to dollars that mean something, and Dagster shows that sum. On DuckDB the cost facts are views instead: see
-    `fact_views.sql`.
+    `fact_views.sql`. For `is_by_resource`, see `batches.sql`.
 #}
 
 {% materialization replace_window, default %}
