@@ -82,13 +82,17 @@
     {% set keys = declared_columns() | reject('in', amounts + of_one_row) | join(', ') %}
     {% set stays_apart = build_input('fact_views').stays_apart %}
     select {{ keys }}, count(*) as _row_count{% for name in amounts %}, sum({{ name }}) as {{ name }}{% endfor %}
+        {%- for name in of_one_row %}, cast(null as {{ declared_columns()[name] }}) as {{ name }}{% endfor %}
     from {{ view }}
-    where not ({{ stays_apart }})
+    where not coalesce({{ stays_apart or 'false' }}, false)
     group by
         {{ keys }}, usage_amount is null, {{ staged_measures() | join(' is null or ') }} is null,
         gross_cost_usd < 0, underlying_cost_usd < 0, abs(gross_cost_usd) < abs(underlying_cost_usd)
+    {#- Planning the view a second time is slow, even if it is then not read. #}
+    {%- if stays_apart %}
     union all by name
     select *, 1 as _row_count from {{ view }} where {{ stays_apart }}
+    {%- endif %}
 {% endmacro %}
 
 {#

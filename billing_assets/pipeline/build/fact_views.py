@@ -38,7 +38,7 @@ def fact_views_input(project: Project, reader: Reader, window: Window) -> dict[s
     latest = reader.query(f"select source, max(sequence) as sequence from {reader.table(LOAD_LEDGER)} group by 1")
     return {
         "sequences": {row["source"]: row["sequence"] for row in latest},
-        "stays_apart": f"coalesce({' or '.join(f'({each})' for each in _unsummable(settings)) or 'false'}, false)",
+        "stays_apart": " or ".join(f"({each})" for each in _unsummable(settings)),
         "sums_file": str(sums_file(settings)),
         "batch_rows": _BATCH_ROWS,
         "busiest_day": _busiest_day(project, reader, window),
