@@ -27,16 +27,18 @@ def build_forecast(project: Project, warehouse: Warehouse, window: Window) -> No
                 forecasts.append({"as_of_date": day, "vendor": name} | forecast_columns(billed) | _beside(underlying))
     # As in dbt's tables, nothing stays from before start_date.
     start = EARLIEST_START if window.start == project.settings.start_date else window.start
+    _renew_changed(warehouse, FORECAST_MONTH_END, CREDIT_BALANCES)
     for table, rows in ((FORECAST_MONTH_END, forecasts), (CREDIT_BALANCES, balances)):
-        _renew_if_changed(warehouse, table)
         warehouse.replace(table, "as_of_date", Window(start, window.end), rows)
 
 
-def _renew_if_changed(warehouse: Warehouse, table: Table) -> None:
+def _renew_changed(warehouse: Warehouse, *tables: Table) -> None:
     """Only a new release has other columns, and to that every day is stale."""
-    if warehouse.columns_of(table.name) != list(table.columns.items()):
-        warehouse.query(f"drop table {warehouse.table(table)}")
-        warehouse.create(table)
+    stored = warehouse.columns_of_each(table.name for table in tables)
+    for table in tables:
+        if stored[table.name] != list(table.columns.items()):
+            warehouse.query(f"drop table {warehouse.table(table)}")
+            warehouse.create(table)
 
 
 def forecast_columns(forecast: Forecast) -> Row:
