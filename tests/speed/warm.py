@@ -22,7 +22,10 @@ from tempfile import TemporaryDirectory
 from tests.speed import SHARED, dbt_memos, shared_folder
 
 ROOT = Path(__file__).parents[2]
-LIBRARIES = ("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb", "dbt.adapters.bigquery", "dagster", "dagster_dbt")
+LIBRARIES = (
+    *("dbt.cli.main", "dbt.task.build", "dbt.adapters.duckdb", "dbt.adapters.bigquery", "dagster", "dagster_dbt"),
+    *("dagster._core.storage.event_log", "dagster._core.storage.runs", "httpx", "pyarrow", "typer"),
+)
 RESERVED_FILES = 512
 """Lower file numbers are left for the caller's."""
 
