@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from billing_assets.core.days import DAY
+from billing_assets.warehouse.sample_data import SAMPLE
 from billing_assets.warehouse.stored_format import VERSION
 from tests.harness import DEMO_NOW, Site
 from tests.warehouse.formats.test_stored_formats import totals
@@ -24,5 +25,6 @@ with TemporaryDirectory() as folder:
     with site.project.warehouse() as warehouse:
         for derived in ("billing_norm", "billing_attrib", "billing_marts", "billing_app"):
             warehouse.query(f"drop schema {derived} cascade")
+        warehouse.drop(SAMPLE.name)  # the tests open it with ordinary settings
         warehouse.query("export database 'stored'")
     shutil.copytree("stored", target / "stored")
