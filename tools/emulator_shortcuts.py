@@ -7,6 +7,7 @@ import gc
 import re
 from collections.abc import Callable
 from functools import cache
+from unittest import mock
 
 import pyarrow as pa
 import sqlglot
@@ -35,6 +36,7 @@ STATEMENT = re.compile(r"\s*(/\*[^*]*\*/)?\s*(select|with|merge|insert|delete|cr
 
 stock_parse_script = executor.parse_script
 stock_parse = sqlglot.parse_one
+stock_parse_anew = BigQuery.parse
 stock_generate = BigQuery.generate
 stock_generator = DuckDB.generator
 stock_translate = SQLTranslator.translate
@@ -62,6 +64,16 @@ def parse(sql: str, **options: object) -> exp.Expression:
     return trees[sql]
 
 
+def parse_anew(dialect: BigQuery, sql: str, **options: object) -> list[exp.Expression | None]:
+    """In search of `from t, t.array`, the parser copies each subquery once for every level around it."""
+    with mock.patch.object(BigQuery.Parser, "SUPPORTS_IMPLICIT_UNNEST", False):
+        statements = stock_parse_anew(dialect, sql, **options)
+    joins = (join for statement in filter(None, statements) for join in statement.find_all(exp.Join))
+    if any(isinstance(join.this, exp.Table) and join.this.db and not join.args.get("on") for join in joins):
+        return stock_parse_anew(dialect, sql, **options)
+    return statements
+
+
 def generate(dialect: BigQuery, expression: exp.Expression, copy: bool = True, **options: object) -> str:
     """A pass that has changed a shared tree ends by writing it out."""
     changed = [sql for sql, tree in trees.items() if tree is expression]
@@ -71,7 +83,7 @@ def generate(dialect: BigQuery, expression: exp.Expression, copy: bool = True, *
 
 
 def copy_of(part: exp.Expression | dict | list) -> exp.Expression | dict | list:
-    """The parser copies each subquery once for every level around it. A node's position and comments are flat."""
+    """In place of `deepcopy`, which is slow, and which a node's position and comments do not need."""
     return part.copy() if isinstance(part, dict | list) else part.__deepcopy__(None)
 
 
@@ -128,6 +140,7 @@ async def call_at_once(function: Callable, /, *arguments: object, **options: obj
 def install() -> None:
     gc.set_threshold(200_000)  # Syntax trees would otherwise set off a collection every moment.
     executor.parse_script, sqlglot.parse_one, BigQuery.generate = parse_script, parse, generate
+    BigQuery.parse = parse_anew
     core.deepcopy, DuckDB.generator = copy_of, staticmethod(duckdb_generator)
     SQLTranslator._annotate_tree, SQLTranslator._apply_first_matching_rule = staticmethod(annotate), apply_rules
     SQLTranslator.translate, executor.rewrite_table_refs = translate, rewrite_table_names
