@@ -131,10 +131,11 @@ def test_large_parquet_files_store_the_labels_and_credits_that_json_does(site, p
         return [{"key": key, "value": value} for key, value in items]
 
     def row(day, number):
-        labels = [pairs(("a", "b")), pairs(("b", "a")), [], None, pairs(("App", ""), ("app", f'say "{day}"\\'))]
+        one, other, odd = pairs(("a", "b")), pairs(("b", "a")), pairs(("App", ""), ("app", f'say "{day}"\\'))
+        labels = [one, other, one + other, [], None, odd]
         credits = [[], None, [{"name": "Free", "amount": -1.5e-9, "type": None}, {"name": "Trial", "amount": -0.1}]]
-        project = {"id": "shop", "labels": labels[number // 5]}
-        return gcp_row(day, number, labels=labels[number % 5], project=project, credits=credits[number % 3])
+        project = {"id": "shop", "labels": labels[number // 6]}
+        return gcp_row(day, number, labels=labels[number % 6], project=project, credits=credits[number % 3])
 
     def stored(source):
         columns = "usage_date, cost, labels, project_labels, credits, credit_amount"
@@ -145,13 +146,13 @@ def test_large_parquet_files_store_the_labels_and_credits_that_json_does(site, p
     monkeypatch.setattr("billing_assets.connector.files.reader._MOST_LOOKED_UP", most_looked_up)
     site.configure(GCP + "\n[sources.text]\ntype = 'gcp'\npath = 'text/*'\n")
     for day in (1, 2):
-        rows = [row(day, number) for number in range(25)] * 2
+        rows = [row(day, number) for number in range(36)] * 2
         site.write(f"text/{day}.jsonl", as_jsonl(rows))
         as_parquet(put(f"{day}.jsonl", rows))
     assert site.ingest() == {}
 
     assert sorted(map(str, stored("gcp"))) == sorted(map(str, stored("text")))
-    assert len({(row["labels"], row["project_labels"]) for row in stored("gcp")}) == 23
+    assert len({(row["labels"], row["project_labels"]) for row in stored("gcp")}) == 34
 
 
 def test_a_files_own_row_numbers_give_no_two_rows_one_id(site, put, monkeypatch):

@@ -1,6 +1,6 @@
 """Queries that turn a scan's cells into typed columns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from billing_assets.connector.files.columns import Column, Kind, identifier
 from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_records
@@ -43,7 +43,7 @@ def typed_in_place(
         return rows
     return (
         f"{rows} left join (select *, file_index as lookup_file from {LOOKUP}) as lookup "
-        f"on lookup.lookup_file = {FILE_NUMBER} and lookup.lookup_key = hash({', '.join(cells)})"
+        f"on lookup.lookup_file = {FILE_NUMBER} and lookup.lookup_key = {_lookup_key(cells)}"
     )
 
 
@@ -53,8 +53,13 @@ def distinct_labels(scan: Scan, columns: Mapping[str, Column]) -> str | None:
     if not lists:
         return None
     found = ", ".join(f"any_value({cell}) as {name}" for cell, name in cells.items())
-    distinct = f"select hash({', '.join(cells)}) as lookup_key, {found} from {scan.sql} as scanned group by 1"
+    distinct = f"select {_lookup_key(cells)} as lookup_key, {found} from {scan.sql} as scanned group by 1"
     return f"select lookup_key, {_typed(scan, lists, cells.__getitem__)} from ({distinct})"
+
+
+def _lookup_key(cells: Iterable[str]) -> str:
+    """Hashed together, lists run on into each other: a label would be the same in whichever of them it stood."""
+    return f"hash({', '.join(f'hash({cell})' for cell in cells)})"
 
 
 def _label_lists(scan: Scan, columns: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, str]]:
