@@ -25,6 +25,7 @@ from billing_assets.project import Project, demo_project
 from billing_assets.warehouse.dialect import within
 from tests.speed import dbt_memos
 from tests.speed.opening import detach_sums, kept_open, looked_at
+from tests.speed.reparsing import for_this_site, from_an_earlier_parse
 from tools.statement_shapes import DATASET_PREFIX
 
 DEMO_NOW = datetime(2026, 12, 17, 14, tzinfo=UTC)
@@ -45,8 +46,11 @@ class InProcessDbt(Dbt):
     def __init__(self, project, launcher=None):
         super().__init__(project, self._invoke)
         warehouse = project.settings.warehouse
-        self._key = str([warehouse.engine, warehouse.project, project.settings.duckdb_path.name])
-        self._key += re.sub(DATASET_PREFIX, "any", str(parse_environment(project)))
+        environment = parse_environment(project)
+        staging = environment.pop("BILLING_DBT_STAGING")
+        self._kind = str([warehouse.engine, warehouse.project, project.settings.duckdb_path.name])
+        self._kind += re.sub(DATASET_PREFIX, "any", str(environment))
+        self._key = self._kind + staging
 
     def manifest(self):
         self._home.mkdir(parents=True, exist_ok=True)
@@ -65,15 +69,14 @@ class InProcessDbt(Dbt):
             contextlib.redirect_stdout(printed),
         ):
             if self._key not in _manifests:
-                parsed = dbtRunner().invoke(["parse", "--no-write-json", *arguments[3:]])
+                with from_an_earlier_parse(self._kind + arguments[arguments.index("--project-dir") + 1]):
+                    parsed = dbtRunner().invoke(["parse", "--no-write-json", *arguments[3:]])
                 assert parsed.success, parsed.exception
                 _manifests[self._key] = parsed.result, pickle.dumps((parsed.result.nodes, parsed.result.sources))
             parsed, nodes = _manifests[self._key]
             manifest = object.__new__(type(parsed))  # `copy` muddles its fields
             vars(manifest).update(vars(parsed))
-            if re.fullmatch(DATASET_PREFIX, prefix := environment["BILLING_DBT_DATASET_PREFIX"]):
-                nodes = re.sub(DATASET_PREFIX.encode(), prefix.encode(), nodes)
-            manifest.nodes, manifest.sources = pickle.loads(nodes)  # dbt compiles them in place
+            manifest.nodes, manifest.sources = pickle.loads(for_this_site(nodes))  # dbt compiles them in place
             result = dbtRunner(manifest=manifest).invoke([*arguments, "--threads", "1"])
         # dbt-duckdb keeps its connection, and so the file, until the process ends.
         if DuckDBConnectionManager._ENV is not None:

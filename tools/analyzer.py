@@ -1,7 +1,10 @@
 """Google's SQL analyzer (ZetaSQL), answering each line of JSON on stdin with one on stdout.
 
-Asked:    {"sql": ..., "tables": {"project.dataset.table": [REST schema fields]}, "parameters": {name: type}}
+Asked:    {"sql": ..., "tables": {"project.dataset.table": [REST fields]}, "parameters": {name: type}, "keep": ...}
 Answered: {"error": ...} or {"columns": {name: type}}
+
+Making a catalog takes as long as analyzing a short statement. With "keep": true, the catalog also serves each later
+statement whose tables are all in it, with the same columns.
 
 This runs in its own environment, and stays running because it is slow to start.
 """
@@ -11,6 +14,7 @@ import json
 import sys
 
 import wasmtime
+from google.protobuf.empty_pb2 import Empty
 from zetasql.core import wasm_client
 from zetasql.core.exceptions import ZetaSQLError
 from zetasql.wasi import get_wasm_path
@@ -18,6 +22,8 @@ from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as service
 from zetasql.wasi._pb2.zetasql.proto import options_pb2
 from zetasql.wasi._pb2.zetasql.public import options_pb2 as public_options
 from zetasql.wasi._pb2.zetasql.public import type_pb2
+
+Tables = dict[str, list[dict]]
 
 LEGACY_TYPES = {"INTEGER": "INT64", "FLOAT": "DOUBLE", "FLOAT64": "DOUBLE", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
 
@@ -73,17 +79,18 @@ class Analyzer:
         self._language.product_mode = public_options.PRODUCT_EXTERNAL
         self._language.reserved_keywords.append("QUALIFY")
         self._language.ClearField("supported_statement_kinds")  # None listed means all.
+        self._kept_id, self._kept_tables = None, {}
 
-    def analyze(self, sql: str, tables: dict[str, list[dict]], parameters: dict[str, str]) -> dict[str, str]:
+    def analyze(self, sql: str, tables: Tables, parameters: dict[str, str], keep: bool) -> dict[str, str]:
+        if keep:
+            self._keep(tables)
         request = service.AnalyzeRequest(sql_statement=sql)
         request.options.language_options.CopyFrom(self._language)
         request.options.error_message_mode = public_options.ERROR_MESSAGE_MULTI_LINE_WITH_CARET
-        request.simple_catalog.builtin_function_options.language_options.CopyFrom(self._language)
-        for name, fields in tables.items():
-            # `a.b.c` is one identifier to ZetaSQL, and `a`.`b`.`c` three. BigQuery takes any mixture.
-            parts = name.split(".")
-            for joined in range(1, len(parts) + 1):
-                add_table(request.simple_catalog, [".".join(parts[:joined]), *parts[joined:]], fields)
+        if self._kept_id is not None and all(self._kept_tables.get(name) == tables[name] for name in tables):
+            request.registered_catalog_id = self._kept_id
+        else:
+            self._fill(request.simple_catalog, tables)
         for name, kind in parameters.items():
             set_type(request.options.query_parameters.add(name=name).type, {"type": kind})
         statement = self._call("Analyze", request, service.AnalyzeResponse).resolved_statement
@@ -91,6 +98,22 @@ class Analyzer:
             output.name: type_pb2.TypeKind.Name(output.column.type.type_kind).removeprefix("TYPE_")
             for output in statement.resolved_query_stmt_node.output_column_list
         }
+
+    def _keep(self, tables: Tables) -> None:
+        if self._kept_id is not None:
+            self._call("UnregisterCatalog", service.UnregisterRequest(registered_id=self._kept_id), Empty)
+        request = service.RegisterCatalogRequest()
+        self._fill(request.simple_catalog, tables)
+        self._kept_id = self._call("RegisterCatalog", request, service.RegisterResponse).registered_id
+        self._kept_tables = tables
+
+    def _fill(self, catalog, tables: Tables) -> None:
+        catalog.builtin_function_options.language_options.CopyFrom(self._language)
+        for name, fields in tables.items():
+            # `a.b.c` is one identifier to ZetaSQL, and `a`.`b`.`c` three. BigQuery takes any mixture.
+            parts = name.split(".")
+            for joined in range(1, len(parts) + 1):
+                add_table(catalog, [".".join(parts[:joined]), *parts[joined:]], fields)
 
     def _call(self, method: str, request, response_type):
         return self._client.call_grpc_func(f"ZetaSqlLocalService_{method}", request, response_type)

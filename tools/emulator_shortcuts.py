@@ -22,6 +22,7 @@ from bqemulator.storage import arrow_bridge
 from bqemulator.versioning.snapshots import SnapshotManager
 from fastapi import routing
 from fastapi.dependencies import utils
+from pyarrow import types
 from sqlglot import exp
 from sqlglot.dialects.bigquery import BigQuery
 from sqlglot.dialects.duckdb import DuckDB
@@ -32,6 +33,7 @@ from statement_shapes import filled_in, shape_of
 # Nearly all of a statement's nodes. None of the hundred rules rewrites one of these.
 PLAIN = (exp.Identifier, exp.Column, exp.Literal, exp.Alias, exp.Predicate, exp.Connector, exp.Paren, exp.Null)
 PLAIN += (exp.Case, exp.If, exp.Coalesce, exp.Sum, exp.Table, exp.TableAlias, exp.Select, exp.DataTypeParam)
+WRITTEN_AS_BY_ARROW = (types.is_string, types.is_decimal, types.is_integer, types.is_date, types.is_boolean)
 STATEMENT = re.compile(r"\s*(/\*[^*]*\*/)?\s*(select|with|merge|insert|delete|create or replace view)\s", re.IGNORECASE)
 
 stock_parse_script = executor.parse_script
@@ -124,12 +126,9 @@ def rows_to_rest(table: pa.Table, offset: int = 0, limit: int | None = None) -> 
 
 def cells(field: pa.Field, column: pa.ChunkedArray) -> list[dict]:
     """bqemulator works out a column's format again for each of its cells."""
-    kind, values = field.type, column.to_pylist()
-    if any(
-        is_kind(kind) for is_kind in (pa.types.is_string, pa.types.is_decimal, pa.types.is_integer, pa.types.is_date)
-    ):
-        return [{"v": value if value is None else str(value)} for value in values]
-    return [{"v": arrow_bridge._format_bq_value(value, kind, field=field)} for value in values]
+    if any(is_kind(field.type) for is_kind in WRITTEN_AS_BY_ARROW):
+        return [{"v": value} for value in column.cast(pa.string()).to_pylist()]
+    return [{"v": arrow_bridge._format_bq_value(value, field.type, field=field)} for value in column.to_pylist()]
 
 
 async def call_at_once(function: Callable, /, *arguments: object, **options: object) -> object:
@@ -138,6 +137,7 @@ async def call_at_once(function: Callable, /, *arguments: object, **options: obj
 
 
 def install() -> None:
+    gc.freeze()
     gc.set_threshold(200_000)  # Syntax trees would otherwise set off a collection every moment.
     executor.parse_script, sqlglot.parse_one, BigQuery.generate = parse_script, parse, generate
     BigQuery.parse = parse_anew

@@ -282,6 +282,5 @@ def test_what_was_sent_to_bigquery_is_googlesql_and_bounded(built, counted):
         pytest.skip("nothing is sent")
     ours = {query.sql: query for query in built.sent() if "daily_llm_cost" in query.sql}.values()
     assert {query.labels["component"] for query in ours} == {"dbt", "python"}
-    for query in ours:
-        analyze_sent(query)
+    analyze_sent(*ours)
     assert faults(built.sent(), built.project.settings.warehouse.maximum_bytes_billed) == set()

@@ -83,8 +83,10 @@ def observe(site):
         days = cost_days(reader, project, Window.inclusive(june(1), june(14)))
         stale = read_plan(reader, project).builds()
     sql = "select vendor, sum(cost_usd) as cost from {} group by 1"
+    with project.warehouse() as warehouse:
+        totals = [{row["vendor"]: row["cost"] for row in warehouse.query(sql.format(layer))} for layer in LAYERS]
     return SimpleNamespace(
-        totals=[{row["vendor"]: row["cost"] for row in site.query(sql.format(layer))} for layer in LAYERS],
+        totals=totals,
         statuses={vendor: total_status(d for d in days if d.vendor == vendor) for vendor in {d.vendor for d in days}},
         stale=stale,
         checks=site.check(),

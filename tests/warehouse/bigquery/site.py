@@ -32,5 +32,4 @@ class BigQuerySite(Site):
 
     def analyze_sent(self, extra_tables: dict | None = None) -> None:
         """The emulator runs SQL that BigQuery would refuse. This raises on the first such statement."""
-        for query in {query.sql: query for query in self.sent()}.values():
-            analyze_sent(query, extra_tables)
+        analyze_sent(*{query.sql: query for query in self.sent()}.values(), extra_tables=extra_tables)

@@ -73,3 +73,13 @@ def test_a_statement_like_one_that_passed_is_refused_for_a_bad_day_or_another_co
     analyze_sent(sent("2026-02-28", "DATE"))
     with pytest.raises(InvalidSqlError):
         analyze_sent(sent(day, column))
+
+
+def test_each_statement_is_analyzed_with_the_columns_that_its_table_had_then():
+    def sent(asked, held):
+        table = {"schema": {"fields": [{"name": held, "type": "STRING"}]}}
+        return Query(f"select {asked} from `p.d.renamed`", {}, {}, {}, None, {"p.d.renamed": table})
+
+    analyze_sent(sent("team", "team"), sent("squad", "squad"))
+    with pytest.raises(InvalidSqlError, match="Unrecognized name: crew"):
+        analyze_sent(sent("crew", "squad"), sent("crew", "crew"))

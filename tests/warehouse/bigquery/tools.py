@@ -90,28 +90,37 @@ def _analyzer() -> subprocess.Popen:
     return _start("analyzer")
 
 
-def analyze(sql: str, tables: dict | None = None, parameters: dict[str, str] | None = None) -> dict[str, str]:
+def analyze(
+    sql: str, tables: dict | None = None, parameters: dict[str, str] | None = None, *, keep: bool = False
+) -> dict[str, str]:
     """Type-check a statement as GoogleSQL, and return a query's column types.
 
     `tables` maps `project.dataset.table` to its columns: `{name: type}`, or a list of BigQuery schema fields.
     """
     schemas = {name: _fields(columns) for name, columns in (tables or {}).items()}
     process = _analyzer()
-    print(json.dumps({"sql": sql, "tables": schemas, "parameters": parameters or {}}), file=process.stdin, flush=True)
+    question = {"sql": sql, "tables": schemas, "parameters": parameters or {}, "keep": keep}
+    print(json.dumps(question), file=process.stdin, flush=True)
     answer = json.loads(process.stdout.readline())
     if "error" in answer:
         raise InvalidSqlError(f"{answer['error']}\nin: {' '.join(sql.split())[:300]}")
     return answer["columns"]
 
 
-def analyze_sent(query: Query, extra_tables: dict | None = None) -> None:
+def analyze_sent(*queries: Query, extra_tables: dict | None = None) -> None:
     """Once in a test run for each shape of statement, with the columns that its tables had."""
-    tables = {name: table.get("schema", {}).get("fields", []) for name, table in query.tables.items()}
-    tables |= extra_tables or {}
-    shape, _ = shape_of(f"{query.sql} {tables} {query.parameters}")
-    passed = shared_folder() / f"analyzed-{sha256(shape.encode()).hexdigest()}"
-    if not passed.exists():
-        analyze(query.sql, tables, query.parameters)
+    unseen = {}
+    for query in queries:
+        tables = {name: table.get("schema", {}).get("fields", []) for name, table in query.tables.items()}
+        tables |= extra_tables or {}
+        shape, _ = shape_of(f"{query.sql} {tables} {query.parameters}")
+        passed = shared_folder() / f"analyzed-{sha256(shape.encode()).hexdigest()}"
+        if not passed.exists():
+            unseen[passed] = query.sql, tables, query.parameters
+    if len(unseen) > 1:
+        analyze("select 1", {name: tables[name] for _, tables, _ in unseen.values() for name in tables}, keep=True)
+    for passed, statement in unseen.items():
+        analyze(*statement)
         passed.touch()
 
 

@@ -34,15 +34,16 @@ NEWEST_LOADS = (
 
 def totals(site):
     def sums(table, key, amount):
-        rows = site.query(f"select {key} as name, sum({amount}) as total from {table} group by 1 order by 1")
+        rows = warehouse.query(f"select {key} as name, sum({amount}) as total from {table} group by 1 order by 1")
         return {row["name"]: str(row["total"]) for row in rows}
 
-    return {
-        "cost": sums("billing_marts.daily_cost_by_vendor", "vendor", "cost_usd"),
-        "stated": sums("billing_app.billing_snapshots", "vendor", "cost_usd"),
-        "events": sums("billing_norm.fact_daily_events", "app", "events"),
-        "queries": sums("billing_marts.daily_query_cost", "owner", "cost_usd"),
-    }
+    with site.project.warehouse() as warehouse:
+        return {
+            "cost": sums("billing_marts.daily_cost_by_vendor", "vendor", "cost_usd"),
+            "stated": sums("billing_app.billing_snapshots", "vendor", "cost_usd"),
+            "events": sums("billing_norm.fact_daily_events", "app", "events"),
+            "queries": sums("billing_marts.daily_query_cost", "owner", "cost_usd"),
+        }
 
 
 def restore(folder, version):
@@ -56,9 +57,10 @@ def restore(folder, version):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_released_warehouse_has_the_columns_that_this_version_writes(tmp_path, version):
-    site = restore(tmp_path, version)
-    for table in (*python_tables(), *(table for kind in all_source_types() for table in kind.raw_tables)):
-        assert [row["column_name"] for row in site.query(f"describe {table.name}")] == list(table.columns), table.name
+    with restore(tmp_path, version).project.warehouse() as warehouse:
+        for table in (*python_tables(), *(table for kind in all_source_types() for table in kind.raw_tables)):
+            stored = [row["column_name"] for row in warehouse.query(f"describe {table.name}")]
+            assert stored == list(table.columns), table.name
 
 
 @pytest.mark.slow
