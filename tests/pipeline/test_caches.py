@@ -10,6 +10,7 @@ from unittest import mock
 import duckdb
 import pytest
 
+from billing_assets.analysis.completeness.days import cost_days
 from billing_assets.checks.doctor import examine
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BuildError, WarehouseError
@@ -156,29 +157,55 @@ def test_no_glob_selects_a_published_table_and_the_manuals_query_gives_its_total
         assert connection.execute(re.search("```sql(.*?)```", manual, re.DOTALL)[1]).fetchall() == [("figma", 40)]
 
 
+def set_cost(site, first, last, dollars, *, ends):
+    """As a build of those days of July would."""
+    project, step = site.project, Step(Window.inclusive(date(2026, 7, first), date(2026, 7, last)))
+    with project.warehouse() as warehouse:
+        plan = read_plan(warehouse, project)
+        plan.record(warehouse, plan.started(step), site.now)
+        for mart in (VENDORS, DETAIL):
+            warehouse.query(f"update {mart} set cost_usd = {dollars} where {within('usage_date', step.window)}")
+        plan.record(warehouse, plan.finished(step) if ends else [], site.now, after=1)
+
+
+def totals(site):
+    with site.project.reader() as reader:
+        sums = reader.table(DETAIL, Window.month_of(date(2026, 7, 1)), summed=True)
+        return {reported(site), reader.query(f"select sum(cost_usd) as total from {sums}")[0]["total"]}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("many_rows", [1_000_000, 0], ids=["by month", "by week"])
+@pytest.mark.parametrize("many_rows", [(1_000_000, 0), (0, 1_000_000)], ids=["month to week", "week to month"])
 def test_a_build_that_ends_does_not_publish_the_days_of_one_that_failed(built, monkeypatch, many_rows):
-    def build(first, last, dollars, *, ends):
-        project, step = built.project, Step(Window.inclusive(date(2026, 7, first), date(2026, 7, last)))
-        with project.warehouse() as warehouse:
-            plan = read_plan(warehouse, project)
-            plan.record(warehouse, plan.started(step), built.now)
-            for mart in (VENDORS, DETAIL):
-                warehouse.query(f"update {mart} set cost_usd = {dollars} where {within('usage_date', step.window)}")
-            plan.record(warehouse, plan.finished(step) if ends else [], built.now, after=1)
+    monkeypatch.setattr(parts, "_MANY_ROWS", many_rows[0])
+    set_cost(built, 2, 3, 1000, ends=False)
+    set_cost(built, 5, 9, 2, ends=True)
+    assert totals(built) == {25}
+    monkeypatch.setattr(parts, "_MANY_ROWS", many_rows[1])
+    set_cost(built, 20, 20, 2, ends=True)
+    assert totals(built) == {26}
+    set_cost(built, 2, 3, 3, ends=True)
+    assert totals(built) == {30}
 
-    def totals():
-        with built.project.reader() as reader:
-            sums = reader.table(DETAIL, Window.month_of(date(2026, 7, 1)), summed=True)
-            return {reported(built), reader.query(f"select sum(cost_usd) as total from {sums}")[0]["total"]}
 
-    monkeypatch.setattr(parts, "_MANY_ROWS", many_rows)
-    build(2, 3, 1000, ends=False)
-    build(5, 9, 2, ends=True)
-    assert totals() == {25}
-    build(2, 3, 3, ends=True)
-    assert totals() == {29}
+@pytest.mark.slow
+def test_a_failed_builds_days_are_missing_and_not_free_once_their_published_rows_are_lost(built):
+    set_cost(built, 2, 3, 1000, ends=False)
+    DAMAGE["cut"](published_file(built, VENDORS))
+    built.query("select 1")
+    with built.project.reader() as reader:
+        days = cost_days(reader, built.project, built.project.history)
+    assert [day.usage_date.day for day in days if day.status == "missing"] == [2, 3]
+    assert totals(built) == {18}
+
+
+@pytest.mark.slow
+def test_weeks_that_start_date_has_moved_past_are_published_no_more(built, monkeypatch):
+    monkeypatch.setattr(parts, "_MANY_ROWS", 0)
+    built.query("select 1")
+    built.configure(FEE.format(31).replace("start_date = 2026-07-01", "start_date = 2026-07-15"))
+    set_cost(built, 15, 20, 1, ends=True)
+    assert totals(built) == {6}
 
 
 @pytest.mark.slow

@@ -65,13 +65,13 @@ def _builds(source: DuckDbReader, span: str, start_date: date) -> list[Row]:
         f"""
         select
             track, {start} as start, concat(max(ended), ' ', max(ended_at)) as build,
-            list(usage_date) filter (is_unfinished and usage_date >= date '{start_date}') as unfinished
+            list(usage_date) filter (is_unfinished) as unfinished
         from (
             select
                 track, usage_date, arg_max(own_inputs is null, sequence) as is_unfinished,
                 max(sequence) filter (own_inputs is not null) as ended,
                 max(built_at) filter (own_inputs is not null) as ended_at
-            from {BUILT_DAYS.name} where usage_date >= date '{start_date.replace(day=1)}' group by all
+            from {BUILT_DAYS.name} where usage_date >= date '{start_date}' group by all
         )
         group by all having count(ended) > 0 order by track, start
         """

@@ -42,10 +42,11 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
         before = read_index(folder)
     except DamagedCopyError:
         before = Index(tables={})
+    usable = _without_damaged_months(folder, before)
     tables: dict[str, dict[str, str]] = {}
 
     def keep(table: str, signature: str, write: Callable[[str], None]) -> None:
-        file = before.tables.get(table, {}).get(signature)
+        file = usable.get(table, {}).get(signature)
         if not (file and is_whole(folder / file)):
             with draft_in(folder) as draft:
                 write(DUCKDB.text(str(draft)))
@@ -55,7 +56,7 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
     # After an upgrade the mart lacks new measures until it is rebuilt. Reports then say to run, so it needs no sums.
     can_roll_up = set(rollups.AMOUNTS) <= _column_names(source, rollups.DETAIL)
     for part in mart_parts(source, settings.start_date):
-        rows = _rows_of(part, folder, before.tables.get(part.mart, {}))
+        rows = _rows_of(part, folder, usable.get(part.mart, {}))
         is_detail = can_roll_up and part.mart == rollups.DETAIL
         keep(part.mart, part.signature, partial(_write_detail if is_detail else _write, source, rows))
     for rollup, (finer, span_of) in rollups.MADE_FROM.items() if can_roll_up else ():
@@ -70,6 +71,15 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
         _retire(folder, before.files, index.files)
 
 
+def _without_damaged_months(folder: Path, index: Index) -> dict[str, dict[str, str]]:
+    """An unfinished day that one mart has lost must leave them all, or it would show as complete and free."""
+    marts = {table: files for table, files in index.tables.items() if table.startswith("billing_marts.")}
+    damaged = {key[:7] for files in marts.values() for key, file in files.items() if not is_whole(folder / file)}
+    return index.tables | {
+        table: {key: file for key, file in files.items() if key[:7] not in damaged} for table, files in marts.items()
+    }
+
+
 def _rows_of(part: Part, folder: Path, published: Mapping[str, str]) -> str:
     """An unfinished day keeps the rows that were last published for it."""
     rows = f"from {part.mart} where {within(part.day_column, part.days)}"
@@ -77,8 +87,7 @@ def _rows_of(part: Part, folder: Path, published: Mapping[str, str]) -> str:
         return rows
     is_unfinished = f"{part.day_column} in ({', '.join(map(day_literal, part.unfinished))})"
     rows += f" and not ({is_unfinished})"
-    of_month = _by_span(published, Window.month_of).get(part.days.start.replace(day=1), ())
-    if files := [file for file in dict.fromkeys(of_month) if is_whole(folder / file)]:
+    if files := _by_span(published, Window.month_of).get(part.days.start.replace(day=1)):
         rows += f" union all by name from {scan(folder, files)} where {is_unfinished}"
     return rows
 
