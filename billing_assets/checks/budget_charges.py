@@ -33,21 +33,24 @@ def kept_charges(
     folder: Path, marks: Marks, reader: Reader, window: Window, matches: Sequence[AttributedMatch]
 ) -> list[Row]:
     """As `read_charges`."""
-    file, asked, built = folder / FILE_NAME, [match.model_dump_json() for match in matches], marks[Track.COSTS]
+    file, built = folder / FILE_NAME, marks[Track.COSTS]
+    asked = [*_FROM_TEXT, *(match.model_dump_json() for match in matches)]
     keys = {day: f"{day} {built[day]['sequence']} {built[day]['built_at']}" for day in window if day in built}
     kept = _load(file, asked)
-    if unread := [day for day, key in keys.items() if key not in kept]:
+    # A day without a mark may have rows all the same, and nothing says when they change.
+    found = {day: kept[key] for day, key in keys.items() if key in kept}
+    if unread := [day for day in window if day not in found]:
         rows = [row for days in runs_of(unread) for row in read_charges(reader, days, matches)]
-        kept |= {keys[day]: [row for row in rows if row["usage_date"] == day] for day in unread}
-        _save(file, {"matches": asked, "days": {key: kept[key] for key in keys.values()}})
-    return [row for key in keys.values() for row in kept[key]]
+        found |= {day: [row for row in rows if row["usage_date"] == day] for day in unread}
+        _save(file, {"asked": asked, "days": {key: found[day] for day, key in keys.items()}})
+    return [row for day in window for row in found[day]]
 
 
 def _load(file: Path, asked: list[str]) -> dict[str, list[Row]]:
     """Nothing if it is missing or damaged, which gzip's checksum shows."""
     with suppress(OSError, EOFError, zlib.error, ValueError):
         saved = json.loads(gzip.decompress(file.read_bytes()))
-        if saved["matches"] == asked:
+        if saved.get("asked") == asked:
             return {key: list(map(_typed, rows)) for key, rows in saved["days"].items()}
     return {}
 

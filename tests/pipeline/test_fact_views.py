@@ -154,6 +154,8 @@ def test_a_budget_that_needs_the_fact_reads_only_the_days_that_were_built_since(
     (copy.project.settings.state_folder / budget_charges.FILE_NAME).write_bytes(b"damaged")
     assert (judge(), read) == (first, [history])
     assert judge(FACT_BUDGET.replace("Web", "Queue")) != first
+    copy.query("delete from ops.built_days")  # as after losing BigQuery's lease
+    assert judge() == first
 
 
 def test_the_facts_answer_in_a_file_of_any_name(built, tmp_path):
