@@ -162,6 +162,13 @@ def test_a_files_own_row_numbers_give_no_two_rows_one_id(site, put, monkeypatch)
     assert len(site.query("select distinct line_id from billing_raw.gcp_billing_export_raw")) == 3
 
 
+def test_a_files_own_columns_are_not_taken_for_a_credit_or_a_label(site, put):
+    own = {"item": {"amount": 5}, "pair": "text", "labels": [{"key": "app", "value": "web"}]}
+    as_parquet(put("a.jsonl", [gcp_row(1, **CREDITED | own)]))
+    assert total(site) == 0.75
+    assert site.query("select labels from billing_raw.gcp_billing_export_raw") == [{"labels": '{"app":"web"}'}]
+
+
 def test_the_source_needs_a_table_or_a_path(site):
     with pytest.raises(SettingsError, match="either `table`"):
         _ = site.configure("start_date = 2026-06-01\n[sources.gcp]").project

@@ -5,6 +5,8 @@ Stored as JSON again, a row is the same whichever format it came in. `dbt/macros
 
 from collections.abc import Mapping
 
+ITEM = "(item)"
+"""One record of a list. Without the brackets, `item.amount` would be a file's own column of that name."""
 NOT_CREDITS = "is not a list of credits with amounts."
 _FIELDS = ("type", "name", "amount")
 _AS_TEXT = """'[{"type": "varchar", "name": "varchar", "amount": "varchar"}]'"""
@@ -17,11 +19,11 @@ def credits_from_text(text: str, refusal: str) -> str:
         when starts_with({text}, '[') and json_valid({text}) then from_json({text}, {_AS_TEXT})
         when {text} is not null then {refusal}
     end"""
-    return credits_from_records(parsed, {name: f"item.{name}" for name in _FIELDS}, refusal)
+    return credits_from_records(parsed, {name: f"{ITEM}.{name}" for name in _FIELDS}, refusal)
 
 
 def credits_from_records(records: str, fields: Mapping[str, str], refusal: str) -> str:
-    """The same from a list. `fields` is SQL over `item`. An amount goes by its digits, as it would in JSON."""
+    """The same from a list. `fields` is SQL over `ITEM`. An amount goes by its digits, as it would in JSON."""
     kind, name, digits = (f"cast({fields.get(each, 'null')} as varchar)" for each in _FIELDS)
     tries = ", ".join(f"try_cast({digits} as decimal({width}, 9))" for width in (18, 33))
     amount = f"case when {fields['amount']} is null then 0 else coalesce({tries}, {refusal}) end"

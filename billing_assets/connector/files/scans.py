@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from billing_assets.connector.files.columns import Column, FileFormat, folded, identifier
+from billing_assets.connector.files.credits import ITEM
 from billing_assets.connector.files.head import (
     MAX_ROW_BYTES,
     Head,
@@ -29,7 +30,7 @@ class Cell:
     sql: str
     type_id: str = "varchar"
     fields: Mapping[str, "Cell"] = field(default_factory=dict)
-    """Of a record. For a list of records, those of its `item`."""
+    """Of a record. For a list of records, those of its `ITEM`."""
     narrowed: str | None = None
     """The same number in a cheaper type, or NULL where it does not fit."""
 
@@ -118,7 +119,7 @@ def _cell(sql: str, kind: Any) -> Cell:
         # Rounding a wide decimal is ten times slower than narrowing it first.
         return Cell(sql, kind.id, narrowed=f"try_cast({sql} as decimal(18, {scale}))")
     if kind.id == "list":
-        return Cell(sql, kind.id, _cell("item", kind.children[0][1]).fields)
+        return Cell(sql, kind.id, _cell(ITEM, kind.children[0][1]).fields)
     children = kind.children if kind.id == "struct" else []
     return Cell(sql, kind.id, {folded(name): _cell(f"{sql}.{identifier(name)}", child) for name, child in children})
 

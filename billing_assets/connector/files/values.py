@@ -268,9 +268,9 @@ def _has_no_empty_value(labels: str) -> str:
 
 def _pairs_as_object(pairs: str) -> str:
     """Null without any key. Joining text is twice as fast as writing a map as JSON, and takes a repeated key."""
-    member = "to_json(pair.key::varchar) || ':' || coalesce(to_json(pair.value)::varchar, 'null')"
+    member = "to_json(pair['key']::varchar) || ':' || coalesce(to_json(pair['value'])::varchar, 'null')"
     joined = f"'{{' || list_aggregate([{member} for pair in {pairs}], 'string_agg') || '}}'"
-    has_empty = f"list_contains([coalesce(pair.value::varchar, '') for pair in {pairs}], '')"
+    has_empty = f"list_contains([coalesce(pair['value']::varchar, '') for pair in {pairs}], '')"
     return f"case when {has_empty} then {_let('joined', joined, _filled_first('joined'))} else {joined} end"
 
 
