@@ -13,7 +13,6 @@ from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
-"""The note that holds the rules to paste begins with a TOML comment."""
 VENDOR = Column("vendor", "Vendor")
 
 _SUMS = (

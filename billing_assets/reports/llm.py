@@ -93,7 +93,6 @@ _PER_UNIT = in_every_measure(
 )
 _PRICED_BY = (_VENDOR, _MODEL, _TIER, _CONTEXT)
 _UNITS = {"event": "event", "merchant_id": "merchant-day", "user_id": "user-day"}
-"""How a note on a cache that does not pay begins."""
 
 
 def _cost_columns(*groups: Column) -> list[Column]:
