@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -12,6 +11,8 @@ from hypothesis import settings
 from benchmarks.reference import REFERENCE
 from billing_assets.connector.buckets.process import BucketProcess
 from tests.harness import SAMPLE_CLOCKS, Site
+from tests.samples import copy_of
+from tests.scheduling import Scheduling, in_order
 from tests.speed import warm
 from tests.unpublished import publishing_put_off
 
@@ -24,6 +25,7 @@ gc.set_threshold(300_000)  # as the command does; dbt runs in this process
 os.environ["TZ"] = "America/Los_Angeles"
 time.tzset()
 os.environ["NO_GCE_CHECK"] = os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or each import of NumPy starts threads that spin
 for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
     os.environ.pop(name, None)
 
@@ -38,12 +40,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "site" in item.fixturenames:  # Most load a warehouse, at a third of a second each.
             item.add_marker("slow")
-    # The longest files start first, so that no test process is left to finish alone.
-    longest = (
-        *("test_daemon", "test_demo_on_bigquery", "test_install", "test_billing_dbt", "test_prepayments"),
-        *("test_broken", "test_example", "test_byte_cap", "test_moving", "test_focus_on_bigquery", "test_faults"),
-    )
-    items.sort(key=lambda item: item.path.stem not in longest)
+    items[:] = in_order(items)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Scheduling(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def pytest_collection_finish():
@@ -122,6 +123,4 @@ def demo(sample):
 
 @pytest.fixture
 def demo_copy(demo, tmp_path):
-    with FileLock(f"{demo.project.settings.duckdb_path}.lock"):
-        shutil.copytree(demo.folder, tmp_path / "demo")
-    return Site(tmp_path / "demo", demo.now)
+    return copy_of(demo, tmp_path)

@@ -1,10 +1,15 @@
-"""Small billing files, and a loopback Slack, for tests of the pipeline as a whole."""
+"""Small billing files, copies of sites and a loopback Slack, for tests of the pipeline as a whole."""
 
 import json
+import shutil
 from contextlib import contextmanager
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+
+from filelock import FileLock
+
+from tests.harness import Site
 
 FOCUS_HEADER = (
     "BilledCost,BillingCurrency,BillingAccountId,SubAccountId,BillingPeriodStart,BillingPeriodEnd,"
@@ -21,6 +26,12 @@ def focus_csv(costs, provider="AWS", resource="i-1"):
         stamps = ",".join(f"{time}T00:00:00Z" for time in times)
         lines.append(f"{cost},USD,payer,shop-prod,{stamps},Usage,{provider},{provider},Compute,{resource}")
     return "\n".join(lines) + "\n"
+
+
+def copy_of(site, folder):
+    """Of a site that other test processes may be reading."""
+    with FileLock(f"{site.project.settings.duckdb_path}.lock"):
+        return Site(shutil.copytree(site.folder, folder / "copy"), site.now)
 
 
 def dump_derived(site):
@@ -51,6 +62,6 @@ def slack_webhook():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/services/T0/B0/webhook-secret", messages
         server.shutdown()

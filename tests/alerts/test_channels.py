@@ -23,6 +23,8 @@ from tests.alerts.servers import BOT_TOKEN, PASSWORD, WEBHOOK_SECRET, dripping_s
 from tests.harness import Site
 from tests.warehouse.bigquery.site import BigQuerySite
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 START = "start_date = 2026-06-01\n"
 NASTY = "<!channel> & <http://x|y>"
 SPIKE = Alert("spike", "Cost is up", (f"Resources: {NASTY} $90.00",), "/history?vendor=aws&env=prod")

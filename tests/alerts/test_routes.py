@@ -13,6 +13,8 @@ from billing_assets.pipeline.run_log import describe
 from tests.alerts.servers import BOT_TOKEN, WEBHOOK_SECRET, mail_server, slack_server
 from tests.alerts.test_channels import attempts, email, send
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 START = 'start_date = 2026-06-01\n[taxonomy]\nteam = ["growth", "payments"]\n'
 GROWTH = Alert("growth", "Growth is up", about=(("team", "growth"), ("vendor", "aws")))
 PAYMENTS = Alert("payments", "Payments is up", about=(("team", "payments"), ("vendor", "gcp")))

@@ -26,6 +26,8 @@ from tests.alerts.test_channels import NASTY, SPIKE, email, send
 from tests.harness import Site
 from tests.samples import focus_csv
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 START, MONDAY = date(2026, 6, 15), date(2026, 7, 20)
 WEEK = Window.ending(MONDAY - DAY, 7)
 BARE = f"start_date = {START}\n"

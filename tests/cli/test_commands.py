@@ -12,7 +12,6 @@ from threading import Thread
 import psutil
 import pytest
 
-from billing_assets.cli.commands.report import Name
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.build.launch import launch
@@ -168,14 +167,6 @@ def test_the_slowest_report_loads_no_library_that_it_does_not_need(demo):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert (result.returncode, "duckdb" in imported) == (0, True)
     assert not imported & {"httpx", "pyarrow", "pandas", "numpy", "jinja2", "fastapi"}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", Name)
-def test_every_report_has_rows_for_the_demo(demo, name):
-    result = demo.cli("report", name, "--to", str(demo.now.date()), "--format", "json")
-    assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)["rows"]
 
 
 @pytest.mark.slow

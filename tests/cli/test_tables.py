@@ -53,6 +53,15 @@ def test_every_report_fits_100_columns_through_a_pipe_and_names_its_period_measu
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", Name)
+def test_every_report_has_rows_for_the_demo(demo, name):
+    arguments = ["--config", str(demo.file), "report", name, "--to", str(demo.now.date()), "--format", "json"]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    assert json.loads(result.stdout)["rows"]
+
+
+@pytest.mark.slow
 def test_on_the_1st_explain_opens_with_both_of_the_last_two_months(sample):
     site = sample("first")
     months = json.loads(billing(site, "report", "monthly", "--by", "vendor", "--format", "json"))

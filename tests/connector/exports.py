@@ -9,7 +9,7 @@ from decimal import Decimal
 from billing_assets.checks.freshness import freshness_checks
 from billing_assets.checks.runner import run_checks
 from billing_assets.pipeline.ingest.load import load_source
-from tests.speed.opening import kept_open
+from tests.speed.opening import kept_open, looked_at
 
 FOCUS = 'start_date = 2026-06-01\n[sources.focus]\npath = "in/**/*"\n'
 GCP = 'start_date = 2026-06-01\n[sources.gcp]\npath = "in/**/*"\n'
@@ -97,12 +97,17 @@ def ingest(site, window=None):
         return load_source(project, project.sources[0], window)
 
 
+def _read(site, sql):
+    with looked_at(site.project) as warehouse:
+        return warehouse.query(sql)
+
+
 def committed(site):
     """Net dollars by day of June for each known day, once the raw rows are seen to agree with the ledger."""
     project = site.project
     table = project.sources[0].raw_tables[0]
     net = "cost + credit_amount" if "credit_amount" in table.columns else "cost"
-    days = site.query(f"""
+    sql = f"""
         with loads as (
             select * from ops.load_ledger
             qualify row_number() over (partition by usage_date, scope order by sequence desc) = 1
@@ -113,7 +118,8 @@ def committed(site):
             (select sum(amount) from billing_app.billing_snapshots as day where day.usage_date = loads.usage_date)
                 as stated
         from loads left join {table.name} using (usage_date, scope, load_id) group by 1
-    """)
+    """
+    days = _read(site, sql)
     for day in days:
         assert day["lines"] == day["ids"] == day["ledger_lines"]
         assert day["cost"] == (day["stated"] or 0)
@@ -130,19 +136,20 @@ def total(site) -> Decimal:
 
 
 def final_days(site):
-    rows = site.query("select distinct usage_date from ops.load_ledger where is_final")
+    rows = _read(site, "select distinct usage_date from ops.load_ledger where is_final")
     return {(row["usage_date"] - june(0)).days for row in rows}
 
 
 def proven_days(site):
     """The days that are not missing, and whether each is final."""
-    rows = site.query("""
+    sql = """
         select usage_date, bool_or(is_final) as is_final
         from (
             from ops.load_ledger qualify row_number() over (partition by usage_date, scope order by sequence desc) = 1
         )
         where proves_day group by 1
-    """)
+    """
+    rows = _read(site, sql)
     return {(row["usage_date"] - june(0)).days: row["is_final"] for row in rows}
 
 
@@ -155,4 +162,4 @@ def alerts(site):
 
 
 def raw_count(site):
-    return site.query(f"select count(*) as n from {site.project.sources[0].raw_tables[0].name}")[0]["n"]
+    return _read(site, f"select count(*) as n from {site.project.sources[0].raw_tables[0].name}")[0]["n"]

@@ -1,43 +1,22 @@
-"""`billing dbt`, run in this process to keep the site's clock. dbt itself is a real child."""
+"""Whatever `billing dbt` is told to do, the tables end right or their days stay stale."""
 
 import json
-import shutil
-from datetime import timedelta
 from unittest import mock
 
 import pytest
 from filelock import FileLock
-from typer.testing import CliRunner
 
-from billing_assets.cli.main import app
 from billing_assets.core.errors import SettingsError, WarehouseError
 from billing_assets.pipeline import manual_dbt
-from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER
 from billing_assets.pipeline.planner.plan import read_plan
-from tests.harness import Site
+from tests.dbt_project.running import FEE, billing_dbt, statuses, target
 from tests.warehouse.bigquery.comparison import derived_tables
 from tests.warehouse.bigquery.reads import faults
-from tests.warehouse.bigquery.site import BigQuerySite
 
 pytestmark = pytest.mark.slow
 
-FEE = "start_date = 2026-06-01\n[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-06-01\nmonthly_usd = 100\n"
 RULE = "[[rules]]\nname = 'design'\nmatch = { vendor = 'figma' }\nset = { env = 'prod', app = 'web' }\n"
 BY_APP = "billing_marts.daily_cost_by_app_env_vendor"
-
-
-def billing_dbt(site, *arguments):
-    with mock.patch("billing_assets.project.load_project", lambda given: site.project):
-        return CliRunner().invoke(app, ["dbt", *arguments], catch_exceptions=False).exit_code
-
-
-def target(site, name):
-    return site.project.settings.state_folder / "dbt/target" / name
-
-
-def statuses(site):
-    results = json.loads(target(site, "run_results.json").read_bytes())["results"]
-    return {result["unique_id"]: result["status"] for result in results}
 
 
 def stale(site):
@@ -48,87 +27,6 @@ def stale(site):
 def published_total(site, where="true"):
     with site.project.reader() as reader:
         return reader.query(f"select sum(cost_usd) as total from {reader.table(BY_APP)} where {where}")[0]["total"]
-
-
-@pytest.fixture(scope="module")
-def fee_site(tmp_path_factory):
-    """Its last build was of a few days, so its staging views hold only those."""
-    site = Site(tmp_path_factory.mktemp("fee"))
-    site.configure(FEE).load()
-    site.now += timedelta(days=1)
-    site.load()
-    return site
-
-
-@pytest.fixture
-def built(fee_site, tmp_path):
-    """The tests share a folder, and so dbt's parse. The warehouse is put back after each."""
-    warehouse = fee_site.project.settings.duckdb_path
-    kept = shutil.copy(warehouse, tmp_path)
-    yield fee_site
-    shutil.copy(kept, warehouse)
-    fee_site.configure(FEE).query("select 1")  # which publishes it
-
-
-def test_every_test_passes_on_the_sample_company_and_routine_builds_run_no_grain_or_unit_test(demo_copy, capfd):
-    routine = json.loads((demo_copy.project.settings.state_folder / "dbt/last-build/run_results.json").read_bytes())
-    assert billing_dbt(demo_copy, "test", "--from", str(demo_copy.project.history.start)) == 0
-    assert "Completed successfully" in capfd.readouterr().out
-    on_demand = ("test.billing_assets.unique_", "test.billing_assets.not_null_", "unit_test.")
-    assert all(any(name.startswith(kind) for name in statuses(demo_copy)) for kind in on_demand)
-    assert [each["unique_id"] for each in routine["results"] if each["unique_id"].startswith(on_demand)] == []
-
-
-def test_every_staging_view_keeps_its_contract(demo_copy):
-    assert billing_dbt(demo_copy, "run", "--empty", "--select", "staging") == 0
-    nodes = json.loads(target(demo_copy, "manifest.json").read_bytes())["nodes"]
-    assert {nodes[name]["contract"]["enforced"] for name in statuses(demo_copy)} == {True}
-
-
-def test_each_grain_test_of_a_table_fails_on_a_bad_row_and_dbts_status_comes_back(demo_copy):
-    with demo_copy.project.warehouse() as warehouse:
-        for view in ("billing_attrib.fact_cost_attributed", "billing_norm.fact_cost_line_items"):
-            warehouse.query(f"create temp table stored as from {view}; drop view {view}")
-            warehouse.query(f"create table {view} as from stored; drop table stored")
-        tables = warehouse.query(
-            "select schema_name || '.' || table_name as name, list(column_name) as columns "
-            "from duckdb_columns() semi join duckdb_tables() using (table_oid) "
-            "where schema_name in ('billing_norm', 'billing_attrib', 'billing_marts') group by all"
-        )
-        for table in tables:
-            name = table["name"]
-            day = next((each for each in table["columns"] if each in ("usage_date", "as_of_date")), None)
-            warehouse.query(f"insert into {name} from {name}")
-            blank = f"max({day}) as {day}" if day else f"null as {table['columns'][0]}"
-            warehouse.query(f"insert into {name} by name select {blank} from {name}")
-    selection = ["--select", "test_name:unique", "test_name:not_null", "--exclude", "billing_assets.staging"]
-    assert billing_dbt(demo_copy, "test", *selection, "config.materialized:ephemeral") == 1
-    assert set(statuses(demo_copy).values()) == {"fail"}
-
-
-def test_each_unit_test_fails_when_its_model_is_wrong(demo_copy, tmp_path, monkeypatch):
-    mistakes = {
-        "attrib/fact_cost_attributed": ("'shares.weight_before'", "'0'"),
-        "attrib/split_shares": (" and app_events.app is not null", ""),
-        "../macros/priced_rows": ("in_usd(staged_name(name))", "staged_name(name)"),
-        "marts/daily_cost_by_merchant": ("left join shares", "inner join shares"),
-        "marts/cost_trend_rolling_7d": (" and is_complete", ""),
-        "staging/railway/stg_railway": ("where shortfall_usd > 0", ""),
-        "staging/resend/stg_resend": ("ceil(", "floor("),
-    }
-    folder = shutil.copytree(DBT_FOLDER, tmp_path / "dbt", ignore=shutil.ignore_patterns("target", "logs"))
-    for model, (right, wrong) in mistakes.items():
-        file = folder / f"models/{model}.sql"
-        assert right in file.read_text(), model
-        file.write_text(file.read_text().replace(right, wrong))
-    monkeypatch.setattr(manual_dbt, "DBT_FOLDER", folder)
-    assert billing_dbt(demo_copy, "test", "--select", "test_type:unit") == 1
-    assert list(statuses(demo_copy).values()) == ["fail"] * len(mistakes)
-
-
-def test_the_unit_tests_pass_without_the_sources_that_they_name(built):
-    assert billing_dbt(built, "test", "--select", "fact_cost_line_items,test_type:unit") == 0
-    assert list(statuses(built).values()) == ["pass"]
 
 
 def test_a_trial_without_rows_leaves_every_table_as_it_was_and_no_day_stale(built):
@@ -206,9 +104,8 @@ def test_the_users_own_models_are_in_the_project_and_are_left_right_too(built):
     assert site.query("from billing_custom.vendors") == [{"vendor": "figma"}]
 
 
-def test_on_bigquery_a_build_passes_every_test_with_bounded_queries_and_changes_no_row(tmp_path):
-    site = BigQuerySite(tmp_path).configure(FEE)
-    site.load()
+def test_on_bigquery_a_build_passes_every_test_with_bounded_queries_and_changes_no_row(built_on_bigquery):
+    site = built_on_bigquery
     before = derived_tables(site)
     assert billing_dbt(site, "build") == 0
     assert derived_tables(site) == before

@@ -8,7 +8,6 @@ from tests.warehouse.bigquery.comparison import derived_tables
 
 pytestmark = pytest.mark.slow
 
-FEE = "start_date = 2026-07-01\n[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 100"
 MART = "billing_marts.daily_cost_by_service"
 
 
@@ -27,9 +26,9 @@ def build_as_a_run_does(site):
     return site.build()
 
 
-def test_a_changed_type_rebuilds_every_day_of_its_table_and_an_unchanged_one_none(any_site):
-    site = any_site.configure(FEE)
-    site.load()
+@pytest.mark.parametrize("fixture", ["built", "built_on_bigquery"])
+def test_a_changed_type_rebuilds_every_day_of_its_table_and_an_unchanged_one_none(request, fixture):
+    site = request.getfixturevalue(fixture)
     before = derived_tables(site)
 
     store_cost_as_text(site)

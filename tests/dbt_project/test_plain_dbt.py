@@ -102,10 +102,10 @@ def test_the_wheel_has_the_whole_project_and_nothing_that_dbt_wrote(clone, tmp_p
     assert shipped == {each.name for each in clone.glob("[!.]*")} - {"target", "logs"}
 
 
-def test_a_plain_build_on_the_real_warehouse_is_refused_and_changes_nothing(clone, demo_copy, tmp_path):
-    before = derived_tables(demo_copy)
-    write_profile(demo_copy.project, tmp_path)
+def test_a_plain_build_on_the_real_warehouse_is_refused_and_changes_nothing(clone, built, tmp_path):
+    before = derived_tables(built)
+    write_profile(built.project, tmp_path)
     result = dbt(clone, "build", "--profiles-dir", tmp_path, "--target-path", tmp_path / "target")
     assert result.returncode == 1
     assert "Use `billing dbt build`" in result.stdout
-    assert derived_tables(demo_copy) == before
+    assert derived_tables(built) == before

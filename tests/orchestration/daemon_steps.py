@@ -16,7 +16,9 @@ class Daemon:
         self.instance = instance
         self.definitions = build_definitions(resource_for(lambda: site.project))
         self._repository = self.definitions.get_repository_def()
-        self._known = {"repository_def": self._repository, "resources": self.definitions.resources}
+        # Each resource that is named here is started for every tick, where the daemon starts only those in use.
+        resources = {"billing": self.definitions.resources["billing"]}
+        self._known = {"repository_def": self._repository, "resources": resources}
         self._cursors = {}
 
     def tick(self):

@@ -24,6 +24,7 @@ from tests.warehouse.bigquery.site import BigQuerySite
 pytestmark = pytest.mark.slow
 
 DAYS = Window.ending(date(2026, 7, 12), 3)
+TWO_DAYS = Window.ending(DAYS.last, 2)
 LAST = str(DAYS.last)
 VENDORS = "billing_marts.daily_cost_by_vendor"
 SETTINGS = f"""
@@ -62,11 +63,19 @@ def first(tmp_path_factory):
         yield site
 
 
-@pytest.fixture
-def later(first, monkeypatch):
-    monkeypatch.setattr("billing_assets.orchestration.dbt_assets.Dbt", InProcessDbt)
-    monkeypatch.setattr("tests.harness._manifests", {})  # other tests' dbt must not find the singular tests
-    return first
+@pytest.fixture(scope="module")
+def later(first):
+    """After a late row on the last day, and a backfill of two days for which one mart was chosen."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("billing_assets.orchestration.dbt_assets.Dbt", InProcessDbt)
+        patch.setattr("tests.harness._manifests", {})  # other tests' dbt must not find the singular tests
+        first.write("exports/late.csv", focus_csv({DAYS.last: 1000}, "Late"))
+        assert first.ingest() == {}
+        graph = first.definitions.resolve_asset_graph()
+        chain = dg.AssetSelection.assets(asset_key(VENDORS)).upstream().resolve(graph)
+        first.backfill = run(first, TWO_DAYS, [key for key in chain if key.path[0] not in ("billing_raw", "ops")])
+        assert first.backfill.success
+        yield first
 
 
 def run(site, window, assets=None):
@@ -121,15 +130,16 @@ def test_a_singular_test_runs_and_is_a_check_if_it_reads_one_model(first):
 
 
 def test_materializing_one_mart_shows_a_late_row_on_every_mart_that_was_rebuilt(later):
-    later.write("exports/late.csv", focus_csv({DAYS.last: 1000}, "Late"))
-    assert later.ingest() == {}
-    chain = dg.AssetSelection.assets(asset_key(VENDORS)).upstream().resolve(later.definitions.resolve_asset_graph())
-    assert run(
-        later, Window.ending(DAYS.last, 1), [k for k in chain if k.path[0] not in ("billing_raw", "ops")]
-    ).success
     marts = ["daily_cost_by_vendor", "daily_cost_by_service", "daily_cost_by_resource", "daily_cost_by_merchant"]
     assert {shown(later, f"billing_marts.{mart}")["total"] for mart in marts} == {"$1,093.00"}
     assert shown(later, "billing_marts.forecast_month_end")["cost_usd"] >= 1093
+
+
+def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(later):
+    events = [event.materialization for event in later.backfill.get_asset_materialization_events()]
+    found = {e.partition: e.metadata for e in events if e.asset_key.path[1] == "fact_cost_attributed"}
+    figures = [[found[str(day)][key].value for key in ("dagster/partition_row_count", "cost_usd")] for day in TWO_DAYS]
+    assert figures == [[2, 93], [3, 1093]]
 
 
 def test_a_missing_currency_rate_fails_its_check_with_the_source_currency_and_days(later):

@@ -3,17 +3,18 @@
 import dagster as dg
 import pytest
 
-from billing_assets.core.days import DAY, Window
 from billing_assets.orchestration.assembly import build_definitions
-from billing_assets.orchestration.partitions import range_tags
 from billing_assets.orchestration.resources import resource_for
+from billing_assets.warehouse.sample_data import SAMPLE
+from tests.samples import copy_of
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def definitions(demo):
-    return build_definitions(resource_for(lambda: demo.project))
+def definitions(demo, tmp_path_factory):
+    site = copy_of(demo, tmp_path_factory.mktemp("definitions"))  # since dbt's parse is written there
+    return build_definitions(resource_for(lambda: site.project))
 
 
 def name(key):
@@ -23,7 +24,8 @@ def name(key):
 def test_every_table_is_an_asset(demo, definitions):
     dg.Definitions.validate_loadable(definitions)
     with demo.project.warehouse() as warehouse:
-        assert {name(key) for key in definitions.resolve_all_asset_keys()} == warehouse.existing_tables()
+        tables = warehouse.existing_tables() - {SAMPLE.name}  # which is only a mark, and has no rows
+    assert {name(key) for key in definitions.resolve_all_asset_keys()} == tables
 
 
 def test_raw_tables_facts_and_marts_are_daily_described_and_joined_by_lineage(definitions):
@@ -43,21 +45,6 @@ def test_findings_never_block_and_broken_totals_do(definitions):
     specs = [spec for assets in definitions.resolve_asset_graph().assets_defs for spec in assets.check_specs]
     assert {"freshness", "attribution_coverage", "anomalies"} <= {spec.name for spec in specs if not spec.blocking}
     assert "fact_cost_attributed_keeps_the_total" in {spec.name for spec in specs if spec.blocking}
-
-
-def test_a_backfill_is_one_run_that_gives_each_day_its_own_rows_and_dollars(demo_copy, tmp_path):
-    days = Window.ending(demo_copy.now.date() - 10 * DAY, 2)
-    job = build_definitions(resource_for(lambda: demo_copy.project)).resolve_job_def("build")
-    (tmp_path / "home").mkdir()
-    with dg.DagsterInstance.from_config(str(tmp_path / "home")) as instance:
-        result = job.execute_in_process(instance=instance, tags=range_tags(days))
-    events = [event.materialization for event in result.get_asset_materialization_events()]
-    shown = {e.partition: e.metadata for e in events if e.asset_key.path[1] == "fact_cost_attributed"}
-    for day in days:
-        where = f"usage_date = date '{day}'"
-        [fact] = demo_copy.rows("billing_attrib.fact_cost_attributed", "count(*) as n, sum(cost_usd) as usd", where)
-        assert shown[str(day)]["dagster/partition_row_count"].value == fact["n"]
-        assert shown[str(day)]["cost_usd"].value == float(fact["usd"])
 
 
 def test_each_schedule_asks_for_one_run_for_each_of_its_types_of_source(definitions):

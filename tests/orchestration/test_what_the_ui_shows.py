@@ -16,6 +16,7 @@ from billing_assets.pipeline.planner.plan import Step, read_plan
 from tests.harness import InProcessDbt, Site
 from tests.orchestration.daemon_steps import daemon_steps
 from tests.samples import focus_csv, slack_webhook
+from tests.unpublished import publishing_put_off
 
 pytestmark = pytest.mark.slow
 
@@ -52,6 +53,7 @@ def ui(tmp_path_factory):
     deliver(site)
     site.load()  # a build through Dagster stores two events for each asset and day, which is slow
     with (
+        publishing_put_off(site.folder),
         slack_webhook() as (url, site.messages),
         daemon_steps(site, has_home=True) as site.daemon,
         mock.patch("billing_assets.orchestration.dbt_assets.Dbt", InProcessDbt),

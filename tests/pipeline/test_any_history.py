@@ -1,6 +1,7 @@
 """Deliveries, restatements, failures and rule changes in any order, against a model that is one dictionary."""
 
 from collections import Counter
+from contextlib import ExitStack
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +18,7 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import WarehouseError
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from tests.harness import Site
+from tests.unpublished import publishing_put_off
 
 DAYS = Window.inclusive(date(2026, 7, 12), date(2026, 7, 17))
 MODELS = ("opus", "haiku")
@@ -26,8 +28,10 @@ SETTINGS = f"start_date = {DAYS.start}\n[sources.anthropic]\n"
 class Pipeline(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder = TemporaryDirectory()
-        self.site = Site(Path(self.folder.name)).configure(SETTINGS)
+        self.cleanup = ExitStack()
+        folder = Path(self.cleanup.enter_context(TemporaryDirectory()))
+        self.cleanup.enter_context(publishing_put_off(folder))
+        self.site = Site(folder).configure(SETTINGS)
         self.site.environ = {"ANTHROPIC_ADMIN_API_KEY": "sk-ant-admin-test"}
         self.site.transport = httpx.MockTransport(self.answer)
         self.is_down = False
@@ -104,7 +108,7 @@ class Pipeline(RuleBasedStateMachine):
         assert self.site.total("billing_app.billing_snapshots") * 100 == sum(self.loaded.values())
 
     def teardown(self):
-        self.folder.cleanup()
+        self.cleanup.close()
 
 
 @pytest.mark.slow

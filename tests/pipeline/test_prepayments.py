@@ -4,6 +4,8 @@ import re
 import shutil
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -18,7 +20,7 @@ from tests import harness
 from tests.connector.exports import FOCUS, as_csv, at, days, focus_row, june
 from tests.harness import Site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 FACT = "billing_norm.fact_cost_line_items"
 VENDORS = "billing_marts.daily_cost_by_vendor"
@@ -57,8 +59,8 @@ def test_a_yearly_plan_with_start_up_credit_is_counted_three_ways(site):
     ),
     st.integers(61, 200),
 )
-def test_each_prepayments_days_sum_exactly_to_it(tmp_path_factory, plans, interrupted):
-    site = Site(tmp_path_factory.mktemp("plans"), at(interrupted)).configure(FOCUS + SPLIT + EUROS)
+def test_each_prepayments_days_sum_exactly_to_it(tmp_path, plans, interrupted):
+    site = Site(Path(mkdtemp(dir=tmp_path)), at(interrupted)).configure(FOCUS + SPLIT + EUROS)
     rows = [
         purchase(day, length, f"{cost:f}", ResourceId=n, BillingCurrency="EUR" if in_euros else "USD")
         for n, (day, length, cost, in_euros) in enumerate(plans)

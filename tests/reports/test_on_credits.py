@@ -15,7 +15,7 @@ from billing_assets.reports.markdown import markdown
 from tests.connector.exports import as_csv, as_jsonl, at, days, gcp_row, june
 from tests.harness import Site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 JUNE = Window.month_of(june(1))
 SETTINGS = """

@@ -14,7 +14,6 @@ from billing_assets.core.errors import SettingsError
 from billing_assets.demo import events as demo_events
 from billing_assets.demo.company import Company
 from billing_assets.pipeline.ingest.load import load_source
-from billing_assets.warehouse.duckdb.reader import connect
 from tests.analysis.attribution.scenario import event, jsonl, june, known_days, stored_events
 
 SETTINGS = "start_date = 2026-06-01\n[events]\npath = 'events'\n"
@@ -259,7 +258,8 @@ def test_other_events_at_the_same_hours_add_up(site):
 @pytest.mark.parametrize("is_overwritten_first", [True, False])
 def test_what_an_earlier_release_stored_is_protected_too(site, is_overwritten_first):
     deliver(site, export=whole(1, 2))
-    with connect(site.project.settings.duckdb_path) as connection:
+    with site.project.warehouse() as warehouse:
+        connection = warehouse.connection
         [(memo,)] = connection.execute("select memo from ops.source_memos").fetchall()
         files = {name: seen | {"stamp": "0:0:0:b405cb8c"} for name, seen in json.loads(memo)["files"].items()}
         connection.execute("update ops.source_memos set memo = ?", [json.dumps({"files": files})])

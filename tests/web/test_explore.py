@@ -31,7 +31,7 @@ def offered(page, name):
 
 def existing(site, name, where="true"):
     condition = f"{ON_THOSE_DAYS} and absolute_cost_usd > 0 and {where}"
-    return {row[name] for row in site.query(f"select distinct {name} from {DETAIL} where {condition}")}
+    return {row[name] for row in site.rows(DETAIL, f"distinct {name}", condition)}
 
 
 def download(page, panel):
@@ -70,9 +70,10 @@ def test_a_label_is_a_grouping_and_then_a_filter(company, company_server, show):
 
 def test_every_grouping_sums_to_the_same_total_and_each_of_its_rows_leads_to_its_own(page, demo, demo_server):
     visit(page, demo_server, f"/history?{DAYS}")
+    total = demo.total(DETAIL, ON_THOSE_DAYS, UNDERLYING)
     for name in page.locator('select[name="group_by"] option').evaluate_all("all => all.map(each => each.value)"):
         rows = csv_rows(demo_server.get(f"/history?{DAYS}&group_by={name}&format=csv&table=trend.groups"))
-        assert sum(Decimal(row[UNDERLYING]) for row in rows) == demo.total(DETAIL, ON_THOSE_DAYS, UNDERLYING)
+        assert sum(Decimal(row[UNDERLYING]) for row in rows) == total
         narrowed = demo_server.get("/history", params={"from": "2026-11-15", "to": "2026-12-15"} | _filter(name, rows))
         assert dollars(Decimal(rows[0][UNDERLYING])) in re.search(r'id="total">.*', narrowed.text)[0], name
 

@@ -7,7 +7,6 @@ from decimal import Decimal
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from filelock import FileLock
 from playwright.sync_api import expect
 
 from billing_assets.config.settings import Settings
@@ -17,7 +16,7 @@ from billing_assets.pipeline.closing import close_month
 from billing_assets.reports import close, coverage, credits, forecast, llm, margin, rules_diff, savings
 from billing_assets.warehouse.duckdb.published import published_folder
 from billing_assets.web.rendering import headline
-from tests.harness import Site
+from tests.samples import copy_of
 from tests.web.browsing import PHONE, charted, column, drawn, out_of_view, visit
 from tests.web.serving import API, HOSTILE, csv_rows, get, serving
 
@@ -39,12 +38,6 @@ def shown(rows, key):
 
 def traces(page, within):
     return page.locator(f"{within} .chart").first.evaluate("chart => chart.data")
-
-
-def copy_of(site, folder):
-    with FileLock(f"{site.project.settings.duckdb_path}.lock"):
-        shutil.copytree(site.folder, folder / "copy")
-    return Site(folder / "copy", site.now)
 
 
 def test_the_unattributed_share_leads_to_the_unmatched_items_and_a_rule_that_matches_them(show, company, tmp_path):

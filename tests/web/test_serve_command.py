@@ -31,8 +31,8 @@ def running(site, environment):
             server.terminate()
 
 
-def assert_answers_that_nothing_is_built(client):
-    reply = client.get(f"{API}/daily")
+def assert_answers_that_nothing_is_built(client, query=""):
+    reply = client.get(f"{API}/daily{query}")
     assert (reply.status_code, "holds no results yet" in reply.text) == (503, True)
 
 
@@ -62,13 +62,15 @@ def test_the_token_locks_the_server_and_stays_out_of_its_output(site, is_demo):
 
 
 @pytest.mark.slow
-def test_killed_workers_are_replaced_without_a_reader_noticing(site):
-    with running(site.configure(SETTINGS), {}) as (server, client):
+def test_workers_run_no_python_file_beside_the_settings_and_killed_ones_are_replaced_unnoticed(site):
+    site.configure(SETTINGS).write("multiprocessing.py", "raise SystemExit")
+    with running(site, {}) as (server, client):
+        assert_answers_that_nothing_is_built(client)
         workers = [child for child in psutil.Process(server.pid).children() if "spawn_main" in str(child.cmdline())]
         assert len(workers) == 2
         for worker in workers:
             worker.kill()
-        assert_answers_that_nothing_is_built(client)
+        assert_answers_that_nothing_is_built(client, "?from=2020-01-02")  # which it cannot have in memory
 
 
 @pytest.mark.slow
@@ -83,13 +85,6 @@ def test_no_worker_outlives_the_server(site, how):
         # Workers share the server's output, so it ends only when the last of them has.
         output, _ = server.communicate(timeout=60)
     assert "Traceback" not in output
-
-
-@pytest.mark.slow
-def test_python_files_beside_the_settings_are_not_run(site):
-    site.configure(SETTINGS).write("multiprocessing.py", "raise SystemExit")
-    with running(site, {}) as (_, client):
-        assert_answers_that_nothing_is_built(client)
 
 
 def test_the_web_app_loads_neither_dagster_nor_dbt():

@@ -16,7 +16,7 @@ from tests.analysis.close.books import Books, by, summed
 from tests.connector.exports import focus_row, gcp_row, june
 from tests.harness import Site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 JUNE = ("close", "2026-06")
 

@@ -15,6 +15,8 @@ from billing_assets.warehouse.duckdb.published import INDEX, published_folder
 from billing_assets.warehouse.tables.duplicates import DUPLICATE_COSTS
 from tests.connector.exports import as_csv, as_jsonl, focus_row, gcp_row, june
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 DAYS = range(1, 6)
 
 
@@ -147,6 +149,8 @@ def test_days_are_compared_once_and_other_vendors_never(site):
 
 def test_a_copy_that_an_earlier_release_published_can_be_read(site):
     load(site, daily(focus_row), daily(focus_row))
+    with site.project.reader():
+        pass  # which publishes
     file = published_folder(site.project.settings) / INDEX
     index = json.loads(file.read_text())
     del index["tables"][DUPLICATE_COSTS.name]
