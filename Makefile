@@ -64,8 +64,11 @@ format: install
 	$(BIN)/ruff check --fix .
 
 # One process more than there are cores, since each waits for the disk and for servers.
-test: lint $(TOOLS) $(BUCKETS)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+# Lint runs meanwhile, and its output comes last.
+test: install .tools/linters/.installed $(TOOLS) $(BUCKETS)
+	@log=$$(mktemp); $(MAKE) --no-print-directory lint >"$$log" 2>&1 & \
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder; tests=$$?; \
+	wait $$!; lint=$$?; cat "$$log"; rm "$$log"; exit $$((tests | lint))
 
 test-quick: install
 	$(BIN)/pytest --numprocesses 2 -m 'not slow'
