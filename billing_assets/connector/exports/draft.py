@@ -128,9 +128,8 @@ class Draft:
         typed = ", ".join(
             f"cast({name} as {DUCKDB.type(table.columns[name])}) as {name}" for name in self.layout.content
         )
-        file = r"regexp_replace(file, '^(s3|gs|az):(\w)', '\1://\2') as file"  # as `read_state` has it
         # Hashed, so that adding a first id stays within 64 bits however often a row is carried over.
-        return f"select {typed}, {file}, scope, cast(hash(scope, line_id) >> 3 as bigint) as file_row from {copy}"
+        return f"select {typed}, file, scope, cast(hash(scope, line_id) >> 3 as bigint) as file_row from {copy}"
 
 
 def _first_id(scope: str, position: int) -> int:

@@ -1,7 +1,6 @@
 """Reading what a source has committed."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,8 +16,6 @@ from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
 
 _SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day", "prepaid_until")
-_SLASHLESS = re.compile(r'"(s3|gs|az):(?=\w)')
-"""Stored data may name a bucket's file as `s3:bucket/key`. Taken for another file, it would count beside itself."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def read_state(reader: Reader, source: str) -> SourceState:
     memos = newest_rows(reader, SOURCE_MEMOS, ("source",), ("sequence", "memo"), source=source)
     return SourceState(
         loads={(load["raw_table"], load["usage_date"], load["scope"]): load for load in loads},
-        memo=json.loads(_SLASHLESS.sub(r'"\1://', memos[0]["memo"])) if memos else {},
+        memo=json.loads(memos[0]["memo"]) if memos else {},
         memo_sequence=memos[0]["sequence"] if memos else 0,
         ledger_size=ledger_size,
     )

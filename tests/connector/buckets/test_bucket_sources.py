@@ -13,7 +13,7 @@ from billing_assets.core.errors import SourceError
 from billing_assets.pipeline.ingest.load import fetch_context, load_source
 from tests.analysis.attribution.scenario import event, jsonl, stored_events
 from tests.connector import providers
-from tests.connector.exports import as_csv, as_jsonl, at, committed, days, gcp_row, ingest, total
+from tests.connector.exports import as_csv, at, committed, days, ingest, total
 
 pytestmark = pytest.mark.slow
 one_cloud = pytest.mark.parametrize("store", ["gs"], indirect=True)
@@ -68,17 +68,6 @@ def test_a_run_lists_only_the_fixed_prefix_and_downloads_only_what_changed(store
     store.put({"cost/2026/july.csv": as_csv(days(31, 36))})
     assert total(site) == 36
     assert store.gateway.downloads() == ["cost/2026/july.csv"]
-
-
-@one_cloud
-def test_a_file_that_was_stored_under_a_name_without_slashes_is_still_replaced(store):
-    store.put({"a.jsonl": as_jsonl(gcp_row(day, 1) for day in range(1, 11))})
-    site = store.configure("sources.gcp")
-    assert total(site) == 10
-    for table, column in (("ops.source_memos", "memo"), ("billing_raw.gcp_billing_export_raw", "file")):
-        site.query(f"update {table} set {column} = replace({column}, 'gs://', 'gs:')")
-    store.put({"a.jsonl": as_jsonl(gcp_row(day, 2) for day in range(1, 12))})
-    assert total(site) == 22
 
 
 def test_a_rewrite_of_the_same_size_is_read_however_soon_it_follows(store):
