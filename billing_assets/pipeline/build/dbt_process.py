@@ -39,8 +39,8 @@ if __name__ == "__main__":
     gc.set_threshold(100_000)
     with long_lived():
         from dbt.cli.main import cli, dbtRunner
-    found = dbtRunner().invoke(first).result if first else None
-    gc.freeze()
+
+        found = dbtRunner().invoke(first).result if first else None
     if has_parsed := first[:1] == ["parse"]:
         print(f"\n{PARSED}", flush=True)
     arguments, environment = json.load(sys.stdin)

@@ -59,6 +59,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         "rules": [_rule_row(position, rule) for position, rule in enumerate(settings.rules, 1)],
         "own_dimensions": own,
         "first_rule": {name: first_rule_sql(dialect, settings.rules, name) for name in (*SET_BY_RULES, *own)},
+        "split_dimensions": sorted({dimension for rule in settings.rules for dimension in rule.splits}),
         "split_weights": [
             {"position": position, "dimension": dimension, "value": value, "weight": weight}
             for position, rule in enumerate(settings.rules, 1)

@@ -1,8 +1,7 @@
 -- One row per line item and target. For each dimension that rules can set, the first rule that sets it wins.
 {% set first_rule = build_input('first_rule', {}) %}
 {% set targets = cost_model().set_by_rules + own_dimensions() %}
-{% set weighted = build_input('split_weights') | map(attribute='dimension') | list %}
-{% set splits = ['app'] + own_dimensions() | select('in', weighted) | list %}
+{% set splits = targets | select('in', build_input('split_dimensions', ['app'])) | list %}
 {% set carried = (dimensions('fact_cost_line_items', targets) + [
     'usage_start', 'usage_end', 'period_days', 'paid_on', 'prepaid_until', 'labels', 'project_labels',
 ] + (['_row_count'] if has_sums() else [])) | join(', ') %}
@@ -17,7 +16,7 @@ with parts_0 as (
         {{ as_numeric(1) }} as attribution_weight
     from {{ summed(for_any_view(ref('fact_cost_line_items'))) }}
     where {{ in_window('usage_date') }}
-),
+){{ ',' if splits }}
 
 -- Each split divides the parts that the one before it left, so all of them together still sum to the line item.
 {% for split in splits %}
@@ -58,7 +57,9 @@ select
     {% endfor %}
     parts.service as vendor_service,
     case
+        {% if 'app' in splits %}
         when by_app.attribution_method = 'event_split' and parts.app_part is null then 'no_events'
+        {% endif %}
         when by_app.position is null and by_env.position is null then 'unattributed'
         else coalesce(by_app.attribution_method, 'direct')
     end as attribution_method
