@@ -1,6 +1,7 @@
 """A first `billing run` on ten million rows against dlt's bare load of the same file, and then a change of one rule."""
 
 import os
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -24,6 +25,8 @@ class Case:
     source: str
     file: str = "rows.parquet"
     variety: int = 1
+    rounds: int = 1
+    """The one with the median ratio counts."""
 
     def write(self, folder: Path, rows: int) -> None:
         (write_focus if self.source == "focus" else write_gcp)(folder / self.file, rows, self.variety)
@@ -31,8 +34,8 @@ class Case:
 
 
 CASES = (
-    Case("FOCUS, Parquet", "focus"),
-    Case("GCP, Parquet", "gcp"),
+    Case("FOCUS, Parquet", "focus", rounds=3),
+    Case("GCP, Parquet", "gcp", rounds=3),
     Case("FOCUS, gzipped CSV", "focus", "rows.csv.gz"),
     Case("FOCUS, ten times the resources and tags", "focus", variety=10),
     Case("GCP, ten times the resources and tags", "gcp", variety=10),
@@ -53,12 +56,21 @@ def check_totals(case: Case, folder: Path) -> None:
     assert sum(abs(built[key] - expected[key]) for key in built) <= ROWS * Decimal("0.0000000005")
 
 
+def load_both(case: Case, folder: Path) -> tuple[Usage, Usage]:
+    """dlt's load and our first run, each from nothing."""
+    for state in ("dlt", ".billing"):
+        shutil.rmtree(folder / state, ignore_errors=True)
+    (folder / "dlt.duckdb").unlink(missing_ok=True)
+    rival = measure([*map(str, _DLT), case.file], folder)
+    assert query(folder / "dlt.duckdb", "select count(*) from bench_dataset.rows") == [(ROWS,)]
+    return rival, billing(folder, "run")
+
+
 def compare(case: Case) -> Usage:
     with TemporaryDirectory() as name:
         case.write(folder := Path(name), ROWS)
-        rival = measure([*map(str, _DLT), case.file], folder)
-        assert query(folder / "dlt.duckdb", "select count(*) from bench_dataset.rows") == [(ROWS,)]
-        first = billing(folder, "run")
+        turns = [load_both(case, folder) for _ in range(case.rounds)]
+        rival, first = sorted(turns, key=lambda both: both[1].seconds / both[0].seconds)[case.rounds // 2]
         stored = folder_bytes(folder / ".billing")
         once = raw_bytes(folder / DATABASE)
         check_totals(case, folder)

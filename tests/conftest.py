@@ -13,7 +13,7 @@ from billing_assets.connector.buckets.process import BucketProcess
 from tests.harness import SAMPLE_CLOCKS, Site
 from tests.samples import copy_of
 from tests.scheduling import Scheduling, in_order
-from tests.speed import warm
+from tests.speed import scratch, warm
 from tests.unpublished import publishing_put_off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -33,6 +33,7 @@ for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEB
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 warm.start_on_first_use()
+scratch.install()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -38,10 +38,17 @@ SAMPLE_CLOCKS = {
 _manifests = {}
 
 
+@contextlib.contextmanager
+def writing_only_results():
+    """They hold each node's SQL too."""
+    with mock.patch("dbt.task.runnable.write_manifest"), mock.patch("dbt.contracts.graph.nodes.ParsedNode.write_node"):
+        yield
+
+
 class InProcessDbt(Dbt):
     """Parses once per test process for each engine and set of source types."""
 
-    writes_manifest = False
+    writes_files = False
 
     def __init__(self, project, launcher=None):
         super().__init__(project, self._invoke)
@@ -65,7 +72,7 @@ class InProcessDbt(Dbt):
         printed = io.StringIO()
         with (
             mock.patch.dict(os.environ, environment),
-            contextlib.nullcontext() if self.writes_manifest else mock.patch("dbt.task.runnable.write_manifest"),
+            contextlib.nullcontext() if self.writes_files else writing_only_results(),
             contextlib.redirect_stdout(printed),
         ):
             if self._key not in _manifests:

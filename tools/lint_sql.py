@@ -13,6 +13,7 @@ from billing_assets.project import demo_project
 
 # dbt's own command lifts sqlparse's limit. SQLFluff's templater does not, and would skip a long model with a warning.
 _SQLFLUFF = (
+    "import gc; gc.set_threshold(1_000_000); "  # or a third of its time goes to searching syntax trees for garbage
     "from sqlparse.engine import grouping; grouping.MAX_GROUPING_TOKENS = None; "
     "from sqlfluff.cli.commands import cli; cli()"
 )

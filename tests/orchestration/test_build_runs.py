@@ -160,7 +160,7 @@ def test_a_missing_currency_rate_fails_its_check_with_the_source_currency_and_da
 
 def test_on_bigquery_too_a_missing_rate_is_named_and_lineage_is_traced(tmp_path, monkeypatch):
     monkeypatch.setattr("tests.harness._manifests", {})
-    monkeypatch.setattr(InProcessDbt, "writes_manifest", True)
+    monkeypatch.setattr(InProcessDbt, "writes_files", True)
     settings = f"start_date = {DAYS.start}\nsources.acme = {{ type = 'focus', path = 'eur.csv' }}\n"
     site = BigQuerySite(tmp_path).configure(settings + RATE)
     site.write("eur.csv", focus_csv(dict.fromkeys(DAYS, 3)).replace("USD", "EUR"))

@@ -1,3 +1,4 @@
+import json
 from decimal import Decimal
 
 import pytest
@@ -134,9 +135,10 @@ def test_cost_without_driving_events_stays_unallocated_and_the_bill_is_kept(site
 
 
 def test_metrics_read_the_fact_only_when_no_rollup_has_their_columns(site):
-    [model] = (site.project.settings.state_folder / "dbt/last-build/compiled").rglob("daily_metric_costs.sql")
-    assert "daily_cost_detail" in model.read_text()
-    assert "fact_cost_attributed" not in model.read_text()
+    built = json.loads((site.project.settings.state_folder / "dbt/last-build/run_results.json").read_bytes())
+    [sql] = [each["compiled_code"] for each in built["results"] if each["unique_id"].endswith(".daily_metric_costs")]
+    assert "daily_cost_detail" in sql
+    assert "fact_cost_attributed" not in sql
 
 
 def test_the_demo_shows_four_kinds_of_unit_cost_and_a_shared_database(demo):
