@@ -1,4 +1,4 @@
-"""`billing run`: the same jobs that the schedules and sensors start, one after another, with no daemon."""
+"""`billing run`: the work that the schedules and sensors start, one job after another, with no daemon."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -83,7 +83,7 @@ def run_once(
                     outcome.failures.append(str(failure))
                     untold.update({} if failure.is_alerted else {BUILD: str(failure)})
             progress.note("publishing")
-            project.publish()  # The next build may fail, and leave its part of the same month half done.
+            project.publish()  # A run that is killed later has still published these days.
 
     chosen = [each for each in project.sources if each.name in sources or not sources]
     kinds, track = dict.fromkeys(map(type, chosen)), track_of_run(project, sources)
