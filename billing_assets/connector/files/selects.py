@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from billing_assets.connector.files.columns import Column, Kind, identifier
+from billing_assets.connector.files.columns import Column, identifier
 from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_records
 from billing_assets.connector.files.queries import FILE_NUMBER, LOOKUP
 from billing_assets.connector.files.scans import Cell, Scan
@@ -35,7 +35,7 @@ def typed_in_place(
     """As `typed_rows`, for a Parquet file that will be read more than once. `distinct_labels` is its lookup."""
     known, cells = _label_lists(scan, columns) if has_lookup else ({}, {})
     typed = [
-        f"lookup.{identifier(alias)}" if alias in known else _typed(scan, {alias: column}, str, shortcuts)
+        f"lookup.{identifier(alias)}" if alias in known else _typed_column(scan, alias, column, str, shortcuts)
         for alias, column in columns.items()
     ]
     rows = f"select {', '.join([*typed, *also])} from {scan.sql} as scanned"
@@ -143,12 +143,16 @@ def _tidied(scan: Scan, rows: str, cells: Mapping[str, str]) -> str:
     return f"(select *{bare} from ({rows})) as scanned"
 
 
-def _typed(
-    scan: Scan, columns: Mapping[str, Column], name_of: Callable[[str], str], shortcuts: Shortcuts | None = None
-) -> str:
-    selected, bare = [], str if scan.is_text else without_placeholder  # text is tidied already
+def _typed(scan: Scan, columns: Mapping[str, Column], name_of: Callable[[str], str]) -> str:
+    return ", ".join(_typed_column(scan, alias, column, name_of) for alias, column in columns.items())
 
-    def typed(kind: Kind, name: str, cell: Cell) -> str:
+
+def _typed_column(
+    scan: Scan, alias: str, column: Column, name_of: Callable[[str], str], shortcuts: Shortcuts | None = None
+) -> str:
+    kind, bare = column.kind, str if scan.is_text else without_placeholder  # text is tidied already
+
+    def typed(name: str, cell: Cell) -> str:
         if (kind, cell.type_id) == ("credits", "list") and "amount" in cell.fields:
             records, fields = name_of(cell.sql), {name: each.sql for name, each in cell.fields.items()}
             return credits_from_records(records, fields, scan.spelling.refuse(NOT_CREDITS, name, fields["amount"]))
@@ -160,14 +164,12 @@ def _typed(
             return shortcuts.either(*quick, thorough)
         return thorough
 
-    for alias, column in columns.items():
-        cells = {name: cell for name in column.names if (cell := scan.find(name))}
-        values = [typed(column.kind, name, cell) for name, cell in cells.items()]
-        if column.required and not column.may_be_empty:
-            values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
-        value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
-        first = next(iter(cells.values()), None) if column.required else None
-        if shortcuts and first and (quick := shortcut(column.kind, first.sql, first.type_id)):
-            value = shortcuts.either(f"{quick[0]} or {first.sql} is null", quick[1], value)
-        selected.append(f"cast({value} as {SQL_TYPES[column.kind]}) as {identifier(alias)}")
-    return ", ".join(selected)
+    cells = {name: cell for name in column.names if (cell := scan.find(name))}
+    values = [typed(name, cell) for name, cell in cells.items()]
+    if column.required and not column.may_be_empty:
+        values.append(scan.spelling.refuse("has no value, and every row needs one.", column.name))
+    value = f"coalesce({', '.join(values)})" if len(values) > 1 else "".join(values) or "null"
+    first = next(iter(cells.values()), None) if column.required else None
+    if shortcuts and first and (quick := shortcut(kind, first.sql, first.type_id)):
+        value = shortcuts.either(f"{quick[0]} or {first.sql} is null", quick[1], value)
+    return f"cast({value} as {SQL_TYPES[kind]}) as {identifier(alias)}"
