@@ -14,12 +14,16 @@ _AS_TEXT = """'[{"type": "varchar", "name": "varchar", "amount": "varchar"}]'"""
 
 def credits_from_text(text: str, refusal: str) -> str:
     """DuckDB SQL: JSON as a list of `type`, `name` and `amount`."""
-    parsed = f"""case
+    return f"""case
         when {text} = '[]' then []
-        when starts_with({text}, '[') and json_valid({text}) then from_json({text}, {_AS_TEXT})
+        when starts_with({text}, '[') and json_valid({text}) then {credits_from_array(text, refusal)}
         when {text} is not null then {refusal}
     end"""
-    return credits_from_records(parsed, {name: f"{ITEM}.{name}" for name in _FIELDS}, refusal)
+
+
+def credits_from_array(text: str, refusal: str) -> str:
+    """The same from text that is known to be a JSON array."""
+    return credits_from_records(f"from_json({text}, {_AS_TEXT})", {name: f"{ITEM}.{name}" for name in _FIELDS}, refusal)
 
 
 def credits_from_records(records: str, fields: Mapping[str, str], refusal: str) -> str:

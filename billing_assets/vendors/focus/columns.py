@@ -5,7 +5,7 @@ from dataclasses import replace
 from billing_assets.connector.exports.kinds import FOCUS, misplaced
 from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.files.columns import Column
-from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_text
+from billing_assets.connector.files.credits import NOT_CREDITS, credits_from_array
 from billing_assets.connector.files.values import refusal
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.tables.schema import ColumnType, raw_table
@@ -113,7 +113,7 @@ LAYOUT = Layout(
         "sub_account": account_id("sub_account"),
         "line_reference": "coalesce(line_reference, case when draft_provider is not null then '' end)",
         "credits": f"case when starts_with(credits, '[') and credits != '[]' and json_valid(credits) "
-        f"then to_json({credits_from_text(_GOOGLES_CREDITS, _REFUSE_CREDITS)}) end",
+        f"then to_json({credits_from_array(_GOOGLES_CREDITS, _REFUSE_CREDITS)}) end",
         "currency": "upper(currency)",
         "units_per_usd": "case when units_per_usd > 0 then units_per_usd end",
         # Without dollars for both costs, or a billed cost to take the rate from, the row needs a rate like any other.
