@@ -1,21 +1,19 @@
 """The sample company on the emulator. Whatever tables, reports and routes exist are covered."""
 
 import re
-import shutil
 from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 from unittest import mock
 
 import pytest
-from filelock import FileLock
 from typer.testing import CliRunner
 
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.cli.commands.report import Name
 from billing_assets.cli.main import app
-from tests.harness import Site
 from tests.mcp_server.clients import ToolFailedError, in_process
+from tests.samples import copy_of
 from tests.warehouse.bigquery.comparison import assert_same_tables, derived_tables
 from tests.warehouse.bigquery.reads import faults, with_reads
 from tests.warehouse.bigquery.site import BigQuerySite
@@ -79,9 +77,7 @@ def ask_everything(site) -> dict[str, tuple[bool, object]]:
 @pytest.fixture(scope="module")
 def seen(demo, tmp_path_factory):
     """Everything is done once, in order, and the tests judge what was seen."""
-    duckdb = Site(tmp_path_factory.mktemp("duckdb") / "demo", demo.now)
-    with FileLock(f"{demo.project.settings.duckdb_path}.lock"):
-        shutil.copytree(demo.folder, duckdb.folder)
+    duckdb = copy_of(demo, tmp_path_factory.mktemp("duckdb"))
     since = emulator().mark()
     bigquery = BigQuerySite(tmp_path_factory.mktemp("bigquery"), demo.now).configure("demo = true")
     assert bigquery.run() == {}
