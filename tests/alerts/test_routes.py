@@ -10,8 +10,8 @@ from billing_assets.analysis.forecast.budget_owners import named_values
 from billing_assets.checks.doctor import probe_channels
 from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.run_log import describe
+from tests.alerts.sending import attempts, email, send
 from tests.alerts.servers import BOT_TOKEN, WEBHOOK_SECRET, mail_server, slack_server
-from tests.alerts.test_channels import attempts, email, send
 
 pytestmark = pytest.mark.usefixtures("unpublished")
 

@@ -21,8 +21,8 @@ from billing_assets.orchestration.resources import resource_for
 from billing_assets.orchestration.send_alerts import send_alerts
 from billing_assets.reports import credits, explain, forecast, summary
 from billing_assets.reports.summary_message import due_summary, summary_alert
+from tests.alerts.sending import NASTY, SPIKE, email, send
 from tests.alerts.servers import mail_server, slack_server
-from tests.alerts.test_channels import NASTY, SPIKE, email, send
 from tests.harness import Site
 from tests.samples import focus_csv
 

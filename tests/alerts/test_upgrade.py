@@ -4,8 +4,8 @@ from billing_assets.alerts.delivery import Sent
 from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.judged_rules import JudgedRules
 from billing_assets.warehouse.duckdb.reader import connect
+from tests.alerts.sending import send
 from tests.alerts.servers import slack_server
-from tests.alerts.test_channels import send
 from tests.warehouse.formats.test_stored_formats import restore
 
 

@@ -163,3 +163,10 @@ def alerts(site):
 
 def raw_count(site):
     return _read(site, f"select count(*) as n from {site.project.sources[0].raw_tables[0].name}")[0]["n"]
+
+
+def assert_held(site, *names):
+    [alert] = [each for each in alerts(site) if each["alert_key"].startswith("held")]
+    assert all(name in alert["body"] for name in names)
+    assert len(alerts(site)) == len(site.alerts()) == 1
+    return alert["body"]
