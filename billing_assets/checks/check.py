@@ -6,6 +6,7 @@ from datetime import date
 from typing import Concatenate
 
 from billing_assets.alerts.outbox import Alert
+from billing_assets.analysis.completeness.days import list_days
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
 from billing_assets.project import Project
@@ -30,6 +31,16 @@ class CheckResult:
     """Days that could not be judged, and so keep their last verdict."""
     still_failing: Sequence[date] = ()
     """Filled in by the runner: other days, which failed when they were last judged."""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.passed and not self.still_failing
+
+    @property
+    def description(self) -> str:
+        if not self.still_failing:
+            return self.summary
+        return f"Still failing on {list_days(self.still_failing)}, as when last checked. In this run: {self.summary}"
 
 
 @dataclass(frozen=True)

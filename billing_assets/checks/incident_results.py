@@ -1,6 +1,6 @@
 """What the two checks that find incidents report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 from billing_assets.alerts.incidents.incident import Incident
@@ -24,6 +24,11 @@ def incident_result(failing: Sequence[Incident], days: Iterable[date], all_clear
         failing_days=sorted(set(days)),
         details={OPEN_FINDINGS: "\n".join(map(_brief, listed))},
     )
+
+
+def finding_lines(check: str, description: str, details: Mapping[str, object]) -> list[str]:
+    """What a run prints of a check that failed."""
+    return [f"{check}: {line}" for line in str(details.get(OPEN_FINDINGS, description)).splitlines()]
 
 
 def _brief(incident: Incident) -> str:

@@ -18,7 +18,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.core.tracks import Track
 from billing_assets.orchestration.failures import EXTENSIONS, unreported, was_refused
-from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG, Jobs
+from billing_assets.orchestration.jobs import TRACK_TAG, Jobs
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.extensions.staging import types_to_stage
@@ -27,6 +27,7 @@ from billing_assets.pipeline.planner.followers import extensions_version
 from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
 from billing_assets.pipeline.run_log import sources_tried
 from billing_assets.project import Project
+from billing_assets.runs.stages import BUILD, CHECK, INGEST, SEND_ALERTS
 from billing_assets.warehouse.duckdb.published import DamagedCopyError
 from billing_assets.warehouse.tables.schema import DATASETS
 

@@ -13,7 +13,7 @@ from billing_assets.core.tracks import Track
 from billing_assets.orchestration.costs import Costs, record_failure, record_success
 from billing_assets.orchestration.custom_models import custom_models, read_nodes
 from billing_assets.orchestration.failures import EXTENSIONS
-from billing_assets.orchestration.jobs import CHECK, TRACK_TAG, Run
+from billing_assets.orchestration.jobs import TRACK_TAG, Run
 from billing_assets.orchestration.partitions import asset_key
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.triggers import Trigger
@@ -23,6 +23,7 @@ from billing_assets.pipeline.planner.followers import asset_follower
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.planner.staged import staging_model
 from billing_assets.project import Project
+from billing_assets.runs.stages import CHECK
 
 _FACT = asset_key("billing_norm.fact_cost_line_items")
 

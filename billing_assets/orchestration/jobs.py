@@ -21,13 +21,13 @@ from billing_assets.orchestration.run_config import days_config
 from billing_assets.orchestration.send_alerts import send_alerts
 from billing_assets.pipeline.planner.plan import Step
 from billing_assets.project import Project
+from billing_assets.runs.stages import BUILD, CHECK, INGEST, SEND_ALERTS
 
 if TYPE_CHECKING:
     from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
     from billing_assets.orchestration.dbt_assets import BuiltAssets
 
-INGEST, BUILD, CHECK, SEND_ALERTS = "ingest", "build", "check", send_alerts.name
 TRACK_TAG = "billing/track"
 
 

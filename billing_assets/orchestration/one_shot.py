@@ -1,128 +1,96 @@
-"""`billing run`: the work that the schedules and sensors start, one job after another, with no daemon."""
+"""`billing run` where it needs Dagster: for the user's extensions, and to keep its runs in a DAGSTER_HOME."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property
 from importlib import import_module
-from uuid import uuid4
 
 import dagster as dg
 
-from billing_assets.checks.incident_results import OPEN_FINDINGS
-from billing_assets.core import progress
+from billing_assets.checks.incident_results import finding_lines
+from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.core.importing import long_lived
-from billing_assets.core.tracks import Track
 from billing_assets.orchestration.assembly import definitions_without_dbt, our_definitions, with_extensions
 from billing_assets.orchestration.failures import is_users_step, unreported
-from billing_assets.orchestration.jobs import BUILD, Jobs, Run
+from billing_assets.orchestration.jobs import Jobs, Run
 from billing_assets.orchestration.pruning import prune_if_due
 from billing_assets.orchestration.resources import resource_for
-from billing_assets.pipeline.breakdown import track_of_run
-from billing_assets.pipeline.build.dbt_command import Dbt, deadline
-from billing_assets.pipeline.build.launch import launch
-from billing_assets.pipeline.build.models import notice_dropped_tables, read_manifest
-from billing_assets.pipeline.build.rebuild import build
-from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
-from billing_assets.pipeline.run_log import StageFailedError, batched, describe, logged
+from billing_assets.pipeline.planner.plan import Plan, Step
+from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
+from billing_assets.runs.one_shot import OneShot, Outcome
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 _FAILURES = (dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE)
 
 
-@dataclass
-class Outcome:
-    failures: list[str] = field(default_factory=list)
-    send_failures: list[str] = field(default_factory=list)
-    findings: list[str] = field(default_factory=list)
-
-
 def run_once(
     project: Project, instance: dg.DagsterInstance, window: Window | None = None, sources: Sequence[str] = ()
 ) -> Outcome:
-    """With sources' names, only those are fetched; everything stale is still rebuilt."""
-    jobs, billing = Jobs(project), resource_for(lambda: project)
-    without_dbt, with_dbt = definitions_without_dbt(billing, jobs), cache(lambda: our_definitions(billing, jobs))
-    outcome, dbt = Outcome(), Dbt(project)
-    is_watched = not instance.is_ephemeral
-    untold: dict[str, str] = {}
+    """Our jobs add only events to their stages, so they are used only where those are kept."""
+    return (Extensible if instance.is_ephemeral else Recorded)(project, instance).run(window, sources)
 
-    def execute(run: Run, failures: list[str], definitions: dg.Definitions = without_dbt) -> None:
-        job = definitions.resolve_job_def(run.job)
+
+class Extensible(OneShot):
+    """Runs the job of the user's models and assets."""
+
+    def __init__(self, project: Project, instance: dg.DagsterInstance) -> None:
+        super().__init__(project, self._extend if project.settings.extensions else None)
+        self._instance, self._jobs, self._billing = instance, Jobs(project), resource_for(lambda: project)
+
+    def _extend(self) -> None:
+        extended = with_extensions(self._billing, self._jobs)
+        if due := extended.due_run(self.project, self.plan()):
+            self._execute(due, extended.definitions, self.outcome.failures)
+
+    def _execute(self, run: Run, definitions: dg.Definitions, failures: list[str]) -> None:
+        job, instance = definitions.resolve_job_def(run.job), self._instance
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
-        untold.update(unreported(instance, instance.get_runs(dg.RunsFilter(run_ids=[result.run_id]))))
-        failures += [_cause(event, project) for event in result.all_events if event.event_type in _FAILURES]
+        self.unreported |= unreported(instance, instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
+        failures += [_cause(event, self.project) for event in result.all_events if event.event_type in _FAILURES]
         for evaluation in result.get_asset_check_evaluations():
             # An error has failed its step, and is among the failures.
             if not evaluation.passed and evaluation.description and evaluation.severity is dg.AssetCheckSeverity.WARN:
-                listed = evaluation.metadata.get(OPEN_FINDINGS)
-                lines = str(listed.value if listed else evaluation.description).splitlines()
-                outcome.findings += [f"{evaluation.check_name}: {line}" for line in lines]
-
-    def plan() -> Plan:
-        with project.warehouse() as warehouse:
-            if not dbt.is_parsed:
-                progress.note("dbt is parsing its project")
-                if is_watched:
-                    _import_dagster_dbt()  # rather than wait idly
-            notice_dropped_tables(warehouse, project, read_manifest(dbt.manifest()))
-            return read_plan(warehouse, project)
-
-    def build_stale_days() -> None:
-        for work in plan().builds(track):
-            progress.note("starting dbt")
-            with dbt.getting_ready():
-                if is_watched:
-                    _import_dagster_dbt()
-                    execute(jobs.build(work, as_partitions=False), outcome.failures, with_dbt())
-                elif failure := _build_without_job(project, work):
-                    outcome.failures.append(str(failure))
-                    untold.update({} if failure.is_alerted else {BUILD: str(failure)})
-            progress.note("publishing")
-            project.publish()  # A run that is killed later has still published these days.
-
-    chosen = [each for each in project.sources if each.name in sources or not sources]
-    kinds, track = dict.fromkeys(map(type, chosen)), track_of_run(project, sources)
-    is_extended = bool(project.settings.extensions) and track is Track.COSTS
-    begin = progress.steps(len(kinds) + 3 + is_extended)
-    with project.session():
-        with batched(project):
-            for kind in kinds:
-                names = [each.name for each in chosen if type(each) is kind]
-                begin(f"Reading {', '.join(names)}")
-                execute(jobs.ingest(kind, Window.ending(project.today, 1), window, names), outcome.failures)
-        begin("Looking for days to build")
-        build_stale_days()
-        begin("Checking")
-        with project.warehouse() as warehouse:
-            unchecked = read_plan(warehouse, project).check(track)
-        execute(jobs.check(unchecked), outcome.failures)
-    if is_extended:
-        begin("Running your extensions")
-        extended = with_extensions(billing, jobs)
-        if due := extended.due_run(project, plan()):
-            execute(due, outcome.failures, extended.definitions)
-    begin("Sending alerts")
-    send = jobs.send(untold, tell_outage=track.tells_of_outage, summarize=track is Track.COSTS)
-    execute(send, outcome.send_failures)
-    if track is Track.COSTS:
-        prune_if_due(project, instance)
-    return outcome
+                details = {name: each.value for name, each in evaluation.metadata.items()}
+                self.outcome.findings += finding_lines(evaluation.check_name, evaluation.description, details)
 
 
-def _build_without_job(project: Project, work: Step) -> StageFailedError | None:
-    """The job adds only events to this, and takes seconds to define and record them. With no home, nobody sees them."""
-    dbt = Dbt(project, partial(launch, seconds=deadline(project), is_quiet=False))
-    try:
-        with logged(project, str(uuid4()), "build", work.track, work.window), project.warehouse() as warehouse:
-            build(project, warehouse, dbt, work, lambda result: None)
-    except StageFailedError as error:
-        return error
-    return None
+class Recorded(Extensible):
+    """Runs every stage as its job, so that the UI shows it."""
+
+    @cached_property
+    def _without_dbt(self) -> dg.Definitions:
+        return definitions_without_dbt(self._billing, self._jobs)
+
+    @cached_property
+    def _with_dbt(self) -> dg.Definitions:
+        return our_definitions(self._billing, self._jobs)
+
+    def plan(self) -> Plan:
+        if not self.dbt.is_parsed:
+            _import_dagster_dbt()  # rather than wait idly
+        return super().plan()
+
+    def ingest(self, alike: Sequence[Source], window: Window | None) -> None:
+        today, names = Window.ending(self.project.today, 1), [each.name for each in alike]
+        self._execute(self._jobs.ingest(type(alike[0]), today, window, names), self._without_dbt, self.outcome.failures)
+
+    def build(self, work: Step) -> None:
+        _import_dagster_dbt()
+        self._execute(self._jobs.build(work, as_partitions=False), self._with_dbt, self.outcome.failures)
+
+    def check(self, work: Step) -> None:
+        self._execute(self._jobs.check(work), self._without_dbt, self.outcome.failures)
+
+    def send(self, *, tell_outage: bool, summarize: bool) -> None:
+        run = self._jobs.send(self.unreported, tell_outage=tell_outage, summarize=summarize)
+        self._execute(run, self._without_dbt, self.outcome.send_failures)
+
+    def prune(self) -> None:
+        prune_if_due(self.project, self._instance)
 
 
 @cache

@@ -9,12 +9,13 @@ from billing_assets.config.retention import cutoff
 from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
 from billing_assets.orchestration.failures import EXTENSIONS
-from billing_assets.orchestration.jobs import BUILD, CHECK, INGEST, SEND_ALERTS, TRACK_TAG
+from billing_assets.orchestration.jobs import TRACK_TAG
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.run_storage import RunStorage
 from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.pruning.prune import prune
 from billing_assets.project import Project
+from billing_assets.runs.stages import BUILD, CHECK, INGEST, SEND_ALERTS
 from billing_assets.warehouse.tables.schema import CUSTOM_DATASET, DATASETS
 
 PRUNE = "prune"

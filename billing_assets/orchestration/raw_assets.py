@@ -1,7 +1,6 @@
 """An asset for each raw table, with one op for each type of source."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import dagster as dg
 from pydantic import Field
@@ -13,11 +12,8 @@ from billing_assets.orchestration.partitions import asset_key, table_spec
 from billing_assets.orchestration.raw_events import materializations
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.run_config import Days
-from billing_assets.pipeline.ingest.load import Loaded, load_source
-from billing_assets.pipeline.run_log import StageFailedError, batched, logged
 from billing_assets.project import Project
-
-log = logging.getLogger(__name__)
+from billing_assets.runs.stages import ingest_sources
 
 
 class IngestConfig(Days):
@@ -54,25 +50,8 @@ def raw_assets(kind: type[Source], partitions: dg.DailyPartitionsDefinition) -> 
     ) -> Iterator[dg.MaterializeResult[None]]:
         with billing.step() as project:
             window = config.window(context.op_execution_context, project.history)
-            loads = _load(project, context.run.run_id, config.chosen(project, kind), window)
+            loads = ingest_sources(project, context.run.run_id, config.chosen(project, kind), window)
             tables = [table for table in kind.raw_tables if asset_key(table.name) in context.selected_asset_keys]
             yield from materializations(context, project, kind, tables, loads)
 
     return ingest
-
-
-def _load(project: Project, run_id: str, sources: Sequence[Source], window: Window | None) -> list[Loaded]:
-    """A source that fails does not stop the others."""
-    loads, failures = [], []
-    with batched(project):
-        for source in sources:
-            try:
-                with logged(project, run_id, "ingest", source.name, window):
-                    loads.append(load_source(project, source, window))
-                log.info("%s: %s", source.name, loads[-1])
-            except StageFailedError as failure:
-                failures.append(failure)
-    if failures:
-        is_alerted = all(failure.is_alerted for failure in failures)
-        raise StageFailedError("\n".join(map(str, failures)), is_alerted=is_alerted)
-    return loads

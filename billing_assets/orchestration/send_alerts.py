@@ -3,15 +3,10 @@
 import dagster as dg
 from pydantic import Field
 
-from billing_assets.alerts.delivery import send_unsent
-from billing_assets.alerts.failures import crash
-from billing_assets.alerts.outbox import Alert
 from billing_assets.core.errors import BillingError
 from billing_assets.orchestration.failures import explained_failures
 from billing_assets.orchestration.resources import ProjectResource
-from billing_assets.pipeline.run_log import describe
-from billing_assets.project import Project
-from billing_assets.reports.summary_message import due_summary
+from billing_assets.runs.stages import SEND_ALERTS, send_due
 
 
 class SendConfig(dg.Config):
@@ -24,11 +19,7 @@ class SendConfig(dg.Config):
 def send(context: dg.OpExecutionContext, config: SendConfig, billing: ProjectResource) -> None:
     # Not a `step`, which connects first: a failure to connect is one of the things to tell.
     with explained_failures():
-        project = billing.load()
-        causes = {job: describe(BillingError(cause), project) for job, cause in config.unreported.items()}
-        crashes = [crash(job, cause, project.today) for job, cause in causes.items()]
-        summary = _summary(project) if config.summarize else []
-        sent = send_unsent(project, [*crashes, *summary], tell_outage=config.tell_outage)
+        sent = send_due(billing.load(), config.unreported, tell_outage=config.tell_outage, summarize=config.summarize)
         for attempt in sent.attempts:
             for alert in attempt.alerts:
                 (context.log.warning if attempt.error else context.log.info)(f"{attempt.outcome}: {alert.title}")
@@ -38,14 +29,6 @@ def send(context: dg.OpExecutionContext, config: SendConfig, billing: ProjectRes
             raise BillingError("\n".join(sent.errors))
 
 
-def _summary(project: Project) -> list[Alert]:
-    """One that cannot be made holds up no alert. That is told instead, and the next run tries again."""
-    try:
-        return [alert] if (alert := due_summary(project)) else []
-    except Exception as error:
-        return [crash("weekly summary", describe(error, project), project.today)]
-
-
-@dg.job(description="Send what is unsent in the outbox, as one digest, and the weekly summary.")
+@dg.job(name=SEND_ALERTS, description="Send what is unsent in the outbox, as one digest, and the weekly summary.")
 def send_alerts() -> None:
     send()

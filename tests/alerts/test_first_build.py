@@ -2,8 +2,7 @@
 
 import pytest
 
-from billing_assets.orchestration.instance import open_instance
-from billing_assets.orchestration.one_shot import run_once
+from billing_assets.runs.one_shot import OneShot
 
 pytestmark = pytest.mark.slow
 
@@ -15,8 +14,7 @@ fixed_fees = [{ vendor = "figma", monthly_usd = 31, from = 2026-07-01 }]
 
 
 def titles_after_a_run(site):
-    with open_instance(None) as instance:
-        run_once(site.project, instance)
+    OneShot(site.project).run()
     return sorted(alert["title"] for alert in site.alerts())
 
 

@@ -145,25 +145,26 @@ def test_a_run_that_breaks_off_with_the_warehouse_in_order_alerts_through_the_ou
     monkeypatch.setattr(instance, "open_instance", mock.Mock(side_effect=OSError("Dagster's disk is full")))
     for _ in range(2):
         with pytest.raises(BillingError, match="Dagster's disk is full"):
-            run_pipeline(site.project, None)
+            run_pipeline(site.project, site.folder)
     assert headlines(slack) == ["The pipeline's run broke off"]
 
 
 @pytest.mark.slow
-def test_a_failure_that_the_outbox_missed_is_told_when_the_run_sends(site, slack, monkeypatch):
-    monkeypatch.setattr("billing_assets.orchestration.one_shot.build", lambda *arguments: None)
-    monkeypatch.setattr("billing_assets.orchestration.asset_checks.run_checks", lambda *arguments: [])
+@pytest.mark.parametrize("has_home", [False, True])
+def test_a_failure_that_the_outbox_missed_is_told_when_the_run_sends(site, slack, monkeypatch, has_home):
+    monkeypatch.setattr("billing_assets.runs.stages.run_checks", lambda *arguments: [])
     monkeypatch.setattr("billing_assets.pipeline.run_log.raise_alerts", mock.Mock(side_effect=WarehouseError("busy")))
+    site.configure("start_date = 2026-07-01\n[sources.focus]\npath = 'nowhere/*.csv'\n")
     with pytest.raises(typer.Exit):
-        run_pipeline(site.configure(f"{SETTINGS}[sources.focus]\npath = 'nowhere/*.csv'\n").project, None)
+        run_pipeline(site.project, site.folder if has_home else None)
     assert headlines(slack) == ["The pipeline's ingest broke off"]
     assert "nowhere" in json.dumps(slack.messages)
 
 
 @pytest.mark.slow
 def test_a_failed_build_that_the_outbox_missed_is_told_though_no_job_ran_it(site, slack, monkeypatch):
-    monkeypatch.setattr("billing_assets.orchestration.one_shot.build", mock.Mock(side_effect=OSError("a model broke")))
-    monkeypatch.setattr("billing_assets.orchestration.asset_checks.run_checks", lambda *arguments: [])
+    monkeypatch.setattr("billing_assets.runs.one_shot.build", mock.Mock(side_effect=OSError("a model broke")))
+    monkeypatch.setattr("billing_assets.runs.stages.run_checks", lambda *arguments: [])
     monkeypatch.setattr("billing_assets.pipeline.run_log.raise_alerts", mock.Mock(side_effect=WarehouseError("busy")))
     fee = "[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 31\n"
     with pytest.raises(typer.Exit):

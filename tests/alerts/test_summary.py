@@ -15,12 +15,11 @@ from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import DAY, Window, midnight
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import dollars
-from billing_assets.orchestration.instance import open_instance
-from billing_assets.orchestration.one_shot import run_once
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.orchestration.send_alerts import send_alerts
 from billing_assets.reports import credits, explain, forecast, summary
 from billing_assets.reports.summary_message import due_summary, summary_alert
+from billing_assets.runs.one_shot import OneShot
 from tests.alerts.sending import NASTY, SPIKE, email, send
 from tests.alerts.servers import mail_server, slack_server
 from tests.harness import Site
@@ -191,10 +190,10 @@ def test_its_day_can_be_moved_without_a_second_in_one_week_and_it_can_be_switche
 
 @pytest.mark.slow
 def test_billing_run_sends_it_once_and_a_team_gets_its_apps_budget_but_no_summary(monday, slack):
-    with slack_server() as team, open_instance(None) as instance:
+    with slack_server() as team:
         monday.environ["WEB"] = team.webhook
         for _ in range(2):
-            assert run_once(monday.project, instance).send_failures == []
+            assert OneShot(monday.project).run().send_failures == []
     assert len(summaries(slack)) == 1
     assert [each["text"] for each in team.messages] == ["web has passed its $10.00 budget for 2026-07"]
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from billing_assets.project import Project
+    from billing_assets.runs.one_shot import Outcome
 
 
 def run(
@@ -49,12 +50,7 @@ def run_pipeline(
     from billing_assets.pipeline.build.rebuild import head_start
 
     with showing_progress(), alerting_on_breakdown(project, sources), head_start(project):
-        with long_lived():
-            from billing_assets.orchestration.instance import open_instance
-            from billing_assets.orchestration.one_shot import run_once
-
-        with open_instance(dagster_home) as instance:
-            outcome = run_once(project, instance, window, sources)
+        outcome = _run_once(project, dagster_home, window, sources)
     for finding in outcome.findings:
         say(f"Finding: {finding}")
     for failure in (*outcome.failures, *outcome.send_failures):
@@ -62,6 +58,23 @@ def run_pipeline(
     if outcome.failures:
         raise typer.Exit(1)
     say("The run is complete." if project.sources else "The run is complete, but no source is configured yet.")
+
+
+def _run_once(
+    project: "Project", dagster_home: "str | Path | None", window: Window | None, sources: Sequence[str]
+) -> "Outcome":
+    """Dagster takes longer to start than a run with nothing new takes, so it is left out where it has no part."""
+    with long_lived():
+        from billing_assets.runs.one_shot import OneShot
+
+    if not dagster_home and not project.settings.extensions:
+        return OneShot(project).run(window, sources)
+    with long_lived():
+        from billing_assets.orchestration.instance import open_instance
+        from billing_assets.orchestration.one_shot import run_once
+
+    with open_instance(dagster_home) as instance:
+        return run_once(project, instance, window, sources)
 
 
 def register(app: typer.Typer) -> None:
