@@ -41,12 +41,12 @@ if __name__ == "__main__":
         from dbt.cli.main import cli, dbtRunner
 
         found = dbtRunner().invoke(first).result if first else None
-    if has_parsed := first[:1] == ["parse"]:
+    if first[:1] == ["parse"]:
         print(f"\n{PARSED}", flush=True)
     arguments, environment = json.load(sys.stdin)
     os.environ.update(environment)
     try:
-        if has_parsed and found:
+        if arguments[:1] == ["build"] and os.environ.get("BILLING_DBT_ROUTINE"):
             sys.exit(_run_parsed(found, arguments))
         cli(arguments)
     finally:
