@@ -36,7 +36,8 @@ class Pair:
         self._earlier: dict[tuple[date, _Key], list[Comparison]] = defaultdict(list)
         self.current: dict[date, list[Comparison]] = defaultdict(list)
         self._others: dict[date, list[Comparison]] = defaultdict(list)
-        for found in comparisons:
+        both = {own.name, other.name}
+        for found in (each for each in comparisons if each.source in both and each.other_source in both):
             day, names = found.usage_date, (found.source, found.other_source)
             if day in own.days and day in other.days:
                 sequences = own.days[day].sequence, other.days[day].sequence
