@@ -38,17 +38,11 @@ SAMPLE_CLOCKS = {
 _manifests = {}
 
 
-@contextlib.contextmanager
-def writing_only_results():
-    """They hold each node's SQL too."""
-    with mock.patch("dbt.task.runnable.write_manifest"), mock.patch("dbt.contracts.graph.nodes.ParsedNode.write_node"):
-        yield
-
-
 class InProcessDbt(Dbt):
     """Parses once per test process for each engine and set of source types."""
 
     writes_files = False
+    """Besides the results, which hold each node's SQL too."""
 
     def __init__(self, project, launcher=None):
         super().__init__(project, self._invoke)
@@ -66,13 +60,15 @@ class InProcessDbt(Dbt):
     def _invoke(self, arguments, environment):
         from dbt.adapters.duckdb.connections import DuckDBConnectionManager
         from dbt.cli.main import dbtRunner
+        from dbt.contracts.graph.nodes import ParsedNode
 
         dbt_memos.install()
         detach_sums()
-        printed = io.StringIO()
+        printed, target = io.StringIO(), arguments[arguments.index("--target-path") + 1]
+        arguments = arguments if self.writes_files else [*arguments, "--no-write-json", "--log-level-file", "none"]
         with (
             mock.patch.dict(os.environ, environment),
-            contextlib.nullcontext() if self.writes_files else writing_only_results(),
+            contextlib.nullcontext() if self.writes_files else mock.patch.object(ParsedNode, "write_node"),
             contextlib.redirect_stdout(printed),
         ):
             if self._key not in _manifests:
@@ -85,12 +81,44 @@ class InProcessDbt(Dbt):
             vars(manifest).update(vars(parsed))
             manifest.nodes, manifest.sources = pickle.loads(for_this_site(nodes))  # dbt compiles them in place
             result = dbtRunner(manifest=manifest).invoke([*arguments, "--threads", "1"])
+            if result.result is not None:
+                result.result.write(f"{target}/run_results.json")
         # dbt-duckdb keeps its connection, and so the file, until the process ends.
         if DuckDBConnectionManager._ENV is not None:
             DuckDBConnectionManager._ENV.close()
             DuckDBConnectionManager._ENV = None
         detach_sums()
         return f"{printed.getvalue()}{result.exception or ''}"
+
+
+def _ingest(project, window, source=None):
+    errors = {}
+    for each in project.sources:
+        if source in (None, each.name):
+            try:
+                with logged(project, uuid4().hex, "ingest", each.name, window):
+                    load_source(project, each, window)
+            except StageFailedError as error:
+                errors[each.name] = str(error)
+    return errors
+
+
+def _build(project):
+    try:
+        with project.warehouse() as warehouse:
+            steps = read_plan(warehouse, project).builds()
+            for step in steps:
+                build(project, warehouse, InProcessDbt(project), step, lambda result: None)
+    finally:
+        project.publish()  # as `billing run` does, even after a failure
+    return steps
+
+
+def _check(project):
+    with project.warehouse() as warehouse:
+        window = read_plan(warehouse, project).check().window
+    results = run_checks(project, all_checks(project), window)
+    return {(f"freshness:{c.table.split('.')[1]}" if c.name == "freshness" else c.name): r for c, r in results}
 
 
 class Site:
@@ -124,49 +152,41 @@ class Site:
         settings = Settings.parse(document, self.file)
         return Project(settings, self.environ, lambda: self.now, lambda: self.transport, self.slept.append)
 
+    @contextlib.contextmanager
+    def _session(self):
+        project = self.project
+        with kept_open(project), project.session():
+            yield project
+
     def ingest(self, window=None, source=None) -> dict[str, str]:
         """Returns the error of each source that failed."""
-        project, errors = self.project, {}
-        with kept_open(project), project.session():
-            for each in project.sources:
-                if source in (None, each.name):
-                    try:
-                        with logged(project, uuid4().hex, "ingest", each.name, window):
-                            load_source(project, each, window)
-                    except StageFailedError as error:
-                        errors[each.name] = str(error)
-        return errors
+        with self._session() as project:
+            return _ingest(project, window, source)
 
     def build(self) -> list:
         """Builds what is stale and returns the steps that it took."""
-        project = self.project
-        with kept_open(project), project.warehouse() as warehouse:
-            steps = read_plan(warehouse, project).builds()
-            for step in steps:
-                build(project, warehouse, InProcessDbt(project), step, lambda result: None)
-        return steps
+        with self._session() as project:
+            return _build(project)
 
     def check(self) -> dict:
         """Returns each check's result by name; freshness as `freshness:<raw table>`."""
-        project = self.project
-        with kept_open(project), project.session():
-            with project.warehouse() as warehouse:
-                window = read_plan(warehouse, project).check().window
-            results = list(run_checks(project, all_checks(project), window))
-        return {(f"freshness:{c.table.split('.')[1]}" if c.name == "freshness" else c.name): r for c, r in results}
+        with self._session() as project:
+            return _check(project)
 
     def load(self, window=None) -> None:
         """Ingest, expecting no failure, and build."""
-        with kept_open(self.project):
-            assert self.ingest(window) == {}
-            self.build()
+        with self._session() as project:
+            assert _ingest(project, window) == {}
+            _build(project)
 
     def run(self, window=None) -> dict[str, str]:
-        with kept_open(self.project):
-            errors = self.ingest(window)
-            self.build()
-            self.check()
-            send_unsent(self.project)
+        project = self.project
+        with kept_open(project):
+            with project.session():
+                errors = _ingest(project, window)
+                _build(project)
+                _check(project)
+            send_unsent(project)
         return errors
 
     def query(self, sql: str, **parameters) -> list[dict]:

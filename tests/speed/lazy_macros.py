@@ -1,12 +1,24 @@
 """dbt binds some 700 macros to each node, twice, and a node calls a dozen. This binds each when it is first used."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from dbt.clients.jinja import MacroGenerator
 from dbt.context.base import BaseContext
 from dbt.context.macros import MacroNamespace, MacroNamespaceBuilder
 from dbt.context.manifest import ManifestContext
 from dbt_common.clients.jinja import MacroFuzzTemplate, NativeSandboxTemplate
+
+
+class BoundMacro(MacroGenerator):
+    """dbt would make a Jinja module for each call, though the macro looks its names up only as it runs."""
+
+    @cached_property
+    def _made(self):
+        return super().get_macro()
+
+    def get_macro(self):
+        return self._made
 
 
 class BoundMacros(Mapping):
@@ -62,7 +74,7 @@ def install() -> None:
         _, unbound, by_name = known[key]
 
         def bind(macro):
-            return MacroGenerator(macro, context, builder.node, builder.thread_ctx)
+            return BoundMacro(macro, context, builder.node, builder.thread_ctx)
 
         parts = ("global_namespace", "local_namespace", "global_project_namespace", "packages")
         namespace = MacroNamespace(**{part: BoundMacros(getattr(unbound, part), bind) for part in parts})
