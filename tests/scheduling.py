@@ -6,13 +6,14 @@ KEPT_TOGETHER = ("tests/web/", "tests/dbt_project/", "tests/connector/buckets/")
 """Their files share servers, a browser or built sites, which each process would otherwise start for itself."""
 
 LONGEST_FIRST = (
-    "tests/orchestration/test_daemon.py",
     "tests/warehouse/bigquery/test_demo_on_bigquery.py",
     "tests/cli/test_install.py",
     "tests/dbt_project/",
     "tests/web/",
     "tests/extensions/test_broken.py",
     "tests/extensions/test_example.py",
+    # Not beside lint: the daemon has more to do for every minute that it is kept waiting.
+    "tests/orchestration/test_daemon.py",
     "tests/warehouse/bigquery/",
     "tests/pipeline/",
     "tests/orchestration/",

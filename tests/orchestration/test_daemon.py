@@ -68,6 +68,9 @@ def test_a_spike_goes_from_a_source_through_the_sensors_to_slack(site):
         wait_for(site, lambda: any("$100.00" in message for message in messages))
         logged = "select 1 from ops.notification_log where channel = 'slack' and starts_with(alert_key, 'anomaly')"
         wait_for(site, lambda: site.query(logged))
+        # On a quick machine the sensor's own ingest finds the spike before the minute is up.
+        with dg.DagsterInstance.from_config(str(site.folder)) as instance:
+            wait_for(site, lambda: instance.get_runs(dg.RunsFilter(tags={"dagster/schedule_name": "ingest_sources"})))
 
     assert sum("$100.00" in message for message in messages) == 1
     assert site.total("billing_marts.daily_cost_by_vendor") == 280
