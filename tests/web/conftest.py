@@ -22,6 +22,8 @@ OFFLINE = (
     "--disable-quic",
     "--no-first-run",
 )
+# A page lasts a moment, so optimizing its scripts never pays.
+SHORT_LIVED = "--js-flags=--no-opt --no-maglev --no-flush-bytecode --min-semi-space-size=64"
 
 
 @pytest.fixture(scope="session")
@@ -94,7 +96,10 @@ def browser():
     chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE, SHORT_LIVED]) as browser,
+    ):
         yield browser
 
 
