@@ -85,11 +85,11 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
         "is_late": f"coalesce({layout.is_late}, false)",
         "is_increment": f"coalesce({layout.is_increment}, false)",
     }
-    grain = ", ".join(["file", "scope", "currency", "units_per_usd", *(f"key_{name}" for name in keys)])
+    grain = {name: name for name in ("file", "scope", "currency", "units_per_usd")} | {n: f"key_{n}" for n in keys}
     keyed = rows.within(
         lambda inner: (
             f"""
-        select *, hash({grain}, {layout.net_cost_usd} is null) as group_id
+        select *, hash({", ".join(grain.values())}, {layout.net_cost_usd} is null) as group_id
         from (select *, {", ".join(f"{value} as key_{name}" for name, value in keys.items())} from ({inner}))
         """
         )
@@ -98,7 +98,7 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
     found = reader.query(
         f"""
         select
-            group_id as id, file, scope, currency, units_per_usd, {", ".join(f"key_{n} as {n}" for n in keys)},
+            group_id as id, {", ".join(f"first({column}) as {name}" for name, column in grain.items())},
             count(*) as row_count, sum({layout.row_hash}) as hashes, sum({layout.net_cost}) as amount,
             sum({layout.net_cost_usd}) as usd, sum(abs({layout.amount})) as size,
             min(usage_start) as first, max(coalesce(usage_end, usage_start)) as "end",
@@ -106,7 +106,7 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
             min(export_time) as first_export, max(export_time) as last_export,
             bool_and({layout.is_invoiced}) as is_invoiced, min(file_row) as first_row, max(file_row) as last_row,
             arg_max(hash(key_sub_account, service, sku, {layout.resource}, usage_start), file_row) as last_charge
-        from ({keyed.sql}) group by all order by day, id
+        from ({keyed.sql}) group by group_id order by day, id
         """,
         file,
     )

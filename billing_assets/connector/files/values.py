@@ -49,8 +49,13 @@ class Spelling:
 
     def refuse(self, cause: str, name: str = "", value: str | None = None) -> str:
         shown = [f"' `', left(cast({value} as varchar), 60), '`'"] if value else []
-        row = f"'row ', scanned.{self.position} + {self.rows_above}" if self.position else "'a row'"
-        return refusal(row, DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}"))
+        rest = [DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}")]
+        if not self.position:
+            return refusal("'a row'", *rest)
+        # Where refusals share a part, such as the number as text, DuckDB works it out ahead for every row.
+        return refusal(
+            f"format('row {{}}{{}}', scanned.{self.position} + {self.rows_above}, concat({', '.join(rest)}))"
+        )
 
 
 def refusal(*parts: str) -> str:
