@@ -6,6 +6,7 @@ history, and only days that built successfully change. Whatever is missing or da
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -53,18 +54,29 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
                 file = draft.replace(folder / checksum(draft)).name
         tables.setdefault(table, {})[signature] = file
 
+    def keep_parts(reader: DuckDbReader, parts: Iterable[Part], write: Callable[..., None]) -> None:
+        for part in parts:
+            keep(part.mart, part.signature, partial(write, reader, _rows_of(part, folder, usable.get(part.mart, {}))))
+
+    def keep_plain(parts: Iterable[Part]) -> None:
+        with source.alongside() as reader:
+            keep_parts(reader, parts, _write)
+            for table in _ops_contents(reader):
+                keep(table["name"], table["content"], partial(_write, reader, f"from {table['name']}"))
+
     # After an upgrade the mart lacks new measures until it is rebuilt. Reports then say to run, so it needs no sums.
     can_roll_up = set(rollups.AMOUNTS) <= _column_names(source, rollups.DETAIL)
-    for part in mart_parts(source, settings.start_date):
-        rows = _rows_of(part, folder, usable.get(part.mart, {}))
-        is_detail = can_roll_up and part.mart == rollups.DETAIL
-        keep(part.mart, part.signature, partial(_write_detail if is_detail else _write, source, rows))
-    for rollup, (finer, span_of) in rollups.MADE_FROM.items() if can_roll_up else ():
-        for start, files in _by_span(tables.get(finer, {}), span_of).items():
-            write = partial(_write_detail, source, f"from {scan(folder, files)}", rollup=rollup)
-            keep(rollup, " ".join([str(start), *files]), write)
-    for table in _ops_contents(source):
-        keep(table["name"], table["content"], partial(_write, source, f"from {table['name']}"))
+    parts = list(mart_parts(source, settings.start_date))
+    detail = [part for part in parts if can_roll_up and part.mart == rollups.DETAIL]
+    # Few of these writes keep two cores busy. Only the detail is sorted and summed, so the rest take little memory.
+    with ThreadPoolExecutor(1) as pool:
+        plain = pool.submit(keep_plain, [part for part in parts if not (detail and part.mart == rollups.DETAIL)])
+        keep_parts(source, detail, _write_detail)
+        for rollup, (finer, span_of) in rollups.MADE_FROM.items() if can_roll_up else ():
+            for start, files in _by_span(tables.get(finer, {}), span_of).items():
+                write = partial(_write_detail, source, f"from {scan(folder, files)}", rollup=rollup)
+                keep(rollup, " ".join([str(start), *files]), write)
+        plain.result()
     if (tables, settings.demo) != (before.tables, before.is_sample):
         index = Index(version=uuid4().hex, tables=tables, is_sample=settings.demo)
         write_whole(folder / INDEX, index.model_dump_json())

@@ -45,6 +45,12 @@ class DuckDbReader:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
 
+    @contextmanager
+    def alongside(self) -> Iterator["DuckDbReader"]:
+        """A reader of the same database, for another thread."""
+        with explained(), self.connection.cursor() as cursor:
+            yield DuckDbReader(cursor.execute("set enable_progress_bar = false"))
+
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         return table if isinstance(table, str) else table.name
 
