@@ -1,3 +1,5 @@
+import random
+
 import duckdb
 import pytest
 
@@ -123,6 +125,19 @@ def test_a_credit_in_parquet_that_is_no_number_is_refused(site, put):
     as_parquet(put("a.jsonl", [gcp_row(1, credits=[{"amount": "1"}]), gcp_row(2, credits=[{"amount": "ten"}])]))
     with pytest.raises(SourceError, match=r"in/a\.parquet: row 2: credits `ten`"):
         ingest(site)
+
+
+def test_a_credit_in_parquet_is_stored_as_its_digits_in_json_are_whatever_its_size(site, put):
+    draw = random.Random(7)
+    amounts = [round(-draw.random() * 10 ** draw.randrange(-9, 10), draw.randrange(2, 13)) for _ in range(300)]
+    amounts += [float(f"-0.{draw.randrange(10**9):09}5") for _ in range(300)]  # binary may round these the other way
+    rows = [gcp_row(1, number, credits=[{"amount": amount}]) for number, amount in enumerate(amounts)]
+    site.configure(GCP + "\n[sources.text]\ntype = 'gcp'\npath = 'text/*'\n").write("text/a.jsonl", as_jsonl(rows))
+    as_parquet(put("a.jsonl", rows))
+    assert site.ingest() == {}
+    stored = "select credits, credit_amount from billing_raw.gcp_billing_export_raw where source = @name order by cost"
+    assert len(from_parquet := site.query(stored, name="gcp")) == len(rows)
+    assert from_parquet == site.query(stored, name="text")
 
 
 @pytest.mark.parametrize("most_looked_up", [100, 1], ids=["labels repeat", "labels hardly repeat"])

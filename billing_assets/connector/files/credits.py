@@ -26,9 +26,12 @@ def credits_from_array(text: str, refusal: str) -> str:
     return credits_from_records(f"from_json({text}, {_AS_TEXT})", {name: f"{ITEM}.{name}" for name in _FIELDS}, refusal)
 
 
-def credits_from_records(records: str, fields: Mapping[str, str], refusal: str) -> str:
+def credits_from_records(records: str, fields: Mapping[str, str], refusal: str, *, is_double: bool = False) -> str:
     """The same from a list. `fields` is SQL over `ITEM`. An amount goes by its digits, as it would in JSON."""
     kind, name, digits = (f"cast({fields.get(each, 'null')} as varchar)" for each in _FIELDS)
     tries = ", ".join(f"try_cast({digits} as decimal({width}, 9))" for width in (18, 33))
-    amount = f"case when {fields['amount']} is null then 0 else coalesce({tries}, {refusal}) end"
+    given, short = fields["amount"], f"try_cast({fields['amount']} as decimal(15, 9))"
+    # Writing a double's digits is slow. If 15 digits give the same double, they are the ones that would be written.
+    quick = f"when cast({short} as double) = {given} then {short}" if is_double else ""
+    amount = f"case when {given} is null then 0 {quick} else coalesce({tries}, {refusal}) end"
     return f"[{{type: {kind}, name: {name}, amount: {amount}}} for item in {records}]"

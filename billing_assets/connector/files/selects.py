@@ -155,7 +155,8 @@ def _typed_column(
     def typed(name: str, cell: Cell) -> str:
         if (kind, cell.type_id) == ("credits", "list") and "amount" in cell.fields:
             records, fields = name_of(cell.sql), {name: each.sql for name, each in cell.fields.items()}
-            return credits_from_records(records, fields, scan.spelling.refuse(NOT_CREDITS, name, fields["amount"]))
+            refusal = scan.spelling.refuse(NOT_CREDITS, name, fields["amount"])
+            return credits_from_records(records, fields, refusal, is_double=cell.fields["amount"].type_id == "double")
         if cell.type_id == "varchar":
             thorough = from_text(kind, bare(name_of(cell.sql)), name, scan.spelling)
         else:
