@@ -9,6 +9,7 @@ from billing_assets.connector.exports.arrivals import Arrival
 from billing_assets.connector.exports.draft import Draft, Key
 from billing_assets.connector.exports.summary import Group, grouped, span_of, summarize
 from billing_assets.connector.files.queries import FileQuery
+from billing_assets.warehouse.duckdb.hashing import hash_of_columns
 
 _MERGED = " merged"
 
@@ -95,6 +96,7 @@ def _numbered(draft: Draft, copies: dict[Key, list[list[Group]]]) -> str:
     """A query for the rows, each with its `row_hash` and the number of its `copy`."""
     numbers = [(g.id, n) for found in copies.values() for n, one in enumerate(found) for g in one]
     table = draft.reader.keep_values(numbers, group_id="ubigint", copy="bigint")
-    identity = ", ".join(name for name in draft.layout.content if name not in draft.layout.incidental)
+    identity = [name for name in draft.layout.content if name not in draft.layout.incidental]
     rows = draft.select({key: [group for one in found for group in one] for key, found in copies.items()})
-    return f"select *, hash({identity}) as row_hash from ({rows}) inner join {table} using (group_id)"
+    row_hash = hash_of_columns(draft.layout.table, identity)
+    return f"select *, {row_hash} as row_hash from ({rows}) inner join {table} using (group_id)"

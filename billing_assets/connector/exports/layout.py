@@ -7,6 +7,7 @@ from typing import Any
 from billing_assets.config.section import Text
 from billing_assets.connector.files.columns import Column, FileFormat
 from billing_assets.connector.source import Source
+from billing_assets.warehouse.duckdb.hashing import hash_of_columns
 from billing_assets.warehouse.tables.schema import Table
 
 QUIET_DAYS = 2
@@ -98,4 +99,4 @@ class Layout:
     @property
     def row_hash(self) -> str:
         """May change with DuckDB's version, which costs one needless reload and no more."""
-        return f"hash({', '.join(self.content)})"
+        return hash_of_columns(self.table, self.content)

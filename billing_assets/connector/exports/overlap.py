@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from billing_assets.connector.exports.layout import Layout
 from billing_assets.connector.exports.summary import Group, grouped
 from billing_assets.connector.files.reader import FileReader
+from billing_assets.warehouse.duckdb.hashing import hash_of
 
 
 class Intersection(NamedTuple):
@@ -34,13 +35,13 @@ class Overlap:
     ) -> None:
         self._reader, self._groups, self._origin = reader, set(groups), origin
         resource = f"lower({layout.resource})"  # Azure's case varies from row to row
-        place = "key_vendor, key_account, key_sub_account, key_period, key_report, usage_start"
-        cost = layout.amount
-        charge = f"{place}, {resource}, service, sku, region, labels, {layout.category}"
+        where = ["key_vendor", "key_account", "key_sub_account", "key_period", "key_report", resource]
+        charge, cost = [*where, "service", "sku", "region", "labels", layout.category], layout.amount
+        retagged = hash_of(where, ["usage_start", cost])
         self._key = {
-            "charge": f"hash({charge})",
-            "retagged": f"case when {resource} is not null and {cost} != 0 then hash({place}, {resource}, {cost}) end",
-            "cost": f"case when {cost} != 0 then hash({charge}, {cost}) end",
+            "charge": hash_of(charge, ["usage_start"]),
+            "retagged": f"case when {resource} is not null and {cost} != 0 then {retagged} end",
+            "cost": f"case when {cost} != 0 then {hash_of(charge, ['usage_start', cost])} end",
         }[by]
 
     def intersections(self, groups: Iterable[Group]) -> set[Intersection]:

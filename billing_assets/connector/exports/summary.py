@@ -14,6 +14,7 @@ from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.queries import FileQuery
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.money import ZERO
+from billing_assets.warehouse.duckdb.hashing import hash_of
 
 PART_NUMBER = re.compile(r"(?i)part[-_. ]?\d[\d_-]*|(?<!\d)00\d{3,}(?=[.-])")
 
@@ -74,11 +75,12 @@ class Group:
 
 def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFile | None = None) -> list[Group]:
     """`rows` selects the layout's content, `file`, `scope` and `file_row`."""
+    account, sub_account = "ltrim(account, '0')", f"ltrim({layout.sub_account}, '0')"
     keys = {
         "day": "cast(usage_start as date)",
         "vendor": layout.vendor,
-        "account": f"coalesce(ltrim(account, '0'), {layout.vendor})",
-        "sub_account": f"coalesce(ltrim({layout.sub_account}, '0'), '')",
+        "account": f"coalesce({account}, {layout.vendor})",
+        "sub_account": f"coalesce({sub_account}, '')",
         "period": "coalesce(invoice_month, strftime(usage_start, '%Y-%m'))",
         "report": layout.report or "''",
         "is_usage": f"coalesce({layout.is_usage}, true)",
@@ -86,15 +88,19 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
         "is_increment": f"coalesce({layout.is_increment}, false)",
     }
     grain = {name: name for name in ("file", "scope", "currency", "units_per_usd")} | {n: f"key_{n}" for n in keys}
+    # The other texts are codes, too short to hash alike.
+    names = {"file": "file", "scope": "scope", "vendor": "key_vendor", "account": account, "sub_account": sub_account}
+    others = [*(column for name, column in grain.items() if name not in names), f"{layout.net_cost_usd} is null"]
     keyed = rows.within(
         lambda inner: (
             f"""
-        select *, hash({", ".join(grain.values())}, {layout.net_cost_usd} is null) as group_id
+        select *, {hash_of([*names.values()], others)} as group_id
         from (select *, {", ".join(f"{value} as key_{name}" for name, value in keys.items())} from ({inner}))
         """
         )
     )
     is_brief = "epoch_us(usage_end) - epoch_us(usage_start) <= 25 * 3600 * 1000000::bigint"
+    charge = hash_of([sub_account, "service", "sku", layout.resource], ["usage_start"])
     found = reader.query(
         f"""
         select
@@ -105,7 +111,7 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
             max(case when {is_brief} then usage_end end) as reach, max({layout.prepaid_until}) as prepaid_until,
             min(export_time) as first_export, max(export_time) as last_export,
             bool_and({layout.is_invoiced}) as is_invoiced, min(file_row) as first_row, max(file_row) as last_row,
-            arg_max(hash(key_sub_account, service, sku, {layout.resource}, usage_start), file_row) as last_charge
+            arg_max({charge}, file_row) as last_charge
         from ({keyed.sql}) group by group_id order by day, id
         """,
         file,

@@ -219,7 +219,9 @@ class FileReader(ScratchDatabase):
         if not (distinct := distinct_labels(scan, columns)):
             return None
         path, rows = self._copy(f"{distinct} limit {_MOST_LOOKED_UP + 1}")
-        return path if rows <= _MOST_LOOKED_UP else None
+        [keys] = self.query(f"select count(distinct lookup_key) as count from {read_parquet(path)}")
+        # A key is DuckDB's plain hash, which is quick, but which two lists can share.
+        return path if rows == keys["count"] <= _MOST_LOOKED_UP else None
 
     def _noting_bad_labels(
         self, alike: Sequence[OpenFile], columns: Mapping[str, Column], rows: FileQuery

@@ -52,9 +52,10 @@ def distinct_labels(scan: Scan, columns: Mapping[str, Column]) -> str | None:
     lists, cells = _label_lists(scan, columns)
     if not lists:
         return None
-    found = ", ".join(f"any_value({cell}) as {name}" for cell, name in cells.items())
-    distinct = f"select {_lookup_key(cells)} as lookup_key, {found} from {scan.sql} as scanned group by 1"
-    return f"select lookup_key, {_typed(scan, lists, cells.__getitem__)} from ({distinct})"
+    found = ", ".join(f"{cell} as {name}" for cell, name in cells.items())
+    distinct = f"select distinct {found} from {scan.sql} as scanned"
+    typed = _typed(scan, lists, cells.__getitem__)
+    return f"select distinct {_lookup_key(cells.values())} as lookup_key, {typed} from ({distinct})"
 
 
 def _lookup_key(cells: Iterable[str]) -> str:

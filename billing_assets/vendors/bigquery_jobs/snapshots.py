@@ -10,11 +10,12 @@ from billing_assets.connector.files.reader import FileReader
 from billing_assets.vendors.bigquery_jobs.tables import RUN_COLUMNS, RUNS, VENDOR
 from billing_assets.warehouse.arrow import arrow_schema
 from billing_assets.warehouse.dialect import DUCKDB
+from billing_assets.warehouse.duckdb.hashing import hash_of_columns
 from billing_assets.warehouse.interface import Select
 
 RUN_SCHEMA = pa.schema([arrow_schema(RUNS).field(name) for name in RUN_COLUMNS])
 RUN_LIST = ", ".join(RUN_COLUMNS)
-_LINE_ID = f"cast(hash({RUN_LIST}) >> 1 as bigint)"
+_LINE_ID = f"cast({hash_of_columns(RUNS, [*RUN_COLUMNS])} >> 1 as bigint)"
 
 
 def runs_batch(reader: FileReader, runs: str, is_final: Mapping[date, bool]) -> Batch:

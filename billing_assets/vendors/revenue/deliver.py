@@ -22,6 +22,7 @@ from billing_assets.vendors.revenue.options import RevenueOptions
 from billing_assets.vendors.revenue.tables import LINE, REVENUE_LINES
 from billing_assets.warehouse.arrow import arrow_schema
 from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
+from billing_assets.warehouse.duckdb.hashing import hash_of_columns
 from billing_assets.warehouse.interface import Select
 from billing_assets.warehouse.stored_format import current_loads_sql
 
@@ -163,10 +164,11 @@ def _first_day_to_invoice(reader: FileReader, last: date, saved_on: date) -> dat
 
 def _batch(reader: FileReader, stored: str, known: set[date], earlier: Mapping[date, str]) -> Batch:
     """A line counts wherever it is stored. The days that are `known` are those that a margin may be given for."""
+    digest = hash_of_columns(REVENUE_LINES, LINE.split(", "))
     days = {
         each["usage_date"]: each
         for each in reader.query(
-            f"select usage_date, count(*) as lines, sum(hash({LINE})) as digest, max(period_end) as period_end "
+            f"select usage_date, count(*) as lines, sum({digest}) as digest, max(period_end) as period_end "
             "from lines group by all"
         )
     }
