@@ -58,7 +58,7 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
         yield
         _record(project, [row("success")])
         return
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a private source may call `sys.exit`
         if project.environ.get("BILLING_DEBUG"):
             log.exception("%s failed", stage)
         cause = describe(error, project)
@@ -113,7 +113,7 @@ def _carry_on_unlogged(project: Project, warehouse: Warehouse, rows: Sequence[Ro
     raise_alerts(warehouse, [log_failure(warehouse, cause), *recoveries], project.clock())
 
 
-def describe(error: Exception, project: Project) -> str:
+def describe(error: BaseException, project: Project) -> str:
     """The error as a sentence, with every secret that the environment holds blanked out."""
     text = str(error) if isinstance(error, BillingError) else f"unexpected {type(error).__name__}: {error}"
     named = {getattr(source, "token_env", None) for source in project.sources}

@@ -5,8 +5,9 @@ import resource
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
-from threading import Thread
+from threading import Thread, Timer
 
 from billing_assets.cli.main import main
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
@@ -49,6 +50,21 @@ def mid_dbt():
     Thread(target=watch, daemon=True).start()
 
 
+def interrupted_mid_query():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore it.
+    append_select, slow = DuckDbWarehouse.append_select, "select sum(hash(range)) from range(500000000)"
+
+    def faulty(self, table, select):
+        Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        append_select(self, table, replace(select, sql=f"from ({select.sql}) where ({slow}) > 0"))
+
+    DuckDbWarehouse.append_select = faulty
+
+
+def terminated():
+    DuckDbWarehouse.append_select = lambda *arguments: signal.raise_signal(signal.SIGTERM)
+
+
 def full_disk():
     # No file may grow past this from the moment that raw rows are written.
     append_select = DuckDbWarehouse.append_select
@@ -67,6 +83,8 @@ FAULTS = {
     "mid_dbt": mid_dbt,
     "before_checks": lambda: die_before_writing("ops.data_freshness"),
     "after_sending": lambda: die_before_writing("ops.notification_log"),
+    "interrupted_mid_query": interrupted_mid_query,
+    "terminated": terminated,
     "full_disk": full_disk,
 }
 

@@ -83,6 +83,18 @@ def test_a_killed_run_loses_nothing(waiting, fault):
     assert_recovers(site, clean, messages)
 
 
+@pytest.mark.parametrize(
+    ("fault", "has_home"), [("interrupted_mid_query", False), ("terminated", False), ("terminated", True)]
+)
+def test_a_run_that_is_told_to_stop_cleans_up_and_alerts_nobody(waiting, tmp_path, fault, has_home):
+    site, _, messages = waiting
+    site.environ |= {"TMPDIR": str(tmp_path), "DAGSTER_HOME": str(tmp_path) if has_home else ""}
+    run = start(site, fault)
+    _, errors = run.communicate(timeout=300)
+    assert run.returncode == 130, errors
+    assert (messages, list(tmp_path.glob("billing-assets-scratch-*"))) == ([], [])
+
+
 def test_a_full_disk_fails_clearly_and_loses_nothing(waiting):
     site, clean, messages = waiting
     run = start(site, "full_disk")

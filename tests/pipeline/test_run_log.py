@@ -11,6 +11,8 @@ from billing_assets.analysis.vendor_figures import compare_figures
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import BuildError, WarehouseError
+from billing_assets.orchestration.instance import open_instance
+from billing_assets.orchestration.one_shot import Recorded, run_once
 from billing_assets.pipeline.planner.plan import Step, read_plan
 from billing_assets.pipeline.run_log import StageFailedError, failing_sources, logged
 from billing_assets.reports.activity import last_built_at
@@ -142,14 +144,24 @@ def test_a_log_that_cannot_be_written_costs_no_data_and_swallows_no_alert(site):
     ]
 
 
+def test_a_source_that_exits_is_a_failure_of_that_source(site):
+    ingesting = logged(site.configure(SETTINGS).project, "run", "ingest", "focus", None)
+    with pytest.raises(StageFailedError, match="focus: unexpected SystemExit"), ingesting:
+        raise SystemExit
+    assert [alert["title"] for alert in site.alerts()] == ["Loading focus failed"]
+
+
 @pytest.mark.slow
-def test_on_bigquery_ten_sources_load_the_run_log_once_between_them(tmp_path, monkeypatch):
+@pytest.mark.parametrize("has_home", [False, True])
+def test_on_bigquery_ten_sources_load_the_run_log_once_between_them(tmp_path, monkeypatch, has_home):
+    monkeypatch.setattr(Recorded, "build", one_shot.OneShot.build)
     monkeypatch.setattr(one_shot, "build", lambda *arguments: None)
     monkeypatch.setattr(stages, "run_checks", lambda *arguments: [])
     sources = "".join(f"[sources.s{n}]\ntype = '{('focus', 'gcp')[n % 2]}'\npath = 'none/{n}/*'\n" for n in range(9))
     fee = "[[fixed_fees]]\nvendor = 'figma'\nfrom = 2026-07-01\nmonthly_usd = 31\n"
     site, since = BigQuerySite(tmp_path).configure(f"start_date = 2026-07-01\n{sources}{fee}"), emulator().mark()
-    one_shot.OneShot(site.project).run()
+    with open_instance(tmp_path if has_home else None) as instance:
+        run_once(site.project, instance)
     loads = [request["body"].get("configuration", {}).get("load") for request in emulator().requests(since)]
     # One for the ingests, and the start and end of the build and of the checks.
     assert [load["destinationTable"]["tableId"] for load in loads if load].count("pipeline_runs") == 5

@@ -1,7 +1,9 @@
 """`billing run`."""
 
 import os
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,7 +51,7 @@ def run_pipeline(
     from billing_assets.pipeline.breakdown import alerting_on_breakdown
     from billing_assets.pipeline.build.rebuild import head_start
 
-    with showing_progress(), alerting_on_breakdown(project, sources), head_start(project):
+    with _stopping_cleanly(), showing_progress(), alerting_on_breakdown(project, sources), head_start(project):
         outcome = _run_once(project, dagster_home, window, sources)
     for finding in outcome.findings:
         say(f"Finding: {finding}")
@@ -58,6 +60,16 @@ def run_pipeline(
     if outcome.failures:
         raise typer.Exit(1)
     say("The run is complete." if project.sources else "The run is complete, but no source is configured yet.")
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """A scheduler's SIGTERM acts as Ctrl-C does, which gives back the lease and removes scratch files."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _run_once(

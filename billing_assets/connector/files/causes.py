@@ -10,13 +10,15 @@ from billing_assets.connector.files.integrity import too_long
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.values import REFUSAL
 from billing_assets.core.errors import SourceError
+from billing_assets.warehouse.duckdb.reader import interruptible
 
 
 @contextmanager
 def blaming(file: DataFile | None) -> Iterator[None]:
     prefix = f"{file.name}: " if file else ""
     try:
-        yield
+        with interruptible():
+            yield
     except SourceError as error:
         raise SourceError(f"{prefix}{error}") from None
     except duckdb.Error as error:

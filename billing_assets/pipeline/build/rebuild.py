@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def head_start(project: Project) -> Iterator[None]:
-    """dbt gets ready while Dagster is imported and sources are read, if it is known already to have work."""
+    """dbt gets ready while sources are read, if it is known already to have work."""
     with ExitStack() as started:
         with suppress(BillingError, OSError):  # The run itself will meet these, and explain them.
             if not (dbt := Dbt(project)).is_parsed or _seems_stale(project):

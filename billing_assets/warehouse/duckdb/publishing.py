@@ -70,7 +70,7 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
     detail = [part for part in parts if can_roll_up and part.mart == rollups.DETAIL]
     # Few of these writes keep two cores busy. Only the detail is sorted and summed, so the rest take little memory.
     with ThreadPoolExecutor(1) as pool:
-        plain = pool.submit(keep_plain, [part for part in parts if not (detail and part.mart == rollups.DETAIL)])
+        plain = pool.submit(keep_plain, [part for part in parts if part not in detail])
         keep_parts(source, detail, _write_detail)
         for rollup, (finer, span_of) in rollups.MADE_FROM.items() if can_roll_up else ():
             for start, files in _by_span(tables.get(finer, {}), span_of).items():

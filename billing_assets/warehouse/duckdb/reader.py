@@ -30,9 +30,21 @@ def connect(path: Path | str = ":memory:", **options: str) -> duckdb.DuckDBPyCon
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into an ordinary error, after which a run would carry on and alert of it."""
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        with interruptible():
+            yield
     except duckdb.OutOfMemoryException as error:
         raise WarehouseError(f"DuckDB ran out of memory. Raise `warehouse.memory_limit`. {error}") from error
     except duckdb.Error as error:
