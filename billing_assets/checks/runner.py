@@ -49,6 +49,11 @@ def all_checks(project: Project) -> list[Check]:
     ]
 
 
+def checks_on(track: Track, checks: Sequence[Check]) -> list[Check]:
+    """Those that a run on this track makes."""
+    return [check for check in checks if check.track in track.covers]
+
+
 def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Iterator[tuple[Check, CheckResult]]:
     """A check that breaks does not stop the others; the days then stay unchecked, and this raises at the end."""
     errors = []

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from billing_assets.checks.runner import all_checks
+from billing_assets.checks.runner import all_checks, checks_on
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
@@ -114,7 +114,7 @@ class Jobs:
         )
 
     def check(self, work: Step) -> Run:
-        keys = [asset_checks.check_key(check) for check in self._checks if check.track in work.track.covers]
+        keys = [asset_checks.check_key(check) for check in checks_on(work.track, self._checks)]
         is_subset = 0 < len(keys) < len(self._checks)
         return Run(
             CHECK,

@@ -7,7 +7,7 @@ from functools import partial
 from uuid import uuid4
 
 from billing_assets.checks.incident_results import finding_lines
-from billing_assets.checks.runner import all_checks
+from billing_assets.checks.runner import all_checks, checks_on
 from billing_assets.connector.source import Source
 from billing_assets.core import progress
 from billing_assets.core.days import Window
@@ -96,7 +96,7 @@ class OneShot:
 
     def check(self, work: Step) -> None:
         with self._stage(CHECK, self.outcome.failures) as run_id:
-            checks = [check for check in all_checks(self.project) if check.track in work.track.covers]
+            checks = checks_on(work.track, all_checks(self.project))
             for check, result in check_days(self.project, run_id, checks, work.window):
                 if not result.is_clear:
                     self.outcome.findings += finding_lines(check.name, result.description, result.details)

@@ -16,7 +16,7 @@ def install() -> None:
         if memory_limit != usual_limit:  # The test is about memory, and may spill.
             return connect(memory_limit=memory_limit, temp_directory=temp_directory)
         database = _idle.pop() if _idle else connect(memory_limit=memory_limit, temp_directory="")
-        connection = database.cursor().execute("set enable_progress_bar = false")
+        connection = scratch_database.cursor_of(database)
         lent[connection] = database
         return connection
 

@@ -21,7 +21,7 @@ from billing_assets.connector.files.queries import (
 )
 from billing_assets.connector.source import FetchContext
 from billing_assets.warehouse.dialect import DUCKDB
-from billing_assets.warehouse.duckdb.reader import connect
+from billing_assets.warehouse.duckdb.reader import connect, cursor_of
 from billing_assets.warehouse.interface import Row
 
 _WIDEST_UNION = 200
@@ -50,7 +50,7 @@ class ScratchDatabase:
         if self._is_interrupted:
             raise CancelledError
         if get_ident() not in self._connections:
-            self._connections[get_ident()] = self._database.cursor().execute("set enable_progress_bar = false")
+            self._connections[get_ident()] = cursor_of(self._database)
         return self._connections[get_ident()]
 
     def interrupt(self) -> None:

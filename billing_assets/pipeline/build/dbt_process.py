@@ -1,7 +1,7 @@
 """dbt's command line, as a child that does not outlive its parent.
 
 Its arguments are a pipe from the parent, and any dbt command to run first. The real command comes on standard input.
-If the first was `parse`, the real one uses its manifest and does not parse again.
+If the first was `parse`, a routine build uses its manifest and does not parse again.
 """
 
 import gc
@@ -21,7 +21,7 @@ def _exit_when_closed(pipe: int) -> None:
     os._exit(1)
 
 
-def _run_parsed(manifest: Any, arguments: list[str]) -> int:
+def _build_routinely(manifest: Any, arguments: list[str]) -> int:
     """Of dbt's JSON files only the results are read, and writing the manifest again takes longer than a model."""
     from dbt.artifacts.schemas.run import RunExecutionResult
 
@@ -47,7 +47,7 @@ if __name__ == "__main__":
     os.environ.update(environment)
     try:
         if arguments[:1] == ["build"] and os.environ.get("BILLING_DBT_ROUTINE"):
-            sys.exit(_run_parsed(found, arguments))
+            sys.exit(_build_routinely(found, arguments))
         cli(arguments)
     finally:
         gc.freeze()  # Or Python would search it all for garbage as it exits.

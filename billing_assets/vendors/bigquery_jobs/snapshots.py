@@ -15,7 +15,7 @@ from billing_assets.warehouse.interface import Select
 
 RUN_SCHEMA = pa.schema([arrow_schema(RUNS).field(name) for name in RUN_COLUMNS])
 RUN_LIST = ", ".join(RUN_COLUMNS)
-_LINE_ID = f"cast({hash_of_columns(RUNS, [*RUN_COLUMNS])} >> 1 as bigint)"
+_LINE_ID = f"cast({hash_of_columns(RUNS, RUN_COLUMNS)} >> 1 as bigint)"
 
 
 def runs_batch(reader: FileReader, runs: str, is_final: Mapping[date, bool]) -> Batch:

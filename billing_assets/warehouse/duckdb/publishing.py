@@ -27,7 +27,7 @@ from billing_assets.warehouse.duckdb.published import (
     read_index,
     scan,
 )
-from billing_assets.warehouse.duckdb.reader import DuckDbReader
+from billing_assets.warehouse.duckdb.reader import DuckDbReader, cursor_of, explained
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables import readable_ops_tables
 
@@ -59,7 +59,8 @@ def publish(source: DuckDbReader, settings: Settings) -> None:
             keep(part.mart, part.signature, partial(write, reader, _rows_of(part, folder, usable.get(part.mart, {}))))
 
     def keep_plain(parts: Iterable[Part]) -> None:
-        with source.alongside() as reader:
+        with explained(), cursor_of(source.connection) as cursor:
+            reader = DuckDbReader(cursor)
             keep_parts(reader, parts, _write)
             for table in _ops_contents(reader):
                 keep(table["name"], table["content"], partial(_write, reader, f"from {table['name']}"))

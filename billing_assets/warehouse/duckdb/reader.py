@@ -29,6 +29,11 @@ def connect(path: Path | str = ":memory:", **options: str) -> duckdb.DuckDBPyCon
     return connection
 
 
+def cursor_of(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """A connection to the same database, for another thread."""
+    return connection.cursor().execute("set enable_progress_bar = false")
+
+
 @contextmanager
 def interruptible() -> Iterator[None]:
     """DuckDB turns Ctrl-C into an ordinary error, after which a run would carry on and alert of it."""
@@ -56,12 +61,6 @@ class DuckDbReader:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
-
-    @contextmanager
-    def alongside(self) -> Iterator["DuckDbReader"]:
-        """A reader of the same database, for another thread."""
-        with explained(), self.connection.cursor() as cursor:
-            yield DuckDbReader(cursor.execute("set enable_progress_bar = false"))
 
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         return table if isinstance(table, str) else table.name
