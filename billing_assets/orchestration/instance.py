@@ -41,6 +41,7 @@ class ConnectedEventLog(SqliteEventLogStorage):
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engines: dict[str, sql.Engine] = {}
         self._blank: bytes | None = None
+        self._has_index_columns = False
         super().__init__(base_dir, inst_data)
 
     @classmethod
@@ -58,6 +59,11 @@ class ConnectedEventLog(SqliteEventLogStorage):
 
     def has_table(self, table_name: str) -> bool:
         return sql.inspect(self._engine(INDEX_SHARD_NAME)).has_table(table_name)
+
+    def _has_asset_key_index_cols_on_connection(self, conn: sql.Connection) -> bool:
+        """Dagster would read the table's columns again for every event."""
+        self._has_index_columns = self._has_index_columns or super()._has_asset_key_index_cols_on_connection(conn)
+        return self._has_index_columns
 
     def store_event(self, event: dg.EventLogEntry) -> None:
         super().store_event(event)

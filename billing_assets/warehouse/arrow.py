@@ -1,25 +1,30 @@
-"""Python rows as Arrow, the form in which both engines take them."""
+"""Python rows as Arrow, the form in which both engines take them.
 
-from typing import Any
+pyarrow is imported on use, since it is slow to load and a run with nothing new needs none.
+"""
 
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from billing_assets.core.money import stored
 from billing_assets.warehouse.interface import Rows
 from billing_assets.warehouse.tables.schema import ColumnType, Table
 
-_TYPES: dict[ColumnType, Any] = {
-    "string": pa.string(),
-    "int64": pa.int64(),
-    "numeric": pa.decimal128(38, 9),
-    "bool": pa.bool_(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us", tz="UTC"),
-}
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
-def arrow_schema(table: Table) -> pa.Schema:
-    return pa.schema([(name, _TYPES[kind]) for name, kind in table.columns.items()])
+def arrow_schema(table: Table) -> "pa.Schema":
+    import pyarrow as pa
+
+    types: dict[ColumnType, Any] = {
+        "string": pa.string(),
+        "int64": pa.int64(),
+        "numeric": pa.decimal128(38, 9),
+        "bool": pa.bool_(),
+        "date": pa.date32(),
+        "timestamp": pa.timestamp("us", tz="UTC"),
+    }
+    return pa.schema([(name, types[kind]) for name, kind in table.columns.items()])
 
 
 def stored_columns(table: Table, rows: Rows) -> dict[str, list[Any]]:
@@ -29,5 +34,7 @@ def stored_columns(table: Table, rows: Rows) -> dict[str, list[Any]]:
     }
 
 
-def to_arrow(table: Table, rows: Rows) -> pa.Table:
+def to_arrow(table: Table, rows: Rows) -> "pa.Table":
+    import pyarrow as pa
+
     return pa.table(stored_columns(table, rows), schema=arrow_schema(table))

@@ -95,7 +95,7 @@ def test_a_run_with_nothing_new_starts_no_dbt(ran):
     again = site.cli("run", "--source", "good", PYTHONPROFILEIMPORTTIME="1")
     assert again.returncode == 0
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in again.stderr.splitlines()}
-    assert imported & {"duckdb", "dagster", "dagster_dbt", "dbt"} == {"duckdb"}
+    assert imported & {"duckdb", "dagster", "dagster_dbt", "dbt", "pyarrow", "httpx"} == {"duckdb"}
     assert results.stat().st_mtime_ns == before
     with head_start(site.project):
         assert not dbt_processes()

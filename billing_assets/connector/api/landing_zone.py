@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.deadline import DeadlineError, call_within
 from billing_assets.core.errors import SourceError
+
+if TYPE_CHECKING:
+    import httpx
 
 DEADLINE_SECONDS = 180
 """For one write, with the two minutes for which Google's client tries again."""
@@ -40,7 +41,7 @@ class LandingZone:
     def place(self) -> str:
         return self.context.settings.landing_zone or ""
 
-    def keep(self, request: httpx.Request, reply: str) -> None:
+    def keep(self, request: "httpx.Request", reply: str) -> None:
         """Store the reply verbatim beside what was asked, since some replies don't name their day. Never headers."""
         now = self.context.now
         asked = {"method": request.method, "url": str(request.url), "body": json.loads(request.content or "null")}

@@ -6,13 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
 from billing_assets.connector.files.columns import folded
 from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, explained, unpacked
 from billing_assets.connector.files.integrity import Text, too_long
 from billing_assets.core.errors import SourceError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_ROWS = 10_000
 _ENOUGH_EXAMPLES = 50
@@ -22,12 +24,16 @@ _PADDED = re.compile(r"-?\d+[.,]\d+0")
 _LIKE_A_TIME = re.compile(r"\s*(\d{1,4}[-/. ]+\w{1,9}[-/. ]+\d|\d{5}|[A-Za-z]{3,9} \d)")
 
 
-def cell_schema(header: Header) -> pa.Schema:
+def cell_schema(header: Header) -> "pa.Schema":
+    import pyarrow as pa
+
     return pa.schema([("line", pa.int64()), *((f"c{place}", pa.string()) for place in header.used)])
 
 
-def cell_batches(path: Path, head: Head, header: Header) -> Iterator[pa.RecordBatch]:
+def cell_batches(path: Path, head: Head, header: Header) -> Iterator["pa.RecordBatch"]:
     """The cells that the source uses, without blank rows and repeats of the header."""
+    import pyarrow as pa
+
     rows, schema = _used_cells(path, head, header), cell_schema(header)
     while batch := list(islice(rows, _BATCH_ROWS)):
         yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from billing_assets.connector.files.columns import Column, FileFormat, folded, identifier
 from billing_assets.connector.files.credits import ITEM
@@ -89,6 +88,7 @@ class Scan:
 
 def parquet_schema(path: Path) -> str:
     """Equal for files that differ only in their rows. Empty where that cannot be said."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
