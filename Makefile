@@ -63,11 +63,10 @@ format: install
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# One process more than there are cores, since each waits for the disk and for servers.
 # Lint runs meanwhile, and its output comes last.
 test: install .tools/linters/.installed $(TOOLS) $(BUCKETS)
 	@log=$$(mktemp); $(MAKE) --no-print-directory lint >"$$log" 2>&1 & \
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder; tests=$$?; \
+	$(BIN)/pytest --numprocesses auto --maxprocesses 5 --dist loadfile --no-loadscope-reorder; tests=$$?; \
 	wait $$!; lint=$$?; cat "$$log"; rm "$$log"; exit $$((tests | lint))
 
 test-quick: install

@@ -4,6 +4,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from filelock import FileLock
 from hypothesis import settings
@@ -13,7 +14,7 @@ from billing_assets.connector.buckets.process import BucketProcess
 from tests.harness import SAMPLE_CLOCKS, Site
 from tests.samples import copy_of
 from tests.scheduling import Scheduling, in_order
-from tests.speed import scratch, warm
+from tests.speed import scratch, stack, warm
 from tests.unpublished import publishing_put_off
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -34,6 +35,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 warm.start_on_first_use()
 scratch.install()
+stack.install()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,6 +44,11 @@ def pytest_collection_modifyitems(items):
         if "site" in item.fixturenames:  # Most load a warehouse, at a third of a second each.
             item.add_marker("slow")
     items[:] = in_order(items)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since each waits for the disk and for servers."""
+    return psutil.cpu_count() + 1
 
 
 def pytest_xdist_make_scheduler(config, log):

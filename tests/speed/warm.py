@@ -19,7 +19,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.speed import SHARED, dbt_memos, shared_folder
+from tests.speed import SHARED, dbt_memos, shared_folder, stack
 
 ROOT = Path(__file__).parents[2]
 LIBRARIES = (
@@ -63,6 +63,7 @@ def _warm_up() -> None:
     for library in LIBRARIES:
         import_module(library)
     dbt_memos.install()
+    stack.install()
     # dbt generates much of its own code on first use. Its static parser would start threads, which a fork lacks.
     target = str(shared_folder() / "rehearsal")
     folders = ["--project-dir", "dbt", "--profiles-dir", "dbt", "--target-path", target, "--log-path", target]
@@ -130,4 +131,4 @@ def _become(files, command, environment, folder, path, numbers) -> None:
 
 if __name__ == "__main__":
     _warm_up()
-    _serve(socket.socket(fileno=int(sys.argv[1])))
+    stack.with_room(_serve)(socket.socket(fileno=int(sys.argv[1])))
