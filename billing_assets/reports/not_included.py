@@ -58,7 +58,8 @@ def unreported(project: Project, names: set[str]) -> list[str]:
 
 def _removed_sources(reader: Reader, project: Project, window: Window, dropped: Sequence[Row]) -> list[str]:
     """Cost from sources that were removed, unless another source of the same vendor has since delivered the day."""
-    rows = [row for row in dropped if row["usage_date"] in window]
+    # Until a build has cleared a day, the marts still count its cost.
+    rows = [row for row in dropped if row["usage_date"] in window and row["is_cleared"]]
     if not rows:
         return []
     taken_up = {
@@ -94,11 +95,12 @@ def _describe(rows: Sequence[Row]) -> str:
 
 def _read_dropped(reader: Reader, project: Project) -> list[Row]:
     """The last known cost of days that were once built, but whose source or date the settings now exclude."""
+    each_day = "partition by source, vendor, usage_date"
     rows = reader.query(
-        f"select source, vendor, usage_date, cost_usd, recorded_at from {reader.table(DAILY_TOTALS)} "
-        f"where (source not in ({_source_names(reader, project)}) or usage_date < @start_date) "
-        "and cost_usd is not null "
-        "qualify row_number() over (partition by source, vendor, usage_date order by sequence desc) = 1",
+        "select source, vendor, usage_date, cost_usd, recorded_at, "
+        f"sequence < max(sequence) over ({each_day}) as is_cleared from {reader.table(DAILY_TOTALS)} "
+        f"where source not in ({_source_names(reader, project)}) or usage_date < @start_date "
+        f"qualify row_number() over ({each_day} order by cost_usd is null, sequence desc) = 1",
         start_date=project.settings.start_date,
     )
     return [row for row in rows if row["cost_usd"]]

@@ -62,3 +62,12 @@ def test_the_api_names_only_what_its_filter_could_hold_and_pages_say_it_once(sit
     ]
     assert [(page.count("Priority Tier"), page.count(REMOVED)) for page in pages] == [(1, 1)] * 4
     assert "A source is missing" not in pages[1]
+
+
+def test_a_removed_source_is_not_called_left_out_while_the_total_still_holds_it(site):
+    project = site.project
+    project.sources = [each for each in project.sources if each.name != "github"]
+    with project.reader() as reader:
+        report = daily.build(reader, project, JULY)
+    assert "github" in {row["vendor"] for row in report.sections[0].rows}
+    assert not [note for note in report.notes if "from github, which" in note]
