@@ -195,5 +195,5 @@ def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row],
     if short := [row["vendor"] for row in vendors if 0 < row["history_days"] < _SHORT_HISTORY_DAYS]:
         notes.append(f"Under two weeks of history for {', '.join(short)}: a monthly fee may be yet to show.")
     if over := [row["budget"] for row in budgets if row["missing_days"]]:
-        notes.append(Incomplete.saying(f"missing days fall in the budgets {', '.join(over)}."))
+        notes.append(Incomplete.saying(f"these budgets lack days: {', '.join(over)}."))
     return notes
