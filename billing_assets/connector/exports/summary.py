@@ -104,7 +104,7 @@ def summarize(reader: FileReader, layout: Layout, rows: FileQuery, file: DataFil
     found = reader.query(
         f"""
         select
-            group_id as id, {", ".join(f"first({column}) as {name}" for name, column in grain.items())},
+            group_id as id, {", ".join(f"any_value({column}) as {name}" for name, column in grain.items())},
             count(*) as row_count, sum({layout.row_hash}) as hashes, sum({layout.net_cost}) as amount,
             sum({layout.net_cost_usd}) as usd, sum(abs({layout.amount})) as size,
             min(usage_start) as first, max(coalesce(usage_end, usage_start)) as "end",
