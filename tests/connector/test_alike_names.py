@@ -5,10 +5,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from billing_assets.core.days import DAY
 from billing_assets.warehouse.duckdb.hashing import hash_of
+from tests.analysis.attribution.scenario import event, jsonl, stored_events
 from tests.connector.exports import FOCUS, GCP, as_csv, days, gcp_row, ingest, loaded
 
 ONE, OTHER = "acme-eu3-prod-00", "acme-eu8-prod-07"
+EVENTS = "start_date = 2026-06-01\n[events]\npath = 'events'\n"
 
 
 def test_a_row_hash_tells_apart_names_that_differ_in_any_two_places():
@@ -50,3 +53,23 @@ def test_each_row_of_a_large_parquet_file_keeps_its_own_label(site, monkeypatch)
     ingest(site)
     stored = site.query("select labels ->> 'app' as app from billing_raw.gcp_billing_export_raw order by cost")
     assert stored == [{"app": ONE}, {"app": OTHER}]
+
+
+def heartbeats(merchant, hours=range(24)):
+    return jsonl(event(1, at=f"{hour:02}:00:00", merchant_id=merchant) for hour in hours)
+
+
+@pytest.mark.parametrize("hours", [range(24), range(12, 20)])
+def test_two_merchants_events_at_the_same_times_both_count(site, hours):
+    site.configure(EVENTS).write("events/a.jsonl", heartbeats(ONE))
+    site.write("events/b.jsonl", heartbeats(OTHER, hours))
+    assert site.ingest() == {}
+    assert stored_events(site, "merchant_id") == {ONE: 24, OTHER: len(hours)}
+
+
+def test_events_that_are_corrected_to_another_merchant_move_to_it(site):
+    for merchant in (ONE, OTHER):
+        site.now += DAY
+        site.configure(EVENTS).write("events/a.jsonl", heartbeats(merchant))
+        assert site.ingest() == {}
+    assert stored_events(site, "merchant_id") == {OTHER: 24}

@@ -269,6 +269,22 @@ def test_what_an_earlier_release_stored_is_protected_too(site, is_overwritten_fi
     assert later(site, export=whole(1, 3)[6:]) == {1: 24, 2: 24, 3: 24}
 
 
+def test_a_renamed_copy_of_what_format_1_stored_counts_once(site):
+    rows = whole(1, 2)[:25]
+    deliver(site, a=rows)
+    # As that release wrote them. A day of one moment is told in another way.
+    hashes = {
+        1: "24:aa8d0d91bd6ee8a2d:1915262c37ff798a:cce514ed8757780c",
+        2: "1:ddc9981efe5d9e92:8df94c36c2d0305ddc9981efe5d9e92:8df94c36c2d0305ddc9981efe5d9e92",
+    }
+    with site.project.warehouse() as warehouse:
+        for day, content in hashes.items():
+            warehouse.query(f"update ops.load_ledger set content_hash = '{content}' where usage_date = '{june(day)}'")
+        warehouse.query("delete from ops.source_memos")
+    (site.folder / "events/a.jsonl").rename(site.folder / "events/b.jsonl")
+    assert later(site) == {1: 24, 2: 1}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_any_sequence_of_exports_of_one_stream_counts_each_event_once(site, seed):
     """Each export replaces the one before, under its name or another, and may be older or overlap it."""

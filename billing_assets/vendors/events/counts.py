@@ -7,6 +7,7 @@ from typing import Self
 
 from billing_assets.config.section import Section, Text
 from billing_assets.connector.delivery import Slice
+from billing_assets.warehouse.duckdb.hashing import hash_of
 from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.schema import raw_table
 
@@ -24,7 +25,8 @@ EVENT_COUNTS = raw_table(
 )
 
 # In DuckDB, over counted rows.
-LINE_ID = f"cast(hash({', '.join(KEYS)}) >> 1 as bigint)"
+LINE_ID = f"cast({hash_of(KEYS)} >> 1 as bigint)"
+FORMAT_1_LINE_ID = f"cast(hash({', '.join(KEYS)}) >> 1 as bigint)"
 DAY_SUMS = "count(*) as row_count, sum(events) as events, sum(hash(line_id, events)) as digest, " + ", ".join(
     f"count({key}) as {key}" for key in KEYS
 )

@@ -13,7 +13,7 @@ from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.queries import path_literal
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.files.values import tidied_id
-from billing_assets.vendors.events.counts import DAY_SUMS, KEYS, LINE_ID, EventColumns, Summary
+from billing_assets.vendors.events.counts import DAY_SUMS, FORMAT_1_LINE_ID, KEYS, LINE_ID, EventColumns, Summary
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Ends, Fingerprint, Mark, Piece
 from billing_assets.warehouse.dialect import DUCKDB, day_literal
 from billing_assets.warehouse.interface import Row
@@ -49,7 +49,7 @@ class EventFiles:
         self.days: list[Row] = []
         """The sums of each day that has been counted."""
 
-    def count(self, files: Sequence[DataFile]) -> list[Piece]:
+    def count(self, files: Sequence[DataFile], *, with_format_1: bool = False) -> list[Piece]:
         if not files:
             return []
         self._folder.mkdir(exist_ok=True)
@@ -59,10 +59,15 @@ class EventFiles:
             paths.append(path_literal(counts.rename(self._folder / counts.name)))
             self.fingerprints[file.name] = Fingerprint.of(file, [self._moment, *self._keys.values()])
             file.release()
-        days = self._reader.query(_DAYS.format(f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"))
+        counted = f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+        days = self._reader.query(_DAYS.format(counted))
         self.days += days
         self.counted.update(file.name for file in files)
-        return list(map(_piece, days))
+        former = _DAYS.format(f"(select * replace ({FORMAT_1_LINE_ID} as line_id) from {counted})")
+        summaries = {
+            (p.day, p.scope): p.summary for p in map(_piece, self._reader.query(former) if with_format_1 else ())
+        }
+        return [replace(piece, in_format_1=summaries.get((piece.day, piece.scope))) for piece in map(_piece, days)]
 
     def recount(self, piece: Piece, times: range) -> Piece:
         """The piece with only its events at these times, which are then stored under its scope."""

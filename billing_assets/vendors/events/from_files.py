@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
     if memory.unread():
         with FileReader(context, source) as reader:
             events = EventFiles(reader, files, source.columns, context.scratch)
-            read, exports = _read(events, memory, facts)
+            read, exports = _read(events, memory, facts, pieces)
             originals = find_originals(exports, pieces, facts)
             facts.overlapping = sorted({*facts.overlapping, *originals})
             pieces = _settle(*without_lesser_copies(read, pieces, originals), events, memory, facts)
@@ -65,13 +66,16 @@ def _files(source: "Events", context: FetchContext, *, must_exist: bool) -> list
     return files
 
 
-def _read(events: EventFiles, memory: FileMemory, facts: Facts) -> tuple[list[Piece], list[Export]]:
+def _read(
+    events: EventFiles, memory: FileMemory, facts: Facts, stored: Sequence[Piece]
+) -> tuple[list[Piece], list[Export]]:
     """The window's pieces of new and changed files, and of those that gave way to others on the same days."""
     unread = memory.unread()
-    counted = events.count(unread)
+    count = partial(events.count, with_format_1=any(piece.events and not piece.ends for piece in stored))
+    counted = count(unread)
     touched = {piece.day for piece in counted}.union(*(memory.now[f.name].days for f in unread if f.name in memory.now))
     again = [file for file in memory.holding(touched) if file.name in facts.overlapping]
-    by_file = grouped([*counted, *events.count(again)], lambda piece: piece.file)
+    by_file = grouped([*counted, *count(again)], lambda piece: piece.file)
     facts.overlapping = sorted(set(facts.overlapping).intersection(memory.now) - {file.name for file in unread})
     read, exports = [], []
     for file in (*unread, *again):

@@ -56,6 +56,8 @@ class Piece:
     is_fresh: bool = False
     """Read in this run."""
     is_final: bool = False
+    in_format_1: Summary | None = None
+    """A fresh piece's summary as format 1 would have it, for comparing with what was stored then."""
 
     @property
     def events(self) -> int:
@@ -72,20 +74,27 @@ class Piece:
     @property
     def signs(self) -> set[str | Mark]:
         """Two pieces that open or close alike share one of these."""
-        return {self.summary.opening, self.summary.closing, *(self.ends.opening[:1] if self.ends else ())}
+        summaries = filter(None, (self.summary, self.in_format_1))
+        hashes = (sign for each in summaries for sign in (each.opening, each.closing))
+        return {*hashes, *(self.ends.opening[:1] if self.ends else ())}
 
     @property
     def marks(self) -> set[Mark]:
         return {*self.ends.opening, *self.ends.closing} if self.ends else set()
 
     def emptied(self) -> Self:
-        return replace(self, summary=Summary(), row_count=0, ends=None)
+        return replace(self, summary=Summary(), row_count=0, ends=None, in_format_1=None)
 
     def opens_like(self, other: "Piece") -> bool:
-        return self.summary.opening == other.summary.opening
+        return any(ours.opening == theirs.opening for ours, theirs in self._comparable(other))
 
     def closes_like(self, other: "Piece") -> bool:
-        return self.summary.closing == other.summary.closing
+        return any(ours.closing == theirs.closing for ours, theirs in self._comparable(other))
+
+    def _comparable(self, other: "Piece") -> list[tuple[Summary, Summary]]:
+        """Two fresh pieces are never compared in format 1, whose hash takes some names for one."""
+        pairs = (self.summary, other.summary), (self.in_format_1, other.summary), (self.summary, other.in_format_1)
+        return [(ours, theirs) for ours, theirs in pairs if ours and theirs]
 
     def could_be_start_of(self, other: "Piece") -> bool:
         """Like `opens_like`, but also for a piece with too few events to have three marks."""
