@@ -25,10 +25,11 @@ def _build_routinely(manifest: Any, arguments: list[str]) -> int:
     """Of dbt's JSON files only the results are read, and writing the manifest again takes longer than a model."""
     from dbt.artifacts.schemas.run import RunExecutionResult
 
-    outcome = dbtRunner(manifest).invoke([*arguments, "--no-write-json"])
+    told: set[str] = set()
+    outcome = dbtRunner(manifest, [lambda event: told.add(event.info.name)]).invoke([*arguments, "--no-write-json"])
     if isinstance(outcome.result, RunExecutionResult):
         outcome.result.write(f"{arguments[arguments.index('--target-path') + 1]}/run_results.json")
-    if outcome.exception:
+    if outcome.exception and "MainEncounteredError" not in told:  # dbt prints only those from within its command
         print(outcome.exception)
     return int(not outcome.success)
 
