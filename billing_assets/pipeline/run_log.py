@@ -14,6 +14,7 @@ from billing_assets.connector.api.secrets import redact
 from billing_assets.connector.api.source import ApiSource
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, WarehouseError
+from billing_assets.pipeline.stopping import stop_if_told
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.tables.runs import PIPELINE_RUNS
@@ -59,6 +60,7 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
         _record(project, [row("success")])
         return
     except (Exception, SystemExit) as error:  # a private source may call `sys.exit`
+        stop_if_told()
         if project.environ.get("BILLING_DEBUG"):
             log.exception("%s failed", stage)
         cause = describe(error, project)

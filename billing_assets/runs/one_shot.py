@@ -21,6 +21,7 @@ from billing_assets.pipeline.build.rebuild import build
 from billing_assets.pipeline.planner.plan import Plan, Step, read_plan
 from billing_assets.pipeline.pruning.prune import prune
 from billing_assets.pipeline.run_log import StageFailedError, batched, describe, logged
+from billing_assets.pipeline.stopping import stop_if_told
 from billing_assets.project import Project
 from billing_assets.runs.stages import BUILD, CHECK, INGEST, SEND_ALERTS, check_days, ingest_sources, send_due
 
@@ -48,7 +49,12 @@ class OneShot:
         chosen = [each for each in project.sources if each.name in sources or not sources]
         kinds, track = dict.fromkeys(map(type, chosen)), track_of_run(project, sources)
         extend = self._extend_with if track is Track.COSTS else None
-        begin = progress.steps(len(kinds) + 3 + bool(extend))
+        show = progress.steps(len(kinds) + 3 + bool(extend))
+
+        def begin(step: str) -> None:
+            stop_if_told()
+            show(step)
+
         with project.session():
             with batched(project):
                 for kind in kinds:
@@ -60,6 +66,7 @@ class OneShot:
                 progress.note("starting dbt")
                 with self.dbt.getting_ready():
                     self.build(work)
+                stop_if_told()
                 progress.note("publishing")
                 project.publish()  # A run that is killed later has still published these days.
             begin("Checking")

@@ -1,9 +1,7 @@
 """`billing run`."""
 
 import os
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -50,9 +48,14 @@ def run_pipeline(
     from billing_assets.cli.progress import showing_progress
     from billing_assets.pipeline.breakdown import alerting_on_breakdown
     from billing_assets.pipeline.build.rebuild import head_start
+    from billing_assets.pipeline.stopping import stop_if_told, stoppable
 
-    with _stopping_cleanly(), showing_progress(), alerting_on_breakdown(project, sources), head_start(project):
-        outcome = _run_once(project, dagster_home, window, sources)
+    with stoppable(), showing_progress(), alerting_on_breakdown(project, sources):
+        try:
+            with head_start(project):
+                outcome = _run_once(project, dagster_home, window, sources)
+        finally:
+            stop_if_told()  # Or an error that the signal caused would be alerted as a breakdown.
     for finding in outcome.findings:
         say(f"Finding: {finding}")
     for failure in (*outcome.failures, *outcome.send_failures):
@@ -60,16 +63,6 @@ def run_pipeline(
     if outcome.failures:
         raise typer.Exit(1)
     say("The run is complete." if project.sources else "The run is complete, but no source is configured yet.")
-
-
-@contextmanager
-def _stopping_cleanly() -> Iterator[None]:
-    """A scheduler's SIGTERM acts as Ctrl-C does, which gives back the lease and removes scratch files."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _run_once(
