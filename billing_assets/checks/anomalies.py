@@ -11,12 +11,14 @@ from billing_assets.alerts.incidents.accepting import inherited
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.alerts.incidents.judged_rules import JudgedRules
 from billing_assets.alerts.incidents.record import (
+    found_by,
     read_acceptances,
     read_incidents,
     record_acceptances,
     record_incidents,
 )
 from billing_assets.analysis.anomalies.baseline import Baseline
+from billing_assets.analysis.anomalies.doubt import left_standing
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
 from billing_assets.analysis.anomalies.findings import Finding, Replay
 from billing_assets.analysis.anomalies.following import replay_start
@@ -52,12 +54,13 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         # An acceptance changes the baseline of the days after it, so they are judged again.
         record_acceptances(warehouse, due, project.clock())
         acceptances += [acceptance for _, acceptance in due]
+    found = _with_those_left_standing(warehouse, stored, found, replay)
 
     rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
     stored = record_incidents(
         warehouse,
         stored,
-        incidents,
+        [incident for incident, _ in found],
         detector=DETECTOR,
         since=judged.start,
         now=project.clock(),
@@ -74,6 +77,28 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     return incident_result([incident for incident, _ in failing], failing_days, "No cost is out of band")
 
 
+def _with_those_left_standing(
+    reader: Reader, stored: Sequence[Incident], found: Sequence[Finding], replay: Replay
+) -> list[Finding]:
+    recorded = [each for each in found_by(DETECTOR, stored) if each.lasts_until(replay.window.start)]
+    standing = dict(left_standing(recorded, [incident for incident, _ in found], replay.all_series))
+    days = _recorded_days(reader, list(standing), replay.window.end)
+    return [*(each for each in found if each[0] not in standing.values()), *((old, days[old.id]) for old in standing)]
+
+
+def _recorded_days(reader: Reader, incidents: Sequence[Incident], end: date) -> dict[str, list[AnomalousDay]]:
+    """By id, each one's days before `end`."""
+    days: dict[str, list[AnomalousDay]] = defaultdict(list)
+    if incidents:
+        window = Window(min(each.first_day for each in incidents), end)
+        for row in reader.query(
+            "select incident_id, usage_date, expected_usd, actual_usd, z_score, is_unfinished "
+            f"from {reader.table(COST_ANOMALIES)} where {within('usage_date', window)} order by usage_date"
+        ):
+            days[row.pop("incident_id")].append(AnomalousDay(*row.values()))
+    return days
+
+
 def _earlier_episodes(
     reader: Reader, stored: Sequence[Incident], start: date, end: date
 ) -> dict[tuple[str, str], list[Episode]]:
@@ -81,14 +106,7 @@ def _earlier_episodes(
     incidents = [
         each for each in stored if each.detector == DETECTOR and each.first_day < end and each.lasts_until(start)
     ]
-    days: dict[str, list[AnomalousDay]] = defaultdict(list)
-    if incidents:
-        for row in reader.query(
-            "select incident_id, usage_date, expected_usd, actual_usd, z_score, is_unfinished "
-            f"from {reader.table(COST_ANOMALIES)} "
-            f"where {within('usage_date', Window(incidents[0].first_day, end))} order by usage_date"
-        ):
-            days[row.pop("incident_id")].append(AnomalousDay(*row.values()))
+    days = _recorded_days(reader, incidents, end)
     episodes = defaultdict(list)
     for each in incidents:
         if each.baseline and each.env and days[each.id]:

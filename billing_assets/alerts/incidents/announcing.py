@@ -1,6 +1,6 @@
 """Comparing what a detector finds now with what was recorded: which incidents there are, and the messages due."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -25,10 +25,12 @@ def announce(
     mutes: Sequence[Mute] = (),
     others: Sequence[Incident] = (),
     rules_changed_since: date | None = None,
+    withdrawn: Collection[str] = (),
 ) -> tuple[list[Incident], list[Alert]]:
     """`found` replaces `before`. The `others` are not judged again, though they may gain or lose a query.
 
-    `rules_changed_since` is the day of the last check, if that had other rules.
+    `rules_changed_since` is the day of the last check, if that had other rules. `withdrawn` are the keys of the
+    openings that were taken back.
     Returns them all, with their notices noted.
     """
     lineage, judged = trace(before, found), {each.key for each in found}
@@ -38,7 +40,7 @@ def announce(
     wholes = put_together([*others, *kept, *(_with_history(each, lineage) for each in found)])
     new = judged - lineage.continues.keys()
     incidents, alerts = [], []
-    for incident in _with_ids(wholes, new):
+    for incident in _with_ids(wholes, new, withdrawn):
         earlier = lineage.continues.get(incident.key)
         if not incident.alert_key and incident.queries and (cause := incident.queries[0]).alert_key:
             earlier, incident = cause, replace(incident, alert_key=cause.alert_key, notified_on=cause.notified_on)
@@ -83,12 +85,15 @@ def _with_history(incident: Incident, lineage: Lineage) -> Incident:
     return incident
 
 
-def _with_ids(incidents: Sequence[Incident], new: set[str]) -> Iterator[Incident]:
-    """A new incident goes by the id of the query that was seen first. No two end up with one id."""
+def _with_ids(incidents: Sequence[Incident], new: set[str], withdrawn: Collection[str]) -> Iterator[Incident]:
+    """A new incident goes by the id of the query that was seen first. No two end up with one id.
+
+    One that is back after its withdrawal gets a new id, or the outbox would drop its opening as a repeat.
+    """
     taken = set()
     for each in sorted(incidents, key=lambda each: (each.level == "query", each.key in new, each.first_day, each.key)):
         origin = each.queries[0].origin if each.key in new and each.queries else each.origin
-        while origin in taken:
+        while origin in taken or (each.key in new and origin in withdrawn):
             origin += "+"
         taken.add(origin)
         yield each.known_as(origin)

@@ -1,5 +1,6 @@
 """What to tell people about an incident: once on opening, weekly while open, once on closing."""
 
+from collections.abc import Iterable
 from datetime import date
 
 from billing_assets.alerts.incidents.incident import INCIDENTS_PAGE, Incident
@@ -10,6 +11,7 @@ from billing_assets.core.money import dollars
 REMIND_AFTER = 7 * DAY
 # Longer than any vendor's lag, so that a spike which arrives already over is still reported.
 STILL_NEWS = 7 * DAY
+_WITHDRAWN = ":withdrawn"
 
 
 def opening(incident: Incident, today: date, notes: tuple[str, ...] = ()) -> Alert | None:
@@ -57,8 +59,12 @@ def follow_up(
 
 def withdrawal(incident: Incident) -> Alert:
     cause = f"Its days ({incident.days}) were restated or attributed anew, and no longer show this incident."
-    key, title = f"{incident.alert_key}:withdrawn", f"Withdrawn: {incident.title}"
+    key, title = f"{incident.alert_key}{_WITHDRAWN}", f"Withdrawn: {incident.title}"
     return Alert(key, title, (cause,), INCIDENTS_PAGE, incident.about)
+
+
+def withdrawn_openings(raised_keys: Iterable[str]) -> set[str]:
+    return {key.removesuffix(_WITHDRAWN) for key in raised_keys if key.endswith(_WITHDRAWN)}
 
 
 def has_worsened(earlier: Incident, incident: Incident) -> bool:
