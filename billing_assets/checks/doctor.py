@@ -14,6 +14,7 @@ from billing_assets.checks.extensions import LoadSteps, extension_probes
 from billing_assets.connector.source import Source
 from billing_assets.core.atomic import draft_in
 from billing_assets.core.errors import WarehouseError
+from billing_assets.core.text import counted
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.ingest.load import fetch_context
 from billing_assets.pipeline.run_log import describe
@@ -33,7 +34,8 @@ class Diagnosis:
 
 def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Iterator[Diagnosis]:
     settings = project.settings
-    yield Diagnosis("settings", "ok", f"{settings.file}: {len(project.sources)} sources, {len(settings.rules)} rules")
+    held = f"{counted(len(project.sources), 'source')}, {counted(len(settings.rules), 'rule')}"
+    yield Diagnosis("settings", "ok", f"{settings.file}: {held}")
     if not project.sources:
         yield Diagnosis("sources", "note", f"none is configured; add one to {settings.file.name}")
     yield _attempt(project, "disk", partial(_probe_disk, project))

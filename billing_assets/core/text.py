@@ -15,6 +15,11 @@ def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+def counted(count: int, noun: str) -> str:
+    """As in `1 file` and `2,000 files`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def first_few(items: Sequence[str], most: int, separator: str = ", ", before_rest: str = " ") -> str:
     """As in `a, b and 3 more`."""
     rest = f"{before_rest}and {len(items) - most} more" if len(items) > most else ""

@@ -18,11 +18,11 @@ from billing_assets.orchestration.pruning import prune_if_due
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.planner.plan import Plan, Step
 from billing_assets.pipeline.run_log import describe
+from billing_assets.pipeline.stopping import stop_if_told
 from billing_assets.project import Project
 from billing_assets.runs.one_shot import OneShot, Outcome
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-_INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
 _FAILURES = (dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE)
 
 
@@ -50,9 +50,7 @@ class Extensible(OneShot):
         if run.assets is not None:
             job = job.get_subset(asset_selection=set(run.assets), asset_check_selection=set(run.checks or ()))
         result = job.execute_in_process(run.config | _QUIET, instance, raise_on_error=False, tags=run.all_tags)
-        errors = (event.step_failure_data.error for event in result.get_step_failure_events())
-        if any(error and error.cls_name in _INTERRUPTS for error in errors):
-            raise KeyboardInterrupt  # Dagster has ended only this job.
+        stop_if_told()  # Dagster has ended only this job.
         self.unreported |= unreported(instance, instance.get_runs(dg.RunsFilter(run_ids=[result.run_id])))
         failures += [_cause(event, self.project) for event in result.all_events if event.event_type in _FAILURES]
         for evaluation in result.get_asset_check_evaluations():

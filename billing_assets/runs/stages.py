@@ -11,6 +11,7 @@ from billing_assets.checks.runner import run_checks
 from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
+from billing_assets.core.text import counted
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.ingest.load import Loaded, load_source
 from billing_assets.pipeline.run_log import StageFailedError, batched, describe, logged
@@ -52,7 +53,11 @@ def send_due(project: Project, unreported: Mapping[str, str], *, tell_outage: bo
     """`unreported` says, by stage, why a run failed that raised no alert."""
     causes = {stage: describe(BillingError(cause), project) for stage, cause in unreported.items()}
     crashes = [crash(stage, cause, project.today) for stage, cause in causes.items()]
-    return send_unsent(project, [*crashes, *(_summary(project) if summarize else [])], tell_outage=tell_outage)
+    sent = send_unsent(project, [*crashes, *(_summary(project) if summarize else [])], tell_outage=tell_outage)
+    for attempt in sent.attempts:
+        if attempt.status == "sent":
+            log.info("Sent %s to %s", counted(len(attempt.alerts), "alert"), attempt.channel)
+    return sent
 
 
 def _summary(project: Project) -> list[Alert]:

@@ -92,10 +92,10 @@ def _injecting_into_the_head(inject):
 
 
 def _skipping_unheard(fire):
-    """dbt makes a message of every debug event before it asks who listens. Its own one callback wants warnings."""
+    """dbt makes a message of every debug event before it asks who listens. The callbacks want warnings and errors."""
 
     def fire_if_heard(manager, event, level=None, *arguments, **options):
-        is_heard = len(manager.callbacks) > 1 or any(logger.level == "debug" for logger in manager.loggers)
+        is_heard = any(logger.level == "debug" for logger in manager.loggers)
         if is_heard or (level or event.level_tag()) != "debug":
             fire(manager, event, level, *arguments, **options)
 

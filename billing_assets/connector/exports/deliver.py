@@ -23,6 +23,7 @@ from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.text import counted
 
 _TIME_TO_ARRIVE = timedelta(hours=12)
 
@@ -94,7 +95,7 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
     with FileReader(context, source) as reader:
         summary = read_batch(reader, layout, [newest], datasets.get(newest.name, ""))[newest.name]
     days = [group.day for group in summary.groups]
-    count = "1 file" if len(files) == 1 else f"{len(files):,} files"
+    count = counted(len(files), "file")
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
 
 
@@ -146,4 +147,4 @@ def _notes(files: Sequence[Contents], window: Window, start_date: date) -> Itera
     for is_early, reason in ((True, f"before start_date, {start_date}"), (False, f"outside this run's days, {window}")):
         if groups := [group for group in outside if (group.day < start_date) == is_early]:
             days, count = Window.spanning(group.day for group in groups), sum(group.row_count for group in groups)
-            yield f"left out {count:,} {'row' if count == 1 else 'rows'} of {days}: {reason}"
+            yield f"left out {counted(count, 'row')} of {days}: {reason}"

@@ -9,6 +9,7 @@ from billing_assets.analysis.completeness.days import cost_days, describe_gaps, 
 from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
+from billing_assets.core.text import counted
 from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.reports.export.focus import write_focus
@@ -33,7 +34,7 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
         raise SettingsError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from error
     except duckdb.Error as error:
         raise BillingError(f"Cannot write {output}: {error}") from error
-    lines = [f"Wrote {rows:,} {'row' if rows == 1 else 'rows'} for {window} to {output}.", *notes]
+    lines = [f"Wrote {counted(rows, 'row')} for {window} to {output}.", *notes]
     if unfinished := {day.usage_date for day in days if day.status in ("unfinished", "pending")}:
         lines.append(f"Unfinished: vendors are still adding to {list_days(unfinished)}.")
     return [*lines, SAMPLE_NOTE] if project.settings.demo else lines

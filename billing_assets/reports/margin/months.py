@@ -16,6 +16,7 @@ from billing_assets.analysis.completeness.days import (
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars, sum_of_known
 from billing_assets.core.notes import Incomplete, MonthRemark
+from billing_assets.core.text import counted
 from billing_assets.project import Project
 from billing_assets.reports.margin.standing import (
     LOSES,
@@ -185,12 +186,12 @@ def _remarks(month: Month) -> Iterator[str]:
             f"{len(month.counted)} of {days} days' cost, so the margin may be too high."
         )
     if count := month.count(LOSES):
-        yield f"{_merchants(count)} {'loses' if count == 1 else 'lose'} money."
+        yield f"{counted(count, 'merchant')} {'loses' if count == 1 else 'lose'} money."
     if count := month.count(NO_REVENUE):
         cost = dollars(month.total("underlying_cost_usd", NO_REVENUE))
-        yield f"The margin bears {cost} for {_merchants(count)} with no known revenue."
+        yield f"The margin bears {cost} for {counted(count, 'merchant')} with no known revenue."
     if count := month.count(PARTLY_INVOICED):
-        yield f"Invoices cover only some of the days for {_merchants(count)}, so revenue may be too low."
+        yield f"Invoices cover only some of the days for {counted(count, 'merchant')}, so revenue may be too low."
     if unallocated := row["unallocated_cost_usd"]:
         yield f"{dollars(unallocated)} of the cost of serving has no merchant."
     if unowned := month.total("revenue_usd", UNALLOCATED):
@@ -199,7 +200,3 @@ def _remarks(month: Month) -> Iterator[str]:
         yield f"{dollars(estimated)} of the cost of serving is an estimate."
     if left_out := row["uncounted_cost_usd"]:
         yield f"Days that are not final are left out on both sides, with {dollars(left_out)} of cost so far."
-
-
-def _merchants(count: int) -> str:
-    return f"{count:,} merchant{'' if count == 1 else 's'}"

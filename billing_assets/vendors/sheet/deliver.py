@@ -9,6 +9,7 @@ from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.files.sheets import SheetLayout, SheetTable, read_tables
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.errors import SourceError
+from billing_assets.core.text import counted
 from billing_assets.vendors.sheet.bills import bill_slices, refuse_copies, repeated_rows
 from billing_assets.vendors.sheet.columns import ROWS, columns_of
 from billing_assets.vendors.sheet.entries import Entry, entries_of
@@ -50,7 +51,7 @@ def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Del
     before, after = context.memo.get("tables", {}), outline(tables, every_entry)
     _refuse_loss(lost_bills(before, after), len(every_entry), options)
     if (fewer := sum(len(table["bills"]) for table in before.values()) - len(every_entry)) > 0:
-        notes.append(f"it has {fewer} fewer {'bill' if fewer == 1 else 'bills'} than before")
+        notes.append(f"it has {counted(fewer, 'fewer bill')} than before")
     notes += list(repeated_rows(entries))[:_MOST_NOTES] if is_new else []
     if is_new and (ahead := [entry for entry in entries if entry.bill.billed_on > context.today]):
         notes.append(f"bills dated after today, such as {ahead[0].place}, are forecast and count from their day")
