@@ -12,6 +12,7 @@ from billing_assets.alerts.delivery import Sent, send_unsent
 from billing_assets.alerts.outbox import Alert, raise_alerts
 from billing_assets.checks.doctor import probe_channels
 from billing_assets.core.errors import SettingsError
+from billing_assets.runs.stages import send_due
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from tests.alerts.sending import NASTY, SPIKE, START, attempts, email, send
 from tests.alerts.servers import BOT_TOKEN, slack_server
@@ -83,6 +84,13 @@ def test_without_a_channel_alerts_are_logged_and_a_new_channel_gets_the_last_wee
     site.environ = webhook
     send(site)
     assert attempts(site) == [("old", "log", "logged"), ("spike", "log", "logged"), ("spike", "slack", "sent")]
+
+
+def test_a_run_says_what_it_sent_and_nothing_of_what_it_had_sent_before(site, slack, caplog):
+    caplog.set_level(logging.INFO, "billing_assets")
+    for _ in range(2):
+        send_due(site.project, {"build": "No space left"}, tell_outage=True, summarize=False)
+    assert caplog.messages == ["Sent 1 alert to slack"]
 
 
 def test_a_kill_between_sending_and_logging_repeats_rather_than_loses(site, slack):
