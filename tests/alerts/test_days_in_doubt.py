@@ -47,7 +47,7 @@ def test_a_month_that_is_delivered_again_without_a_manifest_withdraws_and_reopen
     )
 
     def deliver(usual):
-        costs = {each: usual + 90 * (each.day in (21, 25, 26, 27)) for each in days}
+        costs = {each: usual * (10 if each.day in (21, 25, 26, 27) else 1) for each in days}
         site.write("exports/BILLING_PERIOD=2026-07/part.csv", focus_csv(costs))
 
     def run():
@@ -62,7 +62,7 @@ def test_a_month_that_is_delivered_again_without_a_manifest_withdraws_and_reopen
     site.ingest()
     told, _, recorded = before = run()
     assert (len(told), [each["status"] for each in recorded]) == (2, ["closed", "open"])
-    deliver(11)
+    deliver(9)
     assert run() == before
     assert not site.rows("billing_marts.daily_source_status", "status", "status = 'final'")
 

@@ -106,6 +106,25 @@ def test_a_first_delivery_is_not_final_while_its_manifest_may_still_come(site):
     assert (total(site), proven_days(site)[1]) == (100, True)
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_days_become_final_though_every_run_finds_a_new_delivery_without_its_manifest(site, overwrite):
+    for today in (6, 7, 8):
+        parts = [machines(1, today - 1, 100 - today / 10, name) for name in "ab"]
+        copy(on(site, today), aws(parts, at(today), overwrite), [0, 1])
+        ingest(site)
+    assert proven_days(site) == {day: day <= 5 for day in range(1, 8)}
+
+
+def test_a_day_is_not_final_while_a_part_that_is_being_overwritten_may_hold_the_rest_of_it(site):
+    copy(on(site, 9), aws([machines(1, 5, names="ab"), machines(1, 5, names="c")], at(9), True), [0, 1])
+    ingest(site)
+    later = aws([machines(1, 6, names="a"), machines(1, 6, names="bc")], at(10), True)
+    copy(on(site, 10), later, [0])
+    assert (total(site), any(proven_days(site).values())) == (110, False)
+    copy(on(site, 10, 15), later, [1])
+    assert (total(site), proven_days(site)[5]) == (180, True)
+
+
 def test_a_manual_azure_run_replaces_only_its_days(site):
     copy(on(site, 11), azure([days(1, 10, 10)], at(11)))
     copy(site, azure([days(3, 3, 1)], at(11, 11), Window.inclusive(june(3), june(4))))

@@ -14,6 +14,7 @@ from billing_assets.connector.exports.summary import Group, grouped, size_of, sp
 from billing_assets.core.days import DAY, Window
 
 _MOST = 0.5
+NEARLY_ALL = Decimal("0.98")
 
 ByDay = Mapping[date, list[Group]]
 Overlaps = tuple[Overlap, SameBill, Overlap]
@@ -130,7 +131,7 @@ def _days_lost(new: ByDay, old: ByDay) -> list[date]:
 
     def least(day: date) -> Decimal:
         has_fewer_rows = sum(g.row_count for g in new.get(day, ())) < sum(g.row_count for g in old[day])
-        return size_of(old[day]) * Decimal("0.98" if has_fewer_rows else "0.5")
+        return size_of(old[day]) * (NEARLY_ALL if has_fewer_rows else Decimal("0.5"))
 
     has_only_moved = sum(size_of(new.get(day, ())) - size_of(old[day]) for day in old) >= 0
     return [] if has_only_moved else [day for day in old if size_of(new.get(day, ())) < least(day)]

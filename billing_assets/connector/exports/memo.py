@@ -83,8 +83,8 @@ class Export(_Entity):
     """Each with its first day."""
     covered: list[Stretch] = []
     written: datetime = NEVER
-    unsure_until: datetime = NEVER
-    """Until then more parts may come, so no day is final."""
+    unsure: dict[date, datetime] = {}
+    """The days that may lack parts of a delivery, and until when. They are not final before then."""
 
     def cover(self, stretches: Iterable[Stretch]) -> None:
         joined: list[Stretch] = []
@@ -107,10 +107,14 @@ class Export(_Entity):
         self.cover(other.covered)
         self.names += other.names
         self.sub_accounts += other.sub_accounts
+        self.unsure = other.unsure | self.unsure
         self.vendors |= {name: min(day, self.vendors.get(name, day)) for name, day in other.vendors.items()}
 
     def overlaps(self, start: datetime, end: datetime) -> bool:
         return any(a < end and start < b for a, b in self.covered)
+
+    def is_sure(self, day: date, now: datetime) -> bool:
+        return self.unsure.get(day, NEVER) <= now
 
     def has_begun(self, day: date) -> bool:
         return self.overlaps(midnight(day), midnight(day + DAY))

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from billing_assets.connector.delivery import Slice
 from billing_assets.connector.exports.arrivals import Arrival
-from billing_assets.connector.exports.charges import Verdict
+from billing_assets.connector.exports.charges import NEARLY_ALL, Verdict
 from billing_assets.connector.exports.layout import BOTH_MEASURES, QUIET_DAYS
 from billing_assets.connector.exports.memo import Export, Memo, Stretch
 from billing_assets.connector.exports.summary import Group, grouped, size_of, span_of
@@ -39,6 +39,7 @@ def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now:
     written = min([new.written, now, *sorted(group.last_export for group in groups if group.last_export)[-1:]])
     stretches = _stretches(new, written, lag, is_increment)
     export = _export_of(memo, verdict, usage, is_increment)
+    export.unsure = _unsure(export, verdict, stretches, now) if new.may_be_arriving else {}
     for each in memo.exports:
         if not each.names and each is not export:
             each.withdraw_days(group.day for group in verdict.old.groups if group.day in verdict.days)
@@ -62,7 +63,18 @@ def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now:
     if any(group.report == BOTH_MEASURES for group in usage):
         for each in memo.exports:
             each.is_included |= each.is_amortized and _is_within(each, export)
-    export.unsure_until = now + _HOUR if new.may_be_arriving else min(now, export.unsure_until)
+
+
+def _unsure(export: Export, verdict: Verdict, stretches: Sequence[Stretch], now: datetime) -> dict[date, datetime]:
+    """A day that comes again with the cost that it had lacks no part. Runs may never fall between two deliveries."""
+    new, old = (grouped(groups, lambda group: group.day) for groups in (verdict.arrival.groups, verdict.old.groups))
+    days = {*new, *verdict.days}.union(*(Window.inclusive(start.date(), end.date()) for start, end in stretches))
+    if old:
+        known = (day for day in days if export.has_passed(day) and export.is_sure(day, now))
+        days -= {day for day in known if size_of(new.get(day, ())) >= size_of(old.get(day, ())) * NEARLY_ALL}
+    return {day: until for day, until in export.unsure.items() if until > now} | dict.fromkeys(
+        sorted(days), now + _HOUR
+    )
 
 
 def _is_within(one: Export, other: Export) -> bool:

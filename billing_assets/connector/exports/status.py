@@ -50,7 +50,7 @@ def with_status(
             proves = bool(present) and not awaited and (day, vendor) not in held
             begun = [each for each in expected if each.has_begun(day)]
             finals = [
-                each.has_passed(day) and source.is_final(day, each.written) and each.unsure_until <= now
+                each.has_passed(day) and source.is_final(day, each.written) and each.is_sure(day, now)
                 for each in begun or present
             ]
             is_final = proves and (all(finals) if begun else any(finals))
