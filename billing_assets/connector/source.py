@@ -145,6 +145,10 @@ class Source(Section):
     def is_final(self, day: date, as_of: datetime) -> bool:
         return as_of >= midnight(day + DAY) + self.lag
 
+    def ended_on(self, now: datetime) -> date | None:
+        """A retired source's last day, once its lag is over. No later usage may come to show that day finished."""
+        return self.until if self.until and self.is_final(self.until, now) else None
+
     def due_through(self, now: datetime) -> date:
         """The latest day that should have arrived by now."""
         return (now - self.lag).date() - DAY

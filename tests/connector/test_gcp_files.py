@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from billing_assets.core.errors import SettingsError, SourceError
-from tests.connector.exports import GCP, as_jsonl, final_days, gcp_row, ingest, loaded, raw_count, total
+from tests.connector.exports import GCP, as_jsonl, at, final_days, gcp_row, ingest, june, loaded, raw_count, total
 
 CREDITED = {"credits": [{"name": "Free", "amount": -0.25}], "labels": [{"key": "app", "value": "web"}]}
 
@@ -207,3 +207,11 @@ def test_history_that_google_exported_all_at_once_is_final(site, put):
     put("a.jsonl", days(1, 3, exported=19))
     ingest(site)
     assert final_days(site) == {1, 2, 3}
+
+
+@pytest.mark.parametrize(("until", "today", "last_final"), [(10, 11, 8), (10, 13, 10), (12, 20, 8)])
+def test_a_retired_source_s_last_days_become_final_if_its_files_reach_its_end(site, put, until, today, last_final):
+    site.configure(f"{GCP}until = {june(until)}").now = at(today)
+    put("june.jsonl", days(1, 10))
+    ingest(site)
+    assert final_days(site) == set(range(1, last_final + 1))

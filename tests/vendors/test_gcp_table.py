@@ -214,3 +214,11 @@ def test_the_queries_are_valid_on_a_real_detailed_export_and_bound_its_partition
     assert analyze(census, catalog)["amount"] == analyze(rows, catalog)["credit_amount"] == "NUMERIC"
     assert all("_PARTITIONTIME >= timestamp '2026-06-01'" in sql for sql in (census, rows))
     assert "cast(null as" not in rows.replace("cast(null as string) as file", "")
+
+
+def test_a_retired_source_s_last_days_become_final_without_later_rows(tmp_path):
+    export = Export(tmp_path, "duckdb")
+    site = export.site
+    export.append(gcp_row(4), gcp_row(5), gcp_row(6))
+    ingest(site.configure(f'start_date = 2026-06-01\n[sources.gcp]\ntable = "{export.id}"\nuntil = {june(6)}'))
+    assert final_days(site) == {4, 5, 6}

@@ -49,15 +49,18 @@ def with_status(
             waits += [(each, vendor, day) for each in awaited]
             proves = bool(present) and not awaited and (day, vendor) not in held
             begun = [each for each in expected if each.has_begun(day)]
-            finals = [
-                each.has_passed(day) and source.is_final(day, each.written) and each.is_sure(day, now)
-                for each in begun or present
-            ]
+            finals = [_has_finished(each, source, day, now) and each.is_sure(day, now) for each in begun or present]
             is_final = proves and (all(finals) if begun else any(finals))
             empty = Slice(day, vendor, content_hash([]), 0, False, scope_of(vendor))
             for part in by_day.get((day, vendor), [empty] if proves or (day, vendor) in held else []):
                 result.append(replace(part, proves_day=proves, is_final=is_final))
     return result, [_stopped(found) for found in grouped(waits, lambda wait: wait[:2]).values()]
+
+
+def _has_finished(export: Export, source: ExportSource, day: date, now: datetime) -> bool:
+    if (last := source.ended_on(now)) and export.has_begun(last):
+        return day == last or export.has_passed(day)
+    return export.has_passed(day) and source.is_final(day, export.written)
 
 
 def _awaited(expected: Sequence[Export], present: Collection[Export], day: date) -> Iterator[Export]:

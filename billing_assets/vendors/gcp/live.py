@@ -97,7 +97,7 @@ class LiveExport:
             since = min(corrected) - _FILED_EARLY
             days = self._census(since)
         counted = window & Window(since + _FILED_EARLY, window.end)
-        slices = list(day_slices(self._source, days, stored, counted))
+        slices = list(day_slices(self._source, days, stored, counted, context.now))
         changed = {
             part.usage_date: days[part.usage_date]
             for part in slices
@@ -183,21 +183,21 @@ def is_sweep_due(memo: Mapping[str, Any], table_id: str, window: Window, today: 
 
 
 def day_slices(
-    source: Source, days: Mapping[date, Day], stored: Mapping[date, Slice], window: Window
+    source: Source, days: Mapping[date, Day], stored: Mapping[date, Slice], window: Window, now: datetime
 ) -> Iterator[Slice]:
     if not days:
         return
     as_of = max((day.last_export for day in days.values() if day.last_export), default=None)
     # A correction to a day before the export began does not show that it ran on the days in between.
     first = min((day for day, found in days.items() if found.has_ordinary_rows), default=date.max)
-    runs = runs_of(days, QUIET_DAYS)
+    runs, has_ended = runs_of(days, QUIET_DAYS), source.ended_on(now) in days
     for day in window:
         found, before = days.get(day, Day([])), stored.get(day)
         if before and found.rows < before.row_count:
             continue  # its partitions have expired, or it was loaded from files
         if found.rows or any(first <= day and day in run for run in runs):
             stated = tuple(Stated.at_rate(g["currency"], g["amount"], g["units_per_usd"]) for g in found.groups)
-            is_final = bool(as_of and first <= day < max(days) and source.is_final(day, as_of))
+            is_final = first <= day and (has_ended or bool(as_of and day < max(days) and source.is_final(day, as_of)))
             yield Slice(day, "gcp", found.content_hash, found.rows, is_final, stated=stated)
 
 
