@@ -12,7 +12,7 @@ from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS
 from billing_assets.analysis.savings.moved import daily_rises
-from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, review, settled_days
+from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, retired_vendors, review, settled_days
 from billing_assets.analysis.savings.saving import WEEK, Candidate
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
@@ -78,7 +78,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     read = Window.ending(window.last, max(len(window), DEFAULT_DAYS) + _RECENT_DAYS) & project.history
     days = cost_days(reader, project, read) if read else []
     candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
-    standing, realised = review(candidates, settled_days(days), read.last, least, partial(daily_rises, reader))
+    settled, retired = settled_days(days), retired_vendors(days, read.last)
+    standing, realised = review(candidates, settled, read.last, least, partial(daily_rises, reader), retired)
     rows = [_open_row(rank, each) for rank, each in enumerate(standing, 1)]
     realised = [each for each in realised if each.fall.began_on in window]
     past = [_realised_row(each) for each in realised if not each.has_only_moved]

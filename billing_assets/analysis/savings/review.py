@@ -1,7 +1,7 @@
 """Every kind's advice as one ranked list, and what has been saved on the costs that it was about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -80,12 +80,19 @@ def settled_days(days: Iterable[SourceDay]) -> dict[str, list[date]]:
     return settled
 
 
+def retired_vendors(days: Iterable[SourceDay], as_of: date) -> set[str]:
+    """Those whose sources have all ended, so that nothing is left to save."""
+    feeds = {(day.vendor, day.usage_date == as_of) for day in days}
+    return {vendor for vendor, _ in feeds if (vendor, True) not in feeds}
+
+
 def review(
     candidates: Iterable[tuple[str, Candidate]],
     settled: Mapping[str, Days],
     as_of: date,
     least_usd: Decimal,
     daily_rises: DailyRises,
+    retired: Collection[str] = (),
 ) -> tuple[list[Open], list[Realised]]:
     """Takes each candidate with the name of its kind. Both lists start with the largest."""
     standing, fallen = [], []
@@ -99,6 +106,8 @@ def review(
                 continue
             if advice and advice.monthly_usd >= least_usd and candidate.explains(fall.before, fall.after):
                 fallen.append(Realised(kind, candidate, advice, fall, ZERO))
+        if candidate.days is None and candidate.vendor in retired:
+            continue
         since = [day for day in days if day >= changed_on]
         if since and as_of - since[-1] <= STALE_AFTER and (saving := candidate.advise(since)):
             standing.append(Open(kind, candidate, saving, since, saving.monthly_usd))

@@ -10,7 +10,7 @@ import pytest
 
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.analysis.savings.moved import daily_rises
-from billing_assets.analysis.savings.review import review, settled_days
+from billing_assets.analysis.savings.review import retired_vendors, review, settled_days
 from billing_assets.analysis.savings.saving import Candidate, Saving, monthly, part
 from billing_assets.analysis.shares import added
 from billing_assets.core.days import DAY, Window
@@ -173,3 +173,12 @@ def test_a_day_is_settled_once_every_source_of_its_vendor_has_finished_it():
     assert settled_days(days) == {"aws": [DAYS[0], DAYS[4]]}
     alone = SourceDay(DAYS[5], "one", "aws", "cost", "final")
     assert settled_days([*days, alone]) == {"aws": [DAYS[5]]}
+
+
+@pytest.mark.parametrize(("ended", "advised"), [(["one"], 1), (["one", "other"], 0)])
+def test_a_vendor_whose_sources_are_all_retired_gets_no_advice(ended, advised):
+    lifetimes = {name: DAYS[:-3] if name in ended else DAYS for name in ("one", "other")}
+    days = [SourceDay(day, name, "aws", "cost", "final") for name, own in lifetimes.items() for day in own]
+    found, retired = [("kind", wasteful(steps((0, 100))))], retired_vendors(days, DAYS[-1])
+    standing, _ = review(found, {"aws": DAYS[:-3]}, DAYS[-1], Decimal(10), partial(daily_rises, None), retired)
+    assert len(standing) == advised
