@@ -19,6 +19,7 @@ from billing_assets.core.notes import Assumption, NotIncluded
 from billing_assets.core.text import clipped, one_line
 from billing_assets.project import Project
 from billing_assets.reports import summary
+from billing_assets.reports.comparison import rests_on_little
 from billing_assets.reports.reading import reading_once
 from billing_assets.reports.report import Report
 from billing_assets.warehouse.interface import Reader
@@ -29,6 +30,7 @@ _KEY = "summary:"
 _MOST_IN_A_PART, _MOST_IN_ALL = 3, 9
 _LONGEST_LABEL, _MOST_NAMES = 64, 3
 _SMALLEST_MOVE = 1
+_STATES = {"failing": "failing", "never_loaded": "never loaded", "has_gaps": "has gaps", "overdue": "a bill is overdue"}
 _NOTICES = {"fee": "a fee", "new_service": "a new service", "new_vendor": "a new vendor"}
 
 
@@ -95,7 +97,7 @@ def _gist(total: Row | None, change: Row | None) -> str:
     about = "about " if total["estimated_underlying_usd"] else ""
     state = " so far" if total["status"] == "unfinished" else ""
     gist = f"cost {about}{dollars(total['underlying_cost_usd'])}{state}"
-    if change and change["change_share"] is not None:
+    if change and change["change_share"] is not None and not _says_little(change):
         gist += f", {change['change_share']:+z.0%}{' on the days compared' if change['left_out'] else ''}"
     return gist
 
@@ -121,7 +123,12 @@ def _change(row: Row | None) -> Item:
         return Item(label, "unknown", "no source has finished the same days of both")
     share = "" if row["change_share"] is None else f", {row['change_share']:+z.1%}"
     left_out = row["left_out"] and f"unsettled days of {_some(row['left_out'])} are left out of both"
-    return Item(label, f"{_signed(row['change_usd'])}{share}", _remarks(left_out, _basis(row)))
+    little = _says_little(row) and f"rests on only {dollars(row['before_usd'])} of {dollars(row['whole_before_usd'])}"
+    return Item(label, f"{_signed(row['change_usd'])}{share}", _remarks(little, left_out, _basis(row)))
+
+
+def _says_little(change: Row) -> bool:
+    return bool(change["left_out"]) and rests_on_little(change["before_usd"], change["whole_before_usd"])
 
 
 def _forecast(row: Row | None, report: Report) -> Item:
@@ -141,8 +148,8 @@ def _forecast(row: Row | None, report: Report) -> Item:
 
 def _source(row: Row) -> Item:
     name = row["source"] if row["source"] == row["vendor"] else f"{row['source']} ({row['vendor']})"
-    state = {"failing": "failing", "never_loaded": "never loaded", "has_gaps": "has gaps"}.get(row["status"], "late")
-    latest = row["latest_usage_date"] if row["status"] != "has_gaps" else None
+    state = _STATES.get(row["status"], "late")
+    latest = None if row["status"] in ("has_gaps", "overdue") else row["latest_usage_date"]
     return Item(f"{name}, nothing after {show_day(latest)}" if latest else name, state)
 
 

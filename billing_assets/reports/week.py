@@ -36,6 +36,7 @@ WEEK_COLUMNS = with_costs(
 CHANGE_COLUMNS = (
     *_CHANGE,
     Column("left_out", "Not compared in full", description="Vendors with days or fees left out of both weeks."),
+    Column("whole_before_usd", "All of the week before", "money", blank="unknown", in_table=False),
     Column("measure", "Measure", in_table=False, description="What these amounts, and the movers', count."),
 )
 _MOVER = (Column("vendor", "Vendor"), Column("service", "Service", nullable=True), Column("charge_category", "Charge"))
@@ -56,7 +57,8 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
     total = [row | unsettled for row in costs.regrouped([]).rows]
 
     left_out = ", ".join(sorted({each.where["vendor"] for each in excluded}))
-    change = [_change(drivers) | {"left_out": left_out, "measure": counted.value}] if can_compare else []
+    about = {"left_out": left_out, "whole_before_usd": found.figures()["before_usd"], "measure": counted.value}
+    change = [_change(drivers) | about] if can_compare else []
 
     nothing = "No source has finished the same days of both weeks."
     sections = [

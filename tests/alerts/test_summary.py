@@ -249,3 +249,16 @@ def test_the_sample_companys_summary_agrees_with_the_other_reports(demo):
     assert "is estimated" in last_week
     assert "if open incidents go on" in month
     assert {"Top movers", "Credits left", "Savings to be had, a month"} <= {line.partition(" (")[0] for line in rest}
+
+
+def test_a_change_on_little_of_the_week_before_is_not_the_subject(built):
+    alert = summary_alert(report := report_of(built))
+    assert "rests on only $50.00 of $420.00" in "\n".join(alert.lines)
+    rows_of(report)["week"][0]["status"] = "unfinished"
+    assert summary_alert(report).title.endswith(" so far")
+
+
+def test_a_sheet_s_overdue_bill_is_not_called_an_outage(built):
+    [source] = rows_of(report := report_of(built))["sources"]
+    source["status"] = "overdue"
+    assert "- focus (dead): a bill is overdue" in summary_alert(report).lines
