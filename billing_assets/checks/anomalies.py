@@ -8,7 +8,7 @@ from typing import cast
 
 from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.accepting import inherited
-from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.incident import Acceptance, Incident
 from billing_assets.alerts.incidents.judged_rules import JudgedRules
 from billing_assets.alerts.incidents.record import (
     found_by,
@@ -22,7 +22,7 @@ from billing_assets.analysis.anomalies.doubt import left_standing
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
 from billing_assets.analysis.anomalies.findings import Finding, Replay
 from billing_assets.analysis.anomalies.following import replay_start
-from billing_assets.analysis.anomalies.reading import company_floor, read_series
+from billing_assets.analysis.anomalies.reading import awaited_series, company_floor, read_series
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.analysis.anomalies.wording import DETECTOR
 from billing_assets.checks.check import Check, CheckResult
@@ -54,9 +54,12 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         # An acceptance changes the baseline of the days after it, so they are judged again.
         record_acceptances(warehouse, due, project.clock())
         acceptances += [acceptance for _, acceptance in due]
-    found = _with_those_left_standing(warehouse, stored, found, replay)
 
     rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
+    changed_since = last_check.changed_since(rules)
+    found = _with_those_left_standing(
+        warehouse, project, stored, found, replay, acceptances, new_rules=bool(changed_since)
+    )
     stored = record_incidents(
         warehouse,
         stored,
@@ -66,7 +69,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         now=project.clock(),
         mutes=project.settings.alerts.mutes,
         acceptances=acceptances,
-        rules_changed_since=last_check.changed_since(rules),
+        rules_changed_since=changed_since,
     )
     last_check.record(warehouse, rules, project.today)
     recorded = {each.key: each for each in stored}
@@ -78,10 +81,33 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
 
 
 def _with_those_left_standing(
-    reader: Reader, stored: Sequence[Incident], found: Sequence[Finding], replay: Replay
+    reader: Reader,
+    project: Project,
+    stored: Sequence[Incident],
+    found: Sequence[Finding],
+    replay: Replay,
+    acceptances: Sequence[Acceptance],
+    *,
+    new_rules: bool,
 ) -> list[Finding]:
     recorded = [each for each in found_by(DETECTOR, stored) if each.lasts_until(replay.window.start)]
-    standing = dict(left_standing(recorded, [incident for incident, _ in found], replay.all_series))
+    vendors = {series.vendor for series in replay.all_series}
+    lost = {(each.vendor, each.env) for each in recorded if each.env and each.vendor not in vendors}
+    all_series = [*replay.all_series, *awaited_series(reader, project, lost)]
+
+    def in_doubt(findings: Sequence[Finding]) -> dict[Incident, Incident | None]:
+        return dict(left_standing(recorded, [each for each, _ in findings], all_series, new_rules=new_rules))
+
+    standing = in_doubt(found)
+    if hidden := [old for old, new in standing.items() if not new]:
+        # The days after one are judged again with it in place, or they would open a second.
+        replay = replace(replay, held=_episodes(reader, hidden, replay.window.end))
+        unchanged = {(old.key, old.last_day, old.closed_on): old for old in hidden}
+        found = [
+            (unchanged.get((each.key, each.last_day, each.closed_on), each), days)
+            for each, days in replay.findings(reader, project, acceptances)
+        ]
+        standing = in_doubt(found)
     days = _recorded_days(reader, list(standing), replay.window.end)
     return [*(each for each in found if each[0] not in standing.values()), *((old, days[old.id]) for old in standing)]
 
@@ -106,6 +132,10 @@ def _earlier_episodes(
     incidents = [
         each for each in stored if each.detector == DETECTOR and each.first_day < end and each.lasts_until(start)
     ]
+    return _episodes(reader, incidents, end)
+
+
+def _episodes(reader: Reader, incidents: Sequence[Incident], end: date) -> dict[tuple[str, str], list[Episode]]:
     days = _recorded_days(reader, incidents, end)
     episodes = defaultdict(list)
     for each in incidents:

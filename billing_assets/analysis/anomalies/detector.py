@@ -22,12 +22,20 @@ _DAYS_TO_ABSORB = 14
 
 
 def detect(
-    series: Series, window: Window, floor: Floor, earlier: Sequence[Episode] = (), accepted: Sequence[Accepted] = ()
+    series: Series,
+    window: Window,
+    floor: Floor,
+    earlier: Sequence[Episode] = (),
+    accepted: Sequence[Accepted] = (),
+    held: Sequence[Episode] = (),
 ) -> list[Episode]:
-    """Continue the `earlier` episodes through the window, and add those that begin in it, of every level."""
+    """Continue the `earlier` episodes through the window, and add those that begin in it, of every level.
+
+    The `held` ones keep the verdicts that they were recorded with, and go on from there.
+    """
     episodes = [each.as_before(window.start) for each in earlier if each.days.start < window.start]
     episodes.sort(key=_order)
-    replay = _Replay(series, floor, episodes, accepted)
+    replay = _Replay(series, floor, episodes, accepted, held)
     for day in window:
         replay.judge(day)
     return episodes
@@ -38,8 +46,16 @@ def _order(episode: Episode) -> tuple[date, bool, str, str]:
 
 
 class _Replay:
-    def __init__(self, series: Series, floor: Floor, episodes: list[Episode], accepted: Sequence[Accepted]) -> None:
+    def __init__(
+        self,
+        series: Series,
+        floor: Floor,
+        episodes: list[Episode],
+        accepted: Sequence[Accepted],
+        held: Sequence[Episode],
+    ) -> None:
         self.series, self.floor, self.episodes, self.accepted = series, floor, episodes, accepted
+        self.held = {(each.part, each.days.start): each for each in held}
         self.levels: dict[Part, Level] = {}
 
     def judge(self, day: date) -> None:
@@ -50,13 +66,25 @@ class _Replay:
                 for each in self.accepted
                 if Part(each.service, each.app) == episode.part
             )
-            self._level(episode.part).follow(episode, day)
+            self._follow(episode, day)
+        for (part, start), held in self.held.items():
+            if start == day and all(each.part != part for each in self._open):
+                self.episodes.append(held.as_before(day + DAY))
+                self.episodes.sort(key=_order)
         while day in self.series.usage and (change := next(self._causes(day), None)):
             episode = Episode(change.kind, change.baseline, service=change.part.service, app=change.part.app)
             self._level(change.part).add(episode, day)
             self.episodes.append(episode)
             self.episodes.sort(key=_order)
             self._leave_to_parts(day)
+
+    def _follow(self, episode: Episode, day: date) -> None:
+        held = self.held.get((episode.part, episode.days.start))
+        if held and day <= (held.closed_on or held.days.last):
+            episode.anomalous += [each for each in held.anomalous if each.day == day]
+            episode.closed_on = day if day == held.closed_on else None
+        else:
+            self._level(episode.part).follow(episode, day)
 
     def _leave_to_parts(self, day: date) -> None:
         """An open episode of the whole took in the day before a part's began, and must not count that part's too."""

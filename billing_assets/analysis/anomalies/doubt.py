@@ -1,40 +1,45 @@
-"""Recorded incidents that a replay loses or reopens only because days have gone missing, or are unfinished again."""
+"""Whether a replay lost an incident to unknown days, or to a correction."""
 
 from collections.abc import Sequence
+from statistics import median
 
+from billing_assets.alerts.incidents.doubt import in_doubt
 from billing_assets.alerts.incidents.incident import Incident
-from billing_assets.alerts.incidents.lineage import trace
-from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS
-from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Series
+from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS, Baseline
+from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Part, Series
 from billing_assets.core.days import DAY, Window
+
+_LEAST_LEFT = 0.5
 
 
 def left_standing(
-    recorded: Sequence[Incident], found: Sequence[Incident], all_series: Sequence[Series]
+    recorded: Sequence[Incident], found: Sequence[Incident], all_series: Sequence[Series], *, new_rules: bool = False
 ) -> list[tuple[Incident, Incident | None]]:
-    """Each that stays as it was recorded, with the finding that must give way to it, if there is one."""
-    by_name = {series.subject: series for series in all_series}
-    lineage = trace(recorded, found)
-    pairs: list[tuple[Incident, Incident | None]] = [(old, None) for old in lineage.gone]
-    pairs += [(old, new) for new in found if (old := lineage.continues.get(new.key))]
-    return [
-        (old, new)
-        for old, new in pairs
-        if old.baseline and (series := by_name.get(f"{old.vendor}:{old.env}"))
-        if (_hides_recovery(series, old, new) if new else _hides_incident(series, old))
-    ]
+    by_name: dict[tuple[str, str | None], Series] = {(each.vendor, each.env): each for each in all_series}
+
+    def is_hidden(incident: Incident) -> bool:
+        series = by_name.get((incident.vendor, incident.env))
+        if not series:
+            return False
+        # A rise shows on an unfinished day too.
+        shows = series.usage.__contains__ if incident.is_rise else series.is_whole
+        if shows(incident.first_day) and shows(incident.last_day):
+            return _lacks_only_a_baseline(series, incident)
+        # New rules may have renamed its cost, which under its old name would pass for a saving.
+        return not new_rules
+
+    return in_doubt(recorded, found, is_hidden, lambda each, day: by_name[each.vendor, each.env].is_whole(day))
 
 
-def _hides_incident(series: Series, incident: Incident) -> bool:
-    """A rise shows on an unfinished day too, but a drop and a baseline need whole ones."""
+def _lacks_only_a_baseline(series: Series, incident: Incident) -> bool:
+    """Too few whole days come before it, and beside those few, most of its excess is still there."""
     first = incident.first_day
-    shows = series.usage.__contains__ if incident.is_rise else series.is_whole
     before = Window(max(series.comparable_from(first), first - BASELINE_DAYS * DAY), first)
-    lacks_baseline = sum(map(series.is_whole, before)) < min(len(before), MIN_HISTORY_DAYS)
-    return lacks_baseline or not (shows(first) and shows(incident.last_day))
-
-
-def _hides_recovery(series: Series, old: Incident, new: Incident) -> bool:
-    if not old.closed_on or new.closed_on or new.last_day > old.last_day:
+    known = [day for day in before if series.is_whole(day)]
+    if len(known) >= MIN_HISTORY_DAYS:
         return False
-    return not all(map(series.is_whole, Window.inclusive(old.days.end, old.closed_on)))
+    frozen, costs = Baseline.from_json(incident.baseline or ""), series.daily(Part(incident.service, incident.app))
+    shift = median([costs[day] - frozen.expected(day) for day in known] or [0.0])
+    excesses = [costs[day] - frozen.expected(day) - shift for day in incident.days if day in costs]
+    left = sum(excesses) / len(excesses) * (1 if incident.is_rise else -1)
+    return left > _LEAST_LEFT * abs(float(incident.excess_usd)) / len(incident.days)

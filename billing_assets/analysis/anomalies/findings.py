@@ -1,7 +1,7 @@
 """Replaying the detector over every series, and putting what it finds into words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from operator import itemgetter
 
@@ -29,6 +29,8 @@ class Replay:
     floor: Floor
     earlier: Mapping[tuple[str, str], Sequence[Episode]]
     """By vendor and env, the episodes that began before the window."""
+    held: Mapping[tuple[str, str], Sequence[Episode]] = field(default_factory=dict)
+    """Likewise those that unknown days would hide."""
 
     def findings(self, reader: Reader, project: Project, acceptances: Sequence[Acceptance]) -> list[Finding]:
         found = self.judge(acceptances)
@@ -72,4 +74,4 @@ class Replay:
         self, series: Series, window: Window, earlier: Sequence[Episode], acceptances: Sequence[Acceptance]
     ) -> list[Episode]:
         accepted = [each for each in acceptances if each.subject == subject_of(series, each.service, each.app)]
-        return detect(series, window, self.floor, earlier, accepted)
+        return detect(series, window, self.floor, earlier, accepted, self.held.get((series.vendor, series.env), ()))

@@ -54,6 +54,17 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     return with_moves(all_series, project.settings.rules)
 
 
+def awaited_series(reader: Reader, project: Project, names: Collection[tuple[str, str]]) -> list[Series]:
+    """A series without days for each vendor and env that a source may yet deliver, as one just renamed will."""
+    if not names:
+        return []
+    heard = {row["source"] for row in read_first_loads(reader)}
+    silent = [
+        each for each in project.sources if each.role == "cost" and not each.is_typed_in and each.name not in heard
+    ]
+    return [Series(vendor, env, {}) for vendor, env in names if any(each.vendor in (None, vendor) for each in silent)]
+
+
 def _read_charges(reader: Reader, window: Window) -> list[Row]:
     """A row for each kind of amount that a service has in an app, with its days as arrays: far faster than rows."""
     names = "source, vendor, env, app, service, charge_category, kind"

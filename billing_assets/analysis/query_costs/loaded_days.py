@@ -24,6 +24,20 @@ def loaded_days(reader: Reader, window: Window) -> Mapping[str, Mapping[date, bo
     return days
 
 
+def partial_days(reader: Reader, project: Project, window: Window) -> set[date]:
+    """Those that one of several sources of jobs has not finished. The others' jobs would make them look whole."""
+    sources = [source for source in project.sources if source.role == "queries"]
+    if len(sources) < 2:
+        return set()
+    loaded = loaded_days(reader, window)
+    return {
+        day
+        for source in sources
+        for day in window & source.lifetime(project.settings.start_date, project.today)
+        if not loaded[source.name].get(day)
+    }
+
+
 def final_days(reader: Reader, project: Project, window: Window) -> list[date]:
     """Those that every source of jobs has finished, from its own first day on."""
     loaded = loaded_days(reader, window)

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 
+from billing_assets.alerts.incidents.doubt import in_doubt
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, name_query, typical
 from billing_assets.analysis.query_costs.usage import History, Shape, Use
@@ -69,6 +70,16 @@ class _Watch:
     least_usd: Decimal
 
     def follow(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
+        found = self._replay(recorded, since)
+        standing = dict(in_doubt(recorded, found, self._is_hidden, lambda _, day: self.history.is_whole(day)))
+        found = [*(each for each in found if each not in standing.values()), *standing]
+        if held := next((each for each in standing if not each.closed_on), None):
+            # The days after it go on from it, or they would open a second.
+            past = [each for each in found if each.is_accepted or not each.lasts_until(held.days.end)]
+            return self._replay([*past, held], held.days.end)
+        return found
+
+    def _replay(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
         past = [each for each in recorded if each.is_accepted or not each.lasts_until(since)]
         ongoing = next((each for each in recorded if each not in past and each.first_day < since), None)
         current, rise = None, None
@@ -87,6 +98,15 @@ class _Watch:
                 past.append(replace(current, closed_on=day))
                 current, rise = None, None
         return [*past, current] if current else past
+
+    def _is_hidden(self, incident: Incident) -> bool:
+        """Whether its own days are unknown, or else still cost as much and too few before them are known."""
+        history, ends = self.history, (incident.first_day, incident.last_day)
+        if any(day not in history.days or day in history.partial for day in ends):
+            return True
+        limit = _Rise.load(incident.baseline or "", date.min).limit_usd
+        is_high = all(self.shape.on(day).cost_usd > limit for day in ends)
+        return is_high and sum(day < incident.first_day for day in history.days) < _LEAST_HISTORY_DAYS
 
     def _opening(self, day: date, past: Sequence[Incident]) -> _Rise | None:
         cost = self.shape.on(day).cost_usd
@@ -120,7 +140,7 @@ class _Watch:
     def _shows_recovery(self, rise: _Rise, day: date) -> bool:
         """Whether a cheap day can end a rise. An unfinished one cannot, nor a weekend unless the rise had one."""
         was_high_on_weekends = any(map(is_weekend, rise.excess))
-        return day != self.history.days[-1] and (not is_weekend(day) or was_high_on_weekends)
+        return self.history.is_whole(day) and (not is_weekend(day) or was_high_on_weekends)
 
     def _extended(self, rise: _Rise, day: date) -> Incident:
         shape, history, usual = self.shape, self.history, rise.usual

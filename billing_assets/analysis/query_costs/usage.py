@@ -1,7 +1,7 @@
 """Each query shape's billed use, day by day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -61,6 +61,11 @@ class History:
     """Those on which any job ran, in order. A day without one says nothing of what is usual."""
     latest_hour: int
     """Of the newest run on the last day."""
+    partial: Collection[date] = ()
+    """The days that one of several sources has not finished."""
+
+    def is_whole(self, day: date) -> bool:
+        return day in self.days[:-1] and day not in self.partial
 
     def last_hour_of(self, day: date) -> int:
         return self.latest_hour if day == self.days[-1] else 23

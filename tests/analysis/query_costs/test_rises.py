@@ -1,5 +1,6 @@
 """The detector, fed hour by hour as the check feeds it."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -174,3 +175,33 @@ def test_the_drivers_of_a_rise_are_the_queries_that_moved():
         "24 → 288 runs a day, 90 GiB each, about +$4,350 a month."
     ]
     assert driver_lines(history, MONDAY + 13 * DAY, is_unfinished=False) == []
+
+
+@pytest.mark.parametrize(
+    ("until", "missing"), [(99, range(15)), (99, range(9)), (99, range(10, 15)), (12, range(12, 14))]
+)
+def test_days_that_go_missing_and_come_back_change_no_incident(until, missing):
+    watcher = Watcher(tile=tile(10, until=until)).check(14, since=0)
+    incidents, alerts, queries = watcher.incidents, list(watcher.alerts), watcher.queries
+    watcher.queries = {name: lambda n, own=own: None if n in missing else own(n) for name, own in queries.items()}
+    assert watcher.check(14, since=0).incidents == incidents
+    watcher.queries = queries
+    assert (watcher.check(14, since=0).incidents, watcher.alerts) == (incidents, alerts)
+
+
+def test_a_rise_is_not_resolved_by_days_that_its_source_has_not_delivered():
+    watcher = Watcher(tile=tile(8)).check(9, since=0)
+    watcher.queries["tile"] = lambda n: tile(8)(n) if n <= 9 else None
+    history = watcher.history(0, 12)
+    for partial, status in (((), "closed"), (history.days[10:], "open")):
+        [rise] = find_rises(replace(history, partial=partial), watcher.incidents, MONDAY + 12 * DAY, Decimal(5))
+        assert rise.status == status
+
+
+def test_a_rise_that_goes_on_after_its_missing_days_is_not_announced_twice():
+    watcher = Watcher(tile=tile(10)).check(11, since=0)
+    watcher.queries = {
+        name: lambda n, own=own: None if 9 <= n <= 13 else own(n) for name, own in watcher.queries.items()
+    }
+    [rise] = watcher.check(15, since=0).incidents
+    assert (len(rise.days), len(watcher.news)) == (6, 1)
