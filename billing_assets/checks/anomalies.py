@@ -1,36 +1,28 @@
 """Is any vendor and env, service or app costing more, or less, than its own recent weeks would suggest?"""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date
-from typing import cast
 
 from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.accepting import inherited
-from billing_assets.alerts.incidents.incident import Acceptance, Incident
 from billing_assets.alerts.incidents.judged_rules import JudgedRules
 from billing_assets.alerts.incidents.record import (
-    found_by,
     read_acceptances,
     read_incidents,
     record_acceptances,
     record_incidents,
 )
-from billing_assets.analysis.anomalies.baseline import Baseline
-from billing_assets.analysis.anomalies.doubt import left_standing
-from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, Kind
+from billing_assets.analysis.anomalies.doubt import with_those_left_standing
 from billing_assets.analysis.anomalies.findings import Finding, Replay
 from billing_assets.analysis.anomalies.following import replay_start
-from billing_assets.analysis.anomalies.reading import awaited_series, company_floor, read_series
+from billing_assets.analysis.anomalies.reading import company_floor, read_series
+from billing_assets.analysis.anomalies.recorded import earlier_episodes
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.analysis.anomalies.wording import DETECTOR
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.checks.incident_results import fails, incident_result
 from billing_assets.core.days import Window
 from billing_assets.project import Project
-from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.interface import Reader, Row, Warehouse
+from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 
@@ -39,7 +31,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     # A verdict shapes every later baseline, so the replay always runs on to today.
     judged = Window(replay_start(window.start, stored, project.settings.rules), project.history.end)
     seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
-    earlier = _earlier_episodes(warehouse, stored, seen.start, judged.start)
+    earlier = earlier_episodes(warehouse, stored, seen.start, judged.start)
     all_series = read_series(warehouse, project, seen, also=earlier)
     floor = company_floor(all_series, seen, project.settings.alerts.min_daily_usd)
     replay = Replay(all_series, judged, floor, earlier)
@@ -57,7 +49,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
 
     rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
     changed_since = last_check.changed_since(rules)
-    found = _with_those_left_standing(
+    found = with_those_left_standing(
         warehouse, project, stored, found, replay, acceptances, new_rules=bool(changed_since)
     )
     stored = record_incidents(
@@ -78,72 +70,6 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     failing = [(incident, days) for incident, days in found if fails(incident, window)]
     failing_days = (each.day for _, days in failing for each in days)
     return incident_result([incident for incident, _ in failing], failing_days, "No cost is out of band")
-
-
-def _with_those_left_standing(
-    reader: Reader,
-    project: Project,
-    stored: Sequence[Incident],
-    found: Sequence[Finding],
-    replay: Replay,
-    acceptances: Sequence[Acceptance],
-    *,
-    new_rules: bool,
-) -> list[Finding]:
-    recorded = [each for each in found_by(DETECTOR, stored) if each.lasts_until(replay.window.start)]
-    vendors = {series.vendor for series in replay.all_series}
-    lost = {(each.vendor, each.env) for each in recorded if each.env and each.vendor not in vendors}
-    all_series = [*replay.all_series, *awaited_series(reader, project, lost)]
-
-    def in_doubt(findings: Sequence[Finding]) -> dict[Incident, Incident | None]:
-        return dict(left_standing(recorded, [each for each, _ in findings], all_series, new_rules=new_rules))
-
-    standing = in_doubt(found)
-    if hidden := [old for old, new in standing.items() if not new]:
-        # The days after one are judged again with it in place, or they would open a second.
-        replay = replace(replay, held=_episodes(reader, hidden, replay.window.end))
-        unchanged = {(old.key, old.last_day, old.closed_on): old for old in hidden}
-        found = [
-            (unchanged.get((each.key, each.last_day, each.closed_on), each), days)
-            for each, days in replay.findings(reader, project, acceptances)
-        ]
-        standing = in_doubt(found)
-    days = _recorded_days(reader, list(standing), replay.window.end)
-    return [*(each for each in found if each[0] not in standing.values()), *((old, days[old.id]) for old in standing)]
-
-
-def _recorded_days(reader: Reader, incidents: Sequence[Incident], end: date) -> dict[str, list[AnomalousDay]]:
-    """By id, each one's days before `end`."""
-    days: dict[str, list[AnomalousDay]] = defaultdict(list)
-    if incidents:
-        window = Window(min(each.first_day for each in incidents), end)
-        for row in reader.query(
-            "select incident_id, usage_date, expected_usd, actual_usd, z_score, is_unfinished "
-            f"from {reader.table(COST_ANOMALIES)} where {within('usage_date', window)} order by usage_date"
-        ):
-            days[row.pop("incident_id")].append(AnomalousDay(*row.values()))
-    return days
-
-
-def _earlier_episodes(
-    reader: Reader, stored: Sequence[Incident], start: date, end: date
-) -> dict[tuple[str, str], list[Episode]]:
-    """Those that began before `end`, and that a baseline from `start` on can see."""
-    incidents = [
-        each for each in stored if each.detector == DETECTOR and each.first_day < end and each.lasts_until(start)
-    ]
-    return _episodes(reader, incidents, end)
-
-
-def _episodes(reader: Reader, incidents: Sequence[Incident], end: date) -> dict[tuple[str, str], list[Episode]]:
-    days = _recorded_days(reader, incidents, end)
-    episodes = defaultdict(list)
-    for each in incidents:
-        if each.baseline and each.env and days[each.id]:
-            baseline = Baseline.from_json(each.baseline)
-            episode = Episode(cast(Kind, each.kind), baseline, days[each.id], each.closed_on, each.is_accepted)
-            episodes[each.vendor, each.env].append(replace(episode, service=each.service, app=each.app))
-    return episodes
 
 
 def _anomaly_rows(found: Sequence[Finding], window: Window) -> list[Row]:
