@@ -85,8 +85,8 @@ def test_a_month_that_is_delivered_again_without_a_manifest_withdraws_and_reopen
         "[[rules]]\nname = 'all'\nset = { env = 'prod', app = 'web' }"
     )
 
-    def deliver(usual):
-        costs = {each: usual * (10 if each.day in (21, 25, 26, 27) else 1) for each in days}
+    def deliver(usual, also=()):
+        costs = {each: usual * (10 if each.day == 21 or each.day >= 25 else 1) for each in (*days, *also)}
         site.write("exports/BILLING_PERIOD=2026-07/part.csv", focus_csv(costs))
 
     def run():
@@ -104,6 +104,15 @@ def test_a_month_that_is_delivered_again_without_a_manifest_withdraws_and_reopen
     deliver(9)
     assert run() == before
     assert not site.rows("billing_marts.daily_source_status", "status", "status = 'final'")
+
+    # Nor does losing its usual days make its resources new.
+    assert "usually $10.00" in site.query("select body from ops.incidents where status = 'open'")[0]["body"]
+    site.configure(site.file.read_text().replace(str(days.start), "2026-07-26"))
+    site.now += timedelta(days=1)
+    deliver(10, also=[days.end])
+    run()
+    [body] = [each["body"] for each in site.query("select body from ops.incidents where status = 'open'")]
+    assert ", new" not in body
 
 
 def test_an_incident_that_is_back_after_its_withdrawal_is_announced_again(site):

@@ -101,7 +101,10 @@ def find_drivers(
         shares = {name: {value: sign * (cost - usual) for value, cost, usual in moves[name]} for name in dimensions}
         about[position] = mostly(shares | {name: {value: Decimal(1)} for name, value in change.place})
         if isinstance(found, Episode):
-            lines[position] = _driver_lines(charges, change, moves["service"]), _measure_lines(charges, change.day)
+            # Where the usual days are no longer known, every resource would look new.
+            compares = {*series.usage, *(row["usage_date"] for row in charges)}.intersection(change.usual_days)
+            named = _driver_lines(charges, change, moves["service"]) if compares else []
+            lines[position] = named, _measure_lines(charges, change.day)
             if sign > 0 and is_bigquery(series.vendor, [each[0] for each in _largest(moves["vendor_service"], change)]):
                 in_bigquery[position] = found.days.start
     queries = query_driver_lines(reader, project, set(in_bigquery.values()))
