@@ -24,7 +24,7 @@ def test_the_wheel_runs_from_an_empty_folder_and_never_writes_to_itself(tmp_path
     work.mkdir()
 
     def python(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(installed)}
+        environment = os.environ | {"PYTHONPATH": str(installed), "PYTHONDONTWRITEBYTECODE": "1"}
         result = subprocess.run([sys.executable, *arguments], cwd=work, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         return result.stdout
