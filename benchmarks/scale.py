@@ -34,8 +34,8 @@ class Case:
 
 
 CASES = (
-    Case("FOCUS, Parquet", "focus", rounds=3),
-    Case("GCP, Parquet", "gcp", rounds=3),
+    Case("FOCUS, Parquet", "focus", rounds=5),
+    Case("GCP, Parquet", "gcp", rounds=5),
     Case("FOCUS, gzipped CSV", "focus", "rows.csv.gz"),
     Case("FOCUS, ten times the resources and tags", "focus", variety=10),
     Case("GCP, ten times the resources and tags", "gcp", variety=10),
