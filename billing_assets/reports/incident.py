@@ -11,6 +11,7 @@ from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.drivers import Change, daily_amounts, resource_moves
 from billing_assets.analysis.anomalies.episode import AnomalousDay
+from billing_assets.analysis.anomalies.recorded import recorded_days
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
 from billing_assets.analysis.query_costs.loaded_days import final_days, loaded_days
 from billing_assets.analysis.query_costs.pace import read_days
@@ -22,9 +23,7 @@ from billing_assets.reports import queries
 from billing_assets.reports.anomalies import MEASURE_NOTE, incident_section
 from billing_assets.reports.query_advice import advice_section, advise
 from billing_assets.reports.report import Column, Report, Section
-from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
-from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 _DAYS_BEFORE, _DAYS_AFTER = 28 * DAY, 7 * DAY
 _LIST_PRICE = "Amounts are estimates at list price. They are part of Google Cloud's BigQuery line, not on top of it."
@@ -91,14 +90,9 @@ def build(reader: Reader, project: Project, incident: Incident) -> Report:
 
 
 def _out_of_band(reader: Reader, incident: Incident) -> list[AnomalousDay]:
-    rows = reader.query(
-        f"select usage_date, expected_usd, actual_usd, z_score, is_unfinished from {reader.table(COST_ANOMALIES)} "
-        f"where {within('usage_date', incident.days)} and incident_id = @id order by usage_date",
-        id=incident.id,
-    )
     # The table has one row for a day and service, which another incident may have taken.
     alone = AnomalousDay(incident.last_day, incident.expected_usd, incident.actual_usd)
-    return [AnomalousDay(*row.values()) for row in rows] or [alone]
+    return recorded_days(reader, [incident], incident.days.end)[incident.id] or [alone]
 
 
 def _bill_days(
