@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from benchmarks.reference import REFERENCE
 from billing_assets.connector.buckets.process import BucketProcess
+from tests import loopback
 from tests.harness import SAMPLE_CLOCKS, Site
 from tests.samples import copy_of
 from tests.scheduling import Scheduling, in_order
@@ -29,6 +30,10 @@ os.environ["NO_GCE_CHECK"] = os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or each import of NumPy starts threads that spin
 for name in ("DAGSTER_HOME", "BILLING_CONFIG", "BILLING_ADMIN_TOKEN", "SLACK_WEBHOOK_URL", "SLACK_BOT_TOKEN"):
     os.environ.pop(name, None)
+
+loopback.install()
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:  # One on loopback would lead outside.
+    del os.environ[name]
 
 # Without bytecode, every process that a test starts would compile what it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

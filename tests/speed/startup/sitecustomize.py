@@ -36,3 +36,8 @@ if is_wanted and "-m" in sys.orig_argv[1:3]:
     command = sys.orig_argv[sys.orig_argv.index("-m") + 1 :]
     if is_slow_to_start(*command):
         hand_over(command)
+
+if is_wanted:
+    from tests import loopback
+
+    loopback.install()
