@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import cached_property
 
 from pydantic import TypeAdapter
 
@@ -27,15 +28,27 @@ class Alert:
     """Makes it a summary: a message of its own, which is dropped once it is out of date. `lines` say the same."""
 
 
+class Outbox:
+    """Reads its keys once, and only if they are needed. Keep it no longer than the warehouse's lock."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+
+    @cached_property
+    def raised(self) -> set[str]:
+        return raised_keys(self._warehouse)
+
+    def add(self, alerts: Iterable[Alert], now: datetime) -> list[Alert]:
+        new = {alert.key: alert for alert in alerts if alert.key not in self.raised}
+        if new:
+            self._warehouse.append(ALERT_OUTBOX, [_to_row(alert) | {"raised_at": now} for alert in new.values()])
+            self.raised.update(new)
+        return list(new.values())
+
+
 def raise_alerts(warehouse: Warehouse, alerts: Iterable[Alert], now: datetime) -> list[Alert]:
     """Queue the alerts that were never raised before, and return them."""
-    by_key = {alert.key: alert for alert in alerts}
-    if not by_key:
-        return []
-    known = raised_keys(warehouse)
-    new = [alert for key, alert in by_key.items() if key not in known]
-    warehouse.append(ALERT_OUTBOX, [_to_row(alert) | {"raised_at": now} for alert in new])
-    return new
+    return Outbox(warehouse).add(alerts, now)
 
 
 def raised_keys(reader: Reader) -> set[str]:

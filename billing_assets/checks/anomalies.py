@@ -11,11 +11,10 @@ from billing_assets.alerts.incidents.record import (
     record_acceptances,
     record_incidents,
 )
-from billing_assets.analysis.anomalies.doubt import with_those_left_standing
 from billing_assets.analysis.anomalies.findings import Finding, Replay
 from billing_assets.analysis.anomalies.following import replay_start
 from billing_assets.analysis.anomalies.reading import company_floor, read_series
-from billing_assets.analysis.anomalies.recorded import earlier_episodes
+from billing_assets.analysis.anomalies.recorded import recorded_episodes
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.analysis.anomalies.wording import DETECTOR
 from billing_assets.checks.check import Check, CheckResult
@@ -31,14 +30,16 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     # A verdict shapes every later baseline, so the replay always runs on to today.
     judged = Window(replay_start(window.start, stored, project.settings.rules), project.history.end)
     seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
-    earlier = earlier_episodes(warehouse, stored, seen.start, judged.start)
-    all_series = read_series(warehouse, project, seen, also=earlier)
+    episodes = recorded_episodes(warehouse, stored, seen)
+    all_series = read_series(warehouse, project, seen, also=episodes)
     floor = company_floor(all_series, seen, project.settings.alerts.min_daily_usd)
-    replay = Replay(all_series, judged, floor, earlier)
+    rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
+    changed_since = last_check.changed_since(rules)
+    replay = Replay(all_series, judged, floor, episodes, new_rules=bool(changed_since))
 
     acceptances = read_acceptances(warehouse, DETECTOR)
     while True:
-        found = replay.findings(warehouse, project, acceptances)
+        found = replay.findings(warehouse, project, acceptances, stored)
         incidents = [incident for incident, _ in found]
         due = [pair for pair in inherited(stored, incidents) if pair[1] not in acceptances]
         if not due:
@@ -47,15 +48,10 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         record_acceptances(warehouse, due, project.clock())
         acceptances += [acceptance for _, acceptance in due]
 
-    rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
-    changed_since = last_check.changed_since(rules)
-    found = with_those_left_standing(
-        warehouse, project, stored, found, replay, acceptances, new_rules=bool(changed_since)
-    )
     stored = record_incidents(
         warehouse,
         stored,
-        [incident for incident, _ in found],
+        incidents,
         detector=DETECTOR,
         since=judged.start,
         now=project.clock(),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from billing_assets.alerts.incidents.record import found_by, read_incidents, record_incidents
-from billing_assets.analysis.query_costs.loaded_days import partial_days
+from billing_assets.analysis.query_costs.loaded_days import final_days
 from billing_assets.analysis.query_costs.owners import with_owners
 from billing_assets.analysis.query_costs.rises import DETECTOR, LOOK_BACK_DAYS, find_rises
 from billing_assets.analysis.query_costs.usage import read_history
@@ -18,11 +18,13 @@ from billing_assets.warehouse.interface import Warehouse
 
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
     """Few table reads, since it runs every hour. Later days are judged too: an incident runs on into them."""
-    least_usd = min(source.alert_min_usd_per_day for source in project.sources if isinstance(source, BigQueryJobs))
+    sources = [source for source in project.sources if isinstance(source, BigQueryJobs)]
+    least_usd = min(source.alert_min_usd_per_day for source in sources)
     days = Window.inclusive(window.start, project.today).reaching_back(LOOK_BACK_DAYS) & project.history
     stored = read_incidents(warehouse)
     recorded, history = found_by(DETECTOR, stored), read_history(warehouse, days, least_usd)
-    history = replace(history, partial=partial_days(warehouse, project, days))
+    if len(sources) > 1:  # one's jobs would make a day look whole without the other's
+        history = replace(history, partial={*days} - {*final_days(warehouse, project, days)})
     found = find_rises(history, recorded, window.start, least_usd)
     found = with_owners(warehouse, project, found, recorded, history.shapes)
     mutes, keys = project.settings.alerts.mutes, {each.key for each in found}

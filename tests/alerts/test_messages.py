@@ -21,7 +21,7 @@ def told(*states):
     """The messages sent as each state of a series is checked on the day after its last."""
     stored, sent = [], []
     for values in states:
-        stored, alerts = announce(stored, incidents(values), day(len(values)))
+        stored, alerts = announce(stored, incidents(values), day(len(values)), raised={each.key for _, each in sent})
         sent += [(len(values), alert) for alert in alerts]
     assert len({alert.key for _, alert in sent}) == len(sent)
     return sent
@@ -82,6 +82,38 @@ def test_an_incident_restated_away_is_withdrawn_not_called_a_saving():
 def test_a_recovery_restated_away_reopens():
     start = [10] * 21 + [100]
     assert [word for _, word in openers(told(start, [*start, 10], [*start, 100]))] == ["aws", "Resolved:", "Open"]
+
+
+@pytest.mark.parametrize(
+    ("tails", "words"),
+    [
+        ("open over open over open", "aws Resolved: Open Resolved: Open"),
+        ("open over gone open", "aws Resolved: aws"),
+        ("over gone open over", "aws aws Resolved:"),
+    ],
+)
+def test_the_last_message_says_how_it_stands_however_often_the_same_days_are_restated(tails, words):
+    states = {"open": [100, 100], "over": [100, 10], "gone": [10, 10]}
+    sent = told(*([10] * 21 + states[each] for each in tails.split()))
+    assert [word for _, word in openers(sent)] == words.split()
+
+
+def test_a_crash_before_the_record_is_stored_gives_a_message_the_same_key_again():
+    stored, raised = [], set()
+    for tail in (10, 100, 10, 100, 10):
+        found = incidents([10] * 21 + [100, tail])
+        _, [lost] = announce(stored, found, day(23), raised=raised)
+        raised.add(lost.key)
+        stored, alerts = announce(stored, found, day(23), raised=raised)
+        assert alerts == [lost]
+    assert len(raised) == 5
+
+
+def test_an_incident_whose_later_days_are_taken_away_claims_no_saving():
+    _, (_, resolved) = told([10] * 21 + [100] * 3, [10] * 21 + [100, 10, 10])
+    assert resolved.lines[1].endswith(
+        f"({day(22)} to {day(23)}) were restated or lost a source, so this may be no saving."
+    )
 
 
 def test_a_leap_within_an_incident_does_not_wait_for_the_reminder():

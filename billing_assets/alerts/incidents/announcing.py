@@ -7,7 +7,7 @@ from datetime import date
 from billing_assets.alerts.incidents.causes import put_together
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.alerts.incidents.lineage import Lineage, trace
-from billing_assets.alerts.incidents.messages import follow_up, has_worsened, opening, withdrawal
+from billing_assets.alerts.incidents.messages import follow_up, has_worsened, is_spent, opening, withdrawal
 from billing_assets.alerts.incidents.muting import is_planned_leap, mute_reason, outlasted
 from billing_assets.alerts.outbox import Alert
 from billing_assets.config.mutes import Mute
@@ -25,12 +25,11 @@ def announce(
     mutes: Sequence[Mute] = (),
     others: Sequence[Incident] = (),
     rules_changed_since: date | None = None,
-    withdrawn: Collection[str] = (),
+    raised: Collection[str] = (),
 ) -> tuple[list[Incident], list[Alert]]:
     """`found` replaces `before`. The `others` are not judged again, though they may gain or lose a query.
 
-    `rules_changed_since` is the day of the last check, if that had other rules. `withdrawn` are the keys of the
-    openings that were taken back.
+    `rules_changed_since` is the day of the last check, if that had other rules. `raised` are the outbox's keys.
     Returns them all, with their notices noted.
     """
     lineage, judged = trace(before, found), {each.key for each in found}
@@ -40,13 +39,13 @@ def announce(
     wholes = put_together([*others, *kept, *(_with_history(each, lineage) for each in found)])
     new = judged - lineage.continues.keys()
     incidents, alerts = [], []
-    for incident in _with_ids(wholes, new, withdrawn):
+    for incident in _with_ids(wholes, new, raised):
         earlier = lineage.continues.get(incident.key)
         if not incident.alert_key and incident.queries and (cause := incident.queries[0]).alert_key:
             earlier, incident = cause, replace(incident, alert_key=cause.alert_key, notified_on=cause.notified_on)
         if incident.key in judged:
             incident = replace(incident, mute_reason=mute_reason(incident, earlier, mutes))
-            if alert := _message(earlier, incident, today, mutes):
+            if alert := _message(earlier, incident, today, mutes, raised):
                 incident = replace(incident, alert_key=incident.alert_key or alert.key, notified_on=today)
                 alerts.append(alert)
         incidents.append(_speaking_for_its_queries(incident))
@@ -85,28 +84,30 @@ def _with_history(incident: Incident, lineage: Lineage) -> Incident:
     return incident
 
 
-def _with_ids(incidents: Sequence[Incident], new: set[str], withdrawn: Collection[str]) -> Iterator[Incident]:
+def _with_ids(incidents: Sequence[Incident], new: set[str], raised: Collection[str]) -> Iterator[Incident]:
     """A new incident goes by the id of the query that was seen first. No two end up with one id.
 
-    One that is back after its withdrawal gets a new id, or the outbox would drop its opening as a repeat.
+    One that is back after people were told of its end gets a new id, or the outbox would drop its opening as a repeat.
     """
     taken = set()
     for each in sorted(incidents, key=lambda each: (each.level == "query", each.key in new, each.first_day, each.key)):
         origin = each.queries[0].origin if each.key in new and each.queries else each.origin
-        while origin in taken or (each.key in new and origin in withdrawn):
+        while origin in taken or (each.key in new and is_spent(origin, each, raised)):
             origin += "+"
         taken.add(origin)
         yield each.known_as(origin)
 
 
-def _message(earlier: Incident | None, incident: Incident, today: date, mutes: Sequence[Mute]) -> Alert | None:
+def _message(
+    earlier: Incident | None, incident: Incident, today: date, mutes: Sequence[Mute], raised: Collection[str]
+) -> Alert | None:
     notes = outlasted(incident, mutes)
     if not incident.alert_key:
-        return opening(incident, today, notes)
+        return opening(incident, today, notes, raised)
     # Nobody was told that a hidden one had closed.
     if not earlier or earlier.quiet_reason == _HIDDEN_BY_RULES:
         return None
-    return follow_up(earlier, incident, today, notes, is_planned=is_planned_leap(incident, mutes))
+    return follow_up(earlier, incident, today, notes, raised, is_planned=is_planned_leap(incident, mutes))
 
 
 def _speaking_for_its_queries(incident: Incident) -> Incident:

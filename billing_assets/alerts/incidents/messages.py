@@ -1,27 +1,35 @@
 """What to tell people about an incident: once on opening, weekly while open, once on closing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import date
 
 from billing_assets.alerts.incidents.incident import INCIDENTS_PAGE, Incident
 from billing_assets.alerts.outbox import Alert
-from billing_assets.core.days import DAY
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
 
 REMIND_AFTER = 7 * DAY
 # Longer than any vendor's lag, so that a spike which arrives already over is still reported.
 STILL_NEWS = 7 * DAY
-_WITHDRAWN = ":withdrawn"
 
 
-def opening(incident: Incident, today: date, notes: tuple[str, ...] = ()) -> Alert | None:
+def opening(incident: Incident, today: date, notes: tuple[str, ...], raised: Collection[str]) -> Alert | None:
     if incident.is_accepted or incident.why_quiet or (incident.closed_on and today - incident.last_day > STILL_NEWS):
         return None
-    return _alert(incident, incident.origin, incident.title, *incident.details, *notes, *_standing(incident))
+    # The key tells `is_spent` that people heard of its end together with its start.
+    is_over = incident.closed_on and _is_worth_following(incident) and incident.origin not in raised
+    key = f"{incident.origin}:over" if is_over else incident.origin
+    return _alert(incident, key, incident.title, *incident.details, *notes, *_standing(incident))
 
 
 def follow_up(
-    earlier: Incident, incident: Incident, today: date, notes: tuple[str, ...] = (), *, is_planned: bool = False
+    earlier: Incident,
+    incident: Incident,
+    today: date,
+    notes: tuple[str, ...],
+    raised: Collection[str],
+    *,
+    is_planned: bool = False,
 ) -> Alert | None:
     """For an incident that people have heard of, and that stood as `earlier` when last checked.
 
@@ -36,14 +44,16 @@ def follow_up(
         case "open", "closed" if earlier.rules_hash != incident.rules_hash and incident.last_day < earlier.last_day:
             return None
         case "open", "closed":
-            saving = f"That saves about {dollars(incident.monthly_impact_usd)} a month, had it gone on."
-            title = f"Resolved: {incident.title}"
-            return _alert(incident, f"{key}:closed:{incident.closed_on}", title, *_standing(incident), saving)
+            key = _turn(f"{key}:closed:", incident.closed_on, _count(raised, key, "reopened", "unmuted"))
+            return _alert(
+                incident, key, f"Resolved: {incident.title}", *_standing(incident), _outcome(earlier, incident)
+            )
         # The bill runs a day behind the query, and a notice is closed from the start: neither has come back.
         case _ if incident.why_quiet or earlier.detector != incident.detector or not earlier.baseline:
             return None
         case "closed", "open":
-            key, title = f"{key}:reopened:{incident.last_day}", f"Open again: {incident.title}"
+            key = _turn(f"{key}:reopened:", incident.last_day, _count(raised, key, "closed"))
+            title = f"Open again: {incident.title}"
         case "open", "open" if has_worsened(earlier, incident) and not is_planned:
             key, title = f"{key}:worse:{incident.worsened_on}", f"Worse: {incident.title}"
             cause = [f"It rose further on {incident.worsened_on}."]
@@ -58,13 +68,15 @@ def follow_up(
 
 
 def withdrawal(incident: Incident) -> Alert:
-    cause = f"Its days ({incident.days}) were restated or attributed anew, and no longer show this incident."
-    key, title = f"{incident.alert_key}{_WITHDRAWN}", f"Withdrawn: {incident.title}"
+    cause = f"Its days ({incident.days}) were restated, attributed anew or lost a source, and no longer show it."
+    key, title = f"{incident.alert_key}:withdrawn", f"Withdrawn: {incident.title}"
     return Alert(key, title, (cause,), INCIDENTS_PAGE, incident.about)
 
 
-def withdrawn_openings(raised_keys: Iterable[str]) -> set[str]:
-    return {key.removesuffix(_WITHDRAWN) for key in raised_keys if key.endswith(_WITHDRAWN)}
+def is_spent(origin: str, incident: Incident, raised: Collection[str]) -> bool:
+    """Whether an earlier incident with this key was withdrawn, or was said to be over though this one is open."""
+    ends = {"withdrawn"} if incident.closed_on else {"withdrawn", "closed", "over"}
+    return any(ends.intersection(key.removeprefix(origin).split(":")) for key in raised if key.startswith(f"{origin}:"))
 
 
 def has_worsened(earlier: Incident, incident: Incident) -> bool:
@@ -72,6 +84,26 @@ def has_worsened(earlier: Incident, incident: Incident) -> bool:
     is_same = (earlier.subject, earlier.rules_hash) == (incident.subject, incident.rules_hash)
     known = max(earlier.worsened_on or date.min, earlier.last_day - STILL_NEWS) if is_same else earlier.last_day
     return (incident.worsened_on or date.min) > known
+
+
+def _turn(prefix: str, day: date | None, turns: int) -> str:
+    """Restatements can resolve and reopen it on the same days again, and the outbox would drop that as a repeat.
+
+    So the key counts the messages that said the opposite. After a crash that count, and so the key, is the same.
+    """
+    return f"{prefix}{day}:{turns}" if turns else f"{prefix}{day}"
+
+
+def _count(raised: Collection[str], key: str | None, *kinds: str) -> int:
+    prefixes = tuple(f"{key}:{kind}:" for kind in kinds)
+    return sum(each.startswith(prefixes) for each in raised)
+
+
+def _outcome(earlier: Incident, incident: Incident) -> str:
+    if incident.last_day < earlier.last_day:
+        days = Window.inclusive(incident.days.end, earlier.last_day)
+        return f"Its later days ({days}) were restated or lost a source, so this may be no saving."
+    return f"That saves about {dollars(incident.monthly_impact_usd)} a month, had it gone on."
 
 
 def _is_worth_following(incident: Incident) -> bool:

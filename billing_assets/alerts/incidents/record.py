@@ -12,8 +12,7 @@ from billing_assets.alerts.incidents.accepting import acceptance_of, keep_accept
 from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.alerts.incidents.causes import taken_apart
 from billing_assets.alerts.incidents.incident import About, Acceptance, Incident
-from billing_assets.alerts.incidents.messages import withdrawn_openings
-from billing_assets.alerts.outbox import raise_alerts, raised_keys
+from billing_assets.alerts.outbox import Outbox
 from billing_assets.config.mutes import Mute
 from billing_assets.core.days import ALL_DAYS, Window
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
@@ -76,10 +75,11 @@ def record_incidents(
         (before if is_judged else others).append(each)
     accepted = [*acceptances, *(acceptance_of(each) for each in before if each.is_accepted)]
     found = [keep_accepted(each, accepted) for each in found]
-    withdrawn = withdrawn_openings(raised_keys(warehouse) if found else ())
-    incidents, alerts = announce(before, found, now.date(), mutes, others, rules_changed_since, withdrawn)
+    outbox = Outbox(warehouse)
+    raised = outbox.raised if found else ()
+    incidents, alerts = announce(before, found, now.date(), mutes, others, rules_changed_since, raised)
     # Alerts first: after a crash between the two, the same ones are raised again and the outbox drops them.
-    raise_alerts(warehouse, alerts, now)
+    outbox.add(alerts, now)
     if set(incidents) != set(stored):
         _store(warehouse, incidents)
     return incidents

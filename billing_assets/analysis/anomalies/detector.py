@@ -5,9 +5,11 @@ The whole, each service and each app are judged alike. This module gives each ca
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from math import inf
 
+from billing_assets.analysis.anomalies.doubt import Held
 from billing_assets.analysis.anomalies.episode import Accepted, Episode
 from billing_assets.analysis.anomalies.level import Change, Level
 from billing_assets.analysis.anomalies.series import WHOLE, Floor, Part, Series
@@ -27,11 +29,11 @@ def detect(
     floor: Floor,
     earlier: Sequence[Episode] = (),
     accepted: Sequence[Accepted] = (),
-    held: Sequence[Episode] = (),
+    held: Sequence[Held] = (),
 ) -> list[Episode]:
     """Continue the `earlier` episodes through the window, and add those that begin in it, of every level.
 
-    The `held` ones keep the verdicts that they were recorded with, and go on from there.
+    The `held` ones keep their recorded verdicts on the days that can no longer be judged.
     """
     episodes = [each.as_before(window.start) for each in earlier if each.days.start < window.start]
     episodes.sort(key=_order)
@@ -52,10 +54,10 @@ class _Replay:
         floor: Floor,
         episodes: list[Episode],
         accepted: Sequence[Accepted],
-        held: Sequence[Episode],
+        held: Sequence[Held],
     ) -> None:
         self.series, self.floor, self.episodes, self.accepted = series, floor, episodes, accepted
-        self.held = {(each.part, each.days.start): each for each in held}
+        self.held = held
         self.levels: dict[Part, Level] = {}
 
     def judge(self, day: date) -> None:
@@ -67,31 +69,47 @@ class _Replay:
                 if Part(each.service, each.app) == episode.part
             )
             self._follow(episode, day)
-        for (part, start), held in self.held.items():
-            if start == day and all(each.part != part for each in self._open):
-                self.episodes.append(held.as_before(day + DAY))
-                self.episodes.sort(key=_order)
+        for held in self.held:
+            if held.opens_on == day and not self._is_taken(held, day):
+                self._begin(replace(held.episode, anomalous=[], closed_on=None, is_accepted=False), day)
         while day in self.series.usage and (change := next(self._causes(day), None)):
-            episode = Episode(change.kind, change.baseline, service=change.part.service, app=change.part.app)
-            self._level(change.part).add(episode, day)
-            self.episodes.append(episode)
-            self.episodes.sort(key=_order)
-            self._leave_to_parts(day)
+            self._begin(Episode(change.kind, change.baseline, service=change.part.service, app=change.part.app), day)
+
+    def _is_taken(self, held: Held, day: date) -> bool:
+        """Whether the replay has an episode for its cost without help, or is about to open one."""
+        part = held.episode.part
+        if any(each.part == part for each in self._open):
+            return True
+        return day not in held.lost and any(each.part == part or each.part.overlaps(part) for each in self._causes(day))
+
+    def _begin(self, episode: Episode, day: date) -> None:
+        if not self._recall(episode, day):
+            self._level(episode.part).add(episode, day)
+        self.episodes.append(episode)
+        self.episodes.sort(key=_order)
+        self._leave_to_parts(day)
 
     def _follow(self, episode: Episode, day: date) -> None:
-        held = self.held.get((episode.part, episode.days.start))
-        if held and day <= (held.closed_on or held.days.last):
-            episode.anomalous += [each for each in held.anomalous if each.day == day]
-            episode.closed_on = day if day == held.closed_on else None
-        else:
+        if episode.is_new_normal or not self._recall(episode, day):
             self._level(episode.part).follow(episode, day)
+        if episode.days.last < day and any(each.closes_on == day for each in self._held_as(episode)):
+            episode.closed_on = day
+
+    def _recall(self, episode: Episode, day: date) -> bool:
+        """Add the day as it was recorded, if it is lost."""
+        lost = [each.lost[day] for each in self._held_as(episode) if day in each.lost]
+        episode.anomalous += lost
+        return bool(lost)
+
+    def _held_as(self, episode: Episode) -> list[Held]:
+        return [each for each in self.held if (each.episode.part, each.episode.sign) == (episode.part, episode.sign)]
 
     def _leave_to_parts(self, day: date) -> None:
         """An open episode of the whole took in the day before a part's began, and must not count that part's too."""
         for episode in self._open:
             if episode.part == WHOLE and episode.days.start < day == episode.days.last:
                 episode.anomalous.pop()
-                self._level(WHOLE).follow(episode, day)
+                self._follow(episode, day)
 
     def _causes(self, day: date) -> Iterator[Change]:
         """Changes that no episode stands for yet, the widest first, each at the level that explains it."""

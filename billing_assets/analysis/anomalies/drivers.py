@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from operator import itemgetter
 from statistics import median
 from typing import Any
@@ -14,6 +15,7 @@ from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.alerts.incidents.incident import About, Incident
 from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.demand import usual_days
+from billing_assets.analysis.anomalies.doubt import is_lost
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES
 from billing_assets.analysis.anomalies.notices import Notice
@@ -43,6 +45,8 @@ Driver = tuple[str, Decimal, Decimal]
 class Drivers:
     lines: tuple[str, ...] = ()
     about: About = ()
+    is_known: bool = True
+    """False if the day that it reports, or all the usual days that this is set against, are unknown."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,7 @@ def find_drivers(
     lines: dict[int, tuple[list[str], list[str]]] = {}
     about: dict[int, About] = {}
     in_bigquery: dict[int, date] = {}
+    unknown: set[int] = set()
     for position, charges in _read(reader, changes, dimensions):
         change, (series, found) = changes[position], findings[position]
         moves = {name: _moves(charges, change, itemgetter(name)) for name in dimensions}
@@ -102,8 +107,10 @@ def find_drivers(
         about[position] = mostly(shares | {name: {value: Decimal(1)} for name, value in change.place})
         if isinstance(found, Episode):
             # Where the usual days are no longer known, every resource would look new.
-            compares = {*series.usage, *(row["usage_date"] for row in charges)}.intersection(change.usual_days)
-            named = _driver_lines(charges, change, moves["service"]) if compares else []
+            usual = {*series.usage, *(row["usage_date"] for row in charges)}.intersection(change.usual_days)
+            if usual <= {*series.partial} or is_lost(found.latest, found, series):
+                unknown.add(position)
+            named = [] if position in unknown else _driver_lines(charges, change, moves["service"])
             lines[position] = named, _measure_lines(charges, change.day)
             if sign > 0 and is_bigquery(series.vendor, [each[0] for each in _largest(moves["vendor_service"], change)]):
                 in_bigquery[position] = found.days.start
@@ -111,7 +118,7 @@ def find_drivers(
     for position, day in in_bigquery.items():
         lines[position][0].extend(queries.get(day, ()))
     return [
-        Drivers(tuple(line for part in lines.get(position, ()) for line in part), about[position])
+        Drivers(tuple(chain(*lines.get(position, ()))), about[position], position not in unknown)
         for position in range(len(findings))
     ]
 

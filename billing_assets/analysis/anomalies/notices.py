@@ -94,7 +94,7 @@ def _usual_if_passed(series: Series, amounts: Amounts, day: date, floor: Floor) 
 
 def _history(series: Series, day: date, before: date) -> list[date]:
     start = max(day - (LOOK_BACK_DAYS - 1) * DAY, series.comparable_from(day))
-    return [each for each in Window(start, before) if each in series.usage]
+    return [each for each in Window(start, before) if each in series.usage and each not in series.partial]
 
 
 def _first_material(amounts: Amounts, days: Window, floor: Floor) -> date | None:

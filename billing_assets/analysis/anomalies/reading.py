@@ -10,6 +10,7 @@ from statistics import median
 from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.moves import with_moves
+from billing_assets.analysis.anomalies.renamed import owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
@@ -20,6 +21,7 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 _COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
+_DELIVERED: set[DayStatus] = {"final", "unfinished"}
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,13 @@ def read_series(reader: Reader, project: Project, window: Window, also: Collecti
     for row in _read_charges(reader, window):
         if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
             rows[row["vendor"], row["env"]].append(row)
+    owed = owed_days(project.sources, loads, project.clock())
     all_series = [
-        _series(vendor, env, rows[vendor, env], own, statuses, window)
+        _series(vendor, env, rows[vendor, env], own, statuses, window, owed.get(vendor, ()))
         for vendor, env in sorted(rows)
-        if (own := [span for span in spans if span.vendor == vendor])
+        if (own := [span for span in spans if span.vendor == vendor]) or vendor in owed
     ]
     return with_moves(all_series, project.settings.rules)
-
-
-def awaited_series(reader: Reader, project: Project, names: Collection[tuple[str, str]]) -> list[Series]:
-    """A series without days for each vendor and env that a source may yet deliver, as one just renamed will."""
-    if not names:
-        return []
-    heard = {row["source"] for row in read_first_loads(reader)}
-    silent = [
-        each for each in project.sources if each.role == "cost" and not each.is_typed_in and each.name not in heard
-    ]
-    return [Series(vendor, env, {}) for vendor, env in names if any(each.vendor in (None, vendor) for each in silent)]
 
 
 def _read_charges(reader: Reader, window: Window) -> list[Row]:
@@ -113,6 +105,7 @@ def _series(
     spans: Sequence[_Span],
     statuses: Mapping[tuple[str, str, date], DayStatus],
     window: Window,
+    owed: Collection[Window],
 ) -> Series:
     charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
     apps: dict[str, dict[date, Decimal]] = {}
@@ -120,15 +113,19 @@ def _series(
         _add(charges[row["kind"]].setdefault(row["service"] or NO_SERVICE, {}), row)
         if row["kind"] == "usage":
             _add(apps.setdefault(row["app"], {}), row)
-    usage, unfinished = {}, set()
+    usage, unfinished, partial = {}, set(), set()
     for day in window:
         found = {statuses.get((span.source, vendor, day)) for span in spans if day in span.days}
-        if found & {"final", "unfinished"}:
+        if any(day in days for days in owed):
+            found.add("missing")
+        if found & _DELIVERED:
             usage[day] = sum((amounts.get(day, ZERO) for amounts in apps.values()), ZERO)
             # With one of its sources still to come, a day's cost is a lower bound too.
             if found != {"final"}:
                 unfinished.add(day)
-    first = min(spans, key=lambda span: (span.days.start, span.source))
+            if found - _DELIVERED:
+                partial.add(day)
+    first = min(spans, key=lambda span: (span.days.start, span.source), default=None)
     return Series(
         vendor,
         env,
@@ -137,11 +134,12 @@ def _series(
         services=charges["usage"],
         apps=apps,
         fees=charges["fees"],
+        partial=partial,
         paid_ahead=charges["paid_ahead"],
-        fees_known_from=max(span.fees_from for span in spans),
+        fees_known_from=max((span.fees_from for span in spans), default=date.min),
         restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
-        joined_on=first.days.start if first.has_joined else None,
-        retired_on=max(span.days.end for span in spans),
+        joined_on=first.days.start if first and first.has_joined else None,
+        retired_on=max([*(span.days.end for span in spans), *(days.end for days in owed)]),
     )
 
 

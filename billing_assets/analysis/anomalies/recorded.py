@@ -29,18 +29,12 @@ def recorded_days(reader: Reader, incidents: Sequence[Incident], end: date) -> d
     return days
 
 
-def earlier_episodes(
-    reader: Reader, stored: Sequence[Incident], start: date, end: date
+def recorded_episodes(
+    reader: Reader, stored: Sequence[Incident], window: Window
 ) -> dict[tuple[str, str], list[Episode]]:
-    """Those that began before `end`, and that a baseline from `start` on can see."""
-    incidents = [
-        each for each in stored if each.detector == DETECTOR and each.first_day < end and each.lasts_until(start)
-    ]
-    return recorded_episodes(reader, incidents, end)
-
-
-def recorded_episodes(reader: Reader, incidents: Sequence[Incident], end: date) -> dict[tuple[str, str], list[Episode]]:
-    days = recorded_days(reader, incidents, end)
+    """By vendor and env, those that last into the window."""
+    incidents = [each for each in stored if each.detector == DETECTOR and each.lasts_until(window.start)]
+    days = recorded_days(reader, incidents, window.end)
     episodes = defaultdict(list)
     for each in incidents:
         if each.baseline and each.env and days[each.id]:

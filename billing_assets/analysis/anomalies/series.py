@@ -50,6 +50,8 @@ class Series:
     """The same usage by app."""
     fees: Mapping[str, Amounts] = field(default_factory=dict)
     """A prepaid one has its share on each day."""
+    partial: Collection[date] = frozenset()
+    """The unfinished days for which one of the vendor's sources has delivered nothing."""
     paid_ahead: Mapping[str, Amounts] = field(default_factory=dict)
     """Those fees, and commitments, whole on the days that they were paid."""
     fees_known_from: date = date.min

@@ -24,24 +24,9 @@ def loaded_days(reader: Reader, window: Window) -> Mapping[str, Mapping[date, bo
     return days
 
 
-def partial_days(reader: Reader, project: Project, window: Window) -> set[date]:
-    """Those that one of several sources of jobs has not finished. The others' jobs would make them look whole."""
-    sources = [source for source in project.sources if source.role == "queries"]
-    if len(sources) < 2:
-        return set()
-    loaded = loaded_days(reader, window)
-    return {
-        day
-        for source in sources
-        for day in window & source.lifetime(project.settings.start_date, project.today)
-        if not loaded[source.name].get(day)
-    }
-
-
 def final_days(reader: Reader, project: Project, window: Window) -> list[date]:
-    """Those that every source of jobs has finished, from its own first day on."""
-    loaded = loaded_days(reader, window)
-    sources = [loaded[source.name] for source in project.sources if source.role == "queries" and loaded[source.name]]
-    spans = [(min(days), days) for days in sources]
-    known = sorted({day for days in sources for day in days})
-    return [day for day in known if all(day < first or days.get(day) for first, days in spans)]
+    """Those that every source of jobs has finished, of the sources in whose lifetime they are."""
+    loaded, start = loaded_days(reader, window), project.settings.start_date
+    lifetimes = {each.name: each.lifetime(start, project.today) for each in project.sources if each.role == "queries"}
+    finished = {day: [loaded[name].get(day) for name, days in lifetimes.items() if day in days] for day in window}
+    return [day for day, by_source in finished.items() if by_source and all(by_source)]

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.alerts.incidents.doubt import in_doubt
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, name_query, typical
 from billing_assets.analysis.query_costs.usage import History, Shape, Use
@@ -70,16 +69,7 @@ class _Watch:
     least_usd: Decimal
 
     def follow(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
-        found = self._replay(recorded, since)
-        standing = dict(in_doubt(recorded, found, self._is_hidden, lambda _, day: self.history.is_whole(day)))
-        found = [*(each for each in found if each not in standing.values()), *standing]
-        if held := next((each for each in standing if not each.closed_on), None):
-            # The days after it go on from it, or they would open a second.
-            past = [each for each in found if each.is_accepted or not each.lasts_until(held.days.end)]
-            return self._replay([*past, held], held.days.end)
-        return found
-
-    def _replay(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
+        """Days that have become unknown correct nothing, and keep their recorded verdicts."""
         past = [each for each in recorded if each.is_accepted or not each.lasts_until(since)]
         ongoing = next((each for each in recorded if each not in past and each.first_day < since), None)
         current, rise = None, None
@@ -88,39 +78,51 @@ class _Watch:
             current = _summed(replace(ongoing, closed_on=None), rise)
         start = current.last_day + DAY if current else since
         accepted = [each.days for each in past if each.is_accepted]
-        for day in self.history.days:
+        judged = _by_day(each for each in recorded if each not in past)
+        for day in sorted({*self.history.days, *judged}):
             if day < start or any(day in days for days in accepted):
                 continue
-            rise = rise or self._opening(day, past)
+            old, frozen = judged.get(day, (None, None))
+            if old and frozen and self._is_lost(frozen, day):
+                rise = rise or replace(frozen, excess={})
+                rise.excess[day] = frozen.excess[day]
+                current = _summed(replace(old, closed_on=None), rise)
+                continue
+            rise = rise or self._opening(day, past, frozen)
+            stays_closed = old and day == old.closed_on and not self.history.is_whole(day)
             if rise and self.shape.on(day).cost_usd > rise.limit_usd:
                 current = self._extended(rise, day)
-            elif current and rise and self._shows_recovery(rise, day):
+            elif current and rise and (stays_closed or self._shows_recovery(rise, day)):
                 past.append(replace(current, closed_on=day))
                 current, rise = None, None
         return [*past, current] if current else past
 
-    def _is_hidden(self, incident: Incident) -> bool:
-        """Whether its own days are unknown, or else still cost as much and too few before them are known."""
-        history, ends = self.history, (incident.first_day, incident.last_day)
-        if any(day not in history.days or day in history.partial for day in ends):
-            return True
-        limit = _Rise.load(incident.baseline or "", date.min).limit_usd
-        is_high = all(self.shape.on(day).cost_usd > limit for day in ends)
-        return is_high and sum(day < incident.first_day for day in history.days) < _LEAST_HISTORY_DAYS
+    def _is_known(self, day: date) -> bool:
+        """On a partial day, a query that did not run may belong to the source that is absent."""
+        return day in self.shape.days or (day in self.history.days and day not in self.history.partial)
 
-    def _opening(self, day: date, past: Sequence[Incident]) -> _Rise | None:
+    def _is_lost(self, frozen: _Rise, day: date) -> bool:
+        if day not in frozen.excess or (day in self.history.days and day not in self.history.partial):
+            return False
+        return self.shape.on(day).cost_usd < frozen.usual.cost_usd + frozen.excess[day]
+
+    def _opening(self, day: date, past: Sequence[Incident], frozen: _Rise | None) -> _Rise | None:
+        """`frozen` is the baseline that the day was last judged by, for when too few days are left to give one."""
         cost = self.shape.on(day).cost_usd
-        earlier = [each for each in self.history.days if each in Window(day - LOOK_BACK_DAYS * DAY, day)]
-        if cost < self.least_usd or len(earlier) < _LEAST_HISTORY_DAYS:
+        if cost < self.least_usd:
             return None
-        new_normal = max((each.first_day for each in past if each.is_accepted and each.first_day < day), default=None)
-        normal = [
-            each
-            for each in earlier
-            if each >= (new_normal or each) and not any(each in old.days for old in past if not old.is_accepted)
-        ] or earlier
+        earlier = list(filter(self._is_known, Window(day - LOOK_BACK_DAYS * DAY, day)))
+        if len(earlier) < _LEAST_HISTORY_DAYS:
+            return replace(frozen, excess={}) if frozen and cost > frozen.limit_usd else None
+        accepted = [each for each in past if each.is_accepted and each.first_day < day]
+        new_normal = max((each.first_day for each in accepted), default=date.min)
+        passed = [each.days for each in past if not each.is_accepted]
+        ordinary = [each for each in earlier if each >= new_normal and not any(each in days for days in passed)]
+        normal = ordinary or earlier
         usual = typical(map(self.shape.on, normal))
         high = _high({each: use.cost_usd for each, use in self.shape.days.items()}, normal)
+        if not ordinary:
+            high = max([high, *(each.actual_usd for each in accepted if each.first_day == new_normal)])
         if cost <= self._limit(max(high, self._last_time(day, past))):
             return None
         # An edited query has a new shape. It is news only if its owner now spends more on those tables.
@@ -172,14 +174,23 @@ class _Watch:
         return _summed(incident, rise)
 
 
+def _by_day(incidents: Iterable[Incident]) -> dict[date, tuple[Incident, _Rise]]:
+    """Each with its baseline, on every day through that of its closing."""
+    frozen = [(each, _Rise.load(each.baseline, date.max)) for each in incidents if each.baseline]
+    return {
+        day: (each, rise)
+        for each, rise in frozen
+        for day in Window.inclusive(each.first_day, each.closed_on or each.last_day)
+    }
+
+
 def _summed(incident: Incident, rise: _Rise) -> Incident:
     excess = sum(rise.excess.values(), ZERO)
     days, amounts = zip(*sorted(rise.excess.items()), strict=True)
     # The first day may hold only a part of the rise, so the second is never worse.
     doubled = (days[n] for n in range(2, len(days)) if amounts[n] >= 2 * max(amounts[:n]))
-    return replace(
-        incident, last_day=days[-1], excess_usd=excess, worsened_on=max(doubled, default=None), baseline=rise.dump()
-    )
+    incident = replace(incident, first_day=days[0], last_day=days[-1], excess_usd=excess)
+    return replace(incident, worsened_on=max(doubled, default=None), baseline=rise.dump())
 
 
 def _high(costs: Mapping[date, Decimal], days: Iterable[date]) -> Decimal:

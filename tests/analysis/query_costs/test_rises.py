@@ -198,6 +198,20 @@ def test_a_rise_is_not_resolved_by_days_that_its_source_has_not_delivered():
         assert rise.status == status
 
 
+def test_a_query_is_not_new_because_its_source_lacks_the_earlier_days():
+    history = Watcher(tile=lambda n: n >= 14 and every(ALL_DAY, 12)).history(0, 15)
+    for partial, rises in (((), 1), (history.days[:14], 0)):
+        assert len(find_rises(replace(history, partial=partial), [], MONDAY, Decimal(5))) == rises
+
+
+@pytest.mark.parametrize(("runs", "news"), [(12, 1), (60, 2)])
+def test_an_accepted_rise_is_still_the_normal_when_its_days_go_missing(runs, news):
+    watcher = Watcher(tile=tile(10)).check(11, since=0)
+    watcher.incidents = [watcher.incidents[0].accepted(MONDAY + 11 * DAY)]
+    watcher.queries = {"tile": lambda n: not 10 <= n <= 12 and every(ALL_DAY, 1 if n < 10 else runs)}
+    assert len(watcher.check(14, since=0).news) == news
+
+
 def test_a_rise_that_goes_on_after_its_missing_days_is_not_announced_twice():
     watcher = Watcher(tile=tile(10)).check(11, since=0)
     watcher.queries = {
