@@ -99,7 +99,10 @@ def _match(
     # A day that stays unfinished after its vendor's lag, as the last of a cut export does, must not hide a gap.
     sources, a_day_ago = {source.name: source for source in project.sources}, project.clock() - DAY
     is_arriving = month.end > project.today or any(
-        day.status != "final" and not sources[day.source].is_final(day.usage_date, a_day_ago) for day in days
+        day.is_untested
+        or day.is_dropped
+        or (day.status != "final" and not sources[day.source].is_final(day.usage_date, a_day_ago))
+        for day in days
     )
     status: InvoiceStatus
     if is_within_tolerance(project.settings, invoice, ours or ZERO):

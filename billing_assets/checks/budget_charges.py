@@ -20,8 +20,8 @@ from billing_assets.config.attribution import AttributedMatch
 from billing_assets.core.atomic import draft_in
 from billing_assets.core.days import Window, runs_of
 from billing_assets.core.tracks import Track
-from billing_assets.pipeline.planner.marks import Marks
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import Marks
 
 FILE_NAME = "budget-charges.json.gz"
 _FROM_TEXT = dict.fromkeys(AMOUNTS, Decimal) | dict.fromkeys(

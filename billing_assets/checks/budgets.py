@@ -19,10 +19,10 @@ from billing_assets.checks.check import Check, CheckResult
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.marks import read_marks
 from billing_assets.warehouse.tables.alerts import BUDGET_MEASURES, BUDGET_STATUS
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 

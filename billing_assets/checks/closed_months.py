@@ -13,10 +13,10 @@ from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.closing import stale_before, with_builds
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
+from billing_assets.warehouse.marks import read_marks
 from billing_assets.warehouse.tables.schema import Table
 
 

@@ -27,9 +27,9 @@ from billing_assets.checks.standing import StandingFailures
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
+from billing_assets.warehouse.marks import read_marks
 from billing_assets.warehouse.tables.runs import CHECK_FAILURES
 from billing_assets.warehouse.tables.schema import Table
 

@@ -8,6 +8,7 @@ from billing_assets.analysis.close.causes import Cause
 from billing_assets.analysis.close.journal import Entry, Statement, TieOut, compare, read_entries, read_statement
 from billing_assets.analysis.close.lines import STATED, Line, grouped, total
 from billing_assets.analysis.close.listing import Listed, list_changes
+from billing_assets.analysis.completeness.days import describe_untested
 from billing_assets.analysis.invoices import InvoiceStatus, Match, days_of, typed_invoices
 from billing_assets.core.cost_model import TAXONOMY, dimension
 from billing_assets.core.days import Window
@@ -18,6 +19,7 @@ from billing_assets.project import Project
 from billing_assets.reports.not_included import unreported
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import untested_in_view
 
 _MOST_NAMED = 5
 
@@ -64,10 +66,13 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
         return _not_closed(project, month, window, list(closed))
     statement = read_statement(reader, closed[month])
     recorded = [(entry.recorded_at, change) for entry, change in statement.changes]
-    changes = list_changes(month, [*recorded, *((None, change) for change in compare(reader, project, statement)[1])])
+    untested = untested_in_view(reader, Window(project.history.start, statement.entries[-1].basis.until))
+    unrecorded = [] if untested else compare(reader, project, statement)[1]
+    changes = list_changes(month, [*recorded, *((None, change) for change in unrecorded)])
     tie_out = statement.tie_out
     sections = _sections(month, tie_out.dimensions, statement.lines, tie_out.invoices, changes, closed[month])
-    return Report(days_of(month), sections, list(_notes(project, statement)), counts="billed and amortized cost")
+    notes = [*describe_untested(untested), *_notes(project, statement)]
+    return Report(days_of(month), sections, notes, counts="billed and amortized cost")
 
 
 def columns_by_table() -> dict[str, Sequence[Column]]:

@@ -23,6 +23,7 @@ from billing_assets.reports.measures import key_in, leading
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import untested_in_view
 from billing_assets.warehouse.tables.alerts import BUDGET_MEASURES, BUDGET_STATUS
 
 _SHORT_HISTORY_DAYS = 14
@@ -115,7 +116,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     vendors = {name: found for name in basis.vendors if built and (found := basis.vendor(name, as_of)).feeds}
     periods = months_from(as_of, months)
     rows = [_rows(vendors, period, days, leading(measure)) for period in periods]
-    every_row, totals = [row for each in rows for row in each], [_total(each) for each in rows if each]
+    every_row, totals = [row for each in rows for row in each], [_total(each, days) for each in rows if each]
     budgets = _budgets(reader, month)
     shown = [measure] if measure else measures_to_show(every_row, [Counting.UNDERLYING])
     judged = measures_to_show(budgets, [leading(measure), *(Counting(row["measure"]) for row in budgets)])
@@ -159,7 +160,7 @@ def _rows(vendors: Mapping[str, VendorForecast], month: Window, days: Sequence[S
     return sorted(rows, key=lambda row: (-(row[key_in(lead, "forecast_usd")] or 0), row["vendor"]))
 
 
-def _total(vendors: Sequence[Row]) -> Row:
+def _total(vendors: Sequence[Row], days: Sequence[SourceDay]) -> Row:
     total: Row = {key: vendors[0][key] for key in ("as_of_date", "month")}
     # A vendor with no forecast adds what it has spent.
     spent = {key_in(m, each.key): key_in(m, "mtd_cost_usd") for m in Counting for each in _AMOUNTS[2:]}
@@ -168,7 +169,8 @@ def _total(vendors: Sequence[Row]) -> Row:
         if known and column.key in spent:
             known += [row[spent[column.key]] or ZERO for row in vendors if row[column.key] is None]
         total[column.key] = sum(known, ZERO) if known else None
-    return total | {"status": worst_status(row["status"] for row in vendors)}
+    has_gap = any(day.has_gap for day in days)  # Its vendor has no row, if its source has left the settings.
+    return total | {"status": "incomplete" if has_gap else worst_status(row["status"] for row in vendors)}
 
 
 def _budgets(reader: Reader, month: Window) -> list[Row]:
@@ -181,14 +183,17 @@ def _budgets(reader: Reader, month: Window) -> list[Row]:
             if row["is_judged"]:
                 amounts = budget["monthly_usd"], row["mtd_cost_usd"], row["forecast_usd"]
                 budget |= {"measure": row["measure"], "status": budget_status(*amounts, budget["missing_days"])}
-    return list(budgets.values())
+    is_untested = bool(budgets and untested_in_view(reader, month))
+    return [
+        row | {"status": "incomplete"} if is_untested and row["status"] == "ok" else row for row in budgets.values()
+    ]
 
 
 def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row], budgets: Sequence[Row]) -> list[str]:
     notes = describe_gaps(days)
     if month.start.day != 1:
         notes.append(Incomplete.saying(f"the month's days before start_date, {month.start}, were not loaded."))
-    if month.start.day != 1 or any(day.status == "missing" for day in days):
+    if month.start.day != 1 or any(day.status == "missing" and not day.is_untested for day in days):
         notes.append("The forecast counts a missing day at its expected cost; what was spent so far leaves it out.")
     if unknown := [row["vendor"] for row in vendors if row["forecast_usd"] is None]:
         notes.append(f"There is no whole day to forecast from for {', '.join(unknown)}, so the total is too low.")

@@ -12,18 +12,27 @@ from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.drivers import Change, daily_amounts, resource_moves
 from billing_assets.analysis.anomalies.episode import AnomalousDay
 from billing_assets.analysis.anomalies.recorded import recorded_days
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import (
+    SourceDay,
+    TotalStatus,
+    cost_days,
+    describe_gaps,
+    describe_untested,
+    total_status,
+)
 from billing_assets.analysis.query_costs.loaded_days import final_days, loaded_days
 from billing_assets.analysis.query_costs.pace import read_days
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import NotFoundError
 from billing_assets.core.money import ZERO
+from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.reports import queries
 from billing_assets.reports.anomalies import MEASURE_NOTE, incident_section
 from billing_assets.reports.query_advice import advice_section, advise
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import untested_in_view
 
 _DAYS_BEFORE, _DAYS_AFTER = 28 * DAY, 7 * DAY
 _LIST_PRICE = "Amounts are estimates at list price. They are part of Google Cloud's BigQuery line, not on top of it."
@@ -66,6 +75,7 @@ def build(reader: Reader, project: Project, incident: Incident) -> Report:
     resources: list[Row] = []
     if incident.level == "query":
         days, notes = _query_days(reader, project, incident, window), [_LIST_PRICE]
+        notes += describe_untested(untested_in_view(reader, window, Track.QUERIES))
     else:
         delivered = [day for day in cost_days(reader, project, window) if day.vendor == incident.vendor]
         out_of_band = _out_of_band(reader, incident)
@@ -120,10 +130,11 @@ def _query_days(reader: Reader, project: Project, incident: Incident, window: Wi
     rows = read_days(reader, window, [incident.subject]).get(incident.subject, ())
     costs = {row["usage_date"]: row["cost_usd"] for row in rows}
     loaded = {day for days in loaded_days(reader, window).values() for day in days}
+    untested = untested_in_view(reader, window, Track.QUERIES)
     final, usual, days = set(final_days(reader, project, window)), incident.expected_usd, []
     for day in window:
         actual = costs.get(day, ZERO if day in loaded else None)
-        is_arriving = day in loaded or day == project.today
+        is_arriving = (day in loaded or day == project.today) and day not in untested
         status: TotalStatus = "complete" if day in final else "unfinished" if is_arriving else "incomplete"
         excess = actual - usual if actual is not None and actual > usual and day in incident.days else None
         days.append(_day(day, actual, usual, excess, status))

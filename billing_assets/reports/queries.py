@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
-from billing_assets.analysis.completeness.days import list_days
+from billing_assets.analysis.completeness.days import describe_untested, list_days
 from billing_assets.analysis.query_costs.loaded_days import loaded_days
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD
 from billing_assets.analysis.query_costs.ranking import (
@@ -20,6 +20,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.notes import Incomplete, Unfinished
 from billing_assets.core.text import clipped
+from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.reports.anomalies import incident_section
 from billing_assets.reports.incidents_of import incidents_of
@@ -27,6 +28,7 @@ from billing_assets.reports.query_advice import advice_section, advise
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import untested_in_view
 
 _SUMMARY_LENGTH = 80
 _USE = (
@@ -64,7 +66,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         known = {day for source in sources for day in loaded[source.name]}
         found = shapes(reader, window)
         advice, advice_notes = advise(reader, project, _costliest(found), window.last)
-        notes = [*_gap_notes(project, window, loaded), *_cost_notes(found, len(known)), *advice_notes]
+        notes = [*_gap_notes(reader, project, window, loaded), *_cost_notes(found, len(known)), *advice_notes]
     incidents = incident_section("Incidents that a query caused", query_incidents(reader, project, window))
     sections = [
         Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, found, "No queries."),
@@ -92,14 +94,17 @@ def _costliest(shapes: Sequence[Row]) -> list[str]:
     return sorted(costs, key=lambda query_id: -costs[query_id])[:DIAGNOSED_SHAPES]
 
 
-def _gap_notes(project: Project, window: Window, loaded: Mapping[str, Mapping[date, bool]]) -> list[str]:
-    notes: list[str] = []
+def _gap_notes(
+    reader: Reader, project: Project, window: Window, loaded: Mapping[str, Mapping[date, bool]]
+) -> list[str]:
+    untested = untested_in_view(reader, window, Track.QUERIES)
+    notes = describe_untested(untested)
     for source in (source for source in project.sources if source.role == "queries"):
         days, due = loaded[source.name], source.due_through(project.clock())
         expected = source.lifetime(project.settings.start_date, project.today) & window
         if missing := [day for day in expected if day not in days and day <= due]:
             notes.append(Incomplete.saying(f"{source.name} has no data for {list_days(missing)}."))
-        if unfinished := [day for day in expected if not days.get(day) and day not in missing]:
+        if unfinished := [day for day in expected if not days.get(day) and day not in missing and day not in untested]:
             notes.append(Unfinished.saying(f"{source.name} may still add jobs for {list_days(unfinished)}."))
     return notes
 

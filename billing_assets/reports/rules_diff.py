@@ -14,12 +14,12 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.notes import Incomplete
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.reports.coverage import differ
 from billing_assets.reports.measures import in_every_measure, key_in
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Row
+from billing_assets.warehouse.marks import read_marks
 
 _MEASURES = (Counting.BILLED, Counting.AMORTIZED, Counting.UNDERLYING)
 _MOVED = in_every_measure(Column("cost_usd", "Cost", "money", measure=Counting.BILLED), measures=_MEASURES)

@@ -85,7 +85,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     sections = [
         daily(reader, project, window, days, measure),
         monthly(reader, project, window, days, measure),
-        merchants(reader, project, window, measure),
+        merchants(reader, project, window, days, measure),
     ]
     period = latest_period(sections[0].rows, _overdue(days))
     sections += _latest(reader, project, period, days, measure)
@@ -130,7 +130,7 @@ def _latest(
         ]
     by_day = daily(reader, project, period, days, measure).rows
     lacking = {row["usage_date"] for row in by_day if {row["cost_status"], row["events_status"]} != {"final"}}
-    shared = merchants(reader, project, period, measure, without=lacking)
+    shared = merchants(reader, project, period, days, measure, without=lacking)
     month = monthly(reader, project, period, days, measure)
     whole = "complete" if period == Window.month_of(period.start) else "part of the month"
     rows = [{**row, "status": whole} if row["status"] == "complete" else row for row in month.rows]
@@ -222,7 +222,12 @@ def _checked(measure: Counting | None) -> Counting | None:
 
 
 def merchants(
-    reader: Reader, project: Project, window: Window, measure: Counting | None = None, without: Collection[date] = ()
+    reader: Reader,
+    project: Project,
+    window: Window,
+    days: list[SourceDay] | None = None,
+    measure: Counting | None = None,
+    without: Collection[date] = (),
 ) -> Section:
     left_out = f"and usage_date not in ({', '.join(map(day_literal, sorted(without)))})" if without else ""
     parts: dict[str, list[Row]] = defaultdict(list)
@@ -233,7 +238,9 @@ def merchants(
         f"where {within('usage_date', window)} {left_out} group by 1, 2, 3"
     ):
         parts[part["merchant_id"]].append(part)
-    rows = [_merchant_row(merchant, found) for merchant, found in parts.items()]
+    in_doubt = {day.usage_date for day in days or _deliveries(reader, project, window) if day.is_in_doubt}
+    is_sure = in_doubt.difference(without).isdisjoint(window)
+    rows = [_merchant_row(merchant, found, is_sure) for merchant, found in parts.items()]
     for each in MEASURES:
         total, share = sum((row[each.column] for row in rows), ZERO), key_in(each, "share")
         for row in rows:
@@ -244,13 +251,13 @@ def merchants(
     return Section("merchants", title, MERCHANT_COLUMNS, rows, "No cost on these days.", measure=measure)
 
 
-def _merchant_row(merchant: str, parts: list[Row]) -> Row:
+def _merchant_row(merchant: str, parts: list[Row], is_sure: bool) -> Row:
     methods = {method for part in parts for method in part["allocation_method"].split(", ")}
     return {
         "merchant_id": merchant,
         **{key: sum(part[key] for part in parts) for key in _AMOUNTS},
         "allocation_method": ", ".join(sorted(methods)),
-        "is_complete": all(part["is_complete"] for part in parts),
+        "is_complete": is_sure and all(part["is_complete"] for part in parts),
     }
 
 
@@ -264,7 +271,7 @@ def _overdue(days: list[SourceDay]) -> set[date]:
 
 
 def _in_doubt(project: Project, days: list[SourceDay]) -> dict[str, set[date]]:
-    """For each metric, the days whose cost may lack a vendor's plan fees, or count a bill twice."""
+    """For each metric, the days whose cost may be wrong, whatever the mart says of them."""
     found: dict[str, set[date]] = defaultdict(set)
     for day in days:
         if day.is_in_doubt:

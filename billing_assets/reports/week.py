@@ -50,7 +50,7 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
     own_days = [day for day in days if day.usage_date in week]
     costs = cost_by(reader, project, week, ["vendor"], days=own_days, measure=measure)
     unsettled = {
-        "incomplete_vendors": _vendors(day for day in own_days if day.status == "missing" or day.lacks_fees),
+        "incomplete_vendors": _vendors(day for day in own_days if day.has_gap and not day.also_in),
         "doubled_vendors": _vendors(day for day in own_days if day.also_in),
         "unfinished_vendors": _vendors(day for day in own_days if not (day.is_complete or day.has_gap)),
     }

@@ -35,6 +35,8 @@ class Size:
 
 class Reader(Protocol):
     dialect: Dialect
+    sees_untested_rows: bool
+    """It reads the marts as a running or failed build has left them. The lock's holder looks at the marks itself."""
 
     def table(self, table: Table | str, *periods: Window, summed: bool = False) -> str:
         """What to select `dataset.table` from.

@@ -6,8 +6,8 @@ import pytest
 
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.tracks import Track
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.pipeline.planner.plan import Step, forget_builds, read_plan
+from billing_assets.warehouse.marks import read_marks
 from tests.samples import focus_csv
 
 SETTINGS = "start_date = 2025-01-01\n[sources.focus]\npath = 'exports/*.csv'\n"

@@ -1,12 +1,12 @@
 """How far each source's days, and so any total over them, can be trusted. An undelivered day is unknown, never $0.
 
-The mart `daily_source_status` decides each day's status, for dbt's models and for reports alike. No model reads
-the clock, so one thing is added here: a missing day that is not yet due is pending.
+The mart `daily_source_status` decides each day's status, for dbt's models and for reports alike. Added here is what
+it cannot know: the clock, which makes a missing day pending until it is due, and what has happened since it was built.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, get_args
@@ -15,18 +15,21 @@ from billing_assets.analysis.completeness.counted_twice import counted_twice
 from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStatus
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
-from billing_assets.core.days import Window, runs_of
+from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.notes import Incomplete, Unfinished
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.marks import untested_in_view
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
 """Pending: not delivered, but still within the vendor's normal lag."""
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
+_Built = dict[date, tuple[DayStatus, FeeStatus]]
 
 _MOST_NAMED = 3
+_RECENT_DAYS = 31
 
 FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
 
@@ -57,6 +60,12 @@ class SourceDay(NamedTuple):
     """It is unfinished because a sheet lacks a recurring bill."""
     also_in: str | None = None
     """For a sheet, another source that may hold the same cost. Only the user can say whether it does."""
+    overdue: Window | None = None
+    """On a pending day of a feed that has stopped, the recent days that it owes."""
+    is_untested: bool = False
+    """It is missing because its build has not finished. The marts may hold wrong rows for it."""
+    is_dropped: bool = False
+    """The settings no longer count it, but the marts do until they are rebuilt. Its source may be gone."""
 
     @property
     def month(self) -> str:
@@ -78,8 +87,8 @@ class SourceDay(NamedTuple):
 
     @property
     def is_in_doubt(self) -> bool:
-        """It was delivered, but its cost may be too low or count twice."""
-        return self.lacks_fees or bool(self.also_in)
+        """Its cost may be wrong, though the marts call it delivered."""
+        return self.lacks_fees or bool(self.also_in) or self.is_untested or self.is_dropped
 
     @property
     def has_reported_fees(self) -> bool:
@@ -89,11 +98,11 @@ class SourceDay(NamedTuple):
     @property
     def has_gap(self) -> bool:
         """Waiting for the vendor's normal lag will not complete it."""
-        return self.status == "missing" or self.is_in_doubt
+        return self.status == "missing" or self.is_in_doubt or self.overdue is not None
 
     @property
     def is_complete(self) -> bool:
-        """As the dbt macro `day_is_complete`, which does not know `also_in`."""
+        """As the dbt macro `day_is_complete`, which knows of no doubt but fees."""
         return self.status == "final" and not self.is_in_doubt
 
 
@@ -131,37 +140,61 @@ def feeds_of(project: Project, loads: Iterable[Row]) -> list[Feed]:
 def source_days(
     reader: Reader, project: Project, window: Window, loads: Sequence[Row] | None = None
 ) -> list[SourceDay]:
-    """Every expected feed and day of the window, as the marts have it. Pass `loads` if they are read already."""
+    """Each feed and day of the window that is expected or in the marts. Pass `loads` if they are read already."""
     if loads is None:
         needs_ledger = not all(source.vendor for source in project.sources)
         loads = read_first_loads(reader) if needs_ledger else []
-    built: dict[tuple[str, str], dict[date, tuple[DayStatus, FeeStatus]]] = defaultdict(dict)
-    # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
-    read = project.history if reader.dialect.engine == "duckdb" else window
-    for row in reader.query(
-        "select source, vendor, status, fees, array_agg(usage_date order by usage_date) as days "
-        f"from {reader.table('billing_marts.daily_source_status', read)} "
-        f"where {within('usage_date', read)} group by 1, 2, 3, 4"
-    ):
-        inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
-        built[row["source"], row["vendor"]] |= dict.fromkeys(inside, (row["status"], row["fees"]))
     feeds = feeds_of(project, loads)
     also_in: dict[tuple[str, str], dict[date, str]] = defaultdict(dict)
     for each in counted_twice(reader, project, [(f.source.name, f.vendor) for f in feeds if f.source.role == "cost"]):
         also_in[each.sheet, each.vendor] |= dict.fromkeys(each.days | each.billed_on, each.other_name)
+    feeds = [feed for feed in feeds if feed.source.shapes_cost]
+    now, recent = project.clock(), Window.ending(project.today, _RECENT_DAYS) & project.history
+    is_recent = any(feed.source.due_through(now) < window.last for feed in feeds)
+    built = _read_built(reader, project, Window(min(window.start, recent.start), recent.end) if is_recent else window)
+    untested = untested_in_view(reader, window)
     days = []
     for feed in feeds:
-        name, role, due = feed.source.name, feed.source.role, feed.source.due_through(project.clock())
-        if not feed.source.shapes_cost:
-            continue
-        statuses, others, keeps_bills = built[name, feed.vendor], also_in[name, feed.vendor], feed.source.keeps_bills
+        name, role, due = feed.source.name, feed.source.role, feed.source.due_through(now)
+        own, others, keeps_bills = built[name, feed.vendor, role], also_in[name, feed.vendor], feed.source.keeps_bills
+        overdue = _overdue(own, feed.days & recent, due)
         for day in feed.days & window:
-            status, fees = statuses.get(day, ("missing", "reported"))
-            if status == "missing" and day > due:
-                status = "pending"
-            awaits_bill = keeps_bills and status == "unfinished"
-            days.append(SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day)))
-    return days
+            status, fees = own.pop(day, ("missing", "reported"))
+            if day in untested:
+                days.append(SourceDay(day, name, feed.vendor, role, "missing", is_untested=True))
+            elif status == "missing" and day > due:
+                days.append(SourceDay(day, name, feed.vendor, role, "pending", fees, False, others.get(day), overdue))
+            else:
+                awaits_bill = keeps_bills and status == "unfinished"
+                days.append(SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day)))
+    shown = window & project.history
+    return days + [
+        SourceDay(day, *feed_key, status, fees, is_dropped=True)
+        for feed_key, unexpected in sorted(built.items())
+        for day, (status, fees) in sorted(unexpected.items())
+        if day in shown and status != "missing"
+    ]
+
+
+def _read_built(reader: Reader, project: Project, window: Window) -> dict[tuple[str, str, str], _Built]:
+    """By source, vendor and role."""
+    built: dict[tuple[str, str, str], _Built] = defaultdict(dict)
+    # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
+    read = project.history if reader.dialect.engine == "duckdb" else window
+    for row in reader.query(
+        "select source, vendor, role, status, fees, array_agg(usage_date order by usage_date) as days "
+        f"from {reader.table('billing_marts.daily_source_status', read)} "
+        f"where {within('usage_date', read)} group by 1, 2, 3, 4, 5"
+    ):
+        inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
+        built[row["source"], row["vendor"], row["role"]] |= dict.fromkeys(inside, (row["status"], row["fees"]))
+    return built
+
+
+def _overdue(built: _Built, expected: Window, due: date) -> Window | None:
+    """The days after a feed's last delivery that were due."""
+    delivered = (day for day in expected if day in built and built[day][0] != "missing")
+    return expected & Window.inclusive(max(delivered, default=date.min) + DAY, due) or None
 
 
 def cost_days(reader: Reader, project: Project, window: Window, *, with_idle: bool = False) -> list[SourceDay]:
@@ -200,10 +233,19 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     awaited: dict[str, set[str]] = defaultdict(set)
     without_fees: dict[str, list[date]] = defaultdict(list)
     twice: dict[tuple[str, str], set[str]] = defaultdict(set)
+    stopped: dict[tuple[str, str], Window] = {}
+    dropped: dict[str, list[date]] = defaultdict(list)
+    untested = []
     for day in days:
         if day.also_in:
             twice[day.source, day.also_in].add(day.vendor)
-        if day.status == "missing":
+        if day.is_untested:
+            untested.append(day.usage_date)
+        elif day.is_dropped:
+            dropped[day.source].append(day.usage_date)
+        elif day.overdue:
+            stopped[day.source, day.vendor] = day.overdue
+        elif day.status == "missing":
             missing[day.source, day.vendor].append(day.usage_date)
         elif day.lacks_fees:
             without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
@@ -212,7 +254,18 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (source, vendor), found in missing.items():
         alike[source, list_days(found)].append(feed_name(source, vendor))
-    notes = [
+    for (source, vendor), overdue in stopped.items():
+        if overdue.last not in missing[source, vendor]:
+            alike[source, f"{overdue}, or since"].append(feed_name(source, vendor))
+    notes = describe_untested(untested)
+    notes += [
+        Incomplete.saying(
+            f"{name} is no longer in the settings for {list_days(on)}, but the tables still count it. "
+            "Run `billing run`."
+        )
+        for name, on in dropped.items()
+    ]
+    notes += [
         Incomplete.saying(f"{name} has no data for {when}.")
         for (source, when), names in alike.items()
         for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
@@ -231,6 +284,11 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         Unfinished.saying(f"{source} awaits the next bill of {', '.join(sorted(vendors))}.")
         for source, vendors in awaited.items()
     ]
+
+
+def describe_untested(days: Collection[date]) -> list[str]:
+    text = f"the build of {list_days(days)} has not finished, so those days' figures may be wrong."
+    return [Incomplete.saying(f"{text} Unless a run is under way, run `billing run`.")] if days else []
 
 
 def list_days(days: Iterable[date], most: int = 4) -> str:

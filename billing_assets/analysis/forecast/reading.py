@@ -79,7 +79,7 @@ def read_basis(
     days = cost_days(reader, project, Window(start, window.end) & project.history, with_idle=True)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
     for day in days:
-        if day.usage_date in window:
+        if day.usage_date in window and not day.is_dropped:
             feeds[day.source, day.vendor].append(day)
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in read(reader, window, matches):

@@ -5,22 +5,25 @@ from collections.abc import Mapping
 from datetime import date
 
 from billing_assets.core.days import Window
+from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.marks import untested_in_view
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 
 def loaded_days(reader: Reader, window: Window) -> Mapping[str, Mapping[date, bool]]:
-    """Whether each day that a source delivered is final."""
+    """Whether each day that a source delivered is final. One whose build has not finished is not."""
     days: dict[str, dict[date, bool]] = defaultdict(dict)
+    untested = untested_in_view(reader, window, Track.QUERIES)
     for row in reader.query(
         f"select source, usage_date, max(is_final) as is_final from {reader.table(LOAD_LEDGER)} "
         f"where raw_table = @runs and {within('usage_date', window)} group by source, usage_date",
         runs=RUNS.short_name,
     ):
-        days[row["source"]][row["usage_date"]] = row["is_final"]
+        days[row["source"]][row["usage_date"]] = row["is_final"] and row["usage_date"] not in untested
     return days
 
 

@@ -15,13 +15,13 @@ from billing_assets.pipeline.extensions.contract import check_contract
 from billing_assets.pipeline.extensions.package import staging_package
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import source_inputs, window_input
-from billing_assets.pipeline.planner.marks import mark
 from billing_assets.pipeline.planner.plan import Plan, read_plan
 from billing_assets.pipeline.planner.staged import Staging, is_readable, staging_inputs, staging_model
 from billing_assets.project import Project
 from billing_assets.warehouse.bigquery.byte_cap import under_byte_cap
 from billing_assets.warehouse.bigquery.load_filters import read_load_filters
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.marks import mark
 
 log = logging.getLogger(__name__)
 

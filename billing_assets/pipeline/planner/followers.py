@@ -10,10 +10,10 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import digest
-from billing_assets.pipeline.planner.marks import mark
 from billing_assets.pipeline.planner.plan import Plan
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Warehouse
+from billing_assets.warehouse.marks import mark
 
 
 def files_fingerprint(files: Mapping[str, bytes]) -> str:

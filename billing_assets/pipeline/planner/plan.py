@@ -19,12 +19,12 @@ from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.planner.dbt_files import code_fingerprint, digest
 from billing_assets.pipeline.planner.inputs import build_inputs
-from billing_assets.pipeline.planner.marks import Marks, mark, read_marks
 from billing_assets.pipeline.planner.prepayments import LEDGER_COLUMNS, prepaid_loads
 from billing_assets.pipeline.planner.staged import Staging, read_stagings, staging_inputs
 from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader, Row, Warehouse
+from billing_assets.warehouse.marks import Marks, mark, read_marks
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
 # Rebuilding a few fresh days is cheaper than starting dbt again.

@@ -15,9 +15,9 @@ from billing_assets.connector.registry import is_private
 from billing_assets.core.days import runs_of
 from billing_assets.core.errors import WarehouseError
 from billing_assets.pipeline.planner.dbt_files import DBT_FOLDER, digest
-from billing_assets.pipeline.planner.marks import Marks
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row, Warehouse
+from billing_assets.warehouse.marks import Marks
 
 
 @dataclass(frozen=True)

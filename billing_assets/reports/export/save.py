@@ -10,12 +10,12 @@ from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError
 from billing_assets.core.text import counted
-from billing_assets.pipeline.planner.marks import read_marks
 from billing_assets.project import Project
 from billing_assets.reports.export.focus import write_focus
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.qualifying import SAMPLE_NOTE
 from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.marks import read_marks
 
 
 def save_export(project: Project, window: Window, output: Path, as_csv: bool) -> list[str]:

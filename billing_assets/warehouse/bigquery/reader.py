@@ -62,6 +62,7 @@ def make_client(settings: WarehouseSettings, project: str | None = None) -> bigq
 
 class BigQueryReader:
     dialect = BIGQUERY
+    sees_untested_rows = True
 
     def __init__(self, client: bigquery.Client, settings: WarehouseSettings, location: str | None) -> None:
         """With no location, BigQuery runs each query where its tables are."""

@@ -27,6 +27,8 @@ _DATASET_IN_NAME = re.compile(r"`\.`(\w+)`\.")
 
 
 class BigQueryWarehouse(BigQueryReader):
+    sees_untested_rows = False
+
     def __init__(self, client: bigquery.Client, settings: WarehouseSettings, location: str) -> None:
         super().__init__(client, settings, location)
         self.confirm_lease: Callable[[], None] = lambda: None

@@ -58,6 +58,7 @@ def explained() -> Iterator[None]:
 
 class DuckDbReader:
     dialect = DUCKDB
+    sees_untested_rows = False
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection

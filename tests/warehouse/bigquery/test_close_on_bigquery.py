@@ -1,4 +1,4 @@
-"""Closing a month on the emulator, and what watching it costs."""
+"""Closing a month on the emulator, what watching it costs, and what readers see while its days are not built."""
 
 import pytest
 
@@ -38,5 +38,10 @@ def test_a_month_closes_and_costs_no_query_until_it_is_rebuilt(tmp_path):
     with site.project.warehouse() as warehouse:
         forget_builds(warehouse, site.project)
     assert queries_of_a_check(site, history) > 0
+    before = len(site.sent())
+    monthly = books.report("monthly")
+    assert {row["status"] for row in monthly["rows"]} == {"incomplete"}
+    assert "has not finished" in monthly["notes"][0]
+    assert not [query for query in site.sent()[before:] if "all_inputs" in query.sql]  # The marks are read for free.
     site.analyze_sent()
     assert faults(site.sent(), site.project.settings.warehouse.maximum_bytes_billed) == set()

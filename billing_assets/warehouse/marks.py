@@ -35,9 +35,9 @@ class Marks:
         latest = max((row["sequence"] for days in self._by_track.values() for row in days.values()), default=0)
         warehouse.append(BUILT_DAYS, [each | {"sequence": latest + after + 1, "built_at": now} for each in marks])
 
-    def untested_days(self, window: Window) -> list[date]:
-        """Those that a build of costs began and did not finish. Their tables may hold rows that no test has passed."""
-        return sorted(day for day, row in self[Track.COSTS].items() if day in window and not row["all_inputs"])
+    def untested_days(self, window: Window, track: Track = Track.COSTS) -> list[date]:
+        """Those that a build began and did not finish. Their tables may hold rows that no test has passed."""
+        return sorted(day for day, row in self[track].items() if day in window and not row["all_inputs"])
 
     def unchecked_days(self, track: Track, window: Window) -> list[date]:
         checked = self[f"checked {track}"]
@@ -60,3 +60,8 @@ class Marks:
 def read_marks(reader: Reader) -> Marks:
     keys = ("track", "usage_date")
     return Marks(newest_rows(reader, BUILT_DAYS, keys, (*keys, "sequence", "own_inputs", "all_inputs", "built_at")))
+
+
+def untested_in_view(reader: Reader, window: Window, track: Track = Track.COSTS) -> set[date]:
+    """The days on which this reader may be shown rows that no test has passed."""
+    return set(read_marks(reader).untested_days(window, track)) if reader.sees_untested_rows else set()
