@@ -22,6 +22,10 @@ from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.marks import untested_in_view
 
 _MOST_NAMED = 5
+_MIXED_NOTE = (
+    "Mixed changes came from the rules and another cause in one run. Their sum is the other cause's, "
+    "but how much of each row is cannot be known."
+)
 
 AMOUNT_COLUMNS = (
     Column("cost_usd", "Total", "money", description="On the month's invoices: billed and estimated, net of credits."),
@@ -72,6 +76,7 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
     tie_out = statement.tie_out
     sections = _sections(month, tie_out.dimensions, statement.lines, tie_out.invoices, changes, closed[month])
     notes = [*describe_untested(untested), *_notes(project, statement)]
+    notes += [_MIXED_NOTE] if any(each.cause == "mixed" for each in changes) else []
     return Report(days_of(month), sections, notes, counts="billed and amortized cost")
 
 

@@ -2,24 +2,27 @@
 
 Rules only move cost, so among lines that differ only in a dimension whose rules changed, whatever cancels out is the
 rules' doing. A rate's part is found by converting again at the old rate. The bases tell the cause of the rest.
+Where that rest could lie on any of several such lines, their differences are left whole, as `mixed`.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import permutations
 from typing import Literal
 
 from billing_assets.analysis.close.basis import Basis
-from billing_assets.analysis.close.lines import MEASURES, BuiltLine, Key, Line
+from billing_assets.analysis.close.lines import MEASURES, Amounts, BuiltLine, Key, Line
 from billing_assets.core.money import ZERO, stored
 
-Cause = Literal["vendor", "rule", "rate", "fee", "settings"]
+Cause = Literal["vendor", "rule", "rate", "fee", "settings", "mixed"]
 _Reason = tuple[Cause, str]
 
 # Each row is rounded by itself, so converting a line again misses its old amount by a little.
 _ROUNDING = Decimal("0.0001")
 _MOST_NAMED = 3
+_NEW_ROWS = "the vendor's rows"
 
 
 @dataclass(frozen=True)
@@ -51,19 +54,26 @@ def find_changes(month: str, before: Iterable[Line], now: Sequence[BuiltLine], o
         by_rate: _Reason = ("rate", f"the rate of {group.currency}")
         is_estimate = any(each[key]["estimated_underlying_usd"] for each in (was, became) for key in keys)
         other = _reason(group, month, old, new, is_estimate=is_estimate, by_rate=by_rate)
+        rests = {}
         for name in MEASURES:
-            whole = {key: became[key][name] - was[key][name] for key in keys}
-            rest = whole
+            rests[name] = whole = {key: became[key][name] - was[key][name] for key in keys}
             if group.currency in rerated and any(whole.values()):
                 left = {key: _beyond_rounding(at_old_rates[key][name] - was[key][name]) for key in keys}
                 # A prepayment has the rate of the day that it was paid, and some rows carry their own.
-                rest = whole if other == by_rate and _beyond_rounding(sum(left.values(), ZERO)) else left
-            net = _placed(rest)
-            is_rounding = group.currency in rerated and not _beyond_rounding(sum(net.values(), ZERO))
+                rests[name] = whole if other == by_rate and _beyond_rounding(sum(left.values(), ZERO)) else left
             for key in keys:
-                found[key, by_rate][name] += whole[key] - rest[key]
-                found[key, by_rate if is_rounding else other][name] += net[key]
-                found[key, by_rule][name] += rest[key] - net[key]
+                found[key, by_rate][name] += whole[key] - rests[name][key]
+        nets = {name: sum(rest.values(), ZERO) for name, rest in rests.items()}
+        changed = [key for key in keys if any(rest[key] for rest in rests.values())]
+        owner = _owner(changed, was, at_old_rates)
+        is_mixed = not owner and any(map(_beyond_rounding, nets.values()))
+        for name, rest in rests.items():
+            for key in changed:
+                found[key, _mixed(group, other, moves) if is_mixed else by_rule][name] += rest[key]
+            if nets[name] and not is_mixed:
+                is_rounding = group.currency in rerated and not _beyond_rounding(nets[name])
+                found[owner or changed[0], by_rate if is_rounding else other][name] += nets[name]
+                found[owner or changed[0], by_rule][name] -= nets[name]
     return [Change(key, amounts, *reason) for (key, reason), amounts in found.items() if any(amounts.values())]
 
 
@@ -86,14 +96,22 @@ def _beyond_rounding(amount: Decimal) -> Decimal:
     return amount if abs(amount) >= _ROUNDING else ZERO
 
 
-def _placed(differences: Mapping[Key, Decimal]) -> dict[Key, Decimal]:
-    """Their sum, laid on the lines that moved its way. The smallest come first, since a rule moves whole lines."""
-    left, placed = sum(differences.values(), ZERO), dict.fromkeys(differences, ZERO)
-    for key, amount in sorted(differences.items(), key=lambda item: abs(item[1])):
-        if amount * left > 0:
-            placed[key] = min(amount, left, key=abs)
-            left -= placed[key]
-    return placed
+def _owner(changed: Sequence[Key], was: Mapping[Key, Amounts], now: Mapping[Key, Amounts]) -> Key | None:
+    """The line on which the change in these lines' sum must lie, if only one can hold it."""
+    if len(changed) == 1:
+        return changed[0]
+    for origin, goal in permutations(changed) if len(changed) == 2 else ():
+        has_moved_whole = not any(now[origin].values()) and not any(was[goal].values())
+        # If it shrank, the rest may have been withdrawn where it was.
+        has_shrunk = any(abs(was[origin][name]) - abs(now[goal][name]) >= _ROUNDING for name in MEASURES)
+        if has_moved_whole and not has_shrunk:
+            return goal
+    return None
+
+
+def _mixed(group: Key, other: _Reason, moves: Mapping[str, str]) -> _Reason:
+    causes = f"{other[1] or _NEW_ROWS}, together with {', '.join(dict.fromkeys(moves.values()))}"
+    return "mixed", f"{group.service}: {causes}" if group.service else causes
 
 
 def _moves(old: Basis, new: Basis) -> dict[str, str]:

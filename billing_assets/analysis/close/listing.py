@@ -26,7 +26,7 @@ class Listed:
     cause: Cause
     vendor: str
     service: str
-    """Empty for a rule, so that renaming a service is no change."""
+    """Empty where a rule had a part, so that renaming a service is no change."""
     targets: tuple[tuple[str, str], ...]
     detail: str
     amounts: Amounts
@@ -45,9 +45,8 @@ def list_changes(month: str, changes: Iterable[tuple[datetime | None, Change]]) 
     groups = defaultdict(list)
     for seen_at, change in changes:
         key = change.key
-        groups[change.cause, key.vendor, "" if change.cause == "rule" else key.service, key.targets].append(
-            (seen_at, change)
-        )
+        service = "" if change.cause in ("rule", "mixed") else key.service
+        groups[change.cause, key.vendor, service, key.targets].append((seen_at, change))
     listed = []
     for group, found in sorted(groups.items()):
         amounts = total((change for _, change in found), month)

@@ -23,7 +23,7 @@ STATEMENT_LINES = Table(
     {
         "month": ("string", "The closed month, as YYYY-MM."),
         "entry_id": ("string", "Its row in `ops.statement_entries`."),
-        "cause": ("string", "vendor, rule, rate, fee or settings. Null on a frozen line."),
+        "cause": ("string", "vendor, rule, rate, fee, settings or mixed. Null on a frozen line."),
         "detail": ("string", "Which rule, rate or setting it was."),
         "source": SOURCE,
         "vendor": VENDOR,

@@ -114,7 +114,8 @@ def test_frozen_plus_changes_equals_current_on_every_line_and_no_cause_is_invent
     for _ in range(8):
         causes = {change_at_random(books, rng) for _ in range(rng.choice([1, 1, 2, 4]))}
         found = books.check()
-        assert {cause for cause, _ in found} <= causes
+        may_mix = {"mixed"} if "rule" in causes and len(causes) > 1 else set()
+        assert {cause for cause, _ in found} <= causes | may_mix
 
         left = defaultdict(Decimal)
         listed = list_changes(MONTH, ((None, change) for _, change in books.statement.changes))
@@ -205,3 +206,26 @@ def test_a_month_that_was_closed_before_its_end_alerts_only_after_it():
         books.deliver(Charge())
         books.check(today)
     assert [alert.title for alert in books.alerts] == ["The closed month 2026-06 has changed by +$300.00"]
+
+
+def test_a_correction_is_put_under_no_app_when_a_rule_in_the_same_run_hides_whose_it_is():
+    books = Books(Charge(), Charge(resource="b"), Charge(resource="c"))
+    books.apps["a"] = "api"
+    books.deliver(Charge(resource="b", amount=Decimal(110)), 1)
+    assert books.check() == {("mixed", "web"): -90, ("mixed", "api"): 100}
+    assert books.alerts[0].lines[0] == """Mixed: aws +$10.00 (Compute: the vendor's rows, together with "a")."""
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_vendors_change_is_listed_only_under_the_app_whose_cost_it_changed(seed):
+    rng = random.Random(seed)
+    books = Books(*(Charge(resource=name, amount=Decimal(rng.randint(50, 10_000))) for name in "abc"))
+    before = dict(books.apps)
+    books.apps[rng.choice("abc")] = rng.choice(["web", "api", "jobs"])
+    position, more = rng.randrange(3), rng.choice([-40, 7, 3000])
+    charge = books.charges[position]
+    books.deliver(replace(charge, amount=charge.amount + more), position)
+    found = books.check()
+    claimed = {app: amount for (cause, app), amount in found.items() if cause == "vendor"}
+    assert claimed in ({}, {before[charge.resource]: more}, {books.apps[charge.resource]: more})
+    assert sum(amount for (cause, _), amount in found.items() if cause != "rule") == more

@@ -252,7 +252,7 @@ def test_frozen_plus_changes_equals_current_after_any_changes(books):
         report = books.report()
         assert report["rows"] == frozen
         assert summed([*frozen, *report["changes"]]) == books.current() != summed(frozen)
-    assert {row["cause"] for row in report["changes"]} == {"vendor", "rule", "rate", "fee"}
+    assert {row["cause"] for row in report["changes"]} == {"vendor", "rule", "rate", "fee", "mixed"}
 
 
 def test_closing_twice_stores_one_statement(books):
