@@ -159,7 +159,7 @@ def test_a_dead_source_and_unfinished_days_are_no_saving(built):
     assert [(row["vendor"], row["change_share"]) for row in rows["movers"]] == [("aws", Decimal("0.2"))]
     assert rows["change"][0]["change_share"] == Decimal("0.2")
     assert alert.title == "Weekly summary, 13 Jul to 19 Jul: cost data is missing"
-    assert alert.lines[0] == "Last week, incomplete: $75.00 (lacks data from dead; still arriving from aws, dead)"
+    assert alert.lines[0] == "Last week, incomplete: $75.00 (lacks data from dead; still arriving from aws)"
     assert "aws, dead are left out of both" in alert.lines[1]
     assert "- focus (dead), nothing after 12 Jul: late" in alert.lines
 
