@@ -3,22 +3,24 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
+from billing_assets.alerts.incidents.keys import is_outdated_reminder
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts, stored_alert
 from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Reader
+from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
 
 # What a newly added channel is told of the past.
 _CATCH_UP = timedelta(days=7)
+_LATE = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -92,5 +94,14 @@ def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) ->
         alert, tried = stored_alert(row), statuses.get(row["alert_key"], {})
         owed = owed_channels(channels, alert, tried, is_news=not tried or alert.key in recent)
         if owed or not tried:
+            if now - row["raised_at"] >= _LATE and not alert.layout:
+                alert = _sent_late(alert, row["raised_at"], rows)
             waiting.append(_Waiting(alert, [channel.name for channel in owed], is_new=not tried))
     return waiting
+
+
+def _sent_late(alert: Alert, raised_at: datetime, rows: Sequence[Row]) -> Alert:
+    """Its "in 6 days" and "still open" were true then. Old reminders must not crowd out what has happened since."""
+    later = (row["alert_key"] for row in rows if row["raised_at"] > raised_at)
+    lines = () if is_outdated_reminder(alert.key, later) else alert.lines
+    return replace(alert, lines=(f"Sent late: this is as it stood on {raised_at:%Y-%m-%d}.", *lines))

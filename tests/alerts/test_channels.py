@@ -58,6 +58,19 @@ def test_one_channels_failure_neither_blocks_nor_repeats_the_other(site, slack, 
     assert [each["Subject"] for each in mail.messages] == ["Cost is up", "Later"]
 
 
+def test_what_waited_for_a_channel_says_when_it_was_true_and_an_outdated_reminder_is_only_a_title(site, slack):
+    site.now, slack.replies = site.now.replace(day=1), [(500, "rollup_error", {})] * 3
+    send(site, *(Alert(f"{name}:reminder:2026-07-01", f"Still open: {name}", ("Details",)) for name in "ab"))
+    site.now += timedelta(days=3)
+    send(site, Alert("a:closed:2026-07-02", "Resolved: a", ("Saving",)))
+    late = "Sent late: this is as it stood on 2026-07-01."
+    assert [block["text"]["text"].splitlines() for block in slack.messages[0]["blocks"]] == [
+        ["*Still open: a*", late],
+        ["*Still open: b*", late, "Details"],
+        ["*Resolved: a*", "Saving"],
+    ]
+
+
 @pytest.mark.parametrize("kind", [Site, pytest.param(BigQuerySite, marks=pytest.mark.slow)])
 def test_the_warehouse_is_free_while_sending_and_a_second_run_sends_nothing_twice(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("billing_assets.warehouse.bigquery.lease._POLL_SECONDS", 0.05)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from billing_assets.alerts.incidents.announcing import announce
+from billing_assets.alerts.incidents.causes import taken_apart
 from billing_assets.alerts.incidents.record import read_incidents, record_incidents
 from billing_assets.analysis.anomalies.drivers import Drivers
 from billing_assets.analysis.anomalies.findings import Replay, explained
@@ -17,6 +18,7 @@ from billing_assets.config.mutes import Mute
 from billing_assets.config.settings import Settings
 from billing_assets.core.days import Window, midnight
 from billing_assets.project import Project
+from tests.alerts.test_identity import query
 from tests.analysis.days import acceptance, amounts, day, episodes, outline, series
 from tests.samples import focus_csv
 
@@ -107,6 +109,16 @@ def test_a_mute_still_matches_an_incident_whose_cause_is_hidden_by_missing_days(
         stored, alerts = announce(stored, [incident], day(24), mutes)
         assert (alerts, stored[0].mute_reason) == ([], "planned")
         assert found.closed_on or "Services: Glue" in incident.lines
+
+
+def test_a_bill_s_incident_keeps_its_query_while_the_days_that_name_bigquery_are_missing():
+    bill = Drivers(about=(("vendor_service", "BigQuery"),))
+    [episode], stored = episodes(RISE), [query(21, 22)]
+    for values, drivers in ((RISE, bill), ([*USUAL, None, None], Drivers(is_known=False)), (RISE, bill)):
+        [found], parts = replayed([episode], series(values)), taken_apart(stored)
+        incident = explained(replace(series(values), vendor="gcp"), found, drivers, [], {e.key: e for e in stored})
+        stored, _ = announce(parts[:-1], [incident], day(23), others=parts[-1:])
+        assert [(each.id, each.level, each.query_ids) for each in stored] == [(query(21).id, "env", ["q1"])]
 
 
 def project_with(folder, today=30, **sources):

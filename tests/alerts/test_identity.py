@@ -50,12 +50,13 @@ def released(**more):
 class Record:
     def __init__(self, *mutes):
         self.mutes = [Mute.model_validate(each) for each in mutes]
-        self.stored, self.told = [], []
+        self.stored, self.told, self.keys = [], [], set()
 
     def sees(self, *found, on=22, detector=None, rules_changed_since=None):
         parts, detector = taken_apart(self.stored), detector or found[0].detector
         before, others = ([each for each in parts if (each.detector == detector) is own] for own in (True, False))
-        self.stored, self.alerts = announce(before, found, day(on), self.mutes, others, rules_changed_since)
+        self.stored, self.alerts = announce(before, found, day(on), self.mutes, others, rules_changed_since, self.keys)
+        self.keys |= {alert.key for alert in self.alerts}
         self.told += [alert.title for alert in self.alerts]
         assert len({each.id for each in self.stored}) == len(self.stored)
         return self
@@ -145,6 +146,11 @@ def test_a_query_and_the_bill_that_shows_it_a_day_later_are_one_incident_and_one
     assert all(each.is_accepted for each in taken_apart([incident.accepted(day(22))]))
     record.sees(query(closed=True), on=24).sees(rise(closed=True), on=25)
     assert record.told == ["q1", "Resolved: BigQuery in prod"]
+
+
+def test_a_bill_that_comes_after_its_query_was_resolved_still_takes_its_id():
+    record = Record().sees(query()).sees(query(closed=True), on=24).sees(rise(), on=24)
+    assert (record.told, record.ids) == (["q1", "Resolved: q1"], {rise().title: query().id})
 
 
 def test_a_query_seen_after_the_bill_is_silent_and_its_id_names_the_incident():

@@ -64,6 +64,13 @@ def test_reminders_go_on_after_a_clock_that_was_a_year_ahead_is_put_right():
     assert openers(openings) == [(25, "Still"), (32, "Still"), (39, "Still")]
 
 
+def test_a_reminder_says_when_no_later_day_is_known():
+    rise = [10] * 21 + [100]
+    for later, is_said in (([None] * 7, True), ([100] * 7, False)):
+        _, (_, reminder) = told(rise, rise + later)
+        assert reminder.lines[0].startswith(f"It was last seen on {day(21)}.") == is_said
+
+
 def test_a_backfill_tells_of_what_is_open_or_recent_and_only_once():
     assert told([10] * 21 + [100] * 2 + [10] * 30) == []
     assert openers(told(*[[10] * 21 + [100] * 40] * 2)) == [(61, "aws")]

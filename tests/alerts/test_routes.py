@@ -66,7 +66,8 @@ def test_a_route_is_retried_by_itself(site, slack, team, mail):
     assert [error.split(": ")[0] for error in send(site, GROWTH).errors] == ["slack:$TEAM_URL", "email:b@example.com"]
     site.now, mail.busy = site.now + timedelta(days=30), set()
     assert (send(site), send(site)) == (Sent(1), Sent(0))
-    assert heard(slack) == heard(team) == [[GROWTH.title]]
+    assert heard(slack) == [[GROWTH.title]]
+    assert heard(team) == [[f"{GROWTH.title}*\nSent late: this is as it stood on 2026-07-20."]]
     assert mail.recipients == [["ops@example.com"], ["a@example.com"], ["b@example.com"]]
 
 

@@ -6,8 +6,9 @@ from datetime import date
 
 from billing_assets.alerts.incidents.causes import put_together
 from billing_assets.alerts.incidents.incident import Incident
+from billing_assets.alerts.incidents.keys import is_spent
 from billing_assets.alerts.incidents.lineage import Lineage, trace
-from billing_assets.alerts.incidents.messages import follow_up, has_worsened, is_spent, opening, withdrawal
+from billing_assets.alerts.incidents.messages import follow_up, has_worsened, opening, withdrawal
 from billing_assets.alerts.incidents.muting import is_planned_leap, mute_reason, outlasted
 from billing_assets.alerts.outbox import Alert
 from billing_assets.config.mutes import Mute
@@ -92,7 +93,8 @@ def _with_ids(incidents: Sequence[Incident], new: set[str], raised: Collection[s
     taken = set()
     for each in sorted(incidents, key=lambda each: (each.level == "query", each.key in new, each.first_day, each.key)):
         origin = each.queries[0].origin if each.key in new and each.queries else each.origin
-        while origin in taken or (each.key in new and is_spent(origin, each, raised)):
+        is_told = each.queries and each.queries[0].alert_key
+        while origin in taken or (each.key in new and not is_told and is_spent(origin, each, raised)):
             origin += "+"
         taken.add(origin)
         yield each.known_as(origin)

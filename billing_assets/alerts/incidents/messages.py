@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import date
 
 from billing_assets.alerts.incidents.incident import INCIDENTS_PAGE, Incident
+from billing_assets.alerts.incidents.keys import opening_key, reopened_key, resolved_key
 from billing_assets.alerts.outbox import Alert
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
@@ -11,14 +12,14 @@ from billing_assets.core.money import dollars
 REMIND_AFTER = 7 * DAY
 # Longer than any vendor's lag, so that a spike which arrives already over is still reported.
 STILL_NEWS = 7 * DAY
+# A weekend, and a day or two for the bill.
+_USUALLY_SEEN = 4 * DAY
 
 
 def opening(incident: Incident, today: date, notes: tuple[str, ...], raised: Collection[str]) -> Alert | None:
     if incident.is_accepted or incident.why_quiet or (incident.closed_on and today - incident.last_day > STILL_NEWS):
         return None
-    # The key tells `is_spent` that people heard of its end together with its start.
-    is_over = incident.closed_on and _is_worth_following(incident) and incident.origin not in raised
-    key = f"{incident.origin}:over" if is_over else incident.origin
+    key = opening_key(incident, raised)
     return _alert(incident, key, incident.title, *incident.details, *notes, *_standing(incident))
 
 
@@ -44,16 +45,13 @@ def follow_up(
         case "open", "closed" if earlier.rules_hash != incident.rules_hash and incident.last_day < earlier.last_day:
             return None
         case "open", "closed":
-            key = _turn(f"{key}:closed:", incident.closed_on, _count(raised, key, "reopened", "unmuted"))
-            return _alert(
-                incident, key, f"Resolved: {incident.title}", *_standing(incident), _outcome(earlier, incident)
-            )
+            key, title = resolved_key(incident, raised), f"Resolved: {incident.title}"
+            return _alert(incident, key, title, *_standing(incident), _outcome(earlier, incident))
         # The bill runs a day behind the query, and a notice is closed from the start: neither has come back.
         case _ if incident.why_quiet or earlier.detector != incident.detector or not earlier.baseline:
             return None
         case "closed", "open":
-            key = _turn(f"{key}:reopened:", incident.last_day, _count(raised, key, "closed"))
-            title = f"Open again: {incident.title}"
+            key, title = reopened_key(incident, raised), f"Open again: {incident.title}"
         case "open", "open" if has_worsened(earlier, incident) and not is_planned:
             key, title = f"{key}:worse:{incident.worsened_on}", f"Worse: {incident.title}"
             cause = [f"It rose further on {incident.worsened_on}."]
@@ -62,6 +60,8 @@ def follow_up(
         # A notice dated ahead was given under a wrong clock, and waiting for that day would end the reminders.
         case "open", "open" if abs(today - told) >= REMIND_AFTER:
             key, title = f"{key}:reminder:{min(told + REMIND_AFTER, today)}", f"Still open: {incident.title}"
+            if today - incident.last_day > _USUALLY_SEEN:
+                cause = [f"It was last seen on {incident.last_day}. No later day yet shows that it is over."]
         case _:
             return None
     return _alert(incident, key, title, *cause, *incident.details, *notes, *_standing(incident))
@@ -73,30 +73,11 @@ def withdrawal(incident: Incident) -> Alert:
     return Alert(key, title, (cause,), INCIDENTS_PAGE, incident.about)
 
 
-def is_spent(origin: str, incident: Incident, raised: Collection[str]) -> bool:
-    """Whether an earlier incident with this key was withdrawn, or was said to be over though this one is open."""
-    ends = {"withdrawn"} if incident.closed_on else {"withdrawn", "closed", "over"}
-    return any(ends.intersection(key.removeprefix(origin).split(":")) for key in raised if key.startswith(f"{origin}:"))
-
-
 def has_worsened(earlier: Incident, incident: Incident) -> bool:
     """A leap on a known day is no news if other cost is judged now, or if an old day was restated."""
     is_same = (earlier.subject, earlier.rules_hash) == (incident.subject, incident.rules_hash)
     known = max(earlier.worsened_on or date.min, earlier.last_day - STILL_NEWS) if is_same else earlier.last_day
     return (incident.worsened_on or date.min) > known
-
-
-def _turn(prefix: str, day: date | None, turns: int) -> str:
-    """Restatements can resolve and reopen it on the same days again, and the outbox would drop that as a repeat.
-
-    So the key counts the messages that said the opposite. After a crash that count, and so the key, is the same.
-    """
-    return f"{prefix}{day}:{turns}" if turns else f"{prefix}{day}"
-
-
-def _count(raised: Collection[str], key: str | None, *kinds: str) -> int:
-    prefixes = tuple(f"{key}:{kind}:" for kind in kinds)
-    return sum(each.startswith(prefixes) for each in raised)
 
 
 def _outcome(earlier: Incident, incident: Incident) -> str:

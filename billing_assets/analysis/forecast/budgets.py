@@ -74,12 +74,14 @@ class Standing:
         if self.status != "over" and (self.status != "forecast_over" or forecast.history_days < _FEWEST_DAYS_TO_WARN):
             return None
         other = Counting.UNDERLYING if self.measure is Counting.BILLED else Counting.BILLED
-        beside = _in_brief(self.forecasts[other])
-        differs = beside != _in_brief(forecast)
+        beside = _in_brief(self.forecasts[other], self.as_of)
+        differs = beside != _in_brief(forecast, self.as_of)
         estimated = f", of which {dollars(forecast.estimated)} is estimated" if forecast.estimated else ""
         spent = f"{self.measure.capitalize()} cost" if differs else "Spent"
         lines = [f"{spent} through {self.as_of}: {dollars(forecast.month_to_date)}{estimated}."]
-        if outlook:
+        if forecast.month_to_date is None:
+            lines = ["No day of the month has arrived yet, so this rests on the weeks before."]
+        if outlook and not _is_settled(forecast, self.as_of):
             lines.append(f"Forecast: {dollars(outlook.likely)} ({dollars(outlook.low)} to {dollars(outlook.high)}).")
         if self.caveat:
             lines.append(self.caveat)
@@ -131,6 +133,16 @@ def _sum(vendors: Mapping[str, Mapping[Counting, Forecast]]) -> dict[Counting, F
     return {measure: add_up([each[measure] for each in vendors.values()]) for measure in Counting}
 
 
-def _in_brief(forecast: Forecast) -> str:
+def _in_brief(forecast: Forecast, as_of: date) -> str:
     likely = forecast.outlook.likely if forecast.outlook else None
-    return f"{dollars(forecast.month_to_date)} so far, forecast {dollars(likely)}"
+    if forecast.month_to_date is None:
+        return f"forecast {dollars(likely)}"
+    spent = dollars(forecast.month_to_date)
+    return spent if _is_settled(forecast, as_of) else f"{spent} so far, forecast {dollars(likely)}"
+
+
+def _is_settled(forecast: Forecast, as_of: date) -> bool:
+    """The month is at its end, and nothing more is expected."""
+    if not forecast.outlook or as_of != Window.month_of(as_of).last:
+        return False
+    return dollars(forecast.outlook.low) == dollars(forecast.outlook.high) == dollars(forecast.month_to_date)
