@@ -28,6 +28,10 @@ from billing_assets.cli.commands import (
 )
 from billing_assets.cli.output import ProgressHandler, complain
 from billing_assets.core.errors import BillingError, SettingsError
+from billing_assets.pipeline.stopping import stoppable
+
+_SERVERS = ("serve", "mcp")
+"""They hold no lock, and their libraries handle signals."""
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -41,6 +45,8 @@ def options(
 ) -> None:
     """What you spend, which app, environment and merchant caused it, and what just got more expensive."""
     context.obj = config
+    if context.invoked_subcommand not in _SERVERS:
+        context.with_resource(stoppable())
 
 
 _ASKING = (costs, report, explain, rules, incidents, close, export, sql, serve, mcp)

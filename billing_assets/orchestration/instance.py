@@ -1,6 +1,7 @@
 """The Dagster instance that `billing run` records its runs in."""
 
-from collections.abc import Iterator
+import zlib
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -8,14 +9,24 @@ from typing import Any, Self
 import dagster as dg
 import sqlalchemy as sql
 from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage.compute_log_manager import CapturedLogContext
 from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME, SqliteEventLogStorage
+from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
 from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+from dagster._utils import touch_file
 
 from billing_assets.core.atomic import draft_in
 from billing_assets.core.errors import SettingsError
 
 _NO_TELEMETRY = {"telemetry": {"enabled": False}}
-_COME_IN_THOUSANDS = (dg.DagsterEventType.ASSET_MATERIALIZATION, dg.DagsterEventType.ASSET_OBSERVATION)
+_COME_IN_BURSTS = (
+    dg.DagsterEventType.ASSET_MATERIALIZATION,
+    dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED,
+    dg.DagsterEventType.ASSET_OBSERVATION,
+    dg.DagsterEventType.ASSET_CHECK_EVALUATION,
+    dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED,
+    dg.DagsterEventType.STEP_OUTPUT,
+)
 
 
 def open_instance(dagster_home: str | Path | None) -> dg.DagsterInstance:
@@ -28,7 +39,26 @@ def open_instance(dagster_home: str | Path | None) -> dg.DagsterInstance:
     if (events := ref.event_storage_data) and events.class_name == SqliteEventLogStorage.__name__:
         ours = events._replace(module_name=__name__, class_name=ConnectedEventLog.__name__)
         ref = ref._replace(storage_data=None, event_storage_data=ours)
+    if ref.compute_logs_data.class_name == LocalComputeLogManager.__name__:
+        logs = ref.compute_logs_data._replace(module_name=__name__, class_name=UncapturedOutput.__name__)
+        ref = ref._replace(compute_logs_data=logs)
     return dg.DagsterInstance.from_ref(ref)
+
+
+class UncapturedOutput(LocalComputeLogManager):
+    """Leaves what a job prints on the terminal. It can still delete what the daemon's runs have captured.
+
+    To capture it, Dagster starts four processes for each job, and two of them print a traceback on Ctrl-C.
+    """
+
+    @classmethod
+    def from_config_value(cls, inst_data: Any, config_value: Any) -> Self:
+        return cls(inst_data=inst_data, **config_value)
+
+    @contextmanager
+    def capture_logs(self, log_key: Sequence[str]) -> Generator[CapturedLogContext, None, None]:
+        touch_file(self.complete_artifact_path(log_key))  # or the UI would wait for output
+        yield CapturedLogContext(log_key)
 
 
 class ConnectedEventLog(SqliteEventLogStorage):
@@ -40,7 +70,6 @@ class ConnectedEventLog(SqliteEventLogStorage):
 
     def __init__(self, base_dir: str, inst_data: Any = None) -> None:
         self._engines: dict[str, sql.Engine] = {}
-        self._blank: bytes | None = None
         self._has_index_columns = False
         super().__init__(base_dir, inst_data)
 
@@ -67,7 +96,7 @@ class ConnectedEventLog(SqliteEventLogStorage):
 
     def store_event(self, event: dg.EventLogEntry) -> None:
         super().store_event(event)
-        if event.dagster_event_type not in _COME_IN_THOUSANDS:
+        if event.dagster_event_type not in _COME_IN_BURSTS:
             # The UI follows a run by watching its main file, which only a checkpoint changes.
             with self.run_connection(event.run_id) as connection:
                 connection.exec_driver_sql("pragma wal_checkpoint(passive)").close()
@@ -94,14 +123,15 @@ class ConnectedEventLog(SqliteEventLogStorage):
     def _create(self, shard: str) -> None:
         """Dagster reads all of its migrations to make a run's file, so later runs get a blank copy of the first."""
         file = Path(self.path_for_shard(shard))
+        blank = file.with_name(f"blank-{dg.__version__}")
         is_new = shard != INDEX_SHARD_NAME and not file.exists()
-        if is_new and self._blank:
+        if is_new:
             # A link is whole at once, and fails if the UI has made the file meanwhile.
-            with suppress(OSError), draft_in(file.parent) as draft:
-                draft.write_bytes(self._blank)
+            with suppress(OSError, zlib.error), draft_in(file.parent) as draft:
+                draft.write_bytes(zlib.decompress(blank.read_bytes()))
                 file.hardlink_to(draft)
                 return
         with super().run_connection(shard):
             pass  # creates its tables
         if is_new and not Path(f"{file}-wal").exists():  # With a log beside it, the file alone is not all.
-            self._blank = file.read_bytes()
+            blank.write_bytes(zlib.compress(file.read_bytes()))  # whose checksum shows a copy that is cut off

@@ -1,4 +1,4 @@
-"""Knowing that a run was told to stop, whatever became of the KeyboardInterrupt.
+"""Knowing that a command was told to stop, whatever became of the KeyboardInterrupt.
 
 DuckDB turns it into an ordinary error. Dagster puts in handlers of its own, and then fails one job or carries on.
 Python writes each signal's number to the wakeup socket under any handler, so that is where it is looked for.
@@ -19,7 +19,10 @@ os.register_at_fork(after_in_child=lambda: _signals and signal.set_wakeup_fd(-1)
 
 @contextmanager
 def stoppable() -> Iterator[None]:
-    """A scheduler's SIGTERM acts as Ctrl-C does, which gives back the lease and removes scratch files."""
+    """A scheduler's SIGTERM acts as Ctrl-C does, which gives back the lease and removes scratch files.
+
+    Either then ends the command as Ctrl-C does, even if a library has made it an error of its own.
+    """
     heard, told = socket.socketpair()
     told.setblocking(False)
     with heard, told, ExitStack() as undo:
@@ -29,6 +32,7 @@ def stoppable() -> Iterator[None]:
             undo.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
         _signals.append(heard)
         undo.callback(_signals.pop)
+        undo.callback(stop_if_told)
         yield
 
 

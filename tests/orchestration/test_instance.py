@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import dagster as dg
+import psutil
 import pytest
 
 from billing_assets.orchestration.instance import ConnectedEventLog, open_instance
@@ -30,6 +31,28 @@ def test_the_ui_sees_each_run_as_it_goes_and_every_day_that_it_made(tmp_path, se
                 ui.get_latest_materialization_event(table.key).asset_materialization.metadata["is_in_main_file"].value
             )
         assert ui.get_materialized_partitions(table.key) == {"2026-07-01", "2026-07-03"}
+
+
+@dg.asset
+def children():
+    return dg.MaterializeResult(metadata={"pids": [child.pid for child in psutil.Process().children()]})
+
+
+def test_a_job_starts_no_watcher_for_ctrl_c_to_reach(tmp_path):
+    before = {child.pid for child in psutil.Process().children()}
+    with open_instance(tmp_path) as instance:
+        [made] = dg.materialize([children], instance=instance).asset_materializations_for_node("children")
+    assert set(made.metadata["pids"].value) <= before
+
+
+def test_a_damaged_blank_event_log_is_made_again(tmp_path):
+    for damage in (True, False):
+        with open_instance(tmp_path) as instance:
+            assert instance.all_logs(dg.materialize([children], instance=instance).run_id)
+        [blank] = tmp_path.rglob("blank-*")
+        assert blank.stat().st_size
+        if damage:
+            blank.write_bytes(b"")
 
 
 def test_another_kind_of_event_log_is_left_as_it_is(tmp_path):

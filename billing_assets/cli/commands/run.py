@@ -48,9 +48,9 @@ def run_pipeline(
     from billing_assets.cli.progress import showing_progress
     from billing_assets.pipeline.breakdown import alerting_on_breakdown
     from billing_assets.pipeline.build.rebuild import head_start
-    from billing_assets.pipeline.stopping import stop_if_told, stoppable
+    from billing_assets.pipeline.stopping import stop_if_told
 
-    with stoppable(), showing_progress(), alerting_on_breakdown(project, sources):
+    with showing_progress(), alerting_on_breakdown(project, sources):
         try:
             with head_start(project):
                 outcome = _run_once(project, dagster_home, window, sources)

@@ -36,7 +36,10 @@ def cursor_of(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnectio
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """DuckDB turns Ctrl-C into an ordinary error, after which a run would carry on and alert of it."""
+    """DuckDB turns Ctrl-C into an ordinary error, after which a run would carry on and alert of it.
+
+    A command also listens for the signal itself. The daemon's runs and notebooks have only this.
+    """
     try:
         yield
     except RuntimeError as error:
