@@ -86,12 +86,12 @@ class Project:
                 yield BigQueryReader(self.bigquery_client, warehouse, warehouse.location)
 
     @contextmanager
-    def warehouse(self) -> Iterator[Warehouse]:
+    def warehouse(self, *, will_write: bool = True) -> Iterator[Warehouse]:
         """Every table, for reading and writing, once other runs have let go of the lock. Not re-entrant."""
         with _explained_file_errors(), self._session.use() if self._session else self.warehouse_as_found() as warehouse:
             self._prepare(warehouse)
             yield warehouse
-            if isinstance(warehouse, DuckDbReader) and not self._session:
+            if will_write and isinstance(warehouse, DuckDbReader) and not self._session:
                 publish(warehouse, self.settings)
 
     @contextmanager

@@ -1,9 +1,9 @@
 """Trying everything that a run depends on, cheaply and without storing any cost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from billing_assets.alerts.channels import configured_channels
 from billing_assets.analysis.duplicates.advice import advise
@@ -16,6 +16,7 @@ from billing_assets.core.atomic import draft_in
 from billing_assets.core.errors import WarehouseError
 from billing_assets.core.text import counted
 from billing_assets.pipeline.build.dbt_command import Dbt
+from billing_assets.pipeline.ingest.ledger import read_memo
 from billing_assets.pipeline.ingest.load import fetch_context
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
@@ -51,8 +52,9 @@ def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Ite
             found = _attempt(project, subject, partial(adviser, project))
             if found.detail:
                 yield replace(found, status="note") if found.status == "ok" else found
+    memos = _read_memos(project) if warehouse.status == "ok" else {}
     for source in project.sources:
-        yield _attempt(project, source.name, partial(_probe_source, project, source))
+        yield _attempt(project, source.name, partial(_probe_source, project, source, memos.get(source.name, {})))
     for subject, probe in extension_probes(project, load_steps):
         yield _attempt(project, subject, probe)
     yield from probe_channels(project)
@@ -128,16 +130,22 @@ def _probe_duplicates(project: Project) -> str:
 
 
 def _probe_grants(project: Project) -> str:
-    with project.warehouse() as warehouse:
+    with project.warehouse(will_write=False) as warehouse:
         return "; ".join(unknown_vendors(project, warehouse))
 
 
-def _probe_source(project: Project, source: Source) -> str:
+def _read_memos(project: Project) -> dict[str, Mapping[str, Any]]:
+    """They spare a probe the rows that a run has checked."""
+    with project.warehouse(will_write=False) as warehouse:
+        return {source.name: read_memo(warehouse, source.name)[0] for source in project.sources}
+
+
+def _probe_source(project: Project, source: Source, memo: Mapping[str, Any]) -> str:
     if source.until and source.until < project.today:
         return f"retired after {source.until}; its stored history still counts"
     project.before_fetch(source)
     with fetch_context(project) as context:
-        found = source.probe(context).rstrip(".")
+        found = source.probe(replace(context, memo=memo)).rstrip(".")
     wanted = source.lifetime(project.settings.start_date, project.today).start
     earliest = source.history_start(project.today)
     return found if earliest <= wanted else f"{found}. Its history starts on {earliest}; earlier days cannot be fetched"

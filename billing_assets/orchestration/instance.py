@@ -57,7 +57,8 @@ class UncapturedOutput(LocalComputeLogManager):
 
     @contextmanager
     def capture_logs(self, log_key: Sequence[str]) -> Generator[CapturedLogContext, None, None]:
-        touch_file(self.complete_artifact_path(log_key))  # or the UI would wait for output
+        # Or the UI would wait for output.
+        touch_file(self.complete_artifact_path(log_key))  # type: ignore[no-untyped-call]
         yield CapturedLogContext(log_key)
 
 

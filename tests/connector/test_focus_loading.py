@@ -1,8 +1,11 @@
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 
+from billing_assets.checks.doctor import examine
 from billing_assets.checks.freshness import read_freshness
+from billing_assets.connector.exports import deliver
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SourceError
@@ -187,6 +190,18 @@ def test_the_probe_says_what_the_newest_file_holds(site, put):
     put("a.csv", days(3, 4))
     with fetch_context(site.project) as context:
         assert site.project.sources[0].probe(context) == "2 files; the newest, in/a.csv, holds 2026-06-03 to 2026-06-04"
+
+
+def test_the_doctor_reads_the_rows_of_a_file_again_only_if_it_has_changed(site, put, monkeypatch):
+    def diagnosis():
+        return next(each.detail for each in examine(site.project) if each.subject == site.project.sources[0].name)
+
+    put("a.csv", days(3, 4))
+    ingest(site)
+    monkeypatch.setattr(deliver, "read_batch", read := mock.Mock(wraps=deliver.read_batch))
+    assert (diagnosis(), read.called) == ("1 file; the newest, in/a.csv, holds 2026-06-03 to 2026-06-04", False)
+    put("a.csv", days(3, 5))
+    assert diagnosis() == "1 file; the newest, in/a.csv, holds 2026-06-03 to 2026-06-05"
 
 
 @pytest.mark.parametrize("sub_account", ["", "shop"])

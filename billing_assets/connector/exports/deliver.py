@@ -92,9 +92,14 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
     datasets = {name: each.dataset for each in manifests for name in each.parts or ()}
     current = [*unlisted, *(file for file in files if file.name in datasets)]
     newest = max(current or files, key=lambda file: (file.size > 0, file.modified))
+    memory = FileMemory(context.memo, [newest], Window(context.today, context.today), source.reading_settings)
     with FileReader(context, source) as reader:
-        summary = read_batch(reader, layout, [newest], datasets.get(newest.name, ""))[newest.name]
-    days = [group.day for group in summary.groups]
+        if memory.unread():
+            summary = read_batch(reader, layout, [newest], datasets.get(newest.name, ""))[newest.name]
+            days = frozenset(group.day for group in summary.groups)
+        else:
+            reader.names(newest, layout.columns)  # A run has checked its rows, but it may no longer open.
+            days = memory.before[newest.name].days
     count = counted(len(files), "file")
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
 

@@ -47,13 +47,19 @@ class SourceState:
 def read_state(reader: Reader, source: str) -> SourceState:
     ledger_size = reader.size_of(LOAD_LEDGER)
     loads = reader.query(current_loads_sql(reader, "source = @source"), source=source)
-    memos = newest_rows(reader, SOURCE_MEMOS, ("source",), ("sequence", "memo"), source=source)
+    memo, memo_sequence = read_memo(reader, source)
     return SourceState(
         loads={(load["raw_table"], load["usage_date"], load["scope"]): load for load in loads},
-        memo=json.loads(memos[0]["memo"]) if memos else {},
-        memo_sequence=memos[0]["sequence"] if memos else 0,
+        memo=memo,
+        memo_sequence=memo_sequence,
         ledger_size=ledger_size,
     )
+
+
+def read_memo(reader: Reader, source: str) -> tuple[dict[str, Any], int]:
+    """With its sequence."""
+    memos = newest_rows(reader, SOURCE_MEMOS, ("source",), ("sequence", "memo"), source=source)
+    return (json.loads(memos[0]["memo"]), memos[0]["sequence"]) if memos else ({}, 0)
 
 
 def read_gaps(reader: Reader, source: str) -> list[Gap]:

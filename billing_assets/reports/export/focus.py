@@ -12,7 +12,7 @@ from billing_assets.analysis.completeness.days import SourceDay, total_status
 from billing_assets.core.cost_model import ATTRIBUTED
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
-from billing_assets.warehouse.dialect import DUCKDB, within
+from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
 from billing_assets.warehouse.duckdb.reader import connect
 from billing_assets.warehouse.interface import Reader
 
@@ -132,9 +132,9 @@ def write_focus(
     selected = ", ".join(f'{_written(kind, value, as_csv)} as "{name}"' for name, (kind, value) in columns.items())
     with connect(preserve_insertion_order="false") as connection:
         connection.register("fact", pa.RecordBatchReader.from_batches(schema, _batches(reader, sql, schema, failures)))
-        connection.register("days", _day_statuses(days))
         [(rows,)] = connection.execute(
-            f"copy (select {selected} from fact left join days using (usage_date)) to {DUCKDB.text(str(path))} "
+            f"copy (select {selected} from fact left join {_day_statuses(days)} using (usage_date)) "
+            f"to {DUCKDB.text(str(path))} "
             f"(format {'csv, header, compression none' if as_csv else 'parquet'}, use_tmp_file false)"
         ).fetchall()
     if failures:
@@ -158,17 +158,18 @@ def _batches(reader: Reader, sql: str, schema: pa.Schema, failures: list[Excepti
     # An error that passed through DuckDB would come out as a traceback inside one of its own.
     try:
         for batch in reader.batches(sql):
-            yield batch.cast(schema)
+            yield batch if batch.schema == schema else batch.cast(schema)  # which has much to import
     except Exception as error:
         failures.append(error)
 
 
-def _day_statuses(days: Sequence[SourceDay]) -> pa.Table:
+def _day_statuses(days: Sequence[SourceDay]) -> str:
+    """As SQL, since making Arrow of Python's values would import pandas."""
     by_date: dict[date, list[SourceDay]] = defaultdict(list)
     for day in days:
         by_date[day.usage_date].append(day)
-    statuses = [total_status(found) for found in by_date.values()]
-    return pa.table({"usage_date": pa.array(list(by_date), pa.date32()), "status": pa.array(statuses, pa.string())})
+    rows = [f"({day_literal(day)}, '{total_status(found)}')" for day, found in by_date.items()]
+    return f"(values {', '.join(rows) or '(null::date, null::varchar)'}) as days (usage_date, status)"
 
 
 def _written(kind: Kind, value: str, as_csv: bool) -> str:

@@ -22,7 +22,10 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
     """Return what to tell the user."""
     try:
         _refuse_inputs(project, output)
-        with TemporaryDirectory(prefix=".billing-", dir=output.parent) as folder, project.warehouse() as warehouse:
+        with (
+            TemporaryDirectory(prefix=".billing-", dir=output.parent) as folder,
+            project.warehouse(will_write=False) as warehouse,
+        ):
             if "billing_marts.daily_source_status" not in warehouse.existing_tables():
                 raise NothingBuiltError
             _refuse_untested(warehouse, window)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import date
 
-import pyarrow as pa
-
 from billing_assets.connector.files.columns import folded
 from billing_assets.connector.files.currencies import currency_code, sign_in_name
 from billing_assets.connector.files.reader import FileReader
@@ -54,15 +52,15 @@ def read_lines(reader: FileReader, context: FetchContext, export: Export, option
         f"{_counts(kind, export, options)}, '{_currency(kind, export, options)}')"
         for kind in kinds
     ]
-    aliases = pa.table([list(options.merchants), list(options.merchants.values())], _ALIASES)
-    reader.connection.register("aliases", aliases)
+    aliases = [f"({DUCKDB.text(name)}, {DUCKDB.text(merchant)})" for name, merchant in options.merchants.items()]
+    reader.query(
+        "create or replace temp table aliases (customer varchar, merchant varchar); "
+        f"insert into aliases values {', '.join(aliases) or '(null, null)'}"
+    )
     lines = reader.keep(_lines_sql(rows, meanings or ["('', '', '', null, false, '')"], export), export.file)
     [found] = reader.query(f"select min(invoice_date) as first, max(invoice_date) as last from {lines}")
     first: date | None = found["first"]
     return Read(export, lines, Window.inclusive(first, found["last"]) if first else None)
-
-
-_ALIASES = pa.schema([("customer", pa.string()), ("merchant", pa.string())])
 
 
 def _place(kind: Row, export: Export) -> str:
