@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import groupby
 
-from billing_assets.analysis.completeness.days import DayStatus, SourceDay, describe_gaps, source_days
+from billing_assets.analysis.completeness.days import DayStatus, SourceDay, source_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import NothingBuiltError
 from billing_assets.core.tracks import Track

@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import Incident, Level, Status
 from billing_assets.alerts.incidents.record import read_incidents
-from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps
+from billing_assets.analysis.completeness.days import TotalStatus, cost_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section

@@ -8,7 +8,7 @@ from billing_assets.analysis.close.causes import Cause
 from billing_assets.analysis.close.journal import Entry, Statement, TieOut, compare, read_entries, read_statement
 from billing_assets.analysis.close.lines import STATED, Line, grouped, total
 from billing_assets.analysis.close.listing import Listed, list_changes
-from billing_assets.analysis.completeness.days import describe_untested
+from billing_assets.analysis.completeness.gaps import describe_untested
 from billing_assets.analysis.invoices import InvoiceStatus, Match, days_of, typed_invoices
 from billing_assets.core.cost_model import TAXONOMY, dimension
 from billing_assets.core.days import Window

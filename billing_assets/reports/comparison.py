@@ -10,14 +10,8 @@ from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, da
 from billing_assets.analysis.change.drivers import largest_first
 from billing_assets.analysis.change.fixed_charges import without_month_length
 from billing_assets.analysis.change.period_sums import read_period_sums
-from billing_assets.analysis.completeness.days import (
-    SourceDay,
-    TotalStatus,
-    cost_days,
-    describe_gaps,
-    total_status,
-    worst_status,
-)
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status, worst_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars

@@ -7,7 +7,8 @@ from datetime import date
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.slicing import NONE, filter_sql, mart_with, value_sql
 from billing_assets.core.cost_model import MEASURES, REPORTED_MEASURES, Counting, dimension, label_key
 from billing_assets.core.days import Window

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from billing_assets.analysis.attribution.coverage import LIMIT, cost_by_labels, largest_unmatched, share
 from billing_assets.analysis.attribution.suggested_rules import in_paste_order, suggest_rules
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps
+from billing_assets.analysis.completeness.days import cost_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.core.notes import SuggestedRules

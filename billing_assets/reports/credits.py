@@ -6,7 +6,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.credits.alerts import doubts, no_source
 from billing_assets.analysis.credits.runway import HORIZON_YEARS
 from billing_assets.analysis.forecast.mart import last_built_day, latest_rows

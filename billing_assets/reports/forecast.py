@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import date
 
 from billing_assets.alerts.incidents.record import read_incidents
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, describe_gaps, worst_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, worst_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.forecast.budgets import budget_status
 from billing_assets.analysis.forecast.mart import forecast_columns, last_built_day, latest_rows
 from billing_assets.analysis.forecast.month import MOST_MONTHS, months_between, months_from

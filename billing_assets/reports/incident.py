@@ -12,14 +12,8 @@ from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.drivers import Change, daily_amounts, resource_moves
 from billing_assets.analysis.anomalies.episode import AnomalousDay
 from billing_assets.analysis.anomalies.recorded import recorded_days
-from billing_assets.analysis.completeness.days import (
-    SourceDay,
-    TotalStatus,
-    cost_days,
-    describe_gaps,
-    describe_untested,
-    total_status,
-)
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.analysis.query_costs.loaded_days import final_days, loaded_days
 from billing_assets.analysis.query_costs.pace import read_days
 from billing_assets.core.days import DAY, Window

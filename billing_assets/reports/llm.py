@@ -6,7 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.llm.caching import InputPrices, Verdict, by_cache, judge, read_prompts
 from billing_assets.analysis.llm.feeds import LLM_COST, llm_days
 from billing_assets.analysis.llm.per_unit import cost_and_units

@@ -29,7 +29,8 @@ def noting_early_days(report: "Report", project: "Project", first: date | None) 
 
 def with_status(reader: "Reader", project: "Project", report: "Report") -> tuple["Report", "TotalStatus"]:
     """For a list that has no total to carry a status. It may be empty only because days are missing."""
-    from billing_assets.analysis.completeness.days import cost_days, describe_gaps, total_status
+    from billing_assets.analysis.completeness.days import cost_days, total_status
+    from billing_assets.analysis.completeness.gaps import describe_gaps
 
     days = cost_days(reader, project, report.window)
     return replace(report, notes=list(dict.fromkeys([*report.notes, *describe_gaps(days)]))), total_status(days)

@@ -7,7 +7,8 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
-from billing_assets.analysis.completeness.days import describe_untested, list_days
+from billing_assets.analysis.completeness.days import list_days
+from billing_assets.analysis.completeness.gaps import describe_untested
 from billing_assets.analysis.query_costs.loaded_days import loaded_days
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD
 from billing_assets.analysis.query_costs.ranking import (

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.invoices import (
     INVOICE_MONTH,
     IS_ON_AN_INVOICE,

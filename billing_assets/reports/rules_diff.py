@@ -6,7 +6,8 @@ from typing import Any
 
 from billing_assets.analysis.attribution.coverage import share
 from billing_assets.analysis.attribution.rules_diff import Amounts, Diff, Shift, diff_rules, no_cost
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps, list_days
+from billing_assets.analysis.completeness.days import cost_days, list_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.config.settings import Settings, read_toml
 from billing_assets.core.cost_model import Counting

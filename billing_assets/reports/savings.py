@@ -7,7 +7,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps
+from billing_assets.analysis.completeness.days import SourceDay, cost_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS

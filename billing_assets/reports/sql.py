@@ -8,14 +8,8 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.completeness.days import (
-    SourceDay,
-    TotalStatus,
-    describe_gaps,
-    list_days,
-    source_days,
-    total_status,
-)
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, list_days, source_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.query_costs.loaded_days import final_days
 from billing_assets.core.money import plain
 from billing_assets.core.notes import Caution, Unfinished

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 
 from billing_assets.analysis.change.measures import change_in
-from billing_assets.analysis.completeness.days import TotalStatus, cost_days, describe_gaps, total_status
+from billing_assets.analysis.completeness.days import TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.forecast.mart import last_built_day
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window

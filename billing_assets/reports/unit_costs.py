@@ -7,7 +7,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, describe_gaps, source_days
+from billing_assets.analysis.completeness.days import SourceDay, source_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.measures import measures_differ
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window

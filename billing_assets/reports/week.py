@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from billing_assets.analysis.change.comparable import days_lost
 from billing_assets.analysis.change.drivers import add_up
-from billing_assets.analysis.completeness.days import SourceDay, describe_gaps
+from billing_assets.analysis.completeness.days import SourceDay
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import HALF_A_CENT

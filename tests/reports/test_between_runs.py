@@ -7,7 +7,8 @@ from unittest import mock
 import pytest
 from typer.testing import CliRunner
 
-from billing_assets.analysis.completeness.days import describe_gaps, source_days
+from billing_assets.analysis.completeness.days import source_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.cli.commands.report import Name
 from billing_assets.cli.main import app
 from billing_assets.core.days import Window

@@ -6,7 +6,8 @@ from datetime import date
 
 from billing_assets.analysis.close.journal import TieOut
 from billing_assets.analysis.close.lines import BuiltLine, days_behind, grouped, total
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, describe_gaps, list_days
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, list_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.invoices import days_of, match_invoices
 from billing_assets.analysis.vendor_figures import compare_figures, held_to_figures
 from billing_assets.core.money import HALF_A_CENT, ZERO

@@ -6,17 +6,16 @@ it cannot know: the clock, which makes a missing day pending until it is due, an
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, get_args
 
 from billing_assets.analysis.completeness.counted_twice import counted_twice
-from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE, FeeStatus
+from billing_assets.analysis.completeness.past_fees import FeeStatus
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window, runs_of
-from billing_assets.core.notes import Incomplete, Unfinished
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
@@ -28,7 +27,6 @@ DayStatus = Literal["final", "unfinished", "pending", "missing"]
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
 _Built = dict[date, tuple[DayStatus, FeeStatus]]
 
-_MOST_NAMED = 3
 _RECENT_DAYS = 31
 
 FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
@@ -225,70 +223,6 @@ def total_status(days: Iterable[SourceDay]) -> TotalStatus:
 def worst_status(statuses: Iterable[TotalStatus]) -> TotalStatus:
     """The status of a sum of totals."""
     return max(statuses, key=get_args(TotalStatus).index, default="complete")
-
-
-def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
-    """A sentence for each source that makes a total over these days incomplete, or awaits a bill."""
-    missing: dict[tuple[str, str], list[date]] = defaultdict(list)
-    awaited: dict[str, set[str]] = defaultdict(set)
-    without_fees: dict[str, list[date]] = defaultdict(list)
-    twice: dict[tuple[str, str], set[str]] = defaultdict(set)
-    stopped: dict[tuple[str, str], Window] = {}
-    dropped: dict[str, list[date]] = defaultdict(list)
-    untested = []
-    for day in days:
-        if day.also_in:
-            twice[day.source, day.also_in].add(day.vendor)
-        if day.is_untested:
-            untested.append(day.usage_date)
-        elif day.is_dropped:
-            dropped[day.source].append(day.usage_date)
-        elif day.overdue:
-            stopped[day.source, day.vendor] = day.overdue
-        elif day.status == "missing":
-            missing[day.source, day.vendor].append(day.usage_date)
-        elif day.lacks_fees:
-            without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
-        elif day.awaits_bill:
-            awaited[day.source].add(day.vendor)
-    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (source, vendor), found in missing.items():
-        alike[source, list_days(found)].append(feed_name(source, vendor))
-    for (source, vendor), overdue in stopped.items():
-        if overdue.last not in missing[source, vendor]:
-            alike[source, f"{overdue}, or since"].append(feed_name(source, vendor))
-    notes = describe_untested(untested)
-    notes += [
-        Incomplete.saying(
-            f"{name} is no longer in the settings for {list_days(on)}, but the tables still count it. "
-            "Run `billing run`."
-        )
-        for name, on in dropped.items()
-    ]
-    notes += [
-        Incomplete.saying(f"{name} has no data for {when}.")
-        for (source, when), names in alike.items()
-        for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
-    ]
-    notes += [
-        Incomplete.saying(UNKNOWN_NOTE.format(source=name, days=list_days(on))) for name, on in without_fees.items()
-    ]
-    notes += [
-        Incomplete.saying(
-            f"{', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "
-            f"Settle it with skip_vendors or separate_vendors in [sources.{sheet}]."
-        )
-        for (sheet, other), vendors in twice.items()
-    ]
-    return notes + [
-        Unfinished.saying(f"{source} awaits the next bill of {', '.join(sorted(vendors))}.")
-        for source, vendors in awaited.items()
-    ]
-
-
-def describe_untested(days: Collection[date]) -> list[str]:
-    text = f"the build of {list_days(days)} has not finished, so those days' figures may be wrong."
-    return [Incomplete.saying(f"{text} Unless a run is under way, run `billing run`.")] if days else []
 
 
 def list_days(days: Iterable[date], most: int = 4) -> str:

@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from billing_assets.analysis.completeness.days import cost_days, describe_gaps, list_days
+from billing_assets.analysis.completeness.days import cost_days, list_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, NothingBuiltError, SettingsError

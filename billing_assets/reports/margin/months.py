@@ -5,14 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from billing_assets.analysis.completeness.days import (
-    SourceDay,
-    TotalStatus,
-    describe_gaps,
-    list_days,
-    source_days,
-    total_status,
-)
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, list_days, source_days, total_status
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars, sum_of_known
 from billing_assets.core.notes import Incomplete, MonthRemark

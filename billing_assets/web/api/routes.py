@@ -8,7 +8,8 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from billing_assets.analysis.completeness.days import describe_gaps, source_days
+from billing_assets.analysis.completeness.days import source_days
+from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project

@@ -1,0 +1,76 @@
+"""Saying why a total is not complete."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+
+from billing_assets.analysis.completeness.days import SourceDay, feed_name, list_days
+from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE
+from billing_assets.core.days import Window
+from billing_assets.core.notes import Incomplete, Unfinished
+
+_MOST_NAMED = 3
+
+
+def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
+    """A sentence for each source that makes a total over these days incomplete, or awaits a bill."""
+    missing: dict[tuple[str, str], list[date]] = defaultdict(list)
+    awaited: dict[str, set[str]] = defaultdict(set)
+    without_fees: dict[str, list[date]] = defaultdict(list)
+    twice: dict[tuple[str, str], set[str]] = defaultdict(set)
+    stopped: dict[tuple[str, str], Window] = {}
+    dropped: dict[str, list[date]] = defaultdict(list)
+    untested = []
+    for day in days:
+        if day.also_in:
+            twice[day.source, day.also_in].add(day.vendor)
+        if day.is_untested:
+            untested.append(day.usage_date)
+        elif day.is_dropped:
+            dropped[day.source].append(day.usage_date)
+        elif day.overdue:
+            stopped[day.source, day.vendor] = day.overdue
+        elif day.status == "missing":
+            missing[day.source, day.vendor].append(day.usage_date)
+        elif day.lacks_fees:
+            without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
+        elif day.awaits_bill:
+            awaited[day.source].add(day.vendor)
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (source, vendor), found in missing.items():
+        alike[source, list_days(found)].append(feed_name(source, vendor))
+    for (source, vendor), overdue in stopped.items():
+        if overdue.last not in missing[source, vendor]:
+            alike[source, f"{overdue}, or since"].append(feed_name(source, vendor))
+    notes = describe_untested(untested)
+    notes += [
+        Incomplete.saying(
+            f"{name} is no longer in the settings for {list_days(on)}, but the tables still count it. "
+            "Run `billing run`."
+        )
+        for name, on in dropped.items()
+    ]
+    notes += [
+        Incomplete.saying(f"{name} has no data for {when}.")
+        for (source, when), names in alike.items()
+        for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
+    ]
+    notes += [
+        Incomplete.saying(UNKNOWN_NOTE.format(source=name, days=list_days(on))) for name, on in without_fees.items()
+    ]
+    notes += [
+        Incomplete.saying(
+            f"{', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "
+            f"Settle it with skip_vendors or separate_vendors in [sources.{sheet}]."
+        )
+        for (sheet, other), vendors in twice.items()
+    ]
+    return notes + [
+        Unfinished.saying(f"{source} awaits the next bill of {', '.join(sorted(vendors))}.")
+        for source, vendors in awaited.items()
+    ]
+
+
+def describe_untested(days: Collection[date]) -> list[str]:
+    text = f"the build of {list_days(days)} has not finished, so those days' figures may be wrong."
+    return [Incomplete.saying(f"{text} Unless a run is under way, run `billing run`.")] if days else []
