@@ -25,6 +25,10 @@ from billing_assets.warehouse.interface import Row, Warehouse
 from billing_assets.warehouse.tables.alerts import COST_ANOMALIES
 
 
+def _days_read(project: Project, window: Window) -> Window:
+    return Window(window.start, project.history.end).reaching_back(LOOK_BACK_DAYS)
+
+
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
     stored = read_incidents(warehouse)
     # A verdict shapes every later baseline, so the replay always runs on to today.
@@ -80,4 +84,4 @@ def _anomaly_rows(found: Sequence[Finding], window: Window) -> list[Row]:
     return [row for row in rows.values() if row["usage_date"] in window]
 
 
-CHECK = Check("anomalies", "billing_marts.daily_cost_by_app_env_vendor", __doc__, _evaluate)
+CHECK = Check("anomalies", "billing_marts.daily_cost_by_app_env_vendor", __doc__, _evaluate, days_read=_days_read)

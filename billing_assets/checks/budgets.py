@@ -7,7 +7,6 @@ from functools import partial
 
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.alerts.outbox import Alert, raised_keys
-from billing_assets.analysis.completeness.days import list_days
 from billing_assets.analysis.forecast.budget_owners import main_owners, named_values
 from billing_assets.analysis.forecast.budgets import Standing, standings_on
 from billing_assets.analysis.forecast.mart import forecast_columns
@@ -32,24 +31,29 @@ OWN_BUDGET = "billing-assets' own BigQuery use"
 _LAST_MONTH_IS_NEWS_THROUGH = 7
 
 
-def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
+def _is_early(today: date) -> bool:
+    return today.day <= _LAST_MONTH_IS_NEWS_THROUGH
+
+
+def _days_judged(project: Project, window: Window) -> list[date]:
     today = project.today
     last_month_end = today.replace(day=1) - DAY
-    is_early = today.day <= _LAST_MONTH_IS_NEWS_THROUGH
-    days = [today]
-    if last_month_end in project.history and (is_early or last_month_end in window):
-        days.insert(0, last_month_end)
+    judges_last_month = last_month_end in project.history and (_is_early(today) or last_month_end in window)
+    return [last_month_end, today] if judges_last_month else [today]
+
+
+def _days_read(project: Project, window: Window) -> Window:
+    return basis_days(project, Window.spanning(_days_judged(project, window)))
+
+
+def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
+    today, days = project.today, _days_judged(project, window)
     read: ChargeReader = read_charges
     if needs_the_fact([budget.match for budget in project.settings.budgets]):
-        marks = read_marks(warehouse)
-        if untested := marks.untested_days(basis_days(project, Window.spanning(days))):
-            return CheckResult(
-                False, f"Not judged, since the build of {list_days(untested)} has not finished", untested
-            )
-        read = partial(kept_charges, project.settings.state_folder, marks)
+        read = partial(kept_charges, project.settings.state_folder, read_marks(warehouse))
     standings = list(_standings(warehouse, project, days, read))
     _store(warehouse, standings, days)
-    news = [each for each in standings if each.as_of == today or (is_early and each.status == "over")]
+    news = [each for each in standings if each.as_of == today or (_is_early(today) and each.status == "over")]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
     return CheckResult(
         passed=not passed,
@@ -113,4 +117,4 @@ def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None
     return Costs(usage, unfinished={project.today}, estimated=spent, lifetime=lifetime)
 
 
-CHECK = Check("budgets", "billing_marts.forecast_month_end", __doc__, _evaluate)
+CHECK = Check("budgets", "billing_marts.forecast_month_end", __doc__, _evaluate, days_read=_days_read)

@@ -30,8 +30,12 @@ _WORTH_A_MESSAGE_USD = Decimal(1)
 _ITEMS_NAMED = 5
 
 
+def _days_read(project: Project, window: Window) -> Window:
+    return Window(window.start, project.history.end).reaching_back(_LOOK_BACK_DAYS) & project.history
+
+
 def _evaluate(project: Project, reader: Reader, window: Window) -> CheckResult:
-    seen = Window(window.start, project.history.end).reaching_back(_LOOK_BACK_DAYS) & project.history
+    seen = _days_read(project, window)
     days = _read_days(reader, project, seen)
     ever_failing = failing_days(days)
     failing = [day for day in ever_failing if day in window]
@@ -111,4 +115,4 @@ def _alert(key: str, days: Mapping[date, DayCoverage], breach: Window, items: li
     return Alert(key, f"Unattributed cost has reached {LIMIT:.0%}", lines, "/health")
 
 
-CHECK = Check("attribution_coverage", "billing_attrib.fact_cost_attributed", __doc__, _evaluate)
+CHECK = Check("attribution_coverage", "billing_attrib.fact_cost_attributed", __doc__, _evaluate, days_read=_days_read)

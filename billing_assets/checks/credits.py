@@ -26,8 +26,12 @@ def unknown_vendors(project: Project, reader: Reader) -> list[str]:
     return [no_source(name, known) for name in sorted({grant.vendor for grant in project.settings.credits} - known)]
 
 
+def _days_read(project: Project, window: Window) -> Window:
+    return Window.ending(project.today, _RECENT_DAYS)
+
+
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
-    rows = latest_rows(warehouse, CREDIT_BALANCES, Window.ending(project.today, _RECENT_DAYS))
+    rows = latest_rows(warehouse, CREDIT_BALANCES, _days_read(project, window))
     floor = project.settings.alerts.min_daily_usd
     ending = [row for row in rows if has_just_ended(row, floor) or warning_due(row, rows)]
     unknown = unknown_vendors(project, warehouse) if any(row["status"] == "no_source" for row in rows) else []
@@ -42,4 +46,4 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     )
 
 
-CHECK = Check("credits", CREDIT_BALANCES.name, __doc__, _evaluate)
+CHECK = Check("credits", CREDIT_BALANCES.name, __doc__, _evaluate, days_read=_days_read)

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from billing_assets.alerts.outbox import raise_alerts
+from billing_assets.analysis.completeness.days import list_days
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.checks import (
     anomalies,
@@ -29,7 +30,7 @@ from billing_assets.core.errors import BillingError
 from billing_assets.core.tracks import Track
 from billing_assets.pipeline.run_log import describe
 from billing_assets.project import Project
-from billing_assets.warehouse.marks import read_marks
+from billing_assets.warehouse.marks import Marks, read_marks
 from billing_assets.warehouse.tables.runs import CHECK_FAILURES
 from billing_assets.warehouse.tables.schema import Table
 
@@ -55,15 +56,20 @@ def checks_on(track: Track, checks: Sequence[Check]) -> list[Check]:
 
 
 def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Iterator[tuple[Check, CheckResult]]:
-    """A check that breaks does not stop the others; the days then stay unchecked, and this raises at the end."""
+    """A check that breaks does not stop the others, and this raises at the end. If one breaks or has to wait for a
+    build, the days stay unchecked.
+    """
     errors = []
     with project.warehouse() as warehouse:
-        standing = StandingFailures(warehouse)
+        standing, marks = StandingFailures(warehouse), read_marks(warehouse)
+        ran: set[tuple[str, str]] = set()
         results, read_once = [], cache(lambda read: read(warehouse))
         rows: dict[Table, list[Mapping[str, Any]]] = defaultdict(list)
         for check in checks:
             try:
-                result = check.evaluate(project, warehouse, window, *map(read_once, check.reads))
+                if not (result := _put_off(check, project, marks, window)):
+                    result = check.evaluate(project, warehouse, window, *map(read_once, check.reads))
+                    ran.add((check.table, check.name))
             except Exception as error:
                 if project.environ.get("BILLING_DEBUG"):
                     log.exception("%s broke", check.name)
@@ -79,11 +85,16 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
         # BigQuery allows a table 1,500 loads a day, and there is a freshness check for each type of source.
         for table, found in rows.items():
             warehouse.append(table, found)
-        ran = {(check.table, check.name) for check, _ in results}
         skipped = {check.track for check in all_checks(project) if (check.table, check.name) not in ran}
         if done := [track for track in Track if skipped.isdisjoint(track.covers)]:
-            marks = read_marks(warehouse)
             marks.record_check(warehouse, Track.covering(done), window & project.history, project.clock())
     yield from results
     if errors:
         raise BillingError("; ".join(errors))
+
+
+def _put_off(check: Check, project: Project, marks: Marks, window: Window) -> CheckResult | None:
+    """After a failed build the tables may hold wrong rows, or rows from other rules than those in the settings."""
+    untested = marks.untested_days(check.days_read(project, window) & project.history) if check.days_read else []
+    summary = f"Not judged, since the build of {list_days(untested)} has not finished"
+    return CheckResult(False, summary, untested, skipped_days=list(window)) if untested else None

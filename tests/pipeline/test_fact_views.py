@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from billing_assets.checks import budget_charges, budgets
+from billing_assets.checks.runner import run_checks
 from billing_assets.core.cost_model import ATTRIBUTED, DETAIL, LINE_ITEMS, per_line
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError, BuildError
@@ -115,6 +116,23 @@ def test_a_build_that_fails_its_test_leaves_the_facts_as_they_were(copy):
     assert not (copy.folder / "costs.parquet").exists()
 
 
+def test_no_alert_rests_on_a_build_that_failed_and_its_days_are_judged_once_it_passes(copy):
+    settings = copy.file.read_text() + "[[budgets]]\nname = 'all'\nmonthly_usd = 1\n"
+
+    def about_the_marts():
+        return sorted({alert["alert_key"].split(":")[0] for alert in copy.alerts()} - {"freshness"})
+
+    copy.configure(settings.replace("EUR", "GBP"))
+    with pytest.raises(BuildError, match="no_rate_for EUR"):
+        copy.build()
+    waiting = {name for name, result in copy.check().items() if result.summary.startswith("Not judged")}
+    assert waiting == {"anomalies", "attribution_coverage", "budgets", "credits"}
+    assert about_the_marts() == []
+    copy.configure(settings).build()
+    assert not any(result.summary.startswith("Not judged") for result in copy.check().values())
+    assert "budget" in about_the_marts()
+
+
 def test_rows_that_another_days_build_took_into_the_facts_are_not_used_until_they_are_tested(copy):
     copy.configure(copy.file.read_text() + FACT_BUDGET)
     copy.write("costs/july.csv", costs_csv([*alike_rows([31, 32]), charge(33, 7)]))
@@ -123,7 +141,7 @@ def test_rows_that_another_days_build_took_into_the_facts_are_not_used_until_the
     save_export(project, project.history, file, as_csv=False)  # a fetch alone changes no fact
     with project.warehouse() as warehouse:
         build(project, warehouse, InProcessDbt(project), Step(first_day), lambda result: None)
-        judged = budgets.CHECK.evaluate(project, warehouse, first_day)
+    [(_, judged)] = run_checks(project, [budgets.CHECK], first_day)
     assert copy.total(ATTRIBUTED.name) == copy.total(DETAIL.name) + 7
     unfinished = "the build of 2026-07-0"
     assert unfinished in judged.summary and not judged.alerts
