@@ -32,23 +32,39 @@ set = { env = "dev", app = "platform" }
 RESTATED_DAY, EMPTIED_DAY = "2024-09-12", "2024-09-18"
 
 
-def derived_tables(site: Site) -> dict[str, Counter]:
-    """The rows of every fact, dimension and mart that exists. Staging views hold only the last window."""
+def derived_tables(site: Site, *, as_text: bool = False) -> dict[str, Counter]:
+    """The rows of every fact, dimension and mart that exists. Staging views hold only the last window.
+
+    `as_text` has the engine write each row as one string. That is far quicker for many rows, since BigQuery's API sends
+    a JSON object for each cell. Only the emulator is sure to write values as DuckDB does.
+    """
     project, found = site.project, {}
     with project.warehouse() as warehouse:
         for table in sorted(warehouse.existing_tables()):
             if table.split(".")[0] not in DERIVED or ".stg_" in table:
                 continue
             if project.dialect.engine == "duckdb":
-                names = [row["column_name"] for row in warehouse.query(f"describe {table}")]
+                types = {row["column_name"]: row["column_type"] for row in warehouse.query(f"describe {table}")}
             else:
-                names = [field.name for field in warehouse.client.get_table(warehouse.table_id(table)).schema]
-            day = next((name for name in ("as_of_date", "usage_date") if name in names), None)
-            columns = ", ".join(name for name in names if name not in PER_RUN)
+                fields = warehouse.client.get_table(warehouse.table_id(table)).schema
+                types = {field.name: field.field_type for field in fields}
+            day = next((name for name in ("as_of_date", "usage_date") if name in types), None)
+            kept = {name: kind for name, kind in types.items() if name not in PER_RUN}
+            columns = _as_one_text(kept) if as_text else ", ".join(kept)
             bound = within(day, project.history) if day else "true"
             rows = warehouse.query(f"select {columns} from {warehouse.table(table)} where {bound}")
             found[table] = Counter(tuple(row.items()) for row in rows)
     return found
+
+
+def _as_one_text(types: dict[str, str]) -> str:
+    def cell(name):
+        text = f"cast({name} as string)"
+        # Both engines store UTC, and only BigQuery says so.
+        text = f"replace({text}, '+00', '')" if types[name] == "TIMESTAMP" else text
+        return f"' {name}', coalesce('=' || {text}, ' is null')"
+
+    return f"concat({', '.join(map(cell, types))}) as cells"
 
 
 def assert_same_tables(expected: dict[str, Counter], actual: dict[str, Counter]) -> None:

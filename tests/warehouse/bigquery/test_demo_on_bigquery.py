@@ -82,7 +82,7 @@ def seen(demo, tmp_path_factory):
     bigquery = BigQuerySite(tmp_path_factory.mktemp("bigquery"), demo.now).configure("demo = true")
     assert bigquery.run() == {}
     sites = (duckdb, bigquery)
-    first = [derived_tables(site) for site in sites]
+    first = [derived_tables(site, as_text=True) for site in sites]
     answers = [ask_everything(site) for site in sites]
 
     for site, answered in zip(sites, answers, strict=True):
@@ -93,7 +93,7 @@ def seen(demo, tmp_path_factory):
         # The next day, every vendor restates the day that was unfinished.
         site.now += timedelta(days=1)
         assert site.run() == {}
-    second = [derived_tables(site) for site in sites]
+    second = [derived_tables(site, as_text=True) for site in sites]
     alerts = [site.alerts() for site in sites]
     return SimpleNamespace(
         site=bigquery,
