@@ -85,8 +85,8 @@ def reference() -> Path:
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path)
+def site(tmp_path, request):
+    return Site(tmp_path, lean=bool(request.node.get_closest_marker("lean")))
 
 
 @pytest.fixture

@@ -35,6 +35,12 @@ SAMPLE_CLOCKS = {
     "last": datetime(2026, 12, 31, 14, tzinfo=UTC),
 }
 
+SIDE_MARTS = (
+    *("daily_metric_costs+", "daily_serving_costs+", "daily_llm_cost", "query_table_layouts", "+daily_query_cost"),
+    *("cost_trend_rolling_7d", "monthly_cost_by_app", "top_cost_drivers_30d"),
+)
+"""No total, status or forecast comes from these, and they are a quarter of a small build."""
+
 _manifests = {}
 
 
@@ -44,8 +50,9 @@ class InProcessDbt(Dbt):
     writes_files = False
     """Besides the results, which hold each node's SQL too."""
 
-    def __init__(self, project, launcher=None):
+    def __init__(self, project, launcher=None, lean=False):
         super().__init__(project, self._invoke)
+        self._excluded = [word for model in SIDE_MARTS if lean for word in ("--exclude", model)]
         warehouse = project.settings.warehouse
         environment = parse_environment(project)
         staging = environment.pop("BILLING_DBT_STAGING")
@@ -80,7 +87,7 @@ class InProcessDbt(Dbt):
             manifest = object.__new__(type(parsed))  # `copy` muddles its fields
             vars(manifest).update(vars(parsed))
             manifest.nodes, manifest.sources = pickle.loads(for_this_site(nodes))  # dbt compiles them in place
-            result = dbtRunner(manifest=manifest).invoke([*arguments, "--threads", "1"])
+            result = dbtRunner(manifest=manifest).invoke([*arguments, *self._excluded, "--threads", "1"])
             if result.result is not None:
                 result.result.write(f"{target}/run_results.json")
         # dbt-duckdb keeps its connection, and so the file, until the process ends.
@@ -103,12 +110,12 @@ def _ingest(project, window, source=None):
     return errors
 
 
-def _build(project):
+def _build(project, lean):
     try:
         with project.warehouse() as warehouse:
             steps = read_plan(warehouse, project).builds()
             for step in steps:
-                build(project, warehouse, InProcessDbt(project), step, lambda result: None)
+                build(project, warehouse, InProcessDbt(project, lean=lean), step, lambda result: None)
     finally:
         project.publish()  # as `billing run` does, even after a failure
     return steps
@@ -122,10 +129,11 @@ def _check(project):
 
 
 class Site:
-    """Set `now`, `environ` and `transport` freely between steps."""
+    """Set `now`, `environ` and `transport` freely between steps. A `lean` one builds no `SIDE_MARTS`."""
 
-    def __init__(self, folder: Path, now: datetime = datetime(2026, 7, 20, 12, tzinfo=UTC)):
+    def __init__(self, folder: Path, now: datetime = datetime(2026, 7, 20, 12, tzinfo=UTC), lean=False):
         self.folder = folder
+        self.lean = lean
         self.now = now
         self.environ = {}
         self.transport = None
@@ -166,7 +174,7 @@ class Site:
     def build(self) -> list:
         """Builds what is stale and returns the steps that it took."""
         with self._session() as project:
-            return _build(project)
+            return _build(project, self.lean)
 
     def check(self) -> dict:
         """Returns each check's result by name; freshness as `freshness:<raw table>`."""
@@ -177,14 +185,14 @@ class Site:
         """Ingest, expecting no failure, and build."""
         with self._session() as project:
             assert _ingest(project, window) == {}
-            _build(project)
+            _build(project, self.lean)
 
     def run(self, window=None) -> dict[str, str]:
         project = self.project
         with kept_open(project):
             with project.session():
                 errors = _ingest(project, window)
-                _build(project)
+                _build(project, self.lean)
                 _check(project)
             send_unsent(project)
         return errors

@@ -148,6 +148,8 @@ def test_a_source_owes_the_days_of_one_that_it_follows(tmp_path, new, loads, tod
     assert owed == ({"aws": [Window(day(0), owed_until)]} if owed_until else {})
 
 
+@pytest.mark.lean
+@pytest.mark.usefixtures("unpublished")
 def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident(site):
     days = Window.inclusive(date(2026, 7, 10), date(2026, 7, 27))
     site.now = datetime(2026, 7, 29, 12, tzinfo=UTC)
@@ -166,6 +168,8 @@ def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident(site):
     assert run("new", "path = 'not_there_yet'") == before
 
 
+@pytest.mark.lean
+@pytest.mark.usefixtures("unpublished")
 def test_a_month_that_is_delivered_again_without_a_manifest_withdraws_and_reopens_nothing(site):
     days = Window.inclusive(date(2026, 7, 1), date(2026, 7, 27))
     site.configure(

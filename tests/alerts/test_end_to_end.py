@@ -17,7 +17,7 @@ from tests.alerts.servers import slack_server
 from tests.harness import Site
 from tests.samples import FOCUS_HEADER, focus_csv
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 START, STEP = date(2026, 4, 20), date(2026, 6, 1)
 NASTY = "<!channel> & <http://x|y>"
@@ -88,7 +88,7 @@ def report(site, module):
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """Run on 1, 2 and 5 June, then checked twice more. Tests that change it come last."""
-    site = Site(tmp_path_factory.mktemp("story")).configure(SETTINGS)
+    site = Site(tmp_path_factory.mktemp("story"), lean=True).configure(SETTINGS)
     site.forecasts = {}
     with slack_server() as slack:
         site.slack, site.environ["SLACK_WEBHOOK_URL"] = slack, slack.webhook

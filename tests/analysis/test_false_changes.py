@@ -4,7 +4,7 @@ import pytest
 
 from tests.connector.exports import FOCUS, GCP, as_csv, as_jsonl, at, days, focus_row, gcp_row, june
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
+pytestmark = [pytest.mark.slow, pytest.mark.lean, pytest.mark.usefixtures("unpublished")]
 
 
 def test_buying_a_committed_use_discount_is_no_rise_and_more_usage_on_top_of_it_is(site):

@@ -121,7 +121,7 @@ def test_the_facts_reconcile_with_the_files_and_duplicates_are_named(built):
 
 
 def test_bigquery_agrees_with_duckdb(built, tmp_path):
-    site = write_exports(BigQuerySite(tmp_path, built.now), ["aws", "azure"])
+    site = write_exports(BigQuerySite(tmp_path, built.now, lean=True), ["aws", "azure"])
     columns = "account, sum(cost_usd) as billed, sum(amortized_cost_usd) as amortized, sum(underlying_cost_usd) as rest"
     sql = "select {} from {} where usage_date between date '2026-06-01' and date '2026-07-31' group by 1 order by 1"
     found = []

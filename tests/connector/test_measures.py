@@ -12,7 +12,7 @@ from tests.harness import Site
 from tests.warehouse.bigquery.comparison import assert_same_tables, derived_tables
 from tests.warehouse.bigquery.site import BigQuerySite
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 MEASURES = ("cost_usd", "amortized_cost_usd", "underlying_cost_usd", "gross_cost_usd")
 SUMS = ", ".join(f"sum({name}) as {name}" for name in (*MEASURES, "list_cost_usd"))

@@ -16,7 +16,7 @@ from tests.connector.exports import FOCUS, as_csv, as_jsonl, at, days, focus_row
 from tests.connector.providers import azure, copy
 from tests.harness import Site
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 LAYERS = [
     "billing_norm.fact_cost_line_items",

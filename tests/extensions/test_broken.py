@@ -13,6 +13,7 @@ from billing_assets.orchestration.resources import resource_for
 from billing_assets.pipeline.ingest.load import load_source
 from tests.extensions.acme import connect, doctor, edit, install, run, settled
 from tests.harness import Site
+from tests.unpublished import publishing_put_off
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +34,8 @@ def site(built):
     """Restored in place, since dbt's parse holds only for the folder that it was made in."""
     shutil.rmtree(built.folder)
     shutil.copytree(built.folder.with_name("as-built"), built.folder)
-    return connect(Site(built.folder))
+    with publishing_put_off(built.folder):
+        yield connect(Site(built.folder))
 
 
 def is_named(site, *words, times=1):

@@ -7,11 +7,11 @@ import pytest
 
 from billing_assets.pipeline.planner.staged import is_readable
 from tests.extensions.acme import connect, doctor, edit, install, run, settled
-from tests.harness import Site
+from tests.harness import InProcessDbt, Site
 from tests.orchestration.daemon_steps import daemon_steps
 from tests.warehouse.bigquery.site import BigQuerySite
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 OWNERS = "billing_custom.daily_cost_by_owner"
 WHOLE_HISTORY = """
@@ -54,8 +54,9 @@ def test_a_private_source_a_model_and_an_asset_build_around_ours(tmp_path, kind)
         site.analyze_sent()
 
 
-def test_the_sensors_rebuild_what_new_data_or_an_edit_has_changed(site):
+def test_the_sensors_rebuild_what_new_data_or_an_edit_has_changed(site, monkeypatch):
     with daemon_steps(install(site)) as daemon:
+        monkeypatch.setattr("billing_assets.orchestration.dbt_assets.Dbt", InProcessDbt)
         assert "build_extensions" in daemon.settle()
         assert statements_written(site) == list(range(1, 21))
 

@@ -31,7 +31,7 @@ class Pipeline(RuleBasedStateMachine):
         self.cleanup = ExitStack()
         folder = Path(self.cleanup.enter_context(TemporaryDirectory()))
         self.cleanup.enter_context(publishing_put_off(folder))
-        self.site = Site(folder).configure(SETTINGS)
+        self.site = Site(folder, lean=True).configure(SETTINGS)
         self.site.environ = {"ANTHROPIC_ADMIN_API_KEY": "sk-ant-admin-test"}
         self.site.transport = httpx.MockTransport(self.answer)
         self.is_down = False

@@ -20,7 +20,7 @@ from tests import harness
 from tests.connector.exports import FOCUS, as_csv, at, days, focus_row, june
 from tests.harness import Site
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
+pytestmark = [pytest.mark.slow, pytest.mark.lean, pytest.mark.usefixtures("unpublished")]
 
 FACT = "billing_norm.fact_cost_line_items"
 VENDORS = "billing_marts.daily_cost_by_vendor"
@@ -41,7 +41,7 @@ def measures(site, where="true", table=VENDORS):
 
 
 def test_a_yearly_plan_with_start_up_credit_is_counted_three_ways(site):
-    site.now = at(367)
+    site.now, site.lean = at(367), False  # so that the tests of every mart see a prepayment
     site.write("in/a.csv", as_csv([purchase(1, 365, 1200), purchase(1, 365, -300, ChargeCategory="Credit")]))
     site.configure(FOCUS).load()
     assert measures(site) == (900, 900, 1200)
@@ -60,7 +60,7 @@ def test_a_yearly_plan_with_start_up_credit_is_counted_three_ways(site):
     st.integers(61, 200),
 )
 def test_each_prepayments_days_sum_exactly_to_it(tmp_path, plans, interrupted):
-    site = Site(Path(mkdtemp(dir=tmp_path)), at(interrupted)).configure(FOCUS + SPLIT + EUROS)
+    site = Site(Path(mkdtemp(dir=tmp_path)), at(interrupted), lean=True).configure(FOCUS + SPLIT + EUROS)
     rows = [
         purchase(day, length, f"{cost:f}", ResourceId=n, BillingCurrency="EUR" if in_euros else "USD")
         for n, (day, length, cost, in_euros) in enumerate(plans)

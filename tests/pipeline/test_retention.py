@@ -294,6 +294,7 @@ def test_superseded_rows_stay_while_the_facts_still_rest_on_them(site):
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_the_rows_behind_a_closed_months_statement_and_its_changes_stay(site):
     site.configure(f"{SETTINGS}retention.superseded_days = 1")
     deliver(site, 2, is_built=False)

@@ -75,6 +75,7 @@ def test_a_success_while_the_clock_was_a_year_ahead_hides_no_later_failure(site)
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_a_vendors_figure_from_a_clock_that_was_ahead_gives_way_to_a_later_one(site):
     site.configure(SETTINGS).write("exports/a.csv", GOOD)
     site.load()

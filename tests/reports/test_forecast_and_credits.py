@@ -16,7 +16,7 @@ from billing_assets.reports.markdown import markdown
 from tests.harness import Site
 from tests.samples import FOCUS_HEADER
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
+pytestmark = [pytest.mark.slow, pytest.mark.lean, pytest.mark.usefixtures("unpublished")]
 
 START, DEC_20 = date(2026, 8, 1), date(2026, 12, 20)
 GCP = f"start_date = {START}\n[sources.gcp]\npath = 'gcp/*.jsonl'\n"

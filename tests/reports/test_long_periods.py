@@ -45,7 +45,7 @@ def charges(provider, days):
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("periods"), midnight(june(100)))
+    site = Site(tmp_path_factory.mktemp("periods"), midnight(june(100)), lean=True)
     site.configure("start_date = 2026-06-01\n[sources.focus]\npath = 'costs/*.csv'\n")
     site.write("costs/aws.csv", costs_csv(charges("AWS", range(1, 100))))
     site.write("costs/azure.csv", costs_csv(charges("Microsoft", range(5, 73))))
@@ -97,7 +97,7 @@ def test_a_whole_month_or_quarter_is_read_from_its_sums(built, period):
 
 @pytest.mark.slow
 def test_a_restated_day_reaches_its_week_month_and_quarter(built, tmp_path):
-    site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY)
+    site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY, lean=True)
     before = assert_both_agree(site, JULY, JUNE).sections[1].rows[0]
     extra = charge(40, 1000, provider="AWS", account="AWS")
     site.write("costs/aws.csv", costs_csv([*charges("AWS", range(1, 100)), extra]))
@@ -109,7 +109,7 @@ def test_a_restated_day_reaches_its_week_month_and_quarter(built, tmp_path):
 
 @pytest.mark.slow
 def test_billions_in_one_month_and_billionths_in_another_stay_exact(built, tmp_path):
-    site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY)
+    site = Site(shutil.copytree(built.folder, tmp_path / "copy"), built.now + DAY, lean=True)
     huge = [charge(day, "900000000.000000001", account="AWS", quantity=10**15) for day in (40, 41)]
     site.write(
         "costs/aws.csv",

@@ -142,6 +142,7 @@ def test_revenue_enters_no_cost_total_or_status(shop):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("unpublished")
 def test_a_dead_connector_or_a_late_export_shortens_the_days_and_improves_no_margin(site):
     site.now = NOW
     write_shop(site.configure(SETTINGS + FILES), last_cost_day=20)
@@ -191,6 +192,7 @@ def _earned(invoices, days):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.usefixtures("unpublished")
 def test_margin_less_overhead_ties_to_revenue_less_cost_on_every_day_and_after_late_changes(site, seed):
     chance, site.now = random.Random(seed), NOW
     merchants = [None, *(f"m{number}" for number in range(9))]

@@ -14,6 +14,7 @@ JUNE = "usage_date < date '2026-07-01'"
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_a_fee_sums_to_its_month_exactly_and_goes_when_it_is_removed(site):
     site.configure(FIGMA + NOTION).load()
     assert site.total(where=f"vendor = 'figma' and {JUNE}") == Decimal(100)

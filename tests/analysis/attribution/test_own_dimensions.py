@@ -15,7 +15,7 @@ from tests.harness import Site
 from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 SOURCES = """
 start_date = 2026-06-01

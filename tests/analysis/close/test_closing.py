@@ -28,14 +28,14 @@ def sale(day, amount):
 def copy_of(books, folder):
     copy = deepcopy(books)
     shutil.copytree(books.site.folder, folder / "site")
-    copy.site = Site(folder / "site", books.site.now)
+    copy.site = Site(folder / "site", books.site.now, lean=True)
     return copy
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """Its revenue stops in mid-June, and must neither hold up a close nor show in any figure."""
-    books = Books(Site(tmp_path_factory.mktemp("open")))
+    books = Books(Site(tmp_path_factory.mktemp("open"), lean=True))
     books.revenue = [sale(3, 7000)]
     books.run()
     return books

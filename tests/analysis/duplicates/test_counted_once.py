@@ -19,7 +19,7 @@ from tests.vendors.api.network import Network, costing
 from tests.warehouse.bigquery.reads import faults
 from tests.warehouse.bigquery.site import BigQuerySite
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 LAYERS = [
     "billing_norm.fact_cost_line_items",
@@ -100,7 +100,7 @@ def observe(site):
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
     """Loaded; then one copy is restated; then the sources that counted are removed."""
-    site = Site(tmp_path_factory.mktemp("twice"), NOW).configure(settings())
+    site = Site(tmp_path_factory.mktemp("twice"), NOW, lean=True).configure(settings())
     for name, (first, second, _) in CASES.items():
         write(site, name, "a", first)
         write(site, name, "b", second)
@@ -224,7 +224,7 @@ def test_two_keys_of_one_account_count_once_and_other_accounts_add(site):
 
 
 def test_bigquery_counts_once_with_bounded_reads(tmp_path):
-    site = BigQuerySite(tmp_path, NOW)
+    site = BigQuerySite(tmp_path, NOW, lean=True)
     network = keys(site, {})
     network.start_date = "2026-06-01"
     for name in ("key", "second_key"):

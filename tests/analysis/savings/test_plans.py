@@ -41,7 +41,7 @@ HOSTING = {
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("plans"), datetime(2026, 9, 10, 12, tzinfo=UTC))
+    site = Site(tmp_path_factory.mktemp("plans"), datetime(2026, 9, 10, 12, tzinfo=UTC), lean=True)
     network = Network(site, "2026-09-01")
     for name, (cents, dollars) in HOSTING.items():
         network.add("railway", name, rows=lambda when, d=dollars: costing("railway", d(when)), commitment_cents=cents)

@@ -166,7 +166,7 @@ def test_the_tables_hold_what_each_vendor_stated(site):
 
 
 def test_bigquery_builds_the_same_rows_with_bounded_reads(site, tmp_path):
-    other = load(BigQuerySite(tmp_path))
+    other = load(BigQuerySite(tmp_path, lean=True))
     assert sorted(other.rows(FACT, COLUMNS), key=_id) == sorted(site.rows(FACT, COLUMNS), key=_id)
     assert drivers(other, "anthropic") == drivers(site, "anthropic")
     other.now = other.now.replace(month=9)  # June's days are now only in the warehouse

@@ -161,6 +161,7 @@ def test_a_month_too_old_for_estimates_is_its_bill_spread_over_its_days(site):
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_ordinary_days_after_evenly_spread_months_are_no_anomalies(site):
     pick = random.Random(1)
     usd = {when: pick.randint(90, 110) * (10 if when.weekday() < 5 else 4) for when in days((3, 1), (7, 31))}

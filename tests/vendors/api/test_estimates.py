@@ -156,7 +156,7 @@ def test_anthropics_list_amount_is_gross_cost(total):
 
 
 def test_a_railway_cycle_that_began_before_its_history_is_judged_by_its_other_days(tmp_path):
-    network = Network(Site(tmp_path, datetime(2027, 1, 17, tzinfo=UTC)), start_date="2026-11-01")
+    network = Network(Site(tmp_path, datetime(2027, 1, 17, tzinfo=UTC), lean=True), start_date="2026-11-01")
     network.add("railway", settings=f"{SETTINGS['railway']}\nuntil = 2026-11-30", rows=dime)
     network.add("github", settings=f"{SETTINGS['github']}\nsince = 2027-01-01", rows=lambda when: [], plan=None)
     network.configure("[[fixed_fees]]\nvendor = 'github'\nmonthly_usd = 31\nfrom = 2027-01-01")
@@ -168,7 +168,7 @@ def test_a_railway_cycle_that_began_before_its_history_is_judged_by_its_other_da
 
 
 def test_an_agent_first_seen_is_no_incident_and_another_typed_fee_leaves_githubs_seats(tmp_path):
-    network = Network(Site(tmp_path, datetime(2026, 12, 14, 12, tzinfo=UTC)), "2026-10-01")
+    network = Network(Site(tmp_path, datetime(2026, 12, 14, 12, tzinfo=UTC), lean=True), "2026-10-01")
     network.add("railway", agent_cents=lambda when: 1000, rows=lambda when: costing("railway", 5))
     network.add("github", rows=lambda when: [], plan="team", seats=50)
     network.configure("[[fixed_fees]]\nvendor = 'github'\nservice = 'Marketplace'\nmonthly_usd = 15\nfrom = 2026-10-01")

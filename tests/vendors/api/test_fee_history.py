@@ -135,6 +135,7 @@ class TestOnABuiltBill:
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_a_typed_fee_completes_its_days_only_once_a_run_has_added_it(network):
     network.add("cloudflare", subscriptions=[MONTHLY])
     network.site.load()

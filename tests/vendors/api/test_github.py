@@ -102,6 +102,7 @@ def test_days_that_are_fetched_again_keep_the_seats_of_their_time(network):
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_a_typed_fee_for_something_else_leaves_unknown_seats_unknown(network):
     network.add("github", plan=None)
     fee = "[[fixed_fees]]\nvendor = 'github'\nmonthly_usd = 9\n"
@@ -116,6 +117,7 @@ def test_a_typed_fee_for_something_else_leaves_unknown_seats_unknown(network):
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_seats_from_before_the_first_reading_are_unknown_until_they_are_stated(network):
     def unknown_days():
         network.site.load()

@@ -12,7 +12,7 @@ from billing_assets.demo.cloudflare import subscription
 from tests.harness import Site
 from tests.vendors.api.network import SECRETS, SETTINGS, TOKEN, VENDORS, Network, costing, day, days
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 MART = "billing_marts.daily_cost_by_vendor"
 PRICED_BY_DAY = [vendor for vendor in VENDORS if vendor != "resend"]

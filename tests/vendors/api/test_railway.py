@@ -138,6 +138,7 @@ def reported(site, window):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("remedy", ["token", "setting"])
+@pytest.mark.lean
 def test_days_are_incomplete_for_as_long_as_their_minimum_is_unknown(network, remedy):
     api = network.add("railway", may_read_billing=False, agent_cents=lambda when: 1)
     network.site.load()
@@ -153,6 +154,7 @@ def test_days_are_incomplete_for_as_long_as_their_minimum_is_unknown(network, re
 
 
 @pytest.mark.slow
+@pytest.mark.lean
 def test_a_commitment_is_not_charged_to_cycles_before_it_was_read_and_those_are_incomplete(network):
     network.add("railway", commitment_cents=200_000)
     network.site.load()

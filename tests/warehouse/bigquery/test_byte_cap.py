@@ -94,7 +94,7 @@ def test_a_rebuild_over_the_cap_is_split_under_billing_run_and_under_the_sensor(
 
 @pytest.mark.slow
 def test_a_single_day_over_the_cap_gives_a_setting_with_which_it_builds(tmp_path):
-    site = BigQuerySite(tmp_path)
+    site = BigQuerySite(tmp_path, lean=True)
     day = site.now.date() - DAY
     settings = f'start_date = {day}\n[sources.focus]\npath = "bill.csv"'
     with gateway(site) as server:

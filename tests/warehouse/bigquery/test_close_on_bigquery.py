@@ -21,7 +21,7 @@ def queries_of_a_check(site, window):
 
 
 def test_a_month_closes_and_costs_no_query_until_it_is_rebuilt(tmp_path):
-    books = Books(site := BigQuerySite(tmp_path))
+    books = Books(site := BigQuerySite(tmp_path, lean=True))
     books.sources, books.invoices = ["aws", "hetzner"], {"aws": 450}
     books.deliver()
     site.build()

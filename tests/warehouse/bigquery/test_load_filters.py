@@ -18,7 +18,7 @@ RAW = "billing_raw.focus_cost_and_usage_raw"
 
 @pytest.mark.slow
 def test_stagings_constants_alone_rule_out_superseded_rows(tmp_path):
-    site = BigQuerySite(tmp_path).configure('start_date = 2026-07-01\n[sources.focus]\npath = "july.csv"')
+    site = BigQuerySite(tmp_path, lean=True).configure('start_date = 2026-07-01\n[sources.focus]\npath = "july.csv"')
     for costs in (["1", "2", "4"], ["1", "20", "4"], ["1", "200", "400"]):
         site.now += DAY
         site.write("july.csv", focus_csv({date(2026, 7, day): cost for day, cost in enumerate(costs, 1)}))
