@@ -1,7 +1,7 @@
 """The weekly summary as a message for one phone screen, and when one is due."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -41,7 +41,9 @@ def due_summary(project: Project) -> Alert | None:
     week = summary.usual_days(project) & project.history
     with suppress(NothingBuiltError), reading_once(project) as reader:
         if week and not _is_raised(reader, week) and _has_data(reader, project, week):
-            return summary_alert(summary.build(reader, project, week))
+            # It is sent only once, so it must not catch a build half way.
+            with project.warehouse(will_write=False) if reader.sees_untested_rows else nullcontext():
+                return summary_alert(summary.build(reader, project, week))
     return None
 
 

@@ -17,9 +17,12 @@ from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import dollars
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.orchestration.send_alerts import send_alerts
+from billing_assets.project import Project
 from billing_assets.reports import credits, explain, forecast, summary
 from billing_assets.reports.summary_message import due_summary, summary_alert
 from billing_assets.runs.one_shot import OneShot
+from billing_assets.warehouse.duckdb.published import PublishedReader
+from billing_assets.warehouse.marks import Marks
 from tests.alerts.sending import NASTY, SPIKE, email, send
 from tests.alerts.servers import mail_server, slack_server
 from tests.harness import Site
@@ -262,3 +265,17 @@ def test_a_sheet_s_overdue_bill_is_not_called_an_outage(built):
     [source] = rows_of(report := report_of(built))["sources"]
     source["status"] = "overdue"
     assert "- focus (dead): a bill is overdue" in summary_alert(report).lines
+
+
+@pytest.mark.slow
+def test_a_summary_waits_for_a_build_that_its_reader_would_see_half_done(monday, monkeypatch):
+    afterwards, building, take_lock = due_summary(monday.project), [*WEEK], Project.warehouse
+
+    def once_the_build_has_ended(project, **options):
+        building.clear()
+        return take_lock(project, **options)
+
+    monkeypatch.setattr(PublishedReader, "sees_untested_rows", True)  # as on BigQuery
+    monkeypatch.setattr(Marks, "untested_days", lambda *_: building)
+    monkeypatch.setattr(Project, "warehouse", once_the_build_has_ended)
+    assert due_summary(monday.project) == afterwards
