@@ -6,15 +6,14 @@ from typing import Any
 
 from billing_assets.analysis.attribution.coverage import share
 from billing_assets.analysis.attribution.rules_diff import Amounts, Diff, Shift, diff_rules, no_cost
-from billing_assets.analysis.completeness.days import cost_days, list_days
-from billing_assets.analysis.completeness.gaps import describe_gaps
+from billing_assets.analysis.completeness.days import cost_days
+from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.config.settings import Settings, read_toml
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO, dollars
-from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports.coverage import differ
 from billing_assets.reports.measures import in_every_measure, key_in
@@ -62,10 +61,7 @@ def build(project: Project, proposed: Settings, window: Window) -> Report:
     # DuckDB's published copy holds only the marts, so there the line items need the warehouse's lock.
     with project.warehouse() if project.dialect.engine == "duckdb" else project.reader() as reader:
         diff = diff_rules(reader, project.settings, proposed, window)
-        if untested := read_marks(reader).untested_days(window):
-            gaps.append(
-                Incomplete.saying(f"the build of {list_days(untested)} has not finished, so that cost may be wrong.")
-            )
+        untested = describe_untested(read_marks(reader).untested_days(window))
     if not diff.env_and_app.before:
         raise SettingsError(f"{window} holds no cost to try the rules on. Choose other days with --from and --to.")
     still = "No cost would change its env or app." if diff.own.moves else "Nothing would move."
@@ -83,7 +79,7 @@ def build(project: Project, proposed: Settings, window: Window) -> Report:
         _coverage(diff),
         Section("idle_rules", "Proposed rules that decide nothing on these days", _IDLE, _idle_rules(diff), "None."),
     ]
-    return Report(window, sections, [*_notes(diff, own_moves), *gaps])
+    return Report(window, sections, [*_notes(diff, own_moves), *dict.fromkeys([*untested, *gaps])])
 
 
 def _moves(shift: Shift, keys: Sequence[str]) -> list[Row]:

@@ -14,7 +14,7 @@ from billing_assets.cli.main import app
 from billing_assets.core.days import Window
 from billing_assets.core.notes import Incomplete
 from billing_assets.core.tracks import Track
-from billing_assets.reports import forecast, margin, overview, slices, summary, unit_costs
+from billing_assets.reports import forecast, margin, overview, rules_diff, slices, summary, unit_costs
 from billing_assets.warehouse.duckdb.published import PublishedReader
 from billing_assets.warehouse.marks import mark, read_marks
 from tests.samples import copy_of
@@ -69,6 +69,14 @@ def test_its_missing_days_are_named_once_where_they_are_in_view(gcp_stopped):
     assert describe_gaps(days) == ["Incomplete: gcp has no data for 2026-12-27 to 2026-12-30."]
 
 
+@pytest.mark.parametrize(("day", "status"), [(18, "unfinished"), (19, "incomplete")])
+def test_a_fixed_fee_is_not_missing_between_midnight_and_the_day_s_first_run(demo, day, status):
+    project = demo.project
+    project.clock = lambda: datetime(2026, 12, day, 0, 5, tzinfo=UTC)
+    report = ask(project, slices.build, Window.ending(project.today, 1), [], {"source": "fixed_fees"})
+    assert report.rows["total"][0]["status"] == status
+
+
 def without_gcp(project):
     project.sources = [source for source in project.sources if source.name != "gcp"]
     return project
@@ -80,7 +88,8 @@ def test_a_removed_source_is_incomplete_until_a_run_takes_its_cost_out(demo):
     assert statuses(after, "costs", "source") == statuses(before, "costs", "source") | {"gcp": "incomplete"}
     assert after.rows["total"] == [before.rows["total"][0] | {"status": "incomplete"}]
     assert warnings(after) == [
-        f"Incomplete: gcp is no longer in the settings for {WEEK}, but the tables still count it. Run `billing run`."
+        f"Incomplete: the tables count gcp for {WEEK}, but the settings do not. "
+        "Run `billing run`. If you have just added it, restart `billing serve`."
     ]
 
 
@@ -100,7 +109,7 @@ def notes_of(project, *command):
 
 def test_every_report_of_the_bill_says_that_a_removed_source_still_counts(demo):
     project = without_gcp(demo.project)
-    silent = {name for name in Name if "gcp is no longer in the settings" not in notes_of(project, "report", name)}
+    silent = {name for name in Name if "the tables count gcp" not in notes_of(project, "report", name)}
     assert silent == {"freshness", "queries", "close", "llm"}  # None of them shows Google's bill as it is now.
 
 
@@ -125,6 +134,14 @@ def test_the_published_copy_keeps_its_good_days_through_a_failed_build(failed):
 def test_every_report_of_the_marts_says_which_days_are_untested(failed, as_on_bigquery):
     silent = {name for name in Name if "has not finished" not in notes_of(failed.project, "report", name)}
     assert silent == {"freshness"}
+
+
+@pytest.mark.parametrize("sees_untested_rows", [False, True])
+def test_a_diff_of_rules_names_them_once(failed, monkeypatch, sees_untested_rows):
+    monkeypatch.setattr(PublishedReader, "sees_untested_rows", sees_untested_rows)
+    project = failed.project
+    notes = rules_diff.build(project, project.settings, WEEK).notes
+    assert sum("has not finished" in note for note in notes) == 1
 
 
 def test_no_figure_of_an_untested_day_passes_for_good(failed, as_on_bigquery):

@@ -45,8 +45,8 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     notes = describe_untested(untested)
     notes += [
         Incomplete.saying(
-            f"{name} is no longer in the settings for {list_days(on)}, but the tables still count it. "
-            "Run `billing run`."
+            f"the tables count {name} for {list_days(on)}, but the settings do not. "
+            "Run `billing run`. If you have just added it, restart `billing serve`."
         )
         for name, on in dropped.items()
     ]
