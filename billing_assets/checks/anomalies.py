@@ -35,7 +35,7 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     judged = Window(replay_start(window.start, stored, project.settings.rules), project.history.end)
     seen = judged.reaching_back(LOOK_BACK_DAYS) & project.history
     episodes = recorded_episodes(warehouse, stored, seen)
-    all_series = read_series(warehouse, project, seen, also=episodes)
+    all_series = read_series(warehouse, project, seen, episodes)
     floor = company_floor(all_series, seen, project.settings.alerts.min_daily_usd)
     rules, last_check = rules_hash(project.settings), JudgedRules.read(warehouse)
     changed_since = last_check.changed_since(rules)

@@ -10,7 +10,7 @@ from billing_assets.alerts.incidents.causes import taken_apart
 from billing_assets.alerts.incidents.record import read_incidents, record_incidents
 from billing_assets.analysis.anomalies.drivers import Drivers
 from billing_assets.analysis.anomalies.findings import Replay, explained
-from billing_assets.analysis.anomalies.renamed import owed_days
+from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import Floor, Part
 from billing_assets.analysis.anomalies.wording import DETECTOR, episode_incident
 from billing_assets.analysis.query_costs import loaded_days
@@ -145,16 +145,32 @@ def load(source, first_day, first_load, last_load):
 def test_a_source_owes_the_days_of_one_that_it_follows(tmp_path, new, loads, today, owed_until):
     project = project_with(tmp_path, today, other={"type": "aws"}, new={"type": new})
     owed = owed_days(project.sources, [load("old", 0, 9, 29), load("other", 0, 9, today), *loads], project.clock())
-    assert owed == ({"aws": [Window(day(0), owed_until)]} if owed_until else {})
+    assert owed == ({"aws": [Owed(Window(day(0), owed_until), day(29))]} if owed_until else {})
+
+
+@pytest.mark.parametrize(
+    ("values", "left_on", "unknown"),
+    [
+        pytest.param(SPIKE, 25, 23, id="closed"),
+        pytest.param(RISE, 25, 40, id="open"),
+        pytest.param(RISE, 20, 0, id="it began after the old source left"),
+    ],
+)
+def test_owed_days_are_unknown_until_the_old_source_s_last_incident_is_over(values, left_on, unknown):
+    owed = Owed(Window(day(0), day(40)), day(left_on))
+    assert list(owed.unknown_days(episodes(values))) == list(map(day, range(unknown)))
 
 
 @pytest.mark.lean
 @pytest.mark.usefixtures("unpublished")
-def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident(site):
+def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident_and_hides_no_new_one(site):
     days = Window.inclusive(date(2026, 7, 10), date(2026, 7, 27))
     site.now = datetime(2026, 7, 29, 12, tzinfo=UTC)
     site.write("a/part.csv", focus_csv({each: 10 + 90 * (each.day > 24) for each in days}))
     site.write("b/part.csv", focus_csv(dict.fromkeys(days, 20), resource="i-2").replace("payer", "second"))
+    site.write("a/azure.csv", focus_csv(dict.fromkeys(days, 5), "Microsoft").replace("payer", "third"))
+    azure = focus_csv(dict.fromkeys(days, 7), "Microsoft", "i-4").replace("payer", "fourth")
+    site.write("b/azure.csv", azure)
 
     def run(name, path):
         site.configure(f"start_date = {days.start}\nsources.focus.path = 'b'\n[sources.{name}]\ntype = 'focus'\n{path}")
@@ -165,7 +181,11 @@ def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident(site):
 
     [_], [incident] = before = run("old", "path = 'a'")
     assert incident["status"] == "open"
-    assert run("new", "path = 'not_there_yet'") == before
+    rise = focus_csv({days.end: 70}, "Microsoft", "i-4").replace("payer", "fourth")
+    site.write("b/rise.csv", rise)
+    told, recorded = run("new", "path = 'not_there_yet'")
+    assert told == [*before[0], "azure cost without an env is up: $70.00 a day, expected $7.00"]
+    assert incident in recorded
 
 
 @pytest.mark.lean

@@ -8,9 +8,10 @@ from decimal import Decimal
 from statistics import median
 
 from billing_assets.alerts.incidents.about import NO_SERVICE
+from billing_assets.analysis.anomalies.episode import Episode
 from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.moves import with_moves
-from billing_assets.analysis.anomalies.renamed import owed_days
+from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
@@ -36,21 +37,25 @@ class _Span:
     late_starts: Collection[date]
 
 
-def read_series(reader: Reader, project: Project, window: Window, also: Collection[tuple[str, str]]) -> list[Series]:
-    """A series for each vendor and env that cost anything in the window, and for those named in `also`."""
+def read_series(
+    reader: Reader, project: Project, window: Window, recorded: Mapping[tuple[str, str], Sequence[Episode]]
+) -> list[Series]:
+    """A series for each vendor and env that cost anything in the window, or has `recorded` episodes."""
     loads = read_first_loads(reader)
     spans = _spans(project, loads)
     watched = {span.source for span in spans}
     tops_up = {source.name for source in project.sources if source.fee_tops_up}
     days = source_days(reader, project, window, loads)
     statuses = {(day.source, day.vendor, day.usage_date): day.status for day in days}
-    rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in also})
+    rows: dict[tuple[str, str], list[Row]] = defaultdict(list, {key: [] for key in recorded})
     for row in _read_charges(reader, window):
         if row["source"] in watched and not (row["source"] in tops_up and row["charge_category"] == "fee"):
             rows[row["vendor"], row["env"]].append(row)
     owed = owed_days(project.sources, loads, project.clock())
     all_series = [
-        _series(vendor, env, rows[vendor, env], own, statuses, window, owed.get(vendor, ()))
+        _series(
+            vendor, env, rows[vendor, env], own, statuses, window, owed.get(vendor, ()), recorded.get((vendor, env), ())
+        )
         for vendor, env in sorted(rows)
         if (own := [span for span in spans if span.vendor == vendor]) or vendor in owed
     ]
@@ -105,7 +110,8 @@ def _series(
     spans: Sequence[_Span],
     statuses: Mapping[tuple[str, str, date], DayStatus],
     window: Window,
-    owed: Collection[Window],
+    owed: Sequence[Owed],
+    recorded: Sequence[Episode],
 ) -> Series:
     charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
     apps: dict[str, dict[date, Decimal]] = {}
@@ -114,9 +120,10 @@ def _series(
         if row["kind"] == "usage":
             _add(apps.setdefault(row["app"], {}), row)
     usage, unfinished, partial = {}, set(), set()
+    lacking = [each.unknown_days(recorded) for each in owed]
     for day in window:
         found = {statuses.get((span.source, vendor, day)) for span in spans if day in span.days}
-        if any(day in days for days in owed):
+        if any(day in days for days in lacking):
             found.add("missing")
         if found & _DELIVERED:
             usage[day] = sum((amounts.get(day, ZERO) for amounts in apps.values()), ZERO)
@@ -139,7 +146,7 @@ def _series(
         fees_known_from=max((span.fees_from for span in spans), default=date.min),
         restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
         joined_on=first.days.start if first and first.has_joined else None,
-        retired_on=max([*(span.days.end for span in spans), *(days.end for days in owed)]),
+        retired_on=max([*(span.days.end for span in spans), *(each.days.end for each in owed)]),
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
 
+from billing_assets.analysis.anomalies.episode import Episode
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window
@@ -12,7 +14,22 @@ from billing_assets.warehouse.interface import Row
 _LONGEST_HANDOVER = LOOK_BACK_DAYS * DAY
 
 
-def owed_days(sources: Sequence[Source], loads: Sequence[Row], now: datetime) -> dict[str, list[Window]]:
+@dataclass(frozen=True)
+class Owed:
+    days: Window
+    left_on: date
+    """The day of the old source's last load."""
+
+    def unknown_days(self, recorded: Iterable[Episode]) -> Window:
+        """Through the closing of the last episode that the old source may have had a part in.
+
+        After it the vendor's other sources are judged by themselves, or no new rise would have a baseline.
+        """
+        ends = (e.closed_on + DAY if e.closed_on else date.max for e in recorded if e.days.start <= self.left_on)
+        return self.days & Window(date.min, max(ends, default=date.min))
+
+
+def owed_days(sources: Sequence[Source], loads: Sequence[Row], now: datetime) -> dict[str, list[Owed]]:
     """By vendor, from the first day of a source that has left the settings to the first of one that followed it.
 
     Nothing records a rename. A source follows another if it may carry its vendor, and began soon after its last load
@@ -33,7 +50,7 @@ def owed_days(sources: Sequence[Source], loads: Sequence[Row], now: datetime) ->
             may_carry = new or (source.name not in heard and source.vendor in (None, vendor))
             began_at = min((row["loaded_at"] for row in new), default=now)
             if may_carry and left_at < began_at <= left_at + _LONGEST_HANDOVER:
-                owed[vendor].append(Window(_first_day(old), _first_day(new)))
+                owed[vendor].append(Owed(Window(_first_day(old), _first_day(new)), left_at.date()))
     return dict(owed)
 
 
