@@ -19,6 +19,8 @@ LONGEST_FIRST = (
     "tests/orchestration/",
     "tests/analysis/",
     "tests/connector/",
+    "tests/warehouse/formats/",
+    "tests/deploy/",
 )
 
 

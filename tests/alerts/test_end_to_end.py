@@ -16,6 +16,7 @@ from billing_assets.reports import anomalies, forecast
 from tests.alerts.servers import slack_server
 from tests.harness import Site
 from tests.samples import FOCUS_HEADER, focus_csv
+from tests.unpublished import publishing_put_off
 
 pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
@@ -90,7 +91,7 @@ def story(tmp_path_factory):
     """Run on 1, 2 and 5 June, then checked twice more. Tests that change it come last."""
     site = Site(tmp_path_factory.mktemp("story"), lean=True).configure(SETTINGS)
     site.forecasts = {}
-    with slack_server() as slack:
+    with slack_server() as slack, publishing_put_off(site.folder):
         site.slack, site.environ["SLACK_WEBHOOK_URL"] = slack, slack.webhook
         for today in (STEP, STEP + DAY, STEP + 4 * DAY):
             deliver(site, today)

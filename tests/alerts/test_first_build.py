@@ -4,7 +4,7 @@ import pytest
 
 from billing_assets.runs.one_shot import OneShot
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unpublished")]
 
 SETTINGS = """
 start_date = 2026-07-01

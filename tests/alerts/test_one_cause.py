@@ -15,6 +15,7 @@ from billing_assets.demo.company import Company
 from billing_assets.reports.anomalies import open_incidents
 from tests.harness import Site
 from tests.samples import FOCUS_HEADER, focus_csv
+from tests.unpublished import publishing_put_off
 
 pytestmark = pytest.mark.slow
 
@@ -92,11 +93,12 @@ def seen(site, results=None):
 @pytest.fixture(scope="module")
 def week(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("week")).configure(SETTINGS)
-    hourly, billed, after_the_mute = run(site, 0), run(site, 1), run(site, 3)
-    with site.project.warehouse() as warehouse:
-        accept_incident(warehouse, hourly.gcp.id, site.now)
-    renamed = run(site.configure(SETTINGS + NEW_RULES), 7)
-    return SimpleNamespace(site=site, hourly=hourly, billed=billed, after_the_mute=after_the_mute, renamed=renamed)
+    with publishing_put_off(site.folder):
+        hourly, billed, after_the_mute = run(site, 0), run(site, 1), run(site, 3)
+        with site.project.warehouse() as warehouse:
+            accept_incident(warehouse, hourly.gcp.id, site.now)
+        renamed = run(site.configure(SETTINGS + NEW_RULES), 7)
+        yield SimpleNamespace(site=site, hourly=hourly, billed=billed, after_the_mute=after_the_mute, renamed=renamed)
 
 
 def test_the_query_is_told_once_to_its_team_and_the_bill_joins_it(week):

@@ -7,6 +7,8 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.reports import freshness
 from tests.samples import focus_csv
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 SETTINGS = "start_date = 2026-06-01\n[sources.focus]\npath = 'exports/*.csv'\n"
 JULY = Window.inclusive(date(2026, 7, 1), date(2026, 7, 19))
 

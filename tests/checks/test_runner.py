@@ -12,6 +12,8 @@ from billing_assets.core.days import Window
 from billing_assets.warehouse.duckdb.store import DuckDbWarehouse
 from billing_assets.warehouse.tables.runs import DATA_FRESHNESS
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 JUNE, JULY = Window.month_of(date(2026, 6, 1)), Window.ending(date(2026, 7, 20), 20)
 FIRST, SECOND = Window.ending(date(2026, 6, 1), 1), Window.ending(date(2026, 6, 2), 1)
 

@@ -19,6 +19,7 @@ from billing_assets.pipeline.build.models import read_manifest
 from billing_assets.pipeline.planner import dbt_files
 from tests.harness import InProcessDbt, Site
 from tests.samples import focus_csv
+from tests.unpublished import publishing_put_off
 from tests.warehouse.bigquery.site import BigQuerySite
 
 pytestmark = pytest.mark.slow
@@ -53,7 +54,11 @@ def first(tmp_path_factory):
     event = {"event_timestamp": f"{LAST}T12:00:00Z", "event_type": "order", "merchant_id": "m"}
     site.write("events.jsonl", json.dumps(event))
     (site.folder / "home").mkdir()
-    with pytest.MonkeyPatch.context() as patch, dg.DagsterInstance.from_config(str(site.folder / "home")) as instance:
+    with (
+        publishing_put_off(site.folder),
+        pytest.MonkeyPatch.context() as patch,
+        dg.DagsterInstance.from_config(str(site.folder / "home")) as instance,
+    ):
         for module in (dbt_files, dbt_command):
             patch.setattr(module, "DBT_FOLDER", folder)
         assert site.ingest() == {}

@@ -10,6 +10,8 @@ from billing_assets.pipeline.planner.plan import Step, forget_builds, read_plan
 from billing_assets.warehouse.marks import read_marks
 from tests.samples import focus_csv
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 SETTINGS = "start_date = 2025-01-01\n[sources.focus]\npath = 'exports/*.csv'\n"
 MARCH = Window.month_of(date(2026, 3, 1))
 AFFECTED = Window(MARCH.start, MARCH.end + 62 * DAY)

@@ -31,7 +31,7 @@ TABLES = {table.name: table for table in python_tables()}
 
 
 @pytest.fixture(params=[Site, pytest.param(BigQuerySite, marks=pytest.mark.slow)])
-def either(request, tmp_path):
+def either(request, tmp_path, unpublished):
     site = request.param(tmp_path, NOW).configure(SETTINGS)
     yield site
     if isinstance(site, BigQuerySite):
@@ -146,6 +146,7 @@ def test_each_outage_is_alerted_once_however_much_of_the_run_log_is_pruned(eithe
     assert [alert["body"].splitlines()[0] for alert in either.alerts()] == ["first", "second"]
 
 
+@pytest.mark.usefixtures("unpublished")
 def test_a_failing_build_stays_one_spell_after_the_builds_before_it_are_pruned(site):
     days = Window.ending(JULY_1, 3)
     site.configure(SETTINGS)
@@ -155,6 +156,7 @@ def test_a_failing_build_stays_one_spell_after_the_builds_before_it_are_pruned(s
     assert [alert["body"] for alert in site.alerts()] == ["first", "second"]
 
 
+@pytest.mark.usefixtures("unpublished")
 def test_a_crash_while_the_run_log_is_pruned_neither_repeats_nor_loses_an_alert(site, monkeypatch):
     def refuse(*_):
         raise WarehouseError("disk full")
@@ -240,6 +242,7 @@ def raw_costs(site):
     return sorted(row["cost"] for row in site.rows(RAW, "cost"))
 
 
+@pytest.mark.usefixtures("unpublished")
 def test_superseded_raw_rows_stay_by_default(site):
     site.configure(SETTINGS)
     deliver(site, 2)
@@ -265,6 +268,7 @@ def test_a_setting_removes_loads_replaced_long_ago_and_a_crashs_rows_but_never_a
     assert (raw_costs(either), len(stored(either, "ops.load_ledger"))) == ([1, 3, 4], ledger)
 
 
+@pytest.mark.usefixtures("unpublished")
 def test_superseded_rows_are_found_in_parts_under_a_byte_cap(site, monkeypatch):
     site.configure(f"{SETTINGS}retention.superseded_days = 1")
     deliver(site, 2)
@@ -285,6 +289,7 @@ def test_superseded_rows_are_found_in_parts_under_a_byte_cap(site, monkeypatch):
     assert raw_costs(site) == [1, 3]
 
 
+@pytest.mark.usefixtures("unpublished")
 def test_superseded_rows_stay_while_the_facts_still_rest_on_them(site):
     site.configure(f"{SETTINGS}retention.superseded_days = 1")
     deliver(site, 2)
@@ -295,6 +300,7 @@ def test_superseded_rows_stay_while_the_facts_still_rest_on_them(site):
 
 @pytest.mark.slow
 @pytest.mark.lean
+@pytest.mark.usefixtures("unpublished")
 def test_the_rows_behind_a_closed_months_statement_and_its_changes_stay(site):
     site.configure(f"{SETTINGS}retention.superseded_days = 1")
     deliver(site, 2, is_built=False)

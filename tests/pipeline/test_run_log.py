@@ -24,6 +24,8 @@ from tests.samples import focus_csv
 from tests.warehouse.bigquery.site import BigQuerySite
 from tests.warehouse.bigquery.tools import emulator
 
+pytestmark = pytest.mark.usefixtures("unpublished")
+
 SETTINGS = "start_date = 2026-07-01\n[sources.focus]\npath = 'exports/*.csv'\n"
 JULY = Window.inclusive(date(2026, 7, 1), date(2026, 7, 19))
 GOOD, BAD = focus_csv(dict.fromkeys(JULY, 1)), "not,billing\n1,2\n"
