@@ -27,4 +27,5 @@ def test_what_version_1_could_not_send_goes_once(tmp_path):
     with slack_server() as slack:
         site.environ["SLACK_WEBHOOK_URL"] = slack.webhook
         assert (send(site), send(site)) == (Sent(2), Sent(0))
-    assert [block["text"]["text"] for block in slack.messages[0]["blocks"]] == ["*failed*", "*untried*"]
+    texts = [block["text"]["text"] for block in slack.messages[0]["blocks"]]
+    assert texts == [f"*{key}*\nSent late: this is as it stood on 2026-11-01." for key in ("failed", "untried")]
