@@ -16,6 +16,7 @@ from uuid import uuid4
 from billing_assets.alerts.delivery import send_unsent
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.config.settings import Settings, read_toml
+from billing_assets.pipeline.build import dbt_overhead
 from billing_assets.pipeline.build.dbt_command import Dbt, parse_environment
 from billing_assets.pipeline.build.rebuild import build
 from billing_assets.pipeline.ingest.load import load_source
@@ -69,6 +70,7 @@ class InProcessDbt(Dbt):
         from dbt.cli.main import dbtRunner
         from dbt.contracts.graph.nodes import ParsedNode
 
+        dbt_overhead.trim()
         dbt_memos.install()
         detach_sums()
         printed, target = io.StringIO(), arguments[arguments.index("--target-path") + 1]

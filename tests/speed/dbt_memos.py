@@ -18,7 +18,6 @@ def install() -> None:
     from dbt_common.clients import agate_helper
     from dbt_common.clients.jinja import MacroFuzzEnvironment
     from dbt_common.dataclass_schema import dbtClassMixin
-    from dbt_common.events.event_manager import EventManager
     from dbt_common.tests import enable_test_caching
 
     from dbt import compilation
@@ -27,7 +26,6 @@ def install() -> None:
     enable_test_caching()  # dbt's own switch: it keeps the syntax trees of macros
     MacroFuzzEnvironment.compile = _compiling_once(MacroFuzzEnvironment.compile)
     compilation.inject_ctes_into_sql = _injecting_into_the_head(compilation.inject_ctes_into_sql)
-    EventManager.fire_event = _skipping_unheard(EventManager.fire_event)
     dbtClassMixin.validate = classmethod(_validating_once(dbtClassMixin.validate.__func__))
     lazy_macros.install()
     # For the wording of a warning, dbt would search every loaded module for each frame of the stack.
@@ -89,14 +87,3 @@ def _injecting_into_the_head(inject):
         return inject(head, ctes) + sql[len(head) :]
 
     return inject_into_head
-
-
-def _skipping_unheard(fire):
-    """dbt makes a message of every debug event before it asks who listens. The callbacks want warnings and errors."""
-
-    def fire_if_heard(manager, event, level=None, *arguments, **options):
-        is_heard = any(logger.level == "debug" for logger in manager.loggers)
-        if is_heard or (level or event.level_tag()) != "debug":
-            fire(manager, event, level, *arguments, **options)
-
-    return fire_if_heard

@@ -12,6 +12,7 @@ from threading import Thread
 from typing import Any
 
 from billing_assets.core.importing import long_lived
+from billing_assets.pipeline.build import dbt_overhead
 
 PARSED = "-- parsed --"
 
@@ -39,6 +40,7 @@ if __name__ == "__main__":
     Thread(target=_exit_when_closed, args=[int(parent)], daemon=True).start()
     gc.set_threshold(100_000)
     with long_lived():
+        dbt_overhead.trim()
         from dbt.cli.main import cli, dbtRunner
 
         found = dbtRunner().invoke(first).result if first else None
