@@ -150,5 +150,5 @@ class Source(Section):
         return self.until if self.until and self.is_final(self.until, now) else None
 
     def due_through(self, now: datetime) -> date:
-        """The latest day that should have arrived by now."""
-        return (now - self.lag).date() - DAY
+        """The latest day that should have arrived by now. Never today, which no run may have asked for yet."""
+        return min(now, now - self.lag).date() - DAY

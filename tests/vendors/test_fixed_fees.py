@@ -2,6 +2,9 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.core.days import DAY
+from billing_assets.reports import forecast
+
 FIGMA = """
 start_date = 2026-06-01
 [[fixed_fees]]
@@ -23,3 +26,19 @@ def test_a_fee_sums_to_its_month_exactly_and_goes_when_it_is_removed(site):
     site.configure(FIGMA).load()
     assert site.total("billing_marts.daily_cost_by_vendor", JUNE) == Decimal(100)
     assert site.build() == []
+
+
+@pytest.mark.slow
+@pytest.mark.lean
+def test_no_forecast_or_budget_is_incomplete_for_a_fee_that_today_s_run_has_yet_to_load(site):
+    def statuses_a_day_on():
+        site.now += DAY
+        site.build()
+        site.check()
+        with site.project.reader() as reader:
+            rows = forecast.build(reader, site.project, site.project.history).rows
+        return rows["total"][0]["status"], rows["budgets"][0]["status"]
+
+    site.configure(f"{FIGMA}[[budgets]]\nname = 'all'\nmonthly_usd = 500").load()
+    assert statuses_a_day_on() == ("unfinished", "ok")
+    assert statuses_a_day_on() == ("incomplete", "incomplete")

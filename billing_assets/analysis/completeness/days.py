@@ -148,14 +148,12 @@ def source_days(
         also_in[each.sheet, each.vendor] |= dict.fromkeys(each.days | each.billed_on, each.other_name)
     feeds = [feed for feed in feeds if feed.source.shapes_cost]
     now, recent = project.clock(), Window.ending(project.today, _RECENT_DAYS) & project.history
-    # Today is never due: a fixed fee is known from midnight, but only the day's first run loads it.
-    dues = {feed.source.name: min(feed.source.due_through(now), now.date() - DAY) for feed in feeds}
-    is_recent = any(due < window.last for due in dues.values())
+    is_recent = any(feed.source.due_through(now) < window.last for feed in feeds)
     built = _read_built(reader, project, Window(min(window.start, recent.start), recent.end) if is_recent else window)
     untested = untested_in_view(reader, window)
     days = []
     for feed in feeds:
-        name, role, due = feed.source.name, feed.source.role, dues[feed.source.name]
+        name, role, due = feed.source.name, feed.source.role, feed.source.due_through(now)
         own, others, keeps_bills = built[name, feed.vendor, role], also_in[name, feed.vendor], feed.source.keeps_bills
         overdue = _overdue(own, feed.days & recent, due)
         for day in feed.days & window:
