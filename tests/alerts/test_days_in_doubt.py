@@ -128,7 +128,12 @@ def project_with(folder, today=30, **sources):
 
 def load(source, first_day, first_load, last_load):
     times = {"loaded_at": midnight(day(first_load)), "last_loaded_at": midnight(day(last_load))}
-    return {"source": source, "vendor": "aws", "usage_date": day(first_day)} | times
+    return {
+        "source": source,
+        "vendor": "aws",
+        "usage_date": day(first_day),
+        "last_usage_date": day(last_load - 2),
+    } | times
 
 
 @pytest.mark.parametrize(
@@ -145,25 +150,25 @@ def load(source, first_day, first_load, last_load):
 def test_a_source_owes_the_days_of_one_that_it_follows(tmp_path, new, loads, today, owed_until):
     project = project_with(tmp_path, today, other={"type": "aws"}, new={"type": new})
     owed = owed_days(project.sources, [load("old", 0, 9, 29), load("other", 0, 9, today), *loads], project.clock())
-    assert owed == ({"aws": [Owed(Window(day(0), owed_until), day(29))]} if owed_until else {})
+    assert owed == ({"aws": [Owed(Window(day(0), owed_until), day(27))]} if owed_until else {})
 
 
 @pytest.mark.parametrize(
-    ("values", "left_on", "unknown"),
+    ("values", "last_day", "unknown"),
     [
         pytest.param(SPIKE, 25, 23, id="closed"),
         pytest.param(RISE, 25, 40, id="open"),
-        pytest.param(RISE, 20, 0, id="it began after the old source left"),
+        pytest.param(RISE, 20, 0, id="it began after the old source's last day"),
     ],
 )
-def test_owed_days_are_unknown_until_the_old_source_s_last_incident_is_over(values, left_on, unknown):
-    owed = Owed(Window(day(0), day(40)), day(left_on))
+def test_owed_days_are_unknown_until_the_old_source_s_last_incident_is_over(values, last_day, unknown):
+    owed = Owed(Window(day(0), day(40)), day(last_day))
     assert list(owed.unknown_days(episodes(values))) == list(map(day, range(unknown)))
 
 
 @pytest.mark.lean
 @pytest.mark.usefixtures("unpublished")
-def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident_and_hides_no_new_one(site):
+def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident_and_a_new_one_opens_and_closes(site):
     days = Window.inclusive(date(2026, 7, 10), date(2026, 7, 27))
     site.now = datetime(2026, 7, 29, 12, tzinfo=UTC)
     site.write("a/part.csv", focus_csv({each: 10 + 90 * (each.day > 24) for each in days}))
@@ -185,6 +190,14 @@ def test_renaming_one_of_a_vendor_s_two_sources_changes_no_incident_and_hides_no
     site.write("b/rise.csv", rise)
     told, recorded = run("new", "path = 'not_there_yet'")
     assert told == [*before[0], "azure cost without an env is up: $70.00 a day, expected $7.00"]
+    assert incident in recorded
+
+    # The old source had no part in that rise, so the other source's days can end it.
+    site.now += timedelta(days=3)
+    usual = dict.fromkeys(Window.inclusive(date(2026, 7, 29), date(2026, 7, 31)), 7)
+    site.write("b/recovery.csv", focus_csv(usual, "Microsoft", "i-4").replace("payer", "fourth"))
+    later, recorded = run("new", "path = 'not_there_yet'")
+    assert later == [*told, f"Resolved: {told[-1]}"]
     assert incident in recorded
 
 

@@ -17,15 +17,15 @@ _LONGEST_HANDOVER = LOOK_BACK_DAYS * DAY
 @dataclass(frozen=True)
 class Owed:
     days: Window
-    left_on: date
-    """The day of the old source's last load."""
+    last_day: date
+    """The last that the old source delivered."""
 
     def unknown_days(self, recorded: Iterable[Episode]) -> Window:
         """Through the closing of the last episode that the old source may have had a part in.
 
         After it the vendor's other sources are judged by themselves, or no new rise would have a baseline.
         """
-        ends = (e.closed_on + DAY if e.closed_on else date.max for e in recorded if e.days.start <= self.left_on)
+        ends = (e.closed_on + DAY if e.closed_on else date.max for e in recorded if e.days.start <= self.last_day)
         return self.days & Window(date.min, max(ends, default=date.min))
 
 
@@ -45,12 +45,13 @@ def owed_days(sources: Sequence[Source], loads: Sequence[Row], now: datetime) ->
         if name in names:
             continue
         left_at = max(row["last_loaded_at"] for row in old)
+        last_day = min(max(row["last_usage_date"] for row in old), left_at.date())  # a fee may be dated ahead
         for source in watched:
             new = feeds.get((source.name, vendor), ())
             may_carry = new or (source.name not in heard and source.vendor in (None, vendor))
             began_at = min((row["loaded_at"] for row in new), default=now)
             if may_carry and left_at < began_at <= left_at + _LONGEST_HANDOVER:
-                owed[vendor].append(Owed(Window(_first_day(old), _first_day(new)), left_at.date()))
+                owed[vendor].append(Owed(Window(_first_day(old), _first_day(new)), last_day))
     return dict(owed)
 
 

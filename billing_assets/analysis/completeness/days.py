@@ -109,10 +109,11 @@ def feed_name(source: str, vendor: str) -> str:
 
 
 def read_first_loads(reader: Reader) -> list[Row]:
-    """The ledger's first day, and its first and last load, for each source and vendor."""
+    """The ledger's first and last day, and its first and last load, for each source and vendor."""
     return reader.query(
-        f"select {FIRST_LOAD_KEYS}, min(usage_date) as usage_date, min(loaded_at) as loaded_at, "
-        f"max(loaded_at) as last_loaded_at from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4"
+        f"select {FIRST_LOAD_KEYS}, min(usage_date) as usage_date, max(usage_date) as last_usage_date, "
+        "min(loaded_at) as loaded_at, max(loaded_at) as last_loaded_at "
+        f"from {reader.table(LOAD_LEDGER)} group by 1, 2, 3, 4"
     )
 
 
