@@ -55,4 +55,4 @@ class Check:
     reads: Sequence[Callable[[Reader], object]] = ()
     """What several checks need. Each is read once in a run, and given to `evaluate` after the days."""
     days_read: Callable[[Project, Window], Window] | None = None
-    """Of the cost tables, to judge a window. The check waits while the build of any of them has not finished."""
+    """Of its track's tables, to judge a window. The check waits while the build of any of them has not finished."""

@@ -16,11 +16,15 @@ from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.warehouse.interface import Warehouse
 
 
+def _days_read(project: Project, window: Window) -> Window:
+    return Window.inclusive(window.start, project.today).reaching_back(LOOK_BACK_DAYS) & project.history
+
+
 def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckResult:
     """Few table reads, since it runs every hour. Later days are judged too: an incident runs on into them."""
     sources = [source for source in project.sources if isinstance(source, BigQueryJobs)]
     least_usd = min(source.alert_min_usd_per_day for source in sources)
-    days = Window.inclusive(window.start, project.today).reaching_back(LOOK_BACK_DAYS) & project.history
+    days = _days_read(project, window)
     stored = read_incidents(warehouse)
     recorded, history = found_by(DETECTOR, stored), read_history(warehouse, days, least_usd)
     if len(sources) > 1:  # one's jobs would make a day look whole without the other's
@@ -36,4 +40,4 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     return incident_result(failing, failing_days, "No query costs much more than usual.")
 
 
-CHECK = Check("query_costs", QUERY_COST, __doc__, _evaluate, Track.QUERIES)
+CHECK = Check("query_costs", QUERY_COST, __doc__, _evaluate, Track.QUERIES, days_read=_days_read)

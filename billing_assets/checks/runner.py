@@ -95,6 +95,8 @@ def run_checks(project: Project, checks: Sequence[Check], window: Window) -> Ite
 
 def _put_off(check: Check, project: Project, marks: Marks, window: Window) -> CheckResult | None:
     """After a failed build the tables may hold wrong rows, or rows from other rules than those in the settings."""
-    untested = marks.untested_days(check.days_read(project, window) & project.history) if check.days_read else []
+    if not check.days_read:
+        return None
+    untested = marks.untested_days(check.days_read(project, window) & project.history, check.track)
     summary = f"Not judged, since the build of {list_days(untested)} has not finished"
     return CheckResult(False, summary, untested, skipped_days=list(window)) if untested else None
