@@ -30,6 +30,14 @@ def test_init_writes_the_starter_files_and_overwrites_nothing(site):
     assert (sources_in(site.folder), (site.folder / ".gitignore").read_text()) == ([], "mine\n")
 
 
+def test_git_ignores_the_secrets_the_warehouse_and_its_backups(site):
+    assert site.cli("init").returncode == 0
+    subprocess.run(["git", "init", "--quiet"], cwd=site.folder, check=True)
+    private = [".env", ".billing/billing.duckdb", "backups/latest.duckdb", "backups/latest.duckdb.unfinished"]
+    ignored = subprocess.check_output(["git", "check-ignore", "billing.toml", *private], cwd=site.folder, text=True)
+    assert ignored.split() == private
+
+
 def test_at_a_terminal_it_asks_until_it_understands_and_writes_only_those_vendors(tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"opnai\nOpenAI, 2\n")
