@@ -27,17 +27,22 @@ def test_dbt_holds_a_project_to_the_same_schemas():
     assert after == before
 
 
-@pytest.mark.parametrize(("level", "lines"), [("debug", ["detail", "trouble"]), ("info", ["trouble"])])
-def test_dbt_logs_all_that_was_asked_for(level, lines):
+@pytest.mark.parametrize("levels", [["info"], ["info", "debug"]], ids="+".join)
+def test_each_of_dbt_s_logs_gets_all_that_it_asked_for(levels):
     from dbt_common.events.base_types import EventLevel
     from dbt_common.events.event_manager import EventManager
     from dbt_common.events.logger import LoggerConfig
     from dbt_common.events.types import Note
 
     dbt_overhead.trim()
-    manager, log, heard = EventManager(), io.StringIO(), []
-    manager.add_logger(LoggerConfig("log", level=EventLevel(level), output_stream=log))
-    manager.add_callback(lambda event: heard.append(event.info.msg))
+    manager, logs, made = EventManager(), {level: io.StringIO() for level in levels}, []
+    for level, log in logs.items():
+        manager.add_logger(LoggerConfig(level, level=EventLevel(level), output_stream=log))
+    manager.add_callback(lambda event: made.append(event.info.msg))
     manager.fire_event(Note(msg="detail"), level=EventLevel.DEBUG)
+    manager.fire_event(Note(msg="news"))
     manager.fire_event(Note(msg="trouble"), level=EventLevel.ERROR)
-    assert [line.split()[-1] for line in log.getvalue().splitlines()] == heard == lines
+    wanted = {"info": ["news", "trouble"], "debug": ["detail", "news", "trouble"]}
+    for level, log in logs.items():
+        assert [line.split()[-1] for line in log.getvalue().splitlines()] == wanted[level]
+    assert made == wanted[levels[-1]]
