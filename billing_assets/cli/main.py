@@ -26,7 +26,7 @@ from billing_assets.cli.commands import (
     serve,
     sql,
 )
-from billing_assets.cli.output import ProgressHandler, complain
+from billing_assets.cli.output import ProgressHandler, complain, write_utf8
 from billing_assets.core.errors import BillingError, SettingsError
 from billing_assets.pipeline.stopping import stoppable
 
@@ -58,6 +58,7 @@ def main() -> None:
     # Importing Dagster makes a million objects that never die, and the default collects among them all the time.
     # A report makes fewer than this, and so ends without a collection.
     gc.set_threshold(300_000)
+    write_utf8()
     logger = logging.getLogger("billing_assets")
     logger.addHandler(ProgressHandler())
     logger.setLevel(logging.INFO)

@@ -1,5 +1,6 @@
 """Results go to stdout; progress and errors go to stderr. Outside text is never read as markup."""
 
+import io
 import json
 import logging
 import shutil
@@ -30,6 +31,13 @@ class ProgressHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         line = getattr(record, "prefix", "") + self.format(record)
         progress.print(printable(line), style="dim" if record.levelno <= logging.INFO else "yellow")
+
+
+def write_utf8() -> None:
+    """Names come from vendors and may hold any letter, which the locale's encoding may lack."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def complain(message: str) -> None:
@@ -86,7 +94,7 @@ def _show_tables(report: "Report") -> None:
         paragraph(section.title, "bold")
         if section.rows:
             tables.append(lay_out(section, width))
-            print("\n".join(tables[-1].lines("-" if console.options.ascii_only else "─")))
+            print("\n".join(tables[-1].lines()))
         else:
             paragraph(section.empty)
         print()

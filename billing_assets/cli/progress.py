@@ -64,7 +64,7 @@ def showing_progress() -> Iterator[None]:
 
 @contextmanager
 def _live_line(position: Position) -> Iterator[None]:
-    spinner = Spinner("line" if progress.options.ascii_only else "dots")
+    spinner = Spinner("dots")
 
     def render() -> Text:
         line = Text.assemble(str(spinner.render(time.monotonic())), " ", str(position))

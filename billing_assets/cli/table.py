@@ -74,12 +74,12 @@ class Table:
         widths = [each.narrowest if wrapped else each.widest for each in self.columns]
         return sum(widths) + len(_GAP) * (len(widths) - 1) <= self.width
 
-    def lines(self, rule: str) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         if self.rows:
             widths = self._widths()
             headings = [wrap(each.label, width)[::-1] for each, width in zip(self.columns, widths, strict=True)]
             yield from reversed(self._side_by_side(headings, widths))
-            yield rule * (sum(widths) + len(_GAP) * (len(widths) - 1))
+            yield "─" * (sum(widths) + len(_GAP) * (len(widths) - 1))
             for n in range(len(self.rows)):
                 cells = [wrap(each.texts[n], width, " ") for each, width in zip(self.columns, widths, strict=True)]
                 yield from self._side_by_side(cells, widths)

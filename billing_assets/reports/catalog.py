@@ -114,4 +114,4 @@ def _rendered(description: str) -> str:
 
 @cache
 def _doc_blocks() -> dict[str, str]:
-    return {name: text for file in _MODELS.glob("*.md") for name, text in _DOC_BLOCK.findall(file.read_text())}
+    return dict(block for file in _MODELS.glob("*.md") for block in _DOC_BLOCK.findall(file.read_text("utf-8")))

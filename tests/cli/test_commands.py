@@ -67,7 +67,7 @@ def test_doctor_names_each_fix_and_goes_on_to_the_next_source(site):
 def ran(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("commands"), utc_now()).configure(SETTINGS)
     site.environ = {"ANTHROPIC_ADMIN_API_KEY": ""}
-    site.write("good/a.csv", focus_csv(dict.fromkeys(DAYS, "1.25"), resource="[bold]\x1b[2J"))
+    site.write("good/a.csv", focus_csv(dict.fromkeys(DAYS, "1.25"), resource="[bold]\x1b[2Jbüro-日本"))
     site.write("bad/a.csv", "Date,Amount\n2026-01-01,3\n")
     return site, site.cli("run")
 
@@ -147,6 +147,15 @@ def test_json_and_csv_carry_exact_amounts_and_say_what_is_incomplete(ran):
     assert (as_json["total"][0]["cost_usd"], as_json["total"][0]["status"]) == ("6.250000000", "incomplete")
     as_csv = csv.DictReader(site.cli("report", "daily", "--format", "csv").stdout.splitlines())
     assert sum(Decimal(row["cost_usd"] or 0) for row in as_csv) == Decimal("6.25")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_any_name_is_written_as_utf8_whatever_the_locale(ran, output):
+    site, _ = ran
+    # A cold start, since Python reads the locale as it starts.
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "BILLING_TEST_SHARED": ""}
+    assert "büro-日本" in site.cli("costs", "--by", "resource_id", "--format", output, **locale).stdout
 
 
 @pytest.mark.slow

@@ -88,7 +88,7 @@ def test_a_report_says_so_only_where_start_date_cut_it_short(demo, name, is_cut)
 
 
 def printed(columns, rows, width=100):
-    return list(lay_out(Section("rows", "Rows", columns, rows), width).lines("-"))
+    return list(lay_out(Section("rows", "Rows", columns, rows), width).lines())
 
 
 @settings(max_examples=60)

@@ -110,6 +110,8 @@ def _become(files, command, environment, folder, path, numbers) -> None:
     for file, number in zip(files, numbers, strict=True):
         os.dup2(file, number)
         os.close(file)
+    # The old streams still take these for the files that they had, in which they could seek.
+    sys.stdout, sys.stderr = os.fdopen(1, "w", closefd=False), os.fdopen(2, "w", buffering=1, closefd=False)
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
