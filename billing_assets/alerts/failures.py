@@ -3,13 +3,16 @@
 An alert's key holds the number of times that its stage has succeeded, which stands still for as long as a spell lasts.
 So whether a stage is failing now is a matter of counting, and a clock that was once wrong cannot confuse it.
 Builds of different days succeed and fail apart, so only the successes that touch a failed build's days count for it.
+
+A source that fails, works and fails again in the same way within a day has a *relapse*, which is not told again. If it
+still fails once that day is over, it is told then.
 """
 
 from collections import Counter, defaultdict
-from datetime import date
+from datetime import date, datetime
 
 from billing_assets.alerts.outbox import Alert
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import NothingBuiltError
 from billing_assets.core.tracks import Track
 from billing_assets.warehouse.interface import Reader, Row
@@ -19,11 +22,15 @@ from billing_assets.warehouse.tables.runs import PIPELINE_RUNS, PRUNED_RUNS
 
 class Spells:
     def __init__(self, reader: Reader) -> None:
-        rows = [*count_runs(reader, "status != 'started'"), *_pruned_runs(reader)]
+        logged = count_runs(reader, "status != 'started'")
+        self._last_ingests: dict[tuple[str, str], datetime] = {
+            (row["source"], row["status"]): row["last_at"] for row in logged if row["stage"] == "ingest"
+        }
         self._runs: dict[tuple[str, str, str], Counter[Window | None]] = defaultdict(Counter)
-        for row in rows:
+        for row in (*logged, *_pruned_runs(reader)):
             self._runs[row["stage"], row["source"], row["status"]][days_of(row)] += row["runs"]
-        self._bodies: dict[str, str] = {row["alert_key"]: row["body"] for row in reader.read_whole(ALERT_OUTBOX)}
+        self._alerts = reader.read_whole(ALERT_OUTBOX)
+        self._bodies: dict[str, str] = {row["alert_key"]: row["body"] for row in self._alerts}
 
     def failure(self, stage: str, source: str, days: Window | None, cause: str) -> Alert:
         effect = "Earlier data is kept. Figures that need this source are incomplete until a run fills the gap."
@@ -33,6 +40,19 @@ class Spells:
             spell = self._first_builds_spell() or spell
         return Alert(f"failed:{spell}", f"{_subject(stage, source)} failed", lines, "/health")
 
+    def is_relapse(self, alert: Alert, source: str, now: datetime) -> bool:
+        return "\n".join(alert.lines) in self._told_lately(source, now)
+
+    def _told_lately(self, source: str, now: datetime) -> list[str]:
+        """The source's alerts of the last day, after which it has worked."""
+        worked_at = self._last_ingests.get((source, "success"))
+        return [
+            row["body"]
+            for row in self._alerts
+            if row["alert_key"].rpartition(":")[0] == f"failed:ingest:{source}"
+            if worked_at and now - DAY < row["raised_at"] < worked_at < now
+        ]
+
     def recovery(self, stage: str, source: str, days: Window | None) -> Alert | None:
         """Counts as a success, for when the run log cannot take one. Otherwise the next failure would go untold."""
         spell = self._open_spell(stage, source, days)
@@ -40,7 +60,12 @@ class Spells:
 
     def failing(self, stage: str) -> dict[str, str]:
         """What is failing now, with the error that its spell began with."""
-        found = {}
+        found = {
+            source: body.partition("\n")[0]
+            for (source, status), last_at in self._last_ingests.items()
+            if stage == "ingest" and status == "failed"
+            for body in self._told_lately(source, last_at)
+        }
         for key, body in self._bodies.items():
             source = key.removeprefix(f"failed:{stage}:").rpartition(":")[0]
             if key.startswith("failed:") and key == f"failed:{self._spell(stage, source)}":
@@ -82,7 +107,8 @@ def count_runs(reader: Reader, condition: str) -> list[Row]:
     has_days = "stage = 'build' and status != 'started'"
     return reader.query(
         f"select stage, source, status, case when {has_days} then first_day end as first_day, "
-        f"case when {has_days} then last_day end as last_day, count(*) as runs "
+        f"case when {has_days} then last_day end as last_day, count(*) as runs, "
+        "max(recorded_at) as last_at "
         f"from {reader.table(PIPELINE_RUNS)} where {condition} group by 1, 2, 3, 4, 5"
     )
 

@@ -68,8 +68,10 @@ def logged(project: Project, run_id: str, stage: Stage, source: str, window: Win
     # When the warehouse itself is the cause, the error that we already hold says so.
     with suppress(WarehouseError):
         with project.warehouse() as warehouse:
-            alert = Spells(warehouse).failure(stage, source, days_of(row("failed")), cause)
-            raise_alerts(warehouse, [alert], project.clock())
+            spells = Spells(warehouse)
+            alert = spells.failure(stage, source, days_of(row("failed")), cause)
+            if not spells.is_relapse(alert, source, project.clock()):
+                raise_alerts(warehouse, [alert], project.clock())
         is_alerted = True
         _record(project, [row("failed", cause)])
     # Raised out here so that it is not chained to the original, which Dagster would store whole.

@@ -44,6 +44,27 @@ def titles(site):
     return [alert["title"] for alert in site.alerts()]
 
 
+def test_a_fault_that_comes_and_goes_is_told_once_a_day_and_is_failing_meanwhile(site):
+    def failing():
+        with site.project.reader() as reader:
+            return list(failing_sources(reader))
+
+    site.configure(SETTINGS)
+    for _ in range(3):
+        assert not ingest(site, GOOD) and not failing()
+        assert ingest(site, BAD, "b.csv") and failing() == ["focus"]
+    assert titles(site) == ["Loading focus failed"]
+    site.now += DAY
+    assert ingest(site, BAD, "b.csv") and ingest(site, BAD, "b.csv")
+    assert len(titles(site)) == 2
+
+
+def test_another_fault_on_the_same_day_is_told(site):
+    site.configure(SETTINGS)
+    assert ingest(site, BAD, "b.csv") and not ingest(site, GOOD) and ingest(site, BAD, "c.csv")
+    assert len(titles(site)) == 2
+
+
 @pytest.fixture
 def misdated(site):
     """Failed while the clock was a year ahead, and has worked since it was put right."""
