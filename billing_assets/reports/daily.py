@@ -3,6 +3,7 @@
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
+from billing_assets.reports.apportioned import apportioned_notes
 from billing_assets.reports.costs import COST_COLUMNS, cost_by
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Column, Report, Section
@@ -27,4 +28,5 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         costs.section("by_vendor", f"By vendor, {window}", _VENDOR),
         costs.section("total", f"In all, {window}"),
     ]
-    return Report(window, sections, [*costs.notes, *not_included(reader, project, window, costs.days)])
+    notes = [*costs.notes, *apportioned_notes(project, window, costs.days)]
+    return Report(window, sections, [*notes, *not_included(reader, project, window, costs.days)])

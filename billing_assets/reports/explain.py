@@ -14,6 +14,7 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports import comparison, waterfall
+from billing_assets.reports.apportioned import apportioned_notes
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Arranged, Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
@@ -165,6 +166,7 @@ def build(
     notes += [each.note for each in excluded if each.note]
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
+    notes += [note for period in (baseline, window) for note in apportioned_notes(project, period, days)]
     chosen = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
     outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, chosen)]
     return Report(window, sections, [*notes, *dict.fromkeys(outside)], found.headline())

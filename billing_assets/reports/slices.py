@@ -7,6 +7,7 @@ from billing_assets.analysis.completeness.days import total_status
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
+from billing_assets.reports.apportioned import apportioned_notes
 from billing_assets.reports.costs import Costs, cost_by, cost_columns, group_column
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Report, Section
@@ -62,7 +63,8 @@ def notes(reader: Reader, project: Project, window: Window, costs: Costs, filter
     is_empty = filters and not any(row[each.column] for row in costs.rows for each in Counting)
     days = "on these days" if total_status(costs.days) == "complete" else "in what has arrived for these days"
     empty = [f"No cost matches these filters {days}."] if is_empty else []
-    return [*costs.notes, *empty, *not_included(reader, project, window, costs.days, filters)]
+    shares = apportioned_notes(project, window, costs.days)
+    return [*costs.notes, *empty, *shares, *not_included(reader, project, window, costs.days, filters)]
 
 
 def in_a_title(key: str) -> str:

@@ -11,6 +11,7 @@ import pytest
 from billing_assets.core.errors import SettingsError, SourceError
 from billing_assets.demo.datadog import charge
 from billing_assets.pipeline.ingest.ledger import read_state
+from billing_assets.reports import daily
 from tests.vendors.api.network import Network, day, days, payloads, stated
 
 MAY, JUNE, JULY = days((5, 1), (5, 31)), days((6, 1), (6, 30)), days((7, 1), (7, 19))
@@ -162,13 +163,22 @@ def test_a_month_too_old_for_estimates_is_its_bill_spread_over_its_days(site):
 
 @pytest.mark.slow
 @pytest.mark.lean
-def test_ordinary_days_after_evenly_spread_months_are_no_anomalies(site):
+def test_ordinary_days_after_evenly_spread_months_are_no_anomalies_and_part_of_one_is_called_a_share(site):
     pick = random.Random(1)
     usd = {when: pick.randint(90, 110) * (10 if when.weekday() < 5 else 4) for when in days((3, 1), (7, 31))}
     usd |= {day(7, 14): 3000}
     Network(site, "2026-03-01").add("datadog", rows=lambda when: [charge(Decimal(usd[when]))])
     assert site.run() == {}
     assert {row["usage_date"] for row in site.query("select usage_date from ops.cost_anomalies")} == {day(7, 14)}
+
+    def shares(window):
+        with site.project.reader() as reader:
+            return [note for note in daily.build(reader, site.project, window).notes if "estimated share" in note]
+
+    assert shares(days((4, 24), (7, 10))) == [
+        "datadog bills 2026-04 as a whole, so its cost for 2026-04-24 to 2026-04-30 is an estimated share."
+    ]
+    assert shares(MAY) == []
 
 
 def test_the_site_is_one_of_datadogs_own(site):
