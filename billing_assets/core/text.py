@@ -1,5 +1,6 @@
 """Outside text inside a sentence of ours."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 
 
@@ -24,6 +25,11 @@ def first_few(items: Sequence[str], most: int, separator: str = ", ", before_res
     """As in `a, b and 3 more`."""
     rest = f"{before_rest}and {len(items) - most} more" if len(items) > most else ""
     return separator.join(items[:most]) + rest
+
+
+def short_id(*parts: str | None) -> str:
+    """Short enough for a person to copy from a message into the settings."""
+    return hashlib.sha256(str(parts).encode()).hexdigest()[:8]
 
 
 def split_names(given: Iterable[str]) -> list[str]:

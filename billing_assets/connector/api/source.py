@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
-from billing_assets.config.section import EnvName
+from billing_assets.config.section import EnvName, Text
 from billing_assets.connector.api.replies import Fault, Reply
 from billing_assets.connector.registry import configured_sources
 from billing_assets.connector.source import FetchContext, Source
@@ -36,6 +36,8 @@ class ApiSource(Source):
 
     base_url: Annotated[str, AfterValidator(_safe_for_a_token)] | None = None
     token_env: EnvName
+    accept: tuple[Text, ...] = ()
+    """Replies that may rewrite most of the stored days, by the id in their error."""
 
     @property
     @abstractmethod
@@ -54,6 +56,11 @@ class ApiSource(Source):
     @property
     def account(self) -> str | None:
         """None when the token alone says whose cost is read."""
+        return None
+
+    @property
+    def account_part(self) -> str | None:
+        """Override where a setting leaves out some of the account's cost. A change reads all history again."""
         return None
 
     @property

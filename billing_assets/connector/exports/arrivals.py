@@ -1,6 +1,5 @@
 """Reading the files that changed, and putting them together into deliveries."""
 
-import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.days import Window
+from billing_assets.core.text import short_id
 
 log = logging.getLogger(__name__)
 
@@ -87,10 +87,6 @@ class Arrival:
     def may_be_arriving(self) -> bool:
         """AWS and Azure write their manifest last."""
         return bool(self.flaw) if self.manifest else month_folder(self.names[0]) is not None
-
-
-def short_id(*parts: str | None) -> str:
-    return hashlib.sha256(str(parts).encode()).hexdigest()[:8]
 
 
 def listed(names: Iterable[str | None]) -> str:

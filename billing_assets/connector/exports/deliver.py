@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 
 from billing_assets.connector.delivery import Batch, Delivery, Gap
 from billing_assets.connector.exports import progress
-from billing_assets.connector.exports.arrivals import Contents, Inbox, listed, short_id
+from billing_assets.connector.exports.arrivals import Contents, Inbox, listed
 from billing_assets.connector.exports.charges import Verdict
 from billing_assets.connector.exports.current import read_manifests
 from billing_assets.connector.exports.draft import Draft, Key
@@ -23,7 +23,7 @@ from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.text import counted
+from billing_assets.core.text import counted, short_id
 
 _TIME_TO_ARRIVE = timedelta(hours=12)
 

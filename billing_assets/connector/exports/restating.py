@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import PurePath
 
-from billing_assets.connector.exports.arrivals import Arrival, short_id
+from billing_assets.connector.exports.arrivals import Arrival
 from billing_assets.connector.exports.bills import SameBill
 from billing_assets.connector.exports.charges import Overlaps, Stored, Verdict, compare, weigh
 from billing_assets.connector.exports.draft import Draft, Key
@@ -13,6 +13,7 @@ from billing_assets.connector.exports.memo import Memo, Run, Statement
 from billing_assets.connector.exports.overlap import Overlap
 from billing_assets.connector.exports.summary import Group, grouped, span_of
 from billing_assets.core.days import Window
+from billing_assets.core.text import short_id
 
 _VERSIONS_KEPT = 40
 

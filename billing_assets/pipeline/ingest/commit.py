@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from decimal import Decimal
 from uuid import uuid4
 
 from billing_assets.config.settings import Settings
@@ -79,21 +80,24 @@ def _gap_row(gap: Gap) -> Row:
     return {"kind": gap.kind, "id": gap.id, "cause": gap.cause, "vendor": gap.vendor, **days}
 
 
+def stated_usd(stated: Stated, day: date, settings: Settings) -> Decimal:
+    if stated.usd is not None:
+        return stated.usd
+    rate = settings.units_per_usd(stated.currency, day)
+    if rate is None:
+        raise SourceError(
+            f"charges of {day} are in {stated.currency} and carry no rate. Add "
+            f'[[currency_rates]] with currency = "{stated.currency}", per_usd and from = '
+            f"{day} or earlier to {settings.file.name}."
+        )
+    return stated.amount / rate
+
+
 def _in_usd(stated: Stated, part: Slice, settings: Settings) -> Row:
-    usd = stated.usd
-    if usd is None:
-        rate = settings.units_per_usd(stated.currency, part.usage_date)
-        if rate is None:
-            raise SourceError(
-                f"charges of {part.usage_date} are in {stated.currency} and carry no rate. Add "
-                f'[[currency_rates]] with currency = "{stated.currency}", per_usd and from = '
-                f"{part.usage_date} or earlier to {settings.file.name}."
-            )
-        usd = stated.amount / rate
     return {
         "currency": stated.currency,
         "amount": stated.amount,
-        "cost_usd": usd,
+        "cost_usd": stated_usd(stated, part.usage_date, settings),
         "uses_settings_rate": stated.usd is None and stated.currency != "USD",
     }
 

@@ -15,6 +15,8 @@ from billing_assets.warehouse.newest import newest_rows
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
 
+ACCOUNT_KEY = "_account"
+"""Of what ingestion keeps in a source's memo."""
 _SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day", "prepaid_until")
 
 
@@ -30,6 +32,15 @@ class SourceState:
     def sequence(self) -> int:
         """Rises with each commit of the source."""
         return max((load["sequence"] for load in self.loads.values()), default=0)
+
+    @property
+    def own_memo(self) -> dict[str, Any]:
+        """As the source gave it."""
+        return {key: value for key, value in self.memo.items() if key != ACCOUNT_KEY}
+
+    @property
+    def last_loaded_on(self) -> date | None:
+        return max((load["loaded_at"].date() for load in self.loads.values()), default=None)
 
     def slices(self, raw_table: str, window: Window, *, with_prepayments: bool = False) -> list[Slice]:
         """Those of the window, and perhaps the earlier ones that hold a prepayment."""

@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from billing_assets.analysis.duplicates.record import may_have_duplicates, record_duplicates
+from billing_assets.connector.api.source import ApiSource
 from billing_assets.connector.buckets.errors import ObjectReplacedError
 from billing_assets.connector.private import UnloadedSource
 from billing_assets.connector.registry import is_private
@@ -16,9 +17,11 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError, SourceError
 from billing_assets.core.scratch import scratch_folder
 from billing_assets.pipeline.extensions.staging import stage
+from billing_assets.pipeline.ingest.accounts import Account
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
 from billing_assets.pipeline.ingest.ledger import SourceState, read_state, was_loaded_since
+from billing_assets.pipeline.ingest.rewrites import refuse_rewrite
 from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Row
@@ -44,10 +47,13 @@ class Loaded:
 
 
 def days_to_fetch(source: Source, state: SourceState, available: Window, today: date) -> Window:
-    """An ordinary run: the restatement window, stretched back to the first day that is not final."""
+    """An ordinary run: the days that may have changed since the last load, and back to the first that is not final."""
     final = state.final_days()
     first_gap = next((day for day in available if day not in final), available.end)
-    return Window(min(first_gap, source.reread_from(today)), available.end) & available
+    # A retired source loads nothing new, and its token may be gone, so it must not be read for ever.
+    is_retired = source.until is not None and source.until < today
+    since = today if is_retired else min(state.last_loaded_on or today, today)
+    return Window(min(first_gap, source.reread_from(since)), available.end) & available
 
 
 def load_source(project: Project, source: Source, requested: Window | None = None) -> Loaded:
@@ -76,7 +82,8 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
             state = read_state(warehouse, source.name)
         refuse_changed_type(source, state.loads.values())
         notes = _out_of_reach(source, state, Window(wanted.start, available.start) & wanted, today)
-        window = available if requested else days_to_fetch(source, state, available, today)
+        account = Account.of(source, state)
+        window = available if requested or account.has_changed else days_to_fetch(source, state, available, today)
         if not window:
             return Loaded(notes=notes, current=list(state.loads.values()))
         log.info("%s: reading %s", source.name, window)
@@ -84,7 +91,8 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
             tables = source.raw_tables
             stored = {each.name: state.slices(each.short_name, window) for each in tables}
             history = {each.name: state.slices(each.short_name, lifetime, with_prepayments=True) for each in tables}
-            context = replace(blank, is_ordinary=requested is None, memo=state.memo, stored=stored, history=history)
+            is_ordinary = requested is None
+            context = replace(blank, is_ordinary=is_ordinary, memo=state.own_memo, stored=stored, history=history)
             try:
                 with project.unlocked():
                     delivery = source.fetch(window, context)
@@ -99,6 +107,9 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
                     log.info("%s: another run loaded it meanwhile; fetching again", source.name)
                     obstacle = "other runs kept loading it at the same time"
                     continue
+                if isinstance(source, ApiSource) and not account.is_another_part:
+                    refuse_rewrite(warehouse, project.settings, source, state, delivery)
+                delivery = account.noted_in(delivery, state, is_whole=is_ordinary)
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)
                 store_figures(warehouse, source, figures, context.now)
                 if entries and may_have_duplicates(project, warehouse, source, {each["vendor"] for each in entries}):

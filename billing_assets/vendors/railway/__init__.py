@@ -53,6 +53,8 @@ class Railway(ApiSource):
     prices: Annotated[tuple[Prices, ...], BeforeValidator(lambda one: [one] if isinstance(one, dict) else one)] = ()
     monthly_minimum_usd: Price | None = None
     cycle_day: CycleDay | None = None
+    agent_usage: bool = True
+    """Whether to read what Railway's agent costs."""
     token_env: EnvName = "RAILWAY_API_TOKEN"
 
     @property
@@ -163,9 +165,15 @@ class Railway(ApiSource):
         self, client: "ApiClient", terms: minimum.Terms, context: FetchContext
     ) -> tuple[agent.AgentCost | None, list[str]]:
         known = agent.AgentCost.model_validate(context.memo["agent"]) if context.memo.get("agent") else None
+        if not self.agent_usage:
+            return known, []
         try:
             total = queries.agent_usage(client, self.workspace_id)
         except SourceError as error:
+            # Once the agent has had cost, days without it would pass for a saving.
+            if any(part.row_count for part in context.history.get(AGENT.name, ())):
+                advice = "To load cost without the agent's, set agent_usage = false."
+                raise SourceError(f"the agent's usage could not be read: {str(error).rstrip('.')}. {advice}") from None
             return known, [f"the agent's usage could not be read, and is left out until it can: {error}"]
         end = boundary(total.billingPeriodEnd)
         cycle = terms.calendar.seeing(end, end.day).cycle(end - DAY)

@@ -40,6 +40,10 @@ class Twilio(ApiSource):
         return self.account_sid.lower()
 
     @property
+    def account_part(self) -> str | None:
+        return "without subaccounts" if self.include_subaccounts is False else None
+
+    @property
     def secret_variables(self) -> tuple[str, ...]:
         return self.api_key_env, self.token_env
 
