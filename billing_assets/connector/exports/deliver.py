@@ -54,7 +54,7 @@ def deliver(
         add_increments(draft, increments, {file.name for file in files}, scope_of)
         accepted = [subject for subject, hold in memo.holds.items() if hold.id in source.accept]
         verdicts = list(Restating(draft, memo, restatements, accepted).run())
-        earlier = _earlier_prepayments(draft, window)
+        earlier = _earlier_prepayments(draft, window, lifetime)
         rows = draft.rows({key for key in draft.groups if key[0] in window or key in earlier})
     for each in increments:
         progress.advance(memo, Verdict(each, "replaces"), source.lag, lifetime, now, is_increment=True)
@@ -104,10 +104,14 @@ def probe(source: ExportSource, layout: Layout, pattern: str, context: FetchCont
     return f"{count}; the newest, {newest.name}, holds {Window.spanning(days) if days else 'no rows'}"
 
 
-def _earlier_prepayments(draft: Draft, window: Window) -> set[Key]:
-    """The slices before the window that hold a prepayment, or held one. Its days may lie in the window."""
-    slices = (*draft.slices(), *draft.stored.values())
-    return {(part.usage_date, part.scope) for part in slices if part.prepaid_until and part.usage_date < window.start}
+def _earlier_prepayments(draft: Draft, window: Window, lifetime: Window) -> set[Key]:
+    """The slices before the window that hold a prepayment, or held one. Its days may lie in the window.
+
+    A day whose other rows count goes whole, since they may have moved to the prepayment's scope from another.
+    """
+    slices = [part for part in (*draft.slices(), *draft.stored.values()) if part.usage_date < window.start]
+    whole = {part.usage_date for part in slices if part.prepaid_until and part.usage_date in lifetime}
+    return {(part.usage_date, part.scope) for part in slices if part.prepaid_until or part.usage_date in whole}
 
 
 def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
