@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from billing_assets.core.days import DAY, Window, midnight
@@ -116,18 +116,22 @@ def _export_memo(old: Mapping[str, Any]) -> dict[str, Any]:
         name: seen | {"stamp": f"{seen['stamp'].rpartition(':')[0]}:", "facts": {}}
         for name, seen in old["files"].items()
     }
-    exports = [
-        {
-            "names": [f"the export of {account}"],
-            "is_expected": True,
-            "accounts": [account.lstrip("0")],
-            "vendors": dict.fromkeys(known["vendors"], known["reach"]),
-            "covered": [[midnight(reach - DAY).isoformat(), midnight(reach).isoformat()]],
-        }
-        for account, known in old["accounts"].items()
-        for reach in [date.fromisoformat(known["reach"])]
-    ]
-    return {"files": files, "exports": exports}
+    return {"files": files, "exports": [_export(account, known) for account, known in old["accounts"].items()]}
+
+
+def _export(account: str, known: Mapping[str, Any]) -> dict[str, Any]:
+    """It covers the days that the account had delivered, so that its next deliveries can finish the last of them."""
+    spans = [Window.inclusive(*map(date.fromisoformat, run.split("/"))) for run in known["days"]]
+    # Version 1 did not keep the hour at which an account stopped in the middle of a day.
+    end = midnight(date.fromisoformat(known["reach"]) + DAY) - timedelta(seconds=1)
+    covered = [(midnight(span.start), min(midnight(span.end), end)) for span in spans if midnight(span.start) < end]
+    return {
+        "names": [f"the export of {account}"],
+        "is_expected": True,
+        "accounts": [account.lstrip("0")],
+        "vendors": dict.fromkeys(known["vendors"], str(min(spans).start) if spans else known["reach"]),
+        "covered": [[start.isoformat(), stop.isoformat()] for start, stop in covered],
+    }
 
 
 MIGRATIONS: Mapping[int, Callable[[Warehouse], None]] = {1: _from_version_1}

@@ -9,6 +9,7 @@ from unittest import mock
 import pytest
 
 from billing_assets.connector.registry import all_source_types
+from billing_assets.core.days import Window
 from billing_assets.core.errors import WarehouseError
 from billing_assets.demo import gcp
 from billing_assets.pipeline.ingest.ledger import read_state
@@ -20,7 +21,7 @@ from billing_assets.warehouse.duckdb.reader import connect
 from billing_assets.warehouse.stored_format import VERSION
 from billing_assets.warehouse.tables import python_tables
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
-from tests.connector.exports import FOCUS, as_csv, at, focus_row, june
+from tests.connector.exports import FOCUS, as_csv, as_jsonl, at, focus_row, gcp_row, june
 from tests.harness import DEMO_NOW, Site
 from tests.warehouse.bigquery.site import PROJECT, BigQuerySite
 
@@ -55,6 +56,12 @@ def restore(folder, version):
     return site
 
 
+def put_focus_file_back(site):
+    names = ", ".join(f"{name} as {column.name}" for name, column in LAYOUT.columns.items() if name in ROWS.columns)
+    [file] = site.query(f"select distinct file from {ROWS.name}")
+    site.write(file["file"], as_csv(site.query(f"select {names} from {ROWS.name} order by usage_start")))
+
+
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_released_warehouse_has_the_columns_that_this_version_writes(tmp_path, version):
     with restore(tmp_path, version).project.warehouse() as warehouse:
@@ -76,9 +83,7 @@ def test_files_that_version_1_loaded_count_once_when_they_are_read_again(tmp_pat
     site = restore(tmp_path, 1)
     before = site.total("billing_app.billing_snapshots")
     # The sample company as it was then: with AWS's bill as a FOCUS file, and without its grant and staging machine.
-    names = ", ".join(f"{name} as {column.name}" for name, column in LAYOUT.columns.items() if name in ROWS.columns)
-    [file] = site.query(f"select distinct file from {ROWS.name}")
-    site.write(file["file"], as_csv(site.query(f"select {names} from {ROWS.name} order by usage_start")))
+    put_focus_file_back(site)
     assert site.ingest(source="focus") == {}
     site.configure(f"demo = true\n{site.file.read_text().splitlines()[0]}")
     lines = [line for line in gcp._LINES if line is not gcp._STAGING_MACHINE]
@@ -107,6 +112,46 @@ def test_a_prepayment_that_version_1_stored_is_spread_without_its_file(tmp_path)
     assert sorted(tuple(row.values()) for row in rows) == [(0, 1), (0, 1), (0, 1), (cost, 0)]
 
 
+def test_a_first_run_of_later_days_counts_the_day_of_an_earlier_prepayment_once(tmp_path):
+    site = restore(tmp_path, 1)
+    with connect(site.project.settings.duckdb_path) as connection:
+        # Version 1 kept each sub-account in a scope of its own.
+        connection.execute(f"""
+            insert into {ROWS.name}
+            select * replace (
+                'other' as scope, 'other' as sub_account, 'Purchase' as charge_category, 1 as line_id,
+                usage_start + interval 365 day as usage_end, 365 as cost, 365 as effective_cost
+            ) from {ROWS.name} where usage_date = '2026-12-15' limit 1;
+            insert into ops.load_ledger
+            select * replace ('other' as scope, 1 as row_count) from ops.load_ledger
+            where source = 'focus' and usage_date = '2026-12-15' limit 1
+        """)
+    current = f"{ROWS.name} inner join ({NEWEST_LOADS}) using (source, usage_date, scope, load_id)"
+    before = site.query(sql := f"select usage_date, sum(cost) as cost from {current} group by 1 order by 1")
+    put_focus_file_back(site)
+    for window in (Window.ending(DEMO_NOW.date(), 2), None):
+        assert site.ingest(window, source="focus") == {}
+        assert site.query(sql) == before
+
+
+@pytest.mark.parametrize("reach", ["2026-12-17", "2026-12-18"], ids=["in mid-day", "at midnight"])
+def test_the_last_days_of_version_1_finish_though_their_increments_are_gone(tmp_path, reach):
+    site = restore(tmp_path, 1)
+    with connect(site.project.settings.duckdb_path) as connection:
+        connection.execute(f"""
+            update ops.source_memos set memo = replace(memo, '"reach":"2026-12-17"', '"reach":"{reach}"')
+        """)
+    first = (DEMO_NOW.date() - june(0)).days
+    rows = [gcp_row(day, billing_account_id="000000-5A3B1E-000000") for day in range(first, first + 5)]
+    rows[0]["usage_start_time"] = "2026-12-17 14:00:00 UTC"
+    for number, row in list(enumerate(rows))[reach == "2026-12-18" :]:
+        site.now = at(first + number + 1, 6)
+        site.write(f".billing/sample/gcp/{number}.jsonl", as_jsonl([row]))
+        assert site.ingest(source="gcp") == {}
+    old = f"from ({NEWEST_LOADS}) where source = 'gcp' and usage_date <= '2026-12-17'"
+    assert site.query(f"select distinct proves_day, is_final {old}") == [{"proves_day": True, "is_final": True}]
+
+
 def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
     site = restore(tmp_path, 1)
     with connect(site.project.settings.duckdb_path) as connection:
@@ -115,6 +160,11 @@ def test_a_day_that_version_1_awaited_stays_missing_without_its_files(tmp_path):
             select * replace ('awaited:aws/2' as scope, 0 as row_count) from ops.load_ledger
             where source = 'focus' and usage_date = '2026-12-16'
         """)
+        days = ["2026-12-15/2026-12-15", "2026-12-17/2026-12-17"]
+        second = json.dumps({"accounts": {"2": {"days": days, "reach": "2026-12-17", "vendors": ["aws"]}}})
+        connection.execute(
+            "update ops.source_memos set memo = json_merge_patch(memo, ?) where source = 'focus'", [second]
+        )
     missing = f"select distinct usage_date::text as day from ({NEWEST_LOADS}) where vendor = 'aws' and not proves_day"
     assert site.query(missing) == [{"day": "2026-12-16"}]
     assert site.ingest(source="focus") == {}
