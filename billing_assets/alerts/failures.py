@@ -8,6 +8,7 @@ A source that fails, works and fails again in the same way within a day has a *r
 still fails once that day is over, it is told then.
 """
 
+import re
 from collections import Counter, defaultdict
 from datetime import date, datetime
 
@@ -18,6 +19,8 @@ from billing_assets.core.tracks import Track
 from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX
 from billing_assets.warehouse.tables.runs import PIPELINE_RUNS, PRUNED_RUNS
+
+_FIGURES = re.compile(r'[\d,.]|"[0-9a-f]{8}"')
 
 
 class Spells:
@@ -41,7 +44,9 @@ class Spells:
         return Alert(f"failed:{spell}", f"{_subject(stage, source)} failed", lines, "/health")
 
     def is_relapse(self, alert: Alert, source: str, now: datetime) -> bool:
-        return "\n".join(alert.lines) in self._told_lately(source, now)
+        """The same fault may come with other days, amounts and ids."""
+        told = {_FIGURES.sub("", body) for body in self._told_lately(source, now)}
+        return _FIGURES.sub("", "\n".join(alert.lines)) in told
 
     def _told_lately(self, source: str, now: datetime) -> list[str]:
         """The source's alerts of the last day, after which it has worked."""
@@ -60,6 +65,7 @@ class Spells:
 
     def failing(self, stage: str) -> dict[str, str]:
         """What is failing now, with the error that its spell began with."""
+        # A relapse has no alert of its own. It lasts while the source's last failure is one, with no success since.
         found = {
             source: body.partition("\n")[0]
             for (source, status), last_at in self._last_ingests.items()

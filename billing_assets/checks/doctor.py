@@ -18,7 +18,7 @@ from billing_assets.core.text import counted
 from billing_assets.pipeline.build.dbt_command import Dbt
 from billing_assets.pipeline.ingest.ledger import read_memo
 from billing_assets.pipeline.ingest.load import fetch_context
-from billing_assets.pipeline.run_log import describe
+from billing_assets.pipeline.run_log import describe, failing_sources
 from billing_assets.project import Project
 from billing_assets.warehouse.duckdb.published import is_damaged, published_folder
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
@@ -52,9 +52,12 @@ def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Ite
             found = _attempt(project, subject, partial(adviser, project))
             if found.detail:
                 yield replace(found, status="note") if found.status == "ok" else found
-    memos = _read_memos(project) if warehouse.status == "ok" else {}
+    memos, failing = _read_past_runs(project) if warehouse.status == "ok" else ({}, {})
     for source in project.sources:
-        yield _attempt(project, source.name, partial(_probe_source, project, source, memos.get(source.name, {})))
+        found = _attempt(project, source.name, partial(_probe_source, project, source, memos.get(source.name, {})))
+        if found.status == "ok" and source.name in failing:  # a probe tries less than a run does
+            found = Diagnosis(source.name, "note", f"{found.detail}. But its last run failed: {failing[source.name]}")
+        yield found
     for subject, probe in extension_probes(project, load_steps):
         yield _attempt(project, subject, probe)
     yield from probe_channels(project)
@@ -134,10 +137,11 @@ def _probe_grants(project: Project) -> str:
         return "; ".join(unknown_vendors(project, warehouse))
 
 
-def _read_memos(project: Project) -> dict[str, Mapping[str, Any]]:
-    """They spare a probe the rows that a run has checked."""
+def _read_past_runs(project: Project) -> tuple[Mapping[str, Mapping[str, Any]], dict[str, str]]:
+    """Each source's memo, which spares a probe the rows that a run has checked, and the errors of those that fail."""
     with project.warehouse(will_write=False) as warehouse:
-        return {source.name: read_memo(warehouse, source.name)[0] for source in project.sources}
+        memos = {source.name: read_memo(warehouse, source.name)[0] for source in project.sources}
+        return memos, failing_sources(warehouse, project.clock())
 
 
 def _probe_source(project: Project, source: Source, memo: Mapping[str, Any]) -> str:

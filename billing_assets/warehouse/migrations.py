@@ -1,8 +1,8 @@
 """Bringing stored data up from one format version to the next. Each needs no source, and is safe to repeat."""
 
 import json
-from collections.abc import Callable, Mapping
-from datetime import date, timedelta
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
 from typing import Any
 
 from billing_assets.core.days import DAY, Window, midnight
@@ -116,14 +116,16 @@ def _export_memo(old: Mapping[str, Any]) -> dict[str, Any]:
         name: seen | {"stamp": f"{seen['stamp'].rpartition(':')[0]}:", "facts": {}}
         for name, seen in old["files"].items()
     }
-    return {"files": files, "exports": [_export(account, known) for account, known in old["accounts"].items()]}
+    reaches = [seen["facts"].get("reach", "") for seen in old["files"].values()]
+    return {"files": files, "exports": [_export(name, known, reaches) for name, known in old["accounts"].items()]}
 
 
-def _export(account: str, known: Mapping[str, Any]) -> dict[str, Any]:
+def _export(account: str, known: Mapping[str, Any], file_reaches: Sequence[str]) -> dict[str, Any]:
     """It covers the days that the account had delivered, so that its next deliveries can finish the last of them."""
     spans = [Window.inclusive(*map(date.fromisoformat, run.split("/"))) for run in known["days"]]
-    # Version 1 did not keep the hour at which an account stopped in the middle of a day.
-    end = midnight(date.fromisoformat(known["reach"]) + DAY) - timedelta(seconds=1)
+    # Only files kept the hour that they reached, and a deleted one may have been forgotten.
+    on_last_day = (reach for reach in file_reaches if reach.startswith(known["reach"]))
+    end = datetime.fromisoformat(max(on_last_day, default=f"{known['reach']}T23:59:59+00:00"))
     covered = [(midnight(span.start), min(midnight(span.end), end)) for span in spans if midnight(span.start) < end]
     return {
         "names": [f"the export of {account}"],

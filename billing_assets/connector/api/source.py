@@ -37,7 +37,7 @@ class ApiSource(Source):
     base_url: Annotated[str, AfterValidator(_safe_for_a_token)] | None = None
     token_env: EnvName
     accept: tuple[Text, ...] = ()
-    """Replies that may rewrite most of the stored days, by the id in their error."""
+    """Changes to the history that were refused, and are right after all, by the id in their error."""
 
     @property
     @abstractmethod

@@ -39,6 +39,9 @@ def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now:
     written = min([new.written, now, *sorted(group.last_export for group in groups if group.last_export)[-1:]])
     stretches = _stretches(new, written, lag, is_increment)
     export = _export_of(memo, verdict, usage, is_increment)
+    if wins and stretches and not is_increment and export.is_expected and not export.sub_accounts:
+        # Known only from an earlier release, which credited it with the days of all its account's exports.
+        export.withdraw(stretches[0][0], now + DAY)
     export.unsure = _unsure(export, verdict, stretches, now) if new.may_be_arriving else {}
     for each in memo.exports:
         if not each.names and each is not export:

@@ -15,7 +15,7 @@ from billing_assets.warehouse.newest import newest_rows
 from billing_assets.warehouse.stored_format import current_loads_sql
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
 
-ACCOUNT_KEY = "_account"
+READING_KEY = "_reading"
 """Of what ingestion keeps in a source's memo."""
 _SLICE_COLUMNS = ("vendor", "content_hash", "row_count", "is_final", "scope", "proves_day", "prepaid_until")
 
@@ -36,11 +36,7 @@ class SourceState:
     @property
     def own_memo(self) -> dict[str, Any]:
         """As the source gave it."""
-        return {key: value for key, value in self.memo.items() if key != ACCOUNT_KEY}
-
-    @property
-    def last_loaded_on(self) -> date | None:
-        return max((load["loaded_at"].date() for load in self.loads.values()), default=None)
+        return {key: value for key, value in self.memo.items() if key != READING_KEY}
 
     def slices(self, raw_table: str, window: Window, *, with_prepayments: bool = False) -> list[Slice]:
         """Those of the window, and perhaps the earlier ones that hold a prepayment."""

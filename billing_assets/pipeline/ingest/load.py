@@ -17,10 +17,10 @@ from billing_assets.core.days import Window
 from billing_assets.core.errors import ExtensionError, SourceError
 from billing_assets.core.scratch import scratch_folder
 from billing_assets.pipeline.extensions.staging import stage
-from billing_assets.pipeline.ingest.accounts import Account
 from billing_assets.pipeline.ingest.commit import commit
 from billing_assets.pipeline.ingest.figures import fetch_figures, store_figures
 from billing_assets.pipeline.ingest.ledger import SourceState, read_state, was_loaded_since
+from billing_assets.pipeline.ingest.reading import Reading
 from billing_assets.pipeline.ingest.rewrites import refuse_rewrite
 from billing_assets.pipeline.source_type import refuse_changed_type
 from billing_assets.project import Project
@@ -46,14 +46,11 @@ class Loaded:
         return "; ".join([f"new data for {Window.spanning(days)}" if days else "nothing new", *self.notes])
 
 
-def days_to_fetch(source: Source, state: SourceState, available: Window, today: date) -> Window:
-    """An ordinary run: the days that may have changed since the last load, and back to the first that is not final."""
+def days_to_fetch(state: SourceState, available: Window, reread_from: date) -> Window:
+    """An ordinary run: the restatement window, stretched back to the first day that is not final."""
     final = state.final_days()
     first_gap = next((day for day in available if day not in final), available.end)
-    # A retired source loads nothing new, and its token may be gone, so it must not be read for ever.
-    is_retired = source.until is not None and source.until < today
-    since = today if is_retired else min(state.last_loaded_on or today, today)
-    return Window(min(first_gap, source.reread_from(since)), available.end) & available
+    return Window(min(first_gap, reread_from), available.end) & available
 
 
 def load_source(project: Project, source: Source, requested: Window | None = None) -> Loaded:
@@ -82,8 +79,12 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
             state = read_state(warehouse, source.name)
         refuse_changed_type(source, state.loads.values())
         notes = _out_of_reach(source, state, Window(wanted.start, available.start) & wanted, today)
-        account = Account.of(source, state)
-        window = available if requested or account.has_changed else days_to_fetch(source, state, available, today)
+        reread_from = source.reread_from(today)
+        if isinstance(source, ApiSource):
+            reading = Reading.last(source, state, today)
+            reading.refuse_other_account(source)
+            reread_from = reading.reread_from(source, today)
+        window = available if requested else days_to_fetch(state, available, reread_from)
         if not window:
             return Loaded(notes=notes, current=list(state.loads.values()))
         log.info("%s: reading %s", source.name, window)
@@ -107,9 +108,10 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
                     log.info("%s: another run loaded it meanwhile; fetching again", source.name)
                     obstacle = "other runs kept loading it at the same time"
                     continue
-                if isinstance(source, ApiSource) and not account.is_another_part:
-                    refuse_rewrite(warehouse, project.settings, source, state, delivery)
-                delivery = account.noted_in(delivery, state, is_whole=is_ordinary)
+                if isinstance(source, ApiSource):
+                    may_differ = reading.account_part != source.account_part
+                    refuse_rewrite(warehouse, project.settings, source, state, delivery, may_differ=may_differ)
+                    delivery = (Reading.now(source, today) if is_ordinary else reading).noted_in(delivery, state)
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)
                 store_figures(warehouse, source, figures, context.now)
                 if entries and may_have_duplicates(project, warehouse, source, {each["vendor"] for each in entries}):

@@ -1,7 +1,8 @@
 """Refusing a reply that rewrites an API source's history, as an empty one does, or one for another account."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
@@ -11,62 +12,100 @@ from billing_assets.connector.delivery import Delivery, Slice
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SourceError
 from billing_assets.core.money import ZERO, dollars
-from billing_assets.core.text import short_id
+from billing_assets.core.text import counted, short_id
 from billing_assets.pipeline.ingest.commit import stated_usd
 from billing_assets.pipeline.ingest.ledger import SourceState, day_totals
 from billing_assets.warehouse.interface import Reader, Row
 
 _FACTOR = 2
 _FEWEST_DAYS = 2
-_MOST_EMPTIED_DAYS = 6
-"""However few they are of those read. A vendor that has forgotten old days may answer for them with nothing."""
+_MANY_DAYS = 7
+_LEAST_USD = Decimal(10)
+
+
+@dataclass(frozen=True)
+class _Day:
+    """A stored day that has rows, and what the reply would make of it."""
+
+    day: date
+    load_id: str
+    is_final: bool
+    is_emptied: bool
+    before: Decimal | None
+    """None if the vendor states no cost."""
+    after: Decimal
+
+    @property
+    def is_far(self) -> bool:
+        before = self.before or ZERO
+        return self.after * _FACTOR < before or (self.is_final and self.after > before * _FACTOR)
 
 
 def refuse_rewrite(
-    reader: Reader, settings: Settings, source: ApiSource, state: SourceState, delivery: Delivery
+    reader: Reader, settings: Settings, source: ApiSource, state: SourceState, delivery: Delivery, *, may_differ: bool
 ) -> None:
-    """A vendor corrects a few days, or many by a little. It does not halve or double most of them."""
-    table = source.raw_tables[0]
-    parts = [part for batch in delivery.batches if batch.table is table for part in batch.slices]
-    loads = {part: state.loads.get((table.short_name, part.usage_date, part.scope)) for part in parts}
-    stored = {part: load for part, load in loads.items() if load and load["row_count"]}
-    needed = max(len({part.usage_date for part in stored}) // 2 + 1, _FEWEST_DAYS)
-    changed: dict[date, dict[Slice, Row]] = defaultdict(dict)
-    for part, load in stored.items():
-        if part.content_hash != load["content_hash"]:
-            changed[part.usage_date][part] = load
-    emptied = {day for day, found in changed.items() if not any(part.row_count for part in found)}
-    if len(emptied) > _MOST_EMPTIED_DAYS:
-        needed = min(needed, len(emptied))
-    if len(changed) < needed:
-        return  # as in nearly every run, which so pays for no query
-
-    replaced = [load for day in changed.values() for load in day.values()]
-    totals = day_totals(reader, replaced, Window.spanning(changed), is_cost=True)
-    before = {day: totals[table.short_name, day]["cost_usd"] or ZERO for day in changed}
-    after = {
-        day: sum((stated_usd(each, day, settings) for part in found for each in part.stated), ZERO)
-        for day, found in changed.items()
-    }
-    days = sorted(day for day in changed if day in emptied or _is_far(changed[day].values(), before[day], after[day]))
-    if len(days) < needed:
+    """`may_differ` says that the user expects other figures, though not that days are emptied."""
+    days = _compare(reader, settings, source, state, delivery)
+    if not (doubted := _emptied(days) or ([] if may_differ else _far(days))):
         return
-    # Named by its oldest day, so the id holds from run to run, fits no other reply and lapses once it is used.
-    first = days[0]
-    name = short_id(
-        source.name, str(first), dollars(after[first]), min(load["load_id"] for load in changed[first].values())
+    # Named by what is stored, so the id holds from run to run, and lapses once it has been used.
+    newest = max(doubted, key=lambda each: (each.is_final, each.day))
+    name = short_id(source.name, str(newest.day), newest.load_id, str(newest.is_emptied))
+    if name in source.accept:
+        return
+    before, after = _totals(doubted)
+    change = f"go from {dollars(before)} to {dollars(after)}" if before else "lose all their usage"
+    raise SourceError(
+        f"{counted(len(doubted), 'stored day')} of {Window.spanning(each.day for each in doubted)} would {change}, so nothing "
+        f"was stored. Check that {source.token_env} is for the same account as before; another account needs a "
+        f'source and a `token_env` of its own. If the new figures are right, add accept = ["{name}"] under '
+        f"[sources.{source.name}]."
     )
-    if name not in source.accept:
-        was, now = (sum((amounts[day] for day in days), ZERO) for amounts in (before, after))
-        change = f"go from {dollars(was)} to {dollars(now)}" if was or now else "lose all their usage"
-        raise SourceError(
-            f"{len(days)} stored days of {Window.spanning(days)} would {change}, so nothing was stored. "
-            f"Check that {source.token_env} and the settings are for the same account as before. To move to another "
-            "account, end this source with `until` and add a second. "
-            f'If the new figures are right, add accept = ["{name}"] under [sources.{source.name}].'
+
+
+def _emptied(days: Sequence[_Day]) -> list[_Day]:
+    """A vendor that has forgotten its old days may answer for them with nothing, however many others it has."""
+    emptied = [each for each in days if each.is_emptied]
+    is_wide = len(emptied) >= _MANY_DAYS or 2 * len(emptied) > len(days)
+    is_worth_it = all(each.before is None for each in emptied) or _totals(emptied)[0] >= _LEAST_USD
+    return emptied if is_wide and is_worth_it else []
+
+
+def _far(days: Sequence[_Day]) -> list[_Day]:
+    """A vendor corrects a few days, or many by a little, or moves cost among them. It does not halve or double most."""
+    costing = [each for each in days if each.before and each.before > 0]
+    far = [each for each in costing if each.is_far]
+    low, high = sorted(_totals(far))
+    is_wide = len(far) >= _FEWEST_DAYS and 2 * len(far) > len(costing)
+    return far if is_wide and high > low * _FACTOR and high - low >= _LEAST_USD else []
+
+
+def _totals(days: Sequence[_Day]) -> tuple[Decimal, Decimal]:
+    return sum((each.before or ZERO for each in days), ZERO), sum((each.after for each in days), ZERO)
+
+
+def _compare(
+    reader: Reader, settings: Settings, source: ApiSource, state: SourceState, delivery: Delivery
+) -> list[_Day]:
+    """Nothing unless a day is emptied or a final one has changed. Nearly every run has neither, and so pays for no query."""
+    table = source.raw_tables[0]
+    by_day: dict[date, dict[Slice, Row]] = defaultdict(dict)
+    for part in (part for batch in delivery.batches if batch.table is table for part in batch.slices):
+        if (load := state.loads.get((table.short_name, part.usage_date, part.scope))) and load["row_count"]:
+            by_day[part.usage_date][part] = load
+    stored = {part: load for loads in by_day.values() for part, load in loads.items()}
+    changed = {part: load for part, load in stored.items() if load["content_hash"] != part.content_hash}
+    if not any(load["is_final"] or not part.row_count for part, load in changed.items()):
+        return []
+    totals = day_totals(reader, stored.values(), Window.spanning(by_day), is_cost=True)
+    return [
+        _Day(
+            day=day,
+            load_id=max(load["load_id"] for load in loads.values()),
+            is_final=all(load["is_final"] for load in loads.values()),
+            is_emptied=not any(part.row_count for part in loads),
+            before=totals[table.short_name, day]["cost_usd"],
+            after=sum((stated_usd(each, day, settings) for part in loads for each in part.stated), ZERO),
         )
-
-
-def _is_far(loads: Iterable[Row], before: Decimal, after: Decimal) -> bool:
-    is_final = all(load["is_final"] for load in loads)
-    return before > 0 and (after * _FACTOR < before or (is_final and after > before * _FACTOR))
+        for day, loads in by_day.items()
+    ]

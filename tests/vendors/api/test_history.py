@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.checks.doctor import examine
 from billing_assets.core.days import DAY
 from billing_assets.demo import twilio
 from billing_assets.pipeline.ingest.ledger import day_totals, read_state
@@ -15,7 +16,12 @@ pytestmark = pytest.mark.usefixtures("unpublished")
 
 BILLED = ["openai", "anthropic", "github", "twilio"]
 JUNE, JULY = days((6, 1), (6, 30)), days((7, 1), (7, 18))
-OTHER_SID = f'account_sid = "AC{"1" * 32}"'
+OTHER_ACCOUNTS = {
+    "twilio": f'account_sid = "AC{"1" * 32}"',
+    "cloudflare": f'account_id = "{"1" * 32}"',
+    "github": 'organization = "renamed"',
+    "railway": 'workspace_id = "w-2"',
+}
 
 
 def dollars(site, source, window):
@@ -87,7 +93,7 @@ def test_a_correction_made_during_an_outage_is_read_though_its_month_has_closed(
     site.now += 3 * DAY
     assert list(site.ingest()) == [vendor]
     site.now, api.token = site.now + 4 * DAY, TOKEN
-    assert site.ingest() == {}
+    assert site.ingest(days((7, 4), (7, 11))) == site.ingest() == {}
     assert dollars(site, vendor, JUNE) == 350
 
 
@@ -114,15 +120,50 @@ def test_leaving_out_subaccounts_leaves_them_out_of_all_history(network):
     assert {request.url.params["StartDate"] for request in network.requests()} == {"2026-07-01"}
 
 
-def test_another_account_in_the_settings_replaces_no_history_unasked_and_all_of_it_when_accepted(network):
-    site = network.site
+def test_leaving_out_subaccounts_does_not_let_an_empty_reply_through(network):
     loaded(network, "twilio")
-    network.add("twilio", settings=OTHER_SID, rows=each_day("twilio", 1))
-    [accept] = re.findall(r'accept = \["\w+"\]', site.ingest()["twilio"])
-    assert dollars(site, "twilio", JUNE) == 300
-    network.add("twilio", settings=f"{OTHER_SID}\n{accept}", rows=each_day("twilio", 1))
+    network.add("twilio", settings=f"{SETTINGS['twilio']}\ninclude_subaccounts = false", rows=each_day("twilio", 0))
+    assert "nothing was stored" in network.site.ingest()["twilio"]
+
+
+@pytest.mark.parametrize("vendor", OTHER_ACCOUNTS)
+def test_another_account_in_the_settings_is_refused_unread_unless_it_is_the_same_one_renamed(site, vendor):
+    network = Network(site, start_date="2026-07-15")
+    loaded(network, vendor)
+    network.add(vendor, settings=OTHER_ACCOUNTS[vendor], rows=each_day(vendor, 10))
+    network.exchanges.clear()
+    [accept] = re.findall(r'accept = \["\w+"\]', site.ingest()[vendor])
+    assert not network.exchanges
+    network.add(vendor, settings=f"{OTHER_ACCOUNTS[vendor]}\n{accept}", rows=each_day(vendor, 10))
     assert site.ingest() == {}
-    assert dollars(site, "twilio", JUNE) == 30
+    network.add(vendor, settings=OTHER_ACCOUNTS[vendor], rows=each_day(vendor, 10))
+    assert site.ingest() == {}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_refused"),
+    [
+        (lambda when: "0.002", lambda when: "0.006", False),
+        (lambda when: 10, lambda when: 1 if when.day > 2 else 90, False),
+        (lambda when: 50 * (when.day > 14), lambda when: 0, True),
+    ],
+    ids=["cents", "moved among the days", "free on most days"],
+)
+def test_a_rewrite_is_judged_by_the_days_that_have_cost_and_by_their_sum(network, before, after, is_refused):
+    api = network.add("github", rows=lambda when: costing("github", before(when)))
+    assert network.site.ingest() == {}
+    api.rows = lambda when: costing("github", after(when))
+    assert bool(network.site.ingest()) == is_refused
+
+
+def test_an_empty_reply_that_comes_and_goes_is_told_once_and_the_doctor_knows_of_it(network):
+    site, api = network.site, loaded(network, "openai")
+    for amount in (0, 11, 0, 12, 0):
+        site.now, api.rows = site.now + DAY / 24, each_day("openai", amount)
+        assert bool(site.ingest()) == (amount == 0)
+    assert [alert["title"] for alert in site.alerts()] == ["Loading openai failed"]
+    [found] = [each for each in examine(site.project) if each.subject == "openai"]
+    assert found.status == "note" and "accept = " in found.detail
 
 
 @pytest.mark.parametrize("cents", [0, 10])
