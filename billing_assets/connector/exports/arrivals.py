@@ -192,7 +192,7 @@ class Inbox:
         is_whole |= facts.last_charge == before.last_charge
         is_whole |= facts.reach > before.reach and facts.is_by_day and before.is_by_day
         is_new = not seen or not is_same or is_reread or any(day in self._memory.window for day in seen.waiting)
-        misread = seen.days if seen and is_reread and before.digest and not is_same else frozenset()
+        misread = frozenset() if is_same else self._memory.misread_days(file, {group.day for group in groups})
         return Contents(file, groups, facts, is_new, before, bool(seen) and is_whole, misread, notes)
 
 

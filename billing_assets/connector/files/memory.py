@@ -1,7 +1,7 @@
 """Remembering which files were read, and for which days, so that an unchanged file is not read again."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from billing_assets.connector.delivery import to_json
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.core.days import Window, runs_of
+
+_MONTHS = 12
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,16 @@ class FileMemory:
         stamp = seen.stamp if (seen := self.before.get(file.name)) else ""
         return stamp.startswith(f"{file.stamp}:") and stamp != self._stamp(file)
 
+    def misread_days(self, file: DataFile, days: Collection[date]) -> frozenset[date]:
+        """The days on which what the file gave under other settings is void, given the days that it holds now.
+
+        A file that has changed as well may have moved on, and the days that it left behind cannot be read again.
+        """
+        seen = self.before.get(file.name)
+        if not seen or seen.stamp.rpartition(":")[2] in ("", self._settings):
+            return frozenset()
+        return seen.days if self.is_reinterpreted(file) else seen.days & {*days, *swapped(days, seen.days)}
+
     def record(
         self,
         file: DataFile,
@@ -80,6 +92,13 @@ class FileMemory:
 
     def _stamp(self, file: DataFile) -> str:
         return f"{file.stamp}:{self._settings}"
+
+
+def swapped(days: Iterable[date], before: Iterable[date]) -> set[date]:
+    """The days with their day and month changed round, if the days `before` could all have been read that way."""
+    if any(day.day > _MONTHS for day in before):
+        return set()
+    return {day.replace(month=day.day, day=day.month) for day in days if day.day <= _MONTHS}
 
 
 def as_runs(days: Iterable[date]) -> list[str]:

@@ -55,11 +55,11 @@ def refuse_rewrite(
         return
     before, after = _totals(doubted)
     change = f"go from {dollars(before)} to {dollars(after)}" if before else "lose all their usage"
+    which = f"{counted(len(doubted), 'stored day')} of {Window.spanning(each.day for each in doubted)}"
     raise SourceError(
-        f"{counted(len(doubted), 'stored day')} of {Window.spanning(each.day for each in doubted)} would {change}, so nothing "
-        f"was stored. Check that {source.token_env} is for the same account as before; another account needs a "
-        f'source and a `token_env` of its own. If the new figures are right, add accept = ["{name}"] under '
-        f"[sources.{source.name}]."
+        f"{which} would {change}, so nothing was stored. Check that {source.token_env} is for the same account as "
+        "before; another account needs a source and a `token_env` of its own. "
+        f'If the new figures are right, add accept = ["{name}"] under [sources.{source.name}].'
     )
 
 
@@ -87,7 +87,7 @@ def _totals(days: Sequence[_Day]) -> tuple[Decimal, Decimal]:
 def _compare(
     reader: Reader, settings: Settings, source: ApiSource, state: SourceState, delivery: Delivery
 ) -> list[_Day]:
-    """Nothing unless a day is emptied or a final one has changed. Nearly every run has neither, and so pays for no query."""
+    """Nothing unless a day is emptied or a final one has changed, so that nearly every run pays for no query."""
     table = source.raw_tables[0]
     by_day: dict[date, dict[Slice, Row]] = defaultdict(dict)
     for part in (part for batch in delivery.batches if batch.table is table for part in batch.slices):
