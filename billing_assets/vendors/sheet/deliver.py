@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from billing_assets.connector.delivery import Delivery
 from billing_assets.connector.files.listing import SHEET_SUFFIXES, DataFile, find_files, no_files
+from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.files.sheets import SheetLayout, SheetTable, read_tables
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.errors import SourceError
 from billing_assets.core.text import counted
 from billing_assets.vendors.sheet.bills import bill_slices, refuse_copies, repeated_rows
+from billing_assets.vendors.sheet.changes import changes_in
 from billing_assets.vendors.sheet.columns import ROWS, columns_of
 from billing_assets.vendors.sheet.entries import Entry, entries_of
 from billing_assets.vendors.sheet.losses import lost_bills, lost_usage, outline
@@ -20,6 +22,7 @@ from billing_assets.vendors.sheet.rows import fingerprint, rate_of
 from billing_assets.vendors.sheet.usage import usage_slices
 
 _MOST_NOTES = 5
+_READING_KEYS = {"columns", "tabs", "currency", "only_vendor", "skip_vendors", "date_order", "decimal_mark"}
 
 
 def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Delivery:
@@ -42,10 +45,14 @@ def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Del
     notes = _left_out(tables) if is_new else []
     if options.kind == "usage":
         assert options.only_vendor
-        batch = usage_slices(entries, lifetime, stored, settings, source, options.only_vendor)
-        _refuse_loss(lost_usage(stored, batch, options.only_vendor), len(every_entry), options)
+        memory = FileMemory(context.memo, files, lifetime, options.model_dump(include=_READING_KEYS))
+        changes = changes_in(memory, entries)
+        standing = [part for part in stored if part.usage_date not in changes.void or part.scope != options.only_vendor]
+        batch = usage_slices(entries, lifetime, standing, settings, source, options.only_vendor)
+        batch = changes.applied_to(batch, stored)
+        _refuse_loss(lost_usage(standing, batch, options.only_vendor), len(every_entry), options)
         is_all_past = all(entry.bill.billed_on < lifetime.end for entry in entries)
-        return Delivery([batch], {"seen": seen, "is_all_past": is_all_past}, notes, bills=[])
+        return Delivery([batch], {"seen": seen, "is_all_past": is_all_past, **memory.memo()}, notes, bills=[])
 
     refuse_copies(entries)
     before, after = context.memo.get("tables", {}), outline(tables, every_entry)

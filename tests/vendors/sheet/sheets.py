@@ -52,7 +52,9 @@ class Kept:
                 rows[row["usage_date"], row["scope"]].append(json.loads(row["payload"]))
             for part in batch.slices:
                 key = part.usage_date, part.scope
-                self.slices[key], self.payloads[key] = part, rows[key]
+                if key not in self.slices or self.slices[key].content_hash != part.content_hash:
+                    self.payloads[key] = rows[key]
+                self.slices[key] = part
         self.memo = json.loads(to_json(delivery.memo or self.memo))
         self.bills = self.bills if delivery.bills is None else delivery.bills
         return delivery

@@ -149,6 +149,33 @@ def test_usage_that_loses_rows_from_every_day_is_refused(kept):
         kept.fetch(usage(range(1, 11)), USAGE)
 
 
+@pytest.mark.parametrize("last", [5, 13], ids=["the same file", "grown"])
+def test_usage_under_a_corrected_date_order_leaves_the_misread_days_unknown(kept, last):
+    def written(last):
+        return "date,amount\n" + "".join(f"06/{day:02}/2026,10\n" for day in range(5, last + 3))
+
+    kept.fetch(written(5), f'{USAGE}\ndate_order = "dmy"')
+    kept.fetch(None if last == 5 else written(last), f'{USAGE}\ndate_order = "mdy"')
+    known = [day for (day, _), part in kept.slices.items() if part.proves_day]
+    assert sorted(known) == [date(2026, 6, day) for day in range(5, last + 3)]
+    assert kept.total == 10 * len(known)
+
+
+def test_an_old_download_takes_back_no_day_that_a_later_one_corrected_and_left_behind(kept):
+    kept.fetch(usage(range(1, 11), amount=1), USAGE, "history.csv")
+    kept.fetch(usage(range(6, 16)), USAGE, "recent.csv")
+    kept.fetch(usage(range(12, 21)), USAGE, "recent.csv")
+    assert kept.total == 5 + 150
+
+
+def test_removing_a_wrong_download_brings_back_the_one_before(kept):
+    kept.fetch(usage(range(1, 11)), USAGE)
+    kept.fetch(usage(range(6, 11), amount=99), USAGE, "b.csv")
+    (kept.site.folder / "bills/b.csv").unlink()
+    kept.fetch(None, USAGE)
+    assert kept.total == 100
+
+
 def test_usage_under_a_corrected_vendor_counts_once(kept):
     kept.fetch(usage(range(1, 11)), 'vendor = "acne"')
     kept.fetch(None, USAGE)
