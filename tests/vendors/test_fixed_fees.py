@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.core.days import DAY
+from billing_assets.core.days import DAY, Window
 from billing_assets.reports import forecast
 
 FIGMA = """
@@ -26,6 +26,14 @@ def test_a_fee_sums_to_its_month_exactly_and_goes_when_it_is_removed(site):
     site.configure(FIGMA).load()
     assert site.total("billing_marts.daily_cost_by_vendor", JUNE) == Decimal(100)
     assert site.build() == []
+
+
+@pytest.mark.slow
+@pytest.mark.lean
+def test_an_edited_fee_holds_for_every_day_after_a_run_of_only_some(site):
+    assert site.configure(FIGMA).ingest() == {}
+    site.configure(FIGMA.replace("100", "200")).load(Window.ending(site.now.date(), 2))
+    assert site.total(where=JUNE) == Decimal(200)
 
 
 @pytest.mark.slow

@@ -26,7 +26,8 @@ class FixedFees(Source):
     fixed_fees: tuple[Fee, ...]
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
-        history = Window(context.settings.start_date, window.end)
+        """Every day, whatever the window: an edit to a fee holds for them all, and reading them costs nothing."""
+        history = Window.inclusive(context.settings.start_date, context.today)
         records: dict[str, list[Record]] = defaultdict(list)
         for fee in self.fixed_fees:
             records[fee.vendor] += _with_rates(fee, history, context)
@@ -34,10 +35,10 @@ class FixedFees(Source):
         stored = context.history[FEES.name]
         batches = []
         for vendor in sorted({*records, *(part.vendor for part in stored)}):
-            # A yearly fee that was paid before the window, or no longer is, changes the window's days too.
+            # A yearly fee that was paid before `start_date`, or no longer is, changes the later days too.
             paid = {each.usage_date for each in records[vendor] if each.prepaid_until}
             paid |= {part.usage_date for part in stored if part.vendor == vendor and part.prepaid_until}
-            days = sorted({*window, *(day for day in paid if day < window.start)})
+            days = sorted({*history, *(day for day in paid if day < history.start)})
             batches.append(json_batch(FEES, vendor, days, records[vendor], lambda day: True, scope=vendor))
         return Delivery([joined(FEES, batches)])
 
