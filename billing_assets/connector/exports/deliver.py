@@ -118,8 +118,11 @@ def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
     days = {each.file.name: each.misread_days for each in files if each.misread_days}
     draft.recall(key for key in draft.stored if any(key[0] in found for found in days.values()))
     draft.remove([group for group in draft.scopes if group.day in days.get(group.file or "", ())])
+    # The days between the misread ones seemed to be free.
+    charged = {day for (day, _), part in draft.stored.items() if part.row_count}
+    void = {day for found in days.values() for day in Window.spanning(found) if day in found or day not in charged}
     for export in memo.exports:
-        export.withdraw_days(day for found in days.values() for day in found)
+        export.withdraw_days(void)
 
 
 def _hold(held: Sequence[Verdict], source: ExportSource, memo: Memo, now: datetime) -> list[str]:

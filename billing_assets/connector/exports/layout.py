@@ -33,7 +33,7 @@ class ExportSource(Source, FileFormat):
     @property
     def reading_settings(self) -> list[Any]:
         """When one of these changes, every file is read again."""
-        return [self.date_order, self.decimal_mark]
+        return [self.date_order, self.decimal_mark, *(["repeats"] if self.allow_repeated_rows else [])]
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Focus(ExportSource):
 
     @property
     def reading_settings(self) -> list[Any]:
-        return super().reading_settings + ([self.provider] if self.provider else [])
+        return [*super().reading_settings, *filter(None, [self.provider, self.append_only])]
 
     @property
     def layout(self) -> Layout:
