@@ -44,6 +44,7 @@ class EventFiles:
         self._recounted: list[tuple[Piece, str]] = []
         self._wanted = ""
         self._found: dict[str, dict[date, set[Mark]]] = {}
+        self._times: dict[str, dict[date, set[int]]] = {}
         self.counted: set[str] = set()
         self.fingerprints: dict[str, Fingerprint] = {}
         self.days: list[Row] = []
@@ -110,6 +111,19 @@ class EventFiles:
             for row in self._reader.query(sql, self._files[piece.file]):
                 found[row["usage_date"]].add(_mark(row["mark"]))
         return self._found[piece.file][piece.day]
+
+    def times_in(self, piece: Piece) -> set[int]:
+        """As `marks_in`, but by time alone."""
+        if piece.file not in self._times:
+            timed = (
+                f"select usage_date, epoch_us(moment) % {len(WHOLE_DAY)} as at_time from {self._rows_of(piece.file)}"
+            )
+            wanted = f"select usage_date, mark // {_KEYS_PER_TIME} as at_time from {self._wanted}"
+            sql = f"select distinct * from ({timed}) semi join ({wanted}) using (usage_date, at_time)"
+            found = self._times[piece.file] = defaultdict(set)
+            for row in self._reader.query(sql, self._files[piece.file]):
+                found[row["usage_date"]].add(row["at_time"])
+        return self._times[piece.file][piece.day]
 
     def events_at(self, piece: Piece, times: range) -> int:
         return int(self._reader.query(f"select count(*) as events from {self._between(piece, times)}")[0]["events"])

@@ -1,6 +1,7 @@
 """Events from files. Each file's day is a slice of its own, so only new and changed files are read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
 from itertools import starmap
@@ -15,8 +16,11 @@ from billing_assets.core.days import Window, runs_of
 from billing_assets.vendors.events.copies import Export, describe_copy, find_originals, without_lesser_copies
 from billing_assets.vendors.events.counts import EVENT_COUNTS, Summary
 from billing_assets.vendors.events.event_files import EventFiles
+from billing_assets.vendors.events.misread import void_misread
 from billing_assets.vendors.events.overlap import SharedDay
 from billing_assets.vendors.events.pieces import MINUTE, WHOLE_DAY, Facts, Piece, grouped
+from billing_assets.vendors.events.readings import HAS_FACTS, Reading, reading_of_stamps
+from billing_assets.vendors.events.remapped import Remapped
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Select
 
@@ -29,22 +33,34 @@ _LONGEST_QUIET_DAYS = 31
 
 def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
     facts = Facts.from_memo(context.memo)
-    pieces = [facts.piece(part) for part in context.stored[EVENT_COUNTS.name]]
-    files = _files(source, context, must_exist=not pieces)
-    # The last key makes files that were read before there were facts be read once more.
-    reading = source.model_dump(include={"columns", "date_order", "decimal_mark"}) | {"has_facts": True}
-    memory = FileMemory(context.memo, files, window, reading)
+    stored = context.stored[EVENT_COUNTS.name]
+    files = _files(source, context, must_exist=not stored)
+    settings = source.model_dump(include={"columns", "date_order", "decimal_mark"})
+    memory = FileMemory(context.memo, files, window, settings | HAS_FACTS)
+    facts.reading = facts.reading or reading_of_stamps(memory.before, settings)
+    if facts.reading != (reading := Reading.of(settings)):
+        if not reading.keeps_times_of(facts.reading):
+            # Events may move across the edge of the days that were asked for.
+            memory.window = source.lifetime(context.settings.start_date, context.today)
+            stored = context.history[EVENT_COUNTS.name]
+        facts.change_reading(reading, context.history[EVENT_COUNTS.name])
+    pieces = [facts.piece(part) for part in stored]
     rows: Select | None = None
     notes: list[str] = []
     if memory.unread():
         with FileReader(context, source) as reader:
             events = EventFiles(reader, files, source.columns, context.scratch)
+            gave_way = set(facts.overlapping)
             read, exports = _read(events, memory, facts, pieces)
+            pieces, heirs = void_misread(exports, pieces, memory, facts)
+            facts.record(piece for piece in pieces if piece.is_retimed)
             originals = find_originals(exports, pieces, facts)
             facts.overlapping = sorted({*facts.overlapping, *originals})
-            pieces = _settle(*without_lesser_copies(read, pieces, originals), events, memory, facts)
+            remapped = Remapped(events, exports, gave_way, heirs)
+            pieces = _settle(*without_lesser_copies(read, pieces, originals), events, memory, facts, remapped)
             rows = Select(events.rows(), DUCKDB)
             notes = [*starmap(describe_copy, originals.items()), *source.columns.never_filled(events.days)]
+            notes += _seams(pieces, heirs.intersection(facts.overlapping))
     batch = Batch(EVENT_COUNTS, _slices(pieces, memory, context.now), rows or [])
     return Delivery([batch], memory.memo() | facts.memo(), notes)
 
@@ -89,7 +105,12 @@ def _read(
 
 
 def _settle(
-    read: Sequence[Piece], stored: Sequence[Piece], events: EventFiles, memory: FileMemory, facts: Facts
+    read: Sequence[Piece],
+    stored: Sequence[Piece],
+    events: EventFiles,
+    memory: FileMemory,
+    facts: Facts,
+    remapped: Remapped,
 ) -> list[Piece]:
     new, old = grouped(read, lambda piece: piece.day), grouped(stored, lambda piece: piece.day)
     events.watch_for(piece for day in new for piece in (*new[day], *old[day]))
@@ -98,13 +119,21 @@ def _settle(
     for day, pieces in sorted(new.items()):
         unchanged = {piece.file for piece in old[day] if piece.file in memory.now} - events.counted
         present = {piece.file for piece in pieces} | {name for name in unchanged if day in memory.now[name].days}
-        shared = SharedDay(old[day], present, events)
+        shared = SharedDay(old[day], present, events, remapped)
         for piece in pieces:
             shared.add(piece, starts_file=day == spans[piece.file].start, ends_file=day == spans[piece.file].last)
         settled += (found := shared.settled())
         facts.record(found)
         facts.overlapping = sorted(shared.overlapping.intersection(present).union(facts.overlapping))
     return settled
+
+
+def _seams(pieces: Sequence[Piece], files: Collection[str]) -> list[str]:
+    """Where a file read by new times gives way to events stored by the old ones, the two do not meet exactly."""
+    days = {p.day for p in pieces if p.is_retimed} & {p.day for p in pieces if p.is_fresh and p.file in files}
+    return [
+        f"{day} keeps its earlier times, so events around its end may be missing or count twice" for day in sorted(days)
+    ]
 
 
 def _slices(pieces: Sequence[Piece], memory: FileMemory, now: datetime) -> list[Slice]:
@@ -117,6 +146,8 @@ def _slices(pieces: Sequence[Piece], memory: FileMemory, now: datetime) -> list[
     ended = {p.day for p in pieces if p.ends and p.last >= latest and p.day < written.get(p.file, date.min)}
     return [
         p.summary.slice(p.day, p.scope, p.row_count, is_final=p.is_final or p.day < reach or p.day in ended)
+        if p.proves_day
+        else replace(p.summary.slice(p.day, p.scope), proves_day=False)
         for p in pieces
     ]
 

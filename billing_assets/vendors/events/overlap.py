@@ -9,6 +9,7 @@ from billing_assets.core.errors import SourceError
 from billing_assets.vendors.events.copies import CLEARLY_APART
 from billing_assets.vendors.events.event_files import EventFiles
 from billing_assets.vendors.events.pieces import WHOLE_DAY, Mark, Piece
+from billing_assets.vendors.events.remapped import Remapped
 
 _NEVER = range(0)
 
@@ -16,11 +17,14 @@ _NEVER = range(0)
 class SharedDay:
     """One day's pieces, from which each event is to count once."""
 
-    def __init__(self, stored: Sequence[Piece], present: Collection[str], files: EventFiles) -> None:
+    def __init__(
+        self, stored: Sequence[Piece], present: Collection[str], files: EventFiles, remapped: Remapped
+    ) -> None:
         """`present` are the files that hold the day now."""
         self._pieces = {piece.scope: piece for piece in stored}
         self._own = {piece.file: piece for piece in stored if piece.events}
-        self._present, self._files = present, files
+        self._present, self._files, self._remapped = present, files, remapped
+        self._replacing: set[str] = set()
         self.overlapping: set[str] = set()
         """The files that do not count in full."""
 
@@ -32,6 +36,8 @@ class SharedDay:
         if own and starts_file and (not ends_file or piece.last > own.last) and self._continues(own, piece):
             self._pieces[own.scope] = replace(own, file="")
             own = None
+        if own:
+            self._replacing.add(piece.file)
         is_taken = piece.file in self._pieces and self._pieces[piece.file].events
         scope = own.scope if own else f"{piece.file} from {piece.first}" if is_taken else piece.file
         self._pieces[scope] = replace(piece, scope=scope)
@@ -49,7 +55,9 @@ class SharedDay:
     def _continues(self, own: Piece, piece: Piece) -> bool:
         if own.first >= piece.first or piece.opens_like(own):
             return False
-        return own.last <= piece.first or own.closes_like(piece) or self._is_witnessed(replace(own, file=""), piece)
+        if own.last <= piece.first or own.closes_like(piece) or self._is_witnessed(replace(own, file=""), piece):
+            return True
+        return bool(own.read_as) and self._remapped.has_marked_times(own, piece)
 
     def _pairs(self) -> list[tuple[Piece, Piece]]:
         """Those that may repeat each other, the earlier one first. An export can have too many parts to try all."""
@@ -69,7 +77,13 @@ class SharedDay:
 
     def _repeat_each_other(self, one: Piece, other: Piece) -> bool:
         if not (one.opens_like(other) or one.closes_like(other)):
-            return _are_apart([one, other]) and self._is_witnessed(one, other)
+            if _are_apart([one, other]) and self._is_witnessed(one, other):
+                return True
+            old, new = (one, other) if one.read_as else (other, one)
+            if old.read_as and (own := self._own.get(new.file)) and own.scope == old.scope:
+                return self._remapped.has_marked_times(old, new)  # the file has moved on from it
+            counted_beside = new.file in self._replacing
+            return bool(old.read_as) and self._remapped.is_repeat(old, new, counted_beside=counted_beside)
         if one.file in self._present and other.file in self._present:
             larger, smaller = sorted((one, other), key=lambda piece: (-piece.events, piece.file))
             raise SourceError(

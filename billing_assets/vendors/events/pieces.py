@@ -15,6 +15,7 @@ from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.head import find_header, read_head
 from billing_assets.connector.files.listing import DataFile
 from billing_assets.vendors.events.counts import Summary
+from billing_assets.vendors.events.readings import Reading
 
 Key = TypeVar("Key")
 
@@ -58,6 +59,12 @@ class Piece:
     is_final: bool = False
     in_format_1: Summary | None = None
     """A fresh piece's summary as format 1 would have it, for comparing with what was stored then."""
+    read_as: Reading | None = None
+    """Set where its events were read under other settings than today's."""
+    is_retimed: bool = False
+    """Those settings may have given them other times."""
+    proves_day: bool = True
+    """False once it is known to have been misread."""
 
     @property
     def events(self) -> int:
@@ -83,7 +90,9 @@ class Piece:
         return {*self.ends.opening, *self.ends.closing} if self.ends else set()
 
     def emptied(self) -> Self:
-        return replace(self, summary=Summary(), row_count=0, ends=None, in_format_1=None)
+        return replace(
+            self, summary=Summary(), row_count=0, ends=None, in_format_1=None, read_as=None, is_retimed=False
+        )
 
     def opens_like(self, other: "Piece") -> bool:
         return any(ours.opening == theirs.opening for ours, theirs in self._comparable(other))
@@ -143,6 +152,8 @@ class _Stored(NamedTuple):
     """The memo can be a run behind the ledger, and then describes other events."""
     ends: Ends | None
     is_overwritten: bool
+    reading: Reading | None = None
+    """None while it is that of the last run."""
 
 
 @dataclass
@@ -156,6 +167,8 @@ class Facts:
     """For the scopes that are not a file's name."""
     overlapping: list[str]
     """Files that count only in part, and so are read again when another file changes one of their days."""
+    reading: Reading | None = None
+    """That of the last run."""
 
     @classmethod
     def from_memo(cls, memo: Mapping[str, Any]) -> "Facts":
@@ -164,17 +177,28 @@ class Facts:
     def memo(self) -> dict[str, Any]:
         return {"facts": _FACTS.dump_python(self, mode="json")}
 
+    def change_reading(self, reading: Reading, stored: Iterable[Slice]) -> None:
+        """Note on all that is stored how it was read, since its file may never be read again."""
+        self.record([self.piece(part) for part in stored])
+        for days in self.stored.values():
+            days.update({day: known._replace(reading=known.reading or self.reading) for day, known in days.items()})
+        self.reading = reading
+
     def piece(self, part: Slice) -> Piece:
         summary, known = Summary.of(part), self.stored.get(part.scope, {}).get(part.usage_date)
         if known is None or known.events != summary.events:
             known = _Stored(summary.events, None, False)
         file = "" if known.is_overwritten else self.files_of.get(part.scope, part.scope)
-        return Piece(part.usage_date, part.scope, file, summary, part.row_count, known.ends, is_final=part.is_final)
+        piece = Piece(part.usage_date, part.scope, file, summary, part.row_count, known.ends, is_final=part.is_final)
+        if known.reading and self.reading and known.reading != self.reading:
+            return replace(piece, read_as=known.reading, is_retimed=not known.reading.keeps_times_of(self.reading))
+        return piece if part.proves_day else replace(piece, proves_day=False)
 
     def record(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
             if piece.events:
-                self.stored.setdefault(piece.scope, {})[piece.day] = _Stored(piece.events, piece.ends, not piece.file)
+                known = _Stored(piece.events, piece.ends, not piece.file, piece.read_as)
+                self.stored.setdefault(piece.scope, {})[piece.day] = known
             if piece.file not in ("", piece.scope):
                 self.files_of[piece.scope] = piece.file
 
