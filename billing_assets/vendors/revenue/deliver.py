@@ -1,22 +1,23 @@
 """Reading the exports that changed, and delivering all revenue as a slice for each day on which periods start."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date
-from typing import Any
 
 import pyarrow as pa
 
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import Batch, Delivery, Slice, to_json
-from billing_assets.connector.files.memory import as_runs, days_from
+from billing_assets.connector.files.memory import days_from
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext, Source
 from billing_assets.core.days import DAY, Window, months_after, runs_of
 from billing_assets.core.errors import SourceError
+from billing_assets.vendors.revenue.corrections import corrections_now
 from billing_assets.vendors.revenue.coverage import known_days
-from billing_assets.vendors.revenue.exports import Export, find_exports, without_personal_data
-from billing_assets.vendors.revenue.lines import Read, read_lines
+from billing_assets.vendors.revenue.exports import REFUNDS, find_exports, without_personal_data
+from billing_assets.vendors.revenue.lines import aliases_sql, read_lines
+from billing_assets.vendors.revenue.memory import Seen, forgotten_exports, remembered
 from billing_assets.vendors.revenue.merging import merge
 from billing_assets.vendors.revenue.options import RevenueOptions
 from billing_assets.vendors.revenue.tables import LINE, REVENUE_LINES
@@ -27,9 +28,6 @@ from billing_assets.warehouse.interface import Select
 from billing_assets.warehouse.stored_format import current_loads_sql
 
 _EVER = Window(date(1990, 1, 1), date(2200, 1, 1))
-
-Seen = Mapping[str, Mapping[str, Any]]
-"""By export, present or gone: its `stamp` if it is present, the day that it was `saved`, and the `dates` it has had."""
 
 
 def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> Delivery:
@@ -52,15 +50,21 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
         )
         others = [e for e in exports if e not in changed and touched & days_from(before[e.label]["dates"])]
         reads += [read_lines(reader, context, each, options) for each in others]
-        stored = _stored_lines(reader, source.name, context)
-        notes = merge(reader, stored, reads, options.forget)
+        stored = _stored_lines(reader, source.name, context, options.merchants)
+        forgotten = forgotten_exports(before, options)
+        notes = merge(reader, stored, reads, before, context.memo.get("corrections", ()), forgotten)
         _check_rates(reader, settings)
-        seen = _remembered(before, reads, gone, options, context.today)
+        seen = remembered(reader, before, reads, gone, forgotten, context.today)
+        names = {name for label in (*before, *seen) for name in (label, label.removesuffix(REFUNDS))}
+        notes += [
+            f"forget names {name}, which is no export that is stored" for name in options.forget if name not in names
+        ]
         lifetime = source.lifetime(settings.start_date, context.today)
         known = {day for run in _known(reader, seen, context.today) for day in run & lifetime}
         earlier = {part.usage_date: part.content_hash for part in context.history[REVENUE_LINES.name]}
         batch = _batch(reader, stored, known, earlier)
-        return Delivery([batch], {"reading": reading, "exports": seen}, [*notes, *reader.notes])
+        memo = {"reading": reading, "exports": seen, "corrections": corrections_now(reader)}
+        return Delivery([batch], memo, [*notes, *reader.notes])
 
 
 def probe(options: RevenueOptions, context: FetchContext) -> str:
@@ -74,7 +78,7 @@ def probe(options: RevenueOptions, context: FetchContext) -> str:
     return f"{newest.name} has {found['lines']:,} rows for {found['merchants']:,} merchants, {read.dates or 'undated'}"
 
 
-def _stored_lines(reader: FileReader, source: str, context: FetchContext) -> str:
+def _stored_lines(reader: FileReader, source: str, context: FetchContext, merchants: Mapping[str, str]) -> str:
     """All of them, since an export may restate an invoice of any age."""
     schema = pa.schema(arrow_schema(REVENUE_LINES).field(name) for name in LINE.split(", "))
     with context.warehouse() as warehouse:
@@ -84,7 +88,14 @@ def _stored_lines(reader: FileReader, source: str, context: FetchContext) -> str
             f"inner join ({loads}) as loads using (source, usage_date, scope, load_id) "
             f"where {within('stored.usage_date', _EVER)}"
         )
-        reader.connection.register("stored", pa.Table.from_batches((each.cast(schema) for each in batches), schema))
+        reader.connection.register("loaded", pa.Table.from_batches((each.cast(schema) for each in batches), schema))
+    # Their files may be gone. A name that an alias also gives may be the result of one, and must not be mapped twice.
+    given = set(merchants.values())
+    aliases = aliases_sql({name: merchant for name, merchant in merchants.items() if name not in given})
+    reader.query(
+        "create temp table stored as select loaded.* replace (coalesce(merchant, merchant_id) as merchant_id) "
+        f"from loaded left join {aliases} on merchant_id = customer"
+    )
     return "stored"
 
 
@@ -98,23 +109,6 @@ def _check_rates(reader: FileReader, settings: Settings) -> None:
                 f"{each['export']} has revenue in {each['currency']}, which has no rate. Add [[currency_rates]] with "
                 f'currency = "{each["currency"]}", per_usd and from = {each["day"]} or earlier to {settings.file.name}.'
             )
-
-
-def _remembered(before: Seen, reads: Sequence[Read], gone: set[str], options: RevenueOptions, today: date) -> Seen:
-    kept = {name: each for name, each in before.items() if name not in options.forget}
-    seen = {name: {**each, "stamp": None} if name in gone else each for name, each in kept.items()}
-    for each in reads:
-        export: Export = each.export
-        dates = days_from(kept.get(export.label, {}).get("dates", ())).union(each.dates or ())
-        # An export of refunds, or one with nothing in it, does not show that invoices are up to date.
-        saved = min(export.file.modified.date(), today) if each.dates and not export.holds_refunds else None
-        saved_before = kept.get(export.label, {}).get("saved")
-        seen[export.label] = {
-            "stamp": export.file.stamp,
-            "saved": max(filter(None, [saved and str(saved), saved_before]), default=None),
-            "dates": as_runs(dates),
-        }
-    return seen
 
 
 def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:

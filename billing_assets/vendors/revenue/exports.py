@@ -14,6 +14,7 @@ from billing_assets.core.errors import SourceError
 from billing_assets.vendors.revenue.options import Origin, RevenueOptions
 
 _SUFFIXES = (*DATA_SUFFIXES, ".xlsx")
+REFUNDS = " (refunds)"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Export:
     @property
     def label(self) -> str:
         """One file can be read twice: for its payments, and for what was refunded of them."""
-        return f"{self.name} (refunds)" if self.holds_refunds else self.name
+        return self.name + REFUNDS if self.holds_refunds else self.name
 
     @property
     def setting(self) -> str:

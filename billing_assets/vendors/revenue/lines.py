@@ -1,7 +1,9 @@
 """An export's rows as lines of revenue: without tax, in whole units, each with its days and a key."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from billing_assets.connector.files.columns import folded
 from billing_assets.connector.files.currencies import currency_code, sign_in_name
@@ -27,8 +29,21 @@ class Read:
     export: Export
     lines: str
     """What to select the stored columns from, and `counts`, which is false for a void invoice."""
-    dates: Window | None
-    """From its first invoice to its last."""
+    days: frozenset[date]
+    """Those of its invoices."""
+    keyed_by: Mapping[str, str]
+    """The settings under which the same invoice would get another key."""
+
+    @cached_property
+    def dates(self) -> Window | None:
+        """From its first invoice to its last."""
+        return Window.spanning(self.days) if self.days else None
+
+    @property
+    def recency(self) -> str:
+        """By its last invoice, since a copy of an old file is new. An invoice that is dated ahead makes it no newer."""
+        saved = self.export.file.modified
+        return f"{min(self.dates.last, saved.date()) if self.dates else date.min} {saved:%Y-%m-%dT%H:%M:%S.%f}"
 
 
 def read_lines(reader: FileReader, context: FetchContext, export: Export, options: RevenueOptions) -> Read:
@@ -52,15 +67,16 @@ def read_lines(reader: FileReader, context: FetchContext, export: Export, option
         f"{_counts(kind, export, options)}, '{_currency(kind, export, options)}')"
         for kind in kinds
     ]
-    aliases = [f"({DUCKDB.text(name)}, {DUCKDB.text(merchant)})" for name, merchant in options.merchants.items()]
-    reader.query(
-        "create or replace temp table aliases (customer varchar, merchant varchar); "
-        f"insert into aliases values {', '.join(aliases) or '(null, null)'}"
-    )
-    lines = reader.keep(_lines_sql(rows, meanings or ["('', '', '', null, false, '')"], export), export.file)
-    [found] = reader.query(f"select min(invoice_date) as first, max(invoice_date) as last from {lines}")
-    first: date | None = found["first"]
-    return Read(export, lines, Window.inclusive(first, found["last"]) if first else None)
+    lines = reader.keep(_lines_sql(rows, meanings or ["('', '', '', null, false, '')"], export, options), export.file)
+    days = reader.query(f"select distinct invoice_date from {lines} where invoice_date is not null")
+    keyed_by = export.origin.columns.model_dump(include={"invoice_id", "merchant_id", "date"})
+    keyed_by["date_order"] = options.date_order or ""
+    return Read(export, lines, frozenset(each["invoice_date"] for each in days), keyed_by)
+
+
+def aliases_sql(merchants: Mapping[str, str]) -> str:
+    pairs = ", ".join(f"({DUCKDB.text(name)}, {DUCKDB.text(merchant)})" for name, merchant in merchants.items())
+    return f"(values {pairs or '(null::varchar, null::varchar)'}) as aliases (customer, merchant)"
 
 
 def _place(kind: Row, export: Export) -> str:
@@ -93,7 +109,7 @@ def _currency(kind: Row, export: Export, options: RevenueOptions) -> str:
     return code
 
 
-def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
+def _lines_sql(rows: str, meanings: list[str], export: Export, options: RevenueOptions) -> str:
     columns = export.origin.columns
 
     def refuse(cause: str) -> str:
@@ -104,7 +120,8 @@ def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
     if export.origin.minor_units:
         unit = f"case when code in {tuple(_WHOLE)} then 1 when code in {tuple(_THOUSANDTHS)} then 0.001 else 0.01 end"
         whole = refuse(f"has a fraction in {columns.amount}, so it is not in minor units. Remove minor_units.")
-        net = f"case when amount = trunc(amount) then cast({net} as decimal(30, 0)) * ({unit}) else {whole} end"
+        net = f"cast({net} as decimal(30, 0)) * ({unit})"
+        net = f"case when amount = trunc(amount) or not counts then {net} else {whole} end"
     # An invoice's refunds share its id, and are told apart by day. An export of refunds has ids of its own.
     by_id = "concat(invoice_id, case when net < 0 then concat('|', invoice_date) end)"
     by_id = "invoice_id" if export.holds_refunds else by_id
@@ -121,7 +138,7 @@ def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
                     else greatest(cast(period_end + interval 1 minute as date), first_day + 1)
                 end as end_day,
                 case
-                    when not counts then coalesce(amount, 0)
+                    when not counts then coalesce({net}, 0)
                     when amount is null then {refuse(f"has no {columns.amount}.")}
                     when "date" is null then {refuse(f"has no {columns.date}. If it is a total, remove it.")}
                     when regexp_matches(merchant_id, '\\S@\\S+\\.\\w')
@@ -144,9 +161,8 @@ def _lines_sql(rows: str, meanings: list[str], export: Export) -> str:
                 md5_number_lower(concat(
                     '{export.setting}|', case when invoice_id is null then {by_days} else {by_id} end
                 )) >> 1 as bigint
-            ) as invoice_key,
+            ) * if(invoice_id is null, -1, 1) as invoice_key,
             coalesce(aliases.merchant, dated.customer) as merchant_id, invoice_date, end_day as period_end,
-            cast(net as decimal(38, 9)) as amount, code as currency, {DUCKDB.text(export.label)} as export, counts,
-            invoice_id is not null as has_id
-        from dated left join aliases using (customer)
+            cast(net as decimal(38, 9)) as amount, code as currency, {DUCKDB.text(export.label)} as export, counts
+        from dated left join {aliases_sql(options.merchants)} using (customer)
     """

@@ -1,11 +1,14 @@
 """Which lines count, of those stored and those just read. Exports overlap, roll on, and are tidied away."""
 
-from collections.abc import Collection, Sequence
-from datetime import date, datetime
+from collections.abc import Collection, Mapping, Sequence
 
+from billing_assets.connector.files.columns import folded
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.errors import SourceError
+from billing_assets.vendors.revenue.corrections import Corrections, find_overruled
 from billing_assets.vendors.revenue.lines import Read
+from billing_assets.vendors.revenue.memory import Seen, misread_days
+from billing_assets.vendors.revenue.rekeyed import drop_repeats, refuse_lookalikes
 from billing_assets.vendors.revenue.tables import LINE
 from billing_assets.warehouse.dialect import DUCKDB, day_literal
 
@@ -13,12 +16,21 @@ _MANY = 5
 _RESTATED_SHARE = 0.1
 
 
-def merge(reader: FileReader, stored: str, reads: Sequence[Read], forgotten: Collection[str]) -> list[str]:
+def merge(
+    reader: FileReader,
+    stored: str,
+    reads: Sequence[Read],
+    before: Seen,
+    corrections: Corrections,
+    forgotten: Collection[str],
+) -> list[str]:
     """Makes the table `lines`, and returns notes. Of several exports that hold an invoice, the newest has it right."""
-    ordered = sorted(reads, key=_recency)
     fresh = reader.union(
-        [f"select *, true as counts, true as has_id, 0 as age from {stored} limit 0"]
-        + [f"select *, {age} as age from {each.lines}" for age, each in enumerate(ordered)]
+        [f"select *, true as counts, 0 as age, '' as recency, '' as ids from {stored} limit 0"]
+        + [
+            f"select *, {age} as age, '{each.recency}' as recency, {_ids(each.keyed_by)} as ids from {each.lines}"
+            for age, each in enumerate(sorted(reads, key=lambda each: each.recency))
+        ]
     )
     spans = ", ".join(
         f"({DUCKDB.text(each.export.label)}, {day_literal(each.dates.start)}, {day_literal(each.dates.last)})"
@@ -39,25 +51,76 @@ def merge(reader: FileReader, stored: str, reads: Sequence[Read], forgotten: Col
             last_day - cast(max(invoice_date) > last_day as integer) as last_day
         from (values {spans or "('', null::date, null::date)"}) as given (export, first_day, last_day)
         inner join {stored} using (export) group by export, given.first_day, given.last_day;
-        create temp view unseen as
-        select {LINE}, coalesce(invoice_date between first_day and last_day, false) as is_withdrawn
-        from {stored} anti join holders using (invoice_key) left join spans using (export)
-        where not {is_forgotten};
-        create temp table lines as
-        select {LINE} from unseen where not is_withdrawn
-        union all
-        select {LINE.replace("export", "holders.export")}
-        from fresh inner join holders using (invoice_key, age) where counts
+        create temp table unseen as
+        select
+            {LINE},
+            coalesce(invoice_date between first_day and last_day, false) or {_is_misread(stored, reads, before)}
+                as is_withdrawn
+        from {stored} as line anti join holders using (invoice_key) left join spans using (export)
+        where not {is_forgotten}
     """)
     _refuse_reused_ids(reader, stored, is_forgotten)
     _refuse_loss(reader, stored, is_forgotten)
+    find_overruled(reader, corrections, forgotten)
+    _gather_candidates(reader, stored, before)
+    drop_repeats(reader)
+    refuse_lookalikes(reader, reads, before)
+    reader.query(f"create temp table lines as select {LINE} from candidates where counts")
     return _doubts(reader) if len(reads) > 1 else []
 
 
-def _recency(read: Read) -> tuple[date, datetime]:
-    """By its last invoice, since a copy of an old file is new. An invoice that is dated ahead makes it no newer."""
-    saved = read.export.file.modified
-    return min(read.dates.last, saved.date()) if read.dates else date.min, saved
+def _ids(keyed_by: Mapping[str, str]) -> str:
+    return DUCKDB.text(folded(keyed_by["invoice_id"])) if keyed_by else "null"
+
+
+def _is_misread(stored: str, reads: Sequence[Read], before: Seen) -> str:
+    """Only a refund, or a line without an id, has its date in its key."""
+    cases = []
+    for each in reads:
+        if days := misread_days(before, each):
+            own = f"export = {DUCKDB.text(each.export.label)}"
+            # A file that has moved on may have left part of its first day behind.
+            first = f"date '{before[each.export.label]['held'][0].partition('/')[0]}'"
+            is_left = (
+                f"invoice_date = {first} and exists (from {stored} where {own} and invoice_date < {first}) and not "
+                f"exists (from {each.lines} where merchant_id is not distinct from line.merchant_id "
+                "and amount = line.amount)"
+            )
+            cases.append(f"({own} and invoice_date in ({', '.join(map(day_literal, days))}) and not ({is_left}))")
+    return f"((invoice_key < 0 or amount < 0) and ({' or '.join(cases) or 'false'}))"
+
+
+def _gather_candidates(reader: FileReader, stored: str, before: Seen) -> None:
+    """One version of each key. `read_from` is null for what is only stored, and a key's `kind` is its ids' column."""
+    earlier = ", ".join(
+        f"({DUCKDB.text(label)}, '{seen.get('recency', '')}', {_ids(seen.get('keyed_by', {}))})"
+        for label, seen in before.items()
+    )
+    held = LINE.replace("export", "holders.export")
+    reader.query(f"""
+        create temp table candidates as
+        with renumbered as (
+            select export from unseen where is_withdrawn
+            except select export from {stored} semi join holders using (invoice_key)
+        ),
+        kept as (
+            select {LINE} from unseen where not is_withdrawn
+            union all
+            select {held} from {stored} semi join overruled using (invoice_key) inner join holders using (invoice_key)
+        )
+        select
+            {LINE}, true as counts, null::varchar as read_from, coalesce(recency, '') as recency, false as is_new,
+            case
+                when invoice_key < 0 then '' when export in (from renumbered) then '(earlier ids)'
+                else coalesce(ids, (select min(ids) from fresh))
+            end as kind
+        from kept left join (values {earlier or "('', '', '')"}) as earlier (export, recency, ids) using (export)
+        union all
+        select
+            {held}, counts, fresh.export, recency, invoice_key not in (select invoice_key from {stored}),
+            if(invoice_key < 0, '', ids)
+        from fresh inner join holders using (invoice_key, age) anti join overruled using (invoice_key)
+    """)
 
 
 def _refuse_reused_ids(reader: FileReader, stored: str, is_forgotten: str) -> None:
@@ -67,7 +130,7 @@ def _refuse_reused_ids(reader: FileReader, stored: str, is_forgotten: str) -> No
         from (
             select invoice_key, export, min(merchant_id) as merchant_id, min(invoice_date) as invoice_date
             from (
-                select {LINE} from fresh where has_id
+                select {LINE} from fresh where invoice_key >= 0
                 union all
                 select {LINE} from {stored} semi join holders using (invoice_key)
                 where not {is_forgotten} and export not in (select distinct export from fresh)
@@ -107,7 +170,7 @@ def _doubts(reader: FileReader) -> list[str]:
     [found] = reader.query("""
         select count(*) as invoices, min(export) as export from (
             select min(export) as export
-            from (select invoice_key, export, sum(amount) as amount from fresh where not has_id group by all)
+            from (select invoice_key, export, sum(amount) as amount from fresh where invoice_key < 0 group by all)
             group by invoice_key having count(distinct amount) > 1
         )
     """)

@@ -8,7 +8,7 @@ REVENUE_LINES = raw_table(
     {
         "invoice_key": (
             "int64",
-            "Tells the same invoice in two exports: a hash of its id, or of its merchant and days.",
+            "Tells the same invoice in two exports: a hash of its id or, if negative, of its merchant and days.",
         ),
         "merchant_id": ("string", "The customer who was invoiced."),
         "invoice_date": ("date", "The day of the invoice or refund, whose exchange rate applies."),
