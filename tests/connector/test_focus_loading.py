@@ -190,6 +190,21 @@ def test_a_key_that_makes_files_add_up_reaches_those_that_were_read(site, put, k
     assert loaded(site.configure(f"{FOCUS}{key} = true")) == dict.fromkeys((1, 2, 3), 1 + second)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "append_only = true"),
+        ("", 'decimal_mark = "."'),
+        ("append_only = true", "append_only = true\ndate_order = 'dmy'"),
+    ],
+)
+def test_a_new_key_loses_nothing_that_a_file_held_before_it_was_overwritten_with_new_rows(site, put, before, after):
+    put("a.csv", hours(1, 0, 11))
+    ingest(site.configure(FOCUS + before))
+    put("a.csv", hours(1, 12, 23))
+    assert loaded(site.configure(FOCUS + after)) == {1: 24}
+
+
 def test_an_append_only_export_adds_up_across_folders(site, put):
     site.configure(FOCUS + "append_only = true")
     first = put("01/a.csv", days(1, 1))

@@ -95,7 +95,11 @@ def listed(names: Iterable[str | None]) -> str:
 
 
 class Inbox:
-    def __init__(self, reader: FileReader, layout: Layout, memory: FileMemory, memo: Memo, now: datetime) -> None:
+    def __init__(
+        self, reader: FileReader, layout: Layout, memory: FileMemory, memo: Memo, now: datetime, charges_by: str | None
+    ) -> None:
+        """`charges_by` is None where a file's next version holds only new rows."""
+        self._charges_by = charges_by
         self._reader, self._layout, self._memory, self._memo, self._now = reader, layout, memory, memo, now
         self._unread = {file.name for file in memory.unread()}
         self.read: dict[str, Contents] = {}
@@ -192,7 +196,11 @@ class Inbox:
         is_whole |= facts.last_charge == before.last_charge
         is_whole |= facts.reach > before.reach and facts.is_by_day and before.is_by_day
         is_new = not seen or not is_same or is_reread or any(day in self._memory.window for day in seen.waiting)
-        misread = frozenset() if is_same else self._memory.misread_days(file, {group.day for group in groups})
+        facts.charges_by = None if any(group.is_increment for group in groups) else self._charges_by
+        # A file that has changed as well is compared with what it gave, unless its rows can no longer be recognized.
+        is_unlike = None not in (facts.charges_by, before.charges_by) and facts.charges_by != before.charges_by
+        is_void = not is_same and (is_reread or is_unlike)
+        misread = self._memory.misread_days(file, {group.day for group in groups}) if is_void else frozenset()
         return Contents(file, groups, facts, is_new, before, bool(seen) and is_whole, misread, notes)
 
 

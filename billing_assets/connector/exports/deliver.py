@@ -45,7 +45,8 @@ def deliver(
         return "" if source.vendor else vendor
 
     with FileReader(context, source) as reader:
-        inbox, draft = Inbox(reader, layout, memory, memo, now), Draft(reader, layout, source.name, context)
+        inbox = Inbox(reader, layout, memory, memo, now, None if append_only else source.charges_by)
+        draft = Draft(reader, layout, source.name, context)
         arrivals = [each for manifest in manifests for each in inbox.listed_in(manifest)]
         arrivals += inbox.unlisted(unlisted, source.allow_repeated_rows)
         _void_misread(inbox.read.values(), draft, memo)

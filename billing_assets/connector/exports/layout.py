@@ -31,6 +31,11 @@ class ExportSource(Source, FileFormat):
     """No day waits for these."""
 
     @property
+    def charges_by(self) -> str:
+        """The settings under which a row would be taken for another charge."""
+        return self.date_order or ""
+
+    @property
     def reading_settings(self) -> list[Any]:
         """When one of these changes, every file is read again."""
         return [self.date_order, self.decimal_mark, *(["repeats"] if self.allow_repeated_rows else [])]

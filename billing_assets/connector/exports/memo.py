@@ -25,6 +25,8 @@ class FileFacts(BaseModel):
     is_by_day: bool = False
     manifest: str = ""
     """The stamp of the manifest that listed it."""
+    charges_by: str | None = None
+    """The settings under which its rows would be taken for other charges."""
 
 
 class _Entity(BaseModel):

@@ -25,11 +25,12 @@ _LEAST_USD = Decimal(10)
 
 @dataclass(frozen=True)
 class _Day:
-    """A stored day that has rows, and what the reply would make of it."""
+    """A stored day, and what the reply would make of it."""
 
     day: date
     load_id: str
     is_final: bool
+    had_rows: bool
     is_emptied: bool
     before: Decimal | None
     """None if the vendor states no cost."""
@@ -66,9 +67,12 @@ def refuse_rewrite(
 def _emptied(days: Sequence[_Day]) -> list[_Day]:
     """A vendor that has forgotten its old days may answer for them with nothing, however many others it has."""
     emptied = [each for each in days if each.is_emptied]
-    is_wide = len(emptied) >= _MANY_DAYS or 2 * len(emptied) > len(days)
-    is_worth_it = all(each.before is None for each in emptied) or _totals(emptied)[0] >= _LEAST_USD
-    return emptied if is_wide and is_worth_it else []
+    if len(emptied) >= _MANY_DAYS:
+        return emptied
+    before, after = _totals(days)
+    is_priced = any(each.before is not None for each in emptied)
+    is_lost = not is_priced or (after * _FACTOR < before and before - after >= _LEAST_USD)
+    return emptied if is_lost and 2 * len(emptied) > sum(each.had_rows for each in days) else []
 
 
 def _far(days: Sequence[_Day]) -> list[_Day]:
@@ -91,11 +95,11 @@ def _compare(
     table = source.raw_tables[0]
     by_day: dict[date, dict[Slice, Row]] = defaultdict(dict)
     for part in (part for batch in delivery.batches if batch.table is table for part in batch.slices):
-        if (load := state.loads.get((table.short_name, part.usage_date, part.scope))) and load["row_count"]:
+        if load := state.loads.get((table.short_name, part.usage_date, part.scope)):
             by_day[part.usage_date][part] = load
     stored = {part: load for loads in by_day.values() for part, load in loads.items()}
     changed = {part: load for part, load in stored.items() if load["content_hash"] != part.content_hash}
-    if not any(load["is_final"] or not part.row_count for part, load in changed.items()):
+    if not any(load["row_count"] and (load["is_final"] or not part.row_count) for part, load in changed.items()):
         return []
     totals = day_totals(reader, stored.values(), Window.spanning(by_day), is_cost=True)
     return [
@@ -103,7 +107,8 @@ def _compare(
             day=day,
             load_id=max(load["load_id"] for load in loads.values()),
             is_final=all(load["is_final"] for load in loads.values()),
-            is_emptied=not any(part.row_count for part in loads),
+            had_rows=(had_rows := any(load["row_count"] for load in loads.values())),
+            is_emptied=had_rows and not any(part.row_count for part in loads),
             before=totals[table.short_name, day]["cost_usd"],
             after=sum((stated_usd(each, day, settings) for part in loads for each in part.stated), ZERO),
         )

@@ -24,6 +24,10 @@ class Focus(ExportSource):
     """For files that name none."""
 
     @property
+    def charges_by(self) -> str:
+        return super().charges_by + (self.provider or "")
+
+    @property
     def reading_settings(self) -> list[Any]:
         return [*super().reading_settings, *filter(None, [self.provider, self.append_only])]
 

@@ -7,9 +7,9 @@ import pyarrow as pa
 from billing_assets.connector.files.reader import FileReader
 
 Corrections = Sequence[Sequence[str]]
-"""Of each: the invoice's key, the export that corrected it, how recent that was, and a hash of the outdated version."""
+"""Of each: the invoice's key, the export that corrected it, and how recent that was."""
 
-_FIELDS = ["invoice_key", "export", "recency", "outdated"]
+_FIELDS = ["invoice_key", "export", "recency"]
 
 
 def find_overruled(reader: FileReader, corrections: Corrections, forgotten: Collection[str]) -> None:
@@ -28,11 +28,11 @@ def find_overruled(reader: FileReader, corrections: Corrections, forgotten: Coll
         create temp table overruled as
         select invoice_key from newest inner join corrections using (invoice_key)
         where newest.recency < corrections.recency and newest.export != corrections.export
-            -- An export of old days that was saved since, and says something new, is a further correction.
-            and (version = outdated or split_part(newest.recency, ' ', 2) <= split_part(corrections.recency, ' ', 2));
+            -- An export of old days that was saved since has the last word.
+            and split_part(newest.recency, ' ', 2) <= split_part(corrections.recency, ' ', 2);
         insert into corrections
-        select invoice_key, newest.export, newest.recency, arg_max(older.version, older.age)
-        from newest inner join versions as older using (invoice_key) where older.version != newest.version group by all
+        select distinct invoice_key, newest.export, newest.recency
+        from newest inner join versions as older using (invoice_key) where older.version != newest.version
     """)
 
 
@@ -41,9 +41,9 @@ def note_voided(reader: FileReader, voided: Mapping[int, int]) -> None:
     pairs = ", ".join(map(str, voided.items()))
     reader.query(f"""
         insert into corrections
-        select old_key, read_from, candidates.recency, version
+        select old_key, read_from, candidates.recency
         from (values {pairs or "(0, -1)"}) as voided (old_key, line)
-        inner join candidates on candidates.rowid = line inner join newest on newest.invoice_key = old_key
+        inner join candidates on candidates.rowid = line semi join newest on newest.invoice_key = old_key
     """)
 
 

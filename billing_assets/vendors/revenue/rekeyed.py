@@ -20,6 +20,7 @@ def drop_repeats(reader: FileReader) -> None:
     """Keys of different kinds cannot be compared, so the merchant, the day and the amounts tell the `candidates`."""
     repeats: list[Row] = []
     voided: dict[int, int] = {}
+    alike = _kinds_of_the_same_invoices(reader)
     for found in reader.query(f"""
         select invoice_date, list(
             struct_pack(rowid, invoice_key, kind, export, read_from, recency, amount, counts, is_new)
@@ -35,6 +36,8 @@ def drop_repeats(reader: FileReader) -> None:
         leader, *others = sides.values()
         for side in others:
             newer, older = _comparable(leader, side), _comparable(side, leader)
+            if frozenset((leader[0]["kind"], side[0]["kind"])) not in alike:
+                continue
             if not newer or not older or _files(side) & _files(leader):
                 continue  # one file lists both, or both counted before, so they are two
             if _holds(newer, older):
@@ -52,6 +55,23 @@ def drop_repeats(reader: FileReader) -> None:
                 )
     note_voided(reader, voided)
     reader.query(f"delete from candidates where rowid in (select unnest({[-1, *(line['rowid'] for line in repeats)]}))")
+
+
+def _kinds_of_the_same_invoices(reader: FileReader) -> set[frozenset[str]]:
+    """Two billing systems may charge one merchant on one day. Two exports of one do so on most days that both span."""
+    shares = reader.query("""
+        with days as (select distinct kind, merchant_id, invoice_date from candidates where invoice_date is not null),
+        spans as (select kind, min(invoice_date) as first, max(invoice_date) as last from days group by kind)
+        select one.kind, spans.kind as other, count(two.kind) as met
+        from days as one
+        inner join spans on one.kind != spans.kind and one.invoice_date between first and last
+        left join days as two
+            on two.kind = spans.kind and two.invoice_date = one.invoice_date
+            and two.merchant_id is not distinct from one.merchant_id
+        group by all having 2 * met > count(*)
+    """)
+    mostly = {(row["kind"], row["other"]): row["met"] for row in shares}
+    return {frozenset(pair) for pair, met in mostly.items() if met > 1 or pair[::-1] in mostly}
 
 
 def _comparable(lines: Sequence[Row], others: Sequence[Row]) -> list[Row]:
@@ -114,9 +134,11 @@ def _has_twins(reader: FileReader, label: str, read: Read, before: Seen) -> bool
                 and {day} between {day_literal(read.dates.start)} and {day_literal(read.dates.last)}
         ),
         new as (from candidates where is_new and read_from = {DUCKDB.text(read.export.label)})
-        select count(*) as twins, (select count(*) from old) as lines from old semi join new on {" and ".join(same)}
+        select count(*) as twins, count(distinct old.day) as days, (select count(*) from old) as lines
+        from old semi join new on {" and ".join(same)}
     """)
-    return bool(found["twins"] > max(1, found["lines"] // 2))
+    # Exports that follow each other may share one day, on which a merchant bought the same thing again.
+    return bool(2 * found["twins"] > found["lines"] and (found["twins"] if changed else found["days"]) > 1)
 
 
 def _forget(labels: Sequence[str]) -> str:

@@ -1,11 +1,12 @@
 """The days of usage that a run may change: those of the files that are new, changed or gone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from billing_assets.connector.delivery import Batch, Slice
+from billing_assets.connector.files.listing import DataFile
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.core.days import Window
 from billing_assets.vendors.sheet.entries import Entry
@@ -34,15 +35,33 @@ class Changes:
         return replace(batch, slices=slices)
 
 
-def changes_in(memory: FileMemory, entries: Sequence[Entry]) -> Changes:
+def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Slice]) -> Changes:
     """Also notes in `memory` what each file now holds."""
     charged: dict[str, set[date]] = defaultdict(set)
     for entry in entries:
         charged[entry.table.file.name].add(entry.bill.billed_on)
-    gone = [seen.days for name, seen in memory.before.items() if name not in memory.now]
-    read = [charged[file.name] for file in memory.unread()]
-    misread = [memory.misread_days(file, charged[file.name]) for file in memory.unread()]
+    restated = {day for name, seen in memory.before.items() if name not in memory.now for day in _span(seen.days)}
+    void: set[date] = set()
+    with_rows = {part.usage_date for part in stored if part.row_count}
     for file in memory.unread():
-        memory.record(file, charged[file.name])
-    void = {day for days in misread if days for day in Window.spanning(days)}
-    return Changes(void | {day for days in (*gone, *read) if days for day in Window.spanning(days)}, void)
+        days = charged[file.name]
+        restated |= _span(days) | _given_up(memory, file, charged)
+        misread = memory.misread_days(file, days)
+        # The days between the misread ones seemed to be free.
+        void |= (misread | (_span(misread) - with_rows)) - _span(days)
+        memory.record(file, days, {"saved": file.modified.timestamp()})
+    return Changes(restated | void, void)
+
+
+def _given_up(memory: FileMemory, file: DataFile, charged: Mapping[str, set[date]]) -> set[date]:
+    """The days that the file's last version spanned. If it has rolled on, only those that a later download has."""
+    if not (seen := memory.before.get(file.name)):
+        return set()
+    if max(charged[file.name], default=date.min) <= max(seen.days, default=date.min):
+        return _span(seen.days)
+    later = [each for each in memory.files if each.modified.timestamp() > seen.facts["saved"]]
+    return _span(seen.days) & {day for each in later for day in _span(charged[each.name])}
+
+
+def _span(days: Collection[date]) -> set[date]:
+    return set(Window.spanning(days)) if days else set()

@@ -46,7 +46,7 @@ def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Del
     if options.kind == "usage":
         assert options.only_vendor
         memory = FileMemory(context.memo, files, lifetime, options.model_dump(include=_READING_KEYS))
-        changes = changes_in(memory, entries)
+        changes = changes_in(memory, entries, stored)
         standing = [part for part in stored if part.usage_date not in changes.void or part.scope != options.only_vendor]
         batch = usage_slices(entries, lifetime, standing, settings, source, options.only_vendor)
         batch = changes.applied_to(batch, stored)

@@ -65,6 +65,20 @@ def test_a_backfill_does_not_erase_the_days_that_the_vendor_has_forgotten(networ
     assert dollars(site, "openai", JUNE) == 300
 
 
+def test_an_empty_reply_is_refused_for_a_vendor_that_costs_cents_too(network):
+    api = network.add("openai", rows=each_day("openai", "0.05"))
+    assert network.site.ingest() == {}
+    api.rows = each_day("openai", 0)
+    assert "nothing was stored" in network.site.ingest()["openai"]
+
+
+def test_an_only_charge_that_moves_to_the_next_day_loads(network):
+    for charged in (day(7, 17), day(7, 18)):
+        network.add("openai", rows=lambda when, charged=charged: costing("openai", 50) * (when == charged))
+        assert network.site.ingest() == {}
+        assert dollars(network.site, "openai", days((7, charged.day), (7, 20))) == 50
+
+
 def test_a_refund_of_some_days_loads(network):
     site, api = network.site, loaded(network, "openai")
     api.rows = lambda when: costing("openai", 10) if when > day(7, 6) else []

@@ -136,13 +136,34 @@ def test_a_correction_outlasts_the_export_that_made_it_until_that_is_forgotten(s
     assert stored(shop)[:3] == [("m1", 10), ("m2", 10), ("m3", 10)]
 
 
-def test_a_copy_of_an_old_export_undoes_no_correction_and_a_further_change_counts(shop):
-    load(shop, history_csv=invoices(1, 2))
-    load(shop, recent_csv=invoices(2, 3, amount=12))
-    load(shop, recent_csv=invoices(4))
-    assert load(shop, history_csv=invoices(1, 2)) == "nothing new"
-    load(shop, history_csv=voided(invoices(1, 2), 2))
+@pytest.mark.parametrize("written", [str, without_ids])
+def test_a_month_that_is_exported_again_has_the_last_word_over_a_rolling_export_saved_before(shop, written):
+    load(shop, june_csv=written(invoices(1, 2)), recent_csv=written(invoices(2, 3)))
+    load(shop, june_csv=written(voided(invoices(1, 2), 2)))
+    load(shop, recent_csv=written(invoices(3, 4)))
+    load(shop, june_csv=written(voided(invoices(1, 2), 2)))
     assert merchants(shop) == ["m1", "m3", "m4"]
+
+
+def test_an_invoice_that_was_given_up_counts_again_when_a_later_export_has_it_paid(shop):
+    load(shop, june_csv=invoices(1, 2))
+    load(shop, recent_csv=voided(invoices(2, 3), 2))
+    load(shop, recent_csv=invoices(3, 4))
+    load(shop, june_csv=invoices(1, 2))
+    assert merchants(shop) == ["m1", "m2", "m3", "m4"]
+
+
+def test_exports_that_follow_each_other_may_share_a_day_with_equal_invoices(shop):
+    load(shop, a_csv=invoices(1, 2) + "again,m2,10,2026-06-02,paid\n")
+    remove(shop, "a.csv")
+    load(shop, b_csv=invoices(3) + "third,m2,10,2026-06-02,paid\n")
+    assert merchants(shop) == ["m1", "m2", "m2", "m2", "m3"]
+
+
+@pytest.mark.parametrize("amount", [10, 4])
+def test_two_billing_systems_that_once_charge_a_merchant_on_the_same_day_both_count(shop, amount):
+    load(shop, stripe_csv=invoices(1, 20), manual_csv=f"{PLAIN}m1,{amount},2026-06-01\nm9,5,2026-06-03\n")
+    assert sum(usd for _, usd in stored(shop)) == 25 + amount
 
 
 @pytest.mark.parametrize("later", ["", 'refunds = { path = "back.csv" }\nforget = ["back.csv", "typo.csv"]'])

@@ -4,7 +4,7 @@ import pytest
 
 from billing_assets.analysis.forecast.bills import SheetBills
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import Window
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 from tests.vendors.sheet.sheets import workbook
 
@@ -166,6 +166,28 @@ def test_an_old_download_takes_back_no_day_that_a_later_one_corrected_and_left_b
     kept.fetch(usage(range(6, 16)), USAGE, "recent.csv")
     kept.fetch(usage(range(12, 21)), USAGE, "recent.csv")
     assert kept.total == 5 + 150
+
+
+def test_but_a_download_that_was_saved_after_the_rolling_one_does(kept):
+    kept.fetch(usage(range(6, 16)), USAGE, "recent.csv")
+    kept.site.now += DAY
+    kept.fetch(usage(range(1, 11), amount=12), USAGE, "history.csv")
+    kept.fetch(usage(range(12, 21)), USAGE, "recent.csv")
+    assert kept.total == 120 + 100
+
+
+def test_overwriting_a_wrong_download_takes_its_rows_off_the_days_that_another_file_has(kept):
+    kept.fetch(usage(range(1, 11)), USAGE)
+    kept.fetch(usage(range(1, 21), ["db"], 99), USAGE, "b.csv")
+    kept.fetch(usage(range(11, 21)), f"{USAGE}\nshrunk_to = 20", "b.csv")
+    assert kept.total == 200
+
+
+def test_a_key_that_moves_no_day_keeps_the_whole_of_a_rolling_downloads_first_day(kept):
+    kept.fetch(usage(range(1, 11), ("api", "db")), USAGE)
+    kept.fetch(usage(range(6, 16), ("api", "db")).replace("2026-06-06,db,10\n", ""), USAGE)
+    kept.fetch(None, f'{USAGE}\ndecimal_mark = "."')
+    assert kept.total == 300
 
 
 def test_removing_a_wrong_download_brings_back_the_one_before(kept):
