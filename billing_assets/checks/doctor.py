@@ -145,7 +145,7 @@ def _read_past_runs(project: Project) -> tuple[Mapping[str, Mapping[str, Any]], 
 
 
 def _probe_source(project: Project, source: Source, memo: Mapping[str, Any]) -> str:
-    if source.until and source.until < project.today:
+    if source.is_retired(project.today):
         return f"retired after {source.until}; its stored history still counts"
     project.before_fetch(source)
     with fetch_context(project) as context:

@@ -142,6 +142,9 @@ class Source(Section):
     def lifetime(self, start_date: date, today: date) -> Window:
         return Window.inclusive(max(start_date, self.since or start_date), min(today, self.until or today))
 
+    def is_retired(self, today: date) -> bool:
+        return self.until is not None and self.until < today
+
     def is_final(self, day: date, as_of: datetime) -> bool:
         return as_of >= midnight(day + DAY) + self.lag
 

@@ -19,7 +19,7 @@ from billing_assets.connector.exports.restating import Restating
 from billing_assets.connector.exports.status import with_status
 from billing_assets.connector.exports.summary import grouped
 from billing_assets.connector.files.listing import find_files, no_files
-from billing_assets.connector.files.memory import FileMemory
+from billing_assets.connector.files.memory import FileMemory, void_days
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
@@ -119,9 +119,8 @@ def _void_misread(files: Iterable[Contents], draft: Draft, memo: Memo) -> None:
     days = {each.file.name: each.misread_days for each in files if each.misread_days}
     draft.recall(key for key in draft.stored if any(key[0] in found for found in days.values()))
     draft.remove([group for group in draft.scopes if group.day in days.get(group.file or "", ())])
-    # The days between the misread ones seemed to be free.
     charged = {day for (day, _), part in draft.stored.items() if part.row_count}
-    void = {day for found in days.values() for day in Window.spanning(found) if day in found or day not in charged}
+    void = {day for found in days.values() for day in void_days(found, charged)}
     for export in memo.exports:
         export.withdraw_days(void)
 

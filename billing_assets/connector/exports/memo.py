@@ -88,6 +88,11 @@ class Export(_Entity):
     unsure: dict[date, datetime] = {}
     """The days that may lack parts of a delivery, and until when. They are not final before then."""
 
+    @property
+    def is_migrated(self) -> bool:
+        """Known only from an earlier release, which credited it with the days of all its account's exports."""
+        return self.is_expected and not self.sub_accounts
+
     def cover(self, stretches: Iterable[Stretch]) -> None:
         joined: list[Stretch] = []
         for start, end in sorted([*self.covered, *stretches]):

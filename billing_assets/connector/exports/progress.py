@@ -39,8 +39,7 @@ def advance(memo: Memo, verdict: Verdict, lag: timedelta, lifetime: Window, now:
     written = min([new.written, now, *sorted(group.last_export for group in groups if group.last_export)[-1:]])
     stretches = _stretches(new, written, lag, is_increment)
     export = _export_of(memo, verdict, usage, is_increment)
-    if wins and stretches and not is_increment and export.is_expected and not export.sub_accounts:
-        # Known only from an earlier release, which credited it with the days of all its account's exports.
+    if wins and stretches and not is_increment and export.is_migrated:
         export.withdraw(stretches[0][0], now + DAY)
     export.unsure = _unsure(export, verdict, stretches, now) if new.may_be_arriving else {}
     for each in memo.exports:
@@ -120,8 +119,8 @@ def _export_of(memo: Memo, verdict: Verdict, usage: Sequence[Group], is_incremen
     is_amortized = any(group.is_amortized for group in new.groups)
     alike = [each for each in alike if each.is_amortized == is_amortized]
     same = [each for each in memo.exports if not {name, *verdict.old.files}.isdisjoint(each.names)]
-    # An account has one stream of increments. An export with no sub-account is known only from an earlier release.
-    same += [each for each in alike if is_increment or (each.is_expected and not each.sub_accounts)]
+    # An account has one stream of increments.
+    same += [each for each in alike if is_increment or each.is_migrated]
     is_other = verdict.outcome in ("includes", "included") and any(each.export for each in verdict.old.statements)
     restates = bool(verdict.old.groups) and not is_other
 

@@ -23,13 +23,18 @@ class Seen:
     facts: Mapping[str, Any] = field(default_factory=dict)
     """JSON of the source's own choosing."""
 
+    @property
+    def settings(self) -> str:
+        """The digest of those that it was read under. Empty if they are not known."""
+        return self.stamp.rpartition(":")[2]
+
 
 class FileMemory:
     def __init__(self, memo: Mapping[str, Any], files: Sequence[DataFile], window: Window, settings: Any) -> None:
         """`settings` is JSON of whatever changes how a file is read. When it changes, all are read again."""
         self.files = files
         self.window = window
-        self._settings = hashlib.sha256(to_json(settings).encode()).hexdigest()[:8]
+        self._settings = settings_digest(settings)
         self.before = {
             name: Seen(seen["stamp"], days_from(seen["days"]), days_from(seen["waiting"]), seen["facts"])
             for name, seen in memo.get("files", {}).items()
@@ -63,7 +68,7 @@ class FileMemory:
         A file that has changed as well may have moved on, and the days that it left behind cannot be read again.
         """
         seen = self.before.get(file.name)
-        if not seen or seen.stamp.rpartition(":")[2] in ("", self._settings):
+        if not seen or seen.settings in ("", self._settings):
             return frozenset()
         return seen.days if self.is_reinterpreted(file) else seen.days & {*days, *swapped(days, seen.days)}
 
@@ -92,6 +97,19 @@ class FileMemory:
 
     def _stamp(self, file: DataFile) -> str:
         return f"{file.stamp}:{self._settings}"
+
+
+def settings_digest(settings: Any) -> str:
+    return hashlib.sha256(to_json(settings).encode()).hexdigest()[:8]
+
+
+def void_days(misread: Collection[date], charged: Collection[date]) -> set[date]:
+    """The misread days, and those between them that seemed to be free."""
+    return {day for day in days_spanned(misread) if day in misread or day not in charged}
+
+
+def days_spanned(days: Collection[date]) -> set[date]:
+    return set(Window.spanning(days)) if days else set()
 
 
 def swapped(days: Iterable[date], before: Iterable[date]) -> set[date]:

@@ -109,7 +109,7 @@ def _load(project: Project, source: Source, requested: Window | None) -> Loaded:
                     obstacle = "other runs kept loading it at the same time"
                     continue
                 if isinstance(source, ApiSource):
-                    may_differ = reading.account_part != source.account_part
+                    may_differ = reading.is_of_other_part(source)
                     refuse_rewrite(warehouse, project.settings, source, state, delivery, may_differ=may_differ)
                     delivery = (Reading.now(source, today) if is_ordinary else reading).noted_in(delivery, state)
                 entries = commit(warehouse, project.settings, source, state, delivery, context.now)

@@ -27,13 +27,15 @@ class Reading(BaseModel):
         noted = state.memo.get(READING_KEY)
         return cls.model_validate(noted) if noted else cls.now(source, today)
 
+    def is_of_other_part(self, source: ApiSource) -> bool:
+        return self.account_part != source.account_part
+
     def reread_from(self, source: ApiSource, today: date) -> date:
         """The first day that may differ from what was read then."""
-        if self.account_part != source.account_part:
+        if self.is_of_other_part(source):
             return date.min
         # A retired source's token may be gone, and then it must not be tried for ever.
-        is_retired = source.until is not None and source.until < today
-        return source.reread_from(today if is_retired else min(self.day, today))
+        return source.reread_from(today if source.is_retired(today) else min(self.day, today))
 
     def refuse_other_account(self, source: ApiSource) -> None:
         name = short_id(source.name, self.account, source.account)

@@ -1,11 +1,9 @@
 """Under which settings stored events were read. Marks that were made under others do not compare with today's."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-from billing_assets.connector.delivery import to_json
-from billing_assets.connector.files.memory import Seen
+from billing_assets.connector.files.memory import Seen, settings_digest
 from billing_assets.vendors.events.counts import KEYS
 
 HAS_FACTS = {"has_facts": True}
@@ -20,8 +18,8 @@ class Reading(NamedTuple):
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
         columns = settings["columns"]
-        keys = _digest([columns[key] for key in KEYS])
-        return cls(settings["date_order"] or "", _digest(columns["event_timestamp"]), keys)
+        keys = settings_digest([columns[key] for key in KEYS])
+        return cls(settings["date_order"] or "", settings_digest(columns["event_timestamp"]), keys)
 
     def keeps_times_of(self, other: "Reading") -> bool:
         return (self.date_order, self.timestamp) == (other.date_order, other.timestamp)
@@ -32,10 +30,6 @@ UNKNOWN = Reading("?", "?", "?")
 
 def reading_of_stamps(files: Mapping[str, Seen], settings: Mapping[str, Any]) -> Reading:
     """For a memo from before readings were kept. Its stamps show only whether the settings were today's."""
-    todays = {_digest(settings), _digest({**settings, **HAS_FACTS})}
-    is_same = all(seen.stamp.rpartition(":")[2] in todays for seen in files.values())
+    todays = {settings_digest(settings), settings_digest({**settings, **HAS_FACTS})}
+    is_same = all(seen.settings in todays for seen in files.values())
     return Reading.of(settings) if is_same else UNKNOWN
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(to_json(value).encode()).hexdigest()[:8]

@@ -5,11 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 import pyarrow as pa
 
 from billing_assets.connector.files.reader import FileReader
+from billing_assets.warehouse.duckdb.hashing import hash_of
 
 Corrections = Sequence[Sequence[str]]
 """Of each: the invoice's key, the export that corrected it, and how recent that was."""
 
 _FIELDS = ["invoice_key", "export", "recency"]
+_VERSION = hash_of(["merchant_id", "currency"], ["counts", "usage_date", "invoice_date", "period_end", "amount"])
 
 
 def find_overruled(reader: FileReader, corrections: Corrections, forgotten: Collection[str]) -> None:
@@ -17,12 +19,12 @@ def find_overruled(reader: FileReader, corrections: Corrections, forgotten: Coll
     kept = [each for each in corrections if each[1] not in forgotten]
     columns = [pa.array([each[n] for each in kept], pa.string()) for n in range(len(_FIELDS))]
     reader.connection.register("corrected", pa.table(columns, _FIELDS))
-    reader.query("""
+    reader.query(f"""
         create temp table corrections as select * replace (cast(invoice_key as bigint) as invoice_key) from corrected;
         create temp table versions as
         select
             invoice_key, export, recency, age,
-            sum(hash(counts, usage_date, merchant_id, invoice_date, period_end, amount, currency))::varchar as version
+            sum({_VERSION})::varchar as version
         from fresh group by all;
         create temp view newest as from versions semi join holders using (invoice_key, age);
         create temp table overruled as

@@ -5,9 +5,8 @@ from datetime import date
 from typing import Any
 
 from billing_assets.connector.files.columns import folded
-from billing_assets.connector.files.memory import as_runs, days_from, swapped
+from billing_assets.connector.files.memory import as_runs, days_from, days_spanned, swapped
 from billing_assets.connector.files.reader import FileReader
-from billing_assets.core.days import Window
 from billing_assets.vendors.revenue.exports import REFUNDS
 from billing_assets.vendors.revenue.lines import Read
 from billing_assets.vendors.revenue.options import RevenueOptions
@@ -56,7 +55,7 @@ def remembered(
         export, earlier = each.export, kept.get(each.export.label, {})
         dates = days_from(earlier.get("dates", ()))
         if misread_days(kept, each):
-            dates &= _days_spanned(reader, export.label)
+            dates &= _days_with_lines(reader, export.label)
         # An export of refunds, or one with nothing in it, does not show that invoices are up to date.
         saved = min(export.file.modified.date(), today) if each.dates and not export.holds_refunds else None
         seen[export.label] = {
@@ -70,6 +69,6 @@ def remembered(
     return seen
 
 
-def _days_spanned(reader: FileReader, label: str) -> set[date]:
+def _days_with_lines(reader: FileReader, label: str) -> set[date]:
     found = reader.query(f"select distinct invoice_date from lines where export = {DUCKDB.text(label)}")
-    return set(Window.spanning([each["invoice_date"] for each in found])) if found else set()
+    return days_spanned([each["invoice_date"] for each in found])

@@ -18,10 +18,7 @@ _IS_REFUND = f"ends_with(export, '{REFUNDS}')"
 
 def drop_repeats(reader: FileReader) -> None:
     """Keys of different kinds cannot be compared, so the merchant, the day and the amounts tell the `candidates`."""
-    repeats: list[Row] = []
-    voided: dict[int, int] = {}
-    alike = _kinds_of_the_same_invoices(reader)
-    for found in reader.query(f"""
+    mixed = reader.query(f"""
         select invoice_date, list(
             struct_pack(rowid, invoice_key, kind, export, read_from, recency, amount, counts, is_new)
             order by recency desc, read_from nulls last, kind
@@ -29,7 +26,13 @@ def drop_repeats(reader: FileReader) -> None:
         from candidates where invoice_date is not null
         group by merchant_id, invoice_date, currency, amount < 0, {_IS_REFUND}
         having count(distinct kind) > 1 and bool_or(is_new) order by invoice_date
-    """):
+    """)
+    if not mixed:
+        return
+    repeats: list[Row] = []
+    voided: dict[int, int] = {}
+    alike = _kinds_of_the_same_invoices(reader)
+    for found in mixed:
         sides: dict[str, list[Row]] = {}
         for line in found["lines"]:
             sides.setdefault(line["kind"], []).append(line)

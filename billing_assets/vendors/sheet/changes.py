@@ -1,14 +1,13 @@
 """The days of usage that a run may change: those of the files that are new, changed or gone."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from billing_assets.connector.delivery import Batch, Slice
 from billing_assets.connector.files.listing import DataFile
-from billing_assets.connector.files.memory import FileMemory
-from billing_assets.core.days import Window
+from billing_assets.connector.files.memory import FileMemory, days_spanned, void_days
 from billing_assets.vendors.sheet.entries import Entry
 
 
@@ -40,15 +39,15 @@ def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Sl
     charged: dict[str, set[date]] = defaultdict(set)
     for entry in entries:
         charged[entry.table.file.name].add(entry.bill.billed_on)
-    restated = {day for name, seen in memory.before.items() if name not in memory.now for day in _span(seen.days)}
+    restated = {
+        day for name, seen in memory.before.items() if name not in memory.now for day in days_spanned(seen.days)
+    }
     void: set[date] = set()
     with_rows = {part.usage_date for part in stored if part.row_count}
     for file in memory.unread():
         days = charged[file.name]
-        restated |= _span(days) | _given_up(memory, file, charged)
-        misread = memory.misread_days(file, days)
-        # The days between the misread ones seemed to be free.
-        void |= (misread | (_span(misread) - with_rows)) - _span(days)
+        restated |= days_spanned(days) | _given_up(memory, file, charged)
+        void |= void_days(memory.misread_days(file, days), with_rows) - days_spanned(days)
         memory.record(file, days, {"saved": file.modified.timestamp()})
     return Changes(restated | void, void)
 
@@ -58,10 +57,6 @@ def _given_up(memory: FileMemory, file: DataFile, charged: Mapping[str, set[date
     if not (seen := memory.before.get(file.name)):
         return set()
     if max(charged[file.name], default=date.min) <= max(seen.days, default=date.min):
-        return _span(seen.days)
+        return days_spanned(seen.days)
     later = [each for each in memory.files if each.modified.timestamp() > seen.facts["saved"]]
-    return _span(seen.days) & {day for each in later for day in _span(charged[each.name])}
-
-
-def _span(days: Collection[date]) -> set[date]:
-    return set(Window.spanning(days)) if days else set()
+    return days_spanned(seen.days) & {day for each in later for day in days_spanned(charged[each.name])}
