@@ -18,7 +18,7 @@ from billing_assets.core.money import ZERO
 
 _LEAST_DROP_SHARE = 0.25
 _DAYS_TO_CONFIRM = 3
-_MOST_OVERAGE_FLOORS = 5
+_MOST_OVERAGE_FLOORS, _CYCLE_DAYS = 5, 31
 # Tuned by the scorecard. A run of days needs a lower mean z-score than one day, and each day a share of that.
 _RISE_DAYS, _RISE_LIMIT, _SKEW_CAUTION = 3, 2.1, 3.0
 _DROP_WORKDAYS, _DROP_LIMIT = 4, 2.5
@@ -175,7 +175,8 @@ class Level:
         """The smallest change that matters, however sure it is."""
         expected = baseline.expected(day) + self.history.in_parts(day)
         least_drop = _LEAST_DROP_SHARE * expected if sign < 0 else 0.0
-        overage = 0.0 if any(baseline.means) else self._ordinary_overage(day)
+        is_free = not any(baseline.means) or self.series.was_free(Window.ending(day - DAY, _CYCLE_DAYS))
+        overage = self._ordinary_overage(day) if is_free else 0.0
         least_part = 0.0 if self.part == WHOLE else self.floor.for_parts(self.series, day)
         return max(self.floor.on(day, expected), least_drop, overage, least_part)
 

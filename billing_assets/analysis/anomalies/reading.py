@@ -9,7 +9,7 @@ from statistics import median
 
 from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.analysis.anomalies.episode import Episode
-from billing_assets.analysis.anomalies.judged import DAILY_USAGE, FEES, PAID_AHEAD
+from billing_assets.analysis.anomalies.judged import ALLOWED, DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.moves import with_moves
 from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
@@ -23,6 +23,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
 _DELIVERED: set[DayStatus] = {"final", "unfinished"}
+_KINDS = {"usage": DAILY_USAGE, "fees": FEES, "paid_ahead": PAID_AHEAD, "allowed": ALLOWED}
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,13 @@ def read_series(
 def _read_charges(reader: Reader, window: Window) -> list[Row]:
     """A row for each kind of amount that a service has in an app, with its days as arrays: far faster than rows."""
     names = "source, vendor, env, app, service, charge_category, kind"
+    amount = " ".join(f"when '{kind}' then {sql}" for kind, sql in _KINDS.items())
+    kinds = " union all ".join(f"select '{kind}' as kind" for kind in _KINDS)
     return reader.query(
         f"select {names}, array_agg(usage_date order by usage_date) as days, "
         "array_agg(amount order by usage_date) as amounts "
-        f"from (select {names}, usage_date, "
-        f"sum(case kind when 'usage' then {DAILY_USAGE} when 'fees' then {FEES} else {PAID_AHEAD} end) as amount "
-        f"from {reader.table('billing_marts.daily_cost_by_app_service')} "
-        "cross join (select 'usage' as kind union all select 'fees' union all select 'paid_ahead') as kinds "
+        f"from (select {names}, usage_date, sum(case kind {amount} end) as amount "
+        f"from {reader.table('billing_marts.daily_cost_by_app_service')} cross join ({kinds}) as kinds "
         f"where {within('usage_date', window)} and charge_category in ('usage', 'fee') "
         f"group by {names}, usage_date) as daily where amount != 0 group by {names}"
     )
@@ -113,7 +114,7 @@ def _series(
     owed: Sequence[Owed],
     recorded: Sequence[Episode],
 ) -> Series:
-    charges: dict[str, dict[str, dict[date, Decimal]]] = {"usage": {}, "fees": {}, "paid_ahead": {}}
+    charges: dict[str, dict[str, dict[date, Decimal]]] = {kind: {} for kind in _KINDS}
     apps: dict[str, dict[date, Decimal]] = {}
     for row in rows:
         _add(charges[row["kind"]].setdefault(row["service"] or NO_SERVICE, {}), row)
@@ -144,6 +145,7 @@ def _series(
         partial=partial,
         paid_ahead=charges["paid_ahead"],
         fees_known_from=max((span.fees_from for span in spans), default=date.min),
+        allowed={day: sum((each.get(day, ZERO) for each in charges["allowed"].values()), ZERO) for day in usage},
         restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
         joined_on=first.days.start if first and first.has_joined else None,
         retired_on=max([*(span.days.end for span in spans), *(each.days.end for each in owed)]),

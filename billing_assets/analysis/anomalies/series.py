@@ -55,6 +55,8 @@ class Series:
     paid_ahead: Mapping[str, Amounts] = field(default_factory=dict)
     """Those fees, and commitments, whole on the days that they were paid."""
     fees_known_from: date = date.min
+    allowed: Amounts = field(default_factory=dict)
+    """The part of the usage that allowances covered."""
     restarts: Collection[date] = ()
     """Days on which a source began or ended, or a rule moved cost, so that earlier days no longer compare."""
     relabelled_on: Collection[date] = ()
@@ -87,6 +89,11 @@ class Series:
         """A part's cost on every delivered day."""
         own = self.usage_of(part)
         return {day: float(own.get(day, 0)) for day in self.usage}
+
+    def was_free(self, days: Window) -> bool:
+        """Whether there was usage, and allowances covered all of it."""
+        used = [day for day in days if self.usage.get(day)]
+        return bool(used) and all(self.allowed.get(day, 0) >= self.usage[day] for day in used)
 
     def is_whole(self, day: date) -> bool:
         return day in self.usage and day not in self.unfinished

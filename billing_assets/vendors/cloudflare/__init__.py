@@ -11,7 +11,7 @@ from billing_assets.connector.api.source import ApiSource
 from billing_assets.connector.delivery import Batch, Delivery, joined, json_batch
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window, runs_of
-from billing_assets.vendors.cloudflare import fees, usage
+from billing_assets.vendors.cloudflare import allowances, fees, usage
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", PAYLOAD)
@@ -61,7 +61,10 @@ class Cloudflare(ApiSource):
         used_before = {date.fromisoformat(start) for start in context.memo.get("cycles_with_usage", ())}
         stored = {part.usage_date for part in context.stored.get(USAGE.name, ()) if part.row_count}
         days = reading.known_days(window, used_before, stored, context.today)
-        batches = [json_batch(USAGE, self.vendor, days, reading.records, lambda day: self.is_final(day, context.now))]
+        meters = allowances.meters_of(reading.used)
+        prices = allowances.unit_prices(meters, context.memo.get("unit_prices", {}))
+        records = [record for meter in meters for record in meter.records(prices)]
+        batches = [json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))]
         notes = [
             f"Cloudflare gave no usage for {gap}; stored days stay, and others are unknown"
             for gap in runs_of(day for day in window if day not in days and self.is_final(day, context.now))
@@ -78,6 +81,7 @@ class Cloudflare(ApiSource):
             "cycles_with_usage": sorted(used_before | reading.used_starts),
             "fees": [charge.model_dump() for charge in charges if charge.until > context.today - fees.REMEMBERED],
             "read_on": context.today,
+            "unit_prices": prices,
         }
         return Delivery(batches, memo, notes)
 

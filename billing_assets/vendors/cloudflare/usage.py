@@ -9,7 +9,6 @@ from pydantic import model_validator
 
 from billing_assets.connector.api.cycles import cycle_of, cycles_over
 from billing_assets.connector.api.replies import Amount, Currency, DeniedError, Moment, Quantity, RefusedError, Shape
-from billing_assets.connector.delivery import Record, Stated
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 
@@ -28,6 +27,7 @@ class Row(Shape):
     BillingCurrency: Currency
     ConsumedQuantity: Quantity | None = None
     SubscriptionId: str | None = None
+    ServiceName: str | None = None
 
     @model_validator(mode="after")
     def _fits_in_a_day(self) -> Self:
@@ -61,8 +61,7 @@ class _Info(Shape):
 @dataclass
 class Reading:
     anchors: list[int]
-    records: list[Record] = field(default_factory=list)
-    used: set[Window] = field(default_factory=set)
+    used: dict[Window, list[Row]] = field(default_factory=dict)
     """The cycles that came back with rows."""
     refused_before: date = date.min
 
@@ -72,14 +71,14 @@ class Reading:
 
     def known_days(self, window: Window, used_before: Set[date], stored: Set[date], today: date) -> list[date]:
         """The days whose rows, or lack of rows, can be believed."""
-        kept_from = min([today - SURELY_KEPT, *(record.usage_date for record in self.records)])
+        kept_from = min([today - SURELY_KEPT, *(row.day for rows in self.used.values() for row in rows)])
         ever_used = self.used_starts | set(used_before)
 
         def is_known(day: date) -> bool:
             cycles = {anchor: cycle_of(day, anchor) for anchor in self.anchors}
             if any(cycle.start in used_before and cycle not in self.used for cycle in cycles.values()):
                 return False
-            if not self.used.isdisjoint(cycles.values()):
+            if not self.used.keys().isdisjoint(cycles.values()):
                 return True
             # Only an account that was already idle is believed to have had no usage for a whole cycle.
             previous = {cycle_of(cycle.start - DAY, anchor).start for anchor, cycle in cycles.items()}
@@ -114,9 +113,8 @@ def read(client: "ApiClient", account_id: str, window: Window, today: date) -> R
                 reading.refused_before = max(reading.refused_before, cycle.end)  # the end of its history
                 break
             rows = [row for row in rows if row.day in cycle and _owner(row, anchors, reading.anchors) == anchor]
-            reading.records += [Record(r.day, r.payload(), Stated(r.BillingCurrency, r.BilledCost)) for r in rows]
             if rows:
-                reading.used.add(cycle)
+                reading.used.setdefault(cycle, []).extend(rows)
     return reading
 
 

@@ -38,6 +38,7 @@ select
         gross_cost="case when category = 'credit' then 0 else billed end",
         cost='billed',
         promotional_credit="case when category = 'credit' then billed else 0 end",
+        allowance='coalesce(' ~ payload_number('_allowance') ~ ', 0)',
         list_cost='billed',
         currency=payload_text('BillingCurrency'),
         cost_basis="'billed'",

@@ -3,6 +3,9 @@
 {%- set blocks -%}
     cast(ceil(greatest(%s - included_emails, 0) / 1000) as int64)
 {%- endset %}
+{%- set included -%}
+    least(sum(sent) over (partition by source, usage_date), greatest(included_emails - sent_earlier, 0))
+{%- endset %}
 
 with plans as (
     {{ literal_rows(sources_of('resend'), {
@@ -36,7 +39,9 @@ weighted as (
         overage_usd_per_1000 * (
             {{ blocks | format('sent_earlier + sum(sent) over (partition by source, usage_date)') }}
             - {{ blocks | format('sent_earlier') }}
-        ) as day_overage
+        ) as day_overage,
+        -- The plan's own emails, at the price of further ones.
+        {{ share_of('overage_usd_per_1000', included, 1000) }} as day_allowance
     from domains
     inner join plans on domains.source = plans.name
 ),
@@ -59,6 +64,7 @@ select
         usage_unit="case kind when 'usage' then 'emails' end",
         charge_category='kind',
         cost=part_of("case kind when 'fee' then day_fee else day_overage end", 'weight_before', 'weight', 'day_weight'),
+        allowance=part_of("case kind when 'fee' then 0 else -day_allowance end", 'weight_before', 'weight', 'day_weight'),
         cost_basis="'estimated'",
         labels=labels_of({'domain': 'domain_name'}),
     ) }}
