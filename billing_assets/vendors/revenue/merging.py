@@ -6,6 +6,7 @@ from billing_assets.connector.files.columns import folded
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.revenue.corrections import Corrections, find_overruled
+from billing_assets.vendors.revenue.cut_days import drop_cut_days
 from billing_assets.vendors.revenue.lines import Read
 from billing_assets.vendors.revenue.memory import Seen, misread_days
 from billing_assets.vendors.revenue.rekeyed import drop_repeats, refuse_lookalikes
@@ -32,6 +33,8 @@ def merge(
             for age, each in enumerate(sorted(reads, key=lambda each: each.recency))
         ]
     )
+    reader.query(f"create temp table fresh as {fresh}")
+    drop_cut_days(reader, stored)
     spans = ", ".join(
         f"({DUCKDB.text(each.export.label)}, {day_literal(each.dates.start)}, {day_literal(each.dates.last)})"
         for each in reads
@@ -40,7 +43,6 @@ def merge(
     is_forgotten = f"export in ({', '.join(map(DUCKDB.text, ['', *forgotten]))})"
     # A line stays with the oldest export that has it, so that a further copy changes nothing that is stored.
     reader.query(f"""
-        create temp table fresh as {fresh};
         create temp table holders as
         select invoice_key, max(age) as age, arg_min(export, age) as export from fresh group by all;
         create temp table spans as

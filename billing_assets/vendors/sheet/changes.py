@@ -7,7 +7,7 @@ from datetime import date
 
 from billing_assets.connector.delivery import Batch, Slice
 from billing_assets.connector.files.listing import DataFile
-from billing_assets.connector.files.memory import FileMemory, days_spanned, void_days
+from billing_assets.connector.files.memory import FileMemory, Seen, days_spanned, void_days
 from billing_assets.vendors.sheet.entries import Entry
 
 
@@ -16,6 +16,8 @@ class Changes:
     restated: set[date]
     void: set[date]
     """What is stored for these was read under other settings."""
+    new_starts: set[date]
+    """Days on which a file begins and none did before. It may have only their last hours."""
 
     def applied_to(self, batch: Batch, stored: Sequence[Slice]) -> Batch:
         """An old download must not take back a day that a later one corrected, and has since left behind."""
@@ -49,7 +51,11 @@ def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Sl
         restated |= days_spanned(days) | _given_up(memory, file, charged)
         void |= void_days(memory.misread_days(file, days), with_rows) - days_spanned(days)
         memory.record(file, days, {"saved": file.modified.timestamp()})
-    return Changes(restated | void, void)
+    return Changes(restated | void, void, _starts(memory.now) - _starts(memory.before))
+
+
+def _starts(files: Mapping[str, Seen]) -> set[date]:
+    return {min(seen.days) for seen in files.values() if seen.days}
 
 
 def _given_up(memory: FileMemory, file: DataFile, charged: Mapping[str, set[date]]) -> set[date]:

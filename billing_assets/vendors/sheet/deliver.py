@@ -48,7 +48,7 @@ def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Del
         memory = FileMemory(context.memo, files, lifetime, options.model_dump(include=_READING_KEYS))
         changes = changes_in(memory, entries, stored)
         standing = [part for part in stored if part.usage_date not in changes.void or part.scope != options.only_vendor]
-        batch = usage_slices(entries, lifetime, standing, settings, source, options.only_vendor)
+        batch = usage_slices(entries, lifetime, standing, changes.new_starts, settings, source, options.only_vendor)
         batch = changes.applied_to(batch, stored)
         _refuse_loss(lost_usage(standing, batch, options.only_vendor), len(every_entry), options)
         is_all_past = all(entry.bill.billed_on < lifetime.end for entry in entries)

@@ -1,7 +1,7 @@
 """A vendor's own usage files as slices. A file speaks for the days from its first row to its last, and no others."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 
 from billing_assets.config.settings import Settings
@@ -16,7 +16,13 @@ _SETTLED_AFTER = 2 * DAY
 
 
 def usage_slices(
-    entries: Sequence[Entry], lifetime: Window, stored: Sequence[Slice], settings: Settings, source: Source, vendor: str
+    entries: Sequence[Entry],
+    lifetime: Window,
+    stored: Sequence[Slice],
+    new_starts: Collection[date],
+    settings: Settings,
+    source: Source,
+    vendor: str,
 ) -> Batch:
     tables: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -35,10 +41,10 @@ def usage_slices(
     # A download of the last 30 days begins in the middle of a day, and an older download ends in one.
     held = [part for part in stored if part.row_count and part.scope == vendor]
     first, last = min(days, default=date.min), max(days, default=date.max)
-    starts_later, ends_sooner = any(p.usage_date < first for p in held), any(p.usage_date > last for p in held)
+    edges = {day for day in {first, *new_starts} & days.keys() if any(part.usage_date < day for part in held)}
+    edges |= {last} if any(part.usage_date > last for part in held) else set()
     for part in held:
-        is_edge = (part.usage_date == first and starts_later) or (part.usage_date == last and ends_sooner)
-        if is_edge and len(days[part.usage_date]) < part.row_count:
+        if part.usage_date in edges and len(days[part.usage_date]) < part.row_count:
             del days[part.usage_date]
     records = [_record(entry, settings) for found in days.values() for entry in found]
     batch = json_batch(ROWS, vendor, sorted(days), records, final.__contains__, scope=vendor)

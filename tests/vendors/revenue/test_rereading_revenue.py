@@ -183,3 +183,17 @@ def test_a_new_alias_renames_the_invoices_of_a_deleted_file_once(shop):
     remove(shop, "a.csv")
     load(shop.configure(SETTINGS + 'merchants = { m1 = "shop", m2 = "m3", m3 = "x" }'))
     assert merchants(shop) == ["m3", "shop", "x"]
+
+
+@pytest.mark.parametrize("name", ["june_csv", "recent_csv"])
+def test_an_export_without_ids_that_begins_at_midday_takes_none_of_the_mornings_invoices_away(shop, name):
+    load(shop, june_csv=f"{PLAIN}m0,1,2026-06-19\nm1,100,2026-06-20\nm1,50,2026-06-20\n")
+    for later in ("m2,7,2026-06-21\n", "m2,7,2026-06-21\nm3,8,2026-06-22\n"):
+        load(shop, **{name: f"{PLAIN}m1,50,2026-06-20\n{later}"})
+    assert sorted(stored(shop)) == [("m0", 1), ("m1", 50), ("m1", 100), ("m2", 7), ("m3", 8)]
+
+
+def test_but_a_row_that_is_deleted_from_the_day_on_which_an_export_always_began_is_withdrawn(shop):
+    load(shop, may_csv=f"{PLAIN}m0,1,2026-05-31\n", june_csv=f"{PLAIN}m1,100,2026-06-01\nm1,50,2026-06-01\n")
+    load(shop, june_csv=f"{PLAIN}m1,50,2026-06-01\n")
+    assert stored(shop) == [("m0", 1), ("m1", 50)]

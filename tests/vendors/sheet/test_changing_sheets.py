@@ -190,6 +190,20 @@ def test_a_key_that_moves_no_day_keeps_the_whole_of_a_rolling_downloads_first_da
     assert kept.total == 300
 
 
+def test_a_rolling_download_that_begins_at_midday_keeps_the_morning_though_an_older_file_lies_beside_it(kept):
+    kept.fetch(usage(range(1, 4)), USAGE, "history.csv")
+    kept.fetch(usage(range(4, 11), ("api", "db")), USAGE)
+    kept.fetch(usage(range(6, 16), ("api", "db")).replace("2026-06-06,db,10\n", ""), USAGE)
+    assert kept.total == 30 + 240
+
+
+def test_a_row_that_is_deleted_from_the_day_on_which_a_download_always_began_is_gone(kept):
+    kept.fetch(usage(range(1, 4)), USAGE, "history.csv")
+    kept.fetch(usage(range(4, 11), ("api", "db")), USAGE)
+    kept.fetch(usage(range(4, 11), ("api", "db")).replace("2026-06-04,db,10\n", ""), USAGE)
+    assert kept.total == 30 + 130
+
+
 def test_removing_a_wrong_download_brings_back_the_one_before(kept):
     kept.fetch(usage(range(1, 11)), USAGE)
     kept.fetch(usage(range(6, 11), amount=99), USAGE, "b.csv")
