@@ -289,5 +289,14 @@ def test_weekends_that_are_switched_off_become_the_normal_after_three_and_are_st
     assert outline(found) == [*dips, ("rise", 159, 159, True)]
 
 
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize(
+    ("old", "new"), [([70] * 5 + [2] * 2, [70] * 7), ([70] * 7, [70] * 5 + [200] * 2), ([70] * 7, [70] * 4 + [200] * 3)]
+)
+def test_a_rise_that_comes_each_week_becomes_the_normal_after_three_and_other_days_are_still_watched(old, new, noise):
+    found = episodes(noisy(old * 8 + new * 12 + [70, 200], noise))
+    assert [each.days.last for each in found] == [day(62), day(69), day(76), day(141)]
+
+
 def test_two_dips_a_week_apart_are_no_habit():
     assert [each.kind for each in episodes([100] * 28 + ([0] + [100] * 6) * 2 + [100] * 14)] == ["drop"] * 2

@@ -235,3 +235,10 @@ def test_a_service_that_rises_during_an_open_rise_of_the_whole_is_told_and_count
     whole, service = detect(from_lines(lines), Window(day(0), day(DAYS)), Floor())
     assert (whole.leaps, service.service, service.days.start) == ([], "c", day(50))
     assert whole.excess + service.excess == sum(map(sum, lines.values())) - 300 * DAYS
+
+
+def test_a_services_weekly_job_is_reported_three_times_and_not_again_as_its_app_or_the_whole():
+    lines = {name: [level] * 140 for name, level in USUAL.items()}
+    lines["Queue/api"] = [50] * 56 + [50, 500, 500, 500, 50, 50, 50] * 12
+    series = from_lines({name: noisy(values, 0.02, seed=name) for name, values in lines.items()})
+    assert found(series) == [("rise", "Queue", first, False) for first in (57, 64, 71)]

@@ -1,4 +1,4 @@
-"""Changes that the calendar explains: a monthly job, a weekly dip, a day off, the end of the year."""
+"""Changes that the calendar explains: a monthly job, a weekly one, a day off, the end of the year."""
 
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -27,13 +27,14 @@ def comes_monthly(amounts: Mapping[date, float], baseline: Baseline, day: date, 
     return came and all(min(shares(days), default=1) < 0.3 for days in (Window(first, last), Window(last, day)))
 
 
-def weekly_dips(episodes: Iterable[Episode], day: date) -> list[Episode]:
-    """The latest three dips that came a week apart, as when machines are switched off at weekends. Else none."""
-    over = (each for each in episodes if each.kind == "drop" and (each.closed_on or date.max) <= day)
-    dips = [each for each in over if not each.is_new_normal and not is_year_end(each.days.start)]
-    for last in reversed(dips):
+def weekly_habit(episodes: Iterable[Episode], day: date) -> list[Episode]:
+    """The latest three dips, or rises of one part, that came a week apart, as when weekends change. Else none."""
+    over = (each for each in episodes if (each.closed_on or date.max) <= day and not each.is_new_normal)
+    short = [each for each in over if len(each.days) < 7 and not is_year_end(each.days.start)]
+    for last in reversed(short):
+        alike = [each for each in short if each.sign == last.sign and (each.sign < 0 or each.part == last.part)]
         weeks = [Window(last.days.start - back, last.days.end - back) for back in (14 * DAY, 7 * DAY)]
-        before = [next((each for each in dips if each.days & week), None) for week in weeks]
+        before = [next((each for each in alike if each.days & week), None) for week in weeks]
         if all(before):
             return [*filter(None, before), last]
     return []

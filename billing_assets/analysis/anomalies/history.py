@@ -6,7 +6,7 @@ from functools import cached_property
 
 from billing_assets.analysis.anomalies.baseline import BASELINE_DAYS, Baseline, fit, fit_young, last_shift, rebased
 from billing_assets.analysis.anomalies.episode import Episode
-from billing_assets.analysis.anomalies.habits import weekly_dips, without_year_end_dip
+from billing_assets.analysis.anomalies.habits import weekly_habit, without_year_end_dip
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, WHOLE, Part, Series
 from billing_assets.core.days import DAY, Window
 
@@ -59,7 +59,8 @@ class History:
     def _fit(self, day: date) -> Fitted:
         start = max(day - BASELINE_DAYS * DAY, self._comparable_from(day))
         recent = [each for each in self.contained if each.days.end > start and each.days.start < day]
-        if habit := weekly_dips(recent, day):
+        beside = [each for each in self._overlapping if each.sign > 0 and each.days & Window(start, day)]
+        if habit := weekly_habit(recent if self.part == WHOLE else [*beside, *recent], day):
             # Left out as incidents, these days would never teach the baseline its new week.
             start = max(start, habit[0].days.start)
             recent = [each for each in recent if each.days.end > start and each not in habit]
@@ -67,7 +68,7 @@ class History:
         days = Window(max(start, settled.days.start, settled.days.end - 7 * DAY) if settled else start, day)
         unsettled = [each for each in recent if not each.has_settled_by(day)]
         own = [each for each in unsettled if each.part == self.part and each.days & days]
-        normal = self._normal(days, unsettled)
+        normal = self._normal(days, unsettled, habit)
         if self.part != WHOLE and normal and not any(normal.values()):
             return None, {}  # It is not there yet. Its first days are a notice.
         shift = date.min if self.part == WHOLE else last_shift(normal)
@@ -79,19 +80,19 @@ class History:
         if settled and normal:
             if settled.part == self.part:
                 return rebased(settled.baseline, normal), {}
-            if len(before := self._normal(Window(start, settled.days.end), recent)) >= _FEWEST_YOUNG_DAYS:
+            if len(before := self._normal(Window(start, settled.days.end), recent, habit)) >= _FEWEST_YOUNG_DAYS:
                 return rebased(fit(before), normal), {}
         # After a long incident or outage few ordinary days are left, and what was frozen still holds.
         if own and not settled and own[-1].days.start >= max(self._comparable_from(day), shift):
             return own[-1].baseline, {}
         return (fit_young(normal) if len(normal) >= _FEWEST_YOUNG_DAYS else None), {}
 
-    def _normal(self, days: Window, episodes: Sequence[Episode]) -> dict[date, float]:
+    def _normal(self, days: Window, episodes: Sequence[Episode], habit: Sequence[Episode]) -> dict[date, float]:
         left_out = [each for each in episodes if each.part == self.part]
         in_parts = [each for each in episodes if each.part != self.part]
         if self.part != WHOLE:
             passed = (each for each in self._overlapping if each.closed_on and each.closed_on <= days.end)
-            left_out += [each for each in passed if not each.is_new_normal]
+            left_out += [each for each in passed if not each.is_new_normal and each not in habit]
         odd = {each.day for episode in left_out for each in episode.anomalous}
         normal = {day: self.amounts[day] for day in days if day not in odd and self.series.is_whole(day)}
         for episode in in_parts:
