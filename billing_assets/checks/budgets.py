@@ -8,13 +8,14 @@ from functools import partial
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.alerts.outbox import Alert, raised_keys
 from billing_assets.analysis.forecast.budget_owners import main_owners, named_values
-from billing_assets.analysis.forecast.budgets import Standing, standings_on
-from billing_assets.analysis.forecast.mart import forecast_columns
+from billing_assets.analysis.forecast.budgets import Standing, as_judged, standings_on
+from billing_assets.analysis.forecast.mart import forecast_columns, latest_rows
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
 from billing_assets.analysis.forecast.reading import ChargeReader, basis_days, needs_the_fact, read_basis, read_charges
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD, own_daily_cost
 from billing_assets.checks.budget_charges import kept_charges
 from billing_assets.checks.check import Check, CheckResult
+from billing_assets.config.attribution import Budget
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO
@@ -35,6 +36,11 @@ def _is_early(today: date) -> bool:
     return today.day <= _LAST_MONTH_IS_NEWS_THROUGH
 
 
+def _is_last_month_news(project: Project) -> bool:
+    lags = (source.lag.days for source in project.sources if source.role == "cost")
+    return project.today.day <= max([_LAST_MONTH_IS_NEWS_THROUGH, *lags])
+
+
 def _days_judged(project: Project, window: Window) -> list[date]:
     today = project.today
     last_month_end = today.replace(day=1) - DAY
@@ -53,21 +59,34 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
         read = partial(kept_charges, project.settings.state_folder, read_marks(warehouse))
     standings = list(_standings(warehouse, project, days, read))
     _store(warehouse, standings, days)
-    news = [each for each in standings if each.as_of == today or (_is_early(today) and each.status == "over")]
+    news = [
+        each for each in standings if each.as_of == today or (_is_last_month_news(project) and each.status == "over")
+    ]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
     return CheckResult(
         passed=not passed,
         summary="\n".join(each.title for each in passed or news) or "No budget is set",
         failing_days=sorted({each.as_of for each in passed}),
-        alerts=[_with_owners(warehouse, project, each, alert) for each in passed if (alert := each.alert())],
+        alerts=list(_alerts(warehouse, project, passed)),
     )
 
 
+def _alerts(reader: Reader, project: Project, passed: Sequence[Standing]) -> Iterator[Alert]:
+    due = [(each, alert) for each in passed if (alert := each.alert())]
+    raised = raised_keys(reader) if due else ()
+    for standing, alert in due:
+        # A budget stays passed for weeks, and its cost is read only the first time.
+        if alert.key in raised:
+            yield alert
+        # After a refund, it is no news that a budget which had been passed is on course to be.
+        elif standing.key("over") not in raised:
+            yield _with_owners(reader, project, standing, alert)
+
+
 def _with_owners(reader: Reader, project: Project, standing: Standing, alert: Alert) -> Alert:
-    """A budget stays passed for weeks, and its cost is read only the first time."""
     settings = project.settings
     match = next((each.match for each in settings.budgets if each.name == standing.name), None)
-    if match is None or alert.key in raised_keys(reader):
+    if match is None:
         return alert
     month = Window.month_through(standing.as_of)
     return replace(alert, about=named_values(match, settings.taxonomy) + main_owners(reader, settings, match, month))
@@ -77,12 +96,23 @@ def _standings(reader: Reader, project: Project, days: Sequence[date], read: Cha
     if budgets := project.settings.budgets:
         basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets], read)
         for day in days:
-            yield from standings_on(day, budgets, basis, read_incidents(reader))
+            in_force = budgets if day == project.today else _as_they_were(reader, budgets, day)
+            yield from standings_on(day, in_force, basis, read_incidents(reader))
     if own := _own_costs(reader, project, Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history):
         for day in days:
             if day in own.lifetime:
                 forecast = forecast_month(own, day, due_through=day - 2 * DAY)
                 yield Standing(OWN_BUDGET, OWN_BUDGET_USD, day, dict.fromkeys(Counting, forecast))
+
+
+def _as_they_were(reader: Reader, budgets: Sequence[Budget], last: date) -> list[Budget]:
+    """A month that is over keeps the limits and measures by which it was last judged."""
+    month = Window.month_through(last)
+    limits = {row["budget"]: row["monthly_usd"] for row in latest_rows(reader, BUDGET_STATUS, month)}
+    measures = {
+        row["budget"]: row["measure"] for row in latest_rows(reader, BUDGET_MEASURES, month) if row["is_judged"]
+    }
+    return [as_judged(each, limits.get(each.name), measures.get(each.name)) for each in budgets]
 
 
 def _store(warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[date]) -> None:

@@ -51,7 +51,7 @@ def make_sample(document: Mapping[str, Any], file: Path, clock: Callable[[], dat
     start_date = document.get("start_date") or first_start
     sample["fixed_fees"].append(_earlier_plan_fees(first_run=first_start + (HISTORY_DAYS - 1) * DAY))
     sample["fixed_fees"].append(_yearly_bill(first_start))
-    sample["credits"] = [_grant(start_date if isinstance(start_date, date) else first_start)]
+    sample["credits"] = _grants(start_date if isinstance(start_date, date) else first_start)
     if isinstance(start_date, date):
         sample["invoices"] = _invoices(Company(start_date, clock()))
     settings = Settings.parse({**sample, **document, "start_date": start_date}, file)
@@ -85,9 +85,13 @@ def _yearly_bill(first_start: date) -> dict[str, Any]:
     return {"vendor": "vanta", "amount": 2400, "every": "year", "from": first_start - 250 * DAY}
 
 
-def _grant(since: date) -> dict[str, Any]:
-    grant = {"vendor": "gcp", "name": "start-up programme", "amount_usd": GRANT_USD}
-    return grant | {"from": since, "expires": since + 364 * DAY}
+def _grants(since: date) -> list[dict[str, Any]]:
+    """One that the bills show, and one that they do not."""
+    days = {"from": since, "expires": since + 364 * DAY}
+    return [
+        {"vendor": "gcp", "name": "start-up programme", "amount_usd": GRANT_USD, **days},
+        {"vendor": "anthropic", "name": "accelerator", "amount_usd": 10_000, **days},
+    ]
 
 
 def _invoices(company: Company) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps
-from billing_assets.analysis.credits.alerts import doubts, no_source
+from billing_assets.analysis.credits.alerts import doubts, estimate_notes, no_source
 from billing_assets.analysis.credits.runway import HORIZON_YEARS
 from billing_assets.analysis.forecast.mart import last_built_day, latest_rows
 from billing_assets.core.days import Window
@@ -54,6 +54,7 @@ GRANT_COLUMNS = (
     _column("unloaded_days", "Days not loaded", in_table=False),
     _column("missing_days", "Missing days", in_table=False),
     Column("status", "Status", type=State),
+    Column("is_estimated", "Estimated", in_table=False, type=bool),
 )
 MONTH_COLUMNS = (
     Column("month", "Month"),
@@ -148,6 +149,7 @@ def _notes(row: Row, delivered: set[str]) -> list[str]:
     if row["status"] == "no_source":
         return [no_source(vendor, delivered - {vendor})]
     notes: list[str] = [Incomplete.saying(f"{subject}. {doubt}") for doubt in doubts(row)]
+    notes += [f"{subject}: {each}" for each in estimate_notes(row)]
     if row["status"] == "stopped" and not row["ends_on"]:
         notes.append(f"{subject}: the loaded days show no credits running, so it may have been used up before them.")
     elif row["status"] == "stopped":

@@ -156,7 +156,7 @@ def _rows(vendors: Mapping[str, VendorForecast], month: Window, days: Sequence[S
         row = {"as_of_date": vendor.as_of, "month": f"{month.start:%Y-%m}", "vendor": name} | counted[Counting.BILLED]
         row |= {key_in(measure, each.key): counted[measure][each.key] for measure in Counting for each in _AMOUNTS}
         is_whole = not (row["missing_days"] or name in late or row["forecast_usd"] is None)
-        is_over = not row["unfinished_days"] and vendor.as_of in month
+        is_over = not (row["unfinished_days"] or row["fees_to_come_usd"]) and vendor.as_of in month
         rows.append(row | {"status": "incomplete" if not is_whole else "complete" if is_over else "unfinished"})
     return sorted(rows, key=lambda row: (-(row[key_in(lead, "forecast_usd")] or 0), row["vendor"]))
 
@@ -195,7 +195,9 @@ def _gap_notes(month: Window, days: Sequence[SourceDay], vendors: Sequence[Row],
     if month.start.day != 1:
         notes.append(Incomplete.saying(f"the month's days before start_date, {month.start}, were not loaded."))
     if month.start.day != 1 or any(day.status == "missing" and not day.is_untested for day in days):
-        notes.append("The forecast counts a missing day at its expected cost; what was spent so far leaves it out.")
+        notes.append(
+            "The forecast counts a missing day at its expected cost; what was spent so far has only what has arrived."
+        )
     if unknown := [row["vendor"] for row in vendors if row["forecast_usd"] is None]:
         notes.append(f"There is no whole day to forecast from for {', '.join(unknown)}, so the total is too low.")
     if short := [row["vendor"] for row in vendors if 0 < row["history_days"] < _SHORT_HISTORY_DAYS]:

@@ -8,7 +8,6 @@ from typing import Any
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.notes import NotIncluded
 from billing_assets.project import Project
 from billing_assets.reports import credits, forecast, freshness, savings, week
 from billing_assets.reports.anomalies import incident_section
@@ -49,8 +48,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         replace(realised, title="Savings that began or came back in the last 30 days", rows=changed, empty="None."),
         replace(sources, title="Sources that need attention", rows=ailing, empty="None."),
     ]
-    notes = [*past.notes, *(note for note in ahead.notes if not isinstance(note, NotIncluded))]
-    return Report(window, sections, list(dict.fromkeys(notes)))
+    return Report(window, sections, list(dict.fromkeys([*past.notes, *ahead.notes])))
 
 
 def _in_brief(columns: Sequence[Column]) -> list[Column]:

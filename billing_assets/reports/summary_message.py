@@ -30,6 +30,7 @@ _KEY = "summary:"
 _MOST_IN_A_PART, _MOST_IN_ALL = 3, 9
 _LONGEST_LABEL, _MOST_NAMES = 64, 3
 _SMALLEST_MOVE = 1
+_FROM_USAGE = "estimated from usage"
 _STATES = {"failing": "failing", "never_loaded": "never loaded", "has_gaps": "has gaps", "overdue": "a bill is overdue"}
 _NOTICES = {"fee": "a fee", "new_service": "a new service", "new_vendor": "a new vendor"}
 
@@ -176,11 +177,12 @@ def _incident(row: Row) -> Item:
 def _grant(row: Row) -> Item:
     name = f"{row['vendor']} {row['name'] or '(grant not in the settings)'}"
     if row["status"] != "active":
-        return Item(name, "ended", f"on {show_day(row['ends_on'])}")
+        return Item(name, "ended", _remarks(f"on {show_day(row['ends_on'])}", row["is_estimated"] and _FROM_USAGE))
     end = row["runs_out_on"] and f"runs out about {show_day(row['runs_out_on'])} {row['runs_out_on'].year}"
     expiry = row["expires_on"] and f"expires {show_day(row['expires_on'])} {row['expires_on'].year}"
     at_most = "at most " if row["remaining_usd"] is not None and doubts(dict(row)) else ""
-    return Item(name, f"{at_most}{dollars(row['remaining_usd'])}", end or expiry or "")
+    remark = _remarks(end or expiry, row["is_estimated"] and _FROM_USAGE)
+    return Item(name, f"{at_most}{dollars(row['remaining_usd'])}", remark)
 
 
 def _saving(row: Row) -> Item:

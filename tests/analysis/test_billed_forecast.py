@@ -288,3 +288,9 @@ def test_any_bill_has_an_ordered_range_in_every_measure(seed):
         for month in months_from(as_of, 3):
             each = outlook(found, measure, month)
             assert each is None or each.low <= each.likely <= each.high
+
+
+def test_refunds_count_at_once_and_are_not_expected_again():
+    refunds = [line(day, -600, category="credit") for day in (date(2026, 11, 5), date(2026, 11, 20), DEC_11 - DAY)]
+    found = vendor(daily(DEC_31, 100) + refunds, DEC_11)
+    assert (likely(found), likely(found, month=JANUARY)) == (2500, 3100)

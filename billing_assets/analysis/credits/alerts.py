@@ -52,7 +52,8 @@ def warning_due(row: Row, rows: Sequence[Row]) -> int | None:
 def headline(row: Row) -> str:
     subject = f"{row['vendor']} credits" + (f" ({row['name']})" if row["name"] not in (None, "credits") else "")
     if row["status"] in _ENDED:
-        return f"{subject} {_ENDED[row['status']]} {row['ends_on']}"
+        maybe = "probably " if row["is_estimated"] and row["status"] == "used_up" else ""
+        return f"{subject} {maybe}{_ENDED[row['status']]} {row['ends_on']}"
     days = (row["ends_on"] - row["as_of_date"]).days
     when = "today" if days == 0 else "tomorrow" if days == 1 else f"in {days} days"
     if row["runs_out_on"]:
@@ -72,6 +73,15 @@ def doubts(row: Row) -> list[str]:
     return [
         f"Use is unknown on {' and '.join(found)}, so the balance may be lower and the end sooner. "
         "Copy the vendor's own balance into the grant's balance_usd and balance_on."
+    ]
+
+
+def estimate_notes(row: Row) -> list[str]:
+    if not row["is_estimated"]:
+        return []
+    return [
+        f"{row['vendor']}'s bills show no credits, so the balance is an estimate that takes the grant to pay for all "
+        "usage. To correct it, copy the vendor's own into the grant's balance_usd and balance_on."
     ]
 
 
@@ -99,7 +109,7 @@ def _details(row: Row, rows: Sequence[Row]) -> tuple[str, ...]:
         lines.append(f"Credits go on from {successor['name'] or 'a grant that is not in the settings'}.")
     elif row["monthly_bill_after_usd"] is not None:
         lines.append(f"Without credits, {row['vendor']} bills about {dollars(row['monthly_bill_after_usd'])} a month.")
-    return (*lines, *doubts(row))
+    return (*lines, *estimate_notes(row), *doubts(row))
 
 
 def _loses(row: Row) -> bool:

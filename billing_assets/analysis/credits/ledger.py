@@ -15,6 +15,8 @@ from billing_assets.core.money import HALF_A_CENT, ZERO
 
 # Longer than the pause in a credit that comes once a month.
 _QUIET_DAYS = 40
+_ALWAYS_SHOW_CREDITS = ("aws", "gcp")
+_SMALL_SHARE = Decimal("0.1")
 
 
 @dataclass
@@ -27,8 +29,8 @@ class Balance:
     """Use before this day is settled by the balance in the settings."""
     unloaded: Window = field(default=Window(date.min, date.min))
     """The grant's days before the vendor's first loaded one."""
-    missing: Sequence[date] = ()
-    """Later days that are not delivered."""
+    missing: Amounts = field(default_factory=dict)
+    """Later days that are not delivered in full, with the credit that they show so far."""
     overdue_days: int = 0
     replaced_on: date = date.max
     """From this day a newer grant pays instead, since this one's credits had stopped long before."""
@@ -74,6 +76,8 @@ class Ledger:
     first_day: date = date.max
     """The vendor's first day in the warehouse."""
     due_through: Callable[[date], date] = lambda as_of: as_of
+    is_assumed: bool = False
+    """The vendor's bills show no credits, so `credits` holds its usage, which the grants are taken to pay."""
 
     def balances(self, as_of: date) -> Balances:
         # What expires first is spent first, as the vendors do it.
@@ -93,8 +97,8 @@ class Ledger:
         for each in balances:
             open_days = Window.inclusive(each.known_from, min(as_of, each.used_up_on or as_of)) & each.grant.days
             each.unloaded = open_days & Window(date.min, self.first_day)
-            each.missing = sorted(day for day in self.missing if day in open_days)
-            each.overdue_days = bisect_right(each.missing, self.due_through(as_of))
+            each.missing = {day: credits.get(day, ZERO) for day in sorted(self.missing) if day in open_days}
+            each.overdue_days = bisect_right(list(each.missing), self.due_through(as_of))
         return Balances(balances, last_drawn_on, self._last_credit(as_of), self._is_quiet(as_of))
 
     def has_balance_in(self, month: Window) -> bool:
@@ -107,7 +111,8 @@ class Ledger:
 
     def _is_quiet(self, as_of: date) -> bool:
         since = self._last_credit(as_of) or date.min
-        return bisect_right(self.delivered, as_of) - bisect_right(self.delivered, since) > _QUIET_DAYS
+        days = bisect_right(self.delivered, as_of) - bisect_right(self.delivered, since)
+        return days > _QUIET_DAYS and not self.is_assumed
 
     def _replaced_on(self, grant: Grant) -> date:
         starts = (each.since for each in self.grants if (each.since - grant.since).days > _QUIET_DAYS)
@@ -117,11 +122,21 @@ class Ledger:
     def _by_day_of_use(self) -> Amounts:
         """A month-long credit is shared among its days, since a grant may begin, expire or be read in mid-month."""
         booked = added(self.credits.values())
+        if self.is_assumed:
+            return booked
         usage = added(self.usage[name] for name in covered_services(self.credits, self.usage))
         windows = [grant.days for grant in self.grants]
-        spread = spread_credits(booked, {day: usage.get(day, ZERO) for day in self.delivered}, windows)
+        days = sorted({*self.delivered, *(day for day in self.missing if day in usage)})
+        spread = spread_credits(booked, {day: usage.get(day, ZERO) for day in days}, windows)
         shares = added({_in_force(day, windows): amount} for day, amount in spread.shares.items())
         return moved(booked, spread.rows, shares)
+
+
+def shows_credits(vendor: str, credits: Amounts, usage: Amounts) -> bool:
+    """Most vendors take a grant off the invoice, or off a balance. A small credit now and then is not from one."""
+    is_running = any(day + DAY in credits for day in credits)
+    is_large = sum(credits.values()) > _SMALL_SHARE * max(sum(usage.values()), 0)
+    return vendor in _ALWAYS_SHOW_CREDITS or is_running or is_large
 
 
 def _in_force(day: date, grants: Sequence[Window]) -> date:

@@ -59,9 +59,10 @@ def run_forward(
     afterwards = (1.0, 1.0, 0.0) if has_unknown_grant else (0.0, 0.0, 0.0)
     month = Window.month_of(as_of)
     # This month's missing days are in its demand. Of the days before the first load we cannot even say that much.
-    for day in sorted({day for each in balances for day in each.missing if day < month.start}):
+    missing = {day: shown for each in balances for day, shown in each.missing.items() if day < month.start}
+    for day in sorted(missing):
         for course in (likely, fast):
-            course.draw(balances, day, daily, as_of)
+            course.draw(balances, day, daily - float(missing[day]), as_of)
     for day in sorted({day for each in balances for day in each.unloaded if day < month.start}):
         fast.draw(balances, day, daily, as_of)
     cover = {}

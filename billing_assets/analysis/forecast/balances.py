@@ -29,6 +29,7 @@ def balance_rows(name: str, vendor: VendorForecast) -> list[Row]:
     shared = {
         "as_of_date": as_of,
         "vendor": name,
+        "is_estimated": False,
         "daily_use_usd": stop.daily_usd if stop else vendor.daily_credit if vendor.has_history else None,
         "monthly_bill_after_usd": vendor.bill_without_credits(month_after),
     }
@@ -47,6 +48,7 @@ def _grant(vendor: VendorForecast, balance: Balance) -> Row:
         "expires_on": grant.expires,
         "unloaded_days": len(balance.unloaded),
         "missing_days": balance.overdue_days,
+        "is_estimated": vendor.is_assumed,
     }
     if not vendor.has_source:
         return row | {"status": "no_source"}
@@ -89,7 +91,7 @@ def _stopped_after(vendor: VendorForecast, balance: Balance) -> date | None:
 
 def _may_be_long_gone(vendor: VendorForecast, balance: Balance) -> bool:
     """It began before the loaded days, and they show no credits running. A source that is silent shows nothing."""
-    if not balance.unloaded or not vendor.is_loaded:
+    if not balance.unloaded or not vendor.is_loaded or vendor.is_assumed:
         return False
     if balance.last_used_on:
         return vendor.has_history and not vendor.is_on_credit and vendor.as_of in balance.grant.days

@@ -13,7 +13,7 @@ from billing_assets.analysis.forecast.incidents import assumption, began_on, is_
 from billing_assets.analysis.forecast.month import Forecast, add_up
 from billing_assets.analysis.forecast.reading import Basis
 from billing_assets.analysis.forecast.vendor import VendorForecast
-from billing_assets.config.attribution import AttributedMatch, Budget
+from billing_assets.config.attribution import Budget
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
@@ -69,7 +69,7 @@ class Standing:
         return f"{self.name} {state.get(self.status, 'has no data to set against')} {budget}"
 
     def alert(self) -> Alert | None:
-        """The alert that is due, if any. Its key holds the limit, so a budget raised in mid-month can alert again."""
+        """The alert that is due, if any."""
         forecast, outlook = self.forecast, self.forecast.outlook
         if self.status != "over" and (self.status != "forecast_over" or forecast.history_days < _FEWEST_DAYS_TO_WARN):
             return None
@@ -89,9 +89,12 @@ class Standing:
             lines.append(f"{other.capitalize()} cost: {beside}.")
         if forecast.missing:
             lines.append(f"Incomplete: {len(forecast.missing)} of the month's days lack data from a source.")
+        return Alert(self.key(self.status), self.title, tuple(lines), "/")
+
+    def key(self, status: Status) -> str:
+        """It holds the limit, so a budget raised in mid-month can alert again."""
         limit = f"{self.monthly_usd.normalize():f}{f' {self.chosen}' if self.chosen else ''}"
-        key = f"budget:{self.name}:{self.as_of:%Y-%m}:{limit}:{self.status}"
-        return Alert(key, self.title, tuple(lines), "/")
+        return f"budget:{self.name}:{self.as_of:%Y-%m}:{limit}:{status}"
 
 
 def standings_on(
@@ -103,8 +106,9 @@ def standings_on(
     calm = {name: basis.vendor(name, as_of, began_on(found)) for name, found in lasting.items()}
     rest = Window(as_of, Window.month_of(as_of).end)
     for budget, feeds in zip(budgets, basis.matched, strict=True):
-        # A budget that matches nothing has spent $0 of what was delivered.
-        counted = [feed for feed in feeds if _counts(feed, budget.match)] or feeds
+        # A budget that matches nothing has spent $0 of what was delivered, if any source could deliver for it.
+        feeds = [feed for feed in feeds if budget.match.may_match_feed(feed.source, feed.vendor)]
+        counted = [feed for feed in feeds if _counts(feed)] or feeds
         expected = _by_vendor(vendors, counted)
         standing = Standing(budget.name, budget.monthly_usd, as_of, _sum(expected), budget.measure)
         without = {
@@ -118,10 +122,16 @@ def standings_on(
         yield standing
 
 
-def _counts(feed: Charges, match: AttributedMatch) -> bool:
-    """A feed that has delivered nothing leaves a budget incomplete, unless the budget is for another."""
-    is_silent = not feed.days.usage and match.may_match_feed(feed.source, feed.vendor)
-    return bool(feed.booked[Counting.BILLED] or feed.typed_fees or is_silent)
+def as_judged(budget: Budget, limit: Decimal | None, measure: str | None) -> Budget:
+    """With a limit and a measure that were stored. One that is unchanged keeps its alerts' keys."""
+    chosen = Counting(measure) if measure and measure != (budget.measure or Counting.UNDERLYING) else budget.measure
+    return budget.model_copy(update={"monthly_usd": limit or budget.monthly_usd, "measure": chosen})
+
+
+def _counts(feed: Charges) -> bool:
+    """A feed that has delivered nothing leaves a budget incomplete."""
+    has_bills = feed.bills and any(feed.bills.shares.values())
+    return bool(feed.booked[Counting.BILLED] or feed.typed_fees or has_bills or not feed.days.usage)
 
 
 def _by_vendor(vendors: Mapping[str, VendorForecast], feeds: Sequence[Charges]) -> dict[str, dict[Counting, Forecast]]:

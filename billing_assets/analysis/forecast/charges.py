@@ -91,6 +91,8 @@ class Charges:
             self.tax[day] += cell["cost_usd"]
             self.multi_day_tax |= {day} if cell["multi_day_usd"] else set()
             return
+        # A credit that is no grant's is a refund.
+        comes_once = category == "adjustment" or (category == "credit" and cell["underlying_cost_usd"])
         for measure in _MEASURES:
             amount = cell[measure.column] + (credit if credit and is_net_of_credits(measure) else ZERO)
             if category == "fee":
@@ -98,7 +100,7 @@ class Charges:
                 once = cell["one_time_usd"] and min(cell["one_time_usd"] + credit, max(amount, ZERO))
                 if amount != once:
                     self.fees[measure, service][day] += amount - once
-            elif category != "adjustment" and day in self.days.usage and amount:
+            elif not comes_once and day in self.days.usage and amount:
                 parts = [(self.usage, self.usage_by_service, amount)]
                 if cell["multi_day_usd"] and cell["underlying_cost_usd"]:
                     part = amount * cell["multi_day_usd"] / cell["underlying_cost_usd"]

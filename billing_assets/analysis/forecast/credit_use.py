@@ -121,12 +121,14 @@ def _from_days(charges: Charges, credits: Amounts, covered: Amounts, month_long_
     if len(runs) > 1 and abs(month_after(runs[-2].start) - runs[-1].start) <= SLACK:
         # A monthly allowance, or a credit that is booked once a month, pauses without having stopped.
         return CreditUse(credits, credited[-1])
-    run = next((each for each in reversed(runs) if len(each) > 1), None)
+    # One day is a single credit, unless the source has no other to show.
+    is_young = sum(day not in charges.days.unfinished for day in list(credits)[1:]) == 0
+    run = next((each for each in reversed(runs) if len(each) > 1 or is_young), None)
     if not run:
         return CreditUse(last_day=max(credited, default=None))
     days, after = [day for day in credits if day in run], [day for day in credits if day > run.last]
 
-    recent = days[-8:-1]  # the last may be the day on which the grant ran out
+    recent = days[-8:-1] or days  # the last may be the day on which the grant ran out
     daily = total_on(credits, recent) / len(recent)
     never_paid = max(total_on(covered, recent) / len(recent) - daily, ZERO)
     unpaid = sum(max(covered[day] - never_paid - credits[day], ZERO) for day in after)

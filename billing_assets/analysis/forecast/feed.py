@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 
 from billing_assets.analysis.credits.runway import Shares
 from billing_assets.analysis.forecast.charges import Charges, is_net_of_credits
@@ -49,6 +50,11 @@ class FeedForecast:
         awaited = {day: usd for day, usd in self.credit_use.awaited.items() if day in month}
         days |= {day: days.get(day, 0.0) + float(usd) for day, usd in awaited.items()}
         return days, total + ToCome.exactly(total_on(awaited, awaited))
+
+    @cached_property
+    def all_usage(self) -> Stream:
+        """For a vendor whose bills show no credits."""
+        return self._stream(self._usage(Counting.UNDERLYING).days, [])
 
     def forecast(self, measure: Counting, month: Window, cover: Shares, *, with_renewals: bool = True) -> Forecast:
         """`cover` is the share of the credited usage to come that credits will still pay."""

@@ -28,6 +28,8 @@ class Costs:
     estimated: Mapping[date, Decimal] = field(default_factory=dict)
     """The part of all the above that is our estimate."""
     lifetime: Window = field(default=ALL_DAYS)
+    partial: Collection[date] = frozenset()
+    """Unfinished days that count as missing, since only some of the source's exports have them."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Stream:
         self.delivered = delivered = sorted(day for day in costs.usage if start <= day <= as_of)
         self.whole = [day for day in delivered if day not in costs.unfinished] or [d for d in delivered if d < as_of]
         self._usage = {day: float(costs.usage[day]) for day in delivered}
-        self._fees = [(fee, shape(fee, delivered)) for fee in costs.fees]
+        self._with_fees = [day for day in delivered if day not in costs.partial] or delivered
+        self._fees = [(fee, shape(fee, self._with_fees)) for fee in costs.fees]
         for fee, kind in self._fees:
             if kind == "varying":
                 self._usage = {day: amount + float(fee.amounts.get(day, ZERO)) for day, amount in self._usage.items()}
@@ -74,7 +77,7 @@ class Stream:
 
     @property
     def daily(self) -> Decimal:
-        return money(self._model.level) if self._model else ZERO
+        return money(self._model.level) if self._model and self._as_of < self._costs.lifetime.end else ZERO
 
     def unsettled(self, month: Window) -> list[date]:
         costs = self._costs
@@ -101,10 +104,10 @@ class Stream:
         total = ToCome()
         if not self.whole:
             return total
-        undelivered = [day for day in self.unsettled(month) if day not in self._usage]
+        undelivered = [day for day in self.unsettled(month) if day not in self._usage or day in self._costs.partial]
         for fee, kind in self._fees:
             if kind == "steady":
-                share = fee.amounts.get(self.delivered[-1]) or fee.amounts.get(self.whole[-1], ZERO)
+                share = fee.amounts.get(self._with_fees[-1]) or fee.amounts.get(self.whole[-1], ZERO)
                 if fee.is_spread and month.start > self._as_of:
                     share = share * len(Window.month_of(self.delivered[-1])) / len(month)
                 unbooked = sum(day > self._as_of or day not in fee.amounts for day in undelivered)
@@ -122,7 +125,8 @@ class Stream:
         spent = sum((total_on(each, elapsed) for each in amounts), ZERO)
         count = sum(day in costs.usage for day in elapsed)
         unsettled = [day for day in self.unsettled(month) if day <= as_of]
-        missing = frozenset(day for day in unsettled if day <= (due_through or as_of) and day not in costs.usage)
+        undelivered = (day for day in unsettled if day not in costs.usage or day in costs.partial)
+        missing = frozenset(day for day in undelivered if day <= (due_through or as_of))
         return Forecast(
             month_to_date=spent if count or spent else None,
             estimated=total_on(costs.estimated, elapsed),

@@ -1,19 +1,20 @@
 """What the forecaster goes by, from the marts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
-from billing_assets.analysis.credits.ledger import Ledger
+from billing_assets.analysis.credits.ledger import Ledger, shows_credits
 from billing_assets.analysis.forecast.bills import SheetBills, matched_shares
 from billing_assets.analysis.forecast.charges import AMOUNTS, Charges, Series
 from billing_assets.analysis.forecast.month import Costs, days_in_sight
 from billing_assets.analysis.forecast.prepayments import in_dollars
 from billing_assets.analysis.forecast.vendor import VendorForecast
+from billing_assets.analysis.shares import added
 from billing_assets.config.attribution import AttributedMatch
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
@@ -85,14 +86,15 @@ def read_basis(
     for row in read(reader, window, matches):
         rows[row["source"], row["vendor"]].append(row)
     sources = {source.name: source for source in project.sources}
-
+    partial = {key: _with_usage(rows[key]) & _undelivered(own) for key, own in feeds.items()}
     bills = read_bills(reader) if any(source.keeps_bills for source in project.sources) else {}
 
     def charges(match: AttributedMatch, flag: str | None) -> list[Charges]:
         found = []
         for (name, vendor), own in feeds.items():
             source, sums = sources[name], rows[name, vendor]
-            feed = _feed(project, source, own, window, match).add(row for row in sums if not flag or row[flag])
+            feed = _feed(project, source, own, partial[name, vendor], window, match)
+            feed.add(row for row in sums if not flag or row[flag])
             if source.keeps_bills:
                 shares = matched_shares(sums, flag) if flag and not _is_whole(match, name, vendor) else _ALL
                 since = source.since or date.min
@@ -130,8 +132,27 @@ def _charges_sql(reader: Reader, window: Window, matches: Sequence[AttributedMat
     return f"{select(table, nulls, 'true')} union all {prepayments} order by 1, 2, 3, 4, 5, 6"
 
 
+def _undelivered(days: Iterable[SourceDay]) -> set[date]:
+    return {day.usage_date for day in days if not day.is_delivered}
+
+
+def _with_usage(rows: Iterable[Row]) -> set[date]:
+    """Days with usage of their own, which a prepayment's share and a row for the whole month are not."""
+    sums: Series = defaultdict(Decimal)
+    for row in rows:
+        if row["charge_category"] == "usage":
+            amount = (row["underlying_cost_usd"] or ZERO) - (row["multi_day_usd"] or ZERO)
+            sums[row["usage_date"]] += -amount if row["prepaid_until"] else amount
+    return {day for day, amount in sums.items() if amount}
+
+
 def _feed(
-    project: Project, source: Source, days: Sequence[SourceDay], window: Window, match: AttributedMatch
+    project: Project,
+    source: Source,
+    days: Sequence[SourceDay],
+    partial: set[date],
+    window: Window,
+    match: AttributedMatch,
 ) -> Charges:
     # The days of a month before start_date were never loaded, but they were not free.
     first = days[0].usage_date if days[0].usage_date > window.start else source.since or date.min
@@ -139,10 +160,11 @@ def _feed(
     return Charges(
         vendor,
         Costs(
-            {day.usage_date: ZERO for day in days if day.is_delivered},
-            unfinished={day.usage_date for day in days if day.status == "unfinished"},
+            {day.usage_date: ZERO for day in days if day.is_delivered or day.usage_date in partial},
+            unfinished={day.usage_date for day in days if day.status == "unfinished"} | partial,
             without_fees={day.usage_date for day in days if day.lacks_fees},
             lifetime=Window(first, source.until + DAY if source.until else date.max),
+            partial=partial,
         ),
         due_through=_due_through([source]),
         source=source.name,
@@ -175,15 +197,15 @@ def _read_ledgers(reader: Reader, project: Project, window: Window, days: Sequen
     if not grants:
         return {}
     vendors = sorted({grant.vendor for grant in grants})
-    credits: dict[str, dict[str, Series]] = {vendor: defaultdict(dict) for vendor in vendors}
-    usage: dict[str, dict[str, Series]] = {vendor: defaultdict(dict) for vendor in vendors}
+    credits, usage, all_usage = ({name: defaultdict[str, Series](dict) for name in vendors} for _ in range(3))
     for row in reader.query(
         "select vendor, service, usage_date, -sum(promotional_credit_usd) as credit_usd, "
-        "sum(case when charge_category = 'usage' then cost_usd - promotional_credit_usd - multi_day_usd end) as usd "
+        "sum(case when charge_category = 'usage' then cost_usd - promotional_credit_usd - multi_day_usd end) as usd, "
+        "sum(case when charge_category = 'usage' then underlying_cost_usd end) as all_usd "
         f"from {reader.table(BY_APP_SERVICE.name, window)} where {within('usage_date', window)} "
         f"and vendor in ({', '.join(map(reader.dialect.text, vendors))}) group by 1, 2, 3"
     ):
-        for series, amount in ((credits, row["credit_usd"]), (usage, row["usd"])):
+        for series, amount in ((credits, row["credit_usd"]), (usage, row["usd"]), (all_usage, row["all_usd"])):
             if amount:
                 series[row["vendor"]][row["service"]][row["usage_date"]] = amount
     typed_in = {source.name for source in project.sources if source.is_typed_in}
@@ -191,13 +213,15 @@ def _read_ledgers(reader: Reader, project: Project, window: Window, days: Sequen
     for vendor in vendors:
         own = [day for day in days if day.vendor == vendor and day.source not in typed_in]
         names = {day.source for day in own}
+        is_assumed = not shows_credits(vendor, added(credits[vendor].values()), added(all_usage[vendor].values()))
         ledgers[vendor] = Ledger(
             [grant for grant in grants if grant.vendor == vendor],
-            credits[vendor],
+            all_usage[vendor] if is_assumed else credits[vendor],
             usage[vendor],
             delivered=sorted({day.usage_date for day in own if day.is_delivered}),
-            missing={day.usage_date for day in own if not day.is_delivered},
+            missing=_undelivered(own),
             first_day=min((day.usage_date for day in own), default=date.max),
             due_through=_due_through([source for source in project.sources if source.name in names]),
+            is_assumed=is_assumed,
         )
     return ledgers

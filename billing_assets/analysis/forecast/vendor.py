@@ -36,16 +36,19 @@ class VendorForecast:
         self.has_unknown_grant = balances.last_credit_on != balances.last_drawn_on and any(
             use.last_day and use.last_day > balances.last_drawn_on for use in uses
         )
-        if ledger and not self.is_on_credit:
+        self.is_assumed = bool(ledger and ledger.is_assumed)
+        """Its grants are taken to pay for all usage. Since its bills will not show that, nor does its forecast."""
+        if ledger and not self.is_on_credit and not self.is_assumed:
             # A grant counts on its word until its first days have come without credit.
             known = max((day for day in ledger.delivered if day <= as_of), default=as_of)
             since = known - TRAILING_DAYS * DAY
             self._new_grants = [each for each in balances.grants if each.grant.since > since and not each.used_up_on]
             self.feeds = self._forecasts_of(feeds) if self._new_grants else self.feeds
-        self.paying = balances.grants if self.is_on_credit else self._new_grants
-        """The grants that the forecast draws on."""
-        daily = sum((feed.credited.daily for feed in self.feeds), ZERO)
-        self.daily_credit = daily if self.is_on_credit else ZERO
+        self.is_drawing = self.is_on_credit or self.is_assumed
+        self.paying = balances.grants if self.is_drawing else self._new_grants
+        """The grants that the runway draws on."""
+        daily = sum(((feed.all_usage if self.is_assumed else feed.credited).daily for feed in self.feeds), ZERO)
+        self.daily_credit = daily if self.is_drawing else ZERO
         self.has_history = any(feed.has_history for feed in self.feeds)
         goes_on = self.has_unknown_grant and self.is_on_credit
         self.runway = run_forward(self.paying, as_of, self._demand, float(daily), has_unknown_grant=goes_on)
@@ -84,7 +87,7 @@ class VendorForecast:
         days: dict[date, float] = defaultdict(float)
         total = ToCome()
         for feed in self.feeds:
-            own, to_come = feed.credit_demand(month)
+            own, to_come = feed.all_usage.usage_by_day(month) if self.is_assumed else feed.credit_demand(month)
             total += to_come
             for day, amount in own.items():
                 days[day] += amount

@@ -52,6 +52,7 @@ CREDIT_BALANCES = Table(
         "unloaded_days": ("int64", "The grant's days before the vendor's first loaded one, whose use is unknown."),
         "missing_days": ("int64", "Its later days that are due and not delivered."),
         "starts_on": ("date", "The first day on which it can be used."),
+        "is_estimated": ("bool", "The vendor's bills show no credits, so the grant is taken to pay for all its usage."),
     },
     partition_by="as_of_date",
     cluster_by=("vendor",),
