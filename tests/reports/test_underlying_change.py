@@ -237,8 +237,8 @@ def test_incidents_found_in_gross_cost_carry_on_without_being_announced_again(si
 
     copy.query("delete from ops.incidents; delete from ops.alert_outbox; select 1")
     with monkeypatch.context() as patch:
-        for name, category in (("DAILY_USAGE", "usage"), ("FEES", "fee"), ("PAID_AHEAD", "none")):
-            patch.setattr(reading, name, f"case when charge_category = '{category}' then gross_cost_usd else 0 end")
+        for kind, category in (("usage", "usage"), ("fees", "fee"), ("paid_ahead", "none")):
+            patch.setitem(reading.KINDS, kind, f"if(charge_category = '{category}', gross_cost_usd, 0)")
         check()
     told = copy.alerts()
     assert {("gcp", "rise"), ("deep", "drop"), ("prepaid", "fee"), ("monthly", "rise")} <= set(incidents(copy))

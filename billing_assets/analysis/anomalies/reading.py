@@ -23,7 +23,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
 _DELIVERED: set[DayStatus] = {"final", "unfinished"}
-_KINDS = {"usage": DAILY_USAGE, "fees": FEES, "paid_ahead": PAID_AHEAD, "allowed": ALLOWED}
+KINDS = {"usage": DAILY_USAGE, "fees": FEES, "paid_ahead": PAID_AHEAD, "allowed": ALLOWED}
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ def read_series(
 def _read_charges(reader: Reader, window: Window) -> list[Row]:
     """A row for each kind of amount that a service has in an app, with its days as arrays: far faster than rows."""
     names = "source, vendor, env, app, service, charge_category, kind"
-    amount = " ".join(f"when '{kind}' then {sql}" for kind, sql in _KINDS.items())
-    kinds = " union all ".join(f"select '{kind}' as kind" for kind in _KINDS)
+    amount = " ".join(f"when '{kind}' then {sql}" for kind, sql in KINDS.items())
+    kinds = " union all ".join(f"select '{kind}' as kind" for kind in KINDS)
     return reader.query(
         f"select {names}, array_agg(usage_date order by usage_date) as days, "
         "array_agg(amount order by usage_date) as amounts "
@@ -114,7 +114,7 @@ def _series(
     owed: Sequence[Owed],
     recorded: Sequence[Episode],
 ) -> Series:
-    charges: dict[str, dict[str, dict[date, Decimal]]] = {kind: {} for kind in _KINDS}
+    charges: dict[str, dict[str, dict[date, Decimal]]] = {kind: {} for kind in KINDS}
     apps: dict[str, dict[date, Decimal]] = {}
     for row in rows:
         _add(charges[row["kind"]].setdefault(row["service"] or NO_SERVICE, {}), row)
