@@ -40,6 +40,29 @@
     )
 {%- endmacro %}
 
+{#
+    `part_of` for any amount, such as byte-seconds, and any 64-bit weights. Their product fits neither engine, so from a
+    billion on each unit of weight first gets its whole billionths, and only the rest is multiplied. Its SQL takes
+    longer to plan, which dollars split by days can do without.
+#}
+{% macro part_of_any(amount, weight_before, weight, total_weight) -%}
+    {%- set exact, units = as_numeric(amount), as_numeric(total_weight) -%}
+    {%- if on_bigquery() -%}
+        {%- set rest = 'mod(' ~ exact ~ ', safe_divide(' ~ units ~ ', ' ~ as_numeric(1000000000) ~ '))' -%}
+        {%- set each = 'safe_divide(' ~ exact ~ ' - ' ~ rest ~ ', ' ~ units ~ ')' -%}
+    {%- else -%}
+        {#- `billionths` overflows from 1e20. -#}
+        {%- set digits = "cast(replace(cast(" ~ exact ~ " as string), '.', '') as hugeint)" -%}
+        {%- set scaled = '(cast(%s %s (%s) as decimal(38, 0)) * cast(0.000000001 as decimal(10, 9)))' -%}
+        {%- set rest, each = scaled | format(digits, '%', total_weight), scaled | format(digits, '//', total_weight) -%}
+    {%- endif -%}
+    case
+        when abs({{ amount }}) >= 1000000000
+            then {{ each }} * ({{ weight }}) + {{ part_of(rest, weight_before, weight, total_weight) }}
+        else {{ part_of(amount, weight_before, weight, total_weight) }}
+    end
+{%- endmacro %}
+
 {# A staged amount in dollars: at the row's own rate, else at the newest rate from the settings. #}
 {% macro in_usd(amount) -%}
     {%- set rate -%}

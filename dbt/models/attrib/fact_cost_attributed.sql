@@ -33,7 +33,7 @@ parts_{{ loop.index }} as (
         case
             when shares.value is null then {{ amount }}
             else {% call(stored) rounded(amount) %}
-                {{ part_of(stored, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
+                {{ part_of_any(stored, 'shares.weight_before', 'shares.weight', 'shares.total_weight') }}
             {% endcall %}
         end as {{ amount }},
         {% endfor %}

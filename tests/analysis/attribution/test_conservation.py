@@ -27,6 +27,8 @@ APPS = ["web", "api", "it's {{ x }}", "a\\b"]
 OWN = {"team": ["payments", "growth", "o'brien"], "feature": ["search", "{{ chat }}"]}
 TARGET = ("env", "app", *OWN)
 BILLIONTH = Decimal("1e-9")
+# Byte-seconds, and the most that a file may hold.
+HUGE = {0: "864000000000000000", 1: f"{'9' * 24}.{'9' * 9}", 2: f"-{'7' * 24}.000000001"}
 MEASURES = (*ATTRIBUTED.measures, "usage_amount")
 
 
@@ -38,6 +40,7 @@ def random_rows(chance, case):
         columns = {"account": f"case-{case}", "project": chance.choice(NAMES), "resource": f"{case}-{n}"}
         columns["labels"] = {"team": chance.choice(NAMES)} if chance.random() < 0.7 else {}
         row = charge(chance.choice(DAYS), amount(), chance.choice(NAMES), quantity=amount(), **columns)
+        row["ConsumedQuantity"] = HUGE.get(n, row["ConsumedQuantity"])
         credits = (f'{{"amount": {amount()}, "type": "{kind}"}}' for kind in ("PROMOTION", "DISCOUNT"))
         yield row | {"EffectiveCost": amount(), "ListCost": amount(), "x_Credits": f"[{', '.join(credits)}]"}
 
@@ -154,7 +157,8 @@ def test_every_measure_of_every_line_item_is_kept_to_the_billionth(world, side):
     for row in world.rows:
         line, parts = built.lines[row["ResourceId"]], built.parts[row["ResourceId"]].values()
         assert line["cost_usd"] == Decimal(row["BilledCost"])
-        assert [sum(part[measure] for part in parts) for measure in MEASURES] == [line[measure] for measure in MEASURES]
+        for measure in MEASURES:
+            assert sum(Fraction(part[measure]) for part in parts) == line[measure]
         assert sum(part["attribution_weight"] for part in parts) == 1
     for part in built.rows:
         assert part["underlying_cost_usd"] == part["amortized_cost_usd"] - part["promotional_credit_usd"]
