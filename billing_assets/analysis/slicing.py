@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 
 from billing_assets.core.cost_model import LABEL_COLUMNS, label_key, smallest_table
+from billing_assets.core.cost_model import NONE as NONE
 from billing_assets.core.errors import SettingsError
 from billing_assets.warehouse.dialect import Dialect
-
-NONE = "(none)"
-"""How cost without a value is shown, and so what a filter calls it."""
 
 # What a JSON path cannot quote on both engines. DuckDB takes a lone `*` for every key.
 _UNQUOTABLE = re.compile(r'["\\\x00-\x1f]|^\*$')

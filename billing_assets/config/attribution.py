@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator, create_m
 
 from billing_assets.config.dimension_names import MAX_OWN_DIMENSIONS, problem_with
 from billing_assets.config.section import Day, Section, Text
-from billing_assets.core.cost_model import LABEL_COLUMNS, MATCHABLE, SET_BY_RULES, TAXONOMY, Counting
+from billing_assets.core.cost_model import LABEL_COLUMNS, MATCHABLE, NONE, SET_BY_RULES, TAXONOMY, Counting
 from billing_assets.core.days import DAY
 from billing_assets.core.spelling import suggest
 
@@ -47,8 +47,10 @@ Weights = Annotated[
 ]
 
 
-def matches_any(value: str, globs: Iterable[str]) -> bool:
+def matches_any(value: str | None, globs: Iterable[str]) -> bool:
     """As a rule's SQL matches: in any case, and with `*` and `?` as the only wildcards."""
+    if not value:
+        return NONE in map(str.lower, globs)
     return any(fnmatchcase(value.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
 
 

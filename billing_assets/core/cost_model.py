@@ -11,6 +11,9 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from functools import cached_property
 
+NONE = "(none)"
+"""How cost without a value is shown, and so what filters and rules call it."""
+
 
 class Reach(IntEnum):
     """How far from the facts a column is carried. Each level includes those before it."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from billing_assets.analysis.attribution.coverage import LIMIT, cost_by_labels, largest_unmatched, share
-from billing_assets.analysis.attribution.suggested_rules import in_paste_order, suggest_rules
+from billing_assets.analysis.attribution.suggested_rules import suggest_rules
 from billing_assets.analysis.completeness.days import cost_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window
@@ -104,4 +104,5 @@ def _add_rules(reader: Reader, project: Project, window: Window, items: list[Row
     advice = f"Paste these at the end of {project.settings.file.name}, and correct the values that they set."
     if project.settings.demo:
         advice = "In your own project you would paste these. In the sample's file they replace all of its rules."
-    return [SuggestedRules("\n\n".join([f"# {advice}", *rules]))] if (rules := in_paste_order(items)) else []
+    rules = [item["rule"] for item in items if item["rule"]]
+    return [SuggestedRules("\n\n".join([f"# {advice}", *rules]))] if rules else []

@@ -94,14 +94,15 @@ def largest_unmatched(reader: Reader, window: Window, most: int, own_dimensions:
 
 def cost_by_labels(reader: Reader, window: Window, items: Sequence[Row]) -> list[Row]:
     """The unmatched cost of these items by their labels and the vendor's environment."""
-    services = {f"service_{n}": name for n, name in enumerate({item["service"] for item in items})}
+    services = {f"service_{n}": name for n, name in enumerate({item["service"] or "" for item in items})}
     return reader.query(
         f"""
         select
             vendor, project, vendor_service as service, environment, labels, project_labels,
             sum(absolute_cost_usd) as absolute_cost_usd
         from {reader.table(DETAIL.name, window)}
-        where {within("usage_date", window)} and @unset in (env, app) and vendor_service in (@{", @".join(services)})
+        where {within("usage_date", window)} and @unset in (env, app)
+            and coalesce(vendor_service, '') in (@{", @".join(services)})
         group by 1, 2, 3, 4, 5, 6
         order by 7 desc, 1, 2, 3, 4, 5, 6
         limit {_MOST_LABEL_SETS}

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 from billing_assets.config.attribution import UNATTRIBUTED, Match, Rule
 from billing_assets.config.settings import Settings
+from billing_assets.core.cost_model import NONE
 from billing_assets.warehouse.dialect import Dialect, day_literal
 
 
 def any_glob_sql(dialect: Dialect, expression: str, globs: Sequence[str]) -> str:
-    """Case is ignored, and NULL matches no glob."""
-    tests = " or ".join(dialect.matches(f"lower({expression})", glob) for glob in globs)
+    """Case is ignored, and NULL matches only `(none)`."""
+    lowered = f"lower({expression})"
+    tests = " or ".join(
+        f"coalesce({lowered}, '') in ('', '{NONE}')" if glob.lower() == NONE else dialect.matches(lowered, glob)
+        for glob in globs
+    )
     return f"({tests})" if globs else "true"
 
 

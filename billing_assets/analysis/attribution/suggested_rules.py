@@ -11,7 +11,7 @@ from billing_assets.analysis.attribution.matching import known_values
 from billing_assets.analysis.attribution.names import is_production, named_env, named_value
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.config.settings import Settings
-from billing_assets.core.cost_model import LABEL_COLUMNS, TAXONOMY
+from billing_assets.core.cost_model import LABEL_COLUMNS, NONE, TAXONOMY
 from billing_assets.warehouse.interface import Row
 
 _USUAL_APPS = ("shared", "platform")
@@ -40,18 +40,13 @@ def suggest_rules(items: Sequence[Row], marked: Sequence[Row], settings: Setting
         stem = _printable(f"{item_name(item)[:_LONGEST_NAME]}{f' / {mark.text[:_LONGEST_NAME]}' if mark else ''}")
         name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem} ({n})") not in taken)
         taken.add(name)
-        match = {column: glob_for(item[column]) for column in ITEM_KEYS if item[column]} | (mark.match if mark else {})
+        match = {column: glob_for(item[column] or NONE) for column in ITEM_KEYS} | (mark.match if mark else {})
         return f"[[rules]]\nname = {_value(name)}\nmatch = {_value(match)}\nset = {_value(targets)}  # a guess"
 
     return [
         "\n\n".join(toml(item, mark, targets) for mark, targets in _proposals(item, marked, settings)) or None
         for item in items
     ]
-
-
-def in_paste_order(items: Sequence[Row]) -> list[str]:
-    """The suggested rules, narrowest first, since the first match wins. One without a project is wider."""
-    return [item["rule"] for item in sorted(items, key=lambda item: not item["project"]) if item["rule"]]
 
 
 def glob_for(value: str) -> str:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.attribution.suggested_rules import glob_for
-from billing_assets.config.attribution import Match
+from billing_assets.config.attribution import Match, matches_any
 from billing_assets.config.settings import Settings
 from billing_assets.core.errors import SettingsError
 from billing_assets.warehouse.dialect import BIGQUERY, DUCKDB
@@ -37,6 +37,10 @@ CASES = [
     ("c:\\*\\d", "C:\\new\\D", True),
     ("@name*", "@name", True),
     ("a*b", "a\nb", True),
+    ("(none)", None, True),
+    ("(None)", "", True),
+    ("(none)", "shop", False),
+    ("(n*", None, False),
 ]
 
 
@@ -53,6 +57,7 @@ def matches(match, **row):
 @pytest.mark.parametrize(("glob", "value", "expected"), CASES)
 def test_only_star_and_question_mark_are_special_and_case_is_ignored(glob, value, expected):
     assert matches({"project": glob}, project=value) is expected
+    assert matches_any(value, [glob]) is expected
 
 
 @pytest.mark.slow
@@ -81,6 +86,12 @@ def test_a_missing_value_matches_no_glob_but_an_empty_match_takes_all():
     assert not matches({"project": "*"})
     assert not matches({"labels": {"team": "*"}})
     assert matches({})
+
+
+def test_none_matches_a_label_that_is_not_there():
+    match = {"labels": {"team": ["(none)", "growth"]}}
+    found = [matches(match, labels=labels) for labels in ("{}", '{"team": "growth"}', '{"team": "payments"}')]
+    assert found == [True, True, False]
 
 
 def test_every_column_and_label_must_match_one_of_its_globs():

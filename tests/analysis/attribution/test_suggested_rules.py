@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from billing_assets.analysis.attribution.suggested_rules import suggest_rules
+from billing_assets.config.attribution import matches_any
 from billing_assets.config.settings import Settings
 
 
@@ -76,3 +77,11 @@ def test_labels_that_differ_within_an_item_get_narrower_rules_first():
         ((), {"app": ("web",)}, {"app": "web"}),
         ((), {}, {"env": "prod", "app": "platform"}),
     ]
+
+
+@pytest.mark.parametrize("column", ["project", "service"])
+def test_a_rule_for_an_item_that_lacks_a_name_takes_no_cost_that_has_one(column):
+    [rule] = suggested(**{"project": "shop", column: None})
+    globs = getattr(rule.match, column)
+    assert matches_any(None, globs)
+    assert not matches_any("shop-staging", globs)
