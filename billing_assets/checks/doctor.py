@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, Literal
 
 from billing_assets.alerts.channels import configured_channels
+from billing_assets.analysis.completeness.days import source_days
+from billing_assets.analysis.costless_metrics import AMOUNTS, describe_costless
 from billing_assets.analysis.duplicates.advice import advise
 from billing_assets.analysis.duplicates.charges import may_overlap
 from billing_assets.analysis.duplicates.record import record_duplicates
@@ -20,6 +22,7 @@ from billing_assets.pipeline.ingest.ledger import read_memo
 from billing_assets.pipeline.ingest.load import fetch_context
 from billing_assets.pipeline.run_log import describe, failing_sources
 from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.duckdb.published import is_damaged, published_folder
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 
@@ -46,6 +49,7 @@ def examine(project: Project, load_steps: LoadSteps = lambda project: ()) -> Ite
     advisers = [
         ("duplicates", _probe_duplicates, may_overlap(project.sources)),
         ("credits", _probe_grants, settings.credits),
+        ("unit metrics", _probe_metrics, settings.unit_metrics),
     ]
     for subject, adviser, applies in advisers:
         if warehouse.status == "ok" and applies:
@@ -135,6 +139,20 @@ def _probe_duplicates(project: Project) -> str:
 def _probe_grants(project: Project) -> str:
     with project.warehouse(will_write=False) as warehouse:
         return "; ".join(unknown_vendors(project, warehouse))
+
+
+def _probe_metrics(project: Project) -> str:
+    """Goes by what was last built, so it has nothing to say before the first run."""
+    mart, history = "billing_marts.daily_unit_costs", project.history
+    with project.warehouse(will_write=False) as warehouse:
+        if mart not in warehouse.existing_tables():
+            return ""
+        rows = warehouse.query(
+            f"select metric, cost_status, {', '.join(AMOUNTS)} "
+            f"from {warehouse.table(mart, history)} where {within('usage_date', history)}"
+        )
+        days = source_days(warehouse, project, history)
+    return " ".join(describe_costless(project.settings.unit_metrics, rows, days, history))
 
 
 def _read_past_runs(project: Project) -> tuple[Mapping[str, Mapping[str, Any]], dict[str, str]]:

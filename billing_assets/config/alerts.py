@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from billing_assets.config.alert_match import AlertMatch
-from billing_assets.config.attribution import UNATTRIBUTED, Taxonomy, matches_any
+from billing_assets.config.attribution import Taxonomy
 from billing_assets.config.mutes import Mute
 from billing_assets.config.section import EnvName, Section, Text
 from billing_assets.core.loopback import is_loopback
-from billing_assets.core.spelling import suggest
 
 _IMPLICIT_TLS_PORT = 465
 
@@ -152,14 +151,7 @@ class AlertSettings(Section):
         return {name for name in (*names, *(route.slack_webhook_env for route in self.routes)) if name}
 
     def check(self, taxonomy: Taxonomy) -> None:
-        """A misspelt value would match nothing, and nobody would be told."""
         matches = {f"routes[{number}]": each.match for number, each in enumerate(self.routes, 1)}
         matches |= {f"mutes[{number}]": each.match for number, each in enumerate(self.mutes, 1)}
         for key, match in matches.items():
-            for dimension, allowed in taxonomy:
-                for glob in getattr(match, dimension, ()) if allowed else ():
-                    if not any(matches_any(value, [glob]) for value in (*allowed, UNATTRIBUTED)):
-                        raise ValueError(
-                            f"alerts.{key} matches {dimension} `{glob}`, which taxonomy.{dimension} does not list. "
-                            f"{suggest(glob, list(allowed))}"
-                        )
+            taxonomy.check_match(f"alerts.{key}", match)

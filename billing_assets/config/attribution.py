@@ -193,6 +193,16 @@ class Taxonomy(_with_keys(Section, TAXONOMY, tuple[Text, ...], ())):  # type: ig
                         f"does not list. {suggest(value, list(allowed))}"
                     )
 
+    def check_match(self, owner: str, match: Section) -> None:
+        """A misspelt value would match nothing, and nobody would be told."""
+        for dimension, allowed in self:
+            for glob in dict(match).get(dimension, ()) if allowed else ():
+                if not any(matches_any(value, [glob]) for value in (*allowed, UNATTRIBUTED)):
+                    raise ValueError(
+                        f"{owner} matches {dimension} `{glob}`, which taxonomy.{dimension} does not list. "
+                        f"{suggest(glob, list(allowed))}"
+                    )
+
 
 class UnitMetric(Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z][\w.-]*$", max_length=100)]

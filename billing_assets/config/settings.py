@@ -119,6 +119,10 @@ class Settings(Section):
                     raise ValueError(f"{key}: `{name}` appears {count} times; make each one different")
         for rule in self.rules:
             self.taxonomy.check(rule)
+        for metric in self.unit_metrics:
+            self.taxonomy.check_match(f"unit_metrics: `{metric.name}`", metric.cost)
+        for budget in self.budgets:
+            self.taxonomy.check_match(f"budgets: `{budget.name}`", budget.match)
         self.alerts.check(self.taxonomy)
         return self
 

@@ -39,6 +39,10 @@ class Assumption(Note):
     """That open incidents go on, in a forecast."""
 
 
+class NoCost(Caution):
+    """A unit metric whose filter has matched nothing."""
+
+
 class CacheAdvice(Note):
     """A model whose prompt cache does not pay."""
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, source_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
+from billing_assets.analysis.costless_metrics import describe_costless, has_no_cost
 from billing_assets.analysis.measures import measures_differ
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.money import ZERO, stored
+from billing_assets.core.notes import NoCost
 from billing_assets.project import Project
 from billing_assets.reports.measures import difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.not_included import not_included
@@ -36,7 +38,7 @@ _PER_UNIT = Column(
     "Per unit",
     "money",
     blank="no value",
-    description="Null unless cost and events are final and there are units.",
+    description="Null unless cost and events are final, and there is cost and there are units.",
     measure=Counting.BILLED,
 )
 _RATIO = (
@@ -96,6 +98,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     sections = [replace(each, in_table=each.key not in unseen) for each in sections]
     by_month, by_merchant = (each.rows for each in sections[1:] if each.in_table)
     notes = [*describe_gaps(days), *difference_notes(by_merchant)]
+    notes += map(NoCost, describe_costless(project.settings.unit_metrics, sections[0].rows, days, window))
     if is_one_month and period and period.last < window.last:
         notes.append(f"The month's figures end on {period.last}, since later days are not final yet.")
     if any(row["days_counted"] < row["days_elapsed"] for row in by_month):
@@ -108,7 +111,10 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
 def latest_period(by_day: Sequence[Mapping[str, Any]], overdue: Collection[date]) -> Window | None:
     """From the 1st to the last day that has arrived for every metric, so that their figures are of the same days."""
     rows: dict[date, list[set[str]]] = defaultdict(list)
-    for row in by_day:
+    # A metric without cost is final at once, and would carry the period past the days that the others have.
+    with_cost = [row for row in by_day if not (row["cost_status"] == "final" and has_no_cost(row))]
+    days_with_cost = {row["usage_date"] for row in with_cost}
+    for row in [*with_cost, *(row for row in by_day if row["usage_date"] not in days_with_cost)]:
         rows[row["usage_date"]].append({row["cost_status"], row["events_status"]})
     # A dead source must not hold back the metrics that do not need it.
     arrived = (
@@ -161,7 +167,7 @@ def daily(
             gaps, row["is_complete"] = ["cost incomplete", *gaps], False
         elif not gaps and not row["is_complete"]:
             gaps = ["cost unfinished"]  # a sheet awaits a bill
-        row["status"] = ", ".join(gaps) or ("complete" if row["units"] else "no events")
+        row["status"] = ", ".join(gaps) or _when_final(row)
         if row["usage_date"] not in missing:
             # The mart reads no clock, so it cannot tell a day that is overdue from one that is on its way.
             row["status"] = row["status"].replace("missing", "pending")
@@ -191,11 +197,15 @@ def monthly(
         if not in_doubt[row["metric"]].isdisjoint(so_far):
             row["status"], row["is_complete"] = "incomplete", False
         elif row["is_complete"]:
-            row["status"] = "complete" if row["units"] else "no events"
+            row["status"] = _when_final(row)
         else:
             has_gap = so_far.start < project.settings.start_date or not missing.isdisjoint(so_far)
             row["status"] = "incomplete" if has_gap else "unfinished"
     return _ratios(Section("monthly", "Unit costs by month", MONTHLY_COLUMNS, rows, _why_empty(project)), measure)
+
+
+def _when_final(row: Row) -> str:
+    return "no cost" if has_no_cost(row) else "complete" if row["units"] else "no events"
 
 
 def _selected(columns: Sequence[Column]) -> str:
@@ -268,7 +278,9 @@ def _deliveries(reader: Reader, project: Project, window: Window) -> list[Source
 
 
 def _overdue(days: list[SourceDay]) -> set[date]:
-    return {day.usage_date for day in days if day.status == "missing"}
+    """The days that waiting will not complete. Outside the events' `since` and `until`, units stay unknown."""
+    with_events = {day.usage_date for day in days if day.role == "events"}
+    return {day.usage_date for day in days if day.status == "missing" or day.usage_date not in with_events}
 
 
 def _in_doubt(project: Project, days: list[SourceDay]) -> dict[str, set[date]]:

@@ -13,6 +13,13 @@
     }]) }}
 {% endmacro %}
 
+{# Null where the filter found no cost in any measure, since $0 would say that the units are free. #}
+{% macro per_unit(amount) -%}
+    case
+        when cost_usd != 0 or amortized_cost_usd != 0 or underlying_cost_usd != 0 then {{ divide(amount, 'units') }}
+    end
+{%- endmacro %}
+
 {# Only staging has users. In the fact they would multiply the rows, and be stored a second time. #}
 {% macro events_of(metric) %}
     {% set fact = ref('fact_daily_events') %}

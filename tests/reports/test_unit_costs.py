@@ -3,7 +3,10 @@ from decimal import Decimal
 
 import pytest
 
+from billing_assets.analysis.completeness.days import read_first_loads
+from billing_assets.checks.doctor import examine
 from billing_assets.core.days import Window, midnight
+from billing_assets.pipeline.planner.inputs import build_inputs
 from billing_assets.reports import unit_costs
 from tests.analysis.attribution.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section, toml
 from tests.harness import Site
@@ -19,7 +22,11 @@ SETTINGS = (
         {"name": "per_message", "cost": {"vendor": "aws", "resource_id": "llm"}, "events": "assistant.message"},
         {"name": "per_user", "cost": {"vendor": "figma"}, "events": "consumer.*", "per": "user_id"},
         {"name": "never_drives", "cost": {"resource_id": "llm"}, "events": "consumer.*"},
+        {"name": "one_day", "cost": {"vendor": "acme"}},
+        {"name": "no_such_vendor", "cost": {"vendor": "nobody"}},
+        {"name": "no_such_label", "cost": {"labels": {"team": "growth"}}},
     )
+    + '[sources.brief]\ntype = "focus"\npath = "brief/*.csv"\nsince = 2026-07-01\nuntil = 2026-07-01\n'
 )
 # AWS has delivered 1 to 4 June and 1 July. Events are known for 1 to 3 June, 5 June and 1 July.
 CHARGES = [charge(day, 12, resource="llm") for day in (1, 2, 3, 4)] + [charge(1, 9)]
@@ -39,6 +46,7 @@ def site(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("unit_costs")).configure(SETTINGS)
     site.write("costs/june.csv", costs_csv(CHARGES))
     site.write("costs/july.csv", costs_csv([charge(31, 8, resource="llm")]))
+    site.write("brief/july.csv", costs_csv([charge(31, 16, provider="Acme", account="other")]))
     site.write("events/a.jsonl", jsonl(EVENTS))
     site.write("events/b.jsonl", jsonl([event(5, merchant_id="late", user_id="u2")]))
     site.write("events/c.jsonl", jsonl([event(31, "assistant.message", merchant_id="big")]))
@@ -107,6 +115,56 @@ def test_the_latest_months_merchants_add_up_to_its_cost_though_days_are_missing(
     [month] = (row for row in report(site, "latest", 1, 30) if row["metric"] == "per_merchant")
     assert sum(row["cost_usd"] for row in report(site, "latest_merchants", 1, 30)) == month["cost_usd"] == 48
     assert sum(row["cost_usd"] for row in report(site, "merchants", 1, 30)) > 48
+
+
+def test_days_outside_a_sources_since_and_until_are_known_and_hold_back_nothing(site):
+    assert figures(site, "daily", "one_day", 1, "status") == (0, 6, None, "no cost")
+    assert figures(site, "daily", "one_day", 31, "status") == (16, 1, 16, "complete")
+    assert figures(site, "daily", "one_day", 32, "cost_status") == (0, None, None, "final")
+    assert {row["days"] for row in report(site, "latest", 1, 3)} == {"3 of 3"}
+    assert sum(row["cost_usd"] for row in report(site, "latest_merchants", 1, 3)) == 48
+
+
+def test_days_outside_the_events_since_and_until_are_not_awaited(site, tmp_path):
+    (tmp_path / ".billing").symlink_to(site.folder / ".billing")
+    later = Site(tmp_path, site.now).configure(SETTINGS.replace("[events]", "[events]\nsince = 2026-06-05"))
+    assert figures(later, "daily", "per_message", 4, "status") == (12, None, None, "events missing")
+
+
+@pytest.mark.parametrize(("metric", "cause"), [("no_such_vendor", "`vendor`"), ("no_such_label", "`project_labels`")])
+def test_a_metric_that_matches_no_cost_has_no_ratio_and_says_why(site, metric, cause):
+    for table in ("daily", "monthly", "latest"):
+        cost, _, ratio, status = figures(site, table, metric, 3, "status")
+        assert (cost, ratio, status) == (0, None, "no cost")
+    with site.project.reader() as reader:
+        notes = unit_costs.build(reader, site.project, site.project.history).notes
+    [said] = (each.detail for each in examine(site.project) if each.subject == "unit metrics")
+    [note] = (note for note in notes if note.startswith(f"`{metric}` matched no cost"))
+    assert cause in note
+    assert note in said
+    assert said.count("matched no cost") == 2
+
+
+def test_a_metric_without_cost_does_not_carry_the_period_past_the_others():
+    def row(day, status, cost):
+        amounts = dict.fromkeys(("cost_usd", "amortized_cost_usd", "underlying_cost_usd"), cost)
+        return {"usage_date": june(day), "cost_status": status, "events_status": "final", **amounts}
+
+    costless = [row(30, "final", 0), row(31, "final", 0)]
+    assert unit_costs.latest_period(costless, ()).last == june(31)
+    stopped = [row(30, "final", 5), row(31, "missing", None)]
+    assert unit_costs.latest_period([*costless, *stopped], {june(31)}).last == june(30)
+
+
+def test_a_vendor_is_awaited_from_a_source_that_has_never_delivered(site):
+    def awaits(loads):
+        [metric] = (each for each in build_inputs(site.project, loads)["unit_metrics"] if each["name"] == "one_day")
+        return site.query(f"select {metric['feeds_sql']} as yes from (select 'brief' as source, 'brief' as vendor)")
+
+    with site.project.warehouse(will_write=False) as warehouse:
+        loads = read_first_loads(warehouse)
+    assert awaits([load for load in loads if load["source"] != "brief"]) == [{"yes": True}]
+    assert awaits(loads) == [{"yes": False}]
 
 
 def test_days_that_are_not_yet_due_are_not_called_missing(site):

@@ -10,7 +10,7 @@ from billing_assets.analysis.attribution.matching import (
     known_values,
     match_sql,
 )
-from billing_assets.analysis.completeness.days import feeds_of
+from billing_assets.analysis.completeness.days import Feed, feeds_of
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
 from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_vendor
 from billing_assets.config.attribution import Match, Rule, UnitMetric
@@ -77,7 +77,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         **staging_inputs([]),
         "prepayments": [],
         "event_app": event_app_sql(dialect, settings),
-        **_metric_inputs(dialect, metrics),
+        **_metric_inputs(dialect, metrics, feeds, loads),
         "margin": _margin_inputs(dialect, settings.margin, metrics) if settings.revenue is not None else {},
     }
 
@@ -97,22 +97,31 @@ def _lifetime_inputs(source: Source, settings: Settings) -> dict[str, Any]:
     return {"name": source.name, "type": source.type, "raw_tables": tables, "since": since, "until": source.until}
 
 
-def _metric_inputs(dialect: Dialect, metrics: Sequence[UnitMetric]) -> dict[str, Any]:
+def _metric_inputs(
+    dialect: Dialect, metrics: Sequence[UnitMetric], feeds: Sequence[Feed], loads: Sequence[Row]
+) -> dict[str, Any]:
     rows = [
         {
             "name": metric.name,
             "per": metric.per,
             "cost_sql": match_sql(dialect, metric.cost),
             "events_sql": any_glob_sql(dialect, "event_type", metric.events),
-            "feeds_sql": match_sql(
-                dialect, Match.model_construct(source=metric.cost.source, vendor=metric.cost.vendor)
-            ),
+            "feeds_sql": _awaited_sql(dialect, metric.cost, feeds, loads),
             "drives_cost": bool(metric.cost.column_names()),
         }
         for metric in metrics
     ]
     table = smallest_table(name for metric in metrics for name in metric.cost.column_names())
     return {"unit_metrics": rows, "metric_table": table.partition(".")[2]}
+
+
+def _awaited_sql(dialect: Dialect, cost: Match, feeds: Sequence[Feed], loads: Sequence[Row]) -> str:
+    """The feeds that a metric waits for. A vendor that none has may be in a source that has yet to name its vendors."""
+    vendors = cost.vendor
+    if not any(cost.may_match_feed(feed.source.name, feed.vendor) for feed in feeds):
+        heard = {load["source"] for load in loads}
+        vendors += tuple(feed.vendor for feed in feeds if not feed.source.vendor and feed.source.name not in heard)
+    return match_sql(dialect, Match.model_construct(source=cost.source, vendor=vendors))
 
 
 def _margin_inputs(dialect: Dialect, margin: MarginSettings, metrics: Sequence[UnitMetric]) -> dict[str, Any]:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
+from billing_assets.analysis.costless_metrics import has_no_cost
 from billing_assets.config.attribution import UnitMetric
 from billing_assets.core.days import Window
+from billing_assets.core.notes import NoCost
 from billing_assets.reports import unit_costs
 from billing_assets.reports.measures import difference_notes, key_in
 from billing_assets.web import charts
@@ -21,7 +23,16 @@ class Card:
     is_distinct: bool
     """Distinct units don't add up over days, so a day's figure and a month's are not alike."""
     month: charts.Row | None
+    """The latest period's row, if any of its days is counted."""
     chart: charts.Chart
+
+    @property
+    def why_no_value(self) -> str | None:
+        if not self.month:
+            return "No day has both final cost and events"
+        if has_no_cost(self.month):
+            return "No cost matched"
+        return None if self.month["units"] else "No events matched"
 
 
 def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
@@ -34,7 +45,7 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         if days:
             title = metric.name.replace("_", " ")
             unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
-            month = next((row for row in latest if row["cost_per_unit_usd"] is not None), None)
+            month = next((row for row in latest if row["days_counted"]), None)
             chart = charts.unit_cost([_if_final(day, view) for day in days], unit, color, view)
             cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", month, chart))
     period = next((Window.ending(row["as_of_date"], row["days_elapsed"]) for row in rows["latest"]), None)
@@ -45,6 +56,7 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "period": period,
         "final_days": min((row["days_counted"] for row in rows["latest"]), default=0),
         "differences": difference_notes(rows["latest_merchants"] or rows["merchants"]),
+        "costless": [note for note in report.notes if isinstance(note, NoCost)],
         "unallocated": unit_costs.UNALLOCATED,
     }
 

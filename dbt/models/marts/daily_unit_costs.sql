@@ -6,12 +6,17 @@
 with metric_days as (
     {% for metric in unit_metrics() %}
     {% set is_needed = "role = 'cost' and " ~ metric.feeds_sql %}
+    {# A day on which no source is expected has all its cost. But without a source of events, units are unknown. #}
+    {% set worst = {
+        'cost_status': 'max(case when ' ~ is_needed ~ ' then ' ~ rank ~ ' else 1 end)',
+        'events_status': "max(case when role = 'events' then " ~ rank ~ ' end)',
+    } %}
     select
         usage_date, {{ text(metric.name) }} as metric, '{{ metric.per }}' as per,
-        count(case when {{ is_needed }} and status != 'missing' then 1 end) > 0 as has_cost,
+        coalesce(max(case when {{ is_needed }} then status != 'missing' end), true) as has_cost,
         count(case when {{ is_needed }} and not {{ day_is_complete() }} then 1 end) = 0 as has_whole_cost,
-        {% for name, condition in {'cost_status': is_needed, 'events_status': "role = 'events'"}.items() %}
-        case max(case when {{ condition }} then {{ rank }} end)
+        {% for name, sql in worst.items() %}
+        case {{ sql }}
             when 1 then 'final' when 2 then 'unfinished' else 'missing'
         end as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
@@ -57,7 +62,7 @@ select
     usage_date, metric, per, {{ amounts | join(', ') }}, units, cost_status, events_status, is_complete,
     {% for cost in ['cost', 'underlying_cost'] %}
     case
-        when 'missing' not in (cost_status, events_status) then {{ divide(cost ~ '_usd', 'units') }}
+        when 'missing' not in (cost_status, events_status) then {{ per_unit(cost ~ '_usd') }}
     end as {{ cost }}_per_unit_usd{{ ',' if not loop.last }}
     {% endfor %}
 from joined

@@ -21,8 +21,8 @@ models:
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: units, data_type: int64, description: 0 on a day without such events; null when the day's events are unknown.}
-      - {name: cost_per_unit_usd, data_type: numeric, description: Null if a source is missing or there are no units. It still moves until the day is complete.}
+      - {name: cost_per_unit_usd, data_type: numeric, description: "Null if a source is missing, or there is no cost or no units. It still moves until the day is complete."}
       - {name: underlying_cost_per_unit_usd, data_type: numeric, description: "The same for underlying cost, which credits and prepayments do not move."}
-      - {name: cost_status, data_type: string, description: "final, unfinished or missing: the worst among the sources that the filter can match."}
+      - {name: cost_status, data_type: string, description: "final, unfinished or missing: the worst among the sources that the filter can match. Final if none is expected."}
       - {name: events_status, data_type: string, description: "final, unfinished or missing: the worst among the sources of events."}
       - {name: is_complete, data_type: bool, description: "Both cost and events are final, and no plan fee is unknown."}

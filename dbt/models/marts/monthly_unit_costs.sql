@@ -46,8 +46,8 @@ so_far as (
 
 select
     as_of_date, {{ month_text('as_of_date') }} as month, metric, per, {{ amounts | join(', ') }}, units,
-    {{ divide('cost_usd', 'units') }} as cost_per_unit_usd,
-    {{ divide('underlying_cost_usd', 'units') }} as underlying_cost_per_unit_usd,
+    {{ per_unit('cost_usd') }} as cost_per_unit_usd,
+    {{ per_unit('underlying_cost_usd') }} as underlying_cost_per_unit_usd,
     days_counted, days_elapsed,
     days_complete = days_elapsed as is_complete
 from so_far

@@ -22,7 +22,7 @@ models:
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
       - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
       - {name: units, data_type: int64, description: Merchants and users are distinct over the days counted.}
-      - {name: cost_per_unit_usd, data_type: numeric, description: Null without units.}
+      - {name: cost_per_unit_usd, data_type: numeric, description: Null without cost or without units.}
       - {name: underlying_cost_per_unit_usd, data_type: numeric, description: "The same for underlying cost, which credits and prepayments do not move."}
       - {name: days_counted, data_type: int64, description: Days of the month whose cost and events are both final.}
       - {name: days_elapsed, data_type: int64, description: Days of the month through as_of_date.}

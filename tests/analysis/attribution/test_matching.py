@@ -118,3 +118,17 @@ def test_a_wrong_rule_is_refused_with_its_cause(rule, cause):
     document = {"start_date": "2026-06-01", "taxonomy": {"app": ["web"]}, "rules": [{"name": "r", **rule}]}
     with pytest.raises(SettingsError, match=cause):
         Settings.parse(document, Path("billing.toml"))
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "more"), [("unit_metrics", "cost", {}), ("budgets", "match", {"monthly_usd": 1})]
+)
+@pytest.mark.parametrize("dimension", ["app", "team"])
+def test_a_filter_on_a_value_that_the_taxonomy_lacks_is_refused(table, key, more, dimension):
+    def parse(*globs):
+        entry = {"name": "one", key: {dimension: globs}, **more}
+        Settings.parse({"start_date": "2026-06-01", "taxonomy": {dimension: ["web"]}, table: [entry]}, Path("b.toml"))
+
+    parse("WEB", "w*", "unattributed")
+    with pytest.raises(SettingsError, match=f"{table}: `one` matches {dimension} `wbe`.*Did you mean `web`"):
+        parse("web", "wbe")
