@@ -15,6 +15,17 @@ from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
 VENDOR = Column("vendor", "Vendor")
+SHARE_TERMS = (
+    Column("unattributed_absolute_usd", "Unattributed, as counted", "money", in_table=False, nullable=True),
+    Column(
+        "absolute_cost_usd",
+        "Cost, as counted",
+        "money",
+        in_table=False,
+        nullable=True,
+        description="What the share is of: each line at its gross or underlying cost, without its sign.",
+    ),
+)
 
 _SUMS = (
     "cost_usd",
@@ -36,7 +47,8 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
     )
     total = [{key: sum(row[key] for row in vendors) for key in _SUMS}] if vendors else []
     items = largest_unmatched(reader, window, most, project.settings.own_dimensions)
-    notes = describe_gaps(cost_days(reader, project, window)) + _add_rules(reader, project, window, items)
+    notes = describe_gaps(cost_days(reader, project, window))
+    notes += [*_explain_share(total), *_add_rules(reader, project, window, items)]
 
     no_cost = "No cost on these days."
     in_all = coverage_columns(vendors)
@@ -61,6 +73,7 @@ def coverage_columns(rows: Sequence[Row]) -> list[Column]:
         Column("underlying_cost_usd", "Underlying", "money", in_table=both),
         Column("unattributed_underlying_cost_usd", "Of which unattributed", "money", in_table=both),
         Column("unattributed_absolute_share", "Share", "share", nullable=True),
+        *SHARE_TERMS,
     ]
 
 
@@ -91,6 +104,15 @@ def _with_share(rows: list[Row]) -> list[Row]:
             "unattributed_absolute_share": share(row["unattributed_absolute_usd"], row["absolute_cost_usd"]),
         }
         for row in rows
+    ]
+
+
+def _explain_share(total: Sequence[Row]) -> list[str]:
+    return [
+        f"The share is {dollars(row['unattributed_absolute_usd'])} of {dollars(row['absolute_cost_usd'])}. "
+        "Credits and refunds add to these, as do both a prepayment and its days, so that none can hide a gap."
+        for row in total
+        if row["unattributed_absolute_usd"] and differ([row], "absolute_cost_usd", "underlying_cost_usd")
     ]
 
 

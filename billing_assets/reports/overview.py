@@ -13,6 +13,7 @@ from billing_assets.project import Project
 from billing_assets.reports import waterfall
 from billing_assets.reports.comparison import Comparison, compare
 from billing_assets.reports.costs import Costs, cost_by, with_costs
+from billing_assets.reports.coverage import SHARE_TERMS
 from billing_assets.reports.explain import default_baseline
 from billing_assets.reports.measures import in_every_measure, key_in
 from billing_assets.reports.not_included import not_included
@@ -56,6 +57,7 @@ _UNATTRIBUTED = (
     Column(
         "unattributed_absolute_share", "Share", "share", blank="unknown", description="As the coverage check judges it."
     ),
+    *SHARE_TERMS,
 )
 _WHOLE = (
     Column(
@@ -202,5 +204,7 @@ def _unattributed(reader: Reader, window: Window, targets: Sequence[Row]) -> Row
     }
     return amounts | {
         "unattributed_share": sums["gross_part"] / sums["gross"] if sums["gross"] else None,
+        "unattributed_absolute_usd": sums["part"],
+        "absolute_cost_usd": sums["whole"],
         "unattributed_absolute_share": sums["part"] / sums["whole"] if sums["whole"] else None,
     }

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import dollars
 from billing_assets.reports import explain
+from billing_assets.warehouse.dialect import within
 from billing_assets.web.rendering import headline
 from tests.harness import Site
 from tests.web.browsing import column, drawn, visit
@@ -93,6 +94,18 @@ def test_a_fixed_price_is_no_saving_in_a_longer_month(company, show):
     assert cost(company, days, "service = 'copilot'") > 0
     expect(page.locator(".waterfall .after")).to_be_visible()
     expect(page.locator('.waterfall .fall, [data-table="why.drivers"] .down')).to_have_count(0)
+
+
+@pytest.mark.parametrize("card", ["/?to=2026-11-30 #unattributed", "/attribution?from=2026-11-01&to=2026-11-30 #share"])
+def test_the_unattributed_share_follows_from_the_amounts_on_its_card(company, show, card):
+    path, selector = card.split()
+    part, whole = (
+        company.total("billing_marts.unattributed_cost_daily", within("usage_date", NOVEMBER), name)
+        for name in ("unattributed_absolute_usd", "absolute_cost_usd")
+    )
+    shown = show(path).locator(selector)
+    expect(shown.locator(".big")).to_contain_text(f"{part / whole:.1%}")
+    expect(shown).to_contain_text(f"{headline(part)} of {headline(whole)} has no app or environment, counting credits")
 
 
 def test_the_unattributed_share_leads_to_its_items_and_a_rule(company, show):
