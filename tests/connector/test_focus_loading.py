@@ -20,6 +20,7 @@ from tests.connector.exports import (
     ingest,
     june,
     loaded,
+    proven_days,
     raw_count,
     total,
 )
@@ -119,6 +120,14 @@ def test_a_day_cut_off_midway_stays_unfinished_until_an_export_passes_it(site, p
     put("a.csv", [monthly_fee, *days(1, 3)])
     ingest(site)
     assert final_days(site) == {1, 2, 3}
+
+
+@pytest.mark.parametrize(("until", "final"), [("", {1, 2}), ("until = 2026-06-03", {1, 2, 3})])
+def test_the_last_day_of_a_file_without_charge_period_end_has_arrived(site, put, until, final):
+    site.configure(FOCUS + until)
+    put("a.csv", [{name: value for name, value in row.items() if name != "ChargePeriodEnd"} for row in days(1, 3)])
+    ingest(site)
+    assert proven_days(site) == {day: day in final for day in (1, 2, 3)}
 
 
 def test_waiting_does_not_finish_a_day_but_a_later_file_does(site, put):
