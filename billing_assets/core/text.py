@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
+from billing_assets.core.cost_model import LABEL_PREFIX
+
 
 def one_line(text: str, limit: int | None = None) -> str:
     """A text that is too long loses its middle, since names that begin alike differ at the end."""
@@ -34,4 +36,6 @@ def short_id(*parts: str | None) -> str:
 
 def split_names(given: Iterable[str]) -> list[str]:
     """Of an option that may be repeated, and may hold several names with commas between."""
-    return list(dict.fromkeys(name.strip() for each in given for name in each.split(",") if name.strip()))
+    names = (name.lstrip() for each in given for name in each.split(","))
+    # A label's key can end in a space, and is then another key.
+    return list(dict.fromkeys(name if name.startswith(LABEL_PREFIX) else name.rstrip() for name in names if name))
