@@ -31,15 +31,13 @@ def value_sql(dialect: Dialect, name: str) -> str:
     return f"coalesce({', '.join(values)})"
 
 
-def filter_sql(
-    dialect: Dialect, filters: Mapping[str, str], *, any_case: bool = False
-) -> tuple[list[str], dict[str, str]]:
+def filter_sql(dialect: Dialect, filters: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """A condition for each filter, and the parameters that they name."""
     conditions, parameters = [], {}
     for position, (name, value) in enumerate(filters.items()):
         own, parameter = value_sql(dialect, name), f"filter_{position}"
         own = f"coalesce({own}, '{NONE}')" if value == NONE else own
-        conditions.append(f"lower({own}) = lower(@{parameter})" if any_case else f"{own} = @{parameter}")
+        conditions.append(f"{own} = @{parameter}")
         parameters[parameter] = value
     return conditions, parameters
 

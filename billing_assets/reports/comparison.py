@@ -1,6 +1,6 @@
 """Two periods side by side: their whole totals first, then like for like. Every report of a change starts here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import filterfalse
@@ -10,7 +10,15 @@ from billing_assets.analysis.change.comparable import Exclusion, awaited_tax, da
 from billing_assets.analysis.change.drivers import largest_first
 from billing_assets.analysis.change.fixed_charges import without_month_length
 from billing_assets.analysis.change.period_sums import read_period_sums
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status, worst_status
+from billing_assets.analysis.completeness.days import (
+    BY_APP,
+    SourceDay,
+    TotalStatus,
+    cost_days,
+    days_by,
+    total_status,
+    worst_status,
+)
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
@@ -19,7 +27,7 @@ from billing_assets.core.notes import Incomplete
 from billing_assets.project import Project
 from billing_assets.reports.measures import leading
 from billing_assets.reports.report import Column
-from billing_assets.reports.values import check_dimensions, check_filters
+from billing_assets.reports.values import check_dimensions
 from billing_assets.warehouse.interface import Reader, Row
 
 _TELLING_SHARE = Decimal("0.5")
@@ -153,27 +161,35 @@ def compare(
     filters: Mapping[str, str] | None = None,
     measure: Counting | None = None,
     *,
+    by: Collection[str] = (),
     most_appeared: int = 0,
 ) -> Comparison:
-    """Filters ignore case, and one that has never existed is refused. Without `most_appeared`, no resource is named."""
+    """Filters are exact, as for `cost_by`. Without `most_appeared`, no resource is named.
+
+    Unless `by` or a filter names `app`, days without events are compared too, and drivers that they blur have no app.
+    """
     filters, counted = filters or {}, leading(measure)
     check_dimensions(project, filters)
-    feed = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
-    days = [
+    both = Window(min(baseline.start, window.start), max(baseline.end, window.end))
+    of_apps = [
         day
-        for day in cost_days(reader, project, Window(min(baseline.start, window.start), max(baseline.end, window.end)))
+        for day in cost_days(reader, project, both, by=BY_APP)
         if (day.usage_date in baseline or day.usage_date in window)
-        and all(getattr(day, name).lower() == value for name, value in feed.items())
+        and (filters.get("source", day.source), filters.get("vendor", day.vendor)) == (day.source, day.vendor)
     ]
+    days = days_by(of_apps, [*by, *filters])
+    unsplit = _lacking_events(of_apps) - _lacking_events(days)
     excluded = exclusions(days, project.history, baseline, window)
-    sums = read_period_sums(reader, baseline, window, excluded, filters, most_appeared, counted)
-    if not sums.drivers:
-        check_filters(reader, project, filters, any_case=True)
+    sums = read_period_sums(reader, baseline, window, excluded, filters, most_appeared, counted, unsplit)
     is_awaited = awaited_tax(sums.drivers, window, project.today)
     level = without_month_length(filterfalse(is_awaited, sums.drivers), excluded, baseline, window)
     drivers, appeared = largest_first(level), largest_first(filterfalse(is_awaited, sums.appeared))
     tax = list(filter(is_awaited, sums.drivers))
     return Comparison(window, baseline, project.history, counted, days, excluded, drivers, tax, appeared)
+
+
+def _lacking_events(days: Sequence[SourceDay]) -> set[tuple[str, str]]:
+    return {(day.source, day.vendor) for day in days if day.lacks_events and day.status == "final"}
 
 
 def rests_on_little(like_before: Decimal, before: Decimal | None) -> bool:

@@ -1,13 +1,13 @@
 """Cost by any grouping, each total with how far it can be trusted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, days_by, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.slicing import NONE, filter_sql, mart_with, value_sql
 from billing_assets.core.cost_model import MEASURES, REPORTED_MEASURES, Counting, dimension, label_key
@@ -17,7 +17,7 @@ from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.reports.measures import PART_MONTH, difference_notes, in_every_measure, key_in, leading
 from billing_assets.reports.report import Column, Section
-from billing_assets.reports.values import check_dimensions, check_filters, check_label
+from billing_assets.reports.values import check_dimensions, check_label
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
@@ -91,6 +91,8 @@ class Costs:
     """The one that people asked to see and rank by."""
     window: Window | None = None
     """The days that were read. Without it, no month is marked as a part."""
+    filtered_by: Collection[str] = ()
+    """These dimensions bear on the status of every grouping."""
 
     @property
     def notes(self) -> list[str]:
@@ -142,9 +144,9 @@ def cost_by(
 ) -> Costs:
     """Group by `usage_date`, `month`, any of `Settings.groupable` or `label:KEY`. Filters are exact values of those.
 
-    A filter's value or a label that has never existed is refused.
+    Pass a user's filters through `stored_filters` first. A label that has never existed is refused.
     With `keep`, the last dimension's other values are merged into one group, None. More than `most_rows` groups are
-    refused. To save a query, pass the `days` of an earlier result with the same window and filters.
+    refused. To save a query, pass the `days` of an earlier result with the same window, filters and dimensions.
     """
     filters = filters or {}
     dimensions = [name for name in group_by if name not in _PERIODS]
@@ -168,8 +170,6 @@ def cost_by(
     rows = reader.query(f"{sql} limit {most_rows + 1}" if most_rows else sql, **wanted, **kept)
     if most_rows and len(rows) > most_rows:
         raise SettingsError(f"group_by: that gives more than {most_rows:,} rows. Ask for fewer days, or add a filter.")
-    if all(row["cost_usd"] is None for row in rows):
-        check_filters(reader, project, filters)
     for name in filter(label_key, group_by):
         rows = [row | {name: row[aliases[name]]} for row in rows]
         if all(row[name] is None for row in rows):
@@ -177,10 +177,10 @@ def cost_by(
     if days is None:
         days = [
             day
-            for day in cost_days(reader, project, window)
+            for day in cost_days(reader, project, window, by=[*dimensions, *filters])
             if filters.get("source", day.source) == day.source and filters.get("vendor", day.vendor) == day.vendor
         ]
-    found = Costs(rows, days, measure, window & project.history)
+    found = Costs(rows, days, measure, window & project.history, tuple(filters))
     return found.keeping(keep, group_by) if keep else found.regrouped(group_by)
 
 
@@ -190,7 +190,7 @@ def part_months(window: Window) -> dict[str, Window]:
 
 
 def _with_status(costs: Costs, group_by: Sequence[str]) -> Costs:
-    rows, days = costs.rows, costs.days
+    rows, days = costs.rows, days_by(costs.days, [*group_by, *costs.filtered_by])
     feed_keys = [name for name in group_by if name in _FEED_KEYS]
     behind: dict[tuple[Any, ...], list[SourceDay]] = defaultdict(list)
     for key, day in zip(_keys(days, attrgetter, feed_keys), days, strict=True):

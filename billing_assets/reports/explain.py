@@ -12,11 +12,13 @@ from billing_assets.analysis.completeness.days import SourceDay, cost_days, feed
 from billing_assets.core.cost_model import SET_BY_RULES, Counting
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
+from billing_assets.core.notes import Caution
 from billing_assets.project import Project
 from billing_assets.reports import comparison, waterfall
 from billing_assets.reports.apportioned import apportioned_notes
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Arranged, Column, Report, Section
+from billing_assets.reports.values import stored_filters
 from billing_assets.warehouse.interface import Reader, Row
 
 FILTERS = ("vendor", *SET_BY_RULES, "resource_id")
@@ -111,12 +113,12 @@ def build(
     measure: str | None = None,
     with_resources: bool = True,
 ) -> Report:
-    """`measure` is one of `Counting`. A filter narrows the cost to one value of a dimension or label, in any case.
+    """`measure` is one of `Counting`. A filter narrows the cost to one value of a dimension or label.
 
     `whole` and the headline give the plain answer, and `steps` lead to it. The other sections are like for like.
     Without resources, none is named as new or vanished, and a large bill is read much quicker.
     """
-    filters = filters or {}
+    filters = stored_filters(reader, project, window, filters or {})
     counted = Counting(measure or Counting.UNDERLYING)
     most_appeared = most + 1 if with_resources else 0
     found = comparison.compare(reader, project, window, baseline, filters, counted, most_appeared=most_appeared)
@@ -161,14 +163,15 @@ def build(
     ]
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     notes += [*describe_difference([*drivers, *found.awaited_tax]), *found.gap_notes()]
+    if any(row["app"] is None for row in drivers):
+        notes.append(Caution("Events are missing on some days, so a charge that they may split is shown with no app."))
     if days_lost(excluded):
         notes.append("Like for like leaves out of both periods any day that a source has not finished in one.")
     notes += [each.note for each in excluded if each.note]
     if len(window) != len(baseline):
         notes.append(f"The periods differ in length: {len(window)} days against {len(baseline)}.")
     notes += [note for period in (baseline, window) for note in apportioned_notes(project, period, days)]
-    chosen = {name: filters[name].lower() for name in ("source", "vendor") if name in filters}
-    outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, chosen)]
+    outside = [note for period in (baseline, window) for note in not_included(reader, project, period, days, filters)]
     return Report(window, sections, [*notes, *dict.fromkeys(outside)], found.headline())
 
 

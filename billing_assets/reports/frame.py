@@ -30,7 +30,7 @@ def cost_frame(
 ) -> pd.DataFrame:
     """Cost from `first` to `last`, both included, with a row for each period and each value of the dimensions in `by`.
 
-    The days are UTC, and default to `start_date` and today. `where` keeps the cost that has exactly these values of
+    The days are UTC, and default to `start_date` and today. `where` keeps the cost that has these values of
     dimensions, and refuses a value that has never existed. Both also take `label:KEY`. `period` is "day", "month" or
     "all". `config` is the settings file, found as the command finds it.
 

@@ -12,7 +12,7 @@ from billing_assets.analysis.anomalies.baseline import Baseline
 from billing_assets.analysis.anomalies.drivers import Change, daily_amounts, resource_moves
 from billing_assets.analysis.anomalies.episode import AnomalousDay
 from billing_assets.analysis.anomalies.recorded import recorded_days
-from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.days import BY_APP, SourceDay, TotalStatus, cost_days, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.analysis.query_costs.loaded_days import final_days, loaded_days
 from billing_assets.analysis.query_costs.pace import read_days
@@ -71,7 +71,8 @@ def build(reader: Reader, project: Project, incident: Incident) -> Report:
         days, notes = _query_days(reader, project, incident, window), [_LIST_PRICE]
         notes += describe_untested(untested_in_view(reader, window, Track.QUERIES))
     else:
-        delivered = [day for day in cost_days(reader, project, window) if day.vendor == incident.vendor]
+        behind = cost_days(reader, project, window, by=BY_APP if incident.app else ())
+        delivered = [day for day in behind if day.vendor == incident.vendor]
         out_of_band = _out_of_band(reader, incident)
         change = Change.of_incident(incident, out_of_band)
         amounts = daily_amounts(reader, project, change, window)

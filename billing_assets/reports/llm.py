@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, total_status
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, days_by, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.llm.caching import InputPrices, Verdict, by_cache, judge, read_prompts
 from billing_assets.analysis.llm.feeds import LLM_COST, llm_days
@@ -118,7 +118,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     days = llm_days(reader, project, window)
     costs = Costs(_read(reader, window), days, measure)
     detail = replace(_section(costs, "detail", "LLM cost and tokens", *_FINEST), in_table=False)
-    caching = _caching(reader, window, days)
+    caching = _caching(reader, window, days_by(days, ()))
     # The long tables have no room for two measures, and the short ones above them show both.
     narrow = replace(costs, measure=leading(measure)) if measures_differ(costs.rows) else costs
     names = [name for _, name, _ in _grouped(costs.rows, ("vendor", "api_key", "api_key_id")) if name]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from billing_assets.analysis.completeness.days import TotalStatus
+from billing_assets.analysis.completeness.days import BY_APP, TotalStatus, cost_days
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
@@ -100,7 +100,8 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     baseline = default_baseline(so_far)
     last_month = Window.month_of(baseline.start)
     both = Window(last_month.start, so_far.end) & project.history
-    daily = cost_by(reader, project, both, ["usage_date", "vendor"], measure=measure)
+    behind = cost_days(reader, project, both, by=BY_APP)
+    daily = cost_by(reader, project, both, ["usage_date", "vendor"], days=behind, measure=measure)
     month = _cut(daily, so_far)
     comparison = compare(reader, project, so_far, baseline, measure=measure)
     targets = cost_by(reader, project, so_far & project.history, ["app", "env"], days=month.days, measure=measure)

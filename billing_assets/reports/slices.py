@@ -11,7 +11,7 @@ from billing_assets.reports.apportioned import apportioned_notes
 from billing_assets.reports.costs import Costs, cost_by, cost_columns, group_column
 from billing_assets.reports.not_included import not_included
 from billing_assets.reports.report import Report, Section
-from billing_assets.reports.values import check_dimensions
+from billing_assets.reports.values import check_dimensions, stored_filters
 from billing_assets.warehouse.interface import Reader
 
 Period = Literal["day", "month", "all"]
@@ -35,8 +35,8 @@ def build(
 
     In full, there is no limit on rows, and every gap has a row of its own.
     """
-    filters = filters or {}
     check_dimensions(project, by)
+    filters = stored_filters(reader, project, window, filters or {})
     keys = [*PERIOD_KEYS[period], *dict.fromkeys(by)]
     costs = cost_by(reader, project, window, keys, filters, most_rows=None if in_full else MOST_ROWS, measure=measure)
     sections = [

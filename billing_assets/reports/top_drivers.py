@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
 
+from billing_assets.analysis.change.comparable import days_lost
 from billing_assets.analysis.change.measures import change_in
-from billing_assets.analysis.completeness.days import TotalStatus, cost_days, total_status
+from billing_assets.analysis.completeness.days import BY_APP, TotalStatus, cost_days, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.forecast.mart import last_built_day
 from billing_assets.core.cost_model import Counting
@@ -72,11 +73,14 @@ def build(
     )
     items: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     if with_change and any(row["has_change"] for row in drivers):
-        for item in compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS)).drivers:
-            items[_TARGET(item)].append(item)
+        found = compare(reader, project, whole, Window.ending(whole.start - DAY, _DAYS), by=BY_APP)
+        lost = days_lost(found.excluded)
+        for item in found.drivers:
+            if lost.get((item["source"], item["vendor"])) != _DAYS:
+                items[_TARGET(item)].append(item)
     drivers = [row | _changes(items[_TARGET(row)] if row["has_change"] else []) for row in drivers]
     rows = [row | {"cost_rank": rank} for rank, row in enumerate(drivers[:limit], 1)]
-    days = cost_days(reader, project, period)
+    days = cost_days(reader, project, period, by=BY_APP)
     statuses = {name: total_status(day for day in days if day.vendor == name) for name in {r["vendor"] for r in rows}}
     for row in rows:
         row["status"] = statuses[row["vendor"]]
@@ -96,5 +100,5 @@ def build(
 
 
 def _changes(items: Sequence[Row]) -> Row:
-    """As `explain` gives them. A driver has no item if all its cost is tax that is yet to be invoiced."""
+    """As `explain` gives them. A driver has no item if no day compares, or if it is all tax that is awaited."""
     return {key: change_in(items, measure) if items else None for key, measure in _CHANGES.items()}

@@ -55,28 +55,45 @@ def check_dimensions(project: Project, names: Iterable[str]) -> None:
             raise SettingsError(f"`{_short(name)}` is no dimension.{hint} Use {', '.join(choices)} or label:KEY.")
 
 
-def check_filters(reader: Reader, project: Project, filters: Mapping[str, str], *, any_case: bool = False) -> None:
-    """Refuse a value that no cost has ever had and that the settings do not name. Any other can truly cost $0.
+def stored_filters(reader: Reader, project: Project, window: Window, filters: Mapping[str, str]) -> dict[str, str]:
+    """A user's filters as cost spells their values: as given, or else in the only spelling that differs in case.
 
-    It may read the whole history, so call it only when an answer came back empty. `cost_by` and `compare` do.
+    A value is refused if no cost has ever had it and the settings do not name it. Any other can truly cost $0.
+    The whole history is read only if nothing matches in `window`.
     """
     check_dimensions(project, filters)
-    spelt = str.lower if any_case else str
-    for name, value in filters.items():
-        declared = _declared(project, name)
-        if spelt(value) in map(spelt, [NONE, *declared]):
-            continue
-        seen = _read_values(reader, project.history, name, {}, MOST_VALUES, first=value)
-        if not seen and label_key(name):
-            check_label(reader, project, name)
-        if spelt(value) not in map(spelt, seen):
-            choices = [*seen, *declared]
-            message = _unknown(f"No cost has ever had {name} `{_short(value)}`.", value, "values", choices)
-            raise UnknownValueError(message, name, closest(value, choices))
+    unsure = {name: value for name, value in filters.items() if value not in (NONE, *_declared(project, name))}
+    if not unsure or _has_cost(reader, window, unsure):
+        return dict(filters)
+    return {**filters, **{name: _stored_value(reader, project, name, value) for name, value in unsure.items()}}
+
+
+def _has_cost(reader: Reader, window: Window, filters: Mapping[str, str]) -> bool:
+    conditions, parameters = filter_sql(reader.dialect, filters)
+    table = reader.table(mart_with(filters), window, summed=True)
+    where = " and ".join([within("usage_date", window), *conditions])
+    return bool(reader.query(f"select 1 as found from {table} where {where} limit 1", **parameters))
+
+
+def _stored_value(reader: Reader, project: Project, name: str, value: str) -> str:
+    seen = _read_values(reader, project.history, name, {}, MOST_VALUES, first=value)
+    if not seen and label_key(name):
+        check_label(reader, project, name)
+    choices = [*seen, *_declared(project, name)]
+    alike = [each for each in dict.fromkeys([*choices, NONE]) if each.lower() == value.lower()]
+    if value in alike:
+        return value
+    if len(alike) == 1:
+        return alike[0]
+    problem = f"No cost has ever had {name} `{_short(value)}`."
+    if alike:
+        spellings = " or ".join(f"`{_short(each)}`" for each in alike[:_MOST_LISTED])
+        raise UnknownValueError(f"{problem} These differ from it only in case, so choose: {spellings}.", name, alike[0])
+    raise UnknownValueError(_unknown(problem, value, "values", choices), name, closest(value, choices))
 
 
 def check_label(reader: Reader, project: Project, name: str) -> None:
-    """Refuse `label:KEY` if no cost has ever had that key. As `check_filters`, it reads the whole history."""
+    """Refuse `label:KEY` if no cost has ever had that key. It reads the whole history."""
     if not _read_values(reader, project.history, name, {}, 1):
         key = name.removeprefix(LABEL_PREFIX)
         keys = label_keys(reader, project.history)

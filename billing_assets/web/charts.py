@@ -73,6 +73,8 @@ def stacked(
 ) -> Chart:
     """Estimates are hatched, periods that are not complete are faded, and one that lacks a source is flagged."""
     statuses = {row[when]: row["status"] for row in periods}
+    # A period's total can be complete while its split among apps is not.
+    statuses |= {row[when]: "incomplete" for row in rows if row["status"] == "incomplete"}
     parts: dict[tuple[Series, bool], list[tuple[Any, Decimal]]] = {}
     for row in rows:
         if row["cost_usd"] is not None:

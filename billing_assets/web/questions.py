@@ -37,7 +37,7 @@ _LONGEST_VALUE = 2000
 GroupedDimension = Annotated[str, _listing(GROUPABLE)]
 Day = Annotated[date, BeforeValidator(_day)]
 Measure = Annotated[Counting, _listing(each.value for each in Counting)]
-Exact = Annotated[str | None, Field(max_length=_LONGEST_VALUE, description="Only rows with exactly this value.")]
+Exact = Annotated[str | None, Field(max_length=_LONGEST_VALUE, description="Only rows with this value.")]
 
 
 class Question(BaseModel):

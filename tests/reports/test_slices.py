@@ -55,7 +55,7 @@ def test_values_and_label_keys_come_costliest_first_and_values_within_the_other_
     ("by", "filters", "said"),
     [
         ([], {"env": "production"}, "ever had env `production`. Did you mean `prod`? The values are prod, "),
-        (["app"], {"env": "prod", "vendor": "GCP"}, "vendor `GCP`. Did you mean `gcp`?"),
+        (["app"], {"env": "prod", "vendor": "GPC"}, "vendor `GPC`. Did you mean `gcp`?"),
         ([], {"service": "bigqeury"}, "Did you mean `BigQuery`?"),
         ([], {"label:app": "wbe"}, "Did you mean `web`?"),
         ([], {"label:App": "web"}, "ever had the label `App`. Did you mean `app`?"),

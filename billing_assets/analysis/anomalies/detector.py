@@ -140,7 +140,8 @@ class _Replay:
         for part in self.series.parts:
             usage = self.series.usage_of(part)
             if (
-                (amount := float(usage.get(day, 0))) > least
+                self.series.shows(part, day)
+                and (amount := float(usage.get(day, 0))) > least
                 and amount - float(min(usage.get(each, 0) for each in days)) > least
                 # An only service, or an only app, is the whole.
                 and any(usage.get(each, 0) != self.series.usage.get(each, 0) for each in days)
@@ -162,7 +163,7 @@ class _Replay:
     def _share(self, part: Part, change: Change) -> Change | None:
         first, day, usage = change.run[0], change.day, self.series.usage_of(part)
         least = _LEAST_EXPLAINED * abs(change.excess)
-        if change.excess > 0 and usage.get(day, 0) < least:
+        if not self.series.shows(part, day) or (change.excess > 0 and usage.get(day, 0) < least):
             return None
         level = self._level(part)
         if change.kind == "drift":

@@ -33,19 +33,25 @@ class History:
         """The episodes whose cost is all in this level."""
         return [each for each in self.episodes if self.part in (WHOLE, each.part)]
 
+    def has(self, day: date) -> bool:
+        return day in self.amounts and self.series.shows(self.part, day)
+
+    def is_whole(self, day: date) -> bool:
+        return self.series.is_whole(day) and self.series.shows(self.part, day)
+
     def in_parts(self, day: date) -> float:
-        return sum(each.excess_on(day) for each in self.contained if each.part != self.part)
+        return sum(self._excess_on(each, day) for each in self.contained if each.part != self.part)
 
     def left_parts(self, day: date) -> float:
         """How far the parts' open rises have shrunk in a week. That work may only have moved to other parts."""
         rises = (each for each in self.contained if each.part != self.part and each.sign > 0 and not each.closed_on)
-        return sum(max(each.excess_on(day - 7 * DAY) - each.excess_on(day), 0.0) for each in rises)
+        return sum(max(self._excess_on(each, day - 7 * DAY) - self._excess_on(each, day), 0.0) for each in rises)
 
     def run(self, days: Window) -> list[date]:
         """Those of the days that were delivered since the last restart or episode, and so can share a baseline."""
         closed = [each.closed_on for each in self.contained if each.closed_on]
         start = max([days.start, self._comparable_from(days.last), *closed])
-        return [each for each in Window(start, days.end) if each in self.amounts]
+        return [each for each in Window(start, days.end) if self.has(each)]
 
     def fitted(self, day: date) -> Fitted:
         """It rests only on what was known that morning, so that it is the same whenever it is asked for."""
@@ -73,7 +79,7 @@ class History:
             return None, {}  # It is not there yet. Its first days are a notice.
         shift = date.min if self.part == WHOLE else last_shift(normal)
         normal = without_year_end_dip({each: amount for each, amount in normal.items() if each >= shift})
-        delivered = sum(each in self.amounts for each in days & Window(shift, day))
+        delivered = sum(map(self.has, days & Window(shift, day)))
         if delivered >= MIN_HISTORY_DAYS and len(normal) >= _FEWEST_WHOLE_DAYS:
             rises = [[e.excess for e in each.anomalous if e.day < day] for each in own if each.kind == "rise"]
             return fit(normal, [float(max(each)) for each in rises if len(each) <= _LONGEST_SPIKE_DAYS]), normal
@@ -94,10 +100,16 @@ class History:
             passed = (each for each in self._overlapping if each.closed_on and each.closed_on <= days.end)
             left_out += [each for each in passed if not each.is_new_normal and each not in habit]
         odd = {each.day for episode in left_out for each in episode.anomalous}
-        normal = {day: self.amounts[day] for day in days if day not in odd and self.series.is_whole(day)}
+        normal = {day: self.amounts[day] for day in days if day not in odd and self.is_whole(day)}
         for episode in in_parts:
-            normal = {day: amount - episode.excess_on(day) for day, amount in normal.items()}
+            normal = {day: amount - self._excess_on(episode, day) for day, amount in normal.items()}
         return normal
+
+    def _excess_on(self, episode: Episode, day: date) -> float:
+        """An app's episode that cannot be followed is taken to go on, or the whole would report it a second time."""
+        if self.series.shows(episode.part, day) or not episode.is_open_on(day):
+            return episode.excess_on(day)
+        return next(float(each.excess) for each in reversed(episode.anomalous) if each.day <= day)
 
     def _comparable_from(self, day: date) -> date:
         """A rule that moves a part's cost during its episode leaves the rise unexplained at the other levels."""

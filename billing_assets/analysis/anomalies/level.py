@@ -58,7 +58,7 @@ class Level:
         """Add the day to an open episode, or close it."""
         if episode.is_new_normal or day == self.series.retired_on:
             episode.closed_on = day
-        elif day in self.amounts and (episode.sign > 0 or self.series.is_whole(day)):
+        elif self.history.has(day) and (episode.sign > 0 or self.series.is_whole(day)):
             excess = episode.sign * (self.amounts[day] - self._expected(episode, day))
             band = max(Z_LIMIT * episode.baseline.spread(day), self._least(episode.baseline, day, episode.sign))
             usual = abs(float(episode.daily_excess))
@@ -159,7 +159,7 @@ class Level:
     def _is_over(self, episode: Episode, day: date, *, is_plain: bool) -> bool:
         since = Window.inclusive(episode.days.end, day) & Window.ending(day, LOOK_BACK_DAYS)
         # A cost that only arises on workdays has not gone away on Saturday.
-        workdays = [each for each in since if self.series.is_whole(each) and not is_weekend(each)]
+        workdays = [each for each in since if self.history.is_whole(each) and not is_weekend(each)]
         if not is_plain:
             return len(workdays) >= _DAYS_TO_CONFIRM
         return bool(workdays) or any(is_weekend(each.day) for each in episode.anomalous)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from statistics import median
@@ -13,8 +13,9 @@ from billing_assets.analysis.anomalies.judged import ALLOWED, DAILY_USAGE, FEES,
 from billing_assets.analysis.anomalies.moves import with_moves
 from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
-from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days
+from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days, with_events
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
+from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
@@ -60,7 +61,16 @@ def read_series(
         for vendor, env in sorted(rows)
         if (own := [span for span in spans if span.vendor == vendor]) or vendor in owed
     ]
-    return with_moves(all_series, project.settings.rules)
+    rules = project.settings.rules
+    lacking = {(day.vendor, day.usage_date) for day in with_events(days, rules) if day.lacks_events}
+    return with_moves([_with_unsplit(series, lacking) for series in all_series], rules)
+
+
+def _with_unsplit(series: Series, lacking: Collection[tuple[str, date]]) -> Series:
+    """Cost that waits for events is unattributed, so a day with none such has lost nothing."""
+    return replace(
+        series, unsplit={day for day in series.apps.get(UNATTRIBUTED, ()) if (series.vendor, day) in lacking}
+    )
 
 
 def _read_charges(reader: Reader, window: Window) -> list[Row]:

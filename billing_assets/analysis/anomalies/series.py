@@ -67,6 +67,8 @@ class Series:
     """When the vendor turned up in a source that had been delivering others."""
     retired_on: date | None = None
     """The first day after its last source's `until`."""
+    unsplit: Collection[date] = frozenset()
+    """Days that lack the events by which a rule splits cost, so that no app's cost is known."""
 
     @property
     def subject(self) -> str:
@@ -97,6 +99,10 @@ class Series:
 
     def is_whole(self, day: date) -> bool:
         return day in self.usage and day not in self.unfinished
+
+    def shows(self, part: Part, day: date) -> bool:
+        """Whether the part's cost on a delivered day is its own."""
+        return part.app is None or day not in self.unsplit
 
     def restarts_in(self, days: Window, part: Part) -> bool:
         """Whether a source's end or a rule took cost away then, which is no saving."""

@@ -1,6 +1,6 @@
 """Two periods' sums for each driver, and for the resources that came or went, in one query."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from billing_assets.analysis.change.comparable import Exclusion
 from billing_assets.analysis.change.drivers import DRIVER_KEYS
 from billing_assets.analysis.measures import AMORTIZED_GROSS, PARTS
 from billing_assets.analysis.slicing import filter_sql
+from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.cost_model import DETAIL, Counting
 from billing_assets.core.days import Window, runs_of
 from billing_assets.warehouse.dialect import Dialect, within
@@ -16,6 +17,7 @@ from billing_assets.warehouse.interface import Reader, Row
 COMPARED_MEASURES = (*PARTS, Counting.GROSS.column)
 
 _KEYS = ", ".join(DRIVER_KEYS)
+_BESIDE_APP = ", ".join(key for key in DRIVER_KEYS if key != "app")
 _MOVED = "abs(resources.after_usd - resources.before_usd)"
 # Models differ so much in price that a shift between them would pass for a change of price.
 _IS_MODEL = "vendor in ('anthropic', 'openai') and usage_unit = 'tokens'"
@@ -56,12 +58,14 @@ def read_period_sums(
     filters: Mapping[str, str],
     most_appeared: int,
     measure: Counting,
+    unsplit: Collection[tuple[str, str]] = (),
 ) -> PeriodSums:
     """Sum both periods by driver. Resources are ranked in the warehouse, since a bill can hold millions.
 
     With no `most_appeared`, they are not told apart at all, which is much quicker.
+    `unsplit` has each source and vendor that lacks events on a day which is compared.
     """
-    matches, parameters = filter_sql(reader.dialect, filters, any_case=True)
+    matches, parameters = filter_sql(reader.dialect, filters)
     resource = "resource_id" if most_appeared else f"case when {_IS_MODEL} then resource_id end"
     pieces = _pieces([baseline, window], gaps)
     conditions = [
@@ -102,7 +106,7 @@ def read_period_sums(
         f"""
         with parts as (
             select
-                {_KEYS}, {resource} as _resource,
+                {_BESIDE_APP}, {_app(reader.dialect, unsplit)} as _app, {resource} as _resource,
                 {_part(reader.dialect, "before", baseline, gaps)} as before_part,
                 {_part(reader.dialect, "after", window, gaps)} as after_part,
                 sum({measure.column}) as usd, sum({gross}) as gross, sum(usage_amount) as quantity,
@@ -116,10 +120,11 @@ def read_period_sums(
         ),
         resources as (
             select
-                {_KEYS}, _resource as resource_id, case when {_IS_MODEL} then _resource end as model,
+                {_BESIDE_APP}, _app as app, _resource as resource_id,
+                case when {_IS_MODEL} then _resource end as model,
                 {", ".join(f"{sql} as {name}" for name, sql in figures.items())}
             from parts
-            group by {_KEYS}, _resource
+            group by {_BESIDE_APP}, _app, _resource
         )
         {with_resources if most_appeared else drivers_alone}
         """,
@@ -128,6 +133,20 @@ def read_period_sums(
     if not gaps:
         rows = [row | {key: row[f"{side}_{name}"] for key, (side, name) in whole.items()} for row in rows]
     return PeriodSums([row for row in rows if row["is_driver"]], [row for row in rows if not row["is_driver"]])
+
+
+def _app(dialect: Dialect, unsplit: Collection[tuple[str, str]]) -> str:
+    """Null for a charge that may have lost its apps with the events, or each app's part would seem to fall."""
+    if not unsplit:
+        return "app"
+    feeds = " or ".join(
+        f"(source = {dialect.text(source)} and vendor = {dialect.text(vendor)})" for source, vendor in sorted(unsplit)
+    )
+    some, every = (
+        f"{each}(case when app = '{UNATTRIBUTED}' then 1 else 0 end) over (partition by {_BESIDE_APP})"
+        for each in ("max", "min")
+    )
+    return f"case when ({feeds}) and {some} > {every} then null else app end"
 
 
 def _pieces(periods: Sequence[Window], gaps: Sequence[Exclusion]) -> list[Window]:

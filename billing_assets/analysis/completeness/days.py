@@ -6,13 +6,14 @@ it cannot know: the clock, which makes a missing day pending until it is due, an
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, NamedTuple, get_args
 
 from billing_assets.analysis.completeness.counted_twice import counted_twice
 from billing_assets.analysis.completeness.past_fees import FeeStatus
+from billing_assets.config.attribution import Rule
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window, runs_of
@@ -28,6 +29,9 @@ TotalStatus = Literal["complete", "unfinished", "incomplete"]
 _Built = dict[date, tuple[DayStatus, FeeStatus]]
 
 _RECENT_DAYS = 31
+
+BY_APP = ("app",)
+"""The dimensions that a rule can split by events."""
 
 FIRST_LOAD_KEYS = "source, vendor, proves_day, case when not proves_day then scope end as fee_scope"
 
@@ -64,6 +68,8 @@ class SourceDay(NamedTuple):
     """It is missing because its build has not finished. The marts may hold wrong rows for it."""
     is_dropped: bool = False
     """The settings no longer count it, but the marts do until they are rebuilt. Its source may be gone."""
+    events: TotalStatus = "complete"
+    """In an answer by app, the status of the events by which a rule may split its cost."""
 
     @property
     def month(self) -> str:
@@ -84,6 +90,11 @@ class SourceDay(NamedTuple):
         return self.fees == "unknown"
 
     @property
+    def lacks_events(self) -> bool:
+        """Its total stands, but what events should have split has no app."""
+        return self.events == "incomplete"
+
+    @property
     def is_in_doubt(self) -> bool:
         """Its cost may be wrong, though the marts call it delivered."""
         return self.lacks_fees or bool(self.also_in) or self.is_untested or self.is_dropped
@@ -96,12 +107,12 @@ class SourceDay(NamedTuple):
     @property
     def has_gap(self) -> bool:
         """Waiting for the vendor's normal lag will not complete it."""
-        return self.status == "missing" or self.is_in_doubt or self.overdue is not None
+        return self.status == "missing" or self.is_in_doubt or self.overdue is not None or self.lacks_events
 
     @property
     def is_complete(self) -> bool:
         """As the dbt macro `day_is_complete`, which knows of no doubt but fees."""
-        return self.status == "final" and not self.is_in_doubt
+        return self.status == "final" and not self.is_in_doubt and self.events == "complete"
 
 
 def feed_name(source: str, vendor: str) -> str:
@@ -196,9 +207,51 @@ def _overdue(built: _Built, expected: Window, due: date) -> Window | None:
     return expected & Window.inclusive(max(delivered, default=date.min) + DAY, due) or None
 
 
-def cost_days(reader: Reader, project: Project, window: Window, *, with_idle: bool = False) -> list[SourceDay]:
-    """A sheet's vendor is idle where it has no bill and awaits none. A report would list it at $0 for ever."""
-    days = [day for day in source_days(reader, project, window) if day.role == "cost"]
+def with_events(days: Sequence[SourceDay], rules: Iterable[Rule]) -> list[SourceDay]:
+    """The days of cost among `source_days`, as an answer by app must judge them."""
+    costs = [day for day in days if day.role == "cost"]
+    if not (splits := [rule for rule in rules if rule.splits_by_events]):
+        return costs
+    events: dict[date, list[SourceDay]] = defaultdict(list)
+    for day in days:
+        if day.role == "events":
+            events[day.usage_date].append(day)
+    statuses = {on: total_status(found) for on, found in events.items()}
+    touching = {
+        feed: [rule for rule in splits if rule.match.may_match_feed(*feed)]
+        for feed in {(day.source, day.vendor) for day in costs}
+    }
+
+    def judged(day: SourceDay) -> SourceDay:
+        # Outside its `since` and `until`, a source of events splits no more than one that has died.
+        on, status = day.usage_date, statuses.get(day.usage_date, "incomplete")
+        waits = status != "complete" and any(
+            (rule.first_day or on) <= on <= (rule.last_day or on) for rule in touching[day.source, day.vendor]
+        )
+        return day._replace(events=status) if waits else day
+
+    return list(map(judged, costs))
+
+
+def days_by(days: Sequence[SourceDay], by: Collection[str]) -> list[SourceDay]:
+    """For a coarser answer than the days were read for. A sum over all apps needs no events."""
+    if _needs_events(by):
+        return list(days)
+    return [day if day.events == "complete" else day._replace(events="complete") for day in days]
+
+
+def _needs_events(by: Collection[str]) -> bool:
+    return any(name in by for name in BY_APP)
+
+
+def cost_days(
+    reader: Reader, project: Project, window: Window, *, by: Collection[str] = (), with_idle: bool = False
+) -> list[SourceDay]:
+    """The days behind an answer that groups or filters `by` these dimensions.
+
+    A sheet's vendor is idle where it has no bill and awaits none. A report would list it at $0 for ever.
+    """
+    days = with_events(source_days(reader, project, window), project.settings.rules if _needs_events(by) else ())
     sheets = {source.name for source in project.sources if source.keeps_bills}
     if with_idle or not sheets:
         return days

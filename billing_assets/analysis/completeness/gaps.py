@@ -21,6 +21,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     stopped: dict[tuple[str, str], Window] = {}
     dropped: dict[str, list[date]] = defaultdict(list)
     untested = []
+    days = list(days)
     for day in days:
         if day.also_in:
             twice[day.source, day.also_in].add(day.vendor)
@@ -65,10 +66,24 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         )
         for (sheet, other), vendors in twice.items()
     ]
-    return notes + [
+    notes += [
         Unfinished.saying(f"{source} awaits the next bill of {', '.join(sorted(vendors))}.")
         for source, vendors in awaited.items()
     ]
+    return notes + _describe_events(days)
+
+
+def _describe_events(days: Collection[SourceDay]) -> list[str]:
+    notes: list[str] = []
+    if lacking := {day.usage_date for day in days if day.lacks_events and not day.is_untested}:
+        text = f"events are missing for {list_days(lacking)}, so cost that is split by them is in no app's total."
+        notes.append(Incomplete.saying(text))
+    # A day whose cost is still arriving too needs no explaining.
+    arriving = {day.usage_date for day in days if day.is_arriving}
+    if late := {day.usage_date for day in days if day.events == "unfinished"} - arriving:
+        text = f"events are still arriving for {list_days(late)}, so cost that is split by them may change its app."
+        notes.append(Unfinished.saying(text))
+    return notes
 
 
 def describe_untested(days: Collection[date]) -> list[str]:

@@ -1,6 +1,6 @@
 """The mart of LLM cost, and the sources that it depends on."""
 
-from billing_assets.analysis.completeness.days import SourceDay, cost_days
+from billing_assets.analysis.completeness.days import BY_APP, SourceDay, cost_days
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
@@ -19,6 +19,6 @@ def llm_days(reader: Reader, project: Project, window: Window) -> list[SourceDay
     feeds = {(row["source"], row["vendor"]) for row in rows}
     return [
         day
-        for day in cost_days(reader, project, window)
+        for day in cost_days(reader, project, window, by=BY_APP)
         if (day.source, day.vendor) in feeds or day.vendor in TOKEN_SOURCES
     ]

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from billing_assets.analysis.completeness.days import cost_days, list_days
+from billing_assets.analysis.completeness.days import BY_APP, cost_days, list_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.connector.files.listing import find_local_files
 from billing_assets.core.days import Window
@@ -30,7 +30,7 @@ def save_export(project: Project, window: Window, output: Path, as_csv: bool) ->
             if "billing_marts.daily_source_status" not in warehouse.existing_tables():
                 raise NothingBuiltError
             _refuse_untested(warehouse, window)
-            days = cost_days(warehouse, project, window)
+            days = cost_days(warehouse, project, window, by=BY_APP)
             rows = write_focus(warehouse, window, days, project.settings.own_dimensions, Path(folder, "draft"), as_csv)
             notes = [*describe_gaps(days), *not_included(warehouse, project, window, days)]
             Path(folder, "draft").replace(output)

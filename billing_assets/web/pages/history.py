@@ -13,7 +13,7 @@ from billing_assets.reports.facets import facets
 from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.reports.measures import PART_MONTH
 from billing_assets.reports.report import Report
-from billing_assets.reports.values import MOST_VALUES, label_keys
+from billing_assets.reports.values import MOST_VALUES, label_keys, stored_filters
 from billing_assets.web import charts
 from billing_assets.web.charts import Chart, Row, Series
 from billing_assets.web.questions import HistoryQuestion, link
@@ -27,7 +27,7 @@ _REST = Series("Everything else", charts.GREY)
 
 def gather(reading: Reading, question: HistoryQuestion) -> dict[str, Any]:
     reader, project, window = reading.basis
-    filters, is_csv = question.filters, question.format == "csv"
+    filters, is_csv = stored_filters(*reading.basis, question.filters), question.format == "csv"
     dimension = question.group_by or next_level(filters)
     trend = history.trend(*reading.basis, question.period, dimension, filters, question.measure)
     rows = trend.rows

@@ -1,0 +1,130 @@
+"""Cost that is split by events has no app once they stop. That is never an app's saving, and no total's gap."""
+
+import csv
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.completeness.days import SourceDay, total_status, with_events
+from billing_assets.analysis.completeness.gaps import describe_gaps
+from billing_assets.config.attribution import Rule
+from billing_assets.core.days import Window
+from billing_assets.reports import explain, incident, monthly, overview, rules_diff, slices, top_drivers
+from billing_assets.reports.export.save import save_export
+from tests.analysis.attribution.scenario import june
+from tests.reports import stopped_events
+from tests.web.serving import serving
+
+pytestmark = pytest.mark.slow
+
+JUNE, JULY = (Window.month_of(date(2026, month, 1)) for month in (6, 7))
+NOTE = (
+    "Incomplete: events are missing for 2026-07-21 to 2026-07-31, so cost that is split by them is in no app's total."
+)
+
+
+@pytest.fixture(scope="module")
+def stopped(shared_site):
+    return stopped_events.shared(shared_site)
+
+
+@pytest.fixture
+def ask(stopped):
+    project = stopped.project
+    with project.reader() as reader:
+        yield lambda question, *arguments, window=JULY: question(reader, project, window, *arguments)
+
+
+def statuses(report, key):
+    return {row["status"] for row in report.rows[key]}
+
+
+def test_an_app_is_compared_only_on_the_days_that_have_events(ask):
+    report = ask(explain.build, JUNE, {"app": "web"})
+    [whole], [left_out] = report.rows["whole"], report.rows["left_out"]
+    assert (whole["status"], whole["days_compared"], whole["like_change_usd"]) == ("incomplete", 20, 8 * 60)
+    assert (left_out["source"], left_out["reason"]) == ("focus (aws)", "missing events")
+    assert NOTE in report.notes
+    assert "missing" in {step["kind"] for step in report.rows["steps"]}
+
+
+def test_the_company_is_compared_on_every_day_and_no_app_seems_to_fall(ask):
+    report = ask(explain.build, JUNE)
+    assert (statuses(report, "whole"), report.rows["left_out"]) == ({"complete"}, [])
+    changes = {(row["service"], row["app"]): row["change_usd"] for row in report.rows["drivers"]}
+    assert (changes["Database", None], changes["Storage", "api"]) == (100, 200)
+    assert min(changes.values()) > 0 and not report.rows["new_and_vanished"]
+
+
+def test_only_answers_by_app_for_vendors_that_the_rule_can_touch_are_incomplete(ask):
+    report = ask(slices.build, ["vendor", "app"])
+    found = {(row["vendor"], row["status"]) for row in report.rows["costs"]}
+    assert found == {("aws", "incomplete"), ("oci", "complete")}
+    assert statuses(report, "total") == {"complete"} and NOTE in report.notes
+    assert statuses(ask(slices.build, [], {"app": "web"}), "total") == {"incomplete"}
+    assert statuses(ask(slices.build, [], {"app": "web"}, window=JUNE), "total") == {"complete"}
+    by_env = ask(slices.build, ["env"])
+    assert statuses(by_env, "costs") == {"complete"} and NOTE not in by_env.notes
+
+
+@pytest.mark.parametrize(
+    ("question", "by_app", "total"), [(overview, "apps", "total"), (monthly, "by_app", "by_month")]
+)
+def test_a_report_of_both_marks_its_apps_and_not_its_total(ask, question, by_app, total):
+    report = ask(question.build)
+    assert (statuses(report, by_app), statuses(report, total)) == ({"incomplete"}, {"complete"})
+    assert NOTE in report.notes
+
+
+def test_top_drivers_show_no_fall(ask):
+    rows = [row for row in ask(top_drivers.build).rows["drivers"] if row["service"] == "Database"]
+    assert {(row["change_usd"], row["status"]) for row in rows} == {(0, "incomplete")}
+
+
+def test_the_page_of_an_app_has_a_banner(stopped):
+    with serving(stopped) as client:
+        page = client.get("/history?app=web&from=2026-07-01&to=2026-07-31").text
+        chart = client.get("/history?group_by=app&from=2026-07-01&to=2026-07-31").text
+    assert "events are missing" in page.partition('class="gaps"')[2].partition("</div>")[0]
+    assert '"x": ["2026-07-21", ' in chart.partition("triangle-up")[2]
+
+
+def test_the_export_marks_the_days_on_which_its_apps_are_wrong(stopped, tmp_path):
+    assert NOTE in save_export(stopped.project, JULY, tmp_path / "out.csv", as_csv=True)
+    with (tmp_path / "out.csv").open() as file:
+        marked = {row["ChargePeriodStart"][:10] for row in csv.DictReader(file) if row["x_DayStatus"] != "complete"}
+    assert marked == {f"2026-07-{day}" for day in range(21, 32)}
+
+
+def test_a_proposed_split_is_said_to_lack_events(stopped):
+    project = stopped.project
+    unsplit = replace(project, settings=project.settings.model_copy(update={"rules": project.settings.rules[:-1]}))
+    assert NOTE in rules_diff.build(unsplit, project.settings, JULY).notes
+
+
+def test_the_incident_of_an_app_stays_open_and_is_not_reported_again(stopped):
+    project = stopped.project
+    with project.reader() as reader:
+        [found] = read_incidents(reader)
+        days = {row["usage_date"]: row["status"] for row in incident.build(reader, project, found).rows["days"]}
+    assert (found.app, found.status, found.first_day) == ("web", "open", june(43))
+    assert (days[june(50)], days[june(51)]) == ("complete", "incomplete")
+
+
+def judged(events, cost="final", **dates):
+    days = [SourceDay(june(9), "aws", "aws", "cost", cost)]
+    days += [SourceDay(june(9), "events", "events", "events", events)] if events else []
+    found = with_events(days, [Rule.model_validate(stopped_events.SPLIT | dates)])
+    return total_status(found), [note.partition(" for ")[0] for note in describe_gaps(found)]
+
+
+def test_events_that_are_only_late_leave_a_day_unfinished_and_are_named_if_nothing_else_is_late():
+    assert judged("pending") == judged("unfinished") == ("unfinished", ["Unfinished: events are still arriving"])
+    assert judged("pending", cost="unfinished") == ("unfinished", [])
+
+
+def test_events_are_needed_on_the_days_of_the_rule_whether_or_not_their_source_expects_them():
+    assert judged(None) == judged("missing", to=june(9)) == ("incomplete", ["Incomplete: events are missing"])
+    assert judged("missing", to=june(8)) == judged(None, **{"from": june(10)}) == ("complete", [])
