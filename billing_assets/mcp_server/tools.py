@@ -76,7 +76,8 @@ class Tools:
         with reading_once(project) as reader:
             report = slices.build(reader, project, window, by, where, period, measure)
         report = noting_early_days(report, project, first)
-        return _result(project, Answer(report, _status(report, "total"), measure, ["costs"], ["total"]), limit)
+        # Rows by app can be incomplete while their total is not.
+        return _result(project, Answer(report, _status(report, "total", "costs"), measure, ["costs"], ["total"]), limit)
 
     def explain(
         self,
@@ -215,9 +216,9 @@ class Tools:
         return _result(project, answer, limit)
 
 
-def _status(report: Report, key: str) -> str:
+def _status(report: Report, *keys: str) -> str:
     """With no row to judge by, nothing is known."""
-    rows = report.rows[key]
+    rows = [row for key in keys for row in report.rows[key]]
     return worst_status(row["status"] for row in rows) if rows else "incomplete"
 
 

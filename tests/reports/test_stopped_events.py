@@ -14,6 +14,7 @@ from billing_assets.core.days import Window
 from billing_assets.reports import explain, incident, monthly, overview, rules_diff, slices, top_drivers
 from billing_assets.reports.export.save import save_export
 from tests.analysis.attribution.scenario import june
+from tests.mcp_server.clients import in_process
 from tests.reports import stopped_events
 from tests.web.serving import serving
 
@@ -89,6 +90,13 @@ def test_the_page_of_an_app_has_a_banner(stopped):
         chart = client.get("/history?group_by=app&from=2026-07-01&to=2026-07-31").text
     assert "events are missing" in page.partition('class="gaps"')[2].partition("</div>")[0]
     assert '"x": ["2026-07-21", ' in chart.partition("triangle-up")[2]
+
+
+def test_an_assistant_is_told_which_answers_are_incomplete(stopped):
+    questions = [("explain", {"where": {"app": "web"}}), ("costs", {"by": ["app"]}), ("costs", {"by": ["env"]})]
+    with in_process(stopped) as assistant:
+        found = [assistant.ask(tool, {"from": "2026-07-01", "to": "2026-07-31", **more}) for tool, more in questions]
+    assert [each["status"] for each in found] == ["incomplete", "incomplete", "complete"]
 
 
 def test_the_export_marks_the_days_on_which_its_apps_are_wrong(stopped, tmp_path):
