@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from billing_assets.analysis.attribution.coverage import LIMIT, cost_by_labels, largest_unmatched, share
 from billing_assets.analysis.attribution.suggested_rules import suggest_rules
-from billing_assets.analysis.completeness.days import cost_days
+from billing_assets.analysis.completeness.days import BY_APP, cost_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
@@ -47,7 +47,7 @@ def build(reader: Reader, project: Project, window: Window, most: int = 10) -> R
     )
     total = [{key: sum(row[key] for row in vendors) for key in _SUMS}] if vendors else []
     items = largest_unmatched(reader, window, most, project.settings.own_dimensions)
-    notes = describe_gaps(cost_days(reader, project, window))
+    notes = describe_gaps(cost_days(reader, project, window, by=BY_APP))
     notes += [*_explain_share(total), *_add_rules(reader, project, window, items)]
 
     no_cost = "No cost on these days."

@@ -6,6 +6,7 @@ from tests.analysis.attribution.scenario import SOURCES, charge, costs_csv, even
 
 NOW = datetime(2026, 8, 5, 12, tzinfo=UTC)
 SPLIT = {"name": "database", "match": {"vendor": "aws", "service": "Database"}, "split": {"app": "events"}}
+BUDGETS = ({"name": "web", "match": {"app": "web"}, "monthly_usd": 7000}, {"name": "all", "monthly_usd": 30000})
 SETTINGS = SOURCES + toml(
     "rules", *({"name": app, "match": {"labels": {"app": app}}, "set": {"app": app}} for app in ("web", "api"))
 )
@@ -22,7 +23,7 @@ def _charges(day):
 
 
 def build(site):
-    site.configure(SETTINGS + toml("rules", SPLIT))
+    site.configure(SETTINGS + toml("rules", SPLIT) + toml("budgets", *BUDGETS))
     site.write("costs/all.csv", costs_csv([row for day in range(1, 66) for row in _charges(day)]))
     apps = {"03:00:00": "web", "09:00:00": "api", "15:00:00": "web", "23:59:00": "web"}
     site.write("events/all.jsonl", jsonl(event(d, at=at, app=app) for d in range(1, 51) for at, app in apps.items()))

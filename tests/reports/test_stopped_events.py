@@ -7,11 +7,12 @@ from datetime import date
 import pytest
 
 from billing_assets.alerts.incidents.record import read_incidents
+from billing_assets.analysis.close.tie_out import tie_out
 from billing_assets.analysis.completeness.days import SourceDay, total_status, with_events
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.config.attribution import Rule
 from billing_assets.core.days import Window
-from billing_assets.reports import explain, incident, monthly, overview, rules_diff, slices, top_drivers
+from billing_assets.reports import explain, forecast, incident, monthly, overview, rules_diff, slices, top_drivers
 from billing_assets.reports.export.save import save_export
 from tests.analysis.attribution.scenario import june
 from tests.mcp_server.clients import in_process
@@ -49,6 +50,19 @@ def test_an_app_is_compared_only_on_the_days_that_have_events(ask):
     assert (left_out["source"], left_out["reason"]) == ("focus (aws)", "missing events")
     assert NOTE in report.notes
     assert "missing" in {step["kind"] for step in report.rows["steps"]}
+
+
+def test_an_apps_budget_expects_its_part_of_the_days_that_lack_events(ask):
+    budgets = ask(forecast.build, window=Window(JULY.end, date(2026, 8, 6))).rows["budgets"]
+    found = {row["budget"]: (round(row["forecast_usd"]), row["status"]) for row in budgets}
+    assert found == {"web": (31 * 235, "forecast_over"), "all": (31 * 673, "ok")}
+
+
+def test_a_month_that_lacks_events_is_not_frozen_by_app(stopped):
+    project = stopped.project
+    with project.reader() as reader:
+        problems = [tie_out(reader, project, month, ("env", "app"), []).problems for month in ("2026-06", "2026-07")]
+    assert problems == [(), (NOTE,)]
 
 
 def test_the_company_is_compared_on_every_day_and_no_app_seems_to_fall(ask):

@@ -6,7 +6,7 @@ from datetime import date
 
 from billing_assets.analysis.close.journal import TieOut
 from billing_assets.analysis.close.lines import BuiltLine, days_behind, grouped, total
-from billing_assets.analysis.completeness.days import SourceDay, cost_days, list_days
+from billing_assets.analysis.completeness.days import BY_APP, SourceDay, cost_days, days_by, list_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.invoices import days_of, match_invoices
 from billing_assets.analysis.vendor_figures import compare_figures, held_to_figures
@@ -24,7 +24,7 @@ def tie_out(
     by_vendor = grouped(invoiced, lambda line: line.key.vendor)
     costs = {(vendor, month): total(found, month)["cost_usd"] for vendor, found in by_vendor.items()}
     days = _days_that_count(reader, project, month, invoiced)
-    invoices = match_invoices(project, window, costs, days)
+    invoices = match_invoices(project, window, costs, days_by(days, ()))
     typed = {each.vendor for each in invoices}
     figures = [each for each in compare_figures(reader, project, window) if each.vendor not in typed]
     held = held_to_figures(figures)
@@ -49,7 +49,7 @@ def _days_that_count(reader: Reader, project: Project, month: str, invoiced: Seq
     """The month's, and each later one whose cost a vendor puts on this month's invoice."""
     window = days_of(month)
     later = {(line.key.source, line.key.vendor, line.last_day) for line in invoiced if line.last_day >= window.end}
-    days = cost_days(reader, project, days_behind(month, invoiced) & project.history)
+    days = cost_days(reader, project, days_behind(month, invoiced) & project.history, by=BY_APP)
     return [day for day in days if day.usage_date in window or (day.source, day.vendor, day.usage_date) in later]
 
 

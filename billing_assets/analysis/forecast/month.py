@@ -29,7 +29,7 @@ class Costs:
     """The part of all the above that is our estimate."""
     lifetime: Window = field(default=ALL_DAYS)
     partial: Collection[date] = frozenset()
-    """Unfinished days that count as missing, since only some of the source's exports have them."""
+    """Unfinished days that count as missing, since one of the source's exports lacks them, or events do."""
 
 
 @dataclass(frozen=True)

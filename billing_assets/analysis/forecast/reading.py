@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import match_sql
-from billing_assets.analysis.completeness.days import SourceDay, cost_days
+from billing_assets.analysis.completeness.days import SourceDay, cost_days, days_by
 from billing_assets.analysis.credits.ledger import Ledger, shows_credits
 from billing_assets.analysis.forecast.bills import SheetBills, matched_shares
 from billing_assets.analysis.forecast.charges import AMOUNTS, Charges, Series
@@ -77,7 +77,8 @@ def read_basis(
     """Enough to forecast from any of these days."""
     window = basis_days(project, as_of)
     start = min([window.start, *(grant.since.replace(day=1) for grant in project.settings.credits)])
-    days = cost_days(reader, project, Window(start, window.end) & project.history, with_idle=True)
+    by = {name for match in matches for name in match.column_names()}
+    days = cost_days(reader, project, Window(start, window.end) & project.history, by=by, with_idle=True)
     feeds: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)
     for day in days:
         if day.usage_date in window and not day.is_dropped:
@@ -93,7 +94,7 @@ def read_basis(
         found = []
         for (name, vendor), own in feeds.items():
             source, sums = sources[name], rows[name, vendor]
-            feed = _feed(project, source, own, partial[name, vendor], window, match)
+            feed = _feed(project, source, days_by(own, match.column_names()), partial[name, vendor], window, match)
             feed.add(row for row in sums if not flag or row[flag])
             if source.keeps_bills:
                 shares = matched_shares(sums, flag) if flag and not _is_whole(match, name, vendor) else _ALL
@@ -105,7 +106,7 @@ def read_basis(
 
     matched = [charges(match, f"m{n}") for n, match in enumerate(matches)]
     ledgers = _read_ledgers(reader, project, Window(start, window.end) & project.history, days)
-    return Basis(charges(AttributedMatch(), None), matched, ledgers, days)
+    return Basis(charges(AttributedMatch(), None), matched, ledgers, days_by(days, ()))
 
 
 def _table_for(matches: Sequence[AttributedMatch]) -> str:
@@ -157,11 +158,16 @@ def _feed(
     # The days of a month before start_date were never loaded, but they were not free.
     first = days[0].usage_date if days[0].usage_date > window.start else source.since or date.min
     vendor = days[0].vendor
+    # Until events split it, some of a day's cost is in no app.
+    unsplit = [day for day in days if day.is_delivered and day.events != "complete"]
+    partial = partial | {day.usage_date for day in unsplit if day.lacks_events}
     return Charges(
         vendor,
         Costs(
             {day.usage_date: ZERO for day in days if day.is_delivered or day.usage_date in partial},
-            unfinished={day.usage_date for day in days if day.status == "unfinished"} | partial,
+            unfinished={day.usage_date for day in days if day.status == "unfinished"}.union(
+                partial, (day.usage_date for day in unsplit)
+            ),
             without_fees={day.usage_date for day in days if day.lacks_fees},
             lifetime=Window(first, source.until + DAY if source.until else date.max),
             partial=partial,
