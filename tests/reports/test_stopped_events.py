@@ -98,6 +98,17 @@ def test_top_drivers_show_no_fall(ask):
     assert {(row["change_usd"], row["status"]) for row in rows} == {(0, "incomplete")}
 
 
+def test_the_marts_by_app_show_no_fall_and_are_not_complete(stopped):
+    def rows(mart, columns, day, where="true"):
+        found = stopped.rows(f"billing_marts.{mart}", columns, f"as_of_date = '{day}' and {where}", day="as_of_date")
+        return {tuple(row.values()) for row in found}
+
+    drivers = "top_cost_drivers_30d", "change_usd, is_complete", JULY.last
+    assert rows(*drivers, "service = 'Database'") == {(0, False)}
+    assert rows(*drivers, "vendor = 'oci'") == {(0, True)}
+    assert [rows("monthly_cost_by_app", "is_complete", month.last) for month in (JUNE, JULY)] == [{(True,)}, {(False,)}]
+
+
 def test_the_page_of_an_app_has_a_banner(stopped):
     with serving(stopped) as client:
         page = client.get("/history?app=web&from=2026-07-01&to=2026-07-31").text

@@ -9,6 +9,7 @@ from billing_assets.analysis.attribution.matching import (
     first_rule_sql,
     known_values,
     match_sql,
+    needs_events_sql,
 )
 from billing_assets.analysis.completeness.days import Feed, feeds_of
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
@@ -77,6 +78,7 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         **staging_inputs([]),
         "prepayments": [],
         "event_app": event_app_sql(dialect, settings),
+        "needs_events": needs_events_sql(dialect, settings.rules),
         **_metric_inputs(dialect, metrics, feeds, loads),
         "margin": _margin_inputs(dialect, settings.margin, metrics) if settings.revenue is not None else {},
     }

@@ -15,7 +15,7 @@ gaps as (
     select distinct days.as_of_date
     from {{ ref('vendor_days') }} as vendor_days
     inner join days on days.month_start = {{ month_start('vendor_days.usage_date') }}
-    where vendor_days.usage_date <= days.as_of_date and not vendor_days.is_complete
+    where vendor_days.usage_date <= days.as_of_date and not (vendor_days.is_complete and vendor_days.has_apps)
 )
 
 select

@@ -17,7 +17,7 @@ models:
       - {name: gross_cost_usd, data_type: numeric, description: "{{ doc('gross_cost_usd') }}"}
       - {name: cost_usd, data_type: numeric, description: "{{ doc('cost_usd') }}"}
       - {name: estimated_cost_usd, data_type: numeric, description: "{{ doc('estimated_cost_usd') }}"}
-      - {name: is_complete, data_type: bool, description: Every cost source has delivered every day so far.}
+      - {name: is_complete, data_type: bool, description: "Every cost source has delivered every day so far, and so have the events that split cost."}
       - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
       - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
       - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}

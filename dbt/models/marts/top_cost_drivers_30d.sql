@@ -11,7 +11,7 @@ with pairs as (
     from {{ ref('vendor_days') }} as later
     inner join {{ ref('vendor_days') }} as earlier
         on later.vendor = earlier.vendor and later.usage_date = {{ plus_days('earlier.usage_date', 30) }}
-    where later.is_final and earlier.is_final
+    where later.is_final and earlier.is_final and later.has_apps and earlier.has_apps
 ),
 
 aged as (
@@ -61,7 +61,7 @@ known as (
         count(case when age < 60 and not has_fees then 1 end) = 0 as has_fees
     from (
         select
-            days.day as as_of_date, vendor, is_complete, is_delivered, has_fees,
+            days.day as as_of_date, vendor, is_complete and has_apps as is_complete, is_delivered, has_fees,
             {{ days_from('usage_date', 'days.day') }} as age
         from {{ ref('vendor_days') }}
         cross join {{ window_days() }} as days

@@ -23,7 +23,7 @@ models:
       - {name: share, data_type: numeric, description: Of all net cost in the 30 days.}
       - {name: previous_cost_usd, data_type: numeric, description: "Null when the vendor, or for a fee its fees, is not known for all of the 30 days before."}
       - {name: change_usd, data_type: numeric, description: "Over the days that are whole in both periods. Null when the vendor is missing any but the last three. A monthly fee moves in it with the length of the month; `billing report top-drivers` holds fees level."}
-      - {name: is_complete, data_type: bool, description: The vendor has delivered all 30 days.}
+      - {name: is_complete, data_type: bool, description: "The vendor has delivered all 30 days, and so have the events that split its cost."}
       - {name: amortized_cost_usd, data_type: numeric, description: "{{ doc('amortized_cost_usd') }}"}
       - {name: promotional_credit_usd, data_type: numeric, description: "{{ doc('promotional_credit_usd') }}"}
       - {name: underlying_cost_usd, data_type: numeric, description: "{{ doc('underlying_cost_usd') }}"}

@@ -10,12 +10,13 @@ with built as (
 -- A day that was never built has no row in the mart, and no cost in any other.
 statuses as (
     select
-        days.usage_date, days.vendor,
+        days.usage_date, days.source, days.vendor, days.role,
         coalesce(built.status, 'missing') as status,
-        coalesce(built.fees, 'reported') as fees
+        coalesce(built.fees, 'reported') as fees,
+        min(case when days.role = 'events' then coalesce(built.status = 'final', false) end)
+            over (partition by days.usage_date) as has_events
     from {{ expected_days(days_before=62) }} as days
     left join built on days.usage_date = built.usage_date and days.source = built.source and days.vendor = built.vendor
-    where days.role = 'cost'
 )
 
 select
@@ -25,6 +26,8 @@ select
     count(case when status = 'missing' then 1 end) = 0 as is_delivered,
     count(case when status != 'final' then 1 end) = 0 as is_final,
     count(case when not {{ day_is_complete() }} then 1 end) = 0 as is_complete,
-    count(case when fees != 'reported' then 1 end) = 0 as has_fees
+    count(case when fees != 'reported' then 1 end) = 0 as has_fees,
+    count(case when ({{ build_input('needs_events', 'false') }}) and has_events is not true then 1 end) = 0 as has_apps
 from statuses
+where role = 'cost'
 group by usage_date, vendor
