@@ -8,20 +8,19 @@ from functools import partial
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.alerts.outbox import Alert, raised_keys
 from billing_assets.analysis.forecast.budget_owners import main_owners, named_values
-from billing_assets.analysis.forecast.budgets import Standing, as_judged, standings_on
+from billing_assets.analysis.forecast.budgets import Standing, standings_on, was_in_force
 from billing_assets.analysis.forecast.mart import forecast_columns, latest_rows
 from billing_assets.analysis.forecast.month import LOOK_BACK_DAYS, Costs, forecast_month
 from billing_assets.analysis.forecast.reading import ChargeReader, basis_days, needs_the_fact, read_basis, read_charges
 from billing_assets.analysis.query_costs.own_cost import OWN_BUDGET_USD, own_daily_cost
 from billing_assets.checks.budget_charges import kept_charges
 from billing_assets.checks.check import Check, CheckResult
-from billing_assets.config.attribution import Budget
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
 from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.interface import Reader, Warehouse
+from billing_assets.warehouse.interface import Reader, Row, Warehouse
 from billing_assets.warehouse.marks import read_marks
 from billing_assets.warehouse.tables.alerts import BUDGET_MEASURES, BUDGET_STATUS
 from billing_assets.warehouse.tables.loads import LOAD_LEDGER
@@ -36,9 +35,9 @@ def _is_early(today: date) -> bool:
     return today.day <= _LAST_MONTH_IS_NEWS_THROUGH
 
 
-def _is_last_month_news(project: Project) -> bool:
-    lags = (source.lag.days for source in project.sources if source.role == "cost")
-    return project.today.day <= max([_LAST_MONTH_IS_NEWS_THROUGH, *lags])
+def _is_news(standing: Standing, today: date) -> bool:
+    is_recent = _is_early(today) or today.day <= standing.lag_days
+    return standing.as_of == today or (is_recent and standing.status == "over")
 
 
 def _days_judged(project: Project, window: Window) -> list[date]:
@@ -58,10 +57,13 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     if needs_the_fact([budget.match for budget in project.settings.budgets]):
         read = partial(kept_charges, project.settings.state_folder, read_marks(warehouse))
     standings = list(_standings(warehouse, project, days, read))
-    _store(warehouse, standings, days)
-    news = [
-        each for each in standings if each.as_of == today or (_is_last_month_news(project) and each.status == "over")
+    past = [
+        latest_rows(warehouse, table, Window.month_through(days[0])) if standings and days[0] != today else []
+        for table in (BUDGET_STATUS, BUDGET_MEASURES)
     ]
+    standings = [each for each in standings if each.as_of == today or was_in_force(each, *past)]
+    _store(warehouse, standings, days, past)
+    news = [each for each in standings if _is_news(each, today)]
     passed = [each for each in news if each.status in ("over", "forecast_over")]
     return CheckResult(
         passed=not passed,
@@ -96,8 +98,7 @@ def _standings(reader: Reader, project: Project, days: Sequence[date], read: Cha
     if budgets := project.settings.budgets:
         basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets], read)
         for day in days:
-            in_force = budgets if day == project.today else _as_they_were(reader, budgets, day)
-            yield from standings_on(day, in_force, basis, read_incidents(reader))
+            yield from standings_on(day, budgets, basis, read_incidents(reader))
     if own := _own_costs(reader, project, Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history):
         for day in days:
             if day in own.lifetime:
@@ -105,18 +106,10 @@ def _standings(reader: Reader, project: Project, days: Sequence[date], read: Cha
                 yield Standing(OWN_BUDGET, OWN_BUDGET_USD, day, dict.fromkeys(Counting, forecast))
 
 
-def _as_they_were(reader: Reader, budgets: Sequence[Budget], last: date) -> list[Budget]:
-    """A month that is over keeps the limits and measures by which it was last judged."""
-    month = Window.month_through(last)
-    limits = {row["budget"]: row["monthly_usd"] for row in latest_rows(reader, BUDGET_STATUS, month)}
-    measures = {
-        row["budget"]: row["measure"] for row in latest_rows(reader, BUDGET_MEASURES, month) if row["is_judged"]
-    }
-    return [as_judged(each, limits.get(each.name), measures.get(each.name)) for each in budgets]
-
-
-def _store(warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[date]) -> None:
-    """`days` may be weeks apart, and those between keep their rows."""
+def _store(
+    warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[date], past: Sequence[Sequence[Row]]
+) -> None:
+    """`days` may be weeks apart, and those between keep their rows. So does a budget that last month no longer has."""
     for window in runs_of(days):
         rows = [
             {"as_of_date": each.as_of, "budget": each.name, "monthly_usd": each.monthly_usd}
@@ -126,10 +119,11 @@ def _store(warehouse: Warehouse, standings: Sequence[Standing], days: Sequence[d
             if each.as_of in window
             for measure, forecast in each.forecasts.items()
         ]
-        warehouse.replace(
-            BUDGET_STATUS, "as_of_date", window, [row for row in rows if row["measure"] == Counting.BILLED]
-        )
-        warehouse.replace(BUDGET_MEASURES, "as_of_date", window, rows)
+        judged = {(row["as_of_date"], row["budget"]) for row in rows}
+        billed = [row for row in rows if row["measure"] == Counting.BILLED]
+        for table, new, old in zip((BUDGET_STATUS, BUDGET_MEASURES), (billed, rows), past, strict=True):
+            kept = [r for r in old if r["as_of_date"] in window and (r["as_of_date"], r["budget"]) not in judged]
+            warehouse.replace(table, "as_of_date", window, [*new, *kept])
 
 
 def _own_costs(reader: Reader, project: Project, window: Window) -> Costs | None:

@@ -50,7 +50,7 @@ def credit_notes(vendors: Mapping[str, VendorForecast], months: Sequence[Window]
             rest = "" if vendor.paying else ", and no more are expected"
             yield f"{name}'s promotional credits stopped after {vendor.stop.last_day}{rest}."
         if vendor.is_assumed:
-            if any(each.can_pay(vendor.as_of) for each in vendor.paying):
+            if vendor.has_source and any(each.can_pay(vendor.as_of) for each in vendor.paying):
                 yield f"{name}'s bills show no credits, so its billed cost is before what its grant pays."
             continue
         if not vendor.is_on_credit:

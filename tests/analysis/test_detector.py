@@ -298,5 +298,11 @@ def test_a_rise_that_comes_each_week_becomes_the_normal_after_three_and_other_da
     assert [each.days.last for each in found] == [day(62), day(69), day(76), day(141)]
 
 
+def test_a_runaway_a_week_after_two_blips_is_no_habit():
+    blip = [100, 170, 100, 100, 100, 100, 100]
+    found = episodes([100] * 56 + blip * 2 + [2000] * 3 + [100] * 18 + [500] * 3)
+    assert outline(found)[-1] == ("rise", 91, 93, True)
+
+
 def test_two_dips_a_week_apart_are_no_habit():
     assert [each.kind for each in episodes([100] * 28 + ([0] + [100] * 6) * 2 + [100] * 14)] == ["drop"] * 2

@@ -12,6 +12,7 @@ from billing_assets.core.days import DAY, Window
 
 _LEAST_OF_A_DAY_OFF, _LEAST_AT_YEAR_END = 0.75, 0.5  # as a share of a weekend day
 _DIP = 0.85
+_MOST_UNEVEN = 2
 
 
 def comes_monthly(amounts: Mapping[date, float], baseline: Baseline, day: date, excess: float) -> bool:
@@ -35,9 +36,16 @@ def weekly_habit(episodes: Iterable[Episode], day: date) -> list[Episode]:
         alike = [each for each in short if each.sign == last.sign and (each.sign < 0 or each.part == last.part)]
         weeks = [Window(last.days.start - back, last.days.end - back) for back in (14 * DAY, 7 * DAY)]
         before = [next((each for each in alike if each.days & week), None) for week in weeks]
-        if all(before):
-            return [*filter(None, before), last]
+        habit = [*filter(None, before), last]
+        if all(before) and (last.sign < 0 or _are_of_a_size(habit)):
+            return habit
     return []
+
+
+def _are_of_a_size(rises: Iterable[Episode]) -> bool:
+    """A runaway that follows two blips must not become the normal."""
+    peaks = [max(day.excess for day in each.anomalous) for each in rises]
+    return max(peaks) <= _MOST_UNEVEN * min(peaks)
 
 
 def is_day_off(baseline: Baseline, day: date, amount: float) -> bool:

@@ -77,7 +77,7 @@ def doubts(row: Row) -> list[str]:
 
 
 def estimate_notes(row: Row) -> list[str]:
-    if not row["is_estimated"]:
+    if not row["is_estimated"] or row["remaining_usd"] is None:
         return []
     return [
         f"{row['vendor']}'s bills show no credits, so the balance is an estimate that takes the grant to pay for all "

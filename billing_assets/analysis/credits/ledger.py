@@ -7,10 +7,10 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
-from billing_assets.analysis.credits.spreading import covered_services, spread_credits
+from billing_assets.analysis.credits.spreading import TRAILING_DAYS, covered_services, spread_credits
 from billing_assets.analysis.shares import Amounts, added, moved
 from billing_assets.config.credits import Grant
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.core.money import HALF_A_CENT, ZERO
 
 # Longer than the pause in a credit that comes once a month.
@@ -134,7 +134,8 @@ class Ledger:
 
 def shows_credits(vendor: str, credits: Amounts, usage: Amounts) -> bool:
     """Most vendors take a grant off the invoice, or off a balance. A small credit now and then is not from one."""
-    is_running = any(day + DAY in credits for day in credits)
+    paid = [day for day, amount in credits.items() if amount > _SMALL_SHARE * usage.get(day, ZERO)]
+    is_running = any(len(run) > TRAILING_DAYS for run in runs_of(paid))
     is_large = sum(credits.values()) > _SMALL_SHARE * max(sum(usage.values()), 0)
     return vendor in _ALWAYS_SHOW_CREDITS or is_running or is_large
 

@@ -48,10 +48,13 @@ def _grant(vendor: VendorForecast, balance: Balance) -> Row:
         "expires_on": grant.expires,
         "unloaded_days": len(balance.unloaded),
         "missing_days": balance.overdue_days,
-        "is_estimated": vendor.is_assumed,
+        "is_estimated": vendor.is_assumed and vendor.has_source,
     }
     if not vendor.has_source:
         return row | {"status": "no_source"}
+    unknown = row | {"status": "stopped", "used_usd": None, "remaining_usd": None}
+    if vendor.is_assumed and balance.unloaded:
+        return unknown  # Usage alone cannot show that any of it was left when the loaded days began.
     if day := balance.used_up_on:
         dates = dict.fromkeys(("ends_on", "runs_out_on", "runs_out_earliest", "runs_out_latest"), day)
         return row | dates | {"status": "used_up", "expires_unused_usd": ZERO}
@@ -60,7 +63,7 @@ def _grant(vendor: VendorForecast, balance: Balance) -> Row:
     if last_day and (as_of < grant.days.end or last_day + SLACK < grant.days.last):
         return row | unused | {"status": "stopped", "ends_on": last_day}
     if not last_day and _may_be_long_gone(vendor, balance):
-        return row | {"status": "stopped", "used_usd": None, "remaining_usd": None}
+        return unknown
     if as_of >= grant.days.end:
         return row | unused | {"status": "expired"}
     row["status"] = "not_started" if grant.since > as_of else "active"
@@ -91,7 +94,7 @@ def _stopped_after(vendor: VendorForecast, balance: Balance) -> date | None:
 
 def _may_be_long_gone(vendor: VendorForecast, balance: Balance) -> bool:
     """It began before the loaded days, and they show no credits running. A source that is silent shows nothing."""
-    if not balance.unloaded or not vendor.is_loaded or vendor.is_assumed:
+    if not balance.unloaded or not vendor.is_loaded:
         return False
     if balance.last_used_on:
         return vendor.has_history and not vendor.is_on_credit and vendor.as_of in balance.grant.days

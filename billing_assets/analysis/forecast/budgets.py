@@ -17,6 +17,7 @@ from billing_assets.config.attribution import Budget
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.warehouse.interface import Row
 
 _FEWEST_DAYS_TO_WARN = 3
 
@@ -42,6 +43,8 @@ class Standing:
     forecasts: Mapping[Counting, Forecast]
     chosen: Counting | None = None
     caveat: str | None = None
+    lag_days: int = 0
+    """Of the slowest source that it counts."""
 
     @property
     def measure(self) -> Counting:
@@ -110,7 +113,8 @@ def standings_on(
         feeds = [feed for feed in feeds if budget.match.may_match_feed(feed.source, feed.vendor)]
         counted = [feed for feed in feeds if _counts(feed)] or feeds
         expected = _by_vendor(vendors, counted)
-        standing = Standing(budget.name, budget.monthly_usd, as_of, _sum(expected), budget.measure)
+        lag = max(((as_of - feed.due_through(as_of)).days - 1 for feed in counted), default=0)
+        standing = Standing(budget.name, budget.monthly_usd, as_of, _sum(expected), budget.measure, lag_days=lag)
         without = {
             name: found
             for name, found in _by_vendor(calm, counted).items()
@@ -122,10 +126,12 @@ def standings_on(
         yield standing
 
 
-def as_judged(budget: Budget, limit: Decimal | None, measure: str | None) -> Budget:
-    """With a limit and a measure that were stored. One that is unchanged keeps its alerts' keys."""
-    chosen = Counting(measure) if measure and measure != (budget.measure or Counting.UNDERLYING) else budget.measure
-    return budget.model_copy(update={"monthly_usd": limit or budget.monthly_usd, "measure": chosen})
+def was_in_force(standing: Standing, statuses: Sequence[Row], measures: Sequence[Row]) -> bool:
+    """Whether a month that is over had this budget, by its last stored rows. If it has none, any may have been."""
+    limits = {row["budget"]: row["monthly_usd"] for row in statuses}
+    judged_by = {row["budget"]: row["measure"] for row in measures if row["is_judged"]}
+    stored = limits.get(standing.name), judged_by.get(standing.name, standing.measure)
+    return not statuses or stored == (standing.monthly_usd, standing.measure)
 
 
 def _counts(feed: Charges) -> bool:

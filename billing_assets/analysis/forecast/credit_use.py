@@ -63,6 +63,21 @@ class CreditUse:
 
 
 def credit_use(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
+    found, days = _from_bills(charges, seen, grants), charges.days
+    if not days.partial or grants.new_from or not (found.stop or found.is_in_doubt):
+        return found
+    # The credits that seem to be lacking may be in the export that is.
+    whole = replace(days, usage={day: usd for day, usd in days.usage.items() if day not in days.partial})
+    found = _from_bills(replace(charges, days=whole), seen, grants)
+    if not found.demand:
+        return found
+    usage, recent = _usage_of(list(charges.usage_by_service), charges, seen), list(found.demand)[-7:]
+    never_paid = (total_on(usage, recent) - total_on(found.demand, recent)) / len(recent)
+    shown = {day: max(usage[day] - never_paid, ZERO) for day in days.partial if day in usage and day in seen}
+    return replace(found, demand=dict(sorted({**found.demand, **shown}.items())))
+
+
+def _from_bills(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
     by_service = {name: {day: usd for day, usd in own.items() if day in seen} for name, own in charges.credits.items()}
     booked = added(by_service.values())
     if not grants.new_from and not any(amount > 0 for amount in booked.values()):

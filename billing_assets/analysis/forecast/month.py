@@ -63,10 +63,10 @@ class Stream:
         self._costs, self._as_of = costs, as_of
         start = as_of - LOOK_BACK_DAYS * DAY
         self.delivered = delivered = sorted(day for day in costs.usage if start <= day <= as_of)
-        self.whole = [day for day in delivered if day not in costs.unfinished] or [d for d in delivered if d < as_of]
+        self._reported = reported = [day for day in delivered if day not in costs.partial]
+        self.whole = [day for day in reported if day not in costs.unfinished] or [d for d in reported if d < as_of]
         self._usage = {day: float(costs.usage[day]) for day in delivered}
-        self._with_fees = [day for day in delivered if day not in costs.partial] or delivered
-        self._fees = [(fee, shape(fee, self._with_fees)) for fee in costs.fees]
+        self._fees = [(fee, shape(fee, reported)) for fee in costs.fees]
         for fee, kind in self._fees:
             if kind == "varying":
                 self._usage = {day: amount + float(fee.amounts.get(day, ZERO)) for day, amount in self._usage.items()}
@@ -107,7 +107,7 @@ class Stream:
         undelivered = [day for day in self.unsettled(month) if day not in self._usage or day in self._costs.partial]
         for fee, kind in self._fees:
             if kind == "steady":
-                share = fee.amounts.get(self._with_fees[-1]) or fee.amounts.get(self.whole[-1], ZERO)
+                share = fee.amounts.get(self._reported[-1]) or fee.amounts.get(self.whole[-1], ZERO)
                 if fee.is_spread and month.start > self._as_of:
                     share = share * len(Window.month_of(self.delivered[-1])) / len(month)
                 unbooked = sum(day > self._as_of or day not in fee.amounts for day in undelivered)

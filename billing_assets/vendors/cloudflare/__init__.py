@@ -1,6 +1,8 @@
 """Cloudflare: priced usage by billing cycle, and the fees of today's subscriptions."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -12,6 +14,7 @@ from billing_assets.connector.delivery import Batch, Delivery, joined, json_batc
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.vendors.cloudflare import allowances, fees, usage
+from billing_assets.vendors.cloudflare.stored import stored_rows
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 USAGE = raw_table("cloudflare_invoice_line_items_raw", "Cloudflare's priced usage rows.", PAYLOAD)
@@ -61,10 +64,8 @@ class Cloudflare(ApiSource):
         used_before = {date.fromisoformat(start) for start in context.memo.get("cycles_with_usage", ())}
         stored = {part.usage_date for part in context.stored.get(USAGE.name, ()) if part.row_count}
         days = reading.known_days(window, used_before, stored, context.today)
-        meters = allowances.meters_of(reading.used)
-        prices = allowances.unit_prices(meters, context.memo.get("unit_prices", {}))
-        records = [record for meter in meters for record in meter.records(prices)]
-        batches = [json_batch(USAGE, self.vendor, days, records, lambda day: self.is_final(day, context.now))]
+        usage_batch, prices = self._usage_batch(reading, days, context)
+        batches = [usage_batch]
         notes = [
             f"Cloudflare gave no usage for {gap}; stored days stay, and others are unknown"
             for gap in runs_of(day for day in window if day not in days and self.is_final(day, context.now))
@@ -84,6 +85,25 @@ class Cloudflare(ApiSource):
             "unit_prices": prices,
         }
         return Delivery(batches, memo, notes)
+
+    def _usage_batch(
+        self, reading: usage.Reading, days: Sequence[date], context: FetchContext
+    ) -> tuple[Batch, dict[str, str]]:
+        """With each meter's price. A new one values all stored days, or alerts would see a step where it begins."""
+        known, anchor = context.memo.get("unit_prices", {}), reading.anchors[0]
+        meters = allowances.meters_of(chain(*reading.used.values()), anchor)
+        prices = allowances.unit_prices(meters, known)
+        records = [record for meter in meters for record in meter.records(prices) if record.usage_date in days]
+        final = {day: self.is_final(day, context.now) for day in days}
+        if prices != known:
+            parts = context.history.get(USAGE.name, ())
+            others = {
+                part.usage_date: part.is_final for part in parts if part.row_count and part.usage_date not in final
+            }
+            earlier = allowances.meters_of(stored_rows(context, USAGE, self.name, others), anchor)
+            records += [record for meter in earlier for record in meter.records(prices)]
+            final |= others
+        return json_batch(USAGE, self.vendor, sorted(final), records, final.__getitem__), prices
 
     def _fee_batch(self, charge: fees.Charge, window: Window) -> Batch:
         """A scope for each subscription, so that one that is gone keeps its days."""

@@ -1,15 +1,15 @@
 """What the free units at the start of a cycle are worth. Cloudflare gives no price, so it is taken from paid days."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Context, Decimal
 from functools import cached_property
 from itertools import pairwise
 
+from billing_assets.connector.api.cycles import cycle_of
 from billing_assets.connector.delivery import Record, Stated
-from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.vendors.cloudflare.usage import Row
 
@@ -52,12 +52,13 @@ class Meter:
             yield Record(row.day, row.payload(**added), Stated(row.BillingCurrency, row.BilledCost))
 
 
-def meters_of(cycles: Mapping[Window, Sequence[Row]]) -> list[Meter]:
-    found: dict[tuple[Window, str], Meter] = {}
-    for cycle, rows in cycles.items():
-        for row in rows:
-            name = row.ServiceName or ""
-            found.setdefault((cycle, name), Meter(name)).rows.append(row)
+def meters_of(rows: Iterable[Row], anchor: int) -> list[Meter]:
+    """`anchor` is for rows that do not name their cycle."""
+    found: dict[tuple[date, str], Meter] = {}
+    for row in rows:
+        start = row.BillingPeriodStart.date() if row.BillingPeriodStart else cycle_of(row.day, anchor).start
+        name = row.ServiceName or ""
+        found.setdefault((start, name), Meter(name)).rows.append(row)
     return list(found.values())
 
 

@@ -1,7 +1,7 @@
 """The days of usage that a run may change: those of the files that are new, changed or gone."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -17,7 +17,7 @@ class Changes:
     void: set[date]
     """What is stored for these was read under other settings."""
     new_starts: set[date]
-    """Days on which a file begins and none did before. It may have only their last hours."""
+    """Days on which a file begins and none did before, or only one that had just their last hours."""
 
     def applied_to(self, batch: Batch, stored: Sequence[Slice]) -> Batch:
         """An old download must not take back a day that a later one corrected, and has since left behind."""
@@ -36,8 +36,8 @@ class Changes:
         return replace(batch, slices=slices)
 
 
-def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Slice]) -> Changes:
-    """Also notes in `memory` what each file now holds."""
+def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Slice], cut: Set[date]) -> Changes:
+    """Also notes in `memory` what each file now holds. `cut` has the days that a file was last found to begin amid."""
     charged: dict[str, set[date]] = defaultdict(set)
     for entry in entries:
         charged[entry.table.file.name].add(entry.bill.billed_on)
@@ -51,7 +51,7 @@ def changes_in(memory: FileMemory, entries: Sequence[Entry], stored: Sequence[Sl
         restated |= days_spanned(days) | _given_up(memory, file, charged)
         void |= void_days(memory.misread_days(file, days), with_rows) - days_spanned(days)
         memory.record(file, days, {"saved": file.modified.timestamp()})
-    return Changes(restated | void, void, _starts(memory.now) - _starts(memory.before))
+    return Changes(restated | void, void, _starts(memory.now) - (_starts(memory.before) - cut))
 
 
 def _starts(files: Mapping[str, Seen]) -> set[date]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from billing_assets.connector.delivery import Delivery
 from billing_assets.connector.files.listing import SHEET_SUFFIXES, DataFile, find_files, no_files
-from billing_assets.connector.files.memory import FileMemory
+from billing_assets.connector.files.memory import FileMemory, as_runs, days_from
 from billing_assets.connector.files.reader import FileReader
 from billing_assets.connector.files.sheets import SheetLayout, SheetTable, read_tables
 from billing_assets.connector.source import FetchContext, Source
@@ -46,13 +46,15 @@ def deliver(source: Source, options: SheetOptions, context: FetchContext) -> Del
     if options.kind == "usage":
         assert options.only_vendor
         memory = FileMemory(context.memo, files, lifetime, options.model_dump(include=_READING_KEYS))
-        changes = changes_in(memory, entries, stored)
+        changes = changes_in(memory, entries, stored, days_from(context.memo.get("cut", ())))
         standing = [part for part in stored if part.usage_date not in changes.void or part.scope != options.only_vendor]
         batch = usage_slices(entries, lifetime, standing, changes.new_starts, settings, source, options.only_vendor)
+        cut = as_runs(changes.new_starts - {part.usage_date for part in batch.slices})
         batch = changes.applied_to(batch, stored)
         _refuse_loss(lost_usage(standing, batch, options.only_vendor), len(every_entry), options)
         is_all_past = all(entry.bill.billed_on < lifetime.end for entry in entries)
-        return Delivery([batch], {"seen": seen, "is_all_past": is_all_past, **memory.memo()}, notes, bills=[])
+        memo = {"seen": seen, "is_all_past": is_all_past, "cut": cut, **memory.memo()}
+        return Delivery([batch], memo, notes, bills=[])
 
     refuse_copies(entries)
     before, after = context.memo.get("tables", {}), outline(tables, every_entry)

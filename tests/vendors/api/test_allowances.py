@@ -1,5 +1,6 @@
 """Plans whose cycle starts with free units, so that steady use is billed as a sawtooth."""
 
+import json
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -42,6 +43,18 @@ def test_a_meter_that_is_billed_in_blocks_gives_no_price(network):
     blocks = {day(6, 25): Decimal("4.5"), day(7, 5): Decimal("4.5")}
     network.add("cloudflare", rows=lambda when: [usage_row(blocks.get(when, Decimal(0)), "R2", "Writes")])
     assert allowances(network.fetch(days((6, 14), (7, 20)))) == {}
+
+
+def test_a_meters_first_price_values_the_days_that_cloudflare_has_forgotten_and_changes_no_cost(site):
+    site.now = datetime(2026, 7, 20, 12, tzinfo=UTC)
+    network = Network(site, "2026-06-14")
+    network.add("cloudflare", rows=metered(lambda when: 5 if when >= RUNAWAY else Decimal("0.2")))
+    assert site.ingest() == {}
+    for site.now in (datetime(2026, month, 28, 12, tzinfo=UTC) for month in (9, 11)):
+        assert site.ingest() == {}
+    june = "select payload from billing_raw.cloudflare_invoice_line_items_raw where usage_date = '2026-06-20'"
+    before, after = sorted((json.loads(row["payload"]) for row in site.query(june)), key=len)
+    assert Decimal(after.pop("_allowance")) == -1 and after == before
 
 
 def run(tmp_path, millions, mails):

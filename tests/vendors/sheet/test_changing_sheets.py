@@ -193,8 +193,9 @@ def test_a_key_that_moves_no_day_keeps_the_whole_of_a_rolling_downloads_first_da
 def test_a_rolling_download_that_begins_at_midday_keeps_the_morning_though_an_older_file_lies_beside_it(kept):
     kept.fetch(usage(range(1, 4)), USAGE, "history.csv")
     kept.fetch(usage(range(4, 11), ("api", "db")), USAGE)
-    kept.fetch(usage(range(6, 16), ("api", "db")).replace("2026-06-06,db,10\n", ""), USAGE)
-    assert kept.total == 30 + 240
+    for last in (15, 16):
+        kept.fetch(usage(range(6, last + 1), ("api", "db")).replace("2026-06-06,db,10\n", ""), USAGE)
+        assert kept.total == 30 + 20 * (last - 3)
 
 
 def test_a_row_that_is_deleted_from_the_day_on_which_a_download_always_began_is_gone(kept):
