@@ -92,11 +92,6 @@ class Match(_with_keys(Section, MATCHABLE, Globs, ())):  # type: ignore[misc]
             not globs or matches_any(name, globs) for name, globs in ((source, self.source), (vendor, self.vendor))
         )
 
-    def of_feeds(self) -> "Match":
-        """The part of it that `may_match_feed` goes by."""
-        found: Match = Match.model_construct(source=self.source, vendor=self.vendor)
-        return found
-
     def column_names(self) -> list[str]:
         """The fact's columns that the match reads."""
         return [name for name, globs in self if globs]

@@ -189,7 +189,7 @@ def compare(
 
 
 def _lacking_events(days: Sequence[SourceDay]) -> set[tuple[str, str]]:
-    return {(day.source, day.vendor) for day in days if day.lacks_events and day.status == "final"}
+    return {(day.source, day.vendor) for day in days if day.is_unsplit and day.status == "final"}
 
 
 def rests_on_little(like_before: Decimal, before: Decimal | None) -> bool:

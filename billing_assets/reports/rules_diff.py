@@ -6,7 +6,7 @@ from typing import Any
 
 from billing_assets.analysis.attribution.coverage import share
 from billing_assets.analysis.attribution.rules_diff import Amounts, Diff, Shift, diff_rules, no_cost
-from billing_assets.analysis.completeness.days import source_days, with_events
+from billing_assets.analysis.completeness.days import BY_APP, cost_days
 from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.config.settings import Settings, read_toml
@@ -57,9 +57,7 @@ def read_proposal(file: Path, current: Settings) -> Settings:
 
 def build(project: Project, proposed: Settings, window: Window) -> Report:
     with project.reader() as reader:
-        gaps = describe_gaps(
-            with_events(source_days(reader, project, window), [*project.settings.rules, *proposed.rules])
-        )
+        gaps = describe_gaps(cost_days(reader, project, window, by=BY_APP))
     # DuckDB's published copy holds only the marts, so there the line items need the warehouse's lock.
     with project.warehouse() if project.dialect.engine == "duckdb" else project.reader() as reader:
         diff = diff_rules(reader, project.settings, proposed, window)

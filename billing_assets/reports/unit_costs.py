@@ -102,7 +102,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     if is_one_month and period and period.last < window.last:
         notes.append(f"The month's figures end on {period.last}, since later days are not final yet.")
     if any(row["days_counted"] < row["days_elapsed"] for row in by_month):
-        notes.append("A month's cost and units both cover only the days on which both are final.")
+        notes.append("A month's cost and units both cover only the days on which it has a source and both are final.")
     if any(not row["is_complete"] for row in by_merchant):
         notes.append("Cost by merchant includes days whose cost is not all known, so it may still change.")
     return Report(window, sections, [*notes, *not_included(reader, project, window, days)])

@@ -122,12 +122,20 @@ def test_a_day_cut_off_midway_stays_unfinished_until_an_export_passes_it(site, p
     assert final_days(site) == {1, 2, 3}
 
 
-@pytest.mark.parametrize(("until", "final"), [("", {1, 2}), ("until = 2026-06-03", {1, 2, 3})])
+@pytest.mark.parametrize(("until", "final"), [("", {1, 2, 3}), ("until = 2026-06-03", {1, 2, 3})])
 def test_the_last_day_of_a_file_without_charge_period_end_has_arrived(site, put, until, final):
     site.configure(FOCUS + until)
     put("a.csv", [{name: value for name, value in row.items() if name != "ChargePeriodEnd"} for row in days(1, 3)])
     ingest(site)
     assert proven_days(site) == {day: day in final for day in (1, 2, 3)}
+
+
+def test_a_file_a_day_without_charge_period_end_becomes_final_as_one_with_it_does(site, put):
+    for day in (1, 2, 3):
+        rows = [{name: value for name, value in row.items() if name != "ChargePeriodEnd"} for row in days(day, day)]
+        put(f"{day}.csv", rows)
+    ingest(site)
+    assert final_days(site) == {1, 2, 3}
 
 
 def test_waiting_does_not_finish_a_day_but_a_later_file_does(site, put):

@@ -10,7 +10,6 @@ from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.analysis.close.tie_out import tie_out
 from billing_assets.analysis.completeness.days import SourceDay, total_status, with_events
 from billing_assets.analysis.completeness.gaps import describe_gaps
-from billing_assets.config.attribution import Rule
 from billing_assets.core.days import Window
 from billing_assets.reports import explain, forecast, incident, monthly, overview, rules_diff, slices, top_drivers
 from billing_assets.reports.export.save import save_export
@@ -146,18 +145,24 @@ def test_the_incident_of_an_app_stays_open_and_is_not_reported_again(stopped):
     assert (days[june(50)], days[june(51)]) == ("complete", "incomplete")
 
 
-def judged(events, cost="final", **dates):
-    days = [SourceDay(june(9), "aws", "aws", "cost", cost)]
+def judged(events, cost="final", split="no_events", today=JULY.start):
+    days = [SourceDay(june(9), "aws", "aws", "cost", cost, split=split)]
     days += [SourceDay(june(9), "events", "events", "events", events)] if events else []
-    found = with_events(days, [Rule.model_validate(stopped_events.SPLIT | dates)])
-    return total_status(found), [note.partition(" for ")[0] for note in describe_gaps(found)]
+    [day] = with_events(days, today)
+    return total_status([day]), [note.partition(" for ")[0] for note in describe_gaps([day])], day.is_unsplit
 
 
 def test_events_that_are_only_late_leave_a_day_unfinished_and_are_named_if_nothing_else_is_late():
-    assert judged("pending") == judged("unfinished") == ("unfinished", ["Unfinished: events are still arriving"])
-    assert judged("pending", cost="unfinished") == ("unfinished", [])
+    late = ("unfinished", ["Unfinished: events are still arriving"], False)
+    assert judged("pending") == judged("unfinished") == judged("missing", today=june(10)) == late
+    assert judged("pending", cost="unfinished") == ("unfinished", [], False)
 
 
-def test_events_are_needed_on_the_days_of_the_rule_whether_or_not_their_source_expects_them():
-    assert judged(None) == judged("missing", to=june(9)) == ("incomplete", ["Incomplete: events are missing"])
-    assert judged("missing", to=june(8)) == judged(None, **{"from": june(10)}) == ("complete", [])
+def test_events_are_needed_only_where_cost_is_split_by_them():
+    missing = ("incomplete", ["Incomplete: events are missing"], True)
+    assert judged("missing") == judged("missing", split="event_split") == missing
+    assert judged("missing", split=None) == judged("final", split="event_split") == ("complete", [], False)
+
+
+def test_a_day_that_will_have_no_events_is_complete_and_does_not_compare():
+    assert judged("final") == judged(None) == ("complete", [], True)

@@ -121,8 +121,15 @@ def test_days_outside_a_sources_since_and_until_are_known_and_hold_back_nothing(
     assert figures(site, "daily", "one_day", 1, "status") == (0, 6, None, "no cost")
     assert figures(site, "daily", "one_day", 31, "status") == (16, 1, 16, "complete")
     assert figures(site, "daily", "one_day", 32, "cost_status") == (0, None, None, "final")
-    assert {row["days"] for row in report(site, "latest", 1, 3)} == {"3 of 3"}
+    counted = {row["metric"]: row["days"] for row in report(site, "latest", 1, 3)}
+    assert {counted.pop("one_day"), counted.pop("no_such_vendor")} == {"0 of 3"}
+    assert set(counted.values()) == {"3 of 3"}
     assert sum(row["cost_usd"] for row in report(site, "latest_merchants", 1, 3)) == 48
+
+
+def test_units_from_days_without_a_source_do_not_water_its_cost_down(site):
+    assert figures(site, "daily", "one_day", 3)[1]
+    assert figures(site, "monthly", "one_day", 3, "days_counted") == (0, None, None, 0)
 
 
 def test_days_outside_the_events_since_and_until_are_not_awaited(site, tmp_path):
@@ -165,6 +172,14 @@ def test_a_vendor_is_awaited_from_a_source_that_has_never_delivered(site):
         loads = read_first_loads(warehouse)
     assert awaits([load for load in loads if load["source"] != "brief"]) == [{"yes": True}]
     assert awaits(loads) == [{"yes": False}]
+
+
+def test_each_vendor_of_a_list_is_awaited(site, tmp_path):
+    listed = Site(tmp_path, site.now).configure(SETTINGS.replace('"acme"', '["aws", "acme"]'))
+    with site.project.warehouse(will_write=False) as warehouse:
+        loads = [load for load in read_first_loads(warehouse) if load["source"] != "brief"]
+    [metric] = (each for each in build_inputs(listed.project, loads)["unit_metrics"] if each["name"] == "one_day")
+    assert site.query(f"select 1 from (select 'brief' as source, 'brief' as vendor) where {metric['feeds_sql']}")
 
 
 def test_days_that_are_not_yet_due_are_not_called_missing(site):

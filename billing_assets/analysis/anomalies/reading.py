@@ -15,7 +15,6 @@ from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days, with_events
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
-from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project
@@ -61,16 +60,11 @@ def read_series(
         for vendor, env in sorted(rows)
         if (own := [span for span in spans if span.vendor == vendor]) or vendor in owed
     ]
-    rules = project.settings.rules
-    lacking = {(day.vendor, day.usage_date) for day in with_events(days, rules) if day.lacks_events}
-    return with_moves([_with_unsplit(series, lacking) for series in all_series], rules)
-
-
-def _with_unsplit(series: Series, lacking: Collection[tuple[str, date]]) -> Series:
-    """Cost that waits for events is unattributed, so a day with none such has lost nothing."""
-    return replace(
-        series, unsplit={day for day in series.apps.get(UNATTRIBUTED, ()) if (series.vendor, day) in lacking}
-    )
+    unsplit: dict[str, set[date]] = defaultdict(set)
+    for day in with_events(days, project.today):
+        if day.is_unsplit or day.split == "no_events":
+            unsplit[day.vendor].add(day.usage_date)
+    return with_moves([replace(each, unsplit=unsplit[each.vendor]) for each in all_series], project.settings.rules)
 
 
 def _read_charges(reader: Reader, window: Window) -> list[Row]:

@@ -48,12 +48,6 @@ def first_rule_sql(dialect: Dialect, rules: Sequence[Rule], dimension: str) -> s
     return f"case {' '.join(branches)} end" if branches else "cast(null as int64)"
 
 
-def needs_events_sql(dialect: Dialect, rules: Sequence[Rule]) -> str:
-    """Whether a rule may split by events what a source delivers for a vendor on a day."""
-    splits = [rule.model_copy(update={"match": rule.match.of_feeds()}) for rule in rules if rule.splits_by_events]
-    return " or ".join(f"({rule_sql(dialect, rule)})" for rule in splits) or "false"
-
-
 def known_values(settings: Settings, dimension: str) -> list[str]:
     from_rules = (value for rule in settings.rules for value in rule.values(dimension))
     return sorted({*settings.taxonomy.allowed(dimension), *from_rules, UNATTRIBUTED})

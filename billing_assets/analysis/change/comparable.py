@@ -56,7 +56,7 @@ def _unfinished_days(
         if day.status != "final":
             gaps[day.usage_date] = day.status
         elif day.events != "complete":
-            gaps[day.usage_date] = "missing events" if day.lacks_events else "unfinished"
+            gaps[day.usage_date] = "missing events" if day.is_unsplit else "unfinished"
     pairs = list(zip_longest(baseline, window))
     unknown = {day: "outside the history" for pair in pairs for day in pair if day and day not in history}
     for (source, vendor), own in sorted(feeds.items()):

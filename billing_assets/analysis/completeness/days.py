@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple, get_args
 
 from billing_assets.analysis.completeness.counted_twice import counted_twice
 from billing_assets.analysis.completeness.past_fees import FeeStatus
-from billing_assets.config.attribution import Rule
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window, runs_of
@@ -26,7 +25,8 @@ from billing_assets.warehouse.tables.loads import LOAD_LEDGER
 DayStatus = Literal["final", "unfinished", "pending", "missing"]
 """Pending: not delivered, but still within the vendor's normal lag."""
 TotalStatus = Literal["complete", "unfinished", "incomplete"]
-_Built = dict[date, tuple[DayStatus, FeeStatus]]
+Split = Literal["event_split", "no_events"] | None
+_Built = dict[date, tuple[DayStatus, FeeStatus, Split]]
 
 _RECENT_DAYS = 31
 
@@ -68,8 +68,10 @@ class SourceDay(NamedTuple):
     """It is missing because its build has not finished. The marts may hold wrong rows for it."""
     is_dropped: bool = False
     """The settings no longer count it, but the marts do until they are rebuilt. Its source may be gone."""
-    events: TotalStatus = "complete"
-    """In an answer by app, the status of the events by which a rule may split its cost."""
+    split: Split = None
+    """Whether a rule split some of its cost by events, or would have if the day had any."""
+    events: TotalStatus | Literal["none"] = "complete"
+    """In an answer by app, the status of those events. With `none` no more will come, but the day does not compare."""
 
     @property
     def month(self) -> str:
@@ -95,6 +97,11 @@ class SourceDay(NamedTuple):
         return self.events == "incomplete"
 
     @property
+    def is_unsplit(self) -> bool:
+        """In an answer by app, it would show the apps as cheaper than they were."""
+        return self.events in ("incomplete", "none")
+
+    @property
     def is_in_doubt(self) -> bool:
         """Its cost may be wrong, though the marts call it delivered."""
         return self.lacks_fees or bool(self.also_in) or self.is_untested or self.is_dropped
@@ -112,7 +119,7 @@ class SourceDay(NamedTuple):
     @property
     def is_complete(self) -> bool:
         """As the dbt macro `day_is_complete`, which knows of no doubt but fees."""
-        return self.status == "final" and not self.is_in_doubt and self.events == "complete"
+        return self.status == "final" and not self.is_in_doubt and self.events in ("complete", "none")
 
 
 def feed_name(source: str, vendor: str) -> str:
@@ -169,19 +176,21 @@ def source_days(
         own, others, keeps_bills = built[name, feed.vendor, role], also_in[name, feed.vendor], feed.source.keeps_bills
         overdue = _overdue(own, feed.days & recent, due)
         for day in feed.days & window:
-            status, fees = own.pop(day, ("missing", "reported"))
+            status, fees, split = own.pop(day, ("missing", "reported", None))
             if day in untested:
                 days.append(SourceDay(day, name, feed.vendor, role, "missing", is_untested=True))
             elif status == "missing" and day > due:
                 days.append(SourceDay(day, name, feed.vendor, role, "pending", fees, False, others.get(day), overdue))
             else:
                 awaits_bill = keeps_bills and status == "unfinished"
-                days.append(SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day)))
+                days.append(
+                    SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day), split=split)
+                )
     shown = window & project.history
     return days + [
         SourceDay(day, *feed_key, status, fees, is_dropped=True)
         for feed_key, unexpected in sorted(built.items())
-        for day, (status, fees) in sorted(unexpected.items())
+        for day, (status, fees, _) in sorted(unexpected.items())
         if day in shown and status != "missing"
     ]
 
@@ -192,12 +201,14 @@ def _read_built(reader: Reader, project: Project, window: Window) -> dict[tuple[
     # Where reading is free, one statement serves every window, and so the dashboard can keep its rows.
     read = project.history if reader.dialect.engine == "duckdb" else window
     for row in reader.query(
-        "select source, vendor, role, status, fees, array_agg(usage_date order by usage_date) as days "
+        "select source, vendor, role, status, fees, split, array_agg(usage_date order by usage_date) as days "
         f"from {reader.table('billing_marts.daily_source_status', read)} "
-        f"where {within('usage_date', read)} group by 1, 2, 3, 4, 5"
+        f"where {within('usage_date', read)} group by 1, 2, 3, 4, 5, 6"
     ):
         inside = row["days"][bisect_left(row["days"], window.start) : bisect_left(row["days"], window.end)]
-        built[row["source"], row["vendor"], row["role"]] |= dict.fromkeys(inside, (row["status"], row["fees"]))
+        built[row["source"], row["vendor"], row["role"]] |= dict.fromkeys(
+            inside, (row["status"], row["fees"], row["split"])
+        )
     return built
 
 
@@ -207,30 +218,21 @@ def _overdue(built: _Built, expected: Window, due: date) -> Window | None:
     return expected & Window.inclusive(max(delivered, default=date.min) + DAY, due) or None
 
 
-def with_events(days: Sequence[SourceDay], rules: Iterable[Rule]) -> list[SourceDay]:
+def with_events(days: Sequence[SourceDay], today: date) -> list[SourceDay]:
     """The days of cost among `source_days`, as an answer by app must judge them."""
-    costs = [day for day in days if day.role == "cost"]
-    if not (splits := [rule for rule in rules if rule.splits_by_events]):
-        return costs
     events: dict[date, list[SourceDay]] = defaultdict(list)
     for day in days:
         if day.role == "events":
             events[day.usage_date].append(day)
-    statuses = {on: total_status(found) for on, found in events.items()}
-    touching = {
-        feed: [rule for rule in splits if rule.match.may_match_feed(*feed)]
-        for feed in {(day.source, day.vendor) for day in costs}
-    }
 
     def judged(day: SourceDay) -> SourceDay:
-        # Outside its `since` and `until`, a source of events splits no more than one that has died.
-        on, status = day.usage_date, statuses.get(day.usage_date, "incomplete")
-        waits = status != "complete" and any(
-            (rule.first_day or on) <= on <= (rule.last_day or on) for rule in touching[day.source, day.vendor]
-        )
-        return day._replace(events=status) if waits else day
+        status = total_status(events[day.usage_date])
+        if status == "complete":
+            return day._replace(events="none") if day.split == "no_events" else day
+        # A nightly export is not yet late in the morning.
+        return day._replace(events="unfinished" if day.usage_date >= today - DAY else status)
 
-    return list(map(judged, costs))
+    return [judged(day) if day.split else day for day in days if day.role == "cost"]
 
 
 def days_by(days: Sequence[SourceDay], by: Collection[str]) -> list[SourceDay]:
@@ -251,7 +253,8 @@ def cost_days(
 
     A sheet's vendor is idle where it has no bill and awaits none. A report would list it at $0 for ever.
     """
-    days = with_events(source_days(reader, project, window), project.settings.rules if _needs_events(by) else ())
+    days = source_days(reader, project, window)
+    days = with_events(days, project.today) if _needs_events(by) else [day for day in days if day.role == "cost"]
     sheets = {source.name for source in project.sources if source.keeps_bills}
     if with_idle or not sheets:
         return days

@@ -159,7 +159,7 @@ def _feed(
     first = days[0].usage_date if days[0].usage_date > window.start else source.since or date.min
     vendor = days[0].vendor
     # Until events split it, some of a day's cost is in no app.
-    unsplit = [day for day in days if day.is_delivered and day.events != "complete"]
+    unsplit = [day for day in days if day.is_delivered and day.events in ("unfinished", "incomplete")]
     partial = partial | {day.usage_date for day in unsplit if day.lacks_events}
     return Charges(
         vendor,

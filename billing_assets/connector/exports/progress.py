@@ -97,9 +97,10 @@ def _stretches(new: Arrival, written: datetime, lag: timedelta, is_increment: bo
     if not groups:
         return []
     first, reach = span_of(groups)
-    if any(group.is_usage and group.first == group.end == reach for group in groups):
-        # Usage with no end reaches only as far as its start, which at midnight would leave its own day out.
-        reach = max(reach, midnight(reach.date()) + _HOUR)
+    usage = [group for group in groups if group.is_usage]
+    if any(group.first == group.end == reach == midnight(group.day) for group in usage):
+        # Usage with no end reaches only as far as its start. If all of it starts at midnight, it is by the day.
+        reach += DAY if all(group.end == midnight(group.day) for group in usage) else _HOUR
     reach = min(max(reach, first + _HOUR), max(written, first + _HOUR))
     exported = min((group.first_export for group in groups if group.first_export), default=None)
     if not is_increment or not groups[0].is_increment:

@@ -9,12 +9,11 @@ from billing_assets.analysis.attribution.matching import (
     first_rule_sql,
     known_values,
     match_sql,
-    needs_events_sql,
 )
 from billing_assets.analysis.completeness.days import Feed, feeds_of
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
 from billing_assets.analysis.duplicates.charges import CHARGE_KEY, sharing_a_vendor
-from billing_assets.config.attribution import Match, Rule, UnitMetric
+from billing_assets.config.attribution import Match, Rule, UnitMetric, matches_any
 from billing_assets.config.margin import MarginSettings
 from billing_assets.config.settings import Settings
 from billing_assets.connector.delivery import to_json
@@ -78,7 +77,6 @@ def build_inputs(project: Project, loads: Sequence[Row]) -> dict[str, Any]:
         **staging_inputs([]),
         "prepayments": [],
         "event_app": event_app_sql(dialect, settings),
-        "needs_events": needs_events_sql(dialect, settings.rules),
         **_metric_inputs(dialect, metrics, feeds, loads),
         "margin": _margin_inputs(dialect, settings.margin, metrics) if settings.revenue is not None else {},
     }
@@ -120,7 +118,8 @@ def _metric_inputs(
 def _awaited_sql(dialect: Dialect, cost: Match, feeds: Sequence[Feed], loads: Sequence[Row]) -> str:
     """The feeds that a metric waits for. A vendor that none has may be in a source that has yet to name its vendors."""
     vendors = cost.vendor
-    if not any(cost.may_match_feed(feed.source.name, feed.vendor) for feed in feeds):
+    matched = [feed.vendor for feed in feeds if cost.may_match_feed(feed.source.name, feed.vendor)]
+    if not all(any(matches_any(vendor, [glob]) for vendor in matched) for glob in vendors):
         heard = {load["source"] for load in loads}
         vendors += tuple(feed.vendor for feed in feeds if not feed.source.vendor and feed.source.name not in heard)
     return match_sql(dialect, Match.model_construct(source=cost.source, vendor=vendors))

@@ -45,7 +45,7 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         if days:
             title = metric.name.replace("_", " ")
             unit = title.partition(" per ")[2] or metric.per.removesuffix("_id")
-            month = next((row for row in latest if row["days_counted"]), None)
+            month = next((row for row in latest if row["cost_usd"] is not None), None)
             chart = charts.unit_cost([_if_final(day, view) for day in days], unit, color, view)
             cards.append(Card(title[0].upper() + title[1:], unit, metric.per != "event", month, chart))
     period = next((Window.ending(row["as_of_date"], row["days_elapsed"]) for row in rows["latest"]), None)
@@ -54,11 +54,16 @@ def gather(reading: Reading, question: MeasuredQuestion) -> dict[str, Any]:
         "view": view,
         "cards": cards,
         "period": period,
-        "final_days": min((row["days_counted"] for row in rows["latest"]), default=0),
+        "final_days": min(map(_final_days, rows["latest"]), default=0),
         "differences": difference_notes(rows["latest_merchants"] or rows["merchants"]),
         "costless": [note for note in report.notes if isinstance(note, NoCost)],
         "unallocated": unit_costs.UNALLOCATED,
     }
+
+
+def _final_days(month: charts.Row) -> int:
+    """With those on which the metric has no source, which its own figure leaves out."""
+    return int(month["days_elapsed" if month["is_complete"] else "days_counted"])
 
 
 def _if_final(day: charts.Row, view: View) -> charts.Row:

@@ -23,3 +23,6 @@ models:
       - name: fees
         data_type: string
         description: "The vendor's plan fees: reported, typed into the settings, or unknown and so not in cost_usd."
+      - name: split
+        data_type: string
+        description: "event_split if a rule split some of the day's cost by events, no_events if the day had none to split it by, and else null."

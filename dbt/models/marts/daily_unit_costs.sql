@@ -14,6 +14,7 @@ with metric_days as (
     select
         usage_date, {{ text(metric.name) }} as metric, '{{ metric.per }}' as per,
         coalesce(max(case when {{ is_needed }} then status != 'missing' end), true) as has_cost,
+        count(case when {{ is_needed }} then 1 end) > 0 as has_source,
         count(case when {{ is_needed }} and not {{ day_is_complete() }} then 1 end) = 0 as has_whole_cost,
         {% for name, sql in worst.items() %}
         case {{ sql }}
@@ -47,7 +48,7 @@ costs as (
 
 joined as (
     select
-        days.usage_date, days.metric, days.per, days.cost_status, days.events_status,
+        days.usage_date, days.metric, days.per, days.cost_status, days.events_status, days.has_source,
         {% for name in amounts %}
         case when days.has_cost then coalesce(costs.{{ name }}, 0) end as {{ name }},
         {% endfor %}
@@ -63,8 +64,9 @@ select
     {% for cost in ['cost', 'underlying_cost'] %}
     case
         when 'missing' not in (cost_status, events_status) then {{ per_unit(cost ~ '_usd') }}
-    end as {{ cost }}_per_unit_usd{{ ',' if not loop.last }}
+    end as {{ cost }}_per_unit_usd,
     {% endfor %}
+    has_source
 from joined
 {% else %}
 {{ no_rows() }}

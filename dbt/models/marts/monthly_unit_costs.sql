@@ -5,7 +5,9 @@ with daily as (
     select
         usage_date, {{ month_start('usage_date') }} as month_start,
         metric, per, {{ amounts | join(', ') }}, units, is_complete,
-        cost_status = 'final' and events_status = 'final' as is_final
+        cost_status = 'final' and events_status = 'final' as is_known,
+        -- Units from before a source began would water its cost down. A prepayment can outlast its source.
+        cost_status = 'final' and events_status = 'final' and (has_source or underlying_cost_usd != 0) as is_final
     from {{ ref('daily_unit_costs') }}
     where {{ in_window('usage_date', days_before=30) }}
 ),
@@ -33,7 +35,7 @@ so_far as (
     select
         daily.usage_date as as_of_date, daily.metric, daily.per,
         {% for name in amounts %}
-        sum(case when is_final then {{ name }} end) over month_so_far as {{ name }},
+        sum(case when is_known then {{ name }} end) over month_so_far as {{ name }},
         {% endfor %}
         sum(case when is_final then coalesce(added_units.units, 0) end) over month_so_far as units,
         count(case when is_final then 1 end) over month_so_far as days_counted,

@@ -11,7 +11,9 @@ with pairs as (
     from {{ ref('vendor_days') }} as later
     inner join {{ ref('vendor_days') }} as earlier
         on later.vendor = earlier.vendor and later.usage_date = {{ plus_days('earlier.usage_date', 30) }}
-    where later.is_final and earlier.is_final and later.has_apps and earlier.has_apps
+    where
+        later.is_final and later.has_apps and later.is_split
+        and earlier.is_final and earlier.has_apps and earlier.is_split
 ),
 
 aged as (

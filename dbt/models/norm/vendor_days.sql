@@ -2,7 +2,7 @@
 {{ config(materialized='ephemeral') }}
 
 with built as (
-    select usage_date, source, vendor, status, fees
+    select usage_date, source, vendor, status, fees, split
     from {{ ref('daily_source_status') }}
     where {{ in_window('usage_date', days_before=62) }}
 ),
@@ -13,6 +13,7 @@ statuses as (
         days.usage_date, days.source, days.vendor, days.role,
         coalesce(built.status, 'missing') as status,
         coalesce(built.fees, 'reported') as fees,
+        built.split,
         min(case when days.role = 'events' then coalesce(built.status = 'final', false) end)
             over (partition by days.usage_date) as has_events
     from {{ expected_days(days_before=62) }} as days
@@ -27,7 +28,8 @@ select
     count(case when status != 'final' then 1 end) = 0 as is_final,
     count(case when not {{ day_is_complete() }} then 1 end) = 0 as is_complete,
     count(case when fees != 'reported' then 1 end) = 0 as has_fees,
-    count(case when ({{ build_input('needs_events', 'false') }}) and has_events is not true then 1 end) = 0 as has_apps
+    count(case when split is not null and not has_events then 1 end) = 0 as has_apps,
+    count(case when split = 'no_events' then 1 end) = 0 as is_split
 from statuses
 where role = 'cost'
 group by usage_date, vendor

@@ -17,3 +17,4 @@ models:
       - {name: is_complete, data_type: bool, description: "The day is final, and its plan fees are known."}
       - {name: has_fees, data_type: bool, description: "Every source reports the day's plan fees, or has none."}
       - {name: has_apps, data_type: bool, description: "The day's events are final, or no rule splits the vendor's cost by them."}
+      - {name: is_split, data_type: bool, description: No cost lacks its app for want of events.}
