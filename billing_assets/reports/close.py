@@ -8,7 +8,8 @@ from billing_assets.analysis.close.causes import Cause
 from billing_assets.analysis.close.journal import Entry, Statement, TieOut, compare, read_entries, read_statement
 from billing_assets.analysis.close.lines import STATED, Line, grouped, total
 from billing_assets.analysis.close.listing import Listed, list_changes
-from billing_assets.analysis.completeness.gaps import describe_untested
+from billing_assets.analysis.completeness.days import cost_days
+from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.analysis.invoices import InvoiceStatus, Match, days_of, typed_invoices
 from billing_assets.core.cost_model import TAXONOMY, dimension
 from billing_assets.core.days import Window
@@ -75,7 +76,9 @@ def build(reader: Reader, project: Project, window: Window, month: str | None = 
     changes = list_changes(month, [*recorded, *((None, change) for change in unrecorded)])
     tie_out = statement.tie_out
     sections = _sections(month, tie_out.dimensions, statement.lines, tie_out.invoices, changes, closed[month])
-    notes = [*describe_untested(untested), *_notes(project, statement)]
+    # The figures of today lack what a source has lost since the close.
+    lacking = [day for day in cost_days(reader, project, days_of(month)) if day.status == "missing"]
+    notes = [*(describe_untested(untested) or describe_gaps(lacking)), *_notes(project, statement)]
     notes += [_MIXED_NOTE] if any(each.cause == "mixed" for each in changes) else []
     return Report(days_of(month), sections, notes, counts="billed and amortized cost")
 

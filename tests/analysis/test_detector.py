@@ -136,6 +136,14 @@ def test_a_further_step_in_a_rise_that_has_lasted_is_told_and_its_ordinary_weeks
     assert episodes(noisy(lasting + [4.5 * cost for cost in WEEK * 2], 0.03))[0].leaps == [day(70)]
 
 
+@pytest.mark.parametrize(("unfinished", "bound"), [(0, "about"), (1, "at least")])
+def test_a_month_is_reckoned_from_the_further_step_and_not_from_the_days_before_it(unfinished, bound):
+    values = [200] * 28 + [500] * 9 + [2500]
+    [found] = episodes(values, unfinished)
+    lines = episode_incident(series(values, unfinished), found).lines
+    assert f"If it goes on, that is {bound} +$69,000.00 a month." in lines
+
+
 def test_a_monthly_job_is_a_leap_of_an_open_rise_only_once():
     values = [10] * 28 + [80 if day(n).day == 20 else 30 for n in range(28, 120)]
     assert episodes(values)[0].leaps == [date(2026, 6, 20)]

@@ -1,10 +1,12 @@
 """Which incidents `[[alerts.mutes]]` silence."""
 
 from collections.abc import Sequence
+from datetime import date
 from itertools import product
 
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.config.mutes import Mute
+from billing_assets.core.days import DAY
 
 
 def mute_reason(incident: Incident, earlier: Incident | None, mutes: Sequence[Mute]) -> str | None:
@@ -22,6 +24,14 @@ def mute_reason(incident: Incident, earlier: Incident | None, mutes: Sequence[Mu
 def is_planned_leap(incident: Incident, mutes: Sequence[Mute]) -> bool:
     day = incident.worsened_on
     return day is not None and any(mute.covers(day) for mute in _matching(incident, mutes))
+
+
+def unmuted_on(incident: Incident, mutes: Sequence[Mute]) -> date:
+    """The first day, from its last, that no mute covers."""
+    day = incident.last_day
+    for mute in sorted(_matching(incident, mutes), key=lambda mute: mute.first_day):
+        day = mute.last_day + DAY if mute.covers(day) else day
+    return day
 
 
 def outlasted(incident: Incident, mutes: Sequence[Mute]) -> tuple[str, ...]:

@@ -87,6 +87,12 @@ class Episode:
         return sum((each.excess for each in whole), ZERO) / len(whole)
 
     @property
+    def pace(self) -> list[AnomalousDay]:
+        """The days that show what it now adds: the last seven finished ones since it last leapt, or else its latest."""
+        since = self.worsened_on or date.min
+        return [each for each in self.anomalous if each.day >= since and not each.is_unfinished][-7:] or [self.latest]
+
+    @property
     def is_new_normal(self) -> bool:
         """Whether its level becomes the baseline: someone accepted it, or it is a drop that has lasted."""
         ordinary = (each for each in self.anomalous if not is_year_end(each.day))

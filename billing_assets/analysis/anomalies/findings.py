@@ -1,22 +1,24 @@
 """Replaying the detector over every series, and putting what it finds into words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from operator import itemgetter
 
 from billing_assets.alerts.incidents.about import rules_hash
 from billing_assets.alerts.incidents.incident import Acceptance, Incident
+from billing_assets.alerts.incidents.muting import unmuted_on
 from billing_assets.analysis.anomalies.demand import MetricDays, demand_behind, read_metrics
 from billing_assets.analysis.anomalies.detector import detect
 from billing_assets.analysis.anomalies.doubt import in_doubt
 from billing_assets.analysis.anomalies.drivers import Drivers, find_drivers
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.following import move_days, moved_to
-from billing_assets.analysis.anomalies.notices import Notice, find_notices
+from billing_assets.analysis.anomalies.notices import Notice, find_notices, outlasting
 from billing_assets.analysis.anomalies.series import Floor, Series
 from billing_assets.analysis.anomalies.wording import episode_incident, notice_incident, subject_of
 from billing_assets.config.attribution import UnitMetric
+from billing_assets.config.mutes import Mute
 from billing_assets.core.days import Window
 from billing_assets.project import Project
 from billing_assets.warehouse.interface import Reader
@@ -37,6 +39,7 @@ class Replay:
         self, reader: Reader, project: Project, acceptances: Sequence[Acceptance], stored: Sequence[Incident]
     ) -> list[Finding]:
         found, known = self.judge(acceptances), {each.key: each for each in stored}
+        found += self._outlasting(stored, project.settings.alerts.mutes)
         metrics, rules = read_metrics(reader, project) if found else [], rules_hash(project.settings)
         worded: list[Finding] = []
         for (series, each), drivers in zip(found, find_drivers(reader, project, found), strict=True):
@@ -71,6 +74,15 @@ class Replay:
             found += [(series, each) for each in own if (each.closed_on or date.max) >= self.window.start]
             found += [(series, each) for each in find_notices(series, self.window, self.floor, own)]
         return found
+
+    def _outlasting(self, stored: Sequence[Incident], mutes: Sequence[Mute]) -> Iterator[tuple[Series, Notice]]:
+        """A notice is of one day, so a mute would silence it for good."""
+        by_subject = {each.subject: each for each in self.all_series}
+        for each in stored:
+            series = by_subject.get(f"{each.vendor}:{each.env}")
+            is_muted = each.mute_reason and each.kind in ("new_service", "new_vendor")
+            if series and is_muted and (end := unmuted_on(each, mutes)) > each.last_day:
+                yield from ((series, notice) for notice in outlasting(series, each, end, self.window, self.floor))
 
     def _detect(
         self, series: Series, window: Window, earlier: Sequence[Episode], acceptances: Sequence[Acceptance]

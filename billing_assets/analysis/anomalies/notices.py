@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Literal
 
-from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, Incident
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, MIN_HISTORY_DAYS, Amounts, Floor, Part, Series
 from billing_assets.analysis.anomalies.siblings import is_moved_work
@@ -31,6 +31,15 @@ class Notice:
 def find_notices(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode] = ()) -> list[Notice]:
     new = [*_new_vendor(series, window, floor), *_new_services(series, window, floor, episodes)]
     return [*new, *_unusual_fees(series, window, floor)]
+
+
+def outlasting(series: Series, muted: Incident, end: date, window: Window, floor: Floor) -> Iterator[Notice]:
+    """A muted notice of a new service or vendor again, if it still costs in the week from the mute's `end`."""
+    amounts = series.services.get(muted.service, {}) if muted.service else series.with_fees()
+    day = _first_material(amounts, Window(end, end + _NEW_FOR_DAYS * DAY), floor)
+    if day and day in window:
+        kind: Literal["new_service", "new_vendor"] = "new_service" if muted.service else "new_vendor"
+        yield Notice(kind, muted.service or series.vendor, _found(series, day, ZERO, amounts))
 
 
 def _new_services(series: Series, window: Window, floor: Floor, episodes: Sequence[Episode]) -> Iterator[Notice]:

@@ -11,7 +11,7 @@ from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.days import Window
-from billing_assets.core.money import dollars
+from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.text import one_line
 
 DETECTOR = "anomaly"
@@ -27,7 +27,8 @@ def subject_of(series: Series, service: str | None, app: str | None) -> str:
 def episode_incident(
     series: Series, episode: Episode, drivers: Drivers = _NO_DRIVERS, demand: Demand | None = None
 ) -> Incident:
-    latest, monthly = episode.latest, episode.daily_excess * DAYS_A_MONTH
+    latest, pace = episode.latest, episode.pace
+    monthly = sum((each.excess for each in pace), ZERO) / len(pace) * DAYS_A_MONTH
     change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
     part = _name(episode.service or (f"app {episode.app}" if episode.app else ""))
     vendor = _name(series.vendor)
@@ -36,7 +37,7 @@ def episode_incident(
     usage = f"Usage of {part}" if part else "Usage"
     lines = [f"{usage} before credits {_cost(latest)}, against {dollars(latest.expected)} expected for the day."]
     if not episode.closed_on:
-        bound = "at least" if all(each.is_unfinished for each in episode.anomalous) else "about"
+        bound = "at least" if all(each.is_unfinished for each in pace) else "about"
         lines.append(f"{IF_IT_GOES_ON}, that is {bound} {dollars(monthly, signed=True)} a month.")
     if demand:
         lines.append(demand.sentence(part or vendor))

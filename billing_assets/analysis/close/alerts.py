@@ -44,8 +44,7 @@ def alert_for(statement: Statement, new: Sequence[Change], settings: CloseSettin
     # With the amounts in the key, a check that dies before it records them cannot hide a further change.
     amounts = fingerprint([[plain(amount) for amount in each.amounts.values()] for each in untold])
     key = f"close:{month}:{statement.entries[-1].sequence + 1}:{amounts}"
-    about = sorted({pair for each in untold if each.size for pair in (("vendor", each.vendor), *each.targets)})
-    return Alert(key, f"The closed month {month} has changed{amount}", lines, about=tuple(about))
+    return Alert(key, f"The closed month {month} has changed{amount}", lines)
 
 
 def _sum(changes: Sequence[Listed], name: str) -> Decimal:

@@ -172,7 +172,7 @@ def test_a_rule_that_leaves_the_total_alone_is_alerted_once_with_what_it_moved()
     [alert] = books.alerts
     assert alert.title == "The closed month 2026-06 has changed"
     assert alert.lines[0] == 'Rule: "a" moved $100.00, most of it out of web and into jobs.'
-    assert {("app", "web"), ("app", "jobs")} <= set(alert.about)
+    assert not alert.about, "it gives the company's total, so no team's route may take it"
 
 
 def test_cents_that_trickle_in_are_all_listed_and_told_together_once_they_pass_the_tolerance():
