@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import partial
+from functools import cache
 from typing import Any
 
 from billing_assets.analysis.completeness.days import SourceDay, cost_days
@@ -12,9 +12,10 @@ from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS
-from billing_assets.analysis.savings.moved import daily_rises
-from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, retired_vendors, review, settled_days
+from billing_assets.analysis.savings.moved import neighbours_in
+from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, Withheld, review
 from billing_assets.analysis.savings.saving import WEEK, Candidate
+from billing_assets.analysis.savings.sources import Sources
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.text import first_few
@@ -79,8 +80,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     read = Window.ending(window.last, max(len(window), DEFAULT_DAYS) + _RECENT_DAYS) & project.history
     days = cost_days(reader, project, read) if read else []
     candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
-    settled, retired = settled_days(days), retired_vendors(days, read.last)
-    standing, realised = review(candidates, settled, read.last, least, partial(daily_rises, reader), retired)
+    neighbours, rates = neighbours_in(reader, read), cache(project.settings.units_per_usd)
+    standing, realised, withheld = review(candidates, Sources(days), read.last, least, neighbours, rates)
     rows = [_open_row(rank, each) for rank, each in enumerate(standing, 1)]
     realised = [each for each in realised if each.fall.began_on in window]
     past = [_realised_row(each) for each in realised if not each.has_only_moved]
@@ -88,7 +89,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         Section("savings", "Savings to be had", SAVING_COLUMNS, rows, f"Nothing found worth {dollars(least)} a month."),
         Section("realised", f"Saved since {window.start}", REALISED_COLUMNS, past, "None yet."),
     ]
-    notes = [*_totals(rows, past), *_moved(realised), *_unseen(project, read, candidates), *_limits(read, days)]
+    notes = [*_totals(rows, past), *_moved(realised), *_withheld(withheld)]
+    notes += [*_unseen(project, read, candidates), *_limits(read, days)]
     return Report(window, sections, notes, counts="underlying cost")
 
 
@@ -170,6 +172,12 @@ def _moved(realised: Sequence[Realised]) -> Iterator[str]:
     if moved := [f"{each.candidate.subject} on {each.fall.began_on}" for each in realised if each.has_only_moved]:
         named = first_few(moved, _MOST_NAMED, "; ")
         yield f"Not counted as saved, since similar cost rose as it fell: {named}."
+
+
+def _withheld(withheld: Sequence[Withheld]) -> Iterator[str]:
+    if withheld:
+        named = first_few([f"{each.candidate.subject} from {each.since}" for each in withheld], _MOST_NAMED, "; ")
+        yield f"Advice waits for up to four weeks of finished days where one of a cost's sources has ended: {named}."
 
 
 def _unseen(project: Project, read: Window, candidates: Sequence[tuple[str, Candidate]]) -> Iterator[str]:

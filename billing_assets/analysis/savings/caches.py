@@ -1,6 +1,6 @@
 """Prompt caches whose writes cost more than their reads save."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -16,11 +16,13 @@ from billing_assets.analysis.llm.caching import (
     total,
 )
 from billing_assets.analysis.llm.feeds import TOKEN_SOURCES
-from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Saving, part
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Origin, Saving, part
 from billing_assets.analysis.shares import added
+from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.project import Project
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader
 
 _LEAST_TOKENS_KEPT = Decimal("0.8")
@@ -28,10 +30,15 @@ _LEAST_TOKENS_KEPT = Decimal("0.8")
 
 def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
     if any(source.type in TOKEN_SOURCES for source in project.sources):
-        yield from candidates(read_prompts(reader, window))
+        foreign = reader.query(
+            f"select source, min(currency) as currency from {reader.table(BY_APP_SERVICE.name, window)} "
+            f"where {within('usage_date', window)} and currency != 'USD' group by source"
+        )
+        yield from candidates(read_prompts(reader, window), {row["source"]: row["currency"] for row in foreign})
 
 
-def candidates(prompts: Sequence[Prompts]) -> Iterator[Candidate]:
+def candidates(prompts: Sequence[Prompts], currencies: Mapping[str, str] | None = None) -> Iterator[Candidate]:
+    """`currencies` has the sources that do not bill in dollars."""
     prices = InputPrices(prompts)
     for cache, found in by_cache(prompts).items():
         if any(each.writes.number for each in found):
@@ -39,9 +46,9 @@ def candidates(prompts: Sequence[Prompts]) -> Iterator[Candidate]:
             # Without the cache its tokens become input, so that is watched too.
             daily = added({each.day: each.input.usd + each.cached.usd} for each in found)
             where = part(vendor=cache.vendor, source=cache.source, project=cache.project, resource_id=cache.model)
-            yield Candidate(
-                f"{cache.vendor} {cache.name}", cache.vendor, {where: daily}, history.advise, history.explains
-            )
+            origins = {Origin(cache.source, (currencies or {}).get(cache.source, "USD")): daily}
+            subject = f"{cache.vendor} {cache.name}"
+            yield Candidate(subject, cache.vendor, {where: daily}, history.advise, history.explains, origins=origins)
 
 
 @dataclass(frozen=True)

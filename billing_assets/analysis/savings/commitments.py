@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from billing_assets.analysis.savings.machines import one_of
-from billing_assets.analysis.savings.saving import WEEK, Days, last_weeks
+from billing_assets.analysis.savings.saving import WEEK, Days, Origin, last_weeks
 from billing_assets.analysis.shares import total_on
 from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import DAY, Window
@@ -33,6 +33,8 @@ class Commitment:
     """Where `is_pooled`, the fees less the credits, which is negative while they pay."""
     hides_coverage: bool = False
     """The usage that it covers looks like any other."""
+    origins: dict[Origin, dict[date, Decimal]] = field(default_factory=dict)
+    """The unused part, by where it is billed."""
 
     @property
     def is_pooled(self) -> bool:
@@ -67,12 +69,13 @@ def read_commitments(reader: Reader, project: Project, window: Window) -> list[C
             f"""
             select
                 vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
+                source, currency,
                 sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
                 sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
                 and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
-            group by 1, 2, 3, 4, 5
+            group by 1, 2, 3, 4, 5, 6, 7
             """
         )
     )
@@ -96,4 +99,7 @@ def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
         each.categories.add(row["service_category"])
         each.cost[row["usage_date"]] += cost
         each.unused[row["usage_date"]] += unused
+        each.origins.setdefault(Origin(row["source"], row["currency"]), defaultdict(Decimal))[row["usage_date"]] += (
+            unused
+        )
     return list(found.values())

@@ -1,13 +1,15 @@
 """When a cost fell and stayed down, and when it came back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median_high, median_low
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
+from billing_assets.analysis.savings.rates import Repriced
 from billing_assets.analysis.savings.saving import WEEK, Daily, Days, last_weeks, weeks_of
 from billing_assets.analysis.shares import total_on
 from billing_assets.core.money import ZERO
@@ -16,7 +18,7 @@ WEEKS_BEFORE = 4
 
 _FEWEST_BEFORE, _WEEKS_AFTER = 2 * WEEK, 2
 # February alone takes a tenth off a day's share of a monthly fee.
-_LEAST_SHARE = Decimal("0.12")
+LEAST_SHARE = Decimal("0.12")
 _TIMES_THE_NOISE = 2
 _STANDARD_ERRORS = 4
 _BACK_WITHIN = Decimal("0.25")
@@ -27,29 +29,57 @@ class Fall:
     before: Days
     after: Days
     """Its first weeks, which its size is taken from."""
+    usual: Daily
+    """What each day from then on would have cost without it."""
+    saved: Daily
+    """How much less each has cost."""
     lasted: Days
-    came_back_on: date | None
-    daily_usd: Decimal
-    total_usd: Decimal
-    """How much less than before the days that it lasted have cost."""
-    left_daily_usd: Decimal
-    """What is left of its size in the better of its last two weeks. All of it, once it has come back."""
+    came_back_on: date | None = None
 
     @property
     def began_on(self) -> date:
         return self.after[0]
 
+    @cached_property
+    def daily_usd(self) -> Decimal:
+        return total_on(self.saved, self.after) / len(self.after)
 
-def find_falls(cost: Daily, days: Days, least_monthly_usd: Decimal) -> Iterator[Fall]:
+    @property
+    def total_usd(self) -> Decimal:
+        """How much less than before the days that it lasted have cost."""
+        # A later, deeper fall may be a move or a new name, so it must prove itself.
+        drops = _mean_by_weekday(self.saved, self.after)
+        return min(
+            total_on(self.saved, self.lasted), sum((drops.get(day.weekday(), ZERO) for day in self.lasted), ZERO)
+        )
+
+    @property
+    def left_daily_usd(self) -> Decimal:
+        """What is left of its size in the better of its last two weeks. All of it, once it has come back."""
+        if self.came_back_on:
+            return self.daily_usd
+        best = max(total_on(self.saved, week) for week in weeks_of(last_weeks(self.lasted, _WEEKS_AFTER)))
+        return min(best / WEEK, self.daily_usd)
+
+    def until_back(self) -> "Fall":
+        """Without the days from which little of it was left."""
+        back = _came_back(self.saved, self.lasted, self.daily_usd, _by_weekday(self.saved, self.after))
+        return replace(self, lasted=[day for day in self.lasted if day < back], came_back_on=back) if back else self
+
+
+def find_falls(cost: Daily, days: Days, least_monthly_usd: Decimal, repriced: Repriced | None = None) -> Iterator[Fall]:
     """In order. Each is measured against days since the one before, so that no dollar is in two."""
-    running = [ZERO, *accumulate(cost.get(day, ZERO) for day in days)]
-    weekly = [later - earlier for earlier, later in zip(running, running[WEEK:], strict=False)]
-    least = least_monthly_usd * WEEK / DAYS_A_MONTH
+    repriced = repriced or (lambda day, _: cost.get(day, ZERO))
+    weekly, least = weekly_from(cost, days), least_monthly_usd * WEEK / DAYS_A_MONTH
     floor, at = 0, _FEWEST_BEFORE
     while at < len(weekly):
-        before = weekly[at - WEEK * min((at - floor) // WEEK, WEEKS_BEFORE) : at : WEEK]
-        after = weekly[at : at + _WEEKS_AFTER * WEEK : WEEK]
-        if _is_clearly_less(before, after, least) and (fall := _measure(cost, days[floor:], at - floor, least)):
+        start = at - WEEK * min((at - floor) // WEEK, WEEKS_BEFORE)
+        after, fall = weekly[at : at + _WEEKS_AFTER * WEEK : WEEK], None
+        if _is_clearly_less(weekly[start:at:WEEK], after, least):
+            at_new_rates = {day: repriced(day, days[at + WEEK - 1]) for day in days[start:at]}
+            if _is_clearly_less(weekly_from(at_new_rates, days[start:at])[::WEEK], after, least):
+                fall = _measure(cost, repriced, days[floor:], at - floor, least)
+        if fall:
             yield fall
             floor = days.index(fall.came_back_on or fall.began_on)
             at = floor + _FEWEST_BEFORE
@@ -57,33 +87,36 @@ def find_falls(cost: Daily, days: Days, least_monthly_usd: Decimal) -> Iterator[
             at += 1
 
 
+def weekly_from(cost: Daily, days: Days) -> list[Decimal]:
+    """The cost of the seven days that start on each day, for as long as there are seven."""
+    running = [ZERO, *accumulate(cost.get(day, ZERO) for day in days)]
+    return [later - earlier for earlier, later in zip(running, running[WEEK:], strict=False)]
+
+
 def _is_clearly_less(before: list[Decimal], after: list[Decimal], least: Decimal) -> bool:
     """The lower median makes the end of a spike no fall."""
+    if max(after) > (1 - LEAST_SHARE) * max(before):  # Most days end here, which spares a sort.
+        return False
     usual = median_low(before)
     noise = usual - min(before)
-    return usual - max(after) >= max(least, _LEAST_SHARE * usual, _TIMES_THE_NOISE * noise) and usual > 0
+    return usual - max(after) >= max(least, LEAST_SHARE * usual, _TIMES_THE_NOISE * noise) and usual > 0
 
 
-def _measure(cost: Daily, days: Days, near: int, least: Decimal) -> Fall | None:
+def _measure(cost: Daily, repriced: Repriced, days: Days, near: int, least: Decimal) -> Fall | None:
     """Days are held against the same weekday, since gaps can leave a run of seven with several Sundays."""
-    usual = _by_weekday(cost, last_weeks(days[:near], WEEKS_BEFORE))
-    saved = {day: usual.get(day.weekday(), cost.get(day, ZERO)) - cost.get(day, ZERO) for day in days[near:]}
+    earlier = last_weeks(days[:near], WEEKS_BEFORE)
+    alike = {weekday: [day for day in earlier if day.weekday() == weekday] for weekday in range(WEEK)}
+    usual = {day: median_low(repriced(each, day) for each in alike[day.weekday()] or [day]) for day in days[near:]}
+    saved = {day: usd - cost.get(day, ZERO) for day, usd in usual.items()}
     largest = max(saved[day] for day in days[near : near + WEEK])
     at = next((at for at in range(near, near + WEEK) if 2 * saved[days[at]] >= largest), len(days))
     weeks = weeks_of(days[at:])[:_WEEKS_AFTER]
     if not weeks or min(total_on(saved, week) for week in weeks) < least:
         return None
-    after = days[at : at + WEEK * len(weeks)]
-    before, pace = last_weeks(days[:at], WEEKS_BEFORE), total_on(saved, after) / len(after)
-    if pace < _STANDARD_ERRORS * _standard_error(cost, before, after):
+    fall = Fall(last_weeks(days[:at], WEEKS_BEFORE), days[at : at + WEEK * len(weeks)], usual, saved, days[at:])
+    if fall.daily_usd < _STANDARD_ERRORS * _standard_error(cost, fall.before, fall.after):
         return None
-    back = _came_back(saved, days[at:], pace, _by_weekday(saved, after))
-    lasted = [day for day in days[at:] if not back or day < back]
-    # A later, deeper fall may be a move or a new name, so it must prove itself.
-    first_drops = {day.weekday(): ZERO for day in lasted} | _mean_by_weekday(saved, after)
-    total = min(total_on(saved, lasted), sum((first_drops[day.weekday()] for day in lasted), ZERO))
-    left = pace if back else max(total_on(saved, week) for week in weeks_of(last_weeks(lasted, _WEEKS_AFTER))) / WEEK
-    return Fall(before, after, lasted, back, pace, total, min(left, pace))
+    return fall.until_back()
 
 
 def _standard_error(cost: Daily, before: Days, after: Days) -> Decimal:

@@ -1,12 +1,14 @@
 """What machines cost on demand for the time that they run. Only this can be switched off, or committed to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 
 from billing_assets.analysis.attribution.matching import any_glob_sql
-from billing_assets.analysis.savings.saving import Daily, Part, part
+from billing_assets.analysis.savings.saving import Daily, Origin, Part, part
+from billing_assets.analysis.shares import added
 from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
@@ -30,10 +32,12 @@ class Machines:
     """Before allowances, which come and go within each month."""
     paid_share: Decimal
     """What is left of it after allowances, on average."""
+    origins: Mapping[Origin, Daily] = field(default_factory=dict)
+    """What is paid, by where it is billed."""
 
     @property
     def paid(self) -> Daily:
-        return {day: amount * self.paid_share for day, amount in self.on_demand.items()}
+        return _scaled(self.on_demand, self.paid_share)
 
     @property
     def part(self) -> Part:
@@ -46,7 +50,7 @@ def one_of(dialect: Dialect, column: str, values: Sequence[str]) -> str:
 
 def read_machines(reader: Reader, window: Window, by: Sequence[str], where: str) -> list[Machines]:
     """A prepayment's share has no gross cost. Google takes what a commitment covers off the row itself."""
-    keys = ", ".join(by)
+    keys = ", ".join([*by, *Origin._fields])
     is_timed = any_glob_sql(reader.dialect, "usage_unit", _TIME_UNITS)
     rows = reader.query(
         f"""
@@ -64,8 +68,16 @@ def read_machines(reader: Reader, window: Window, by: Sequence[str], where: str)
         groups[tuple(row[name] for name in by)].append(row)
     found = []
     for key, days in groups.items():
-        on_demand = {row["usage_date"]: row["paid"] - row["allowed"] for row in days}
+        billed: dict[tuple[str, str], dict[date, Decimal]] = defaultdict(dict)
+        for row in days:
+            billed[row["source"], row["currency"]][row["usage_date"]] = row["paid"] - row["allowed"]
+        on_demand = added(billed.values())
         if (total := sum(on_demand.values(), ZERO)) > 0:
-            paid = sum(row["paid"] for row in days)
-            found.append(Machines(dict(zip(by, key, strict=True)), on_demand, paid / total))
+            share = sum(row["paid"] for row in days) / total
+            origins = {Origin(*origin): _scaled(daily, share) for origin, daily in billed.items()}
+            found.append(Machines(dict(zip(by, key, strict=True)), on_demand, share, origins))
     return found
+
+
+def _scaled(daily: Daily, share: Decimal) -> Daily:
+    return daily if share == 1 else {day: amount * share for day, amount in daily.items()}

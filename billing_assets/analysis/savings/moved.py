@@ -1,51 +1,38 @@
 """How much of a fall in one cost turned up in another: work that moved, or cost that a rule renamed."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from itertools import pairwise
+from functools import cache, partial
+from itertools import pairwise, repeat
 from statistics import median_low
 
-from billing_assets.analysis.savings.falls import Fall
-from billing_assets.analysis.savings.saving import WEEK, Candidate, overlap, part, weeks_of
-from billing_assets.analysis.shares import total_on
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Part, overlap, part
+from billing_assets.analysis.shares import added
 from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
-from billing_assets.warehouse.dialect import day_literal, within
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.dialect import within
+from billing_assets.warehouse.interface import Reader
+
+WEEKS_AFTER = 3
 
 # Within one of these, a new SKU or commitment that takes over from another is no rise.
 _LINE = ("service_category", "vendor", "vendor_service", "project", "env")
-_WEEKS_AFTER = 3
 _JUMP, _TIMES_THE_NOISE = Decimal("1.5"), 4
 
-Week = tuple[date, ...]
-Line = tuple[Row, Mapping[Week, Decimal]]
+Line = tuple[Part, tuple[str | None, ...], Daily]
+"""What it is, its values of `_LINE`, and its cost."""
+Neighbours = Callable[[Candidate], Sequence[Daily]]
 
 
-def daily_rises(reader: Reader, falls: Sequence[tuple[Candidate, Fall]]) -> list[Decimal]:
-    """For each fall: what rose in the same service category, at any vendor, unless its candidate knows better."""
-    wanted: dict[tuple[str, ...], set[Week]] = defaultdict(set)
-    for candidate, fall in falls:
-        if not candidate.neighbours:
-            wanted[_columns(candidate)].update(_weeks(fall))
-    lines = {columns: _read(reader, columns, sorted(weeks)) for columns, weeks in wanted.items()}
-    rises = []
-    for candidate, fall in falls:
-        weeks, split = _weeks(fall), len(fall.before) // WEEK
-        if candidate.neighbours:
-            others = [[total_on(each, week) for week in weeks] for each in candidate.neighbours()]
-        else:
-            others = _others(candidate, lines[_columns(candidate)], weeks)
-        rises.append(sum((rise(each[:split], each[split:]) for each in others), ZERO) / WEEK)
-    return rises
+def neighbours_in(reader: Reader, window: Window) -> Neighbours:
+    """The other costs in a candidate's service category, at any vendor, unless it knows better."""
+    lines = cache(partial(_read, reader, window))
 
+    def neighbours(candidate: Candidate) -> list[Daily]:
+        return list(candidate.neighbours()) if candidate.neighbours else _others(candidate, lines(_columns(candidate)))
 
-def _weeks(fall: Fall) -> list[Week]:
-    after = weeks_of(max(fall.lasted, fall.after, key=len))[:_WEEKS_AFTER]
-    return [tuple(week) for week in (*weeks_of(fall.before), *after)]
+    return neighbours
 
 
 def _columns(candidate: Candidate) -> tuple[str, ...]:
@@ -54,53 +41,57 @@ def _columns(candidate: Candidate) -> tuple[str, ...]:
     return tuple(name for name in DETAIL.dimensions if name in _LINE or name in named)
 
 
-def _read(reader: Reader, columns: Sequence[str], weeks: Sequence[Week]) -> list[Line]:
-    window, keys = Window.spanning(day for week in weeks for day in week), ", ".join(columns)
-    sums = (
-        f"sum(case when usage_date in ({', '.join(map(day_literal, week))}) then cost else 0 end) as week_{at}"
-        for at, week in enumerate(weeks)
-    )
+def _read(reader: Reader, window: Window, columns: Sequence[str]) -> list[Line]:
+    keys = ", ".join(columns)
     rows = reader.query(
         f"""
-        select {keys}, {", ".join(sums)}
+        select {keys}, array_agg(usage_date order by usage_date) as days, array_agg(cost order by usage_date) as costs
         from (
             select {keys}, usage_date, sum(underlying_cost_usd - allowance_usd) as cost
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
             group by {keys}, usage_date
-        ) as days
+        ) as lines
+        where cost is not null
         group by {keys}
         """
     )
     return [
-        ({name: row[name] for name in columns}, {week: row[f"week_{at}"] for at, week in enumerate(weeks)})
+        (
+            part(**{name: row[name] for name in columns}),
+            tuple(row[name] for name in _LINE),
+            dict(zip(row["days"], row["costs"], strict=True)),
+        )
         for row in rows
     ]
 
 
-def _others(candidate: Candidate, lines: Iterable[Line], weeks: Sequence[Week]) -> list[list[Decimal]]:
+def _others(candidate: Candidate, lines: Iterable[Line]) -> list[Daily]:
     categories = set()
-    groups: dict[tuple[str | None, ...], list[Mapping[Week, Decimal]]] = defaultdict(list)
-    for names, costs in lines:
-        if any(overlap(part(**names), each) for each in candidate.costs):
-            categories.add(names["service_category"])
+    groups: dict[tuple[str | None, ...], Daily] = {}
+    for named, key, cost in lines:
+        if any(overlap(each, named) for each in candidate.costs):
+            categories.add(key[0])
         else:
-            groups[tuple(names[name] for name in _LINE)].append(costs)
-    return [
-        [sum((costs[week] for costs in group), ZERO) for week in weeks]
-        for (category, *_), group in groups.items()
-        if category in categories
-    ]
+            groups[key] = added([groups[key], cost]) if key in groups else cost
+    return [cost for (category, *_), cost in groups.items() if category in categories]
 
 
-def rise(before: Sequence[Decimal], after: Sequence[Decimal]) -> Decimal:
-    """What a cost gained a week, if that is more than its usual growth and noise.
+def weekly_rise(cost: Daily, earlier: Days, later: Days) -> Decimal:
+    """What a cost gained a week at the start of the later days, if that is more than its usual growth and noise.
 
     One that is new or has jumped counts from its lowest week, since a replacement starts before what it replaces stops.
     """
+    before, after = _weekly(cost, earlier), _weekly(cost, later[: WEEKS_AFTER * WEEK])
     level, lowest = median_low(after), min(before)
     if level > _JUMP * lowest:
         return max(level - lowest, ZERO)
-    noise = sum(abs(later - earlier) for earlier, later in pairwise(before)) / (len(before) - 1)
+    noise = sum(abs(second - first) for first, second in pairwise(before)) / (len(before) - 1)
     step = level - min(before[-2:])
     return step if step > _TIMES_THE_NOISE * noise and min(after) > max(before[:-1]) else ZERO
+
+
+def _weekly(cost: Daily, days: Days) -> list[Decimal]:
+    """Quicker than `total_on` for each week, which tells when every fall is held against every other cost."""
+    amounts = list(map(cost.get, days, repeat(ZERO)))
+    return [sum(amounts[at : at + WEEK], ZERO) for at in range(0, len(amounts) - WEEK + 1, WEEK)]

@@ -51,15 +51,11 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
             # Not the service's name, which slots that are billed by the hour have too. They are another cost.
             {part(vendor="gcp", vendor_service=None, commitment_id=None, query_id=query_id): cost},
             partial(advise, rows),
-            partial(_is_priced, rows),
-            days,
-            partial(_read_relatives, reader, window, rows[-1]),
+            days=days,
+            neighbours=partial(_read_relatives, reader, window, rows[-1]),
+            # Runs that moved to a reservation, or whose bytes are hidden, have not become free.
+            unpriced={row["usage_date"] for row in rows if row["reserved_runs"] + row["unknown_runs"]},
         )
-
-
-def _is_priced(rows: Sequence[Row], before: Days, after: Days) -> bool:
-    """Runs that moved to a reservation, or whose bytes are hidden, have not become free."""
-    return not any(row["usage_date"] in after and row["reserved_runs"] + row["unknown_runs"] for row in rows)
 
 
 def _advise(

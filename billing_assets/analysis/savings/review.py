@@ -1,15 +1,17 @@
 """Every kind's advice as one ranked list, and what has been saved on the costs that it was about."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
-from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.analysis.savings.falls import Fall, find_falls
+from billing_assets.analysis.savings.falls import WEEKS_BEFORE, Fall, find_falls
+from billing_assets.analysis.savings.heirs import followed
+from billing_assets.analysis.savings.moved import Neighbours, weekly_rise
+from billing_assets.analysis.savings.rates import Rates, repriced
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Saving, last_weeks, overlap
+from billing_assets.analysis.savings.sources import Sources
 from billing_assets.analysis.seasonality import is_year_end
 from billing_assets.analysis.shares import total_on
 from billing_assets.core.days import DAY
@@ -17,8 +19,6 @@ from billing_assets.core.money import ZERO
 
 STALE_AFTER = 14 * DAY
 _MOSTLY_MOVED = Decimal("0.9")
-
-DailyRises = Callable[[Sequence[tuple[Candidate, Fall]]], Sequence[Decimal]]
 
 
 @dataclass(frozen=True)
@@ -60,67 +60,60 @@ class Realised:
         return amount * (1 - self.moved_daily_usd / self.fall.daily_usd)
 
 
-def settled_days(days: Iterable[SourceDay]) -> dict[str, list[date]]:
-    """Each vendor's days that all its sources have finished.
+@dataclass(frozen=True)
+class Withheld:
+    """Advice that stood when one of its cost's sources ended. What is left of the cost has too few days since."""
 
-    Where one of its sources ends and none takes its place, its cost falls with nothing saved, so its days start again.
-    """
-    feeds: dict[str, dict[date, list[SourceDay]]] = defaultdict(lambda: defaultdict(list))
-    for day in days:
-        feeds[day.vendor][day.usage_date].append(day)
-    settled: dict[str, list[date]] = {}
-    for vendor, by_day in feeds.items():
-        sources = 0
-        for when, entries in sorted(by_day.items()):
-            if len(entries) < sources:
-                settled.pop(vendor, None)
-            sources = len(entries)
-            if all(each.is_complete for each in entries):
-                settled.setdefault(vendor, []).append(when)
-    return settled
-
-
-def retired_vendors(days: Iterable[SourceDay], as_of: date) -> set[str]:
-    """Those whose sources have all ended, so that nothing is left to save."""
-    feeds = {(day.vendor, day.usage_date == as_of) for day in days}
-    return {vendor for vendor, _ in feeds if (vendor, True) not in feeds}
+    candidate: Candidate
+    since: date
 
 
 def review(
     candidates: Iterable[tuple[str, Candidate]],
-    settled: Mapping[str, Days],
+    sources: Sources,
     as_of: date,
     least_usd: Decimal,
-    daily_rises: DailyRises,
-    retired: Collection[str] = (),
-) -> tuple[list[Open], list[Realised]]:
-    """Takes each candidate with the name of its kind. Both lists start with the largest."""
-    standing, fallen = [], []
+    neighbours: Neighbours,
+    rates: Rates,
+) -> tuple[list[Open], list[Realised], list[Withheld]]:
+    """Takes each candidate with the name of its kind. The first two lists start with the largest."""
+    standing, realised, withheld = [], [], []
     for kind, candidate in candidates:
-        days = settled.get(candidate.vendor, ()) if candidate.days is None else candidate.days
-        changed_on = date.min
-        for fall in find_falls(candidate.daily, days, least_usd):
-            advice = candidate.advise([day for day in days if changed_on <= day < fall.began_on] or fall.before)
-            changed_on = fall.came_back_on or fall.began_on
-            if sum(not is_year_end(day) for day in fall.lasted) < WEEK:  # It may only be the holidays.
-                continue
-            if advice and advice.monthly_usd >= least_usd and candidate.explains(fall.before, fall.after):
-                fallen.append(Realised(kind, candidate, advice, fall, ZERO))
-        if candidate.days is None and candidate.vendor in retired:
+        spans, latest = sources.spans(candidate), []
+        for _, days in spans:
+            changed_on = date.min
+            for fall in find_falls(candidate.daily, days, least_usd, repriced(candidate, rates)):
+                advice = candidate.advise([day for day in days if changed_on <= day < fall.began_on] or fall.before)
+                changed_on = fall.came_back_on or fall.began_on
+                if advice and advice.monthly_usd >= least_usd and _may_be_saving(candidate, fall):
+                    realised.append(_net_of(Realised(kind, candidate, advice, fall, ZERO), neighbours, least_usd))
+            latest.append([day for day in days if day >= changed_on])
+        if sources.is_retired(candidate, as_of):
             continue
-        since = [day for day in days if day >= changed_on]
+        (start, days), since = spans[-1], latest.pop()
         if since and as_of - since[-1] <= STALE_AFTER and (saving := candidate.advise(since)):
             standing.append(Open(kind, candidate, saving, since, saving.monthly_usd))
-    rises = daily_rises([(each.candidate, each.fall) for each in fallen])
-    realised = (_net_of(each, rise, least_usd) for each, rise in zip(fallen, rises, strict=True))
-    return _counted_once([each for each in standing if each.counted_usd >= least_usd]), _credited_once(realised)
+        elif len(days) < WEEKS_BEFORE * WEEK and any(usd for day, usd in candidate.daily.items() if day >= start):
+            earlier = filter(None, map(candidate.advise, filter(None, latest)))
+            if any(each.monthly_usd >= least_usd for each in earlier):
+                withheld.append(Withheld(candidate, start))
+    standing = [each for each in standing if each.counted_usd >= least_usd]
+    return _counted_once(standing), _credited_once(realised), withheld
 
 
-def _net_of(each: Realised, rise: Decimal, least_usd: Decimal) -> Realised:
+def _may_be_saving(candidate: Candidate, fall: Fall) -> bool:
+    outlasts_holidays = sum(not is_year_end(day) for day in fall.lasted) >= WEEK
+    is_priced = not any(day in candidate.unpriced for day in fall.after)
+    return outlasts_holidays and is_priced and candidate.explains(fall.before, fall.after)
+
+
+def _net_of(each: Realised, neighbours: Neighbours, least_usd: Decimal) -> Realised:
     """A remainder that is small, or within the error of the two measurements, is taken to have moved too."""
-    fell = each.fall.daily_usd
+    fall, others = each.fall, neighbours(each.candidate)
+    rise = sum((weekly_rise(cost, fall.before, max(fall.lasted, fall.after, key=len)) for cost in others), ZERO) / WEEK
+    fell = fall.daily_usd
     is_saving = (fell - rise) * DAYS_A_MONTH >= least_usd and rise < _MOSTLY_MOVED * fell
-    return replace(each, moved_daily_usd=rise if is_saving else fell)
+    return replace(each, fall=followed(each.candidate, fall, others), moved_daily_usd=rise if is_saving else fell)
 
 
 def _counted_once(standing: Iterable[Open]) -> list[Open]:

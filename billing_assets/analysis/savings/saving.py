@@ -5,11 +5,12 @@ A kind is a module with `find(reader, project, window)`, listed in `kinds.py`. I
 about today, and about the days before each fall in that cost. That is how a saving is followed up with nothing stored.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.shares import added, total_on
@@ -29,6 +30,11 @@ Part = frozenset[tuple[str, str | None]]
 def part(**columns: str | None) -> Part:
     """Prefer what the vendor names (`vendor_service`, `project`, `sku`) to what a rule can rename (`service`)."""
     return frozenset(columns.items())
+
+
+class Origin(NamedTuple):
+    source: str
+    currency: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,10 @@ class Candidate:
     """Its settled days, where they are not those of the vendor's cost sources."""
     neighbours: Callable[[], Iterable[Daily]] | None = None
     """The other costs that its work could have moved to, where they are not in `daily_cost_detail`."""
+    origins: Mapping[Origin, Daily] = field(default_factory=dict)
+    """The same cost, by where it is billed. Without it, the cost is in dollars and may be from any of the sources."""
+    unpriced: Collection[date] = ()
+    """The days on which some of its work has no known cost, and so cannot show a saving."""
 
     @cached_property
     def daily(self) -> Daily:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import partial
 from math import ceil
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
@@ -76,7 +75,9 @@ def candidate(
         return 4 * bought >= monthly(paid, before) - monthly(paid, after)
 
     subject = f"{vendor} {service} on demand"
-    return Candidate(subject, vendor, costs, advise_more, explains, neighbours=partial(list, [committed]))
+    billed = {origin for each in machines for origin in each.origins}
+    origins = {origin: added(each.origins.get(origin, {}) for each in machines) for origin in billed}
+    return Candidate(subject, vendor, costs, advise_more, explains, neighbours=lambda: [committed], origins=origins)
 
 
 def best_level(usage: Sequence[Decimal], discount: Decimal) -> Decimal:

@@ -7,6 +7,7 @@ from billing_assets.analysis.savings.commitments import Commitment, read_commitm
 from billing_assets.analysis.savings.machines import one_of
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, monthly, part
 from billing_assets.analysis.shares import added, total_on
+from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.money import dollars
 from billing_assets.project import Project
@@ -38,7 +39,8 @@ def candidate(commitment: Commitment, whole_cost: Callable[[], Daily]) -> Candid
     is_named = commitment.is_pooled or commitment.hides_coverage
     subject = f"{vendor} {name}" if is_named else f"{vendor} commitment {name.rpartition('/')[2] or name}"
     costs = {part(vendor=vendor, commitment_id=name): commitment.unused}
-    return Candidate(subject, vendor, costs, partial(advise, commitment), explains, neighbours=neighbours)
+    advice = partial(advise, commitment)
+    return Candidate(subject, vendor, costs, advice, explains, neighbours=neighbours, origins=commitment.origins)
 
 
 def advise(commitment: Commitment, days: Days) -> Saving | None:
@@ -63,11 +65,14 @@ def advise(commitment: Commitment, days: Days) -> Saving | None:
 
 
 def _read_whole_cost(reader: Reader, window: Window, commitment: Commitment) -> Daily:
+    """In the commitment's own sources, since the end of another would look like a lower bill."""
+    sources = one_of(reader.dialect, "source", sorted({each.source for each in commitment.origins}))
     categories = one_of(reader.dialect, "service_category", sorted({"Compute", "Databases", *commitment.categories}))
     rows = reader.query(
         "select usage_date, sum(underlying_cost_usd) as cost "
-        f"from {reader.table('billing_marts.daily_cost_by_service', window)} "
-        f"where {within('usage_date', window)} and vendor = @vendor and {categories} group by usage_date",
+        f"from {reader.table(BY_APP_SERVICE.name, window)} "
+        f"where {within('usage_date', window)} and vendor = @vendor and {sources} and {categories} "
+        "group by usage_date",
         vendor=commitment.vendor,
     )
     return {row["usage_date"]: row["cost"] for row in rows}

@@ -31,9 +31,8 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
         names, paid = machines.names, machines.paid
         place = f" ({names['project']})" if names["project"] else ""
         subject = f"{names['vendor']} {names['vendor_service']} in {names['env']}{place}"
-        yield Candidate(
-            subject, names["vendor"], {machines.part: paid}, partial(advise, paid, top_ups.get(names["vendor"], ()))
-        )
+        advice = partial(advise, paid, top_ups.get(names["vendor"], ()))
+        yield Candidate(subject, names["vendor"], {machines.part: paid}, advice, origins=machines.origins)
 
 
 def advise(cost: Daily, top_ups: Iterable[date], days: Days) -> Saving | None:

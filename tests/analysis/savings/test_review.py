@@ -4,14 +4,14 @@ import random
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from functools import partial
 
 import pytest
 
 from billing_assets.analysis.completeness.days import SourceDay
-from billing_assets.analysis.savings.moved import daily_rises
-from billing_assets.analysis.savings.review import retired_vendors, review, settled_days
-from billing_assets.analysis.savings.saving import Candidate, Saving, monthly, part
+from billing_assets.analysis.savings.moved import neighbours_in
+from billing_assets.analysis.savings.review import review
+from billing_assets.analysis.savings.saving import Candidate, Origin, Saving, monthly, part
+from billing_assets.analysis.savings.sources import Sources
 from billing_assets.analysis.shares import added
 from billing_assets.core.days import DAY, Window
 
@@ -34,13 +34,31 @@ def wasteful(cost, share="0.5", subject="it", neighbours=(), **parts):
     return Candidate(subject, "aws", costs, advise, neighbours=lambda: neighbours)
 
 
-def reviewed(*candidates, days=DAYS):
+def feeds(**lifetimes):
+    return [SourceDay(day, name, "aws", "cost", "final") for name, days in lifetimes.items() for day in days]
+
+
+def in_full(candidates, days, rates=None):
     found = [("kind", each) for each in candidates]
-    return review(found, {"aws": days}, DAYS[-1], Decimal(10), partial(daily_rises, None))
+    return review(found, Sources(days), DAYS[-1], Decimal(10), neighbours_in(None, None), lambda _, day: rates[day])
 
 
-def saved(*candidates, days=DAYS):
-    return [each for each in reviewed(*candidates, days=days)[1] if not each.has_only_moved]
+def reviewed(*candidates, days=DAYS, rates=None):
+    pending = [SourceDay(day, "one", "aws", "cost", "pending") for day in DAYS if day not in days]
+    return in_full(candidates, feeds(one=days) + pending, rates)[:2]
+
+
+def saved(*candidates, **options):
+    return [each for each in reviewed(*candidates, **options)[1] if not each.has_only_moved]
+
+
+def billed(currency="USD", **by_source):
+    origins = {Origin(source, currency): daily for source, daily in by_source.items()}
+    return replace(wasteful(added(by_source.values())), origins=origins)
+
+
+def off_at_weekends(cost, first=0, last=None):
+    return cost | {day: Decimal(0) for day in DAYS[first:last] if day.weekday() > 4}
 
 
 def test_savings_are_ranked_and_trivial_ones_left_out():
@@ -144,6 +162,61 @@ def test_a_later_change_of_name_adds_nothing_to_a_saving():
     assert [each.saved_usd for each in saved(candidate)] == [40 * 68]
 
 
+LEFT = off_at_weekends(steps((0, 100), (56, 0)), 28)  # four weekends off, and then it is gone
+STILL_OFF = off_at_weekends(steps((56, 100)))
+
+
+@pytest.mark.parametrize(
+    ("neighbours", "weekends", "back"),
+    [
+        pytest.param([steps((56, 100))], 4, DAYS[61], id="runs all week"),
+        pytest.param([steps((0, 500), (56, 600))], 4, DAYS[61], id="merged, and runs all week"),
+        pytest.param([steps((56, 33)), steps((56, 33)), steps((56, 34))], 4, DAYS[61], id="split, and runs all week"),
+        pytest.param([off_at_weekends(steps((56, 100)), 0, 77)], 7, DAYS[82], id="runs all week later"),
+        pytest.param(
+            [off_at_weekends(steps((56, 100), (77, 0)))],
+            6,
+            None,
+            id="goes from there too, so its last days are in doubt",
+        ),
+        pytest.param([STILL_OFF], 10, None, id="stays off"),
+        pytest.param([STILL_OFF, steps((56, 900))], 10, None, id="stays off while other work starts"),
+        pytest.param([steps((0, 500)), steps((84, 900))], 10, None, id="deleted"),
+    ],
+)
+def test_a_saving_follows_its_work_to_where_it_moves(neighbours, weekends, back):
+    [realised] = (each for each in saved(wasteful(LEFT, neighbours=neighbours)) if each.fall.began_on == DAYS[33])
+    assert (round(realised.saved_usd, 2), realised.fall.came_back_on) == (200 * weekends, back)
+
+
+def test_a_slow_move_undoes_a_saving_too():
+    moved = {day: Decimal(min(100, 2 * at)) for at, day in enumerate(DAYS[42:])}
+    left = off_at_weekends({day: 100 - moved.get(day, Decimal(0)) for day in DAYS}, 21)
+    [realised] = saved(wasteful(left, neighbours=[moved]))
+    assert realised.fall.came_back_on
+    assert realised.saved_usd <= sum(100 - left[day] - moved.get(day, 0) for day in DAYS)
+
+
+def test_a_saving_does_not_grow_on_days_whose_cost_is_not_known():
+    candidate = replace(wasteful(steps((0, 100), (30, 40), (70, 0))), unpriced=DAYS[70:])
+    assert [(each.saved_usd, each.fall.lasted[-1]) for each in saved(candidate)] == [(60 * 40, DAYS[69])]
+
+
+@pytest.mark.parametrize(
+    ("dollars", "per_usd", "amounts"),
+    [
+        pytest.param(steps((0, 100), (45, 80)), steps((0, 4), (45, 5)), [], id="only the rate"),
+        pytest.param(steps((0, 100), (45, 76)), steps((0, 4), (45, 5)), [], id="and a small dip"),
+        pytest.param(steps((0, 100)), steps((0, 5), (45, 4)), [], id="prices set in dollars"),
+        pytest.param(steps((0, 100), (45, 40)), steps((0, 4), (45, 5)), [40 * 53], id="and a saving"),
+        pytest.param(steps((0, 100), (30, 50), (70, 40)), steps((0, 4), (70, 5)), [50 * 40 + 40 * 28], id="after one"),
+        pytest.param(steps((0, 100), (30, 50), (70, 80)), steps((0, 4), (70, 5)), [50 * 40], id="as one is undone"),
+    ],
+)
+def test_a_change_of_exchange_rate_saves_nothing(dollars, per_usd, amounts):
+    assert [each.saved_usd for each in saved(billed("EUR", one=dollars), rates=per_usd)] == amounts
+
+
 def test_days_that_are_not_settled_save_nothing():
     known = [*DAYS[:60], *DAYS[70:90]]
     assert saved(wasteful({day: Decimal(100) for day in known}), days=known) == []
@@ -170,15 +243,31 @@ def test_a_day_is_settled_once_every_source_of_its_vendor_has_finished_it():
     first, states = DAYS[0], ["final", "missing", "unfinished", "pending", "final"]
     days = [SourceDay(first + at * DAY, "one", "aws", "cost", state) for at, state in enumerate(states)]
     days += [SourceDay(day, "other", "aws", "cost", "final") for day in DAYS[:5]]
-    assert settled_days(days) == {"aws": [DAYS[0], DAYS[4]]}
+    assert Sources(days).spans(wasteful({})) == [(date.min, [DAYS[0], DAYS[4]])]
     alone = SourceDay(DAYS[5], "one", "aws", "cost", "final")
-    assert settled_days([*days, alone]) == {"aws": [DAYS[5]]}
+    assert Sources([*days, alone]).spans(wasteful({}))[-1] == (DAYS[5], [DAYS[5]])
+
+
+def test_the_end_of_a_source_leaves_the_cost_of_the_others_alone():
+    main = billed(main=steps((0, 200), (30, 100)))
+    [standing], [realised], withheld = in_full([main], feeds(main=DAYS, old=DAYS[:90]))
+    assert (standing.days, realised.saved_usd, withheld) == (DAYS[30:], 100 * 68, [])
+
+
+@pytest.mark.parametrize("others", [{"main": DAYS}, {"unrelated": DAYS[70:]}])
+def test_what_was_saved_in_a_source_stays_when_it_ends_and_its_end_saves_nothing(others):
+    old = billed(old=steps((0, 200), (30, 100), (70, 0)))
+    standing, [realised], withheld = in_full([old], feeds(old=DAYS[:70], **others))
+    assert (standing, realised.saved_usd, realised.fall.lasted[-1], withheld) == ([], 100 * 40, DAYS[69], [])
+
+
+def test_a_saving_goes_on_in_a_source_that_takes_the_place_of_its_own():
+    both = billed(old=steps((0, 200), (30, 100), (70, 0)), new=steps((70, 100)))
+    assert [each.saved_usd for each in in_full([both], feeds(old=DAYS[:70], new=DAYS[70:]))[1]] == [100 * 68]
 
 
 @pytest.mark.parametrize(("ended", "advised"), [(["one"], 1), (["one", "other"], 0)])
 def test_a_vendor_whose_sources_are_all_retired_gets_no_advice(ended, advised):
     lifetimes = {name: DAYS[:-3] if name in ended else DAYS for name in ("one", "other")}
-    days = [SourceDay(day, name, "aws", "cost", "final") for name, own in lifetimes.items() for day in own]
-    found, retired = [("kind", wasteful(steps((0, 100))))], retired_vendors(days, DAYS[-1])
-    standing, _ = review(found, {"aws": DAYS[:-3]}, DAYS[-1], Decimal(10), partial(daily_rises, None), retired)
+    standing, *_ = in_full([wasteful(steps((0, 100)))], feeds(**lifetimes))
     assert len(standing) == advised

@@ -19,9 +19,15 @@ pytestmark = pytest.mark.slow
 
 DAYS = Window(date(2026, 5, 18), date(2026, 7, 20))
 CHANGE = date(2026, 6, 22)  # a Monday
+OFF, MOVE = date(2026, 6, 8), date(2026, 6, 29)
 SETTINGS = f"""
 start_date = {DAYS.start}
 sources.focus.path = "focus/*.csv"
+sources.old = {{ type = "focus", path = "old/*.csv", until = {CHANGE - DAY} }}
+currency_rates = [
+    {{ currency = "EUR", per_usd = 0.8, from = {DAYS.start} }},
+    {{ currency = "EUR", per_usd = 1, from = {CHANGE} }},
+]
 sources.aws.path = "aws"
 sources.gcp.path = "gcp/*.jsonl"
 sources.bigquery_jobs.path = "jobs/*"
@@ -71,6 +77,15 @@ def focus_rows(day):
     yield focus(day, "Acme", "Renamed", 35, "renamed-staging", "Analytics")
     yield focus(day, "Acme", "Fixed", 0 if is_after and day.weekday() > 4 else 14, category="AI and Machine Learning")
     yield focus(day, "Acme", "Always on", -70 * is_after, ChargeCategory="Credit")
+    yield focus(day, "Acme", "Shared", 7)
+    yield focus(day, "Euro", "Machines", 140, BillingCurrency="EUR")
+    unused = {"project": "prod", "CommitmentDiscountId": "r-1", "BillingCurrency": "EUR"}
+    yield focus(day, "Euro", "Reserved", 0, EffectiveCost=20, **unused)
+    # Off at weekends, until it moves to a project where it runs all week.
+    if day < MOVE:
+        yield focus(day, "Mover", "Store", 0 if day > OFF and day.weekday() > 4 else 21, "a-staging", "Databases")
+    else:
+        yield focus(day, "Mover", "Store", 21, "b-staging", "Databases")
     if day == DAYS.start:
         yield focus(day, "Acme", "Prepaid", 36500, ChargePeriodEnd=stamp(day + 365 * DAY))
     if not is_after:
@@ -191,6 +206,12 @@ def loaded(site):
     rows = [row for day in DAYS for row in focus_rows(day)]
     for provider in {row["ProviderName"] for row in rows}:
         site.write(f"focus/{provider}.csv", as_csv(row for row in rows if row["ProviderName"] == provider))
+    old = [
+        focus(day, "Acme", name, 35, BillingAccountId="old")
+        for day in Window(DAYS.start, CHANGE)
+        for name in ("Shared", "Legacy")
+    ]
+    site.write("old/costs.csv", as_csv(old))
     site.write("aws/cur.csv", as_csv(row for day in DAYS for row in (*aws_rows(day), *reservation_rows(day))))
     site.write("gcp/export.jsonl", lines(row for day in DAYS for row in gcp_rows(day)))
     site.write("jobs/jobs.jsonl", lines(row for day in DAYS for row in jobs(day)))
@@ -227,6 +248,8 @@ def test_it_is_one_ranked_list_in_which_each_line_says_why_and_how(report):
 def test_only_running_time_outside_production_can_be_switched_off(report):
     assert of_kind(report, "weekends") == {
         "acme Always on in staging (staging)": 600,
+        "acme Shared in staging (staging)": 60,
+        "euro Machines in staging (staging)": 1200,
         "gcp BigQuery in staging (staging)": 6000,
     }
 
@@ -234,6 +257,7 @@ def test_only_running_time_outside_production_can_be_switched_off(report):
 def test_unused_commitments_are_found_in_each_clouds_own_terms(report):
     assert of_kind(report, "unused_commitment") == {
         "azure commitment SQL": 120,
+        "euro commitment r-1": 600,
         "aws commitment sp": 90,
         "aws commitment half": 150,
         "gcp committed use discounts": 150,
@@ -252,7 +276,10 @@ def test_the_discount_and_the_smallest_saving_are_settings(built, site):
     )
     found = report_of(site)
     assert of_kind(found, "steady_usage") == {"aws AmazonRDS on demand": 720}
-    assert of_kind(found, "weekends") == {"gcp BigQuery in staging (staging)": 6000}
+    assert of_kind(found, "weekends") == {
+        "gcp BigQuery in staging (staging)": 6000,
+        "euro Machines in staging (staging)": 1200,
+    }
 
 
 def test_it_says_what_it_could_not_look_at(built, report, site):
@@ -271,11 +298,12 @@ def test_a_query_is_listed_once_with_the_best_advice_of_the_queries_report(built
     assert of_kind(report, "bigquery_query") == {f"BigQuery query {best['query_id']}": round(best["saving_usd"], 2)}
 
 
-def test_what_was_saved_is_net_of_what_rose_and_no_credit_rule_gap_or_reservation_is_among_it(report):
+def test_what_was_saved_is_net_of_what_rose_and_no_credit_rule_gap_rate_or_reservation_is_among_it(report):
     rows = report.sections[1].rows
     assert [(row["kind"], row["fell_on"], row["monthly_usd"], row["status"]) for row in rows] == [
         ("steady_usage", CHANGE, 2700, "holding"),
         ("bigquery_query", CHANGE, 750, "holding"),
+        ("weekends", OFF + 5 * DAY, 180, "came_back"),
         ("weekends", CHANGE + 5 * DAY, 120, "holding"),
     ]
     assert rows[0]["saved_usd"] == 90 * len(Window.inclusive(CHANGE, rows[0]["counted_through"]))
@@ -285,10 +313,23 @@ def test_what_was_saved_is_net_of_what_rose_and_no_credit_rule_gap_or_reservatio
     assert "focus (dead) has no data" in notes
 
 
+def test_a_saving_ends_when_its_work_moves_to_where_it_is_undone(report):
+    [row] = (row for row in report.sections[1].rows if row["vendor"] == "mover")
+    assert (row["saved_usd"], row["came_back_on"]) == (21 * 6, MOVE + 5 * DAY)
+
+
+def test_only_advice_on_the_cost_of_a_source_that_ended_waits_and_a_note_says_so(built, report):
+    then = report_of(built, window=Window(DAYS.start, CHANGE + 5 * DAY))
+    assert "acme Always on in staging (staging)" in of_kind(then, "weekends")
+    assert "acme Shared in staging (staging)" not in of_kind(then, "weekends")
+    assert f"sources has ended: acme Shared in staging (staging) from {CHANGE}." in " ".join(then.notes)
+    assert "sources has ended" not in " ".join(report.notes)
+
+
 def test_an_earlier_day_gives_the_advice_as_it_stood(built):
     then = report_of(built, window=Window(DAYS.start, CHANGE))
     assert of_kind(then, "steady_usage")["azure Virtual Machines on demand"] == 3000
-    assert then.sections[1].rows == []
+    assert [row["fell_on"] for row in then.sections[1].rows] == [OFF + 5 * DAY]
 
 
 def test_nothing_found_says_when_there_was_too_little_to_look_at(built):
