@@ -128,7 +128,7 @@ def _standard_error(cost: Daily, before: Days, after: Days) -> Decimal:
 
 def _came_back(saved: Daily, days: Days, pace: Decimal, drops: Mapping[int, Decimal]) -> date | None:
     """The first day from which little was saved for two weeks, or for a week or more up to the last day."""
-    is_back = [total_on(saved, days[at : at + WEEK]) < _BACK_WITHIN * pace * WEEK for at in range(len(days) - WEEK + 1)]
+    is_back = [week < _BACK_WITHIN * pace * WEEK for week in weekly_from(saved, days)]
     for at in range(1, len(is_back)):
         if all(is_back[at : at + WEEK + 1]):
             telling = (day for day in days[at:] if 2 * drops.get(day.weekday(), ZERO) >= pace)
