@@ -1,7 +1,7 @@
 """Each month's margin as a whole, how it ties to the bill, and how far it can be trusted."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
@@ -11,7 +11,9 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars, sum_of_known
 from billing_assets.core.notes import Incomplete, MonthRemark
 from billing_assets.core.text import counted
+from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.project import Project
+from billing_assets.reports.margin.awaited import Awaited, awaited_usd, read_awaited
 from billing_assets.reports.margin.standing import (
     LOSES,
     MART,
@@ -36,12 +38,21 @@ _AMOUNTS = (
     "uncounted_revenue_usd",
     "uncounted_cost_usd",
 )
+_AWAITED = Column(
+    "awaited_cost_usd",
+    "Too high by about",
+    "money",
+    blank="unknown",
+    in_table=False,
+    description="The cost of serving that bills still awaited would add, at their last price. The margin lacks it.",
+)
 COLUMNS = (
     Column("month", "Month"),
     Column("as_of_date", "As of", in_table=False, type=date),
     Column("revenue_usd", "Revenue", "money", blank="unknown"),
     Column("underlying_cost_usd", "Cost of serving", "money", blank="unknown"),
     Column("margin_usd", "Gross margin", "money", blank="unknown"),
+    _AWAITED,
     Column("margin_share", "Of revenue", "share", nullable=True),
     Column("overhead_usd", "Overhead", "money", blank="unknown"),
     Column("days", "Days"),
@@ -65,6 +76,8 @@ class Month:
     status: TotalStatus
     sums: dict[str, Row]
     """By standing: the amounts, and how many `merchants` have it."""
+    awaited: list[Awaited]
+    """The bills that the days counted still lack."""
 
     @property
     def name(self) -> str:
@@ -95,6 +108,7 @@ def read_months(reader: Reader, project: Project, window: Window) -> list[Month]
         f"where {within('as_of_date', window)} and as_of_date in ({chosen}) group by 1, 2"
     )
     deliveries = source_days(reader, project, window)
+    bills = list(read_awaited(reader, project, deliveries))
     months = []
     for last in reversed(last_days):
         days = Window.month_through(last)
@@ -104,19 +118,22 @@ def read_months(reader: Reader, project: Project, window: Window) -> list[Month]
         lacking = [row["as_of_date"] for row in own if not row["has_revenue"] and row["as_of_date"] < project.today]
         delivered = [day for day in deliveries if day.usage_date in days]
         status = total_status(delivered)
-        if lacking or len(own) < len(days):
+        awaited = [each for each in bills if each.bills_on(counted)]
+        if lacking or len(own) < len(days) or any(each.overdue for each in awaited):
             status = "incomplete"
         elif status == "complete" and len(counted) < len(days):
             status = "unfinished"
         by_standing = {row["standing"]: row for row in sums if row["as_of_date"] == last}
-        months.append(Month(last, counted, lacking, delivered, status, by_standing))
+        months.append(Month(last, counted, lacking, delivered, status, by_standing, awaited))
     return months
 
 
 def month_section(months: Sequence[Month]) -> Section:
     rows = [_month_row(month) for month in months]
+    is_shown = any(month.awaited for month in months)
+    columns = [replace(each, in_table=is_shown) if each is _AWAITED else each for each in COLUMNS]
     return Section(
-        "months", "Gross margin by month", COLUMNS, rows, "Nothing is built for these days. Run `billing run`."
+        "months", "Gross margin by month", columns, rows, "Nothing is built for these days. Run `billing run`."
     )
 
 
@@ -131,6 +148,7 @@ def _month_row(month: Month) -> Row:
         "revenue_usd": revenue,
         "underlying_cost_usd": cost,
         "margin_usd": margin,
+        "awaited_cost_usd": awaited_usd(month.awaited, month.counted),
         "margin_share": share_of(margin, revenue),
         "overhead_usd": overhead,
         "days": f"{len(month.counted)} of {month.as_of_date.day}",
@@ -153,7 +171,11 @@ def month_notes(reader: Reader, project: Project, window: Window, months: Sequen
     deliveries = [day for month in months for day in month.deliveries]
     notes = describe_gaps(deliveries)
     if lacking := [day for month in months for day in month.without_revenue]:
-        notes.append(Incomplete.saying(f"revenue is unknown for {list_days(lacking)}, which no export covers."))
+        causes = [gap.cause for gap in read_gaps(reader, "revenue") if any(day in gap.days for day in lacking)]
+        why = f": {'; '.join(causes)}" if causes else ", which no export covers"
+        notes.append(Incomplete.saying(f"revenue is unknown for {list_days(lacking)}{why}."))
+    overdue = {str(each.overdue) for month in months for each in month.awaited if each.overdue}
+    notes += map(Incomplete.saying, sorted(overdue))
     if project.settings.events is None:
         notes.append("Without [events], no cost can be shared among merchants, so only the month has a margin.")
     elif any(map(_are_strangers, months)):
@@ -173,6 +195,10 @@ def _remarks(month: Month) -> Iterator[str]:
     if not month.counted:
         yield "no day has final cost, events and revenue, so there is no margin."
         return
+    if month.awaited:
+        amount = "an unknown amount" if (usd := row["awaited_cost_usd"]) is None else f"about {dollars(usd)}"
+        vendors = ", ".join(sorted({each.last.vendor for each in month.awaited}))
+        yield f"The margin is too high by {amount}, which is awaited from {vendors} and is in no merchant's cost."
     days = len(Window.month_of(month.as_of_date))
     if len(month.counted) < days and (unspread := month.total("unspread_revenue_usd")):
         yield (

@@ -11,7 +11,7 @@ IS_MERCHANT = f"merchant_id not in ('{UNALLOCATED}', '{OVERHEAD}')"
 STANDING = f"""case
     when not ({IS_MERCHANT}) then merchant_id
     when days_counted = 0 or underlying_cost_usd is null then '{UNKNOWN}'
-    when revenue_usd is null then case when underlying_cost_usd = 0 then '{UNKNOWN}' else '{NO_REVENUE}' end
+    when margin_usd is null then case when underlying_cost_usd = 0 then '{UNKNOWN}' else '{NO_REVENUE}' end
     when underlying_cost_usd = 0 and margin_usd >= 0 then '{NO_COST}'
     when is_partly_invoiced then '{PARTLY_INVOICED}'
     when margin_usd < 0 then '{LOSES}'

@@ -7,7 +7,7 @@ from itertools import pairwise
 from billing_assets.core.days import DAY, Window, merged
 
 _ENOUGH_DATES = 10
-_LONGEST_LULL_DAYS = 7
+LONGEST_LULL_DAYS = 7
 
 
 def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, end: date) -> list[Window]:
@@ -19,7 +19,7 @@ def known_days(dates: Sequence[date], spans: Iterable[Window], served: Window, e
     if not dates:
         return []
     gaps = [(later - earlier).days for earlier, later in pairwise(dates)]
-    lulls = [gap for gap in gaps if gap <= _LONGEST_LULL_DAYS]
+    lulls = [gap for gap in gaps if gap <= LONGEST_LULL_DAYS]
     if len(dates) >= _ENOUGH_DATES and 2 * sum(lulls) > sum(gaps):
         # Where invoices come all through the month, a longer silence than usual is an export that stops.
         lull = max(lulls) * DAY

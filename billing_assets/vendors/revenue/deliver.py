@@ -17,9 +17,10 @@ from billing_assets.vendors.revenue.corrections import corrections_now
 from billing_assets.vendors.revenue.coverage import known_days
 from billing_assets.vendors.revenue.exports import REFUNDS, find_exports, without_personal_data
 from billing_assets.vendors.revenue.lines import aliases_sql, read_lines
-from billing_assets.vendors.revenue.memory import Seen, forgotten_exports, remembered
+from billing_assets.vendors.revenue.memory import Seen, forgotten_exports, last_saved, remembered
 from billing_assets.vendors.revenue.merging import merge
 from billing_assets.vendors.revenue.options import RevenueOptions
+from billing_assets.vendors.revenue.streams import old_refunds, stopped_streams
 from billing_assets.vendors.revenue.tables import LINE, REVENUE_LINES
 from billing_assets.warehouse.arrow import arrow_schema
 from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
@@ -40,7 +41,7 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
     changed = [each for each in exports if not is_routine or before.get(each.label, {}).get("stamp") != each.file.stamp]
     gone = {name for name, seen in before.items() if seen["stamp"]} - {each.label for each in exports}
     if is_routine and not changed and not gone:
-        return Delivery()
+        return Delivery(notes=context.memo.get("stale", ()))
 
     with FileReader(context, options) as reader, without_personal_data():
         reads = [read_lines(reader, context, each, options) for each in changed]
@@ -57,14 +58,22 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
         seen = remembered(reader, before, reads, gone, forgotten, context.today)
         names = {name for label in (*before, *seen) for name in (label, label.removesuffix(REFUNDS))}
         notes += [
-            f"forget names {name}, which is no export that is stored" for name in options.forget if name not in names
+            f"{key} names {name}, which is no export that is stored"
+            for key, listed in (("forget", options.forget), ("closed_exports", options.closed_exports))
+            for name in listed
+            if name not in names
         ]
         lifetime = source.lifetime(settings.start_date, context.today)
         known = {day for run in _known(reader, seen, context.today) for day in run & lifetime}
+        gaps = stopped_streams(reader, seen, options.closed_exports, known)
+        lacking = {day for gap in gaps for day in gap.days}
         earlier = {part.usage_date: part.content_hash for part in context.history[REVENUE_LINES.name]}
-        batch = _batch(reader, stored, known, earlier)
+        batch = _batch(reader, stored, known, lacking, earlier)
         memo = {"reading": reading, "exports": seen, "corrections": corrections_now(reader)}
-        return Delivery([batch], memo, [*notes, *reader.notes])
+        stale = [*(gap.cause for gap in gaps), *old_refunds(exports, seen, options.closed_exports)]
+        memo |= {"stale": stale, "gaps": [f"{gap.days}: {gap.cause}" for gap in gaps]}
+        is_as_before = memo["gaps"] == context.memo.get("gaps", [])
+        return Delivery([batch], memo, [*notes, *stale, *reader.notes], None if is_as_before else gaps)
 
 
 def probe(options: RevenueOptions, context: FetchContext) -> str:
@@ -119,7 +128,7 @@ def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
     """)
     if not dates or not invoices:
         return []
-    last, saved_on = dates[-1]["invoice_date"], max(date.fromisoformat(each["saved"]) for each in invoices)
+    last, saved_on = dates[-1]["invoice_date"], last_saved(seen)
     [renewal] = reader.query(
         "select min(period_end) as day from lines "
         f"where amount > 0 and period_end > greatest(usage_date + 1, {day_literal(last)})"
@@ -156,8 +165,8 @@ def _first_day_to_invoice(reader: FileReader, last: date, saved_on: date) -> dat
     return day
 
 
-def _batch(reader: FileReader, stored: str, known: set[date], earlier: Mapping[date, str]) -> Batch:
-    """A line counts wherever it is stored. The days that are `known` are those that a margin may be given for."""
+def _batch(reader: FileReader, stored: str, known: set[date], lacking: set[date], earlier: Mapping[date, str]) -> Batch:
+    """A line counts wherever it is stored. A margin may be given for the days that are `known` and not `lacking`."""
     digest = hash_of_columns(REVENUE_LINES, LINE.split(", "))
     days = {
         each["usage_date"]: each
@@ -167,14 +176,14 @@ def _batch(reader: FileReader, stored: str, known: set[date], earlier: Mapping[d
         )
     }
     emptied = {each["usage_date"] for each in reader.query(f"select distinct usage_date from {stored}")}
-    slices = []
+    slices, whole = [], known - lacking
     for day in sorted({*days, *known, *earlier, *emptied}):
         found = days.get(day, {"lines": 0, "digest": 0})
         # The month so far goes on showing an invoice until the month in which its period ends is over.
         reach = Window.month_of(found["period_end"] - DAY).end if found["lines"] else None
         slices.append(
             Slice(
-                day, "revenue", f"{found['digest']:x}", found["lines"], True, "", (), day in known, prepaid_until=reach
+                day, "revenue", f"{found['digest']:x}", found["lines"], True, "", (), day in whole, prepaid_until=reach
             )
         )
     new = [day_literal(part.usage_date) for part in slices if part.content_hash != earlier.get(part.usage_date)]

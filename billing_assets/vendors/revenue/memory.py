@@ -25,6 +25,11 @@ def forgotten_exports(before: Seen, options: RevenueOptions) -> set[str]:
     return {*options.forget, *(name + REFUNDS for name in options.forget), *unwanted}
 
 
+def last_saved(seen: Seen) -> date:
+    """Of any export of invoices."""
+    return max((date.fromisoformat(each["saved"]) for each in seen.values() if each["saved"]), default=date.min)
+
+
 def changed_settings(seen: Mapping[str, Any], read: Read) -> set[str]:
     return {key for key, value in seen.get("keyed_by", {}).items() if folded(value) != folded(read.keyed_by[key])}
 

@@ -70,3 +70,5 @@ class RevenueOptions(Origin, FileFormat):
     lag_days: Annotated[int, Field(ge=0, le=366)] = 35
     forget: tuple[Text, ...] = ()
     """Exports of which nothing is kept but what they hold now."""
+    closed_exports: tuple[Text, ...] = ()
+    """Exports that have ended, and for which no day waits."""

@@ -1,11 +1,13 @@
 -- One row per day and merchant: the month so far. Revenue and cost cover the same days, those on which both are final.
 {{ config(enabled=staging_models('revenue') | length > 0) }}
 {% set back, start = days_into_month(), "date '" ~ window_bounds()[0] ~ "'" %}
+{% set bit = 'cast(1 as int64)' %}
 
 with feeds as (
     select
         usage_date,
         -- A bill can be awaited for weeks. Like an unknown fee, it leaves the day counted but not complete.
+        -- The report adds what takes a clock and the sheet's bills: how much is awaited, and whether it is overdue.
         min(status = 'final' or (status = 'unfinished' and {{ keeps_bills() }})) as is_final,
         min(status != 'missing') as is_delivered,
         min({{ day_is_complete() }}) as is_complete
@@ -61,7 +63,10 @@ earned as (
         as_of_date, month_start, is_counted, {{ margin_merchant() }} as merchant_id, revenue_usd,
         period_start, period_end, {{ days_from('period_start', 'period_end') }} as period_days,
         {{ days_from('period_start', 'greatest(period_start, run_start)') }} as days_before,
-        {{ days_from('period_start', 'least(period_end, run_end)') }} as days_through
+        {{ days_from('period_start', 'least(period_end, run_end)') }} as days_through,
+        -- A bit for each day of the month, so that periods which overlap count a day once.
+        ({{ bit }} << ({{ days_from('month_start', 'least(period_end, run_end)') }}))
+        - ({{ bit }} << ({{ days_from('month_start', 'greatest(period_start, run_start)') }})) as day_bits
     from {{ ref('stg_revenue') }}
     inner join runs on period_start < run_end and period_end > run_start
 ),
@@ -75,12 +80,14 @@ parts as (
         case when revenue_usd is null then 1 end as unpriced,
         case when is_counted and period_days > 1 and revenue_usd >= 0 then period_start end as invoiced_from,
         case when is_counted and period_days > 1 and revenue_usd >= 0 then period_end end as invoiced_until,
+        case when is_counted and revenue_usd >= 0 then day_bits else 0 end as invoiced_bits,
         {{ as_numeric(0) }} as cost, {{ as_numeric(0) }} as estimated
     from earned
     union all
     select
         as_of_date, month_start, merchant_id, is_counted,
         null as revenue, null as unspread, null as unpriced, null as invoiced_from, null as invoiced_until,
+        0 as invoiced_bits,
         sum(underlying_cost_usd) as cost, sum(estimated_underlying_usd) as estimated
     from {{ ref('daily_serving_cost_by_merchant') }} as costs
     inner join days on costs.usage_date = days.day
@@ -91,6 +98,7 @@ parts as (
     select
         as_of_date, month_start, 'overhead' as merchant_id, is_counted,
         null as revenue, null as unspread, null as unpriced, null as invoiced_from, null as invoiced_until,
+        0 as invoiced_bits,
         0 as cost, 0 as estimated
     from days
 ),
@@ -109,7 +117,7 @@ parts as (
 } %}
 added as (
     select
-        as_of_date, month_start, merchant_id,
+        as_of_date, month_start, merchant_id, bit_count(bit_or(invoiced_bits)) as days_invoiced,
         {% for name, sql in sums.items() %}
         {{ sql }} as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
@@ -126,6 +134,7 @@ so_far as (
         months.day as as_of_date, merchants.merchant_id, has_revenue, is_counted, days_elapsed, days_counted,
         days_complete, first_counted, last_counted,
         days_counted = 0 and days_undelivered = 0 as shows_all_cost,
+        sum(days_invoiced) over month_so_far as days_invoiced,
         {% for name, sql in sums.items() %}
         {{ sql[:3] }}({{ name }}) over month_so_far as {{ name }}{{ ',' if not loop.last }}
         {% endfor %}
@@ -156,7 +165,11 @@ shown as (
         end as {{ column }},
         {% endfor %}
         case when shows_all_cost then 0 else other_cost end as uncounted_cost_usd,
-        coalesce(invoiced_from > first_counted or invoiced_until <= last_counted, false) as is_partly_invoiced
+        days_invoiced > 0 as has_invoice,
+        -- Periods that are written with their last day, as the 15th to the 14th, leave one day between them.
+        invoiced_from is not null and (
+            invoiced_from > first_counted or invoiced_until <= last_counted or days_invoiced < days_counted - 1
+        ) as is_partly_invoiced
     from so_far
 )
 
@@ -164,7 +177,9 @@ select
     as_of_date, {{ month_text('as_of_date') }} as month, merchant_id,
     revenue_usd, underlying_cost_usd, estimated_underlying_usd,
     case
-        when days_counted > 0 then coalesce(revenue_usd, case when is_line then 0 end) - underlying_cost_usd
+        when days_counted > 0 and is_line then coalesce(revenue_usd, 0) - underlying_cost_usd
+        -- A credit note lowers the month's revenue, but does not say what its merchant pays.
+        when has_invoice then revenue_usd - underlying_cost_usd
     end as margin_usd,
     is_partly_invoiced, unspread_revenue_usd, uncounted_revenue_usd, uncounted_cost_usd,
     days_counted, days_elapsed, is_complete, is_counted, has_revenue

@@ -22,11 +22,11 @@ models:
       - name: merchant_id
         data_type: string
         description: "`unallocated` holds revenue and cost of serving that have no merchant, and `overhead` all other cost."
-      - {name: revenue_usd, data_type: numeric, description: "Without tax, less refunds. Null, for unknown, without an invoice."}
+      - {name: revenue_usd, data_type: numeric, description: "Without tax, less refunds. Null, for unknown, without an invoice or a refund."}
       - {name: underlying_cost_usd, data_type: numeric, description: "The cost of serving. Null without events, or if no day is delivered whole."}
       - {name: estimated_underlying_usd, data_type: numeric, description: "{{ doc('estimated_underlying_usd') }}"}
-      - {name: margin_usd, data_type: numeric, description: "Revenue less cost. Null if either is unknown, or no day is counted."}
-      - {name: is_partly_invoiced, data_type: bool, description: Its service periods start after the first day counted or end before the last.}
+      - {name: margin_usd, data_type: numeric, description: "Revenue less cost. Null if either is unknown, no day is counted, or the merchant has only refunds. It lacks any bill that a sheet awaits."}
+      - {name: is_partly_invoiced, data_type: bool, description: "Its service periods miss the first day counted, the last, or more than one between."}
       - {name: unspread_revenue_usd, data_type: numeric, description: "The invoices in revenue_usd that have no service period, and count whole on one day."}
       - {name: uncounted_revenue_usd, data_type: numeric, description: The known revenue of the days that are left out.}
       - {name: uncounted_cost_usd, data_type: numeric, description: "Their cost so far. With underlying_cost_usd it sums to the bill."}
