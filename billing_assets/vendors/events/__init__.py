@@ -25,6 +25,8 @@ class Events(Source, FileFormat):
     columns: EventColumns = EventColumns()
     partition_column: Text | None = None
     late_days: Annotated[int, Field(ge=1, le=400)] = 35
+    closed_exports: tuple[Text, ...] = ()
+    """Streams of files that have ended, by the name in their alert. No day waits for these."""
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
@@ -32,6 +34,8 @@ class Events(Source, FileFormat):
             raise ValueError("set either `table` or `path`")
         if self.path and (keys := sorted(self.model_fields_set & {"partition_column", "late_days"})):
             raise ValueError(f"`{keys[0]}` applies only to `table`; remove it")
+        if self.table and self.closed_exports:
+            raise ValueError("`closed_exports` applies only to `path`; remove it")
         return self
 
     # Imported on use: only a table needs Google's libraries.

@@ -71,4 +71,4 @@ class Summary:
 
 
 def emptied(part: Slice) -> Slice:
-    return Summary().slice(part.usage_date, part.scope, is_final=part.is_final)
+    return Summary().slice(part.usage_date, part.scope, is_final=part.is_final and part.proves_day)

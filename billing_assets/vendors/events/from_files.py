@@ -1,13 +1,12 @@
 """Events from files. Each file's day is a slice of its own, so only new and changed files are read."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from functools import partial
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from billing_assets.connector.delivery import Batch, Delivery, Slice
+from billing_assets.connector.delivery import Batch, Delivery
 from billing_assets.connector.files.listing import DataFile, find_files, no_files
 from billing_assets.connector.files.memory import FileMemory
 from billing_assets.connector.files.reader import FileReader
@@ -18,9 +17,10 @@ from billing_assets.vendors.events.counts import EVENT_COUNTS, Summary
 from billing_assets.vendors.events.event_files import EventFiles
 from billing_assets.vendors.events.misread import void_misread
 from billing_assets.vendors.events.overlap import SharedDay
-from billing_assets.vendors.events.pieces import MINUTE, WHOLE_DAY, Facts, Piece, grouped
+from billing_assets.vendors.events.pieces import Facts, Piece, grouped
 from billing_assets.vendors.events.readings import HAS_FACTS, Reading, reading_of_stamps
 from billing_assets.vendors.events.remapped import Remapped
+from billing_assets.vendors.events.status import with_status
 from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Select
 
@@ -61,8 +61,11 @@ def fetch(source: "Events", window: Window, context: FetchContext) -> Delivery:
             rows = Select(events.rows(), DUCKDB)
             notes = [*starmap(describe_copy, originals.items()), *source.columns.never_filled(events.days)]
             notes += _seams(pieces, heirs.intersection(facts.overlapping))
-    batch = Batch(EVENT_COUNTS, _slices(pieces, memory, context.now), rows or [])
-    return Delivery([batch], memory.memo() | facts.memo(), notes)
+    _note_arrivals(memory, facts, context.now)
+    known_gaps = facts.gaps
+    slices = with_status(pieces, memory, facts, source, context, has_news=rows is not None)
+    gaps = None if facts.gaps == known_gaps else facts.gaps
+    return Delivery([Batch(EVENT_COUNTS, slices, rows or [])], memory.memo() | facts.memo(), notes, gaps)
 
 
 def probe(source: "Events", context: FetchContext) -> str:
@@ -136,27 +139,9 @@ def _seams(pieces: Sequence[Piece], files: Collection[str]) -> list[str]:
     ]
 
 
-def _slices(pieces: Sequence[Piece], memory: FileMemory, now: datetime) -> list[Slice]:
-    """A day is over once a file has later events, or was written after it and has events up to its end."""
-    written = {file.name: min(now, file.modified).date() for file in memory.files}
-    reach = max(
-        (min(max(seen.days), written[name]) for name, seen in memory.now.items() if seen.days), default=date.min
-    )
-    latest = WHOLE_DAY.stop - _ordinary_silence(pieces)
-    ended = {p.day for p in pieces if p.ends and p.last >= latest and p.day < written.get(p.file, date.min)}
-    return [
-        p.summary.slice(p.day, p.scope, p.row_count, is_final=p.is_final or p.day < reach or p.day in ended)
-        if p.proves_day
-        else replace(p.summary.slice(p.day, p.scope), proves_day=False)
-        for p in pieces
-    ]
-
-
-def _ordinary_silence(pieces: Sequence[Piece]) -> float:
-    """How long the product can go without an event: its average gap, or ten of them where those are short."""
-    events = sum(piece.events for piece in pieces)
-    if not events:
-        return 0
-    times = [p.day.toordinal() * len(WHOLE_DAY) + time for p in pieces if p.events for time in (p.first, p.last)]
-    gap = (max(times) - min(times)) / events
-    return max(gap, min(10 * gap, 60 * MINUTE))
+def _note_arrivals(memory: FileMemory, facts: Facts, now: datetime) -> None:
+    for file in memory.files:
+        written, known = min(now, file.modified).date(), facts.arrivals.get(file.name)
+        seen = memory.now[file.name]
+        if seen.days and (not known or known.written != written or seen is not memory.before.get(file.name)):
+            facts.note_arrival(file.name, written, max(seen.days))

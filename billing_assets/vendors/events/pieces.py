@@ -3,13 +3,13 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import TypeAdapter
 
-from billing_assets.connector.delivery import Slice
+from billing_assets.connector.delivery import Gap, Slice
 from billing_assets.connector.files.archives import ZIP_START
 from billing_assets.connector.files.columns import Column
 from billing_assets.connector.files.head import find_header, read_head
@@ -24,6 +24,7 @@ WHOLE_DAY = range(24 * 60 * MINUTE)
 """Times of day are in microseconds."""
 _FIRST_ROWS = (2, 16, 128)
 _LAST_BYTES = 8192
+_ARRIVALS_KEPT = 14
 
 
 class Mark(NamedTuple):
@@ -94,6 +95,13 @@ class Piece:
             self, summary=Summary(), row_count=0, ends=None, in_format_1=None, read_as=None, is_retimed=False
         )
 
+    def slice(self, *, is_final: bool, is_missing: bool) -> Slice:
+        """On a slice that does not prove its day, `is_final` says that it is sound rather than misread."""
+        if not self.proves_day:
+            return replace(self.summary.slice(self.day, self.scope), proves_day=False)
+        part = self.summary.slice(self.day, self.scope, self.row_count, is_final=is_final or is_missing)
+        return replace(part, proves_day=False) if is_missing else part
+
     def opens_like(self, other: "Piece") -> bool:
         return any(ours.opening == theirs.opening for ours, theirs in self._comparable(other))
 
@@ -156,6 +164,14 @@ class _Stored(NamedTuple):
     """None while it is that of the last run."""
 
 
+class Arrivals(NamedTuple):
+    """When one file was written."""
+
+    written: date
+    reached: dict[date, date]
+    """The latest days on which it has ended, each with its date when it first did."""
+
+
 @dataclass
 class Facts:
     """The part of the source's memo that outlasts the files."""
@@ -169,6 +185,11 @@ class Facts:
     """Files that count only in part, and so are read again when another file changes one of their days."""
     reading: Reading | None = None
     """That of the last run."""
+    arrivals: dict[str, Arrivals] = field(default_factory=dict)
+    """By file."""
+    is_waiting: bool = True
+    """Some day may wait for a stream, so its status can change with no new file."""
+    gaps: list[Gap] = field(default_factory=list)
 
     @classmethod
     def from_memo(cls, memo: Mapping[str, Any]) -> "Facts":
@@ -184,15 +205,22 @@ class Facts:
             days.update({day: known._replace(reading=known.reading or self.reading) for day, known in days.items()})
         self.reading = reading
 
+    def note_arrival(self, file: str, written: date, last: date) -> None:
+        last = min(last, written)
+        before = self.arrivals[file].reached if file in self.arrivals else {}
+        reached = [(day, on) for day, on in sorted(({last: written} | before).items()) if day <= last]
+        self.arrivals[file] = Arrivals(written, dict(reached[-_ARRIVALS_KEPT:]))
+
     def piece(self, part: Slice) -> Piece:
         summary, known = Summary.of(part), self.stored.get(part.scope, {}).get(part.usage_date)
         if known is None or known.events != summary.events:
             known = _Stored(summary.events, None, False)
         file = "" if known.is_overwritten else self.files_of.get(part.scope, part.scope)
-        piece = Piece(part.usage_date, part.scope, file, summary, part.row_count, known.ends, is_final=part.is_final)
+        is_final = part.is_final and part.proves_day
+        piece = Piece(part.usage_date, part.scope, file, summary, part.row_count, known.ends, is_final=is_final)
         if known.reading and self.reading and known.reading != self.reading:
             return replace(piece, read_as=known.reading, is_retimed=not known.reading.keeps_times_of(self.reading))
-        return piece if part.proves_day else replace(piece, proves_day=False)
+        return piece if part.proves_day or part.is_final else replace(piece, proves_day=False)
 
     def record(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
