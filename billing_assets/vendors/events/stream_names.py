@@ -12,7 +12,7 @@ _MONTH = (
 )
 _LABELLED_NUMBER = re.compile(r"\d*(\D{3,}?)\d*")
 # A shard's letter, hexadecimal, an id without vowels, or a month.
-_NO_NAME = re.compile(rf"(?i).|a[a-z]|[a-f]{{4,}}|[b-df-hj-np-tv-xz]{{5,}}|{_MONTH}")
+_NO_NAME = re.compile(rf"(?i).|a[a-z]|[0-9a-f]{{4,}}|[b-df-hj-np-tv-xz]{{5,}}|{_MONTH}")
 _NUMBER = re.compile(r"\d+")
 _STARS = re.compile(r"\*([\W_]*\*)+")
 
@@ -33,6 +33,7 @@ def stream_names(reached: Mapping[str, Collection[date]]) -> dict[str, str]:
 
 def _label(word: str) -> str:
     """The word without the numbers around it, or `*`."""
+    label = word
     if not word.isalpha():
-        word = found[1] if (found := _LABELLED_NUMBER.fullmatch(word)) else "*"
-    return "*" if _NO_NAME.fullmatch(word) else word
+        label = found[1] if (found := _LABELLED_NUMBER.fullmatch(word)) else "*"
+    return "*" if _NO_NAME.fullmatch(word) or _NO_NAME.fullmatch(label) else label
