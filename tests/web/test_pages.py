@@ -43,7 +43,10 @@ def test_the_overview_shows_the_marts_figures(page, demo, demo_server):
     vanta = page.locator('[data-table="so_far.vendors"] tr', has_text="vanta").locator(f".{UNDERLYING}")
     expect(vanta).to_have_text("≈ " + dollars(demo.total(DETAIL, f"{DECEMBER} and vendor = 'vanta'", UNDERLYING)))
     expect(page.locator(".note.difference")).to_contain_text("paid by promotional credits")
-    [grant] = demo.rows("billing_marts.credit_balances", "*", "as_of_date = '2026-12-17'", "as_of_date")
+    grants = demo.rows("billing_marts.credit_balances", "*", "as_of_date = '2026-12-17'", "as_of_date")
+    unseen, grant = sorted(grants, key=lambda row: row["vendor"])
+    estimate = f"≈${unseen['remaining_usd']:,.0f} of anthropic credits is left (accelerator), judging by usage"
+    expect(page.locator("#credits")).to_contain_text(estimate)
     expect(page.locator("#credits")).to_contain_text(f"${grant['remaining_usd']:,.0f} of gcp credits is left")
     expect(page.locator("#credits")).to_contain_text(f"{grant['runs_out_on']:%-d %b %Y}")
     expect(page.locator("#forecast-budgets li", has_text="production")).to_contain_text("forecast over")

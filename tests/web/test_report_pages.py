@@ -94,14 +94,15 @@ def test_a_month_that_is_over_has_no_range(page, demo_server):
 
 def test_the_credits_burn_down_from_each_days_balance_to_their_end(show, company):
     page = show("/forecast")
-    [grant] = tables(company, credits, company.project.history)["credits"]
-    mart = company.rows("billing_marts.credit_balances", "as_of_date, remaining_usd", day="as_of_date")
+    grant, unseen = tables(company, credits, company.project.history)["credits"]
+    mart = company.rows("billing_marts.credit_balances", "as_of_date, remaining_usd", "vendor = 'gcp'", "as_of_date")
     balance, *_, end = traces(page, "#grants-balances")
     drawn_days = dict(zip(balance["x"], map(Decimal, balance["y"]), strict=True))
     assert drawn_days == {str(row["as_of_date"]): row["remaining_usd"] for row in mart}
     assert (end["x"], Decimal(end["y"][0])) == ([str(grant["runs_out_on"])], 0)
-    expect(page.locator(".grant .big")).to_contain_text(headline(grant["remaining_usd"]))
-    expect(page.locator(".grant")).to_contain_text(f"{grant['runs_out_on']:%-d %b %Y}")
+    amounts = [headline(grant["remaining_usd"]), f"≈{headline(unseen['remaining_usd'])}"]
+    expect(page.locator(".grant .big")).to_contain_text(amounts)
+    expect(page.locator(".grant").first).to_contain_text(f"{grant['runs_out_on']:%-d %b %Y}")
 
 
 def test_margin_opens_on_the_newest_month_that_has_one_and_draws_only_known_margins(show, company):
