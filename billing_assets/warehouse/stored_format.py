@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from billing_assets.core.days import Window
 from billing_assets.core.errors import WarehouseError
+from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Warehouse
 from billing_assets.warehouse.migrations import MIGRATIONS
 from billing_assets.warehouse.sample_data import mark_sample, refuse_mixing
@@ -62,6 +64,17 @@ def prepare(warehouse: Warehouse, raw_tables: Sequence[Table], *, is_sample: boo
         warehouse.create_view(SNAPSHOTS.name, _snapshots_sql(warehouse))
     if version != VERSION:
         warehouse.append(FORMAT_VERSION, [{"version": VERSION}])
+
+
+def current_rows_sql(reader: Reader, table: Table, source: str, days: Window, columns: str) -> str:
+    """What a source has stored in a raw table for these days, without superseded loads."""
+    own = f"source = {reader.dialect.text(source)} and raw_table = '{table.short_name}'"
+    loads = f"select source, usage_date, scope, load_id from ({current_loads_sql(reader, own)}) as newest"
+    return (
+        f"select {columns} from {reader.table(table)} as stored "
+        f"inner join ({loads}) as loads using (source, usage_date, scope, load_id) "
+        f"where {within('stored.usage_date', days)}"
+    )
 
 
 def current_loads_sql(reader: Reader, condition: str = "true") -> str:

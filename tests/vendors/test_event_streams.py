@@ -71,7 +71,8 @@ def test_a_stream_that_stops_leaves_days_unfinished_then_missing_with_one_alert_
     write(site, API, through(10))
     assert run(site, 12) == {11: "unfinished"}
     assert not alerts(site)
-    assert run(site, 14) == missing(11, 11)
+    assert run(site, 14) == {11: "unfinished"}
+    assert run(site, 15) == missing(11, 11)
     [first] = alerts(site)
     write(site, WEB, through(20, 12))
     assert run(site, 21) == missing(11, 20)
@@ -142,7 +143,7 @@ def test_a_weekly_export_is_not_overdue_before_its_week_is_over(site):
     write(site, WEB, through(27))
     write(site, "api/week-{date:%V}", through(21))
     assert run(site, 29) == dict.fromkeys(through(27, 22), "unfinished")
-    assert run(site, 31) == missing(22, 27)
+    assert run(site, 32) == missing(22, 27)
 
 
 def test_only_the_stream_that_stopped_is_blamed_among_those_that_merely_look_so(site):
@@ -174,3 +175,17 @@ def test_days_that_an_earlier_release_made_final_stay_so_and_one_alert_tells_of_
     write(site, WEB, [21])
     assert run(site, 22, 15) == missing(21, 21)
     assert len(alerts(site)) == 1
+
+
+def test_a_small_type_of_event_that_is_retired_holds_nothing_back(site):
+    for copy in range(21):
+        write(site, f"web/{{date}}-{copy}", through(16))
+    write(site, API, through(9))
+    assert run(site, 17) == {}
+
+
+def test_files_without_events_show_that_a_stream_was_only_quiet(site):
+    write(site, WEB, through(18))
+    write(site, API, [*through(9), *through(18, 14)])
+    write(site, API, through(13, 10), hours=())
+    assert run(site, 19) == {}

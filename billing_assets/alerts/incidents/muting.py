@@ -8,6 +8,9 @@ from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.config.mutes import Mute
 from billing_assets.core.days import DAY
 
+_FOREVER = date(9999, 1, 1)
+"""Leaves room to count on from a mute that ends on the last date there is."""
+
 
 def mute_reason(incident: Incident, earlier: Incident | None, mutes: Sequence[Mute]) -> str | None:
     """The mutes must cover every day that nobody has been told of."""
@@ -30,7 +33,7 @@ def unmuted_on(incident: Incident, mutes: Sequence[Mute]) -> date:
     """The first day, from its last, that no mute covers."""
     day = incident.last_day
     for mute in sorted(_matching(incident, mutes), key=lambda mute: mute.first_day):
-        day = mute.last_day + DAY if mute.covers(day) else day
+        day = min(mute.last_day, _FOREVER) + DAY if mute.covers(day) else day
     return day
 
 

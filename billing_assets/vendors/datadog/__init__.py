@@ -14,8 +14,7 @@ from billing_assets.core.days import Window, months_after
 from billing_assets.core.money import ZERO
 from billing_assets.vendors.datadog import replies
 from billing_assets.vendors.datadog.days import Line, Month, booked_ahead
-from billing_assets.warehouse.dialect import within
-from billing_assets.warehouse.stored_format import current_loads_sql
+from billing_assets.warehouse.stored_format import current_rows_sql
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
 COSTS = raw_table("datadog_costs_raw", "Datadog's running totals, and what each day added.", PAYLOAD)
@@ -120,14 +119,7 @@ class Datadog(ApiSource):
         if not any(part.row_count for part in context.history.get(COSTS.name, ()) if part.usage_date in month):
             return []
         with context.warehouse() as warehouse:
-            own = f"source = @source and raw_table = '{COSTS.short_name}' and {within('usage_date', month)}"
-            rows = warehouse.query(
-                f"select stored.usage_date, stored.payload from {warehouse.table(COSTS)} as stored "
-                f"inner join ({current_loads_sql(warehouse, own)}) as loads "
-                "on stored.usage_date = loads.usage_date and stored.load_id = loads.load_id "
-                f"where stored.source = @source and {within('stored.usage_date', month)}",
-                source=self.name,
-            )
+            rows = warehouse.query(current_rows_sql(warehouse, COSTS, self.name, month, "usage_date, payload"))
         lines = [Line.from_payload(row["usage_date"], json.loads(row["payload"])) for row in rows]
         return [line for line in lines if not line.is_correction]
 

@@ -17,7 +17,7 @@ from billing_assets.vendors.events.counts import EVENT_COUNTS, Summary
 from billing_assets.vendors.events.event_files import EventFiles
 from billing_assets.vendors.events.misread import void_misread
 from billing_assets.vendors.events.overlap import SharedDay
-from billing_assets.vendors.events.pieces import Facts, Piece, grouped
+from billing_assets.vendors.events.pieces import Arrivals, Facts, Piece, grouped
 from billing_assets.vendors.events.readings import HAS_FACTS, Reading, reading_of_stamps
 from billing_assets.vendors.events.remapped import Remapped
 from billing_assets.vendors.events.status import with_status
@@ -145,3 +145,5 @@ def _note_arrivals(memory: FileMemory, facts: Facts, now: datetime) -> None:
         seen = memory.now[file.name]
         if seen.days and (not known or known.written != written or seen is not memory.before.get(file.name)):
             facts.note_arrival(file.name, written, max(seen.days))
+        elif not seen.days and not known:
+            facts.arrivals[file.name] = Arrivals(written, {})

@@ -68,7 +68,8 @@ def _waits(
 def _stopped(name: str, last: date, days: Window) -> Gap:
     cause = (
         f"the files {name} stopped at {last}, while others went on. "
-        f'Restore them for the days since or, if that export has ended, add "{name}" to closed_exports in [events]'
+        f'Restore them for the days since or, if that export has ended, add "{name}" to closed_exports in [events]. '
+        "To do without only these days, add it for one run"
     )
     return Gap("stopped", name, cause, "events", days)
 

@@ -18,6 +18,8 @@ _WEEK = 7 * DAY
 _HABIT_DAYS = 28
 _BUSY_EVENTS = 5
 """With fewer a day, a quiet day is no surprise."""
+_LEAST_SHARE = 0.05
+"""Of the others' events. With a folder for each type, small ones are retired all the time."""
 _QUIET_DAYS = 2
 """A stream that comes back after no more than this had nothing to say."""
 _ONE_OFF = re.compile(r"(?i)back[-_ ]?(fill|up)|histor|archive|import|restore|replay|migrat|initial|one[-_ ]?off")
@@ -29,6 +31,8 @@ class Stream:
     pieces: list[Piece] = field(default_factory=list)
     arrivals: list[tuple[date, date]] = field(default_factory=list)
     """The date on which a file was written, and the day that it reached."""
+    quiet: set[date] = field(default_factory=set)
+    """The day before each file that came with no events."""
 
     @cached_property
     def events(self) -> Counter[date]:
@@ -39,7 +43,7 @@ class Stream:
 
     @cached_property
     def covered(self) -> set[date]:
-        return {piece.day for piece in self.pieces}
+        return {piece.day for piece in self.pieces} | self.quiet
 
     @cached_property
     def first(self) -> date:
@@ -53,12 +57,12 @@ class Stream:
 
     @property
     def patience(self) -> timedelta:
-        """How far behind it may be: a day more than the length of its files, or than it has twice been of late."""
+        """How far behind it may be: a day more than its files' length and two quiet days, or than it has twice been."""
         ends = sorted({day for _, day in self.arrivals})[-4:]
         step = min((later - earlier for earlier, later in pairwise(ends)), default=DAY)
         by_date = dict(sorted(self.arrivals))
         lags = [on - day for on, day in zip(list(by_date)[1:], accumulate(by_date.values(), max), strict=False)]
-        return max([step + DAY, *sorted(lags[-12:])[-2:-1]]) + DAY
+        return max([step + _QUIET_DAYS * DAY, *sorted(lags[-12:])[-2:-1]]) + DAY
 
     def is_recurring(self, first_written: date) -> bool:
         """A backfill comes all at once. So do files that were copied here together, which leaves only their names."""
@@ -73,6 +77,9 @@ class Stream:
         habit = Window.ending(last, _HABIT_DAYS) & Window.inclusive(self.first, last)
         days = [day for day in habit if day in self.events]
         if sum(any(day in other.events for other in others) for day in days) < _MANY_DAYS:
+            return False
+        own, theirs = (sum(each.events[day] for each in side for day in days) for side in ([self], others))
+        if own < _LEAST_SHARE * theirs:
             return False
         is_busy = median(self.events[day] for day in days) >= _BUSY_EVENTS
         return len(days) >= (0.9 * len(habit) if is_busy else _HABIT_DAYS)
@@ -89,6 +96,8 @@ def find_streams(pieces: Sequence[Piece], facts: Facts) -> list[Stream]:
         stream = streams[names[file]]
         stream.pieces += [piece for piece in by_file[file] if piece.day <= written]
         stream.arrivals += [(on, day) for day, on in reached.items()]
+        if not reached:
+            stream.quiet.add(written - DAY)
     return [stream for stream in streams.values() if stream.events]
 
 

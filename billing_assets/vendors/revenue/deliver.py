@@ -23,10 +23,10 @@ from billing_assets.vendors.revenue.options import RevenueOptions
 from billing_assets.vendors.revenue.streams import old_refunds, stopped_streams
 from billing_assets.vendors.revenue.tables import LINE, REVENUE_LINES
 from billing_assets.warehouse.arrow import arrow_schema
-from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
+from billing_assets.warehouse.dialect import DUCKDB, day_literal
 from billing_assets.warehouse.duckdb.hashing import hash_of_columns
 from billing_assets.warehouse.interface import Select
-from billing_assets.warehouse.stored_format import current_loads_sql
+from billing_assets.warehouse.stored_format import current_rows_sql
 
 _EVER = Window(date(1990, 1, 1), date(2200, 1, 1))
 
@@ -91,12 +91,7 @@ def _stored_lines(reader: FileReader, source: str, context: FetchContext, mercha
     """All of them, since an export may restate an invoice of any age."""
     schema = pa.schema(arrow_schema(REVENUE_LINES).field(name) for name in LINE.split(", "))
     with context.warehouse() as warehouse:
-        loads = current_loads_sql(warehouse, f"source = {warehouse.dialect.text(source)}")
-        batches = warehouse.batches(
-            f"select {LINE} from {warehouse.table(REVENUE_LINES)} as stored "
-            f"inner join ({loads}) as loads using (source, usage_date, scope, load_id) "
-            f"where {within('stored.usage_date', _EVER)}"
-        )
+        batches = warehouse.batches(current_rows_sql(warehouse, REVENUE_LINES, source, _EVER, LINE))
         reader.connection.register("loaded", pa.Table.from_batches((each.cast(schema) for each in batches), schema))
     # Their files may be gone. A name that an alias also gives may be the result of one, and must not be mapped twice.
     given = set(merchants.values())

@@ -86,8 +86,11 @@ def _stopped_sql(saved_on: date) -> str:
                 greatest(until, cast(period_due as date)) as renewal,
                 renewal + if(period_until is null, {LONGEST_LULL_DAYS}, 0) as due,
                 latest < max(latest) over (partition by merchant_id) as has_moved,
-                due < {saved} and not has_moved as is_overdue
-            from billed
+                -- One invoice shows no subscription, unless earlier ones may lie before the exports begin.
+                sum(dates) over (partition by merchant_id) > 1
+                or latest < earliest + {_MONTH_DAYS} as renews,
+                due < {saved} and not has_moved and renews as is_overdue
+            from billed, (select min(first_day) as earliest from spans)
         ),
         newcomers as (
             select stream, first_day, count(*) as merchants
@@ -99,7 +102,7 @@ def _stopped_sql(saved_on: date) -> str:
                 stream, export, first_day, last_day,
                 greatest(first_day, last_day - {_MONTH_DAYS}) as last_month,
                 min(until) filter (is_overdue) as until, count_if(is_overdue) as overdue
-            from merchants inner join spans using (stream) where renewal > last_day
+            from merchants inner join spans using (stream) where renewal > last_day and renews
             group by stream, export, first_day, last_day
             having
                 overdue >= {_FEW} and overdue > count_if(has_moved)

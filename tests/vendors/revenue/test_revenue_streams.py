@@ -83,6 +83,7 @@ ALONGSIDE = {
     "a product that ended before start_date": {"old": bills("us", [-9]), "older": bills("x", range(-9, 0))},
     "yearly invoices": {"hand": bills("y", [1], term=12) + bills("lapsed", [1], 3, term=2)},
     "manual invoices": {"hand": bills("m", [1, 2], term=0) + bills("left", [1, 2], 2)},
+    "one-month pilots": {"hand": bills("pilot", [3], 3)},
     "a move": {"old": bills("eu", [1, 2, 3]), "new": bills("eu", [4, 5, 6], 3) + bills("n", range(1, 7))},
 }
 
