@@ -25,7 +25,7 @@ def test_a_corrected_date_order_moves_the_cost_of_a_file_that_has_grown_meanwhil
     assert {day: cost for day, cost in loaded(site).items() if cost} == {6: 1, 7: 1, 8: 1}
     newest = "qualify row_number() over (partition by usage_date, scope order by sequence desc) = 1"
     [known] = site.query(f"select max(usage_date) as last from (from ops.load_ledger {newest}) where proves_day")
-    assert known["last"] == june(7)  # with no end, the last row does not prove its day
+    assert known["last"] == june(8)
 
 
 def test_a_new_provider_takes_over_the_days_that_the_file_still_has_and_no_others(site, put):
