@@ -19,11 +19,17 @@ _IS_REFUND = f"ends_with(export, '{REFUNDS}')"
 def drop_repeats(reader: FileReader) -> None:
     """Keys of different kinds cannot be compared, so the merchant, the day and the amounts tell the `candidates`."""
     mixed = reader.query(f"""
+        -- An ordered list for every merchant and day would take seconds.
+        with shared as (
+            select merchant_id, invoice_date from candidates group by all having min(kind) != max(kind)
+        )
         select invoice_date, list(
-            struct_pack(rowid, invoice_key, kind, export, read_from, recency, amount, counts, is_new)
+            struct_pack(line.rowid, invoice_key, kind, export, read_from, recency, amount, counts, is_new)
             order by recency desc, read_from nulls last, kind
         ) as lines
-        from candidates where invoice_date is not null
+        from candidates as line
+        semi join shared
+            on line.invoice_date = shared.invoice_date and line.merchant_id is not distinct from shared.merchant_id
         group by merchant_id, invoice_date, currency, amount < 0, {_IS_REFUND}
         having count(distinct kind) > 1 and bool_or(is_new) order by invoice_date
     """)
