@@ -192,7 +192,10 @@ def patchy(tmp_path_factory):
     }
     rows = [invoice(f"{m}{n}", m, 30, *period) for m in periods for n, period in enumerate(periods[m])]
     site.write("revenue/us.jsonl", jsonl([*rows, invoice("note", "credited", -10, 40), invoice("x", "x", 9, 62, 93)]))
-    site.write("revenue/eu.jsonl", jsonl(invoice(f"eu{n}", f"eu{n}", 31, 31, 62) for n in range(3)))
+    renewed = [
+        invoice(f"eu{n}-{start}", f"eu{n}", 31, start, end) for n in range(3) for start, end in ((1, 31), (31, 62))
+    ]
+    site.write("revenue/eu.jsonl", jsonl(renewed))
     site.load()
     return site
 
