@@ -83,13 +83,14 @@ class Episode:
     @property
     def daily_excess(self) -> Decimal:
         """The mean excess of the episode's last seven finished days."""
-        whole = [each for each in self.anomalous if not each.is_unfinished][-7:] or [self.latest]
-        return sum((each.excess for each in whole), ZERO) / len(whole)
+        return mean_excess(self._last_week(date.min))
 
     @property
     def pace(self) -> list[AnomalousDay]:
         """The days that show what it now adds: the last seven finished ones since it last leapt, or else its latest."""
-        since = self.worsened_on or date.min
+        return self._last_week(self.worsened_on or date.min)
+
+    def _last_week(self, since: date) -> list[AnomalousDay]:
         return [each for each in self.anomalous if each.day >= since and not each.is_unfinished][-7:] or [self.latest]
 
     @property
@@ -147,6 +148,10 @@ class Episode:
             return self
         earlier = [each for each in self.anomalous if each.day < day]
         return replace(self, anomalous=earlier, closed_on=None, is_accepted=False)
+
+
+def mean_excess(days: Sequence[AnomalousDay]) -> Decimal:
+    return sum((each.excess for each in days), ZERO) / len(days)
 
 
 def _compared_with(days: Sequence[date], position: int) -> Iterator[int]:

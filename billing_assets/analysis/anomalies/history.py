@@ -65,8 +65,9 @@ class History:
     def _fit(self, day: date) -> Fitted:
         start = max(day - BASELINE_DAYS * DAY, self._comparable_from(day))
         recent = [each for each in self.contained if each.days.end > start and each.days.start < day]
-        beside = [each for each in self._overlapping if each.sign > 0 and each.days & Window(start, day)]
-        if habit := weekly_habit(recent if self.part == WHOLE else [*beside, *recent], day):
+        others = () if self.part == WHOLE else self._overlapping
+        beside = [each for each in others if each.sign > 0 and each.days & Window(start, day)]
+        if habit := weekly_habit([*beside, *recent], day):
             # Left out as incidents, these days would never teach the baseline its new week.
             start = max(start, habit[0].days.start)
             recent = [each for each in recent if each.days.end > start and each not in habit]

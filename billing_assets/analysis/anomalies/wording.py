@@ -5,13 +5,13 @@ from datetime import date
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH, IF_IT_GOES_ON, Incident
 from billing_assets.analysis.anomalies.demand import Demand
 from billing_assets.analysis.anomalies.drivers import Drivers, part_of
-from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
+from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, mean_excess
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.days import Window
-from billing_assets.core.money import ZERO, dollars
+from billing_assets.core.money import dollars
 from billing_assets.core.text import one_line
 
 DETECTOR = "anomaly"
@@ -28,7 +28,7 @@ def episode_incident(
     series: Series, episode: Episode, drivers: Drivers = _NO_DRIVERS, demand: Demand | None = None
 ) -> Incident:
     latest, pace = episode.latest, episode.pace
-    monthly = sum((each.excess for each in pace), ZERO) / len(pace) * DAYS_A_MONTH
+    monthly = mean_excess(pace) * DAYS_A_MONTH
     change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
     part = _name(episode.service or (f"app {episode.app}" if episode.app else ""))
     vendor = _name(series.vendor)

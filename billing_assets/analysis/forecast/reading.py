@@ -87,7 +87,7 @@ def read_basis(
     for row in read(reader, window, matches):
         rows[row["source"], row["vendor"]].append(row)
     sources = {source.name: source for source in project.sources}
-    partial = {key: _with_usage(rows[key]) & _undelivered(own) for key, own in feeds.items()}
+    partial = {key: _with_usage(_undelivered(own), rows[key]) for key, own in feeds.items()}
     bills = read_bills(reader) if any(source.keeps_bills for source in project.sources) else {}
 
     def charges(match: AttributedMatch, flag: str | None) -> list[Charges]:
@@ -137,11 +137,11 @@ def _undelivered(days: Iterable[SourceDay]) -> set[date]:
     return {day.usage_date for day in days if not day.is_delivered}
 
 
-def _with_usage(rows: Iterable[Row]) -> set[date]:
-    """Days with usage of their own, which a prepayment's share and a row for the whole month are not."""
+def _with_usage(days: set[date], rows: Iterable[Row]) -> set[date]:
+    """Those of the days with usage of their own, which a prepayment's share and a row for the whole month are not."""
     sums: Series = defaultdict(Decimal)
     for row in rows:
-        if row["charge_category"] == "usage":
+        if row["usage_date"] in days and row["charge_category"] == "usage":
             amount = (row["underlying_cost_usd"] or ZERO) - (row["multi_day_usd"] or ZERO)
             sums[row["usage_date"]] += -amount if row["prepaid_until"] else amount
     return {day for day, amount in sums.items() if amount}
