@@ -72,12 +72,18 @@ class Channel(Protocol):
 
 
 def owed_channels(
-    channels: Sequence[Channel], alert: Alert, statuses: Mapping[str, AbstractSet[str]], *, is_news: bool
+    channels: Sequence[Channel],
+    alert: Alert,
+    statuses: Mapping[str, AbstractSet[str]],
+    *,
+    is_news: bool,
+    following: AbstractSet[str] = frozenset(),
 ) -> list[Channel]:
     """`statuses` are those of the alert's earlier attempts, by channel.
 
     An alert is routed when it is first sent, so that editing the routes repeats nothing. Only one that failed on a
     destination which has since left the settings, such as a misspelt one, is routed again.
+    The routes named in `following` heard of an incident that it ends, though the cost may now be somebody else's.
     """
     failed = {name for name, found in statuses.items() if "failed" in found and "sent" not in found}
     gone = statuses.keys() - {LOG, *(channel.name for channel in channels)}
@@ -86,8 +92,10 @@ def owed_channels(
     def is_owed(channel: Channel) -> bool:
         if channel.name in statuses:
             return channel.name in failed
-        is_routed = is_unrouted and bool(alert.about) and any(each.matches(alert.about) for each in channel.matches)
-        return is_news and (channel.is_default or is_routed)
+        is_routed = any(
+            channel.name in following or (alert.about and each.matches(alert.about)) for each in channel.matches
+        )
+        return is_news and (channel.is_default or (is_unrouted and is_routed))
 
     return list(filter(is_owed, channels))
 

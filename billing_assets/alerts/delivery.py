@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
-from billing_assets.alerts.incidents.keys import is_outdated_reminder
+from billing_assets.alerts.incidents.keys import ended_by, is_outdated_reminder
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts, stored_alert
 from billing_assets.core.errors import WarehouseError
@@ -92,7 +92,9 @@ def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) ->
     waiting = []
     for row in (*(row for row in rows if not row["layout"]), *summaries[-1:]):
         alert, tried = stored_alert(row), statuses.get(row["alert_key"], {})
-        owed = owed_channels(channels, alert, tried, is_news=not tried or alert.key in recent)
+        is_news = not tried or alert.key in recent
+        following = {name for key in (ended_by(alert.key, statuses) if is_news else ()) for name in statuses[key]}
+        owed = owed_channels(channels, alert, tried, is_news=is_news, following=following)
         if owed or not tried:
             if now - row["raised_at"] >= _LATE and not alert.layout:
                 alert = _sent_late(alert, row["raised_at"], rows)

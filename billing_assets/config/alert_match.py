@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from billing_assets.config.attribution import Globs, matches_any
 from billing_assets.config.section import Section
+from billing_assets.core.cost_model import NO_SERVICE
 
 
 class AlertMatch(Section):
@@ -28,8 +29,9 @@ class AlertMatch(Section):
 
     def matches(self, about: Collection[tuple[str, str]]) -> bool:
         """`about` holds dimensions and their values, as `Alert.about` does."""
+        values = [*about, *((dimension, None) for dimension, value in about if value == NO_SERVICE)]
         return all(
-            any(dimension == name and matches_any(value, globs) for dimension, value in about)
+            any(dimension == name and matches_any(value, globs) for dimension, value in values)
             for name, globs in self
             if globs
         )

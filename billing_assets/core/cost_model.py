@@ -13,6 +13,8 @@ from functools import cached_property
 
 NONE = "(none)"
 """How cost without a value is shown, and so what filters and rules call it."""
+NO_SERVICE = "(no service)"
+"""The same for a service, where an alert's sentence has to name it."""
 
 
 class Reach(IntEnum):

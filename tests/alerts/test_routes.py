@@ -8,6 +8,7 @@ from billing_assets.alerts.delivery import Sent
 from billing_assets.alerts.outbox import Alert
 from billing_assets.analysis.forecast.budget_owners import named_values
 from billing_assets.checks.doctor import probe_channels
+from billing_assets.core.cost_model import NO_SERVICE
 from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.run_log import describe
 from tests.alerts.sending import attempts, email, send
@@ -58,6 +59,21 @@ def test_a_team_hears_of_its_own_cost_and_the_default_channel_of_everything(site
     assert heard(team) == [[GROWTH.title]]
     assert mail.recipients == [["ops@example.com"], ["pay@example.com"]]
     assert (mail.messages[1]["To"], mail.messages[1].get_content().strip()) == ("pay@example.com", PAYMENTS.title)
+
+
+@pytest.mark.parametrize("ending", ["closed:2026-07-19", "closed:2026-07-19:1", "withdrawn"])
+def test_a_team_hears_the_end_of_its_incident_though_the_cost_has_changed_owner(site, slack, team, ending):
+    site.configure(START + route())
+    send(site, GROWTH, Alert("growth+", "Another is up", about=PAYMENTS.about))
+    later = {"growth:reminder:2026-07-18": "Still open", f"growth:{ending}": "Over", f"growth+:{ending}": "Also over"}
+    send(site, *(Alert(key, title, about=PAYMENTS.about) for key, title in later.items()))
+    assert (heard(team), send(site)) == ([[GROWTH.title], ["Over"]], Sent(0))
+
+
+def test_a_route_for_cost_without_a_service_names_it_as_a_rule_does(site, team):
+    site.configure(START + route(match='service = "(none)"'))
+    send(site, *(Alert(name, name, about=(("service", name),)) for name in (NO_SERVICE, "Compute")))
+    assert heard(team) == [[NO_SERVICE]]
 
 
 def test_a_route_is_retried_by_itself(site, slack, team, mail):

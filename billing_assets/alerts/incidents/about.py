@@ -7,8 +7,6 @@ from hashlib import sha256
 from billing_assets.alerts.incidents.incident import About
 from billing_assets.config.settings import Settings
 
-NO_SERVICE = "(no service)"
-
 _A_GOOD_PART = Decimal("0.33")
 
 

@@ -4,6 +4,7 @@ Restatements can resolve and reopen an incident on the same days again. So those
 the opposite. After a crash that count, and so the key, is the same. `raised` are the keys in the outbox.
 """
 
+import re
 from collections.abc import Collection, Iterable
 
 from billing_assets.alerts.incidents.incident import Incident
@@ -32,6 +33,12 @@ def is_spent(origin: str, incident: Incident, raised: Collection[str]) -> bool:
 def is_outdated_reminder(key: str, later_keys: Iterable[str]) -> bool:
     incident, is_reminder, _ = key.rpartition(":reminder:")
     return bool(is_reminder) and any(each.startswith(f"{incident}:") for each in later_keys)
+
+
+def ended_by(key: str, keys: Iterable[str]) -> list[str]:
+    """Of `keys`, those about the incident that this message resolves or withdraws."""
+    ending = re.fullmatch(r"(.+):(closed:[\d:-]+|withdrawn)", key)
+    return [each for each in keys if f"{each}:".startswith(f"{ending[1]}:")] if ending else []
 
 
 def _turn(incident: Incident, raised: Collection[str], *opposites: str) -> str:

@@ -10,7 +10,7 @@ from operator import itemgetter
 from statistics import median
 from typing import Any
 
-from billing_assets.alerts.incidents.about import NO_SERVICE, about_dimensions, mostly
+from billing_assets.alerts.incidents.about import about_dimensions, mostly
 from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.alerts.incidents.incident import About, Incident
 from billing_assets.analysis.anomalies.baseline import Baseline
@@ -22,7 +22,7 @@ from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.series import LOOK_BACK_DAYS, Series
 from billing_assets.analysis.measures import PARTS, billed_beside_underlying
 from billing_assets.analysis.query_costs.drivers import query_driver_lines
-from billing_assets.core.cost_model import DETAIL
+from billing_assets.core.cost_model import DETAIL, NO_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
 from billing_assets.core.text import one_line

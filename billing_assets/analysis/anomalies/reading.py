@@ -7,7 +7,6 @@ from datetime import date
 from decimal import Decimal
 from statistics import median
 
-from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.analysis.anomalies.episode import Episode
 from billing_assets.analysis.anomalies.judged import ALLOWED, DAILY_USAGE, FEES, PAID_AHEAD
 from billing_assets.analysis.anomalies.moves import with_moves
@@ -15,6 +14,7 @@ from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days, with_events
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
+from billing_assets.core.cost_model import NO_SERVICE
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 from billing_assets.project import Project

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from billing_assets.alerts.incidents.about import NO_SERVICE
 from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.analysis.anomalies.drivers import ESTIMATED
 from billing_assets.analysis.query_costs.usage import has_query_source
+from billing_assets.core.cost_model import NO_SERVICE
 from billing_assets.reports import anomalies, incident
 from billing_assets.reports.incidents_of import incidents_of
 from billing_assets.web.charts import Row
