@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from billing_assets.config.attribution import AttributedMatch
+from billing_assets.config.attribution import AttributedMatch, Taxonomy
 from billing_assets.config.section import Section
 
 
@@ -21,3 +21,9 @@ class MarginSettings(Section):
 
     serving: Matches = (AttributedMatch(),)
     overhead: Matches = (AttributedMatch.model_validate({"env": ["dev", "staging"]}),)
+
+    def check(self, taxonomy: Taxonomy) -> None:
+        """Only what the user wrote: the default may name envs that the company does not have."""
+        for key in sorted(self.model_fields_set):
+            for match in getattr(self, key):
+                taxonomy.check_match(f"margin.{key}", match)

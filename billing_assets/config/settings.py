@@ -124,6 +124,7 @@ class Settings(Section):
         for budget in self.budgets:
             self.taxonomy.check_match(f"budgets: `{budget.name}`", budget.match)
         self.alerts.check(self.taxonomy)
+        self.margin.check(self.taxonomy)
         return self
 
     @classmethod

@@ -52,6 +52,9 @@ def test_further_keys_are_dimensions_in_their_order():
         (RULE + "set = { env = 'prod' }\nfrom = 2026-06-02\nto = 2026-06-01", "`to`, 2026-06-01, is before `from`"),
         ("[[rules]]\nname = 'r'\nset = { team = 'growth' }", "unknown key `team`"),
         ("team = []\n[[budgets]]\nname = 'b'\nmonthly_usd = 1\nmatch = { team = [] }", "empty list matches nothing"),
+        ("app = ['web']\n[[budgets]]\nname = 'b'\nmonthly_usd = 1\nmatch = { app = 'wbe' }", "`b` matches app `wbe`"),
+        ("app = ['web']\n[[unit_metrics]]\nname = 'm'\ncost = { app = 'wbe' }", "`m` matches app `wbe`"),
+        ("env = ['prod']\n[margin]\nserving = { env = 'prd' }", "margin.serving matches env `prd`.*mean `prod`"),
     ],
 )
 def test_a_mistake_is_refused_with_its_cause(text, cause):
