@@ -167,7 +167,7 @@ def _section(costs: Costs, key: str, title: str, *groups: Column) -> Section:
     keys = [column.key for column in groups]
     parts = _grouped(costs.rows, keys)
     rows = [
-        row | _usage(row, Usage.of(parts[tuple(row[key] for key in keys)], leading(costs.measure)))
+        row | _usage(row, parts[tuple(row[key] for key in keys)], leading(costs.measure))
         for row in costs.regrouped(keys).rows
     ]
     # The table is wide enough without columns of zeros.
@@ -178,9 +178,10 @@ def _section(costs: Costs, key: str, title: str, *groups: Column) -> Section:
     return Section(key, title, columns, rows, measure=costs.measure)
 
 
-def _usage(row: Row, usage: Usage) -> Row:
-    if row["cost_usd"] is None:
+def _usage(total: Row, rows: Sequence[Row], measure: Counting) -> Row:
+    if total["cost_usd"] is None or (not rows and total["status"] != "complete"):
         return dict.fromkeys(column.key for column in _USAGE)
+    usage = Usage.of(rows, measure)
     return {
         "tokens": _whole(usage.tokens()),
         "per_million_tokens_usd": usage.per_million(),

@@ -258,6 +258,15 @@ def test_a_vendor_that_has_stopped_is_unknown_and_its_days_make_no_unit_look_che
     assert (stopped["cost_usd"], stopped["tokens"]) == (None, None)
 
 
+def test_a_vendor_whose_bill_is_awaited_has_unknown_tokens(site):
+    site.configure('start_date = 2026-04-01\n[sources.sheet]\npath = "bills.csv"\n')
+    bills = ["mistral,2026-04-01,300,API,2026-04-01,2026-04-30", "mistral,2026-05-01,310,API,2026-05-01,2026-05-31"]
+    site.write("bills.csv", "\n".join(["vendor,date,amount,service,period_start,period_end", *bills]))
+    site.load()
+    row = one(ask(site, days((6, 2), (6, 30)))["by_vendor"], vendor="mistral")
+    assert (row["status"], row["tokens"]) == ("unfinished", None)
+
+
 def test_a_company_without_language_models_is_told_so(site):
     network = Network(site, "2026-07-01")
     network.add("twilio")
