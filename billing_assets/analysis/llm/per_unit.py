@@ -29,8 +29,7 @@ def cost_and_units(reader: Reader, project: Project, window: Window, days: Seque
     )
     units = reader.query(
         f"select usage_date, metric, units from {reader.table('billing_marts.daily_unit_costs', window)} "
-        f"where {within('usage_date', window)} and events_status = 'final' "
-        "and (has_source or underlying_cost_usd != 0)"
+        f"where {within('usage_date', window)} and events_status = 'final' and has_source"
     )
     return [
         _on_final_days(metric, own, [row for row in units if row["metric"] == metric.name], days)

@@ -66,7 +66,8 @@ select
         when 'missing' not in (cost_status, events_status) then {{ per_unit(cost ~ '_usd') }}
     end as {{ cost }}_per_unit_usd,
     {% endfor %}
-    has_source
+    -- A prepayment can outlast its source.
+    has_source or underlying_cost_usd != 0 as has_source
 from joined
 {% else %}
 {{ no_rows() }}

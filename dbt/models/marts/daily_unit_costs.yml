@@ -26,4 +26,4 @@ models:
       - {name: cost_status, data_type: string, description: "final, unfinished or missing: the worst among the sources that the filter can match. Final if none is expected."}
       - {name: events_status, data_type: string, description: "final, unfinished or missing: the worst among the sources of events."}
       - {name: is_complete, data_type: bool, description: "Both cost and events are final, and no plan fee is unknown."}
-      - {name: has_source, data_type: bool, description: "False before the `since`, or after the `until`, of every source that the filter can match."}
+      - {name: has_source, data_type: bool, description: "False before the `since`, or after the `until`, of every source that the filter can match, unless a prepayment covers the day."}

@@ -6,8 +6,8 @@ with daily as (
         usage_date, {{ month_start('usage_date') }} as month_start,
         metric, per, {{ amounts | join(', ') }}, units, is_complete,
         cost_status = 'final' and events_status = 'final' as is_known,
-        -- Units from before a source began would water its cost down. A prepayment can outlast its source.
-        cost_status = 'final' and events_status = 'final' and (has_source or underlying_cost_usd != 0) as is_final
+        -- Units from before a source began would water its cost down.
+        cost_status = 'final' and events_status = 'final' and has_source as is_final
     from {{ ref('daily_unit_costs') }}
     where {{ in_window('usage_date', days_before=30) }}
 ),
