@@ -21,7 +21,7 @@ def name_difference(billed: Decimal, amortized: Decimal, underlying: Decimal) ->
     """What leads from underlying to billed cost, such as "$300.00 paid by promotional credits"."""
     parts = (
         (underlying - amortized, "paid by promotional credits", "of promotional credits taken back"),
-        (amortized - billed, "paid ahead on other days", "paid ahead for other days"),
+        (amortized - billed, "paid on other days", "paid for other days"),
     )
     return [
         f"{dollars(abs(amount))} {less if amount > 0 else more}"

@@ -81,7 +81,7 @@ def test_csv_has_every_measure_after_the_columns_that_it_always_had():
 def test_the_note_gives_each_vendors_difference_largest_first():
     assert difference_notes([YEARLY, YEARLY, ON_CREDITS, PLAIN]) == [
         "Billed cost differs from underlying cost by promotional credits and prepayments: "
-        "gcp, $17,957.00 paid by promotional credits; vanta, $400.00 paid ahead on other days."
+        "gcp, $17,957.00 paid by promotional credits; vanta, $400.00 paid on other days."
     ]
 
 

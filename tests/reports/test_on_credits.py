@@ -68,7 +68,9 @@ class TestAVendorThatCreditsPayFor:
         assert (gcp["vendor"], amounts) == ("gcp", [0, 17957, -17957, 21057])
         assert (aws["cost_usd"], vanta["cost_usd"], vanta["estimated_underlying_usd"]) == (600, 0, 300)
         assert "| $17,957.00 | $0.00 | $0.00 | $0.00 | `credits` |" in markdown(report)
-        assert "gcp, $17,957.00 paid by promotional credits; vanta, $300.00 paid ahead" in " ".join(report.notes)
+        assert "gcp, $17,957.00 paid by promotional credits; vanta, $300.00 paid on other days" in " ".join(
+            report.notes
+        )
 
     def test_a_chosen_measure_ranks_and_is_shown_alone(self, built, module, key):
         report = build(built, module, measure=Counting.AMORTIZED)
@@ -116,9 +118,7 @@ def test_the_summary_and_a_frame_lead_with_underlying_cost(built):
 def test_a_vendor_that_was_paid_ahead_is_not_taken_for_a_mistyped_filter(built):
     with built.project.reader() as reader:
         report = slices.build(reader, built.project, JUNE, [], {"vendor": "vanta"})
-    assert report.notes == [
-        "Billed cost differs from underlying cost by prepayments: $300.00 paid ahead on other days."
-    ]
+    assert report.notes == ["Billed cost differs from underlying cost by prepayments: $300.00 paid on other days."]
 
 
 def test_the_command_takes_a_measure_and_refuses_an_unknown_one(built):
@@ -140,7 +140,7 @@ def test_only_an_effective_cost_that_nothing_explains_gets_a_note(site, referenc
     assert "from aws is far from the provider's own amortized cost (EffectiveCost), which is $1.18 lower" in " ".join(
         real.notes
     )
-    assert "prepa" not in markdown(real) and "paid ahead" not in markdown(real)
+    assert "prepa" not in markdown(real) and "other days" not in markdown(real)
     assert "prepayments: aws" in " ".join(synthetic.notes) and "explain" not in markdown(synthetic)
 
 

@@ -132,7 +132,7 @@ def test_a_savings_plan_is_a_lower_price_for_the_same_server(site):
     assert picked(section(report, "totals"), "change_usd", "billed_change_usd") == [(-180, 8760 - 900)]
     assert report.sections[0].title.endswith("in underlying cost")
     assert shown(report, "totals")[-1] == "Billed change"
-    assert "After, $8,760.00 was billed for an underlying $720.00: $8,040.00 paid ahead for other days." in report.notes
+    assert "After, $8,760.00 was billed for an underlying $720.00: $8,040.00 paid for other days." in report.notes
 
 
 def test_a_covered_server_has_not_vanished_from_the_bill_either(site):

@@ -85,7 +85,7 @@ def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVE
         if notice.paid_ahead:
             added = dollars(found.excess * DAYS_A_MONTH, signed=True)
             lines = [
-                f"{dollars(notice.paid_ahead)} was paid ahead on {found.day}. "
+                f"{dollars(notice.paid_ahead)} was paid on {found.day}. "
                 f"Over the days that it buys, the fee is {dollars(found.actual)} a day: about {added} a month."
             ]
     return Incident(
