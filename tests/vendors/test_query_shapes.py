@@ -52,6 +52,12 @@ def test_nothing_inside_a_string_survives(content, quote):
         ("select a from t where b in unnest(['x'])", "select a from t where b in unnest(['x', 'y'])"),
         ("insert t values (1, 'a')", "insert t values (2, 'b'), (3, 'c')"),
         ("select a from `p.d.events_20260701`", "select a from `p.d.events_20260702`"),
+        ("select a from d.import_2026_07_01", "select a from d.import_2026_07_02_0300"),
+        (f"select a from d.stg_{'3f' * 16}", f"select a from d.stg_{'a0' * 16}"),
+        (
+            "select a from `p.d.tmp_0b7e6a2c-11aa-4f00-9c1d-123456789012`",
+            "select a from `p.d.tmp_f47ac10b_58cc_4372_a567_0e02b2c3d479`",
+        ),
     ],
 )
 def test_runs_of_one_query_have_one_shape(one, other):

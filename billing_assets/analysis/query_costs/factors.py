@@ -41,8 +41,13 @@ class Change:
 
     @property
     def is_on_a_schedule(self) -> bool:
-        """Whether the query recurs. Someone trying one a few times is not a monthly cost."""
-        return bool(self.usual.runs) or len(self.now.runs_by_hour) >= _SCHEDULED_HOURS
+        """Whether what rose recurs. Someone trying a query, or running a job again, is not a monthly cost."""
+        usual, now = self.usual, self.now
+        if usual.runs and ("runs" not in self.factors or now.runs > sum(now.runs_by_hour.values())):
+            return True
+        return (
+            sum(runs > usual.runs_by_hour.get(hour, 0) for hour, runs in now.runs_by_hour.items()) >= _SCHEDULED_HOURS
+        )
 
     def describe(self, *, recurs: bool = True) -> str:
         usual, now, moved = self.usual, self.now, self.factors

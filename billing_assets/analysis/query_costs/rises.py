@@ -50,14 +50,10 @@ def find_rises(history: History, recorded: Sequence[Incident], since: date, leas
     for incident in recorded:
         if incident.detector == DETECTOR:
             known[incident.subject].append(incident)
-    families: dict[tuple[str, str], dict[date, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-    for shape in history.shapes.values():
-        for day, use in shape.days.items():
-            families[shape.family][day] += use.cost_usd
     found = []
     for query_id in sorted({*history.shapes, *known} - {OWN_QUERIES}):
         shape = history.shapes.get(query_id, Shape(query_id))
-        found += _Watch(history, shape, families[shape.family], least_usd).follow(known[query_id], since)
+        found += _Watch(history, shape, least_usd).follow(known[query_id], since)
     return [incident for incident in found if incident.lasts_until(since) or incident not in recorded]
 
 
@@ -65,7 +61,6 @@ def find_rises(history: History, recorded: Sequence[Incident], since: date, leas
 class _Watch:
     history: History
     shape: Shape
-    family: Mapping[date, Decimal]
     least_usd: Decimal
 
     def follow(self, recorded: Sequence[Incident], since: date) -> list[Incident]:
@@ -125,10 +120,12 @@ class _Watch:
             high = max([high, *(each.actual_usd for each in accepted if each.first_day == new_normal)])
         if cost <= self._limit(max(high, self._last_time(day, past))):
             return None
-        # An edited query has a new shape. It is news only if its owner now spends more on those tables.
-        if not usual.runs and self.family[day] - _high(self.family, normal) < max(self.least_usd, cost / 2):
-            return None
-        return _Rise(usual, self._limit(high))
+        return _Rise(usual, self._limit(high)) if usual.runs or self._adds_cost(day, normal) else None
+
+    def _adds_cost(self, day: date, normal: Sequence[date]) -> bool:
+        """An edited query has a new shape. It is news only if its owner now spends more on its tables."""
+        family = self.history.family_cost(self.shape)
+        return family[day] - _high(family, normal) >= max(self.least_usd, self.shape.on(day).cost_usd / 2)
 
     def _last_time(self, day: date, past: Sequence[Incident]) -> Decimal:
         """The higher cost of a week and a month ago, outside long incidents, so a periodic job alerts only once."""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
@@ -49,9 +50,10 @@ class Shape:
         return self.days.get(day, Use())
 
     @property
-    def family(self) -> tuple[str, str]:
-        """A key shared by edited versions of a query. Editing changes its shape, but seldom its owner and tables."""
-        return self.owners[max(self.owners)] if self.owners else "", self.table_ids
+    def families(self) -> set[tuple[str, str]]:
+        """Its owner with each of its tables. Editing a query changes its shape, but seldom all of these."""
+        owner = self.owners[max(self.owners)] if self.owners else ""
+        return {(owner, table) for table in self.table_ids.split(",")}
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,22 @@ class History:
 
     def is_whole(self, day: date) -> bool:
         return day in self.days[:-1] and day not in self.partial
+
+    def family_cost(self, shape: Shape) -> Mapping[date, Decimal]:
+        """Each day's cost of the shapes that may be versions of this one."""
+        costs: dict[date, Decimal] = defaultdict(Decimal)
+        for query_id in {each for family in shape.families for each in self._members[family]}:
+            for day, use in self.shapes[query_id].days.items():
+                costs[day] += use.cost_usd
+        return costs
+
+    @cached_property
+    def _members(self) -> Mapping[tuple[str, str], list[str]]:
+        members = defaultdict(list)
+        for query_id, shape in self.shapes.items():
+            for family in shape.families:
+                members[family].append(query_id)
+        return members
 
     def last_hour_of(self, day: date) -> int:
         return self.latest_hour if day == self.days[-1] else 23

@@ -27,9 +27,15 @@ _NUMBERS = (r"\b\d+\.\d*(?:[eE][+-]?\d+)?", r"\b\d+[eE][+-]\d+", r"\b\d\w*", r"\
 _TOKENS = "(?s)" + "|".join((*_KEPT, *_COMMENTS, *_STRINGS, *_NUMBERS))
 
 # Date shards and temporary tables get a new name each time.
+_SERIALS = (
+    r"[0-9a-f]{32,}",
+    r"[0-9a-f]{8}(?:[_-][0-9a-f]{4}){3}[_-][0-9a-f]{12}",
+    r"20\d\d[_-]\d\d[_-]\d\d(?:[_T-]\d+)*",
+    r"\d{8,}",
+)
 _SERIAL_NAMES = (
     (r"_script[0-9a-f]{20,}", "_script"),
-    (r"([A-Za-z_])\d{8,}\b", r"\1N"),
+    (rf"([A-Za-z_])(?:{'|'.join(_SERIALS)})\b", r"\1N"),
 )
 _TIDYING = (
     (r"([`.])\?", r"\1"),

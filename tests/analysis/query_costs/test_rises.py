@@ -16,6 +16,7 @@ from billing_assets.core.money import stored
 MONDAY = date(2026, 6, 1)
 SIZE = 96_623_272_675
 ALL_DAY, OFFICE = range(24), range(9, 17)
+TABLES = {"dbt_joined": "p.d.countries,p.d.t", "dbt_elsewhere": "p.d.other"}
 
 
 def every(hours, runs=1, size=SIZE):
@@ -41,7 +42,7 @@ class Watcher:
                         | {
                             "summary": "select ?",
                             "project": "p",
-                            "table_ids": "p.d.t",
+                            "table_ids": TABLES.get(name, "p.d.t"),
                             "billed_runs": runs,
                             "bytes_billed": runs * size,
                         }
@@ -141,6 +142,21 @@ def test_one_dear_run_is_not_called_a_monthly_cost_nor_announced_as_resolved():
     assert watcher.incidents[0].status == "closed"
 
 
+def test_a_nightly_job_that_is_run_again_is_no_monthly_cost_until_that_repeats():
+    def nightly(twice):
+        return Watcher(job=lambda n: every([2, 10] if n in twice else [2], size=2**41)).run(range(14, 18), [24])
+
+    [(_, title)] = nightly([14]).alerts
+    assert title.endswith("1 → 2 runs, 2.0 TiB each, $25.00; about +$375 a month if that becomes daily")
+    assert [each.monthly_impact_usd for each in nightly(range(14, 18)).incidents] == [375]
+
+
+def test_a_query_on_other_tables_is_new_though_its_owner_dropped_one():
+    queries = {"dbt_old": lambda n: n < 14 and every(ALL_DAY), "dbt_elsewhere": lambda n: n >= 14 and every(ALL_DAY)}
+    [(_, title)] = Watcher(**queries).run([14, 15]).alerts
+    assert title.startswith("New BigQuery query dbt_elsewhere")
+
+
 @pytest.mark.parametrize(
     "queries",
     [
@@ -150,6 +166,7 @@ def test_one_dear_run_is_not_called_a_monthly_cost_nor_announced_as_resolved():
         {"pennies": lambda n: every(ALL_DAY, 1 if n < 14 else 50, size=2**25)},
         {"wobbly": lambda n: every(ALL_DAY, 10 + n % 4)},
         {"dbt_old": lambda n: n < 14 and every(ALL_DAY, 3), "dbt_edited": lambda n: n >= 14 and every(ALL_DAY, 3)},
+        {"dbt_alone": lambda n: n < 14 and every(ALL_DAY, 3), "dbt_joined": lambda n: n >= 14 and every(ALL_DAY, 3)},
         {"billing-assets": tile(14)},
     ],
     ids=lambda queries: next(iter(queries)),
