@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from email.utils import parseaddr
+from email.utils import formataddr, parseaddr
 from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
@@ -15,6 +15,7 @@ from billing_assets.config.section import EnvName, Section, Text
 from billing_assets.core.loopback import is_loopback
 
 _IMPLICIT_TLS_PORT = 465
+_ADDRESS = r"(?a:[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+)"
 
 
 def is_private_url(url: str) -> bool:
@@ -41,9 +42,11 @@ def _private_address(url: str) -> str:
 
 
 def _mail_address(address: str) -> str:
-    if address.count("@") != 1 or not address.isascii():
-        raise ValueError('write one address, such as "ops@example.com", for each entry')
-    return address.strip()
+    """A name is quoted, since a comma or a bracket in it would otherwise be read as part of the address."""
+    found = re.fullmatch(rf"([^<>@\r\n]*)<\s*({_ADDRESS})\s*>|({_ADDRESS})(?: \(([^()@\r\n]*)\))?", address.strip())
+    if not found:
+        raise ValueError('write one address, such as "ops@example.com" or "Ops <ops@example.com>", for each entry')
+    return formataddr(((found[1] or found[4] or "").strip(' "'), found[2] or found[3]))
 
 
 def _split_addresses(given: object) -> object:
@@ -56,12 +59,13 @@ def bare_address(address: str) -> str:
 
 
 def _slack_channel(channel: str) -> str:
-    # A route's channel is stored as its name, so a webhook's address must not pass for one.
-    if not re.fullmatch(r"#?[\w.-]{1,80}", channel):
+    # A channel's name is shown and stored, so a webhook's address must not pass for one.
+    if not re.fullmatch(r"[#@]?[\w.-]{1,80}", channel):
         raise ValueError('write a channel\'s id, such as "C0123456789", or its name')
     return channel
 
 
+SlackChannel = Annotated[str, AfterValidator(_slack_channel)]
 Address = Annotated[Text, AfterValidator(_mail_address)]
 Addresses = Annotated[tuple[Address, ...], BeforeValidator(_split_addresses), Field(min_length=1)]
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -70,7 +74,7 @@ Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 class SlackSettings(Section):
     webhook_env: EnvName = "SLACK_WEBHOOK_URL"
     token_env: EnvName = "SLACK_BOT_TOKEN"
-    channel: Text | None = None
+    channel: SlackChannel | None = None
     """With a channel, alerts are posted with the bot token rather than the webhook."""
     base_url: Annotated[Text, AfterValidator(_private_address)] = "https://slack.com/api"
 
@@ -107,7 +111,7 @@ class Route(Section):
 
     match: AlertMatch
     slack_webhook_env: EnvName | None = None
-    slack_channel: Annotated[str, AfterValidator(_slack_channel)] | None = None
+    slack_channel: SlackChannel | None = None
     email: Addresses = ()
 
     @model_validator(mode="after")

@@ -190,6 +190,7 @@ def test_a_budget_is_about_the_values_that_it_names(site):
         (route('email = "g@example.com"'), r"add \[alerts.email\]"),
         (route("email = []"), r"routes\[1\].email"),
         ('[alerts.email]\nhost = "mail.invalid"\nfrom = "c@example.com"', "alerts.email.to is missing"),
+        (f'[alerts.slack]\nchannel = "https://hooks.invalid/{WEBHOOK_SECRET}"', "alerts.slack.channel"),
         *(
             (route(f'{key} = "https://hooks.invalid/{WEBHOOK_SECRET}"'), r"routes\[1\]")
             for key in ("slack_webhook", "slack_webhook_env", "slack_channel")

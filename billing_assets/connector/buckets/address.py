@@ -12,7 +12,8 @@ _ADDRESS = re.compile(
     r"(?P<bucket>\w[\w.-]*)(?:/(?P<key>.*))?",
     re.DOTALL | re.ASCII,
 )
-_URL = re.compile(r"\s*\w\w+:/")
+# Azure's connection string is no path either, and must be refused without being repeated.
+_URL = re.compile(r"\s*\w\w+:/|.*\b(?:AccountKey|SharedAccessSignature|sig)=")
 _CREDENTIALS = re.compile(r"[?&][\w-]+=|://[^/]*[@:]")
 
 

@@ -93,6 +93,7 @@ def test_half_a_credential_or_an_open_line_is_refused(given, url, environ, said)
     "path",
     [
         "az://exports/cost?sv=2024&sig=SECRET",
+        "DefaultEndpointsProtocol=https;AccountName=acme;AccountKey=SECRET;EndpointSuffix=core.windows.net",
         "https://acme.blob.core.windows.net/exports?sig=SECRET",
         "s3://key:SECRET@bucket/cost",
         "s3://key:SEC/RET@bucket/cost",
