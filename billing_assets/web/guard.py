@@ -12,6 +12,7 @@ from billing_assets.web.sign_in import CHALLENGE, form
 from billing_assets.web.throttle import ThrottledError
 
 OPEN_PATHS = ("/healthz", "/sign-in", "/static/sign_in.js")
+_SET_BY_PROXIES = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _HEADERS = {
     "Cache-Control": "no-store",
     # Plotly styles what it draws inline. No script runs that is not one of our files.
@@ -47,9 +48,13 @@ class Guard:
 
     def _refusal(self, request: Request) -> Response | None:
         if self._lock is None:
-            if names_this_machine(request.headers.get("host", "")):
+            is_proxied = any(name in request.headers for name in _SET_BY_PROXIES)
+            if names_this_machine(request.headers.get("host", "")) and not is_proxied:
                 return None
-            advice = f"The Host header must name this machine. To serve under another name, set {TOKEN_VARIABLE}."
+            advice = (
+                "The Host header must name this machine. "
+                f"To serve under another name, or through a proxy, set {TOKEN_VARIABLE}."
+            )
             return problem(request, 400, "Unknown host", advice)
         try:
             if request.scope["path"] in OPEN_PATHS or self._lock.admits(request):

@@ -42,6 +42,12 @@ def test_without_a_token_this_machines_names_are_served(unlocked, host):
     assert unlocked.get("/docs", headers={"Host": host}).status_code == 200
 
 
+@pytest.mark.parametrize("header", ["Forwarded", "X-Forwarded-For", "X-Real-IP"])
+def test_without_a_token_nothing_is_served_through_a_proxy(unlocked, header):
+    response = unlocked.get("/docs", headers={header: "192.0.2.7"})
+    assert (response.status_code, "BILLING_ADMIN_TOKEN" in response.text) == (400, True)
+
+
 @pytest.mark.parametrize("host", ["costs.example", "localhost.example", "127.0.0.1.example", "a@localhost", "[", ""])
 def test_without_a_token_any_other_host_header_is_refused(unlocked, host):
     for path in ("/", f"{API}/daily"):

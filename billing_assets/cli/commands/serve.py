@@ -43,7 +43,8 @@ def serve(
         # No access log: it would keep whatever someone pastes into an address.
         config = uvicorn.Config(app, access_log=False, log_level="warning", server_header=False, ws="none")
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        progress.print(f"Dashboard at {address}/ and API reference at {address}/docs. Ctrl-C stops it.")
+        sign_in = f"Sign-in is {'on' if token else 'off'}"
+        progress.print(f"Dashboard at {address}/ and API reference at {address}/docs. {sign_in}. Ctrl-C stops it.")
         uvicorn.Server(config).run([listener])
 
 
