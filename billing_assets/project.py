@@ -161,12 +161,12 @@ class Project:
             self._is_prepared = True
 
 
-def load_project(given: Path | None = None) -> Project:
+def load_project(given: Path | None = None, *, in_dagster: bool = False) -> Project:
     file = config_file(given)
     document = read_toml(file)
     if document.get("demo") is True:
         return demo_project(document, file)
-    project = Project(Settings.parse(document, file), read_environment(file))
+    project = Project(Settings.parse(document, file), read_environment(file, in_dagster=in_dagster))
     if project.settings.start_date > project.today:
         raise SettingsError(f"{file}: start_date: {project.settings.start_date} is in the future; use an earlier day")
     if project.dialect.engine == "bigquery" and not find_spec("dagster_gcp"):

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cloud_run_tokens import needs, unmet
-from dotenv import dotenv_values
 
+from billing_assets.config.environment import read_secrets
 from billing_assets.config.extensions import dbt_files, python_files
 from billing_assets.connector.buckets.address import Address, is_url, split_url
 from billing_assets.connector.files.listing import SHEET_SUFFIXES, find_local_files
@@ -40,7 +40,7 @@ def obstacles(project: Project) -> list[str]:
             fix = f"a bucket, or a relative path to a sheet inside the folder of {settings.file.name}"
             found.append(f"sources.{source.name}.path must name {fix}.")
     # Without the file, the tokens that are already stored stay.
-    if tokens := dotenv_values(settings.file.with_name(".env"), interpolate=False, encoding="utf-8-sig"):
+    if tokens := read_secrets(settings.file.with_name(".env")):
         found += unmet(list(needs(project, live_sources(project), buckets(project))), tokens)
     if settings.landing_zone and not settings.landing_zone.startswith("gs://"):
         found.append("landing_zone is a local folder, which Cloud Run would throw away. Name a gs:// bucket.")

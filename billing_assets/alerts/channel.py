@@ -35,9 +35,13 @@ class Attempt:
     channel: str
     alerts: Sequence[Alert]
     error: str | None = None
+    is_refused: bool = False
+    """The error is for good, so these alerts are not tried again."""
 
     @property
     def status(self) -> str:
+        if self.is_refused:
+            return "refused"
         return "failed" if self.error else "logged" if self.channel == LOG else "sent"
 
     @property
@@ -85,7 +89,7 @@ def owed_channels(
     destination which has since left the settings, such as a misspelt one, is routed again.
     The routes named in `following` heard of an incident that it ends, though the cost may now be somebody else's.
     """
-    failed = {name for name, found in statuses.items() if "failed" in found and "sent" not in found}
+    failed = {name for name, found in statuses.items() if "failed" in found and not found & {"sent", "refused"}}
     gone = statuses.keys() - {LOG, *(channel.name for channel in channels)}
     is_unrouted = statuses.keys() <= {LOG} or (bool(gone) and gone <= failed)
 

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 
 from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
+from billing_assets.alerts.dead_channels import dead_channels, is_about
 from billing_assets.alerts.incidents.keys import ended_by, is_outdated_reminder
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts, stored_alert
 from billing_assets.core.errors import WarehouseError
 from billing_assets.project import Project
-from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.interface import Row
 from billing_assets.warehouse.tables.alerts import ALERT_OUTBOX, NOTIFICATION_LOG
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 # What a newly added channel is told of the past.
 _CATCH_UP = timedelta(days=7)
 _LATE = timedelta(days=1)
+_A_BACKLOG = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Sent:
 class _Waiting:
     alert: Alert
     channels: Sequence[str]
+    raised_at: datetime
     is_new: bool
 
 
@@ -54,13 +57,15 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     close_outage(project)
     with project.warehouse() as warehouse:
         raise_alerts(warehouse, also, now)
-        waiting = _read_waiting(warehouse, channels, now)
+        # This runs every hour, and on BigQuery reading a whole table is free where a query is not.
+        earlier = warehouse.read_whole(NOTIFICATION_LOG)
+        waiting = _find_waiting(warehouse.read_whole(ALERT_OUTBOX), earlier, channels, now)
 
     # The warehouse is free meanwhile, so that a slow server holds up nobody but the next sender.
     attempts: list[Attempt] = []
     for channel in channels:
-        if alerts := [each.alert for each in waiting if channel.name in each.channels]:
-            attempts += deliver(channel, alerts)
+        if owed := [each for each in waiting if channel.name in each.channels]:
+            attempts += deliver(channel, _in_order(owed, now))
     sent = {alert for attempt in attempts if not attempt.error for alert in attempt.alerts}
     unheard = [each.alert for each in waiting if each.is_new and each.alert not in sent]
     for alert in unheard:
@@ -73,20 +78,22 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     if rows := [row for each in attempts for row in each.rows(now)]:
         with project.warehouse() as warehouse:
             warehouse.append(NOTIFICATION_LOG, rows)
-    errors = tuple(dict.fromkeys(f"{attempt.channel}: {attempt.error}" for attempt in attempts if attempt.error))
+            raise_alerts(warehouse, dead_channels(attempts, earlier, now), now)
+    errors = tuple(dict.fromkeys(f"{each.channel}: {each.error}" for each in attempts if each.status == "failed"))
     return Sent(len(sent) + len(logged), errors, attempts)
 
 
-def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) -> list[_Waiting]:
+def _find_waiting(
+    outbox: Sequence[Row], attempts: Sequence[Row], channels: Sequence[Channel], now: datetime
+) -> list[_Waiting]:
     """A channel is owed what it has failed to send, what is new, and what was raised in the last week.
 
     Of summaries, only the newest of that week is ever owed.
     """
     statuses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    # This runs every hour, and on BigQuery reading a whole table is free where a query is not.
-    for row in reader.read_whole(NOTIFICATION_LOG):
+    for row in attempts:
         statuses[row["alert_key"]][row["channel"]].add(row["status"])
-    rows = sorted(reader.read_whole(ALERT_OUTBOX), key=lambda row: (row["raised_at"], row["alert_key"]))
+    rows = sorted(outbox, key=lambda row: (row["raised_at"], row["alert_key"]))
     recent = {row["alert_key"] for row in rows if abs(now - row["raised_at"]) <= _CATCH_UP}
     summaries = [row for row in rows if row["layout"] and row["alert_key"] in recent]
     waiting = []
@@ -95,11 +102,19 @@ def _read_waiting(reader: Reader, channels: Sequence[Channel], now: datetime) ->
         is_news = not tried or alert.key in recent
         following = {name for key in (ended_by(alert.key, statuses) if is_news else ()) for name in statuses[key]}
         owed = owed_channels(channels, alert, tried, is_news=is_news, following=following)
+        owed = [channel for channel in owed if not is_about(channel.name, alert)]
         if owed or not tried:
             if now - row["raised_at"] >= _LATE and not alert.layout:
                 alert = _sent_late(alert, row["raised_at"], rows)
-            waiting.append(_Waiting(alert, [channel.name for channel in owed], is_new=not tried))
+            waiting.append(_Waiting(alert, [channel.name for channel in owed], row["raised_at"], is_new=not tried))
     return waiting
+
+
+def _in_order(owed: Sequence[_Waiting], now: datetime) -> list[Alert]:
+    """As they happened, unless so many are late that they would bury what is new."""
+    if sum(now - each.raised_at >= _LATE for each in owed) > _A_BACKLOG:
+        owed = sorted(owed, key=lambda each: each.raised_at, reverse=True)
+    return [each.alert for each in owed]
 
 
 def _sent_late(alert: Alert, raised_at: datetime, rows: Sequence[Row]) -> Alert:

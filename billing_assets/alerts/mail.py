@@ -44,13 +44,16 @@ class Mail:
     def send(self, alerts: Sequence[Alert]) -> Iterator[Attempt]:
         message = self._message(alerts)
         refused = self._session(partial(self._hand_over, message))
-        yield Attempt(self.name, alerts)
+        if len(refused) < len(self._recipients):
+            yield Attempt(self.name, alerts)
         for address, (status, _) in refused.items():
             if status < 500:
                 error = f"{self._server} put off mail for {address} ({status}). It will be tried again."
                 yield Attempt(_channel_name(address), alerts, error)
             else:
-                log.warning("%s refused mail for %s. Check alerts.email.to.", self._server, address)
+                error = f"{self._server} refused mail for {address} ({status}). Check alerts.email.to."
+                log.warning("%s", error)
+                yield Attempt(_channel_name(address), alerts, error, is_refused=True)
 
     def _hand_over(self, message: EmailMessage, smtp: smtplib.SMTP) -> dict[str, tuple[int, bytes]]:
         try:
@@ -68,7 +71,7 @@ class Mail:
         for address, status in self._session(self._offer_addresses).items():
             if status >= 400:
                 raise ChannelError(f"{self._server} refuses {address} ({status}). Check {keys}.")
-        return f"{self._server} accepts mail for {', '.join(self._to)}"
+        return f"{self._server} accepts mail for {', '.join(self._recipients)}"
 
     def _offer_addresses(self, smtp: smtplib.SMTP) -> dict[str, int]:
         statuses = {self._settings.sender: smtp.mail(parseaddr(self._settings.sender)[1])[0]}

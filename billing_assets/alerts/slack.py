@@ -156,6 +156,9 @@ class Slack:
             raise ChannelError(f"{self._variable} holds a space or an unusual character. Copy it from Slack again.")
         if not self._is_bot and not is_private_url(secret):
             raise ChannelError(f"{self._variable} must hold the webhook's whole address, starting with https://.")
+        # It takes only its own variables, and its reply would pass for a failure, so it would start at every run.
+        if re.match(r"https?://[^/]+/(triggers|workflows)/", secret):
+            raise ChannelError(f"{self._variable} starts a Slack workflow. Use an app's incoming webhook instead.")
         return secret
 
     def _expect(self, reply: _Reply, *codes: str) -> None:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from billing_assets.core.days import utc_now
 from billing_assets.orchestration.failures import explained_failures
+from billing_assets.pipeline.bad_settings import alerting_on_bad_settings
 from billing_assets.project import Project, load_project
 
 
@@ -17,7 +19,9 @@ class ProjectResource(dg.ConfigurableResource["ProjectResource"]):
 
     def load(self) -> Project:
         """Settings are read anew each time, so that a long-lived sensor and the runs that it starts agree."""
-        return load_project(Path(self.settings_file))
+        file = Path(self.settings_file)
+        with alerting_on_bad_settings(file, utc_now(), in_dagster=True):
+            return load_project(file, in_dagster=True)
 
     @contextmanager
     def connected(self) -> Iterator[Project]:

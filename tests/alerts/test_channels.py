@@ -71,6 +71,35 @@ def test_what_waited_for_a_channel_says_when_it_was_true_and_an_outdated_reminde
     ]
 
 
+def test_a_channel_that_has_failed_for_a_day_is_told_of_once_on_the_others(site, slack, mail):
+    site.configure(START + email(mail))
+    for spell in (1, 2):
+        slack.replies = [(404, "no_service", {})] * 6
+        for hours in (0, 20, 5, 1, 24, 24):
+            site.now += timedelta(hours=hours)
+            send(site, Alert(f"spike {spell}", "Cost is up"))
+            assert hours != 20 or len(mail.messages) == 2 * spell - 1
+        site.now += timedelta(hours=1)
+        assert (send(site), send(site)) == (Sent(1), Sent(0))
+        site.now += timedelta(hours=1)
+    assert [each["Subject"] for each in mail.messages] == ["Cost is up", "Alerts are not reaching slack"] * 2
+    assert "Since 2026-07-20: Slack answered 404 (no_service)." in mail.messages[1].get_content()
+    assert [each["text"] for each in slack.messages] == ["Cost is up"] * 2
+
+
+def test_a_backlog_does_not_bury_what_is_new(site, slack):
+    slack.replies = [(404, "no_service", {})]
+    send(site, *(Alert(f"old {n}", "Long ago") for n in range(25)))
+    site.now += timedelta(days=9)
+    send(site, SPIKE)
+    assert slack.messages[0]["blocks"][0]["text"]["text"].startswith("*Cost is up*\nResources:")
+
+
+def test_a_workflows_webhook_is_refused_before_it_is_started(site, slack):
+    site.environ["SLACK_WEBHOOK_URL"] = slack.webhook.replace("/services/", "/triggers/")
+    assert "Use an app's incoming webhook" in send(site, SPIKE).errors[0]
+
+
 @pytest.mark.parametrize("kind", [Site, pytest.param(BigQuerySite, marks=pytest.mark.slow)])
 def test_the_warehouse_is_free_while_sending_and_a_second_run_sends_nothing_twice(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("billing_assets.warehouse.bigquery.lease._POLL_SECONDS", 0.05)

@@ -58,10 +58,35 @@ def test_a_server_without_starttls_gets_nothing_in_the_clear(site, mail):
     assert ("STARTTLS" in send(site, SPIKE).errors[0], mail.messages) == (True, [])
 
 
-def test_one_bad_recipient_does_not_repeat_the_mail_to_the_rest(site, mail, caplog):
+def test_one_bad_recipient_is_told_of_once_and_does_not_repeat_the_mail_to_the_rest(site, mail, caplog):
     site.configure(START + email(mail, to='"ops@example.com, nobody@example.com"'))
-    assert (send(site, SPIKE), send(site), len(mail.messages)) == (Sent(1), Sent(0), 1)
+    assert (send(site, SPIKE), send(site), send(site)) == (Sent(1), Sent(1), Sent(0))
+    assert [each["Subject"] for each in mail.messages] == [
+        "Cost is up",
+        "Alerts are not reaching email:nobody@example.com",
+    ]
+    assert ("spike", "email:nobody@example.com", "refused") in attempts(site)
     assert "nobody@example.com" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Doe, Jane <jane@example.com>", "Doe, Jane"),
+        ('"Doe, Jane" <jane@example.com>', "Doe, Jane"),
+        ("[Costs] <jane@example.com>", "[Costs]"),
+        ("José <jane@example.com>", "José"),
+        ("jane@example.com (Jane)", "Jane"),
+    ],
+)
+def test_a_name_beside_an_address_stays_a_name(site, mail, written, name):
+    send(
+        site.configure(START + email(mail, to=f"['{written}']").replace('"Costs <c@example.com>"', f"'{written}'")),
+        SPIKE,
+    )
+    [message] = mail.messages
+    named = {(each.display_name, each.addr_spec) for key in ("From", "To") for each in message[key].addresses}
+    assert (mail.recipients, named) == ([["jane@example.com"]], {(name, "jane@example.com")})
 
 
 def test_a_recipient_that_is_put_off_is_tried_again_alone(site, mail):
@@ -81,4 +106,5 @@ def test_a_recipient_that_is_put_off_and_then_refused_is_given_up(site, mail):
     mail.busy = {"nobody@example.com"}
     assert send(site, SPIKE).errors
     mail.busy = set()
-    assert (send(site).errors, send(site)) == ((), Sent(0))
+    assert (send(site).errors, send(site).errors, send(site)) == ((), (), Sent(0))
+    assert [each["Subject"] for each in mail.messages].count("Cost is up") == 1

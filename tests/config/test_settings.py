@@ -8,6 +8,7 @@ import pytest
 
 from billing_assets.cli.starter import DAGSTER_FILES, starter_text
 from billing_assets.core.errors import SettingsError
+from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.project import load_project
 
 START = "start_date = 2026-06-01\n"
@@ -81,6 +82,30 @@ def test_the_environment_wins_over_the_env_file(site, monkeypatch):
     environ = load_project(site.file).environ
     assert (environ["RESEND_API_KEY"], environ["RAILWAY_API_TOKEN"]) == ("from-$file", "from-shell")
     assert "UNSET" not in environ
+
+
+def test_under_dagster_an_edit_of_the_env_file_wins_over_the_copy_that_dagster_made(site, monkeypatch):
+    site.configure(START).write(".env", "RESEND_API_KEY=new\nSLACK_WEBHOOK_URL=\n")
+    for name in ("RESEND_API_KEY", "SLACK_WEBHOOK_URL", "RAILWAY_API_TOKEN"):
+        monkeypatch.setenv(name, "old")
+    billing = ProjectResource(settings_file=str(site.file))
+    assert billing.load().environ["RESEND_API_KEY"] == "old"  # Dagster copies only its own folder's
+    monkeypatch.chdir(site.folder)
+    environ = billing.load().environ
+    assert (environ["RESEND_API_KEY"], environ["RAILWAY_API_TOKEN"]) == ("new", "old")
+    assert "SLACK_WEBHOOK_URL" not in environ
+
+
+def test_a_blank_line_of_the_example_erases_no_secret(site):
+    site.configure(START).write(".env", "BILLING_ADMIN_TOKEN=pasted\n# The example\nBILLING_ADMIN_TOKEN=\n")
+    assert load_project(site.file).environ["BILLING_ADMIN_TOKEN"] == "pasted"
+
+
+def test_a_line_of_the_env_file_that_cannot_be_read_is_named_and_not_repeated(site):
+    site.configure(START).write(".env", 'A=1\n\nSMTP_PASSWORD="hunter2\nBILLING_ADMIN_TOKEN="token"\n')
+    with pytest.raises(SettingsError, match=r"\.env: line 3 is not NAME=value") as refusal:
+        load_project(site.file)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_the_demo_cannot_reach_a_real_channel_or_mix_with_real_sources(site, monkeypatch):

@@ -8,7 +8,7 @@ import typer
 
 from billing_assets.cli.options import From, To, open_project
 from billing_assets.cli.output import complain, progress, say
-from billing_assets.core.days import Window
+from billing_assets.core.days import Window, utc_now
 from billing_assets.core.errors import SettingsError
 from billing_assets.core.importing import long_lived
 from billing_assets.reports.periods import chosen_days
@@ -32,7 +32,11 @@ def run(
 
     With no days, fetches each source's restatement window and any gap since start_date.
     """
-    project = open_project(context)
+    from billing_assets.config.environment import config_file
+    from billing_assets.pipeline.bad_settings import alerting_on_bad_settings
+
+    with alerting_on_bad_settings(config_file(context.obj), utc_now()):
+        project = open_project(context)
     names = [each.name for each in project.sources]
     if unknown := [name for name in sources or () if name not in names]:
         raise SettingsError(f"--source: {project.settings.file} has no `{unknown[0]}`. It has: {', '.join(names)}")

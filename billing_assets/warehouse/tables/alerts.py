@@ -28,7 +28,7 @@ NOTIFICATION_LOG = Table(
             "string",
             "slack, email, log, or one destination: `email:ADDRESS`, `slack:#CHANNEL`, `slack:$NAME`.",
         ),
-        "status": ("string", "sent, failed, or logged when there is no channel."),
+        "status": ("string", "sent, failed, refused for good, or logged when there is no channel."),
         "error": ("string", "Why it failed."),
         "attempted_at": ("timestamp", "When it was tried."),
     },
