@@ -17,8 +17,9 @@ from billing_assets.connector.source import Source
 from billing_assets.core.days import Window
 from billing_assets.core.errors import NothingBuiltError, WarehouseError
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration.failures import EXTENSIONS, unreported, was_refused
+from billing_assets.orchestration.failures import EXTENSIONS, unreported, was_interrupted, was_refused
 from billing_assets.orchestration.jobs import TRACK_TAG, Jobs
+from billing_assets.orchestration.lost_runs import fail_lost_runs
 from billing_assets.orchestration.resources import ProjectResource
 from billing_assets.orchestration.triggers import Trigger
 from billing_assets.pipeline.extensions.staging import types_to_stage
@@ -35,6 +36,7 @@ _TICK_SECONDS = 10
 _QUIET_POLL = timedelta(hours=13)  # Longer than the default wait between ingests, so that it normally adds nothing.
 _WAIT_FOR_INGESTS = timedelta(minutes=10)
 _WAIT_FOR_FIRST_INGESTS = timedelta(hours=6)
+_WAIT_FOR_RELOAD = timedelta(hours=1)
 _RETRY_AFTER = timedelta(minutes=20)
 
 _INGEST_SOURCES = "Fetches each source's recent days and gaps, in one run for each type of source."
@@ -114,6 +116,8 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
             return dg.SensorResult(skip_reason="Waiting for runs to end.")
         if now.timestamp() < cursor.get("retry_at", 0):
             return dg.SensorResult(skip_reason="The warehouse could not be read; waiting to try again.")
+        if _awaits_reload(project, jobs):
+            return dg.SensorResult(skip_reason="The settings have a new type of source. Reload the code location.")
         try:
             return _plan_runs(context, project, jobs, dict(cursor))
         except WarehouseError as error:
@@ -123,6 +127,12 @@ def planner_sensor(jobs: Jobs) -> dg.SensorDefinition:
             return dg.SensorResult([send.request()], cursor=json.dumps(cursor))
 
     return rebuild_stale_days
+
+
+def _awaits_reload(project: Project, jobs: Jobs) -> bool:
+    """Until then no job can fetch it, and a check would call its data missing. If nobody reloads, let it say so."""
+    is_loaded = all(source.type in jobs.source_types for source in project.sources)
+    return not is_loaded and project.settings.file.stat().st_mtime > (project.clock() - _WAIT_FOR_RELOAD).timestamp()
 
 
 def _at_one_moment(project: Project) -> Project:
@@ -138,7 +148,9 @@ def _plan_runs(
     now = project.clock()
     ended = [record.dagster_run for record in _ended_since(context, cursor)]
     causes = [run for run in ended if _may_leave_work(context.instance, run)]
-    settings = digest(project.settings.model_dump_json(), code_fingerprint(), extensions_version(project.settings))
+    settings = digest(
+        project.settings.model_dump_json(), code_fingerprint(), extensions_version(project.settings), *jobs.source_types
+    )
     # A poll that is long overdue means that the daemon was down.
     is_starting = settings != cursor.get("settings") or (now - _PRESUMED_DEAD).timestamp() > cursor["next_poll"]
     is_due = is_starting or now.timestamp() >= cursor["next_poll"]
@@ -156,7 +168,10 @@ def _plan_runs(
 
     track = Track.COSTS if is_due else Track.covering(Track(run.tags.get(TRACK_TAG, Track.COSTS)) for run in causes)
     # After a failed build, wait for new data or new settings instead of failing in a loop. A terminated one is redone.
-    may_build = is_due or not any(run.job_name == BUILD and run.is_failure for run in causes)
+    failed = [run for run in causes if run.job_name == BUILD and run.is_failure]
+    is_cut_off = bool(failed) and all(was_interrupted(context.instance, run) for run in failed)
+    cursor["is_retrying"] = is_cut_off and not cursor.get("is_retrying")
+    may_build = is_due or not failed or cursor["is_retrying"]
     today = Step(Window.ending(project.today, 1))
     builds, check = (plan.builds(track), plan.check(track)) if plan else ([today], today)
     runs = [jobs.build(work, as_partitions=True) for work in builds if may_build]
@@ -201,6 +216,7 @@ def alert_sensor(jobs: Jobs) -> dg.SensorDefinition:
     )
     def send_new_alerts(context: dg.SensorEvaluationContext, billing: ProjectResource) -> dg.SensorResult:
         now = billing.load().clock()
+        fail_lost_runs(context.instance, _is_ours)
         if _is_running(context, SEND_ALERTS, now, _PRESUMED_DEAD):
             return dg.SensorResult(skip_reason="Waiting for a send to end.")
         cursor = json.loads(context.cursor or "{}")

@@ -35,11 +35,16 @@ def was_refused(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
     return bool(failures) and all(failure and _REFUSED in failure.metadata for failure in failures)
 
 
+def was_interrupted(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Of a failed run: it gave no cause, as when its process was stopped or killed."""
+    return not any(_failures(instance, run))
+
+
 def unreported(instance: dg.DagsterInstance, runs: Iterable[dg.DagsterRun]) -> dict[str, str]:
     """By job, why a run failed that raised no alert: it was killed, say, or could not reach the outbox."""
     return {
         # Only a Failure's own sentence is passed on, and its secrets are blanked before it is sent.
-        run.job_name: (failure and failure.description) or f"See the log of run {run.run_id}."
+        run.job_name: (failure and failure.description) or f"It may have been stopped. See the log of run {run.run_id}."
         for run in runs
         if run.is_failure
         for failure in _failures(instance, run)

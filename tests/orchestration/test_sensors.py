@@ -9,7 +9,7 @@ import pytest
 
 from billing_assets.core.days import DAY, Window, utc_now
 from billing_assets.core.tracks import Track
-from billing_assets.orchestration import automation
+from billing_assets.orchestration import automation, lost_runs
 from billing_assets.orchestration.jobs import TRACK_TAG
 from billing_assets.orchestration.resources import resource_for
 from billing_assets.warehouse.duckdb.published import INDEX, published_folder
@@ -84,6 +84,39 @@ def test_a_new_source_is_not_checked_until_its_first_ingest_ends_however_slow(ne
     new.daemon.instance.delete_run(slow.run_id)
     new.daemon.execute(name, ingest)
     assert (new.daemon.settle(), new.messages) == (["build", "check", "send_alerts"], [])
+
+
+def test_a_new_type_of_source_is_not_called_missing_while_it_waits_for_a_reload(new):
+    settings, now = new.file.read_text(), new.now
+    new.configure(f"{settings}[sources.azure]\npath = 'azure'\n")
+    assert new.daemon.tick() == []
+    new.now += timedelta(hours=2)
+    assert new.daemon.tick()
+    new.now = now
+    new.configure(settings).daemon.settle()
+
+
+def test_a_build_that_was_killed_is_tried_once_more(new):
+    new.configure(new.file.read_text().replace('app = "web"', 'app = "api"'))
+    asked = []
+    for _ in range(3):
+        asked += [name for name, _ in new.daemon.tick() if name != "send_alerts"]
+        new.daemon.instance.add_run(dg.DagsterRun("build", status=dg.DagsterRunStatus.FAILURE))
+    assert asked == ["build", "build", "check"]
+    new.daemon.tick()
+    new.configure(new.file.read_text().replace('app = "api"', 'app = "web"')).daemon.settle()
+
+
+def test_runs_whose_process_vanished_do_not_fill_the_queue_for_good(new, monkeypatch):
+    instance, status = new.daemon.instance, dg.DagsterRunStatus
+    kinds = [("ingest", status.STARTING), ("ingest", status.STARTED), ("mine", status.STARTED)]
+    runs = [instance.add_run(dg.DagsterRun(name, status=state)) for name, state in kinds]
+    for hours, failed in ((0, 0), (1, 1), (5, 2)):
+        monkeypatch.setattr(lost_runs, "utc_now", Mock(return_value=utc_now() + timedelta(hours=hours)))
+        new.daemon.tick()
+        assert [instance.get_run_by_id(run.run_id).is_failure for run in runs] == [n < failed for n in range(3)]
+    for run in runs:
+        instance.delete_run(run.run_id)
 
 
 def test_a_damaged_published_copy_is_repaired_without_an_alert(new, monkeypatch):
