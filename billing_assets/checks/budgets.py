@@ -98,7 +98,7 @@ def _standings(reader: Reader, project: Project, days: Sequence[date], read: Cha
     if budgets := project.settings.budgets:
         basis = read_basis(reader, project, Window.spanning(days), [budget.match for budget in budgets], read)
         for day in days:
-            yield from standings_on(day, budgets, basis, read_incidents(reader))
+            yield from standings_on(day, project.today, budgets, basis, read_incidents(reader))
     if own := _own_costs(reader, project, Window.spanning(days).reaching_back(LOOK_BACK_DAYS) & project.history):
         for day in days:
             if day in own.lifetime:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from typing import Literal
 
 from billing_assets.alerts.incidents.incident import Incident
@@ -101,7 +102,7 @@ class Standing:
 
 
 def standings_on(
-    as_of: date, budgets: Sequence[Budget], basis: Basis, incidents: Iterable[Incident]
+    as_of: date, today: date, budgets: Sequence[Budget], basis: Basis, incidents: Iterable[Incident]
 ) -> Iterator[Standing]:
     """`basis` was read for these budgets' matches."""
     lasting = lasting_incidents(incidents, as_of)
@@ -112,8 +113,10 @@ def standings_on(
         # A budget that matches nothing has spent $0 of what was delivered, if any source could deliver for it.
         feeds = [feed for feed in feeds if budget.match.may_match_feed(feed.source, feed.vendor)]
         counted = [feed for feed in feeds if _counts(feed)] or feeds
-        expected = _by_vendor(vendors, counted)
         lag = max(((as_of - feed.due_through(as_of)).days - 1 for feed in counted), default=0)
+        # The last days of a month that is over have fallen due since.
+        counted = [replace(feed, due_through=partial(min, feed.due_through(today))) for feed in counted]
+        expected = _by_vendor(vendors, counted)
         standing = Standing(budget.name, budget.monthly_usd, as_of, _sum(expected), budget.measure, lag_days=lag)
         without = {
             name: found
@@ -127,11 +130,11 @@ def standings_on(
 
 
 def was_in_force(standing: Standing, statuses: Sequence[Row], measures: Sequence[Row]) -> bool:
-    """Whether a month that is over had this budget, by its last stored rows. If it has none, any may have been."""
+    """Whether a month that is over had this budget, by its last stored rows."""
     limits = {row["budget"]: row["monthly_usd"] for row in statuses}
     judged_by = {row["budget"]: row["measure"] for row in measures if row["is_judged"]}
     stored = limits.get(standing.name), judged_by.get(standing.name, standing.measure)
-    return not statuses or stored == (standing.monthly_usd, standing.measure)
+    return stored == (standing.monthly_usd, standing.measure)
 
 
 def _counts(feed: Charges) -> bool:
