@@ -14,7 +14,7 @@ from billing_assets.warehouse.duckdb.reader import interruptible
 
 
 @contextmanager
-def blaming(file: DataFile | None) -> Iterator[None]:
+def blaming(file: DataFile | None, *, is_private: bool) -> Iterator[None]:
     prefix = f"{file.name}: " if file else ""
     try:
         with interruptible():
@@ -22,16 +22,16 @@ def blaming(file: DataFile | None) -> Iterator[None]:
     except SourceError as error:
         raise SourceError(f"{prefix}{error}") from None
     except duckdb.Error as error:
-        raise SourceError(f"{prefix}{_cause(error)}") from error
+        raise SourceError(f"{prefix}{_cause(error, is_private)}") from (None if is_private else error)
 
 
-def _cause(error: duckdb.Error) -> str:
+def _cause(error: duckdb.Error, is_private: bool) -> str:
     message = str(error)
     if REFUSAL in message:
         return message.partition(REFUSAL)[2].split("\n\nLINE")[0].replace(":  ", ": ").replace("\n", " ")
     if isinstance(error, duckdb.OutOfMemoryException):
         return "reading ran out of memory. Raise `warehouse.memory_limit`."
-    line = re.search(r"(?i)\bline:? (\d+)", message)
+    line = re.search(r"(?i)\bline:? (\d+)", message.partition("\n\nLINE")[0])  # the rest is our SQL
     place = f" at line {line[1]}" if line else ""
     causes = {
         "unicode|utf-?8": f"it is not UTF-8 text{place}. Save it as CSV UTF-8.",
@@ -42,4 +42,6 @@ def _cause(error: duckdb.Error) -> str:
     for pattern, cause in causes.items():
         if re.search(pattern, message.partition("Possible")[0], re.IGNORECASE):
             return cause
+    if is_private:  # DuckDB's own words may quote a cell
+        return f"it cannot be read{place}: {type(error).__name__}. Check that it holds rows of one table."
     return f"it cannot be read: {message.splitlines()[0][:300]}"

@@ -20,6 +20,8 @@ class FileFormat(Section):
 
     writes_month_first: ClassVar[bool] = False
     """The vendor does, so `4/1/25` is in April unless the file or `date_order` shows otherwise."""
+    has_private_cells: ClassVar[bool] = False
+    """Errors are stored and sent on, so they quote none: any cell may be in the wrong column, or taken for a header."""
 
     date_order: Literal["dmy", "mdy"] | None = None
     decimal_mark: Literal[".", ","] | None = None

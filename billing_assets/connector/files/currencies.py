@@ -43,7 +43,7 @@ def currencies_in(column: Iterable[str]) -> set[str]:
     return set(known) if 2 * len(known) > len(cells) else set()
 
 
-def currency_code(written: str | None, usual: str) -> str:
+def currency_code(written: str | None, usual: str, *, is_private: bool = False) -> str:
     """`usual` is the sheet's own currency, which also settles a sign that several share."""
     sign = (written or usual).upper().rstrip(".")
     if sign in _SHARED:
@@ -52,5 +52,6 @@ def currency_code(written: str | None, usual: str) -> str:
             return code
         raise SourceError(f"`{written}` could be {' or '.join(codes)}. Write the code, or set `currency`.")
     if not re.fullmatch("[A-Z]{3}", code := _SIGNS.get(sign, sign)):
-        raise SourceError(f"`{sign[:60]}` is not a currency. Write a code such as USD or EUR.")
+        shown = "" if is_private else f"`{sign[:60]}` "
+        raise SourceError(f"{shown}is not a currency. Write a code such as USD or EUR.")
     return code

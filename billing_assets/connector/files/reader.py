@@ -11,7 +11,6 @@ from uuid import uuid4
 import duckdb
 
 from billing_assets.connector.files.archives import ZIP_START, unzip
-from billing_assets.connector.files.causes import blaming
 from billing_assets.connector.files.columns import Column, FileFormat, identifier
 from billing_assets.connector.files.csv_rows import cell_batches, cell_schema, refuse_cut_last_cell
 from billing_assets.connector.files.head import MAX_ROW_BYTES, Head, Header, explained, read_head
@@ -72,7 +71,7 @@ class OpenFile:
 
 class FileReader(ScratchDatabase):
     def __init__(self, context: FetchContext, given: FileFormat) -> None:
-        super().__init__(context)
+        super().__init__(context, is_private=given.has_private_cells)
         self._given = given
         self._without_labels: dict[tuple[str, str], int] = {}
         self._open_ended: set[str] = set()
@@ -80,7 +79,7 @@ class FileReader(ScratchDatabase):
         self._parquet_scans: dict[str, Scan] = {}
 
     def fetch(self, file: DataFile) -> None:
-        with blaming(file):
+        with self._blaming(file):
             file.fetch()
 
     def release(self, file: DataFile) -> None:
@@ -110,7 +109,7 @@ class FileReader(ScratchDatabase):
 
     def names(self, file: DataFile, columns: Mapping[str, Column]) -> Sequence[str]:
         """The file's own column names. `columns` tell its header from a title above it."""
-        with blaming(file):
+        with self._blaming(file):
             return self._scan(file, columns)[1].names
 
     def read(
@@ -133,7 +132,7 @@ class FileReader(ScratchDatabase):
         return f"select * exclude (file_index, member) from ({rows.sql})"
 
     def open(self, file: DataFile, columns: Mapping[str, Column], what: str, recognize: Recognizer) -> OpenFile:
-        with blaming(file):
+        with self._blaming(file):
             head, scan = self._scan(file, columns)
             [path] = scan.paths
             if head.format == "parquet":
@@ -152,7 +151,7 @@ class FileReader(ScratchDatabase):
         """
         first, scan, shortcuts = alike[0], alike[0].scan, Shortcuts()
         is_large = first.file.size >= _WORTH_PROBING_BYTES
-        with blaming(None if alike[1:] else first.file):
+        with self._blaming(None if alike[1:] else first.file):
             if alike[1:]:
                 copy, starts = self._copy_together(alike, columns)
                 position = f"file_row_number - {by_member([*map(str, starts)])} as file_row, {FILE_INDEX}, member"
@@ -186,7 +185,7 @@ class FileReader(ScratchDatabase):
             return path, scanned["rows"]
 
         opened = self.open(file, columns, what, lambda names: None)
-        with blaming(file):
+        with self._blaming(file):
             counts = self._parse(opened, copy) if opened.scan.is_text else copy(opened.scan)[0]
         self._delete_unzipped(file)  # a download stays, since some of its rows may be wanted
         return counts
@@ -297,7 +296,9 @@ def _some(files: Iterable[str]) -> str:
 
 
 def _check_columns(scan: Scan, columns: Mapping[str, Column], what: str) -> None:
-    missing = [c.name for c in columns.values() if c.required and not any(map(scan.find, c.names))]
-    if missing:
+    required = [column for column in columns.values() if column.required]
+    if missing := [column.name for column in required if not any(map(scan.find, column.names))]:
         found = ", ".join(name.strip()[:40] for name in scan.names[:6]) + (", …" if len(scan.names) > 6 else "")
-        raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. Its columns are {found}.")
+        may_be_cells = scan.spelling.is_private and scan.is_text and len(missing) == len(required)
+        hint = "Is its header row missing?" if may_be_cells else f"Its columns are {found}."
+        raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. {hint}")

@@ -101,7 +101,15 @@ def parquet_schema(path: Path) -> str:
 def scan_parquet(connection: duckdb.DuckDBPyConnection, path: Path, given: FileFormat) -> Scan:
     described = connection.execute(f"select * from {read_parquet(path)} limit 0").description
     cells = {folded(name): _cell(f"scanned.{identifier(name)}", kind) for name, kind, *_ in described}
-    spelling = Spelling(given.date_order, given.decimal_mark, True, "file_row_number", 1, given.writes_month_first)
+    spelling = Spelling(
+        given.date_order,
+        given.decimal_mark,
+        True,
+        "file_row_number",
+        1,
+        given.writes_month_first,
+        given.has_private_cells,
+    )
     schema = str([column[:2] for column in described])
     names = [column[0] for column in described]
     return Scan(PARQUET_SCAN, [path], cells, spelling, names, is_text=False, schema=schema)
@@ -136,7 +144,7 @@ def scan_json(path: Path, head: Head, columns: Sequence[Column], given: FileForm
     types = ", ".join(f"{DUCKDB.text(key)}: 'varchar'" for key in keys.values())
     sql = f"read_json({PATHS}, {_json_options(head)}, records = true, columns = {{{types}}})"
     cells = {name: Cell(f"scanned.{identifier(key)}") for name, key in keys.items()}
-    return Scan(sql, [path], cells, Spelling(given.date_order, None, True), seen)
+    return Scan(sql, [path], cells, Spelling(given.date_order, None, True, is_private=given.has_private_cells), seen)
 
 
 def longest_json_object(path: Path, head: Head) -> str:
@@ -170,6 +178,7 @@ def scan_csv(path: Path, head: Head, columns: Sequence[Column], given: FileForma
         given.decimal_mark or evident_decimal_mark(sample("numeric", "int64")),
         header.delimiter == ",",
         is_usually_month_first=given.writes_month_first,
+        is_private=given.has_private_cells,
     )
     every = {f"c{place}": "varchar" for place in range(len(header.names))}
     # Dropping a repeated header makes the count differ, even where every column takes text.

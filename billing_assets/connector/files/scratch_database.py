@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from functools import partial
 from pathlib import Path
 from threading import get_ident
 from typing import Any, Self
@@ -30,7 +31,8 @@ _WIDEST_UNION = 200
 class ScratchDatabase:
     """A DuckDB of its own, which spills to the scratch folder instead of passing the memory limit."""
 
-    def __init__(self, context: FetchContext) -> None:
+    def __init__(self, context: FetchContext, *, is_private: bool = False) -> None:
+        self._blaming = partial(blaming, is_private=is_private)
         self._scratch = context.scratch
         self._database = connect(
             memory_limit=context.settings.warehouse.memory_limit, temp_directory=str(context.scratch / "spill")
@@ -60,19 +62,19 @@ class ScratchDatabase:
 
     def query(self, sql: str, file: DataFile | None = None) -> list[Row]:
         """Timestamps come back without a zone, in UTC. A failure names the file."""
-        with blaming(file):
+        with self._blaming(file):
             result = self.connection.execute(sql)
             names = [column[0] for column in result.description]
             return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
     def keep(self, sql: str, file: DataFile | None = None) -> str:
         """Store a query's result in the scratch folder, and return what to select it from."""
-        with blaming(file):
+        with self._blaming(file):
             return read_parquet(self._copy(sql)[0])
 
     def keep_query(self, query: FileQuery, file: DataFile | None) -> FileQuery:
         """The same rows, worked out once. Queries with the same columns and types can then share a scan."""
-        with blaming(file):
+        with self._blaming(file):
             return FileQuery(f"select * from {SCAN}", self._copy(query.sql)[0])
 
     def together(self, queries: Iterable[FileQuery]) -> str:

@@ -46,9 +46,10 @@ class Spelling:
     rows_above: int = 0
     """What to add to the position, for the number that an editor would show."""
     is_usually_month_first: bool = False
+    is_private: bool = False
 
     def refuse(self, cause: str, name: str = "", value: str | None = None) -> str:
-        shown = [f"' `', left(cast({value} as varchar), 60), '`'"] if value else []
+        shown = [f"' `', left(cast({value} as varchar), 60), '`'"] if value and not self.is_private else []
         rest = [DUCKDB.text(f": {name}".rstrip()), *shown, DUCKDB.text(f" {cause}")]
         if not self.position:
             return refusal("'a row'", *rest)

@@ -31,6 +31,7 @@ class BigQueryJobs(Source, FileFormat):
     vendor = VENDOR
     role = "queries"
     lag = timedelta(hours=6)  # a day also stays open while it has an unfinished job
+    has_private_cells = True
 
     projects: tuple[ProjectId, ...] = ()
     regions: tuple[Region, ...] = ()

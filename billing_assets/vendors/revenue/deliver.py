@@ -15,7 +15,7 @@ from billing_assets.core.days import DAY, Window, months_after, runs_of
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.revenue.corrections import corrections_now
 from billing_assets.vendors.revenue.coverage import known_days
-from billing_assets.vendors.revenue.exports import REFUNDS, find_exports, without_personal_data
+from billing_assets.vendors.revenue.exports import REFUNDS, find_exports
 from billing_assets.vendors.revenue.lines import aliases_sql, read_lines
 from billing_assets.vendors.revenue.memory import Seen, forgotten_exports, last_saved, remembered
 from billing_assets.vendors.revenue.merging import merge
@@ -43,7 +43,7 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
     if is_routine and not changed and not gone:
         return Delivery(notes=context.memo.get("stale", ()))
 
-    with FileReader(context, options) as reader, without_personal_data():
+    with FileReader(context, options) as reader:
         reads = [read_lines(reader, context, each, options) for each in changed]
         # The others that hold those days say which version is the newest, and take over from one that is gone.
         touched = {day for each in reads for day in each.dates or ()}.union(
@@ -79,7 +79,7 @@ def deliver(source: Source, options: RevenueOptions, context: FetchContext) -> D
 def probe(options: RevenueOptions, context: FetchContext) -> str:
     exports = find_exports(options, context, may_be_gone=False)
     newest = max((each for each in exports if not each.holds_refunds), key=lambda each: each.file.modified)
-    with FileReader(context, options) as reader, without_personal_data():
+    with FileReader(context, options) as reader:
         read = read_lines(reader, context, newest, options)
         reader.query(f"create temp view lines as select * from {read.lines} where counts")
         _check_rates(reader, context.settings)

@@ -1,8 +1,6 @@
 """Finding the exports of revenue, and reading a file, a workbook or a table as the same typed columns."""
 
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from billing_assets.connector.files.columns import Column, folded
@@ -84,18 +82,3 @@ def _tab(reader: FileReader, context: FetchContext, book: DataFile, columns: Map
     if not tabs:
         raise SourceError(f"{book.name}: it is empty.")
     return (fitting or tabs)[0]
-
-
-@contextmanager
-def without_personal_data() -> Iterator[None]:
-    """Errors are stored and sent on. A cell in the wrong column, or a row taken for the header, can name a person."""
-    try:
-        yield
-    except SourceError as error:
-        message = re.sub(r" `(.*)`(?= (is|may|could) )", lambda cell: "" if _may_name(cell[1]) else cell[0], str(error))
-        message = re.sub(r" Its columns are .*(@|\d[-/.,]\d|\d{3}).*", " Is its header row missing?", message)
-        raise SourceError(message) from None
-
-
-def _may_name(cell: str) -> bool:
-    return bool(re.search(r"@|[^\W\d]{2}", cell)) or sum(map(str.isdigit, cell)) > len("20261215")

@@ -101,7 +101,8 @@ def _counts(kind: Row, export: Export, options: RevenueOptions) -> bool:
 def _currency(kind: Row, export: Export, options: RevenueOptions) -> str:
     written, sign = kind["currency"], kind["sign"]
     try:
-        code = currency_code(written or sign or sign_in_name(export.origin.columns.amount), options.currency)
+        written = written or sign or sign_in_name(export.origin.columns.amount)
+        code = currency_code(written, options.currency, is_private=options.has_private_cells)
         if sign and currency_code(sign, code) != code:
             raise SourceError(f"is {code}, but the amount has the sign {sign}.")
     except SourceError as error:

@@ -60,6 +60,8 @@ class Origin(Section):
 
 
 class RevenueOptions(Origin, FileFormat):
+    has_private_cells = True
+
     refunds: Origin | None = None
     """An export of its own, whose amounts are taken off whatever their sign."""
     currency: Currency = "USD"
