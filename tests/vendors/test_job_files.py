@@ -6,6 +6,7 @@ import pytest
 
 from billing_assets.core.errors import SettingsError
 from billing_assets.pipeline.ingest.load import load_source
+from billing_assets.vendors.bigquery_jobs import fetching
 from billing_assets.vendors.bigquery_jobs.table_layouts import summarize
 from tests.analysis.query_costs.jobs import FILES, job, lines, open_days, stored, stored_layouts
 
@@ -170,7 +171,12 @@ def test_partitions_of_any_unit_give_the_size_of_the_newest_thirty_days(ids, cou
     assert (table["partition_count"], table["total_bytes"], table["recent_bytes"]) == (count, len(ids), recent)
 
 
-def test_a_second_source_of_the_same_jobs_is_refused(site):
-    jobs = "type = 'bigquery_jobs'\npath = 'jobs/*'\n"
-    site.configure(f"start_date = 2026-07-01\n[sources.one]\n{jobs}[sources.two]\n{jobs}usd_per_tib = 5")
+@pytest.mark.parametrize(
+    ("one", "two"),
+    [("path = 'jobs/*'",) * 2, ("projects = ['a']\nregions = ['us']", "projects = ['a']\nregions = ['region-US']")],
+)
+def test_a_second_source_of_the_same_jobs_is_refused(site, monkeypatch, one, two):
+    monkeypatch.setattr(fetching, "fetch", None)
+    jobs = "type = 'bigquery_jobs'\nusd_per_tib ="
+    site.configure(f"start_date = 2026-07-01\n[sources.one]\n{jobs} 6\n{one}\n[sources.two]\n{jobs} 5\n{two}")
     assert "sources.one reads the same jobs" in site.ingest(source="two")["two"]

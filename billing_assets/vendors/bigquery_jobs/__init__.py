@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
@@ -23,6 +23,8 @@ HISTORY_DAYS = 180
 ProjectId = Annotated[str, Field(pattern=r"^([a-z0-9.-]+:)?[a-z0-9-]+$")]
 Region = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9-]+$")]
 LabelKey = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,62}$")]
+Place = tuple[str, str]
+"""A project and a region."""
 
 
 class BigQueryJobs(Source, FileFormat):
@@ -46,6 +48,10 @@ class BigQueryJobs(Source, FileFormat):
         if not (self.projects and self.regions) if self.path is None else self.projects or self.regions:
             raise ValueError('set either `projects` and `regions`, such as ["acme-prod"] and ["us"], or `path`')
         return self
+
+    @property
+    def places(self) -> list[Place]:
+        return sorted(set(product(self.projects, (region.removeprefix("region-") for region in self.regions))))
 
     def fetch(self, window: Window, context: FetchContext) -> Delivery:
         from billing_assets.vendors.bigquery_jobs.fetching import fetch
@@ -76,7 +82,7 @@ class BigQueryJobs(Source, FileFormat):
         days = self.lifetime(context.settings.start_date, context.today)
         for other in takewhile(lambda each: each.name != self.name, configured_sources(context.settings)):
             if isinstance(other, BigQueryJobs) and days & other.lifetime(days.start, context.today):
-                is_shared = set(self.projects) & set(other.projects) and set(self.regions) & set(other.regions)
+                is_shared = set(self.places) & set(other.places)
                 if is_shared or (self.path and self.path == other.path):
                     raise SourceError(f"sources.{other.name} reads the same jobs, which would count twice. Narrow one.")
 

@@ -17,10 +17,10 @@ from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import SourceError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
 from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
-from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
+from billing_assets.vendors.bigquery_jobs.snapshots import runs_batch
+from billing_assets.vendors.bigquery_jobs.stored import fullest_hours, stored_runs
 from billing_assets.vendors.bigquery_jobs.tables import RUNS
-from billing_assets.warehouse.bigquery.load_filters import read_current_loads
-from billing_assets.warehouse.dialect import DUCKDB, day_literal, within
+from billing_assets.warehouse.dialect import DUCKDB
 from billing_assets.warehouse.interface import Row
 
 
@@ -81,7 +81,7 @@ def read_runs(source: BigQueryJobs, path: str, window: Window, context: FetchCon
         unfinished = _still_unfinished(unfinished, jobs, days, reader)
         runs = finished(rollup_sql(DUCKDB, jobs, Window.spanning(days)))
         if known := [part.usage_date for part in stored if part.usage_date in days and part.row_count]:
-            runs = _fullest_hours(f"from ({runs})", _stored_runs(source, known, context, reader))
+            runs = fullest_hours(f"from ({runs})", stored_runs(source, known, context, reader))
 
     def is_final(day: date) -> bool:
         return source.is_final(day, reach) and str(day) not in unfinished
@@ -169,26 +169,3 @@ def _still_unfinished(before: Unfinished, jobs: str, days: set[date], reader: Fi
     for job, day in sorted(waiting.items()):
         by_day[day].append(job)
     return by_day
-
-
-def _stored_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:
-    span = Window.spanning(days)
-    with context.warehouse() as warehouse:
-        loads = read_current_loads(warehouse, span)[RUNS.short_name]
-        ours = [load.sql(warehouse.dialect) for load in loads if load.source == source.name]
-        sql = (
-            f"select {RUN_LIST} from {warehouse.table(RUNS)} as stored where {within('usage_date', span)} "
-            f"and usage_date in ({', '.join(map(day_literal, days))}) and ({' or '.join(ours) or 'false'})"
-        )
-        return f"from {reader.keep_batches(warehouse.batches(sql), RUN_SCHEMA)}"
-
-
-def _fullest_hours(fresh: str, stored: str) -> str:
-    """Job history only grows. An hour that now has fewer jobs lost them with a file that was deleted or rolled on."""
-    return f"""
-        select {RUN_LIST} from (
-            select *, sum(runs) over (partition by usage_date, run_hour, project_id, is_fresh) as jobs
-            from (select {RUN_LIST}, true as is_fresh {fresh} union all select {RUN_LIST}, false {stored})
-        )
-        qualify rank() over (partition by usage_date, run_hour, project_id order by jobs desc, is_fresh desc) = 1
-    """

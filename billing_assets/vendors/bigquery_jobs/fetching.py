@@ -9,6 +9,7 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window
 from billing_assets.core.errors import BillingError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs, exported, live
+from billing_assets.vendors.bigquery_jobs.places import plan_reading
 from billing_assets.vendors.bigquery_jobs.table_layouts import layout_batch
 from billing_assets.warehouse.interface import Row
 
@@ -18,9 +19,9 @@ def fetch(source: BigQueryJobs, window: Window, context: FetchContext) -> Delive
         if source.path:
             runs, delivery = None, exported.read_runs(source, source.path, window, context, reader)
         else:
-            days = live.days_to_read(window, context)
-            runs = live.read_runs(source, days, context, reader)
-            delivery = live.delivery(source, days, runs, context.now, reader)
+            plan = plan_reading(source, window, context)
+            runs = live.read_runs(source, plan, context, reader)
+            delivery = live.delivery(source, plan, runs, context, reader)
         return _with_layouts(delivery, source, runs, context, reader)
 
 

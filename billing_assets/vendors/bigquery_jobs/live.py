@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
 from functools import partial
-from itertools import islice, product
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from billing_assets.connector.delivery import Delivery
@@ -14,11 +13,12 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window, runs_of
 from billing_assets.core.errors import SourceError, WarehouseError
 from billing_assets.vendors.bigquery_jobs import BigQueryJobs
+from billing_assets.vendors.bigquery_jobs.places import ReadPlan
 from billing_assets.vendors.bigquery_jobs.rollup import UNFINISHED, finished, job_columns, rollup_sql
 from billing_assets.vendors.bigquery_jobs.snapshots import RUN_LIST, RUN_SCHEMA, runs_batch
-from billing_assets.vendors.bigquery_jobs.tables import RUNS
+from billing_assets.vendors.bigquery_jobs.stored import fullest_hours, stored_runs
 from billing_assets.warehouse.bigquery.byte_cap import is_over_byte_cap, under_byte_cap
-from billing_assets.warehouse.dialect import BIGQUERY
+from billing_assets.warehouse.dialect import BIGQUERY, within
 from billing_assets.warehouse.interface import Row
 
 if TYPE_CHECKING:
@@ -38,13 +38,7 @@ def jobs_sql(project: str, region: str, window: Window, owner_labels: Sequence[s
     return f"select {RUN_LIST} from ({rollup_sql(BIGQUERY, jobs, window)}) as counted_runs"
 
 
-def days_to_read(window: Window, context: FetchContext) -> list[date]:
-    """A job that runs for weeks keeps its own day open. The final days after it need not be paid for again."""
-    final = {part.usage_date for part in context.stored[RUNS.name] if part.is_final and context.is_ordinary}
-    return [day for day in window if day not in final or day == context.today]
-
-
-def read_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext, reader: FileReader) -> str:
+def read_runs(source: BigQueryJobs, plan: ReadPlan, context: FetchContext, reader: FileReader) -> str:
     """A paid query for each project, region and slice of days. Returns a DuckDB query over what they gave."""
 
     def read(project: str, region: str, bigquery: "BigQueryReader", window: Window) -> str:
@@ -52,7 +46,7 @@ def read_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext,
         return f"select {RUN_LIST} from {reader.keep_batches(batches, RUN_SCHEMA)}"
 
     parts = []
-    for project, region in _places(source):
+    for (project, region), days in plan.days.items():
         with _explained(project, region):
             read_here = partial(read, project, region, context.bigquery(project, region))
             for window in runs_of(days):
@@ -60,16 +54,32 @@ def read_runs(source: BigQueryJobs, days: Sequence[date], context: FetchContext,
     return reader.union(parts)
 
 
-def delivery(source: BigQueryJobs, days: Sequence[date], runs: str, now: datetime, reader: FileReader) -> Delivery:
+def delivery(source: BigQueryJobs, plan: ReadPlan, runs: str, context: FetchContext, reader: FileReader) -> Delivery:
     unfinished = reader.query(f"select distinct usage_date from ({runs}) where charge = '{UNFINISHED}'")
     open_days = {row["usage_date"] for row in unfinished}
-    is_final = {day: source.is_final(day, now) and day not in open_days for day in days}
-    return Delivery([runs_batch(reader, finished(runs), is_final)])
+    days = sorted({day for days in plan.days.values() for day in days})
+    is_final = {day: source.is_final(day, context.now) and day not in open_days for day in days}
+    runs = finished(runs)
+    if plan.shared:
+        runs = _with_other_places(runs, stored_runs(source, plan.shared, context, reader), plan)
+    return Delivery([runs_batch(reader, runs, is_final)], plan.memo, plan.notes)
+
+
+def _with_other_places(runs: str, stored: str, plan: ReadPlan) -> str:
+    """Runs that came from files have no region, so they stay only in hours that would otherwise lose jobs."""
+    is_read = " or ".join(
+        f"project_id = '{project}' and region = '{region}' and {within('usage_date', window)}"
+        for (project, region), days in plan.days.items()
+        for window in runs_of(days)
+    )
+    others = f"select {RUN_LIST} {stored} where region is not null and not ({is_read})"
+    # A file that names no project may hold the very jobs that were just read.
+    return fullest_hours(f"from (({runs}) union all ({others}))", f"{stored} where project_id != ''")
 
 
 def probe(source: BigQueryJobs, context: FetchContext) -> str:
     found = []
-    for project, region in _places(source):
+    for project, region in source.places:
         with _explained(project, region):
             jobs = _jobs_created(project, region, Window.ending(context.today, 7))
             [row] = context.bigquery(project, region).query(f"select count(*) as jobs from {jobs}")
@@ -119,10 +129,6 @@ def layout_sql(project: str, dataset: str, names: Sequence[str]) -> dict[str, st
         f"where table_name in ({', '.join(map(BIGQUERY.text, names))})"
         for view, wanted in columns.items()
     }
-
-
-def _places(source: BigQueryJobs) -> list[tuple[str, str]]:
-    return sorted(set(product(source.projects, (region.removeprefix("region-") for region in source.regions))))
 
 
 def _jobs_created(project: str, region: str, window: Window) -> str:
