@@ -76,7 +76,7 @@ class BigQueryJobs(Source, FileFormat):
         return date.min if self.path else today - (HISTORY_DAYS - 1) * DAY
 
     def build_inputs(self) -> Mapping[str, Any]:
-        return {"usd_per_tib": self.usd_per_tib}
+        return {"usd_per_tib": self.usd_per_tib, "reads_files": self.path is not None}
 
     def _refuse_second_reading(self, context: FetchContext) -> None:
         days = self.lifetime(context.settings.start_date, context.today)

@@ -4,7 +4,37 @@
     'billed_runs': 'on_demand', 'cached_runs': 'cached', 'failed_runs': 'failed',
     'reserved_runs': 'reserved', 'unknown_runs': 'unknown',
 } %}
-with days as (
+{% set readers = sources_of('bigquery_jobs') %}
+{% set of_files = readers | selectattr('reads_files') | map(attribute='name') | list %}
+{% set may_overlap = of_files and readers | length > 1 %}
+with
+{% if may_overlap %}
+-- Files can hold the jobs of another source. Of a user's jobs on the same tables in an hour, the fullest copy counts.
+-- Tables tell regions apart, which files do not name. Live sources never overlap, so together they are one copy.
+{% set alike = 'usage_date, run_hour, project, user_email, table_ids' %}
+{% set kept = alike ~ ', query_id, owner, owner_kind, statement_type, query_text, charge, runs,
+    bytes_billed, reserved_bytes, slot_ms, usd_per_tib' %}
+copies as (
+    select
+        {{ kept }},
+        case when source in ({% for name in of_files %}{{ text(name) }}{{ ', ' if not loop.last }}{% endfor %}) then source else '' end as origin
+    from {{ ref('stg_bigquery_jobs') }}
+    where {{ in_window('usage_date') }}
+),
+
+sized as (
+    select {{ kept }}, origin, sum(runs) over (partition by {{ alike }}, origin) as runs_of_copy
+    from copies
+),
+
+counted_once as (
+    select {{ kept }}
+    from sized
+    where true
+    qualify rank() over (partition by {{ alike }} order by runs_of_copy desc, origin asc) = 1
+),
+{% endif %}
+days as (
     select
         usage_date, query_id, owner,
         min(owner_kind) as owner_kind, min(project) as project, min(statement_type) as statement_type,
@@ -18,7 +48,7 @@ with days as (
         ) as billed_runs_by_hour,
         sum(bytes_billed) as bytes_billed, sum(reserved_bytes) as reserved_bytes, sum(slot_ms) as slot_ms,
         sum({{ as_numeric('usd_per_tib * bytes_billed') }}) as priced_bytes
-    from {{ ref('stg_bigquery_jobs') }} as jobs
+    from {{ 'counted_once' if may_overlap else ref('stg_bigquery_jobs') }} as jobs
     where {{ in_window('usage_date') }}
     group by usage_date, query_id, owner
 )

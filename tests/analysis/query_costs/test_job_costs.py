@@ -7,9 +7,13 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.analysis.query_costs.own_cost import own_daily_cost
+from billing_assets.core.tracks import Track
+from billing_assets.pipeline.build.rebuild import build
+from billing_assets.pipeline.planner.plan import read_plan
 from billing_assets.reports import queries
 from tests.analysis.query_costs.jobs import FILES, TIB, job, lines
-from tests.harness import Site
+from tests.harness import InProcessDbt, Site
+from tests.warehouse.bigquery.site import BigQuerySite
 
 pytestmark = pytest.mark.slow
 
@@ -160,3 +164,25 @@ def test_the_bytes_of_real_jobs_are_priced_as_billed_and_follow_the_price(site, 
 
     site.configure(f"{FILES}usd_per_tib = 12.5\n").build()
     assert site.total("billing_marts.daily_query_cost") == Decimal("0.186455250")
+
+
+@pytest.mark.parametrize("make_site", [Site, BigQuerySite])
+def test_jobs_that_two_sources_hold_count_once_and_all_others_count(make_site, tmp_path):
+    both, last = [job(), job("select 2")], job()
+    held = {
+        "old": [*both, job(at="2026-07-10 07:00:00")],
+        "new": [*(each | {"query": None} for each in both), last],
+        "same": [*both, last],
+        "other": [job(tables=["in_eu"]), job(project_id="other")],
+    }
+    site = make_site(tmp_path / "site")
+    sources = "".join(f"[sources.{name}]\ntype = 'bigquery_jobs'\npath = '{name}.jsonl'\n" for name in held)
+    site.configure(f"start_date = 2026-07-10\n{sources}")
+    for name, jobs in held.items():
+        site.write(f"{name}.jsonl", lines(jobs))
+    assert site.ingest() == {}
+    project = site.project
+    with project.warehouse() as warehouse:
+        for hourly in read_plan(warehouse, project).builds(Track.QUERIES):
+            build(project, warehouse, InProcessDbt(project), hourly, lambda result: None)
+    assert sum(row["cost_usd"] for row in rows(report_of(site), "queries")) == 6 * Decimal("6.25")
