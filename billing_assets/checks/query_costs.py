@@ -1,6 +1,8 @@
 """Has a BigQuery query become dearer, or has a dear one appeared?"""
 
 from dataclasses import replace
+from datetime import date
+from functools import cache
 
 from billing_assets.alerts.incidents.record import found_by, read_incidents, record_incidents
 from billing_assets.analysis.query_costs.loaded_days import final_days
@@ -27,8 +29,14 @@ def _evaluate(project: Project, warehouse: Warehouse, window: Window) -> CheckRe
     days = _days_read(project, window)
     stored = read_incidents(warehouse)
     recorded, history = found_by(DETECTOR, stored), read_history(warehouse, days, least_usd)
-    if len(sources) > 1:  # one's jobs would make a day look whole without the other's
-        history = replace(history, partial={*days} - {*final_days(warehouse, project, days)})
+    final = cache(lambda: set(final_days(warehouse, project, days)))
+
+    def first_read(among: Window) -> date | None:
+        past = among & Window(days.start, project.today)
+        return next((day for day in past if all(each.is_retired(day) for each in sources) or day in final()), None)
+
+    # With several sources, one's jobs would make a day look whole without the other's.
+    history = replace(history, first_read=first_read, partial={*days} - final() if len(sources) > 1 else ())
     found = find_rises(history, recorded, window.start, least_usd)
     found = with_owners(warehouse, project, found, recorded, history.shapes)
     mutes, keys = project.settings.alerts.mutes, {each.key for each in found}

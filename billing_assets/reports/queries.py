@@ -17,10 +17,11 @@ from billing_assets.analysis.query_costs.ranking import (
     by_table,
     read_shapes,
 )
+from billing_assets.analysis.query_costs.silences import job_days_sql, silences, to_job_days
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.notes import Incomplete, Unfinished
-from billing_assets.core.text import clipped
+from billing_assets.core.text import clipped, first_few
 from billing_assets.core.tracks import Track
 from billing_assets.project import Project
 from billing_assets.reports.anomalies import incident_section
@@ -32,6 +33,8 @@ from billing_assets.warehouse.interface import Reader, Row
 from billing_assets.warehouse.marks import untested_in_view
 
 _SUMMARY_LENGTH = 80
+_MISSED_FOR_DAYS, _MOST_NAMED = 90, 5
+_WEEKEND_DAYS = 2
 _USE = (
     Column("runs", "Runs", "number"),
     Column("billed_runs", "Billed runs", "number"),
@@ -67,7 +70,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
         known = {day for source in sources for day in loaded[source.name]}
         found = shapes(reader, window)
         advice, advice_notes = advise(reader, project, _costliest(found), window.last)
-        notes = [*_gap_notes(reader, project, window, loaded), *_cost_notes(found, len(known)), *advice_notes]
+        notes = [*_gap_notes(reader, project, window, loaded), *_silence_notes(reader, project, window, known)]
+        notes += [*_cost_notes(found, len(known)), *advice_notes]
     incidents = incident_section("Incidents that a query caused", query_incidents(reader, project, window))
     sections = [
         Section("queries", f"BigQuery queries, {window}", SHAPE_COLUMNS, found, "No queries."),
@@ -108,6 +112,19 @@ def _gap_notes(
         if unfinished := [day for day in expected if not days.get(day) and day not in missing and day not in untested]:
             notes.append(Unfinished.saying(f"{source.name} may still add jobs for {list_days(unfinished)}."))
     return notes
+
+
+def _silence_notes(reader: Reader, project: Project, window: Window, known: Collection[date]) -> list[str]:
+    """No caution, since most projects that show no job have none."""
+    watched = Window.inclusive(window.start, project.today).reaching_back(_MISSED_FOR_DAYS)
+    silent = [
+        f"{name or '(no project)'} from {silence.start}" + f" to {silence.last}" * (silence.end != date.max)
+        for name, days in sorted(to_job_days(reader.query(job_days_sql(reader, watched))).items())
+        for silence in silences(days)
+        if len(silence & watched) > _WEEKEND_DAYS + 1 and any(day in silence for day in known)
+    ]
+    named = first_few(silent, _MOST_NAMED, "; ")
+    return [f"No job is seen in {named}. If a project is no longer read, its queries are missing here."] * bool(silent)
 
 
 def _cost_notes(shapes: Sequence[Row], days: int) -> list[str]:

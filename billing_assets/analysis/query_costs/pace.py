@@ -29,7 +29,7 @@ def read_days(reader: Reader, window: Window, query_ids: Collection[str]) -> dic
         select
             query_id, usage_date, {reader.dialect.text_of_largest("owner", "runs")} as owner, sum(cost_usd) as cost_usd,
             {", ".join(f"cast(sum({name}) as int64) as {name}" for name in counts)},
-            max(table_ids) as table_ids, min(query_text) as query_text
+            max(table_ids) as table_ids, min(query_text) as query_text, string_agg(distinct project, ',') as projects
         from {reader.table(QUERY_COST, window)}
         where {within("usage_date", window)} and query_id in ({", ".join(map(reader.dialect.text, sorted(query_ids)))})
         group by query_id, usage_date

@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, name_query, typical
+from billing_assets.analysis.query_costs.silences import LONG_SILENCE, silences
 from billing_assets.analysis.query_costs.usage import History, Shape, Use
 from billing_assets.analysis.seasonality import is_weekend, month_before
 from billing_assets.connector.delivery import to_json
@@ -74,7 +75,10 @@ class _Watch:
         start = current.last_day + DAY if current else since
         accepted = [each.days for each in past if each.is_accepted]
         judged = _by_day(each for each in recorded if each not in past)
-        for day in sorted({*self.history.days, *judged}):
+        for day in sorted({*self.history.days, *judged, date.max}):  # a silence may outlast every day with jobs
+            if current and (unseen := self._out_of_sight(current, day)):
+                past.append(unseen)
+                current, rise = None, None
             if day < start or any(day in days for days in accepted):
                 continue
             old, frozen = judged.get(day, (None, None))
@@ -139,7 +143,24 @@ class _Watch:
     def _shows_recovery(self, rise: _Rise, day: date) -> bool:
         """Whether a cheap day can end a rise. An unfinished one cannot, nor a weekend unless the rise had one."""
         was_high_on_weekends = any(map(is_weekend, rise.excess))
-        return self.history.is_whole(day) and (not is_weekend(day) or was_high_on_weekends)
+        # The project's jobs may have stopped arriving part-way through the day before a silence.
+        is_seen = not any(day in each.reaching_back(1) for each in self._silences(max(rise.excess)))
+        return self.history.is_whole(day) and is_seen and (not is_weekend(day) or was_high_on_weekends)
+
+    def _silences(self, high_on: date) -> list[Window]:
+        """Of the project in which the shape ran on that day, from then on."""
+        job_days = self.history.job_days.get(self.shape.projects.get(high_on, ""), ())
+        return silences({high_on, *(day for day in job_days if day > high_on)})
+
+    def _out_of_sight(self, incident: Incident, as_of: date) -> Incident | None:
+        """A long silence ends it, or it would remind for ever. That is no saving."""
+        for silence in self._silences(incident.last_day):
+            overlong = Window.inclusive(silence.start + LONG_SILENCE - DAY, min(silence.last, as_of))
+            if day := self.history.first_read(overlong):
+                why = f"Its project showed no job for a week from {silence.start}, so it is no longer followed."
+                lines = (*(line for line in incident.lines if line != why), why)
+                return replace(incident, closed_on=day, monthly_impact_usd=None, lines=lines)
+        return None
 
     def _extended(self, rise: _Rise, day: date) -> Incident:
         shape, history, usual = self.shape, self.history, rise.usual

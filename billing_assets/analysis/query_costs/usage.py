@@ -1,12 +1,13 @@
 """Each query shape's billed use, day by day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
+from billing_assets.analysis.query_costs.silences import JobDays, to_job_days
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.core.tracks import QUERY_COST
@@ -40,11 +41,15 @@ class Shape:
     query_id: str
     summary: str = ""
     table_ids: str = ""
-    project: str | None = None
-    """Where it last ran, and so is billed."""
     days: dict[date, Use] = field(default_factory=dict)
     owners: dict[date, str] = field(default_factory=dict)
     """Whose runs cost most on each day."""
+    projects: dict[date, str] = field(default_factory=dict)
+    """Where those ran, and so are billed."""
+
+    @property
+    def project(self) -> str | None:
+        return self.projects[max(self.projects)] if self.projects else None
 
     def on(self, day: date) -> Use:
         return self.days.get(day, Use())
@@ -63,8 +68,11 @@ class History:
     """Those on which any job ran, in order. A day without one says nothing of what is usual."""
     latest_hour: int
     """Of the newest run on the last day."""
+    job_days: JobDays
     partial: Collection[date] = ()
     """The days that one of several sources has not finished."""
+    first_read: Callable[[Window], date | None] = lambda days: None
+    """The first of some days for which no more jobs are awaited. Asking may be a paid query."""
 
     def is_whole(self, day: date) -> bool:
         return day in self.days[:-1] and day not in self.partial
@@ -94,7 +102,7 @@ def has_query_source(project: Project) -> bool:
 
 
 def read_history(reader: Reader, window: Window, at_least_usd: Decimal) -> History:
-    """In one query: the shapes that cost this much within the window, and a row to stand for every other day."""
+    """In one query: the shapes that cost this much within the window, and a row for each project's other days."""
     return to_history(
         reader.query(
             f"""
@@ -105,14 +113,14 @@ def read_history(reader: Reader, window: Window, at_least_usd: Decimal) -> Histo
             from {reader.table(QUERY_COST)}
             where {within("usage_date", window)}
             qualify sum(cost_usd) over (partition by query_id) >= @at_least
-                or row_number() over (partition by usage_date order by query_id, owner) = 1
+                or row_number() over (partition by usage_date, project order by query_id, owner) = 1
             """,
             at_least=at_least_usd,
         )
     )
 
 
-def to_history(rows: Iterable[Row]) -> History:
+def to_history(rows: Collection[Row]) -> History:
     shapes: dict[str, Shape] = {}
     hours: dict[date, set[int]] = defaultdict(set)
     for row in sorted(rows, key=lambda row: (row["usage_date"], row["cost_usd"] or ZERO, row["owner"])):
@@ -122,9 +130,9 @@ def to_history(rows: Iterable[Row]) -> History:
             shape = shapes.setdefault(row["query_id"], Shape(row["query_id"]))
             use = Use(row["cost_usd"] or ZERO, row["billed_runs"], row["bytes_billed"] or 0, by_hour)
             shape.days[day], shape.owners[day] = shape.on(day) + use, row["owner"]
-            shape.project = row["project"]
+            shape.projects[day] = row["project"]
             shape.summary, shape.table_ids = row["summary"] or shape.summary, row["table_ids"] or shape.table_ids
-    return History(shapes, list(hours), max(hours[max(hours)], default=0) if hours else 0)
+    return History(shapes, list(hours), max(hours[max(hours)], default=0) if hours else 0, to_job_days(rows))
 
 
 def _by_hour(text: str | None) -> dict[int, int]:

@@ -13,6 +13,7 @@ from billing_assets.analysis.query_costs.pace import PACED_DAYS, monthly_spend, 
 from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES, tables_of
 from billing_assets.analysis.query_costs.rises import DETECTOR
 from billing_assets.analysis.query_costs.savings import best_of
+from billing_assets.analysis.query_costs.silences import JobDays, job_days_sql, silent_days, to_job_days
 from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, Layout, read_layouts
 from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, part
@@ -43,7 +44,8 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
         as_of = window.last if until[-1] == days[-1] else until[-1]
         return _advise(rows, until, as_of, incidents, layouts_on)
 
-    for query_id, rows in _read_dearest(reader, window).items():
+    dearest, job_days = _read_dearest(reader, window, Window.inclusive(window.start, project.today))
+    for query_id, rows in read_days(reader, window, dearest).items():
         cost = {row["usage_date"]: row["cost_usd"] or ZERO for row in rows}
         yield Candidate(
             f"BigQuery query {query_id}",
@@ -54,7 +56,8 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
             days=days,
             neighbours=partial(_read_relatives, reader, window, rows[-1]),
             # Runs that moved to a reservation, or whose bytes are hidden, have not become free.
-            unpriced={row["usage_date"] for row in rows if row["reserved_runs"] + row["unknown_runs"]},
+            unpriced={row["usage_date"] for row in rows if row["reserved_runs"] + row["unknown_runs"]}
+            | silent_days(rows, job_days, window),
         )
 
 
@@ -78,12 +81,17 @@ def _advise(
     return Saving(str(best.lever), best.saving_usd, evidence, f"{best.assumption} At list price.", best.change)
 
 
-def _read_dearest(reader: Reader, window: Window) -> dict[str, list[Row]]:
-    """The days of the dearest shapes of late, and of those of the whole window, which may have been fixed since."""
+def _read_dearest(reader: Reader, window: Window, watched: Window) -> tuple[list[str], JobDays]:
+    """The dearest shapes of late, and those of the whole window, which may have been fixed since.
+
+    The same paid query gives each project's days.
+    """
     table, is_recent = reader.table(QUERY_COST, window), f"usage_date >= {day_literal(window.end - PACED_DAYS * DAY)}"
-    dearest = reader.query(
+    rows = reader.query(
         f"""
-        select query_id
+        select cast(null as string) as query_id, project, usage_date from ({job_days_sql(reader, watched)}) as job_days
+        union all
+        select query_id, cast(null as string) as project, cast(null as date) as usage_date
         from (
             select query_id, sum(cost_usd) as whole, sum(if({is_recent}, cost_usd, 0)) as recent
             from {table} where {within("usage_date", window)} and cost_usd > 0 and query_id != @own group by query_id
@@ -94,7 +102,7 @@ def _read_dearest(reader: Reader, window: Window) -> dict[str, list[Row]]:
         """,
         own=OWN_QUERIES,
     )
-    return read_days(reader, window, [row["query_id"] for row in dearest])
+    return [row["query_id"] for row in rows if row["query_id"]], to_job_days(row for row in rows if row["usage_date"])
 
 
 def _read_relatives(reader: Reader, window: Window, shape: Row) -> list[Daily]:

@@ -10,7 +10,7 @@ from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.analysis.query_costs.drivers import driver_lines
 from billing_assets.analysis.query_costs.rises import LOOK_BACK_DAYS, find_rises
 from billing_assets.analysis.query_costs.usage import to_history
-from billing_assets.core.days import DAY
+from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import stored
 
 MONDAY = date(2026, 6, 1)
@@ -41,7 +41,7 @@ class Watcher:
                         {"usage_date": MONDAY + n * DAY, "query_id": name, "owner": name.split("_")[0], "matters": True}
                         | {
                             "summary": "select ?",
-                            "project": "p",
+                            "project": "eu" if name.startswith("eu_") else "p",
                             "table_ids": TABLES.get(name, "p.d.t"),
                             "billed_runs": runs,
                             "bytes_billed": runs * size,
@@ -49,7 +49,8 @@ class Watcher:
                         | {"billed_runs_by_hour": ",".join(f"{at}:{count}" for at, count in hours.items())}
                         | {"cost_usd": stored(Decimal("6.25") * runs * size / 2**40)}
                     )
-        return to_history(rows)
+        finished = Window(MONDAY, MONDAY + last * DAY)
+        return replace(to_history(rows), first_read=lambda days: next(iter(days & finished), None))
 
     def check(self, n, hour=24, since=None):
         first = n if since is None else since
@@ -213,6 +214,29 @@ def test_a_rise_is_not_resolved_by_days_that_its_source_has_not_delivered():
     for partial, status in (((), "closed"), (history.days[10:], "open")):
         [rise] = find_rises(replace(history, partial=partial), watcher.incidents, MONDAY + 12 * DAY, Decimal(5))
         assert rise.status == status
+
+
+@pytest.mark.parametrize("resumes", [22, 99])
+def test_a_rise_whose_project_goes_silent_ends_with_no_saving_and_no_more_reminders(resumes):
+    def cut_off(n):
+        return tile(8)(n) if n < 10 else every(range(3), 12) if n == 10 else n >= resumes and every(ALL_DAY)
+
+    watcher = Watcher(eu_tile=cut_off).run(range(8, 16))
+    assert [each.status for each in watcher.incidents] == ["open"]
+    [rise] = watcher.run(range(16, 45)).incidents
+    assert (rise.closed_on, rise.monthly_impact_usd) == (MONDAY + 17 * DAY, None)
+    assert [n for n, _ in watcher.alerts] == [8, 15]
+    assert watcher.check(44, since=0).incidents == [rise]
+
+
+def test_a_query_that_stops_in_a_project_that_goes_on_is_resolved():
+    watcher = Watcher(eu_tile=lambda n: n < 10 and tile(8)(n), eu_job=lambda n: n % 3 == 0 and every([2], size=1))
+    assert [(n, title.split()[0]) for n, title in watcher.run(range(8, 20)).alerts][1:] == [(12, "Resolved:")]
+
+
+def test_a_weekly_job_alone_in_its_project_is_no_lasting_rise():
+    watcher = Watcher(eu_job=lambda n: n >= 7 and n % 7 == 0 and every([2], size=2**43)).run(range(7, 30))
+    assert [(len(each.days), each.status) for each in watcher.incidents] == [(1, "closed")]
 
 
 def test_a_query_is_not_new_because_its_source_lacks_the_earlier_days():
