@@ -13,6 +13,7 @@ from billing_assets.analysis.query_costs.usage import has_query_source
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE
 from billing_assets.analysis.savings.kinds import KINDS
 from billing_assets.analysis.savings.moved import neighbours_in
+from billing_assets.analysis.savings.queries import describe_unknown
 from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, Withheld, review
 from billing_assets.analysis.savings.saving import WEEK, Candidate
 from billing_assets.analysis.savings.sources import Sources
@@ -185,6 +186,7 @@ def _unseen(project: Project, read: Window, candidates: Sequence[tuple[str, Cand
     last = max((each.days[-1] for kind, each in candidates if kind == "bigquery_query" and each.days), default=date.min)
     if has_query_source(project) and read.last - last > STALE_AFTER:
         yield f"No query was looked at: BigQuery's jobs have no finished day with cost in the last {STALE_AFTER.days}."
+    yield from describe_unknown(project, Window.ending(read.last, _RECENT_DAYS), candidates)
     kinds = {kind for kind, _ in candidates}
     if "steady_usage" in kinds and "weekends" not in kinds:
         yield "All machines count as production: none has an env that is in non_production under [savings]."

@@ -22,7 +22,7 @@ def read_days(reader: Reader, window: Window, query_ids: Collection[str]) -> dic
     """Each shape's days. A day of cache hits names no table, so the last row is the last day that was billed."""
     if not query_ids:
         return {}
-    counts = ("billed_runs", "reserved_runs", "unknown_runs", "bytes_billed")
+    counts = ("billed_runs", "reserved_runs", "unknown_runs", "failed_runs", "bytes_billed")
     shapes: dict[str, list[Row]] = defaultdict(list)
     for row in reader.query(
         f"""

@@ -1,13 +1,15 @@
 """The best advice on each of the dearest BigQuery queries."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cache, partial
+from statistics import mean
 
 from billing_assets.alerts.incidents.incident import Incident
 from billing_assets.alerts.incidents.record import found_by, read_incidents
+from billing_assets.analysis.completeness.days import list_days
 from billing_assets.analysis.query_costs.loaded_days import final_days
 from billing_assets.analysis.query_costs.pace import PACED_DAYS, monthly_spend, read_days
 from billing_assets.analysis.query_costs.ranking import DIAGNOSED_SHAPES, tables_of
@@ -16,14 +18,19 @@ from billing_assets.analysis.query_costs.savings import best_of
 from billing_assets.analysis.query_costs.silences import JobDays, job_days_sql, silent_days, to_job_days
 from billing_assets.analysis.query_costs.table_layouts import LAYOUT_DAYS, Layout, read_layouts
 from billing_assets.analysis.query_costs.usage import has_query_source
+from billing_assets.analysis.savings.falls import LEAST_SHARE
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, part
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
+from billing_assets.core.notes import Incomplete
+from billing_assets.core.text import first_few
 from billing_assets.core.tracks import QUERY_COST
 from billing_assets.project import Project
 from billing_assets.vendors.bigquery_jobs.rollup import OWN_QUERIES
 from billing_assets.warehouse.dialect import day_literal, within
 from billing_assets.warehouse.interface import Reader, Row
+
+_MOST_NAMED = 3
 
 
 def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
@@ -55,10 +62,45 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
             partial(advise, rows),
             days=days,
             neighbours=partial(_read_relatives, reader, window, rows[-1]),
-            # Runs that moved to a reservation, or whose bytes are hidden, have not become free.
-            unpriced={row["usage_date"] for row in rows if row["reserved_runs"] + row["unknown_runs"]}
-            | silent_days(rows, job_days, window),
+            unpriced=_unpriced_days(rows) | silent_days(rows, job_days, window),
         )
+
+
+def describe_unknown(project: Project, recent: Window, candidates: Iterable[tuple[str, Candidate]]) -> Iterator[str]:
+    """The days that could show no query's saving, or not some query's."""
+    ours = [each for kind, each in candidates if kind == "bigquery_query"]
+    if not ours:
+        return
+    start, now = project.settings.start_date, project.clock()
+    # A daily export of nightly jobs shows that a day is finished only two days later.
+    due = {
+        day
+        for source in project.sources
+        if source.role == "queries"
+        for day in source.lifetime(start, source.due_through(now) - 2 * DAY) & recent
+    }
+    finished = due.intersection(ours[0].days or ())
+    if missing := sorted(due - finished):
+        yield Incomplete.saying(f"BigQuery's jobs are missing or unfinished for {list_days(missing)}.")
+    if unknown := [each.subject for each in ours if finished.intersection(each.unpriced)]:
+        yield (
+            "No saving is counted on days when a query's project shows no job, or when many of its runs failed or "
+            f"have no price: {first_few(unknown, _MOST_NAMED)}."
+        )
+
+
+def _unpriced_days(rows: Sequence[Row]) -> set[date]:
+    """Runs that failed, moved to a reservation or hide their bytes are no saving. A stray few cannot make a fall."""
+    shares: dict[date, Decimal] = {
+        row["usage_date"]: Decimal(lost) / (lost + row["billed_runs"])
+        for row in rows
+        if (lost := row["failed_runs"] + row["reserved_runs"] + row["unknown_runs"]) or row["billed_runs"]
+    }
+
+    def share_around(day: date) -> Decimal:
+        return mean(share for other, share in shares.items() if abs(other - day) <= WEEK * DAY)
+
+    return {day for day, share in shares.items() if share and share_around(day) >= LEAST_SHARE}
 
 
 def _advise(

@@ -26,6 +26,9 @@ def runs(name, day, size=TIB, **columns):
 def jobs(day):
     is_after = day >= CHANGE
     yield from runs("mended", day, TIB // 5 if is_after else TIB)
+    yield from runs("failing", day, **({"size": None, "error_result": {"reason": "accessDenied"}} if is_after else {}))
+    if day == CHANGE + 3 * DAY:
+        yield runs("mended", day, None, error_result={"reason": "stopped"})[0]
     if day == DAYS.start:
         yield runs("mended", day, project_id="sandbox")[0] | {"user_email": "tried"}
     if not is_after:
@@ -74,3 +77,11 @@ def test_a_rise_in_a_project_that_goes_silent_ends_with_no_saving_and_its_later_
         days = incident._query_days(reader, built.project, rise, Window.ending(CHANGE, 2))
     assert (rise.closed_on, rise.monthly_impact_usd) == (CHANGE + 6 * DAY, None)
     assert [(row["actual_usd"], row["status"]) for row in days] == [(93.75, "complete"), (None, "incomplete")]
+
+
+def test_the_savings_report_names_the_queries_and_the_days_that_could_show_no_saving(built, site):
+    site.now, site.folder, site.file = built.now + 12 * DAY, built.folder, built.file
+    assert "jobs are missing" not in " ".join(report_of(built, savings).notes)
+    notes = " ".join(report_of(site, savings).notes)
+    assert "Incomplete: BigQuery's jobs are missing or unfinished for 2026-07-18 to 2026-07-29." in notes
+    assert "failed or have no price: BigQuery query" in notes
