@@ -128,11 +128,13 @@ def _known(reader: FileReader, seen: Seen, today: date) -> list[Window]:
         "select min(period_end) as day from lines "
         f"where amount > 0 and period_end > greatest(usage_date + 1, {day_literal(last)})"
     )
+    spans = [(run, date.fromisoformat(each["saved"])) for each in invoices for run in runs_of(days_from(each["dates"]))]
     return known_days(
         [each["invoice_date"] for each in dates],
-        [run & Window.inclusive(date.min, last) for each in invoices for run in runs_of(days_from(each["dates"]))],
+        [run & Window.inclusive(date.min, last) for run, _ in spans],
         Window(dates[0]["first_day"], renewal["day"] or last),
         min(saved_on, _first_day_to_invoice(reader, last, saved_on)),
+        [Window(run.end, saved) for run, saved in spans],
     )
 
 

@@ -306,3 +306,38 @@ def test_a_period_from_a_1st_to_a_months_last_day_includes_that_day(shop):
     load(shop, a_csv=PERIODS + "".join(f"m{n},9,2026-06-01,2026-{a},2026-{b}\n" for n, (a, b) in enumerate(periods)))
     ends = [str(end) for _, end in stored(shop, "merchant_id, period_end")]
     assert ends == ["2026-07-01", "2027-01-01", "2026-07-01", "2026-06-30"]
+
+
+def by_month(*months, days=range(1, 24, 2), extra=(), end=date(2026, 7, 3)):
+    """The runs of days that are known from a file for each month."""
+    dates = sorted({*(date(2026, month, day) for month in months for day in days), *extra})
+    spans = [Window.spanning(day for day in dates if day.month == month) for month in months]
+    idle = [Window(span.end, Window.month_of(span.start).end + DAY) for span in spans]
+    found = known_days(dates, spans, Window(dates[0], dates[-1]), end, idle)
+    return [str(each & Window(dates[0], end)) for each in found]
+
+
+def test_the_days_between_monthly_files_are_known_where_no_renewal_was_due(shop):
+    shop.now = datetime(2026, 8, 3, 9, tzinfo=UTC)
+    rows = {month: "".join(f",m{day},9,2026-0{month}-{day:02},paid\n" for day in range(1, 22, 2)) for month in (6, 7)}
+    load(shop, june_csv=HEADER + rows[6], july_csv=HEADER + rows[7])
+    assert known(shop) == ["2026-06-01 to 2026-07-31"]
+
+
+@pytest.mark.parametrize("day", [date(2026, 4, 24), date(2026, 6, 24)])
+def test_a_merchant_who_leaves_or_joins_opens_no_gap_between_files(day):
+    assert by_month(4, 5, 6, days=range(1, 16), extra=[day]) == ["2026-04-01 to 2026-06-30"]
+
+
+def test_a_missing_file_or_a_renewal_that_a_file_lacks_is_still_a_gap():
+    assert by_month(3, 4, 6) == ["2026-03-01 to 2026-04-30", "2026-06-01 to 2026-06-24"]
+    cut = by_month(4, 5, 6, days=range(1, 16), extra=[date(2026, 4, 24), date(2026, 6, 24)])
+    assert cut == ["2026-04-01 to 2026-05-23", "2026-06-01 to 2026-06-30"]
+
+
+def test_daily_invoices_that_are_cut_off_in_every_month_leave_the_rest_unknown(shop):
+    for month in (6, 7):
+        shop.now = datetime(2026, month, 20, 9, tzinfo=UTC)
+        rows = "".join(f",m{day},9,2026-0{month}-{day:02},paid\n" for day in range(1, 21))
+        load(shop, **{f"m{month}_csv": HEADER + rows})
+    assert known(shop) == ["2026-06-01 to 2026-06-20", "2026-07-01 to 2026-07-19"]
