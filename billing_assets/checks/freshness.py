@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 
-from billing_assets.alerts.outbox import Alert
+from billing_assets.alerts.outbox import Alert, raised_keys
 from billing_assets.analysis.completeness.days import Feed, feeds_of, list_days
 from billing_assets.analysis.completeness.overdue import Overdue, overdue_bills
 from billing_assets.analysis.duplicates.record import read_duplicates
@@ -13,7 +13,7 @@ from billing_assets.checks.check import Check, CheckResult
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.delivery import Gap
 from billing_assets.connector.source import Source
-from billing_assets.core.days import DAY, Window, runs_of
+from billing_assets.core.days import DAY, Window
 from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
@@ -36,6 +36,8 @@ class Freshness:
     """Days that are due and that the vendor should still have."""
     causes: list[Gap]
     """The held deliveries and stopped exports behind some of those days."""
+    last_gap: Window | None = None
+    """The undelivered days around the last that is missing, due or not. None unless a later day was delivered."""
     overdue: Overdue | None = None
     """A sheet's bill that is late. It is no outage, and the `bills` check tells of it."""
 
@@ -68,7 +70,11 @@ def judge(feed: Feed, delivered: Collection[date], now: datetime, gaps: Sequence
     held = {day for gap in gaps if gap.kind == "held" for day in gap.days & feed.days}
     missing = sorted(held.union(expected).difference(delivered))
     causes = [gap for gap in gaps if any(day in gap.days for day in missing)]
-    return Freshness(feed, first, max(delivered, default=None), due, missing, causes)
+    latest, last_gap = max(delivered, default=None), None
+    if missing and latest and missing[-1] < latest:
+        start = max((day + DAY for day in delivered if day < missing[-1]), default=missing[0])
+        last_gap = Window(start, min(day for day in delivered if day > missing[-1]))
+    return Freshness(feed, first, latest, due, missing, causes, last_gap)
 
 
 def read_loaded_days(reader: Reader) -> list[Row]:
@@ -124,16 +130,17 @@ def _evaluate(
     late = [each for each in found if each.missing]
     # A source that fails outright has had its alert, which says more than this one could.
     failing = failing_sources(warehouse) if late else {}
+    raised = raised_keys(warehouse) if any(each.last_gap for each in late) else set()
     return CheckResult(
         passed=not late,
         summary="\n".join(map(str, late or found)),
         failing_days=sorted({day for each in late for day in each.missing}),
-        alerts=list(_alerts([each for each in late if each.feed.source.name not in failing])),
+        alerts=list(_alerts([each for each in late if each.feed.source.name not in failing], raised)),
         rows={DATA_FRESHNESS: rows},
     )
 
 
-def _alerts(late: Sequence[Freshness]) -> Iterator[Alert]:
+def _alerts(late: Sequence[Freshness], raised: Collection[str]) -> Iterator[Alert]:
     """One for each cause: the vendors that share an export stop with it."""
     told = set()
     for each in late:
@@ -144,14 +151,24 @@ def _alerts(late: Sequence[Freshness]) -> Iterator[Alert]:
         if held or (source, each.latest, each.missing[-1]) in told:
             continue
         told.add((source, each.latest, each.missing[-1]))
-        # Keyed on what was last delivered: the gap's own start moves as the vendor's history rolls on.
-        since = each.latest if each.status != "has_gaps" else runs_of(each.missing)[-1].end
         yield Alert(
-            ":".join([f"freshness:{source}:{each.feed.vendor}:{since}", *(gap.id for gap in each.causes)]),
+            _key(each, raised),
             f"{each.feed.name} is missing data",
             (f"{each}.", "Those days are unknown, not free: totals that include them are marked incomplete."),
             "/health",
         )
+
+
+def _key(late: Freshness, raised: Collection[str]) -> str:
+    """Goes by the days delivered, since those that are missing move with the clock and the vendor's history."""
+
+    def key(day: date | None) -> str:
+        return ":".join([f"freshness:{late.feed.source.name}:{late.feed.vendor}:{day}", *(g.id for g in late.causes)])
+
+    if not (gap := late.last_gap):
+        return key(late.latest)
+    # It may have been told while nothing had come after it, or while it was shorter. Release 0.1 named the day after.
+    return next((key(day) for day in Window.inclusive(gap.start - DAY, gap.end) if key(day) in raised), key(gap.last))
 
 
 def freshness_checks(project: Project) -> list[Check]:

@@ -2,6 +2,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from billing_assets.analysis.completeness.days import Feed
+from billing_assets.checks.freshness import _alerts, judge
 from billing_assets.checks.runner import all_checks, run_checks
 from billing_assets.core.days import DAY, Window
 from billing_assets.reports import freshness
@@ -65,3 +67,30 @@ def test_a_failing_source_gives_one_alert_and_the_report_shows_its_error(loaded)
         [row] = freshness.build(reader, loaded.project, JULY).sections[0].rows
     assert row["status"] == "failing"
     assert "a.csv" in row["error"]
+
+
+def keys_of(site, *states, raised=()):
+    """The alerts raised as July goes by. A state is the day of the check, and the days delivered by then."""
+    [source] = site.configure(SETTINGS).project.sources
+    feed, keys = Feed(source, "aws", Window.month_of(JULY.start)), set(raised)
+    for today, days in states:
+        found = judge(feed, {date(2026, 7, day) for day in days}, datetime(2026, 7, today, tzinfo=UTC), ())
+        keys |= {alert.key for alert in _alerts([found] if found.missing else [], keys)}
+    return keys - set(raised)
+
+
+def test_a_gap_is_one_alert_while_its_days_fall_due_one_by_one(site):
+    assert len(keys_of(site, *((today, [1, 2, 3, *range(12, 31)]) for today in range(5, 20)))) == 1
+
+
+def test_a_source_that_comes_back_without_the_days_that_it_lost_does_not_alert_again(site):
+    assert len(keys_of(site, (12, [1, 2, 3]), (16, [1, 2, 3, *range(12, 16)]))) == 1
+
+
+def test_a_source_that_stops_a_day_after_a_gap_alerts_again(site):
+    assert len(keys_of(site, (9, [1, 2, 3, 6]), (16, [1, 2, 3, 6]))) == 2
+
+
+@pytest.mark.parametrize("day", ["03", "07", "12"])
+def test_a_gap_that_an_earlier_release_told_of_is_not_told_again(site, day):
+    assert not keys_of(site, (20, [1, 2, 3, *range(12, 20)]), raised=[f"freshness:focus:aws:2026-07-{day}"])
