@@ -145,5 +145,5 @@ def _note_arrivals(memory: FileMemory, facts: Facts, now: datetime) -> None:
         seen = memory.now[file.name]
         if seen.days and (not known or known.written != written or seen is not memory.before.get(file.name)):
             facts.note_arrival(file.name, written, max(seen.days))
-        elif not seen.days and not known:
-            facts.arrivals[file.name] = Arrivals(written, {})
+        elif not seen.days and (not known or (known.reached and seen is not memory.before.get(file.name))):
+            facts.arrivals[file.name] = Arrivals(written, known.reached if known else {}, is_empty=True)

@@ -170,6 +170,8 @@ class Arrivals(NamedTuple):
     written: date
     reached: dict[date, date]
     """The latest days on which it has ended, each with its date when it first did."""
+    is_empty: bool = False
+    """It had no events when it was last written."""
 
 
 @dataclass
@@ -188,7 +190,7 @@ class Facts:
     arrivals: dict[str, Arrivals] = field(default_factory=dict)
     """By file."""
     is_waiting: bool = True
-    """Some day may wait for a stream, so its status can change with no new file."""
+    """Some day may wait for a stream, or is expected to be quiet, so its status can change with no new file."""
     gaps: list[Gap] = field(default_factory=list)
 
     @classmethod

@@ -10,7 +10,7 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import DAY, Window
 from billing_assets.vendors.events.counts import EVENT_COUNTS
 from billing_assets.vendors.events.pieces import MINUTE, WHOLE_DAY, Facts, Piece
-from billing_assets.vendors.events.streams import breaks, find_streams
+from billing_assets.vendors.events.streams import Stream, breaks, find_streams, quiet_pieces
 
 if TYPE_CHECKING:
     from billing_assets.vendors.events import Events
@@ -26,8 +26,17 @@ def with_status(
     has_news: bool,
 ) -> list[Slice]:
     """A day is over once a file has later events or has ended it, unless it waits for a stream. Sets `facts.gaps`."""
-    waits = list(_waits(pieces, memory.window, facts, source, context)) if has_news or facts.is_waiting else []
-    facts.is_waiting, facts.gaps = bool(waits), [gap for _, gap in waits if gap]
+    waits: list[tuple[set[date], Gap | None]] = []
+    if has_news or facts.is_waiting:
+        window, history = memory.window, context.history[EVENT_COUNTS.name]
+        known = [*pieces, *(facts.piece(part) for part in history if part.usage_date not in window)]
+        streams = find_streams([piece for piece in known if piece.proves_day], facts)
+        quiet = list(quiet_pieces(streams, {piece.day for piece in known}))
+        past = [piece for piece in quiet if piece.day in window and piece.day < context.today]
+        pieces = [*pieces, *past]
+        waits = list(_waits([*known, *past], streams, facts, source, context))
+        facts.is_waiting = bool(waits) or any(piece.day >= context.today for piece in quiet)
+    facts.gaps = [gap for _, gap in waits if gap]
     waiting = {day for days, _ in waits for day in days}
     missing = {day for days, gap in waits if gap for day in days}
     files = {name for name, seen in memory.now.items() if seen.days} | {p.file for p in pieces if p.events}
@@ -45,14 +54,13 @@ def with_status(
 
 
 def _waits(
-    pieces: Sequence[Piece], window: Window, facts: Facts, source: "Events", context: FetchContext
+    pieces: Sequence[Piece], streams: Sequence[Stream], facts: Facts, source: "Events", context: FetchContext
 ) -> Iterator[tuple[set[date], Gap | None]]:
     """The days that lack a stream, with a gap once it is overdue. A day that has been final stays so."""
     history = context.history[EVENT_COUNTS.name]
-    known = [*pieces, *(facts.piece(part) for part in history if part.usage_date not in window)]
-    known = [piece for piece in known if piece.proves_day]
-    unsettled = {p.day for p in known} - {part.usage_date for part in history if part.is_final and part.proves_day}
-    for stream, lacking in breaks(find_streams(known, facts)):
+    settled = {part.usage_date for part in history if part.is_final and part.proves_day}
+    unsettled = {piece.day for piece in pieces if piece.proves_day} - settled
+    for stream, lacking in breaks(streams):
         if stream.name in source.closed_exports:
             continue
         last = lacking.start - DAY

@@ -1,8 +1,9 @@
 """Streams of event files, and where one breaks off. A false alarm blanks unit costs, so any doubt counts against it."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
@@ -10,7 +11,9 @@ from itertools import accumulate, pairwise
 from statistics import median
 
 from billing_assets.core.days import DAY, Window, runs_of
-from billing_assets.vendors.events.pieces import Facts, Piece
+from billing_assets.vendors.events.counts import Summary
+from billing_assets.vendors.events.pieces import Arrivals, Facts, Piece
+from billing_assets.vendors.events.quiet import QUIET_DAYS, empty_files, quiet_days
 from billing_assets.vendors.events.stream_names import stream_names
 
 _MANY_DAYS = 7
@@ -20,8 +23,6 @@ _BUSY_EVENTS = 5
 """With fewer a day, a quiet day is no surprise."""
 _LEAST_SHARE = 0.05
 """Of the others' events. With a folder for each type, small ones are retired all the time."""
-_QUIET_DAYS = 2
-"""A stream that comes back after no more than this had nothing to say."""
 _ONE_OFF = re.compile(r"(?i)back[-_ ]?(fill|up)|histor|archive|import|restore|replay|migrat|initial|one[-_ ]?off")
 
 
@@ -31,8 +32,7 @@ class Stream:
     pieces: list[Piece] = field(default_factory=list)
     arrivals: list[tuple[date, date]] = field(default_factory=list)
     """The date on which a file was written, and the day that it reached."""
-    quiet: set[date] = field(default_factory=set)
-    """The day before each file that came with no events."""
+    files: dict[str, Arrivals] = field(default_factory=dict)
 
     @cached_property
     def events(self) -> Counter[date]:
@@ -42,8 +42,17 @@ class Stream:
         return +counts
 
     @cached_property
+    def empty(self) -> dict[date, str]:
+        return empty_files(self.files)
+
+    @cached_property
+    def quiet(self) -> set[date]:
+        """It can reach past today, where a weekend is still to come."""
+        return set(quiet_days(self.events, {piece.day for piece in self.pieces}, self.empty))
+
+    @cached_property
     def covered(self) -> set[date]:
-        return {piece.day for piece in self.pieces} | self.quiet
+        return {piece.day for piece in self.pieces} | self.quiet.intersection(self.empty)
 
     @cached_property
     def first(self) -> date:
@@ -62,7 +71,7 @@ class Stream:
         step = min((later - earlier for earlier, later in pairwise(ends)), default=DAY)
         by_date = dict(sorted(self.arrivals))
         lags = [on - day for on, day in zip(list(by_date)[1:], accumulate(by_date.values(), max), strict=False)]
-        return max([step + _QUIET_DAYS * DAY, *sorted(lags[-12:])[-2:-1]]) + DAY
+        return max([step + QUIET_DAYS * DAY, *sorted(lags[-12:])[-2:-1]]) + DAY
 
     def is_recurring(self, first_written: date) -> bool:
         """A backfill comes all at once. So do files that were copied here together, which leaves only their names."""
@@ -92,13 +101,23 @@ def find_streams(pieces: Sequence[Piece], facts: Facts) -> list[Stream]:
     by_file: dict[str, list[Piece]] = defaultdict(list)
     for piece in pieces:
         by_file[facts.files_of.get(piece.scope, piece.scope)].append(piece)
-    for file, (written, reached) in facts.arrivals.items():
+    for file, arrivals in facts.arrivals.items():
         stream = streams[names[file]]
-        stream.pieces += [piece for piece in by_file[file] if piece.day <= written]
-        stream.arrivals += [(on, day) for day, on in reached.items()]
-        if not reached:
-            stream.quiet.add(written - DAY)
+        stream.pieces += [piece for piece in by_file[file] if piece.day <= arrivals.written]
+        stream.arrivals += [(on, day) for day, on in arrivals.reached.items()]
+        stream.files[file] = arrivals
     return [stream for stream in streams.values() if stream.events]
+
+
+def quiet_pieces(streams: Sequence[Stream], taken: Collection[date]) -> Iterator[Piece]:
+    """For the days not `taken` that had no events. A small stream's silence says nothing of a large, dead one."""
+    busy = sorted({day for stream in streams for day in stream.events})
+    for day in sorted({day for stream in streams for day in stream.quiet}.difference(taken)):
+        recent = busy[: bisect_left(busy, day)][-_MANY_DAYS:]
+        main = max(streams, key=lambda stream: sum(stream.events[each] for each in recent))
+        if day in main.quiet:
+            file = main.empty.get(day) or max(main.files, key=lambda name: main.files[name].written)
+            yield Piece(day, file, file, Summary())
 
 
 def breaks(streams: Sequence[Stream]) -> Iterator[tuple[Stream, Window]]:
@@ -107,7 +126,7 @@ def breaks(streams: Sequence[Stream]) -> Iterator[tuple[Stream, Window]]:
     recurring = [each for each in streams if len(each.events) >= _MANY_DAYS and each.is_recurring(first_written)]
     for stream in recurring:
         others, is_daily = [other for other in recurring if other is not stream], False
-        runs = runs_of(stream.covered | {stream.reach}, _QUIET_DAYS)
+        runs = runs_of(stream.covered | {stream.reach}, QUIET_DAYS)
         for run, back in zip(runs, [*(run.start for run in runs[1:]), date.max], strict=True):
             last = max((day for day in run if day in stream.events), default=run.last)
             if is_daily := is_daily or stream.was_daily_beside(others, last):
@@ -122,5 +141,5 @@ def _left_open(lacking: Window, heirs: Sequence[Stream]) -> Iterator[Window]:
     filled = {day for heir in heirs for day in heir.covered if lacking.start <= day < end}
     runs = runs_of({lacking.start - DAY, *filled})
     for run, back in zip(runs, [*(run.start for run in runs[1:]), end], strict=True):
-        if len(days := Window(run.end, back)) > _QUIET_DAYS:
+        if len(days := Window(run.end, back)) > QUIET_DAYS:
             yield days
