@@ -35,6 +35,10 @@ class Difference(Note):
     """Why billed cost differs from the other measures."""
 
 
+class MonthlyCredits(Note):
+    """That a vendor books credits by the month, so the billed cost of some of its days is not what they cost."""
+
+
 class Assumption(Note):
     """That open incidents go on, in a forecast."""
 

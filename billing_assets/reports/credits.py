@@ -1,7 +1,7 @@
 """`billing report credits`: each grant as it stands on the window's last day, and the credits used in the window."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Literal
@@ -76,7 +76,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     as_of = last_built_day(reader, window) or window.last
     grants = _grants(reader, as_of)
     days = cost_days(reader, project, window)
-    months = _months(reader, window, days)
+    months = _months(credited_days(reader, window), days)
     for row in grants:
         if not any(each["name"] and each["vendor"] == row["vendor"] for each in grants):
             own = (each["promotional_credit_usd"] for each in months if each["vendor"] == row["vendor"])
@@ -115,14 +115,30 @@ def _balances(reader: Reader, window: Window) -> list[Row]:
     )
 
 
-def _months(reader: Reader, window: Window, days: Sequence[SourceDay]) -> list[Row]:
-    """From each vendor's first month with a credit."""
+def credited_days(reader: Reader, window: Window) -> list[Row]:
+    """Each day's amounts of the vendors that have a credit."""
     table, bound = reader.table("billing_marts.daily_cost_by_vendor", window), within("usage_date", window)
-    sums: dict[tuple[str, str], dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(_AMOUNTS, ZERO))
-    for row in reader.query(
+    return reader.query(
         f"select usage_date, vendor, {', '.join(_AMOUNTS)} from {table} where {bound} "
         "qualify min(promotional_credit_usd) over (partition by vendor) < 0"
-    ):
+    )
+
+
+def booked_by_month(credited: Iterable[Row], months: Window) -> list[str]:
+    """The vendors with most of these months' credits on a 1st, where AWS books those of the whole month."""
+    lead: dict[str, Decimal] = defaultdict(Decimal)
+    for row in credited:
+        if row["usage_date"] in months:
+            lead[row["vendor"]] += abs(row["promotional_credit_usd"] or ZERO) * (
+                1 if row["usage_date"].day == 1 else -1
+            )
+    return sorted(vendor for vendor, amount in lead.items() if amount > 0)
+
+
+def _months(credited: Iterable[Row], days: Sequence[SourceDay]) -> list[Row]:
+    """From each vendor's first month with a credit."""
+    sums: dict[tuple[str, str], dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(_AMOUNTS, ZERO))
+    for row in credited:
         for key in _AMOUNTS:
             sums[row["vendor"], f"{row['usage_date']:%Y-%m}"][key] += row[key] or ZERO
     days_of: dict[tuple[str, str], list[SourceDay]] = defaultdict(list)

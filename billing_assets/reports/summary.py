@@ -8,6 +8,7 @@ from typing import Any
 from billing_assets.alerts.incidents.record import read_incidents
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
+from billing_assets.core.notes import MonthlyCredits
 from billing_assets.project import Project
 from billing_assets.reports import credits, forecast, freshness, savings, week
 from billing_assets.reports.anomalies import incident_section
@@ -34,6 +35,7 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
     month = next(section for section in ahead.sections if section.key == "total")
     grants = credits.build(reader, project, project.history).sections[0]
     current = [row for row in grants.rows if row["status"] == "active" or _has_just_ended(row, window)]
+    monthly = _monthly_credits(reader, project, window)
     sources = freshness.build(reader, project, recent).sections[0]
     ailing = [row for row in sources.rows if row["status"] != "fresh"]
     followed = Window.ending(project.today, savings.DEFAULT_DAYS) & project.history
@@ -48,7 +50,16 @@ def build(reader: Reader, project: Project, window: Window, measure: Counting | 
         replace(realised, title="Savings that began or came back in the last 30 days", rows=changed, empty="None."),
         replace(sources, title="Sources that need attention", rows=ailing, empty="None."),
     ]
-    return Report(window, sections, list(dict.fromkeys([*past.notes, *ahead.notes])))
+    return Report(window, sections, list(dict.fromkeys([*past.notes, *monthly, *ahead.notes])))
+
+
+def _monthly_credits(reader: Reader, project: Project, window: Window) -> list[str]:
+    """The month before counts too, since a month's first exports lack its credits."""
+    months = Window(Window.month_before(window.start).start, window.whole_months().end)
+    # The query is that of the credits report, so it is asked once.
+    vendors = credits.booked_by_month(credits.credited_days(reader, project.history), months)
+    text = "books a month's credits on its 1st, so a week's billed cost is not its cost after credits."
+    return [MonthlyCredits(f"{vendor} {text}") for vendor in vendors]
 
 
 def _in_brief(columns: Sequence[Column]) -> list[Column]:

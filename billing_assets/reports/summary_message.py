@@ -15,7 +15,7 @@ from billing_assets.analysis.credits.alerts import doubts
 from billing_assets.core.days import Window, show_day
 from billing_assets.core.errors import NothingBuiltError
 from billing_assets.core.money import dollars
-from billing_assets.core.notes import Assumption, NotIncluded
+from billing_assets.core.notes import Assumption, MonthlyCredits, NotIncluded
 from billing_assets.core.text import clipped, one_line
 from billing_assets.project import Project
 from billing_assets.reports import summary
@@ -76,7 +76,7 @@ def summary_alert(report: Report) -> Alert:
         Part("Cost that came back, a month", _items(_saved(row) for row in rows["realised"] if row["came_back_on"])),
     ]
     heading = f"Weekly summary, {show_day(week.start)} to {show_day(week.last)}"
-    lead = (_total(total), _change(change), _forecast(month, report))
+    lead = (_total(total, report), _change(change), _forecast(month, report))
     layout = Layout(heading, lead, _fitted(parts), _footnote(report, rows))
     return Alert(f"{_KEY}{week.last}", f"{heading}: {_gist(total, change)}", layout.lines, "/", layout=layout)
 
@@ -105,16 +105,17 @@ def _gist(total: Row | None, change: Row | None) -> str:
     return gist
 
 
-def _total(row: Row | None) -> Item:
+def _total(row: Row | None, report: Report) -> Item:
     if not row:
         return Item("Last week", "unknown")
     cost, estimated = row["underlying_cost_usd"], row["estimated_underlying_usd"]
+    billed, has_own_credits = dollars(row["cost_usd"]), not any(isinstance(n, MonthlyCredits) for n in report.notes)
     remark = _remarks(
         row["incomplete_vendors"] and f"lacks data from {_some(row['incomplete_vendors'])}",
         row["doubled_vendors"] and f"may count {_some(row['doubled_vendors'])} twice",
         row["unfinished_vendors"] and f"still arriving from {_some(row['unfinished_vendors'])}",
         estimated and f"{dollars(estimated)} is estimated",
-        dollars(row["cost_usd"]) != dollars(cost) and f"{dollars(row['cost_usd'])} after credits and prepayments",
+        has_own_credits and billed != dollars(cost) and f"{billed} after credits and prepayments",
     )
     state = {"incomplete": ", incomplete", "unfinished": " so far"}.get(row["status"], "")
     return Item(f"Last week{state}", dollars(cost), remark)

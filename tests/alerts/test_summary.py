@@ -279,3 +279,17 @@ def test_a_summary_waits_for_a_build_that_its_reader_would_see_half_done(monday,
     monkeypatch.setattr(Marks, "untested_days", lambda *_: building)
     monkeypatch.setattr(Project, "warehouse", once_the_build_has_ended)
     assert due_summary(monday.project) == afterwards
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_monthly", [True, False])
+def test_a_week_has_a_cost_after_credits_only_if_they_are_booked_by_the_day(site, is_monthly):
+    site.now, days = midnight(MONDAY), Window(START, MONDAY)
+    given = {date(2026, 7, 1): -19 * 4} if is_monthly else dict.fromkeys(days, -4)
+    credit_rows = focus_csv(given).replace(",Usage,", ",Credit,").partition("\n")[2]
+    site.configure(SETTINGS).write("exports/aws.csv", focus_csv(dict.fromkeys(days, 10)) + credit_rows)
+    site.load()
+    july = [WEEK, Window.ending(date(2026, 7, 5), 7)]
+    with site.project.reader() as reader:
+        lines = [summary_alert(summary.build(reader, site.project, week)).lines[0] for week in july]
+    assert [("$70.00" in line, "after credits" in line) for line in lines] == [(True, not is_monthly)] * 2
