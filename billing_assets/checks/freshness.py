@@ -1,5 +1,6 @@
 """Has each source delivered every day that is due, allowing for its vendor's normal lag?"""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -12,9 +13,9 @@ from billing_assets.analysis.duplicates.record import read_duplicates
 from billing_assets.checks.check import Check, CheckResult
 from billing_assets.connector.bills import read_bills
 from billing_assets.connector.delivery import Gap
+from billing_assets.connector.gaps import read_gaps
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window
-from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.pipeline.run_log import failing_sources
 from billing_assets.project import Project
 from billing_assets.vendors.sheet import Sheet
@@ -24,6 +25,12 @@ from billing_assets.warehouse.tables.runs import DATA_FRESHNESS
 
 # A source may be fetched only twice a day, so a day can be due for some hours before we ask for it.
 _GRACE = DAY / 2
+_EFFECTS = {
+    "cost": "Those days are unknown, not free: totals that include them are marked incomplete.",
+    "events": "Total cost is not affected. Unit costs, and cost that is shared by events, are marked incomplete.",
+    "queries": "The bill is not affected. Query costs that include those days are marked incomplete.",
+    "revenue": "Cost is not affected. The margin leaves those days out, and is marked incomplete.",
+}
 
 
 @dataclass(frozen=True)
@@ -52,12 +59,19 @@ class Freshness:
     def __str__(self) -> str:
         name = self.feed.name
         if self.causes:
-            return f"{name} is incomplete for {list_days(self.missing)}: {'; '.join(gap.cause for gap in self.causes)}"
+            return f"{name} is incomplete for {list_days(self.missing)}: {'; '.join(_explained(self.causes))}"
         if self.missing:
             return f"{name} has no data for {list_days(self.missing)}"
         if self.overdue:
             return f"{name} awaits a bill that was due about {self.overdue.due}"
         return f"{name} is fresh" + (f" through {self.latest}" if self.latest else "")
+
+
+def _explained(gaps: Sequence[Gap]) -> Iterator[str]:
+    """Files that are held under one id have one remedy."""
+    counts = Counter(gap.id for gap in gaps)
+    for gap in {gap.id: gap for gap in gaps}.values():
+        yield gap.cause + (f" (one of {counts[gap.id]} held under that id)" if counts[gap.id] > 1 else "")
 
 
 def judge(feed: Feed, delivered: Collection[date], now: datetime, gaps: Sequence[Gap]) -> Freshness:
@@ -154,7 +168,7 @@ def _alerts(late: Sequence[Freshness], raised: Collection[str]) -> Iterator[Aler
         yield Alert(
             _key(each, raised),
             f"{each.feed.name} is missing data",
-            (f"{each}.", "Those days are unknown, not free: totals that include them are marked incomplete."),
+            (f"{each}.", _EFFECTS[each.feed.source.role]),
             "/health",
         )
 

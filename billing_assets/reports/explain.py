@@ -164,7 +164,7 @@ def build(
     notes = ["Volume is the change in quantity at the old price. Other is credits, and charges without a quantity."]
     notes += [*describe_difference([*drivers, *found.awaited_tax]), *found.gap_notes()]
     if any(row["app"] is None for row in drivers):
-        notes.append(Caution("Events are missing on some days, so a charge that they may split is shown with no app."))
+        notes.append(Caution("Some days have no events to split cost by, so a charge may be shown with no app."))
     if days_lost(excluded):
         notes.append("Like for like leaves out of both periods any day that a source has not finished in one.")
     notes += [each.note for each in excluded if each.note]

@@ -19,6 +19,7 @@ COLUMNS = (
     Column("expected_usage_date", "Due through", type=date),
     Column("missing", "Missing"),
     Column("error", "Last error", nullable=True),
+    Column("is_held", "Held", in_table=False, type=bool, description="A delivery is held until someone settles it."),
 )
 
 
@@ -35,6 +36,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
             "expected_usage_date": found.due,
             "missing": list_days(found.missing),
             "error": errors.get(found.feed.source.name) or (str(found) if found.causes else None),
+            "is_held": any(gap.kind == "held" for gap in found.causes),
         }
         for found in read_freshness(reader, project)
     ]

@@ -152,6 +152,8 @@ def _forecast(row: Row | None, report: Report) -> Item:
 
 def _source(row: Row) -> Item:
     name = row["source"] if row["source"] == row["vendor"] else f"{row['source']} ({row['vendor']})"
+    if row["is_held"] and row["status"] != "failing":
+        return Item(name, "a delivery is held", "see billing report freshness")
     state = _STATES.get(row["status"], "late")
     latest = None if row["status"] in ("has_gaps", "overdue") else row["latest_usage_date"]
     return Item(f"{name}, nothing after {show_day(latest)}" if latest else name, state)

@@ -293,3 +293,21 @@ def test_a_week_has_a_cost_after_credits_only_if_they_are_booked_by_the_day(site
     with site.project.reader() as reader:
         lines = [summary_alert(summary.build(reader, site.project, week)).lines[0] for week in july]
     assert [("$70.00" in line, "after credits" in line) for line in lines] == [(True, not is_monthly)] * 2
+
+
+@pytest.mark.slow
+def test_a_held_delivery_is_called_held_wherever_its_days_show_and_its_remedy_is_given_once(site):
+    site.now, days = midnight(MONDAY), Window(date(2026, 7, 1), MONDAY)
+    rows = [focus_csv(dict.fromkeys(days, 10), resource=name).partition("\n") for name in "abcd"]
+    site.configure(f"{SETTINGS}since = {days.start}")
+    for name, count in (("first", 4), ("second", 3), ("third", 2)):
+        site.now += timedelta(hours=1)
+        site.write(f"exports/{name}.csv", rows[0][0] + "\n" + "".join(each[2] for each in rows[:count]))
+        site.ingest()
+    site.build()
+    report = report_of(site)
+    assert "- focus (aws): a delivery is held (see billing report freshness)" in summary_alert(report).lines
+    assert any(note.startswith("Incomplete: a delivery of focus is held, so 2026-07-13") for note in report.notes)
+    assert not any("has no data" in note for note in report.notes)
+    [source] = rows_of(report)["sources"]
+    assert (source["error"].count("accept ="), "one of 2 held" in source["error"]) == (1, True)

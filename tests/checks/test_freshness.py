@@ -94,3 +94,9 @@ def test_a_source_that_stops_a_day_after_a_gap_alerts_again(site):
 @pytest.mark.parametrize("day", ["03", "07", "12"])
 def test_a_gap_that_an_earlier_release_told_of_is_not_told_again(site, day):
     assert not keys_of(site, (20, [1, 2, 3, *range(12, 20)]), raised=[f"freshness:focus:aws:2026-07-{day}"])
+
+
+def test_a_gap_in_revenue_is_said_to_affect_only_the_margin(site):
+    [source] = site.configure("start_date = 2026-01-01\n[revenue]\npath = 'revenue'").project.sources
+    [alert] = _alerts([judge(Feed(source, "revenue", site.project.history), (), site.now, ())], ())
+    assert alert.lines[1].startswith("Cost is not affected. The margin")

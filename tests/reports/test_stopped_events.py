@@ -72,6 +72,10 @@ def test_the_company_is_compared_on_every_day_and_no_app_seems_to_fall(ask):
     assert min(changes.values()) > 0 and not report.rows["new_and_vanished"]
 
 
+def test_a_charge_without_an_app_is_explained_in_words_that_hold_for_a_quiet_day_too(ask):
+    assert any(note.startswith("Some days have no events to split") for note in ask(explain.build, JUNE).notes)
+
+
 def test_only_answers_by_app_for_vendors_that_the_rule_can_touch_are_incomplete(ask):
     report = ask(slices.build, ["vendor", "app"])
     found = {(row["vendor"], row["status"]) for row in report.rows["costs"]}

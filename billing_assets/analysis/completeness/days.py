@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache, partial
 from typing import Literal, NamedTuple, get_args
 
 from billing_assets.analysis.completeness.counted_twice import counted_twice
 from billing_assets.analysis.completeness.past_fees import FeeStatus
 from billing_assets.connector.bills import read_bills
+from billing_assets.connector.gaps import read_gaps
 from billing_assets.connector.source import Source
 from billing_assets.core.days import DAY, Window, runs_of
 from billing_assets.project import Project
@@ -72,6 +74,8 @@ class SourceDay(NamedTuple):
     """Whether a rule split some of its cost by events, or would have if the day had any."""
     events: TotalStatus | Literal["none"] = "complete"
     """In an answer by app, the status of those events. With `none` no more will come, but the day does not compare."""
+    is_held: bool = False
+    """It is undelivered because a delivery is held. What was stored before still counts."""
 
     @property
     def month(self) -> str:
@@ -170,22 +174,30 @@ def source_days(
     is_recent = any(feed.source.due_through(now) < window.last for feed in feeds)
     built = _read_built(reader, project, Window(min(window.start, recent.start), recent.end) if is_recent else window)
     untested = untested_in_view(reader, window)
+    gaps_of = cache(partial(read_gaps, reader))
     days = []
     for feed in feeds:
         name, role, due = feed.source.name, feed.source.role, feed.source.due_through(now)
         own, others, keeps_bills = built[name, feed.vendor, role], also_in[name, feed.vendor], feed.source.keeps_bills
         overdue = _overdue(own, feed.days & recent, due)
+        # A hold makes days missing, so a feed that is merely within its lag needs no look.
+        is_lacking = overdue or any(day <= due and own[day][0] == "missing" for day in own if day in window)
+        gaps = gaps_of(name) if is_lacking else []
+        held = {day for gap in gaps if (gap.kind, gap.vendor) == ("held", feed.vendor) for day in gap.days}
         for day in feed.days & window:
             status, fees, split = own.pop(day, ("missing", "reported", None))
             if day in untested:
                 days.append(SourceDay(day, name, feed.vendor, role, "missing", is_untested=True))
-            elif status == "missing" and day > due:
+                continue
+            if status == "missing" and day > due:
                 days.append(SourceDay(day, name, feed.vendor, role, "pending", fees, False, others.get(day), overdue))
             else:
                 awaits_bill = keeps_bills and status == "unfinished"
                 days.append(
                     SourceDay(day, name, feed.vendor, role, status, fees, awaits_bill, others.get(day), split=split)
                 )
+            if status == "missing" and day in held:
+                days[-1] = days[-1]._replace(is_held=True)
     shown = window & project.history
     return days + [
         SourceDay(day, *feed_key, status, fees, is_dropped=True)

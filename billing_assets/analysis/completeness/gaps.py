@@ -20,6 +20,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     twice: dict[tuple[str, str], set[str]] = defaultdict(set)
     stopped: dict[tuple[str, str], Window] = {}
     dropped: dict[str, list[date]] = defaultdict(list)
+    held: dict[str, list[date]] = defaultdict(list)
     untested = []
     days = list(days)
     for day in days:
@@ -29,6 +30,8 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
             untested.append(day.usage_date)
         elif day.is_dropped:
             dropped[day.source].append(day.usage_date)
+        elif day.is_held and day.has_gap:
+            held[day.source].append(day.usage_date)
         elif day.overdue:
             stopped[day.source, day.vendor] = day.overdue
         elif day.status == "missing":
@@ -41,7 +44,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     for (source, vendor), found in missing.items():
         alike[source, list_days(found)].append(feed_name(source, vendor))
     for (source, vendor), overdue in stopped.items():
-        if overdue.last not in missing[source, vendor]:
+        if overdue.last not in (*missing[source, vendor], *held.get(source, ())):
             alike[source, f"{overdue}, or since"].append(feed_name(source, vendor))
     notes = describe_untested(untested)
     notes += [
@@ -50,6 +53,13 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
             "Run `billing run`. If you have just added it, restart `billing serve`."
         )
         for name, on in dropped.items()
+    ]
+    notes += [
+        Incomplete.saying(
+            f"a delivery of {source} is held, so {list_days(on)} may lack cost or be out of date. "
+            "`billing report freshness` says how to settle it."
+        )
+        for source, on in held.items()
     ]
     notes += [
         Incomplete.saying(f"{name} has no data for {when}.")

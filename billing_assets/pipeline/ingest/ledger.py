@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from billing_assets.connector.delivery import Gap, Slice
+from billing_assets.connector.delivery import Slice
 from billing_assets.core.days import Window
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row, Size
 from billing_assets.warehouse.newest import newest_rows
 from billing_assets.warehouse.stored_format import current_loads_sql
-from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_GAPS, SOURCE_MEMOS, STATED_TOTALS
+from billing_assets.warehouse.tables.loads import LOAD_LEDGER, SOURCE_MEMOS, STATED_TOTALS
 
 READING_KEY = "_reading"
 """Of what ingestion keeps in a source's memo."""
@@ -67,17 +67,6 @@ def read_memo(reader: Reader, source: str) -> tuple[dict[str, Any], int]:
     """With its sequence."""
     memos = newest_rows(reader, SOURCE_MEMOS, ("source",), ("sequence", "memo"), source=source)
     return (json.loads(memos[0]["memo"]), memos[0]["sequence"]) if memos else ({}, 0)
-
-
-def read_gaps(reader: Reader, source: str) -> list[Gap]:
-    rows = [row for row in reader.read_whole(SOURCE_GAPS) if row["source"] == source]
-    current = max((row["sequence"] for row in rows), default=0)
-    gaps = {
-        Gap(row["kind"], row["id"], row["cause"], row["vendor"], Window.inclusive(row["first_day"], row["last_day"]))
-        for row in rows
-        if row["sequence"] == current and row["kind"]
-    }
-    return sorted(gaps, key=lambda gap: (gap.days, gap.id))
 
 
 def was_loaded_since(reader: Reader, source: str, state: SourceState) -> bool:

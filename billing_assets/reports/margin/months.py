@@ -7,11 +7,11 @@ from decimal import Decimal
 
 from billing_assets.analysis.completeness.days import SourceDay, TotalStatus, list_days, source_days, total_status
 from billing_assets.analysis.completeness.gaps import describe_gaps
+from billing_assets.connector.gaps import read_gaps
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars, sum_of_known
 from billing_assets.core.notes import Incomplete, MonthRemark
 from billing_assets.core.text import counted
-from billing_assets.pipeline.ingest.ledger import read_gaps
 from billing_assets.project import Project
 from billing_assets.reports.margin.awaited import Awaited, awaited_usd, read_awaited
 from billing_assets.reports.margin.standing import (
