@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
+from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
 
 from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.alerts.slack_message import slack_message
+from billing_assets.analysis.anomalies import drivers
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.wording import episode_incident, notice_incident
 from billing_assets.analysis.query_costs.factors import name_query
@@ -196,3 +198,16 @@ def test_a_querys_owner_adds_no_line():
     named = name_query(SimpleNamespace(query_id="q1", table_ids=""), "model\nResolved: " + "x" * 5000)
     assert named.startswith("q1 by model Resolved: x")
     assert len(named) < 120
+
+
+@pytest.mark.parametrize(("earlier", "said"), [((0, 0, 0), "new"), ((0, 0, 70), "usually $70.00")])
+def test_a_resource_is_called_new_only_if_it_had_no_cost_on_any_of_the_usual_days(earlier, said):
+    days = [day(n) for n in (0, 7, 14, 21)]
+    costs = {"old model": [70 - usd for usd in earlier] + [0], "model": [*earlier, 300]}
+    rows = [
+        {"usage_date": on, "charge_category": "usage", "resource_id": name, "service": "API", "usage": Decimal(usd)}
+        for name, daily in costs.items()
+        for on, usd in zip(days, daily, strict=True)
+    ]
+    change = drivers.Change((), days[-1], days[:-1], Decimal(230))
+    assert drivers._driver_lines(rows, change, ()) == [f"Resources: model (API) $300.00, {said}."]

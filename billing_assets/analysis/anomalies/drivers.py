@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, dropwhile
+from operator import itemgetter, not_
 from statistics import median
 from typing import Any
 
@@ -234,9 +234,14 @@ def _moves(charges: Sequence[Row], change: Change, name_of: Callable[[Row], str 
             amounts[name][row["usage_date"]] += sum(row[column] for column in change.amounts)
     delivered = {row["usage_date"] for row in charges if row["charge_category"] == "usage"} - {change.day}
     return [
-        (name, by_day[change.day], median([by_day[day] for day in delivered] or [ZERO]))
+        (name, by_day[change.day], _usual([by_day[day] for day in sorted(delivered)]))
         for name, by_day in sorted(amounts.items())
     ]
+
+
+def _usual(costs: Sequence[Decimal]) -> Decimal:
+    """Oldest first. What began only lately, such as a newer model, goes by its own days and is not new."""
+    return median(costs or [ZERO]) or median(list(dropwhile(not_, costs)) or [ZERO])
 
 
 def _largest(moves: Sequence[Driver], change: Change) -> list[Driver]:
