@@ -95,8 +95,11 @@ def _fitted(parts: Iterable[Part]) -> tuple[Part, ...]:
 
 def _gist(total: Row | None, change: Row | None) -> str:
     """A subject line has no room for caveats, so with a gap it gives no figure."""
-    if not total or total["status"] == "incomplete" or total["underlying_cost_usd"] is None:
+    if not total or total["underlying_cost_usd"] is None:
         return "cost data is missing"
+    if total["status"] == "incomplete":
+        lacks_only_fees = total["feeless_vendors"] and not (total["incomplete_vendors"] or total["doubled_vendors"])
+        return "some plan fees are unknown" if lacks_only_fees else "cost data is missing"
     about = "about " if total["estimated_underlying_usd"] else ""
     state = " so far" if total["status"] == "unfinished" else ""
     gist = f"cost {about}{dollars(total['underlying_cost_usd'])}{state}"
@@ -112,6 +115,7 @@ def _total(row: Row | None, report: Report) -> Item:
     billed, has_own_credits = dollars(row["cost_usd"]), not any(isinstance(n, MonthlyCredits) for n in report.notes)
     remark = _remarks(
         row["incomplete_vendors"] and f"lacks data from {_some(row['incomplete_vendors'])}",
+        row["feeless_vendors"] and f"plan fees of {_some(row['feeless_vendors'])} are unknown",
         row["doubled_vendors"] and f"may count {_some(row['doubled_vendors'])} twice",
         row["unfinished_vendors"] and f"still arriving from {_some(row['unfinished_vendors'])}",
         estimated and f"{dollars(estimated)} is estimated",

@@ -31,6 +31,7 @@ WEEK_COLUMNS = with_costs(
     after=(
         Column("incomplete_vendors", "Lacks data from", in_table=False),
         Column("doubled_vendors", "May count twice", in_table=False),
+        Column("feeless_vendors", "Plan fees unknown for", in_table=False),
         Column("unfinished_vendors", "Still arriving from", in_table=False),
     )
 )
@@ -51,7 +52,8 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
     own_days = [day for day in days if day.usage_date in week]
     costs = cost_by(reader, project, week, ["vendor"], days=own_days, measure=measure)
     unsettled = {
-        "incomplete_vendors": _vendors(day for day in own_days if day.has_gap and not day.also_in),
+        "incomplete_vendors": _vendors(day for day in own_days if _lacks_data(day)),
+        "feeless_vendors": _vendors(day for day in own_days if day.lacks_fees and not _lacks_data(day)),
         "doubled_vendors": _vendors(day for day in own_days if day.also_in),
         "unfinished_vendors": _vendors(day for day in own_days if not (day.is_complete or day.has_gap)),
     }
@@ -72,6 +74,10 @@ def build(reader: Reader, project: Project, week: Window, measure: Counting | No
         notes.append("A day that a source has not finished is left out of both weeks, so it never reads as a saving.")
     notes += [each.note for each in excluded if each.note]
     return Report(week, sections, [*notes, *not_included(reader, project, week, own_days)])
+
+
+def _lacks_data(day: SourceDay) -> bool:
+    return day._replace(fees="reported", also_in=None).has_gap
 
 
 def _vendors(days: Iterable[SourceDay]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import date
 
 from billing_assets.analysis.completeness.days import SourceDay, feed_name, list_days
-from billing_assets.analysis.completeness.past_fees import UNKNOWN_NOTE
+from billing_assets.analysis.completeness.past_fees import unknown_note
 from billing_assets.core.days import Window
 from billing_assets.core.notes import Incomplete, Unfinished
 
@@ -16,7 +16,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
     """A sentence for each source that makes a total over these days incomplete, or awaits a bill."""
     missing: dict[tuple[str, str], list[date]] = defaultdict(list)
     awaited: dict[str, set[str]] = defaultdict(set)
-    without_fees: dict[str, list[date]] = defaultdict(list)
+    without_fees: dict[tuple[str, str], list[date]] = defaultdict(list)
     twice: dict[tuple[str, str], set[str]] = defaultdict(set)
     stopped: dict[tuple[str, str], Window] = {}
     dropped: dict[str, list[date]] = defaultdict(list)
@@ -37,7 +37,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         elif day.status == "missing":
             missing[day.source, day.vendor].append(day.usage_date)
         elif day.lacks_fees:
-            without_fees[feed_name(day.source, day.vendor)].append(day.usage_date)
+            without_fees[feed_name(day.source, day.vendor), day.vendor].append(day.usage_date)
         elif day.awaits_bill:
             awaited[day.source].add(day.vendor)
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -66,9 +66,7 @@ def describe_gaps(days: Iterable[SourceDay]) -> list[str]:
         for (source, when), names in alike.items()
         for name in (names if len(names) <= _MOST_NAMED else [f"{source} ({len(names)} vendors)"])
     ]
-    notes += [
-        Incomplete.saying(UNKNOWN_NOTE.format(source=name, days=list_days(on))) for name, on in without_fees.items()
-    ]
+    notes += [Incomplete.saying(unknown_note(*feed, list_days(on))) for feed, on in without_fees.items()]
     notes += [
         Incomplete.saying(
             f"{', '.join(sorted(vendors))} may count twice, in {sheet} and in {other}. "

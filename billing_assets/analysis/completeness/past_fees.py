@@ -19,10 +19,14 @@ FeeStatus = Literal["reported", "typed", "unknown"]
 
 NOT_REPORTED = "plan fees not reported"
 NOT_COMPARED_NOTE = "The plan fees of {vendor} are not compared on days from before it reported them."
-UNKNOWN_NOTE = (
-    "{source} does not show its plan fees for {days}. "
-    "Add them under [[fixed_fees]] with a `to` day and no `service`, as 0 if there were none, and run `billing run`."
-)
+_OTHER_WAYS = {"github": " For the days before the plan was first read, `earlier_seats` does the same."}
+
+
+def unknown_note(feed: str, vendor: str, days: str) -> str:
+    return (
+        f"{feed} does not show its plan fees for {days}. Add them under [[fixed_fees]] with a `to` day and no "
+        f"`service`, as 0 if there were none, and run `billing run`.{_OTHER_WAYS.get(vendor, '')}"
+    )
 
 
 def fees_reported_from(project: Project, loads: Sequence[Row]) -> dict[str, date]:

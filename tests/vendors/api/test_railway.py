@@ -4,7 +4,8 @@ from decimal import Decimal
 
 import pytest
 
-from billing_assets.reports import daily
+from billing_assets.reports import daily, summary
+from billing_assets.reports.summary_message import summary_alert
 from billing_assets.vendors.railway.prices import Prices, rate_rows
 from tests.analysis.attribution.scenario import section
 from tests.vendors.api.network import SETTINGS, day, days, payloads
@@ -144,6 +145,9 @@ def test_days_are_incomplete_for_as_long_as_their_minimum_is_unknown(network, re
     network.site.load()
     cost, status, notes = reported(network.site, DAY)
     assert (cost, status) == (1, "incomplete") and "railway does not show its plan fees" in notes
+    with network.site.project.reader() as reader:
+        alert = summary_alert(summary.build(reader, network.site.project, DAY))
+    assert alert.title.endswith(": some plan fees are unknown") and "plan fees of railway are unknown" in alert.lines[0]
     if remedy == "token":
         api.may_read_billing = True
     else:
