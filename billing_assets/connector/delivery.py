@@ -68,7 +68,8 @@ class Batch:
 class Gap:
     """Why some days of a vendor are missing, and what settles it."""
 
-    kind: Literal["held", "stopped"]
+    kind: Literal["held", "stopped", "closed"]
+    """A closed export leaves no day missing. Its days are those on which its cost falls away."""
     id: str
     cause: str
     vendor: str

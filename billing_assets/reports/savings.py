@@ -17,6 +17,7 @@ from billing_assets.analysis.savings.queries import describe_unknown
 from billing_assets.analysis.savings.review import STALE_AFTER, Open, Realised, Withheld, review
 from billing_assets.analysis.savings.saving import WEEK, Candidate
 from billing_assets.analysis.savings.sources import Sources
+from billing_assets.connector.gaps import read_closings
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.text import first_few
@@ -82,7 +83,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     days = cost_days(reader, project, read) if read else []
     candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
     neighbours, rates = neighbours_in(reader, read), cache(project.settings.units_per_usd)
-    standing, realised, withheld = review(candidates, Sources(days), read.last, least, neighbours, rates)
+    sources = Sources(days, read_closings(reader, project.sources))
+    standing, realised, withheld = review(candidates, sources, read.last, least, neighbours, rates)
     rows = [_open_row(rank, each) for rank, each in enumerate(standing, 1)]
     realised = [each for each in realised if each.fall.began_on in window]
     past = [_realised_row(each) for each in realised if not each.has_only_moved]

@@ -14,6 +14,7 @@ from billing_assets.analysis.anomalies.renamed import Owed, owed_days
 from billing_assets.analysis.anomalies.series import MIN_HISTORY_DAYS, Floor, Series
 from billing_assets.analysis.completeness.days import DayStatus, read_first_loads, source_days, with_events
 from billing_assets.analysis.completeness.past_fees import fees_reported_from
+from billing_assets.connector.gaps import Closing, read_closings
 from billing_assets.core.cost_model import NO_SERVICE
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
@@ -35,7 +36,8 @@ class _Span:
     days: Window
     fees_from: date
     has_joined: bool
-    late_starts: Collection[date]
+    steps: Collection[date]
+    """The days on which a part of the source came into sight late, or went out of it."""
 
 
 def read_series(
@@ -43,7 +45,7 @@ def read_series(
 ) -> list[Series]:
     """A series for each vendor and env that cost anything in the window, or has `recorded` episodes."""
     loads = read_first_loads(reader)
-    spans = _spans(project, loads)
+    spans = _spans(project, loads, read_closings(reader, project.sources))
     watched = {span.source for span in spans}
     tops_up = {source.name for source in project.sources if source.fee_tops_up}
     days = source_days(reader, project, window, loads)
@@ -82,7 +84,7 @@ def _read_charges(reader: Reader, window: Window) -> list[Row]:
     )
 
 
-def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
+def _spans(project: Project, loads: Sequence[Row], closings: Sequence[Closing] = ()) -> list[_Span]:
     sources = {each.name: each for each in project.sources if each.role == "cost" and not each.is_typed_in}
     starts: dict[tuple[str, str], list[date]] = defaultdict(list)
     for row in loads:
@@ -104,7 +106,8 @@ def _spans(project: Project, loads: Sequence[Row]) -> list[_Span]:
             if row["source"] == name and row["fee_scope"] in sources[name].late_scopes
             if row["usage_date"] + DAY < row["loaded_at"].date()
         ]
-        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined, late))
+        steps = [*late, *(each.day for each in closings if (each.source, each.vendor) == (name, vendor))]
+        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined, steps))
     return spans
 
 
@@ -150,7 +153,7 @@ def _series(
         paid_ahead=charges["paid_ahead"],
         fees_known_from=max((span.fees_from for span in spans), default=date.min),
         allowed={day: sum((each.get(day, ZERO) for each in charges["allowed"].values()), ZERO) for day in usage},
-        restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)},
+        restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.steps)},
         joined_on=first.days.start if first and first.has_joined else None,
         retired_on=max([*(span.days.end for span in spans), *(each.days.end for each in owed)]),
     )

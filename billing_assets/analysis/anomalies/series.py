@@ -58,7 +58,7 @@ class Series:
     allowed: Amounts = field(default_factory=dict)
     """The part of the usage that allowances covered."""
     restarts: Collection[date] = ()
-    """Days on which a source began or ended, or a rule moved cost, so that earlier days no longer compare."""
+    """Days on which a source or export began or ended, or a rule moved cost. Earlier days no longer compare."""
     relabelled_on: Collection[date] = ()
     """Days on which a rule may have given old cost a new name."""
     moved: Mapping[date, Collection[Part]] = field(default_factory=dict)

@@ -66,8 +66,8 @@ def deliver(
     known_gaps, held = memo.gaps, [verdict for verdict in verdicts if verdict.outcome == "held"]
     notes = _hold(held, source, memo, now)
     slices = draft.slices() + paired_days(memo, lifetime, draft.stored)
-    slices, stopped = with_status(slices, memo, source, lifetime, now, scope_of)
-    memo.gaps += stopped
+    slices, ended = with_status(slices, memo, source, lifetime, now, scope_of)
+    memo.gaps += ended
     if unused := [each.arrival.name for each in verdicts if each.outcome in ("older", "included") and not each.days]:
         notes.append(f"did not use {listed(unused)}: what is stored is newer, or includes it")
     if not files:

@@ -8,7 +8,7 @@ from billing_assets.connector.delivery import Gap, Slice
 from billing_assets.connector.exports.layout import ExportSource
 from billing_assets.connector.exports.memo import Export, Memo
 from billing_assets.connector.exports.summary import content_hash, grouped
-from billing_assets.core.days import Window, midnight
+from billing_assets.core.days import DAY, Window, midnight
 
 
 def with_status(
@@ -19,7 +19,7 @@ def with_status(
     now: datetime,
     scope_of: Callable[[str], str],
 ) -> tuple[list[Slice], list[Gap]]:
-    """The slices as they now stand, with an empty one for each day that cost nothing, and the stopped exports."""
+    """The slices as they now stand, with an empty one for each day that cost nothing, and the exports that ended."""
     closed_accounts = {account.lstrip("0") for account in source.closed_accounts}
     closed = [
         each
@@ -54,7 +54,8 @@ def with_status(
             empty = Slice(day, vendor, content_hash([]), 0, False, scope_of(vendor))
             for part in by_day.get((day, vendor), [empty] if proves or (day, vendor) in held else []):
                 result.append(replace(part, proves_day=proves, is_final=is_final))
-    return result, [_stopped(found) for found in grouped(waits, lambda wait: wait[:2]).values()]
+    stopped = [_stopped(found) for found in grouped(waits, lambda wait: wait[:2]).values()]
+    return result, [*stopped, *(gap for each in closed for gap in _closed(each, memo))]
 
 
 def _has_finished(export: Export, source: ExportSource, day: date, now: datetime) -> bool:
@@ -82,3 +83,13 @@ def _stopped(waits: Sequence[tuple[Export, str, date]]) -> Gap:
         vendor=vendor,
         days=Window.spanning(day for _, _, day in waits),
     )
+
+
+def _closed(export: Export, memo: Memo) -> Iterator[Gap]:
+    """Once another export has gone further. If it stopped in the middle of a day, its cost falls in two steps."""
+    if export.is_expected and not export.is_included and export.covered:
+        stop = export.covered[-1][1]
+        if any(end > stop for each in memo.exports for _, end in each.covered):
+            days = Window.inclusive(stop.date(), stop.date() + DAY * export.has_begun(stop.date()))
+            for vendor in sorted(export.vendors):
+                yield Gap("closed", export.names[0], f"{export.names[0]} has ended", vendor, days)

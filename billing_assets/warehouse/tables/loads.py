@@ -54,15 +54,15 @@ SOURCE_MEMOS = Table(
 
 SOURCE_GAPS = Table(
     "ops.source_gaps",
-    "Held deliveries and stopped exports. A source's highest sequence is current; a row with no kind means none.",
+    "Held deliveries, stopped and closed exports. A source's highest sequence is current; no kind means none.",
     {
         "source": SOURCE,
         "sequence": ("int64", "Rises each time that the source's gaps change."),
-        "kind": ("string", "held or stopped."),
+        "kind": ("string", "held, stopped or closed."),
         "id": ("string", "Names the gap, so that it is alerted once."),
         "cause": ("string", "What happened, and what settles it."),
         "vendor": VENDOR,
-        "first_day": ("date", "The first day that it leaves incomplete."),
+        "first_day": ("date", "The first day that it leaves incomplete, or that lacks a closed export."),
         "last_day": ("date", "The last such day."),
     },
 )

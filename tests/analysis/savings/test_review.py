@@ -13,6 +13,7 @@ from billing_assets.analysis.savings.review import review
 from billing_assets.analysis.savings.saving import Candidate, Origin, Saving, monthly, part
 from billing_assets.analysis.savings.sources import Sources
 from billing_assets.analysis.shares import added
+from billing_assets.connector.gaps import Closing
 from billing_assets.core.days import DAY, Window
 
 DAYS = list(Window.ending(date(2026, 7, 19), 98))  # from a Monday
@@ -38,9 +39,9 @@ def feeds(**lifetimes):
     return [SourceDay(day, name, "aws", "cost", "final") for name, days in lifetimes.items() for day in days]
 
 
-def in_full(candidates, days, rates=None):
-    found = [("kind", each) for each in candidates]
-    return review(found, Sources(days), DAYS[-1], Decimal(10), neighbours_in(None, None), lambda _, day: rates[day])
+def in_full(candidates, days, rates=None, closings=()):
+    found, sources = [("kind", each) for each in candidates], Sources(days, closings)
+    return review(found, sources, DAYS[-1], Decimal(10), neighbours_in(None, None), lambda _, day: rates[day])
 
 
 def reviewed(*candidates, days=DAYS, rates=None):
@@ -271,3 +272,18 @@ def test_a_vendor_whose_sources_are_all_retired_gets_no_advice(ended, advised):
     lifetimes = {name: DAYS[:-3] if name in ended else DAYS for name in ("one", "other")}
     standing, *_ = in_full([wasteful(steps((0, 100)))], feeds(**lifetimes))
     assert len(standing) == advised
+
+
+@pytest.mark.parametrize(
+    ("cost", "amounts"),
+    [
+        pytest.param(steps((0, 100), (70, 0)), [], id="all of it was in the export"),
+        pytest.param(steps((0, 100), (70, 80)), [], id="some of it was"),
+        pytest.param(steps((0, 200), (30, 100), (70, 0)), [100 * 40], id="saved before"),
+        pytest.param(steps((0, 200), (30, 100)), [100 * 68], id="saved in another export"),
+        pytest.param(steps((0, 200), (80, 100)), [100 * 18], id="saved later in another"),
+    ],
+)
+def test_closing_an_export_saves_nothing_and_takes_no_saving_away(cost, amounts):
+    realised = in_full([billed(one=cost)], feeds(one=DAYS), closings=[Closing("one", "aws", DAYS[70])])[1]
+    assert [each.saved_usd for each in realised] == amounts
