@@ -172,9 +172,12 @@ def _totals(rows: Sequence[Row], past: Sequence[Row]) -> Iterator[str]:
 
 
 def _moved(realised: Sequence[Realised]) -> Iterator[str]:
-    if moved := [f"{each.candidate.subject} on {each.fall.began_on}" for each in realised if each.has_only_moved]:
+    falls = [(f"{each.candidate.subject} on {each.fall.began_on}", each) for each in realised if each.has_only_moved]
+    if moved := [name for name, each in falls if not each.gaps]:
         named = first_few(moved, _MOST_NAMED, "; ")
         yield f"Not counted as saved, since similar cost rose as it fell: {named}."
+    if unseen := [f"{name} ({', and '.join(each.gaps)})" for name, each in falls if each.gaps]:
+        yield f"Not counted as saved, since the work may have moved unseen: {first_few(unseen, _MOST_NAMED, '; ')}."
 
 
 def _withheld(withheld: Sequence[Withheld]) -> Iterator[str]:

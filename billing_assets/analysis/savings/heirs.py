@@ -6,8 +6,9 @@ from decimal import Decimal
 from statistics import median_high
 
 from billing_assets.analysis.savings.falls import LEAST_SHARE, WEEKS_BEFORE, Fall, weekly_from
-from billing_assets.analysis.savings.moved import WEEKS_AFTER, weekly_rise
+from billing_assets.analysis.savings.moved import WEEKS_AFTER, Neighbour, Rise, rises
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, last_weeks, weeks_of
+from billing_assets.analysis.savings.sources import Sources
 from billing_assets.analysis.shares import added, total_on
 from billing_assets.core.money import ZERO
 
@@ -21,20 +22,25 @@ class _Heir:
     rise: Decimal
     """What it gained a week at first."""
     gained: Daily
+    """On the days that it is known."""
     weekly: Sequence[Decimal]
     """What it gained in the seven days from each day."""
 
 
-def followed(candidate: Candidate, fall: Fall, neighbours: Sequence[Daily]) -> Fall:
+def followed(candidate: Candidate, fall: Fall, neighbours: Sequence[Neighbour], sources: Sources) -> Fall:
     """The fall, with the cost of the work that left. Days on which that cost is not known count as nothing."""
     days = [day for day in fall.lasted if day not in candidate.unpriced]
     weekly = weekly_from(candidate.daily, days)
     level = min(total_on(candidate.daily, week) for week in weeks_of(fall.after))
     heirs: dict[int, _Heir] = {}
     for at, size in _later_falls(weekly, level):
-        risen = {number: heir for number, cost in enumerate(neighbours) if (heir := _heir(cost, days, at))}
+        found, gaps = rises(neighbours, sources, last_weeks(days[:at], WEEKS_BEFORE), days[at:], size)
+        risen = {number: _heir(rise, days, at) for number, rise in found.items()}
         # One that rose by as much as this fell accounts for it, whatever else rose then.
         alike = {number: heir for number, heir in risen.items() if abs(heir.rise - size) < LEAST_SHARE * size}
+        if gaps and not alike:
+            days = days[:at]
+            break
         heirs = (alike or risen) | heirs
     gained, saved, known = added(each.gained for each in heirs.values()), dict(fall.saved), []
     for at, day in enumerate(days):
@@ -42,7 +48,8 @@ def followed(candidate: Candidate, fall: Fall, neighbours: Sequence[Daily]) -> F
         if heirs and (gone := 1 - weekly[week] / level) >= LEAST_SHARE:
             # An heir that goes too may have moved again, or lost its source.
             lost = (each for each in heirs.values() if week >= each.since + WEEK and 2 * each.weekly[week] < each.rise)
-            if sum(each.rise for each in lost) >= LEAST_SHARE * level:
+            unknown = (each for each in heirs.values() if at >= each.since and day not in each.gained)
+            if max(sum(each.rise for each in some) for some in (lost, unknown)) >= LEAST_SHARE * level:
                 continue
             # Beyond what the work cost before the saving, a rise is other work.
             saved[day] -= min(max(gained.get(day, ZERO), ZERO), gone * fall.usual[day])
@@ -62,11 +69,9 @@ def _later_falls(weekly: Sequence[Decimal], level: Decimal) -> Iterator[tuple[in
             at += 1
 
 
-def _heir(cost: Daily, days: Days, at: int) -> _Heir | None:
-    before = last_weeks(days[:at], WEEKS_BEFORE)
-    if not (rise := weekly_rise(cost, before, days[at:])):
-        return None
+def _heir(found: Rise, days: Days, at: int) -> _Heir:
+    rise, cost, before, after = found
     lowest = min(weeks_of(before), key=lambda week: total_on(cost, week))
     own = {day.weekday(): cost.get(day, ZERO) for day in lowest}
-    gained = {day: cost.get(day, ZERO) - own.get(day.weekday(), total_on(cost, lowest) / WEEK) for day in days[at:]}
+    gained = {day: cost.get(day, ZERO) - own.get(day.weekday(), total_on(cost, lowest) / WEEK) for day in after}
     return _Heir(at, rise, gained, weekly_from(gained, days))

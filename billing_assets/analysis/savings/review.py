@@ -8,7 +8,7 @@ from decimal import Decimal
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.savings.falls import WEEKS_BEFORE, Fall, find_falls
 from billing_assets.analysis.savings.heirs import followed
-from billing_assets.analysis.savings.moved import Neighbours, weekly_rise
+from billing_assets.analysis.savings.moved import Neighbours, rises
 from billing_assets.analysis.savings.rates import Rates, repriced
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Days, Saving, last_weeks, overlap
 from billing_assets.analysis.savings.sources import Sources
@@ -43,6 +43,8 @@ class Realised:
     advice: Saving
     fall: Fall
     moved_daily_usd: Decimal
+    gaps: Sequence[str] = ()
+    """Where its work may have moved unseen. All of it then counts as moved."""
 
     @property
     def has_only_moved(self) -> bool:
@@ -86,7 +88,8 @@ def review(
                 advice = candidate.advise([day for day in days if changed_on <= day < fall.began_on] or fall.before)
                 changed_on = fall.came_back_on or fall.began_on
                 if advice and advice.monthly_usd >= least_usd and _may_be_saving(candidate, fall):
-                    realised.append(_net_of(Realised(kind, candidate, advice, fall, ZERO), neighbours, least_usd))
+                    found = Realised(kind, candidate, advice, fall, ZERO)
+                    realised.append(_net_of(found, neighbours, sources, least_usd))
             latest.append([day for day in days if day >= changed_on])
         if sources.is_retired(candidate, as_of):
             continue
@@ -107,13 +110,17 @@ def _may_be_saving(candidate: Candidate, fall: Fall) -> bool:
     return outlasts_holidays and is_priced and candidate.explains(fall.before, fall.after)
 
 
-def _net_of(each: Realised, neighbours: Neighbours, least_usd: Decimal) -> Realised:
+def _net_of(each: Realised, neighbours: Neighbours, sources: Sources, least_usd: Decimal) -> Realised:
     """A remainder that is small, or within the error of the two measurements, is taken to have moved too."""
     fall, others = each.fall, neighbours(each.candidate)
-    rise = sum((weekly_rise(cost, fall.before, max(fall.lasted, fall.after, key=len)) for cost in others), ZERO) / WEEK
     fell = fall.daily_usd
+    risen, gaps = rises(others, sources, fall.before, max(fall.lasted, fall.after, key=len), fell * WEEK)
+    rise = sum((found.weekly_usd for found in risen.values()), ZERO) / WEEK
     is_saving = (fell - rise) * DAYS_A_MONTH >= least_usd and rise < _MOSTLY_MOVED * fell
-    return replace(each, fall=followed(each.candidate, fall, others), moved_daily_usd=rise if is_saving else fell)
+    if is_saving and gaps:
+        return replace(each, moved_daily_usd=fell, gaps=gaps)
+    fall = followed(each.candidate, fall, others, sources)
+    return replace(each, fall=fall, moved_daily_usd=rise if is_saving else fell)
 
 
 def _counted_once(standing: Iterable[Open]) -> list[Open]:

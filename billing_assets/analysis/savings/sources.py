@@ -10,6 +10,7 @@ from itertools import pairwise
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, monthly
 from billing_assets.connector.gaps import Closing
+from billing_assets.core.days import DAY
 
 _UNTOUCHED = Decimal("0.95")
 
@@ -22,6 +23,14 @@ class Sources:
             self._feeds[day.vendor][day.usage_date].append(day)
         self._settled = {
             vendor: [when for when, entries in by_day.items() if all(each.is_complete for each in entries)]
+            for vendor, by_day in self._feeds.items()
+        }
+        self._unfinished = {
+            vendor: {when for when, entries in by_day.items() if any(each.status != "final" for each in entries)}
+            for vendor, by_day in self._feeds.items()
+        }
+        self._ends = {
+            vendor: sorted({*self._ended(vendor), *self._closed(vendor), max(by_day) + DAY})
             for vendor, by_day in self._feeds.items()
         }
 
@@ -45,6 +54,23 @@ class Sources:
         """Its vendor's sources have all ended, so that nothing is left to save."""
         return candidate.days is None and on not in self._feeds[candidate.vendor]
 
+    def finished(self, vendor: str, days: Days) -> Days:
+        """Without those that a source of the vendor still owes. An unknown plan fee hides no work."""
+        owed = self._unfinished.get(vendor, ())
+        return [day for day in days if day not in owed]
+
+    def in_sight(self, vendor: str, cost: Daily, days: Days, since: date) -> Days:
+        """The days before a source or export ended and took some of the cost with it, if one did after `since`."""
+        for end in self._ends.get(vendor, ()):
+            if days and since < end <= days[-1] and self._falls(vendor, cost, end):
+                return days[: bisect_left(days, end)]
+        return days
+
+    def last_week(self, vendor: str, before: date) -> Days:
+        """The last seven settled days."""
+        settled = self._settled.get(vendor, [])
+        return settled[: bisect_left(settled, before)][-WEEK:]
+
     def _ended(self, vendor: str, own: Collection[str] = ()) -> Days:
         counts = [
             (when, sum(not own or each.source in own for each in entries))
@@ -57,7 +83,5 @@ class Sources:
 
     def _falls(self, vendor: str, cost: Daily, on: date) -> bool:
         """True unless the week from that day shows that the cost went on as in the week before."""
-        settled = self._settled.get(vendor, [])
-        at = bisect_left(settled, on)
-        before, after = settled[:at][-WEEK:], settled[at : at + WEEK]
+        before, after = self.last_week(vendor, on), [day for day in self._settled[vendor] if day >= on][:WEEK]
         return not (before and after) or monthly(cost, after) <= _UNTOUCHED * monthly(cost, before)

@@ -39,9 +39,16 @@ def feeds(**lifetimes):
     return [SourceDay(day, name, "aws", "cost", "final") for name, days in lifetimes.items() for day in days]
 
 
-def in_full(candidates, days, rates=None, closings=()):
-    found, sources = [("kind", each) for each in candidates], Sources(days, closings)
-    return review(found, sources, DAYS[-1], Decimal(10), neighbours_in(None, None), lambda _, day: rates[day])
+def in_full(candidates, days, rates=None, closings=(), neighbours=None):
+    found = [("kind", each) for each in candidates]
+    return review(
+        found,
+        Sources(days, closings),
+        DAYS[-1],
+        Decimal(10),
+        neighbours or neighbours_in(None, None),
+        lambda _, day: rates[day],
+    )
 
 
 def reviewed(*candidates, days=DAYS, rates=None):
@@ -287,3 +294,42 @@ def test_a_vendor_whose_sources_are_all_retired_gets_no_advice(ended, advised):
 def test_closing_an_export_saves_nothing_and_takes_no_saving_away(cost, amounts):
     realised = in_full([billed(one=cost)], feeds(one=DAYS), closings=[Closing("one", "aws", DAYS[70])])[1]
     assert [each.saved_usd for each in realised] == amounts
+
+
+def beside(cost, other, final, absent="missing"):
+    """The falls in a cost, beside one of another vendor that has only the `final` days."""
+    days = [SourceDay(day, "z", "azure", "cost", "final" if day in final else absent) for day in DAYS]
+    known = {day: usd for day, usd in other.items() if day in final}
+    days = feeds(one=DAYS) + [day for day in days if day.status]
+    return in_full([wasteful(cost)], days, neighbours=lambda _: [("azure", known)])[1]
+
+
+@pytest.mark.parametrize(
+    ("other", "final", "absent", "amount", "gap"),
+    [
+        pytest.param(steps((45, 100)), DAYS[:53], "missing", 0, None, id="moved, and dies a week later"),
+        pytest.param(steps((45, 100)), DAYS[:53], None, 0, None, id="moved, and is retired a week later"),
+        pytest.param(steps((45, 100)), DAYS[:48], "missing", 0, DAYS[48], id="moved, and dies at once"),
+        pytest.param(steps((45, 100)), DAYS[:48], None, 0, DAYS[48], id="moved, and is retired at once"),
+        pytest.param(steps((0, 80)), DAYS[:10], "missing", 0, DAYS[17], id="dead long before"),
+        pytest.param(steps((0, 80)), DAYS[40:], "missing", 0, DAYS[17], id="no days to compare with"),
+        pytest.param(steps((0, 3)), DAYS[:40], "missing", 5300, None, id="dead and small"),
+        pytest.param(steps((0, 80), (20, 0)), DAYS[:40], "missing", 5300, None, id="dead, and had left such work"),
+        pytest.param(steps((0, 80)), DAYS[:40], None, 5300, None, id="retired before"),
+        pytest.param(steps((0, 80)), DAYS[:53], "missing", 5300, None, id="did not rise, and dies later"),
+        pytest.param(
+            steps((0, 80)), DAYS[:25] + DAYS[33:], "missing", 5300, None, id="an outage is no low to rise from"
+        ),
+        pytest.param(steps((0, 80)), DAYS[:-3], "pending", 5300, None, id="lags"),
+    ],
+)
+def test_where_work_may_have_moved_is_judged_on_its_own_days_or_the_gap_is_named(other, final, absent, amount, gap):
+    [realised] = beside(steps((0, 100), (45, 0)), other, final, absent)
+    assert realised.saved_usd == amount
+    assert [each.split()[6] for each in realised.gaps] == ([str(gap)] if gap else [])
+
+
+@pytest.mark.parametrize("dies", [54, 58, 66])
+def test_a_saving_stops_growing_when_its_work_may_have_gone_where_the_cost_is_missing(dies):
+    found = beside(LEFT, steps((0, 500), (56, 600)), DAYS[:dies])
+    assert 600 <= round(sum(each.saved_usd for each in found), 2) <= 800
