@@ -24,6 +24,7 @@ from billing_assets.core.text import first_few
 from billing_assets.project import Project
 from billing_assets.reports.report import Column, Report, Section
 from billing_assets.warehouse.interface import Reader, Row
+from billing_assets.warehouse.remembering import RememberingReader, row_cache
 
 DEFAULT_DAYS = 180
 
@@ -81,7 +82,8 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     least = project.settings.savings.min_monthly_usd
     read = Window.ending(window.last, max(len(window), DEFAULT_DAYS) + _RECENT_DAYS) & project.history
     days = cost_days(reader, project, read) if read else []
-    candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(reader, project, read)]
+    once = RememberingReader(reader, row_cache())  # Several kinds read the commitments.
+    candidates = [(kind, each) for kind, find in KINDS.items() if read for each in find(once, project, read)]
     neighbours, rates = neighbours_in(reader, read), cache(project.settings.units_per_usd)
     sources = Sources(days, read_closings(reader, project.sources))
     standing, realised, withheld = review(candidates, sources, read.last, least, neighbours, rates)

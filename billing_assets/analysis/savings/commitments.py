@@ -1,15 +1,15 @@
 """The commitments that are being paid for, and how much of each goes unused."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
 from billing_assets.analysis.savings.machines import one_of
-from billing_assets.analysis.savings.saving import WEEK, Days, Origin, last_weeks
-from billing_assets.analysis.shares import total_on
+from billing_assets.analysis.savings.saving import WEEK, Daily, Days, Origin, Part, last_weeks, overlap, part
+from billing_assets.analysis.shares import added, total_on
 from billing_assets.core.cost_model import DETAIL
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import HALF_A_CENT, ZERO
@@ -21,6 +21,7 @@ _MOST_WEEKS = 4
 _TOLERATED = Decimal("0.05")
 _GROWN = Decimal("1.1")
 _POOLED = "committed use discounts"
+_PLACE = ("vendor", "vendor_service", "service_category", "env", "project")
 
 
 @dataclass
@@ -35,6 +36,10 @@ class Commitment:
     """The usage that it covers looks like any other."""
     origins: dict[Origin, dict[date, Decimal]] = field(default_factory=dict)
     """The unused part, by where it is billed."""
+    booked: dict[Part, dict[date, Decimal]] = field(default_factory=dict)
+    """Its cost, by where it is booked."""
+    used: dict[Part, dict[date, Decimal]] = field(default_factory=dict)
+    """What it paid for or took off, by the usage that it covered."""
 
     @property
     def is_pooled(self) -> bool:
@@ -50,12 +55,26 @@ class Commitment:
             if cost > _GROWN * max(self.cost.get(each, ZERO) for each in Window.ending(day - DAY, WEEK))
         ]
 
+    def use_in(self, places: Iterable[Part]) -> Daily:
+        return added(_within(self.used, places))
+
+    def cost_for(self, category: str, places: Iterable[Part]) -> Daily:
+        """The share of its cost that some usage of this category bears. All of it, where no usage shows as covered."""
+        cost = added(_within(self.booked, [part(service_category=name) for name in (category, "Other")]))
+        own, whole = self.use_in(places), self.use_in([part(service_category=category)])
+        return {day: usd * own.get(day, ZERO) / whole[day] if whole.get(day) else usd for day, usd in cost.items()}
+
     def idle_days(self, days: Days) -> Days:
         """The last weeks, if a part worth naming went unused in them and still does. Else no days."""
         days = last_weeks(days, _MOST_WEEKS)
         spans = (days, days[-WEEK:])
         is_idle = all(total_on(self.unused, span) > _TOLERATED * total_on(self.cost, span) for span in spans)
         return days if is_idle and self.cost.get(days[-1]) else []
+
+
+def _within(amounts: dict[Part, dict[date, Decimal]], places: Iterable[Part]) -> Iterator[Daily]:
+    places = list(places)
+    return (daily for where, daily in amounts.items() if any(overlap(where, each) for each in places))
 
 
 def read_commitments(reader: Reader, project: Project, window: Window) -> list[Commitment]:
@@ -69,13 +88,13 @@ def read_commitments(reader: Reader, project: Project, window: Window) -> list[C
             f"""
             select
                 vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
-                source, currency,
+                source, currency, vendor_service, env, project, charge_category,
                 sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
                 sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
                 and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
-            group by 1, 2, 3, 4, 5, 6, 7
+            group by 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
             """
         )
     )
@@ -99,7 +118,9 @@ def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
         each.categories.add(row["service_category"])
         each.cost[row["usage_date"]] += cost
         each.unused[row["usage_date"]] += unused
-        each.origins.setdefault(Origin(row["source"], row["currency"]), defaultdict(Decimal))[row["usage_date"]] += (
-            unused
-        )
+        origin, place = Origin(row["source"], row["currency"]), part(**{key: row[key] for key in _PLACE})
+        each.origins.setdefault(origin, defaultdict(Decimal))[row["usage_date"]] += unused
+        each.booked.setdefault(place, defaultdict(Decimal))[row["usage_date"]] += cost
+        if row["charge_category"] == "usage" and not row["fee_sku"]:
+            each.used.setdefault(place, defaultdict(Decimal))[row["usage_date"]] += cost - unused
     return list(found.values())

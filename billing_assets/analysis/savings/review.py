@@ -91,7 +91,7 @@ def review(
                     found = Realised(kind, candidate, advice, fall, ZERO)
                     realised.append(_net_of(found, neighbours, sources, least_usd))
             latest.append([day for day in days if day >= changed_on])
-        if sources.is_retired(candidate, as_of):
+        if not candidate.is_listed or sources.is_retired(candidate, as_of):
             continue
         (start, days), since = spans[-1], latest.pop()
         if since and as_of - since[-1] <= STALE_AFTER and (saving := candidate.advise(since)):

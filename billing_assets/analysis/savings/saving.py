@@ -77,6 +77,8 @@ class Candidate:
     """The same cost, by where it is billed. Without it, the cost is in dollars and may be from any of the sources."""
     unpriced: Collection[date] = ()
     """The days on which some of its work has no known cost, and so cannot show a saving."""
+    is_listed: bool = True
+    """False if its advice is not given, and only serves to tell what was saved."""
 
     @cached_property
     def daily(self) -> Daily:

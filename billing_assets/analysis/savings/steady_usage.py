@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from math import ceil
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
 from billing_assets.analysis.attribution.matching import any_glob_sql
 from billing_assets.analysis.savings.commitments import Commitment, read_commitments
 from billing_assets.analysis.savings.machines import Machines, one_of, read_machines
-from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks, monthly
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks, monthly, part
 from billing_assets.analysis.shares import added
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
@@ -40,17 +42,18 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
         f"(vendor = '{name}' and {any_glob_sql(dialect, 'vendor_service', globs)})"
         for name, globs in _COVERABLE.items()
     )
-    where = (
-        f"({' or '.join(services)}) and not coalesce({any_glob_sql(dialect, 'sku', _NEVER_COVERED)}, false) "
-        f"and not {one_of(dialect, 'env', settings.non_production)}"
-    )
-    pools: dict[tuple[str, str, str], list[Machines]] = defaultdict(list)
+    where = f"({' or '.join(services)}) and not coalesce({any_glob_sql(dialect, 'sku', _NEVER_COVERED)}, false)"
+    # What is better switched off gets no advice, and is watched only for what a commitment saves on it too.
+    if not (commitments := read_commitments(reader, project, window)):
+        where += f" and not {one_of(dialect, 'env', settings.non_production)}"
+    pools: dict[tuple[str, str, str, bool], list[Machines]] = defaultdict(list)
     for each in read_machines(reader, window, ("vendor", "vendor_service", "service_category", "env"), where):
-        pools[each.names["vendor"], each.names["vendor_service"], each.names["service_category"]].append(each)
-    commitments = read_commitments(reader, project, window) if pools else []
-    for (vendor, service, category), machines in pools.items():
+        vendor, service, category, env = each.names.values()
+        pools[vendor, service, category, env not in settings.non_production].append(each)
+    for (vendor, service, category, is_production), machines in pools.items():
         held = [each for each in commitments if each.vendor == vendor and each.categories & {category, "Other"}]
-        yield candidate(vendor, service, machines, held, settings.commitment_discount_percent / 100)
+        found = candidate(vendor, service, machines, held, settings.commitment_discount_percent / 100)
+        yield found if is_production else replace(found, subject=f"{found.subject} outside production", is_listed=False)
 
 
 def candidate(
@@ -69,15 +72,21 @@ def candidate(
         days = [day for day in days if day >= bought]
         return advise(on_demand, sum(paid.values(), ZERO) / sum(on_demand.values(), ZERO), discount, days)
 
+    @cache
+    def borne() -> Daily:
+        """One commitment can cover several services and envs."""
+        places = [part(**each.names) for each in machines]
+        return added(each.cost_for(machines[0].names["service_category"], places) for each in held)
+
     def explains(before: Days, after: Days) -> bool:
-        """Less usage is not the work of a commitment."""
-        bought = monthly(committed, after) - monthly(committed, before)
+        """Less usage is not the work of a commitment, and nor is cover that came over from other usage."""
+        bought = min(monthly(cost, after) - monthly(cost, before) for cost in (committed, borne()))
         return 4 * bought >= monthly(paid, before) - monthly(paid, after)
 
     subject = f"{vendor} {service} on demand"
     billed = {origin for each in machines for origin in each.origins}
     origins = {origin: added(each.origins.get(origin, {}) for each in machines) for origin in billed}
-    return Candidate(subject, vendor, costs, advise_more, explains, neighbours=lambda: [committed], origins=origins)
+    return Candidate(subject, vendor, costs, advise_more, explains, neighbours=lambda: [borne()], origins=origins)
 
 
 def best_level(usage: Sequence[Decimal], discount: Decimal) -> Decimal:

@@ -1,15 +1,17 @@
 """Machines outside production that cost as much at weekends as on working days."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import partial
 from statistics import median
 
 from billing_assets.alerts.incidents.incident import DAYS_A_MONTH
-from billing_assets.analysis.savings.machines import one_of, read_machines
-from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks
+from billing_assets.analysis.savings.commitments import Commitment, read_commitments
+from billing_assets.analysis.savings.machines import Machines, one_of, read_machines
+from billing_assets.analysis.savings.saving import WEEK, Candidate, Daily, Days, Saving, last_weeks, monthly, part
 from billing_assets.analysis.seasonality import is_weekend
+from billing_assets.analysis.shares import added
 from billing_assets.core.cost_model import BY_APP_SERVICE
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
@@ -27,12 +29,20 @@ def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate
     where = one_of(reader.dialect, "env", project.settings.savings.non_production)
     found = read_machines(reader, window, ("vendor", "vendor_service", "env", "project"), where)
     top_ups = _read_top_ups(reader, project, window) if found else {}
+    commitments = read_commitments(reader, project, window)
     for machines in found:
         names, paid = machines.names, machines.paid
         place = f" ({names['project']})" if names["project"] else ""
         subject = f"{names['vendor']} {names['vendor_service']} in {names['env']}{place}"
         advice = partial(advise, paid, top_ups.get(names["vendor"], ()))
-        yield Candidate(subject, names["vendor"], {machines.part: paid}, advice, origins=machines.origins)
+        explains = partial(_runs_less, machines, commitments)
+        yield Candidate(subject, names["vendor"], {machines.part: paid}, advice, explains, origins=machines.origins)
+
+
+def _runs_less(machines: Machines, commitments: Sequence[Commitment], before: Days, after: Days) -> bool:
+    """Usage that went under a commitment is still running. A commitment's price is at least a quarter of on-demand."""
+    covered, paid = added(each.use_in([part(**machines.names)]) for each in commitments), machines.paid
+    return 4 * (monthly(covered, after) - monthly(covered, before)) < monthly(paid, before) - monthly(paid, after)
 
 
 def advise(cost: Daily, top_ups: Iterable[date], days: Days) -> Saving | None:
