@@ -1,13 +1,14 @@
 """The commitments that are being paid for, and how much of each goes unused."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
 from billing_assets.analysis.savings.machines import one_of
+from billing_assets.analysis.savings.reservations import corrections
 from billing_assets.analysis.savings.saving import WEEK, Daily, Days, Origin, Part, last_weeks, overlap, part
 from billing_assets.analysis.shares import added, total_on
 from billing_assets.core.cost_model import DETAIL
@@ -40,6 +41,8 @@ class Commitment:
     """Its cost, by where it is booked."""
     used: dict[Part, dict[date, Decimal]] = field(default_factory=dict)
     """What it paid for or took off, by the usage that it covered."""
+    corrected: dict[date, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
+    """How much more its days cost here than in the marts."""
 
     @property
     def is_pooled(self) -> bool:
@@ -83,21 +86,32 @@ def read_commitments(reader: Reader, project: Project, window: Window) -> list[C
     is_unused = f"if(charge_category = 'fee', {from_aws}, lower(resource_id) = lower(commitment_id))"
     is_googles_fee = "vendor = 'gcp' and starts_with(lower(sku), 'commitment')"
     credit = "underlying_cost_usd - gross_cost_usd - allowance_usd"
-    return commitments_of(
-        reader.query(
-            f"""
+    is_spread = f"charge_category = 'fee' and {from_aws} and strpos(commitment_id, ':savingsplan/') = 0"
+    rows = reader.query(
+        f"""
             select
                 vendor, commitment_id, case when {is_googles_fee} then sku end as fee_sku, service_category, usage_date,
                 source, currency, vendor_service, env, project, charge_category,
                 sum(underlying_cost_usd) as cost, sum(gross_cost_usd) as gross, sum({credit}) as credit,
-                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused
+                sum(case when {is_unused} then underlying_cost_usd else 0 end) as unused,
+                sum(case when {is_spread} then underlying_cost_usd else 0 end) as spread
             from {reader.table(DETAIL.name, window)}
             where {within("usage_date", window)} and charge_category in ('usage', 'fee')
                 and (commitment_id is not null or ({is_googles_fee}) or (vendor = 'gcp' and {credit} < 0))
             group by 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
             """
-        )
     )
+    return commitments_of([*rows, *_correcting(rows, window)])
+
+
+def _correcting(rows: Sequence[Row], window: Window) -> Iterator[Row]:
+    """Rows that move each reservation's unused part to the days on which it went unused."""
+    for name in {row["commitment_id"] for row in rows if row["spread"]}:
+        own = [row for row in rows if row["commitment_id"] == name]
+        fees = {row["usage_date"]: row for row in own if row["spread"]}
+        cost, spread = (added({row["usage_date"]: row[key]} for row in own) for key in ("cost", "spread"))
+        for day, usd in corrections(cost, spread, window).items():
+            yield fees[day] | {"cost": usd, "unused": usd, "corrected": usd}
 
 
 def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
@@ -118,6 +132,7 @@ def commitments_of(rows: Iterable[Row]) -> list[Commitment]:
         each.categories.add(row["service_category"])
         each.cost[row["usage_date"]] += cost
         each.unused[row["usage_date"]] += unused
+        each.corrected[row["usage_date"]] += row.get("corrected", ZERO)
         origin, place = Origin(row["source"], row["currency"]), part(**{key: row[key] for key in _PLACE})
         each.origins.setdefault(origin, defaultdict(Decimal))[row["usage_date"]] += unused
         each.booked.setdefault(place, defaultdict(Decimal))[row["usage_date"]] += cost

@@ -1,6 +1,6 @@
 """Reservations and savings plans that are paid for and not used."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from billing_assets.analysis.savings.commitments import Commitment, read_commitments
@@ -18,18 +18,19 @@ _FEWEST_DAYS = 2 * WEEK
 
 
 def find(reader: Reader, project: Project, window: Window) -> Iterator[Candidate]:
-    for each in read_commitments(reader, project, window):
+    commitments = read_commitments(reader, project, window)
+    for each in commitments:
         if any(amount > 0 for amount in each.unused.values()):
-            yield candidate(each, cache(partial(_read_whole_cost, reader, window, each)))
+            yield candidate(each, cache(partial(_read_whole_cost, reader, window, each, commitments)))
 
 
 def candidate(commitment: Commitment, whole_cost: Callable[[], Daily]) -> Candidate:
     """`whole_cost` is that of the commitment and of all that it could cover."""
 
     def explains(before: Days, after: Days) -> bool:
-        """New work that fills a commitment takes nothing off the bill."""
-        unused, whole = (monthly(each, before) - monthly(each, after) for each in (commitment.unused, whole_cost()))
-        return 2 * whole >= unused
+        """New work that fills a commitment takes nothing off the bill, even if that had fallen in the weeks before."""
+        whole = min(monthly(whole_cost(), days) for days in (before, before[-WEEK:])) - monthly(whole_cost(), after)
+        return 2 * whole >= monthly(commitment.unused, before) - monthly(commitment.unused, after)
 
     def neighbours() -> list[Daily]:
         return [added([whole_cost(), {day: -amount for day, amount in commitment.unused.items()}])]
@@ -64,10 +65,12 @@ def advise(commitment: Commitment, days: Days) -> Saving | None:
     )
 
 
-def _read_whole_cost(reader: Reader, window: Window, commitment: Commitment) -> Daily:
+def _read_whole_cost(reader: Reader, window: Window, commitment: Commitment, every: Sequence[Commitment]) -> Daily:
     """In the commitment's own sources, since the end of another would look like a lower bill."""
+    covered = {"Compute", "Databases", *commitment.categories}
+    beside = (each for each in every if each.categories & covered and each.origins.keys() & commitment.origins.keys())
     sources = one_of(reader.dialect, "source", sorted({each.source for each in commitment.origins}))
-    categories = one_of(reader.dialect, "service_category", sorted({"Compute", "Databases", *commitment.categories}))
+    categories = one_of(reader.dialect, "service_category", sorted(covered))
     rows = reader.query(
         "select usage_date, sum(underlying_cost_usd) as cost "
         f"from {reader.table(BY_APP_SERVICE.name, window)} "
@@ -75,4 +78,4 @@ def _read_whole_cost(reader: Reader, window: Window, commitment: Commitment) -> 
         "group by usage_date",
         vendor=commitment.vendor,
     )
-    return {row["usage_date"]: row["cost"] for row in rows}
+    return added([{row["usage_date"]: row["cost"] for row in rows}, *(each.corrected for each in beside)])

@@ -6,18 +6,27 @@ import pytest
 
 from billing_assets.core.days import DAY, Window, midnight
 from tests.analysis.query_costs.jobs import lines
-from tests.analysis.savings.test_savings_report import as_csv, aws_rows, gcp_rows, of_kind, report_of
+from tests.analysis.savings.test_savings_report import as_csv, aws_rows, gcp_rows, of_kind, report_of, stamp
 from tests.harness import Site
 
 pytestmark = pytest.mark.slow
 
 DAYS, BOUGHT = Window(date(2026, 5, 1), date(2026, 7, 29)), date(2026, 6, 22)
+ALWAYS, SINCE = Window(DAYS.start, date(2027, 1, 1)), Window(date(2026, 7, 10), DAYS.end)
+RESERVATIONS = {
+    "emptied": ("AmazonElastiCache", ALWAYS, Window(DAYS.start, date(2026, 7, 18))),
+    "filled": ("AmazonRDS", ALWAYS, SINCE),
+    "new": ("AmazonRedshift", Window(SINCE.start, ALWAYS.end), SINCE),
+}
 SETTINGS = f"""
 start_date = {DAYS.start}
 sources.aws.path = "aws"
 sources.gcp.path = "gcp/*.jsonl"
 rules = [
     {{ name = "staging", match.project = "staging", set = {{ env = "staging", app = "web" }} }},
+    {{ name = "emptied", match.project = "emptied", set = {{ env = "emptied", app = "web" }} }},
+    {{ name = "filled", match.project = "filled", set = {{ env = "filled", app = "web" }} }},
+    {{ name = "new", match.project = "new", set = {{ env = "new", app = "web" }} }},
     {{ name = "the rest", set = {{ env = "prod", app = "web" }} }},
 ]
 """
@@ -46,6 +55,22 @@ def plan_rows(day):
         yield aws(day, "SavingsPlanRecurringFee", "ComputeSavingsPlans", 231, **plan, **use)
 
 
+def reservation_rows(day):
+    """Each costs $48 a day. Its fee is booked to another env than its use, and counts the days ahead as unused."""
+    month = Window.month_of(day)
+    for name, (code, held, used) in RESERVATIONS.items():
+        arn = {"reservation__ReservationARN": f"arn:aws:rds::1:ri/{name}"}
+        if day in used:
+            yield aws(day, "DiscountedUsage", code, 0, name, reservation__EffectiveCost=48, **arn)
+        if (days := month & held) and day == days.start:
+            unused = {
+                "reservation__UnusedRecurringFee": 48 * (len(days) - len(days & used)),
+                "reservation__UnusedAmortizedUpfrontFeeForBillingPeriod": 0,
+            }
+            yield aws(day, "RIFee", code, 48 * len(days), lineItem__UsageEndDate=stamp(days.end), **arn, **unused)
+        yield aws(day, "Usage", "AmazonS3", 5, name)
+
+
 def google_rows(day):
     """A new commitment covers $200 a day at 28% off, beside an old one of another category at 50% off."""
     fee, usage, *_ = gcp_rows(day)
@@ -65,7 +90,7 @@ def google_rows(day):
 def built(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("commitments"), lean=True).configure(SETTINGS)
     site.now = midnight(DAYS.end) + timedelta(hours=12)
-    site.write("aws/cur.csv", as_csv(row for day in DAYS for row in plan_rows(day)))
+    site.write("aws/cur.csv", as_csv(row for day in DAYS for row in (*plan_rows(day), *reservation_rows(day))))
     site.write("gcp/export.jsonl", lines(row for day in DAYS for row in google_rows(day)))
     assert site.run() == {}
     return site
@@ -91,3 +116,20 @@ def test_no_commitment_is_advised_outside_production(built):
         "gcp Compute Engine on demand",
         "gcp Kubernetes Engine on demand",
     }
+
+
+def test_a_reservation_is_unused_on_the_days_that_it_covered_nothing(built):
+    for last, idle in ((DAYS.last, "emptied"), (date(2026, 7, 8), "filled")):
+        unused = of_kind(report_of(built, window=Window.inclusive(DAYS.start, last)), "unused_commitment")
+        assert {name: usd for name, usd in unused.items() if name != "aws commitment sp"} == {
+            f"aws commitment {idle}": 1440
+        }
+    assert of_kind(report_of(built), "unused_commitment", 1, "monthly_usd") == {}
+
+
+def test_filling_a_reservation_is_no_alert_and_emptying_one_no_saving_but_buying_one_for_new_work_alerts(built):
+    bodies = {alert["title"].partition(":")[0]: alert["body"] for alert in built.alerts()}
+    assert not [title for title in bodies if "in filled" in title]
+    assert "+$1,440.00 a month" in bodies["aws cost in new is up"]
+    assert "covered $48.00 less than usual" in bodies["aws cost in emptied is down"]
+    assert "a month" not in bodies["aws cost in emptied is down"]

@@ -317,9 +317,7 @@ def beside(cost, other, final, absent="missing"):
         pytest.param(steps((0, 80), (20, 0)), DAYS[:40], "missing", 5300, None, id="dead, and had left such work"),
         pytest.param(steps((0, 80)), DAYS[:40], None, 5300, None, id="retired before"),
         pytest.param(steps((0, 80)), DAYS[:53], "missing", 5300, None, id="did not rise, and dies later"),
-        pytest.param(
-            steps((0, 80)), DAYS[:25] + DAYS[33:], "missing", 5300, None, id="an outage is no low to rise from"
-        ),
+        pytest.param(steps((0, 80)), DAYS[:25] + DAYS[33:], "missing", 5300, None, id="an outage is no low"),
         pytest.param(steps((0, 80)), DAYS[:-3], "pending", 5300, None, id="lags"),
     ],
 )
