@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from billing_assets.alerts.channel import LOG, Attempt, Channel, deliver, owed_channels
 from billing_assets.alerts.channels import configured_channels
-from billing_assets.alerts.dead_channels import dead_channels, is_about
+from billing_assets.alerts.dead_channels import KEY_PREFIX, tell_of_dead_channels
 from billing_assets.alerts.incidents.keys import ended_by, is_outdated_reminder
 from billing_assets.alerts.outage import announce_outage, close_outage
 from billing_assets.alerts.outbox import Alert, raise_alerts, stored_alert
@@ -66,6 +66,8 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     for channel in channels:
         if owed := [each for each in waiting if channel.name in each.channels]:
             attempts += deliver(channel, _in_order(owed, now))
+    notices = tell_of_dead_channels(channels, attempts, earlier, now)
+    attempts += notices
     sent = {alert for attempt in attempts if not attempt.error for alert in attempt.alerts}
     unheard = [each.alert for each in waiting if each.is_new and each.alert not in sent]
     for alert in unheard:
@@ -78,7 +80,7 @@ def _send_unsent(project: Project, also: Sequence[Alert]) -> Sent:
     if rows := [row for each in attempts for row in each.rows(now)]:
         with project.warehouse() as warehouse:
             warehouse.append(NOTIFICATION_LOG, rows)
-            raise_alerts(warehouse, dead_channels(attempts, earlier, now), now)
+            raise_alerts(warehouse, [alert for each in notices for alert in each.alerts], now)
     errors = tuple(dict.fromkeys(f"{each.channel}: {each.error}" for each in attempts if each.status == "failed"))
     return Sent(len(sent) + len(logged), errors, attempts)
 
@@ -93,6 +95,7 @@ def _find_waiting(
     statuses: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for row in attempts:
         statuses[row["alert_key"]][row["channel"]].add(row["status"])
+    outbox = [row for row in outbox if not row["alert_key"].startswith(KEY_PREFIX)]
     rows = sorted(outbox, key=lambda row: (row["raised_at"], row["alert_key"]))
     recent = {row["alert_key"] for row in rows if abs(now - row["raised_at"]) <= _CATCH_UP}
     summaries = [row for row in rows if row["layout"] and row["alert_key"] in recent]
@@ -102,7 +105,6 @@ def _find_waiting(
         is_news = not tried or alert.key in recent
         following = {name for key in (ended_by(alert.key, statuses) if is_news else ()) for name in statuses[key]}
         owed = owed_channels(channels, alert, tried, is_news=is_news, following=following)
-        owed = [channel for channel in owed if not is_about(channel.name, alert)]
         if owed or not tried:
             if now - row["raised_at"] >= _LATE and not alert.layout:
                 alert = _sent_late(alert, row["raised_at"], rows)

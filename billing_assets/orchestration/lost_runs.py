@@ -10,7 +10,7 @@ from billing_assets.core.days import utc_now
 _LONGEST = {
     dg.DagsterRunStatus.STARTING: timedelta(minutes=15),
     dg.DagsterRunStatus.CANCELING: timedelta(minutes=15),
-    dg.DagsterRunStatus.STARTED: timedelta(hours=4),
+    dg.DagsterRunStatus.STARTED: timedelta(hours=6),
 }
 
 

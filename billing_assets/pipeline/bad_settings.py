@@ -20,7 +20,9 @@ _PAUSE = timedelta(minutes=10)
 
 
 @contextmanager
-def alerting_on_bad_settings(file: Path, now: datetime, *, in_dagster: bool = False) -> Iterator[None]:
+def alerting_on_bad_settings(
+    file: Path, now: datetime, *, in_dagster: bool = False, pause: timedelta = _PAUSE
+) -> Iterator[None]:
     """Around the loading of the settings. It tells once, until they have worked again."""
     notes = Notes(file, _KEY)
     try:
@@ -28,7 +30,7 @@ def alerting_on_bad_settings(file: Path, now: datetime, *, in_dagster: bool = Fa
     except SettingsError as error:
         with suppress(SettingsError, OSError):
             touched = [file, *notes.files(), *file.parent.glob(".env")]
-            if max(each.stat().st_mtime for each in touched) <= (now - _PAUSE).timestamp():
+            if max(each.stat().st_mtime for each in touched) <= (now - pause).timestamp():
                 environ = read_environment(file, in_dagster=in_dagster, is_strict=False)
                 project = Project(_for_sending(file, now), environ, lambda: now)
                 lines = (describe(error, project), _EFFECT)
@@ -39,9 +41,10 @@ def alerting_on_bad_settings(file: Path, now: datetime, *, in_dagster: bool = Fa
 
 def _for_sending(file: Path, now: datetime) -> Settings:
     """With the default channels, as far as they can still be read. A webhook needs no settings."""
-    least = {"start_date": now.date()}
+    least: dict[str, object] = {"start_date": now.date()}
     with suppress(SettingsError):
-        alerts = read_toml(file).get("alerts")
+        document = read_toml(file)
+        alerts, least["demo"] = document.get("alerts"), document.get("demo") is True
         for keys in (("slack", "email"), ("slack",), ("email",)) if isinstance(alerts, dict) else ():
             with suppress(SettingsError):
                 return Settings.parse(least | {"alerts": {key: alerts[key] for key in keys if key in alerts}}, file)

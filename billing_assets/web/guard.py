@@ -55,7 +55,7 @@ class Guard:
                 "The Host header must name this machine. "
                 f"To serve under another name, or through a proxy, set {TOKEN_VARIABLE}."
             )
-            return problem(request, 400, "Unknown host", advice)
+            return problem(request, 400, "Not served without a token", advice)
         try:
             if request.scope["path"] in OPEN_PATHS or self._lock.admits(request):
                 return None

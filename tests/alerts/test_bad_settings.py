@@ -1,5 +1,6 @@
 """A slip in the settings stops every run, so it is told once, by whatever channel can still be read."""
 
+import runpy
 from datetime import timedelta
 
 import pytest
@@ -50,6 +51,19 @@ def test_a_slip_in_the_env_file_is_told_too(edited, slack):
     edited.configure(START).write(".env", f"SLACK_WEBHOOK_URL={slack.webhook}\nmy token is hunter2\n")
     fail_to_load(edited)
     assert ("line 2" in str(slack.messages), "hunter2" in str(slack.messages)) == (True, False)
+
+
+def test_definitions_that_cannot_be_loaded_are_told_of_at_once(edited, slack, monkeypatch):
+    edited.now = utc_now()
+    monkeypatch.setenv("BILLING_CONFIG", str(edited.configure(START + SLIP).file))
+    with pytest.raises(SettingsError):
+        runpy.run_module("billing_assets.definitions")
+    assert [each["text"] for each in slack.messages] == [TITLE]
+
+
+def test_the_demo_tells_nobody(edited, slack):
+    fail_to_load(edited.configure("demo = true\n[sources.anthropic]"))
+    assert slack.messages == []
 
 
 def test_nobody_is_told_while_the_file_is_being_edited(edited, slack):

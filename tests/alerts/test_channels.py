@@ -87,6 +87,16 @@ def test_a_channel_that_has_failed_for_a_day_is_told_of_once_on_the_others(site,
     assert [each["text"] for each in slack.messages] == ["Cost is up"] * 2
 
 
+def test_channels_that_fail_and_recover_together_are_not_told_of_each_other(site, slack, mail):
+    site.configure(START + email(mail))
+    slack.replies, mail.is_down = [(404, "no_service", {})] * 3, True
+    for _ in range(3):
+        send(site, SPIKE)
+        site.now += timedelta(days=1)
+    mail.is_down = False
+    assert (send(site), send(site), len(slack.messages), len(mail.messages)) == (Sent(1), Sent(0), 1, 1)
+
+
 def test_a_backlog_does_not_bury_what_is_new(site, slack):
     slack.replies = [(404, "no_service", {})]
     send(site, *(Alert(f"old {n}", "Long ago") for n in range(25)))

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from billing_assets.alerts.delivery import Sent
+from billing_assets.alerts.outbox import Alert
 from tests.alerts.sending import SPIKE, START, attempts, email, send
 from tests.alerts.servers import PASSWORD, dripping_server, mail_server
 
@@ -60,10 +61,11 @@ def test_a_server_without_starttls_gets_nothing_in_the_clear(site, mail):
 
 def test_one_bad_recipient_is_told_of_once_and_does_not_repeat_the_mail_to_the_rest(site, mail, caplog):
     site.configure(START + email(mail, to='"ops@example.com, nobody@example.com"'))
-    assert (send(site, SPIKE), send(site), send(site)) == (Sent(1), Sent(1), Sent(0))
+    assert (send(site, SPIKE), send(site, Alert("next", "Next")), send(site)) == (Sent(2), Sent(1), Sent(0))
     assert [each["Subject"] for each in mail.messages] == [
         "Cost is up",
         "Alerts are not reaching email:nobody@example.com",
+        "Next",
     ]
     assert ("spike", "email:nobody@example.com", "refused") in attempts(site)
     assert "nobody@example.com" in caplog.text
@@ -106,5 +108,5 @@ def test_a_recipient_that_is_put_off_and_then_refused_is_given_up(site, mail):
     mail.busy = {"nobody@example.com"}
     assert send(site, SPIKE).errors
     mail.busy = set()
-    assert (send(site).errors, send(site).errors, send(site)) == ((), (), Sent(0))
+    assert (send(site).errors, send(site)) == ((), Sent(0))
     assert [each["Subject"] for each in mail.messages].count("Cost is up") == 1

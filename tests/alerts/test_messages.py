@@ -200,14 +200,16 @@ def test_a_querys_owner_adds_no_line():
     assert len(named) < 120
 
 
-@pytest.mark.parametrize(("earlier", "said"), [((0, 0, 0), "new"), ((0, 0, 70), "usually $70.00")])
+@pytest.mark.parametrize(
+    ("earlier", "said"), [((0, 0, 0), ", new"), ((0, 0, 300), ""), ((0, 70, 70), ", usually $70.00")]
+)
 def test_a_resource_is_called_new_only_if_it_had_no_cost_on_any_of_the_usual_days(earlier, said):
     days = [day(n) for n in (0, 7, 14, 21)]
-    costs = {"old model": [70 - usd for usd in earlier] + [0], "model": [*earlier, 300]}
+    costs = {"old model": [70, 70, 70, 70], "model": [*earlier, 300]}
     rows = [
         {"usage_date": on, "charge_category": "usage", "resource_id": name, "service": "API", "usage": Decimal(usd)}
         for name, daily in costs.items()
         for on, usd in zip(days, daily, strict=True)
     ]
     change = drivers.Change((), days[-1], days[:-1], Decimal(230))
-    assert drivers._driver_lines(rows, change, ()) == [f"Resources: model (API) $300.00, {said}."]
+    assert drivers._driver_lines(rows, change, ()) == [f"Resources: model (API) $300.00{said}."]

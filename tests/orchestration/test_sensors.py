@@ -111,7 +111,7 @@ def test_runs_whose_process_vanished_do_not_fill_the_queue_for_good(new, monkeyp
     instance, status = new.daemon.instance, dg.DagsterRunStatus
     kinds = [("ingest", status.STARTING), ("ingest", status.STARTED), ("mine", status.STARTED)]
     runs = [instance.add_run(dg.DagsterRun(name, status=state)) for name, state in kinds]
-    for hours, failed in ((0, 0), (1, 1), (5, 2)):
+    for hours, failed in ((0, 0), (1, 1), (7, 2)):
         monkeypatch.setattr(lost_runs, "utc_now", Mock(return_value=utc_now() + timedelta(hours=hours)))
         new.daemon.tick()
         assert [instance.get_run_by_id(run.run_id).is_failure for run in runs] == [n < failed for n in range(3)]

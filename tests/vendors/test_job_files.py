@@ -123,7 +123,7 @@ def test_json_lines_a_json_array_and_parquet_give_the_same_rows(site):
         (lines([job("select 'secret'", "secret")]), "total_bytes_billed is not a number"),
         (lines([job("select 'secret'", creation_time=None)]), "creation_time has no value"),
         ('{"jobs": [{"jobReference": {"jobId": "1"}}]}', "an answer of the jobs API"),
-        ("a,2026-07-10 01:00:00 UTC,QUERY,select 'secret'\n", "Is its header row missing"),
+        ("a,2026-07-10 01:00:00 UTC,QUERY,select 'secret'\n", "Its header has other names, or is missing"),
         ("job_id,creation_time,query,cache_hit\na,2026-07-10,select a,'secret'\n", "row 2: cache_hit is neither"),
         ("job_id,query,creation_time\na,select a,'secret'\n", "row 2: creation_time is not a date"),
         (lines([job(), "select 'secret'"]), "cannot be read at line 2"),

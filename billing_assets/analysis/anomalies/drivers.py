@@ -1,12 +1,12 @@
 """The services, resources, queries and owners behind the detector's findings, read for all of them at once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import chain, dropwhile
-from operator import itemgetter, not_
+from itertools import chain
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -220,9 +220,14 @@ def _query(reader: Reader, changes: Sequence[Change], dimensions: Sequence[str])
 
 
 def _driver_lines(charges: Sequence[Row], change: Change, services: Sequence[Driver]) -> list[str]:
-    resources = _moves(charges, change, lambda row: row["resource_id"] and f"{row['resource_id']} ({row['service']})")
+    def resource(row: Row) -> str | None:
+        return row["resource_id"] and f"{row['resource_id']} ({row['service']})"
+
+    resources = _moves(charges, change, resource)
     named = {"Services": () if "service" in dict(change.place) else services, "Resources": resources}
-    return [_line(label, found) for label, moves in named.items() if (found := _largest(moves, change))]
+    earlier = (row for row in charges if row["usage_date"] != change.day and row["usage"])
+    known = {name for row in earlier for name in (row["service"], resource(row))}
+    return [_line(label, found, known) for label, moves in named.items() if (found := _largest(moves, change))]
 
 
 def _measure_lines(charges: Sequence[Row], day: date) -> list[str]:
@@ -246,14 +251,9 @@ def _moves(charges: Sequence[Row], change: Change, name_of: Callable[[Row], str 
             amounts[name][row["usage_date"]] += sum(row[column] for column in change.amounts)
     delivered = {row["usage_date"] for row in charges if row["charge_category"] == "usage"} - {change.day}
     return [
-        (name, by_day[change.day], _usual([by_day[day] for day in sorted(delivered)]))
+        (name, by_day[change.day], median([by_day[day] for day in delivered] or [ZERO]))
         for name, by_day in sorted(amounts.items())
     ]
-
-
-def _usual(costs: Sequence[Decimal]) -> Decimal:
-    """Oldest first. What began only lately, such as a newer model, goes by its own days and is not new."""
-    return median(costs or [ZERO]) or median(list(dropwhile(not_, costs)) or [ZERO])
 
 
 def _largest(moves: Sequence[Driver], change: Change) -> list[Driver]:
@@ -261,9 +261,11 @@ def _largest(moves: Sequence[Driver], change: Change) -> list[Driver]:
     return sorted(moved, key=lambda each: -abs(each[1] - each[2]))[:_MOST_NAMED]
 
 
-def _line(label: str, drivers: Sequence[Driver]) -> str:
+def _line(label: str, drivers: Sequence[Driver], known: Collection[str | None]) -> str:
+    """What had cost on only a few of the usual days, such as a recent model, has no usual cost and yet is not new."""
     named = (
-        f"{one_line(name, _LONGEST_NAME)} {dollars(cost)}, {f'usually {dollars(usual)}' if usual else 'new'}"
+        f"{one_line(name, _LONGEST_NAME)} {dollars(cost)}"
+        + (f", usually {dollars(usual)}" if usual else "" if name in known else ", new")
         for name, cost, usual in drivers
     )
     return f"{label}: {'; '.join(named)}."

@@ -12,6 +12,7 @@ from billing_assets.analysis.query_costs.factors import Change, at_latest_pace, 
 from billing_assets.analysis.query_costs.silences import LONG_SILENCE, silences
 from billing_assets.analysis.query_costs.usage import History, Shape, Use
 from billing_assets.analysis.seasonality import is_weekend, month_before
+from billing_assets.analysis.shares import added
 from billing_assets.connector.delivery import to_json
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO, dollars, stored
@@ -127,9 +128,18 @@ class _Watch:
         return _Rise(usual, self._limit(high)) if usual.runs or self._adds_cost(day, normal) else None
 
     def _adds_cost(self, day: date, normal: Sequence[date]) -> bool:
-        """An edited query has a new shape. It is news only if its owner now spends more on its tables."""
-        family = self.history.family_cost(self.shape)
-        return family[day] - _high(family, normal) >= max(self.least_usd, self.shape.on(day).cost_usd / 2)
+        """An edited query has a new shape. It is news only if its owner now spends more on its tables.
+
+        Queries that share only some tables can be many, so they are set against the same hours a week ago.
+        """
+        relatives, hour = self.history.relatives(self.shape), self.history.last_hour_of(day) + 1
+        same = added(
+            {when: use.cost_usd for when, use in each.days.items()}
+            for each in relatives
+            if each.table_ids == self.shape.table_ids
+        )
+        in_a_week = sum(each.on(day).cost_usd - each.on(day - 7 * DAY).cost_through(hour) for each in relatives)
+        return min(same[day] - _high(same, normal), in_a_week) >= max(self.least_usd, self.shape.on(day).cost_usd / 2)
 
     def _last_time(self, day: date, past: Sequence[Incident]) -> Decimal:
         """The higher cost of a week and a month ago, outside long incidents, so a periodic job alerts only once."""

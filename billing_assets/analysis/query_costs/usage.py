@@ -12,6 +12,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO
 from billing_assets.core.tracks import QUERY_COST
 from billing_assets.project import Project
+from billing_assets.vendors.bigquery_jobs.shapes import with_todays_names
 from billing_assets.warehouse.dialect import within
 from billing_assets.warehouse.interface import Reader, Row
 
@@ -30,6 +31,10 @@ class Use:
         return Use(
             self.cost_usd + other.cost_usd, self.runs + other.runs, self.bytes_billed + other.bytes_billed, hours
         )
+
+    def cost_through(self, hour: int) -> Decimal:
+        runs = sum(count for at, count in self.runs_by_hour.items() if at <= hour)
+        return self.cost_usd * runs / self.runs if runs else ZERO
 
     @property
     def bytes_per_run(self) -> int:
@@ -58,7 +63,7 @@ class Shape:
     def families(self) -> set[tuple[str, str]]:
         """Its owner with each of its tables. Editing a query changes its shape, but seldom all of these."""
         owner = self.owners[max(self.owners)] if self.owners else ""
-        return {(owner, table) for table in self.table_ids.split(",")}
+        return {(owner, table) for table in with_todays_names(self.table_ids).split(",")}
 
 
 @dataclass(frozen=True)
@@ -77,13 +82,9 @@ class History:
     def is_whole(self, day: date) -> bool:
         return day in self.days[:-1] and day not in self.partial
 
-    def family_cost(self, shape: Shape) -> Mapping[date, Decimal]:
-        """Each day's cost of the shapes that may be versions of this one."""
-        costs: dict[date, Decimal] = defaultdict(Decimal)
-        for query_id in {each for family in shape.families for each in self._members[family]}:
-            for day, use in self.shapes[query_id].days.items():
-                costs[day] += use.cost_usd
-        return costs
+    def relatives(self, shape: Shape) -> list[Shape]:
+        """Those that may be versions of it, and itself."""
+        return [self.shapes[each] for each in {each for family in shape.families for each in self._members[family]}]
 
     @cached_property
     def _members(self) -> Mapping[tuple[str, str], list[str]]:

@@ -300,5 +300,5 @@ def _check_columns(scan: Scan, columns: Mapping[str, Column], what: str) -> None
     if missing := [column.name for column in required if not any(map(scan.find, column.names))]:
         found = ", ".join(name.strip()[:40] for name in scan.names[:6]) + (", …" if len(scan.names) > 6 else "")
         may_be_cells = scan.spelling.is_private and scan.is_text and len(missing) == len(required)
-        hint = "Is its header row missing?" if may_be_cells else f"Its columns are {found}."
+        hint = "Its header has other names, or is missing." if may_be_cells else f"Its columns are {found}."
         raise SourceError(f"it is not {what}: it has no column {', '.join(missing)}. {hint}")

@@ -4,6 +4,9 @@ Only the lexical rules are used, so the text need not parse. `marked` runs once 
 one pass that removes anything private. `tidied` runs once for each distinct result of it.
 """
 
+import re
+from functools import reduce
+
 from billing_assets.warehouse.dialect import Dialect
 
 LONGEST_TEXT = 50_000
@@ -63,6 +66,11 @@ def tidied(dialect: Dialect, marked_text: str) -> str:
 
 def without_serials(dialect: Dialect, names: str) -> str:
     return _replace(dialect, names, *_SERIAL_NAMES)
+
+
+def with_todays_names(stored: str) -> str:
+    """Tables that release 0.1 stored, which folded fewer kinds of name."""
+    return reduce(lambda names, step: re.sub(*step, names), _SERIAL_NAMES, stored)
 
 
 def shape_id(dialect: Dialect, text: str) -> str:

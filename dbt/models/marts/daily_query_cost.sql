@@ -9,10 +9,10 @@
 {% set may_overlap = of_files and readers | length > 1 %}
 with
 {% if may_overlap %}
--- Files can hold the jobs of another source. Of a user's jobs on the same tables in an hour, the fullest copy counts.
+-- Files can hold the jobs of another source. Of a user's runs of a query in an hour, the fullest copy counts.
 -- Tables tell regions apart, which files do not name. Live sources never overlap, so together they are one copy.
-{% set alike = 'usage_date, run_hour, project, user_email, table_ids' %}
-{% set kept = alike ~ ', query_id, owner, owner_kind, statement_type, query_text, charge, runs,
+{% set alike = 'usage_date, run_hour, project, user_email, table_ids, query_id' %}
+{% set kept = alike ~ ', owner, owner_kind, statement_type, query_text, charge, runs,
     bytes_billed, reserved_bytes, slot_ms, usd_per_tib' %}
 copies as (
     select
@@ -31,7 +31,7 @@ counted_once as (
     select {{ kept }}
     from sized
     where true
-    qualify rank() over (partition by {{ alike }} order by runs_of_copy desc, origin asc) = 1
+    qualify rank() over (partition by {{ alike }} order by runs_of_copy desc, origin asc) = 1 or coalesce(project, '') = ''
 ),
 {% endif %}
 days as (

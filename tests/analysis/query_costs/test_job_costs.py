@@ -171,9 +171,10 @@ def test_jobs_that_two_sources_hold_count_once_and_all_others_count(make_site, t
     both, last = [job(), job("select 2")], job()
     held = {
         "old": [*both, job(at="2026-07-10 07:00:00")],
-        "new": [*(each | {"query": None} for each in both), last],
+        "new": [*both, last],
         "same": [*both, last],
-        "other": [job(tables=["in_eu"]), job(project_id="other")],
+        "other": [job(tables=["in_eu"]), job(project_id="other"), job("select 3"), job(project_id=None)],
+        "bare": [job(project_id=None)],
     }
     site = make_site(tmp_path / "site")
     sources = "".join(f"[sources.{name}]\ntype = 'bigquery_jobs'\npath = '{name}.jsonl'\n" for name in held)
@@ -185,4 +186,4 @@ def test_jobs_that_two_sources_hold_count_once_and_all_others_count(make_site, t
     with project.warehouse() as warehouse:
         for hourly in read_plan(warehouse, project).builds(Track.QUERIES):
             build(project, warehouse, InProcessDbt(project), hourly, lambda result: None)
-    assert sum(row["cost_usd"] for row in rows(report_of(site), "queries")) == 6 * Decimal("6.25")
+    assert sum(row["cost_usd"] for row in rows(report_of(site), "queries")) == 9 * Decimal("6.25")

@@ -17,6 +17,7 @@ MONDAY = date(2026, 6, 1)
 SIZE = 96_623_272_675
 ALL_DAY, OFFICE = range(24), range(9, 17)
 TABLES = {"dbt_joined": "p.d.countries,p.d.t", "dbt_elsewhere": "p.d.other"}
+TABLES |= {"etl_stored": "p.d.list_2026_05_30", "etl_folded": "p.d.list_N"}
 
 
 def every(hours, runs=1, size=SIZE):
@@ -152,6 +153,15 @@ def test_a_nightly_job_that_is_run_again_is_no_monthly_cost_until_that_repeats()
     assert [each.monthly_impact_usd for each in nightly(range(14, 18)).incidents] == [375]
 
 
+def test_a_busy_owners_new_query_is_seen_at_once_on_a_quiet_day():
+    queries = {
+        "dbt_busy": lambda n: every(OFFICE, 40 if n % 7 < 5 else 4),
+        "dbt_joined": lambda n: n >= 19 and every(ALL_DAY, 9),
+    }
+    [(_, title)] = Watcher(**queries).run([19], [4]).alerts
+    assert title.startswith("New BigQuery query dbt_joined")
+
+
 def test_a_query_on_other_tables_is_new_though_its_owner_dropped_one():
     queries = {"dbt_old": lambda n: n < 14 and every(ALL_DAY), "dbt_elsewhere": lambda n: n >= 14 and every(ALL_DAY)}
     [(_, title)] = Watcher(**queries).run([14, 15]).alerts
@@ -168,6 +178,7 @@ def test_a_query_on_other_tables_is_new_though_its_owner_dropped_one():
         {"wobbly": lambda n: every(ALL_DAY, 10 + n % 4)},
         {"dbt_old": lambda n: n < 14 and every(ALL_DAY, 3), "dbt_edited": lambda n: n >= 14 and every(ALL_DAY, 3)},
         {"dbt_alone": lambda n: n < 14 and every(ALL_DAY, 3), "dbt_joined": lambda n: n >= 14 and every(ALL_DAY, 3)},
+        {"etl_stored": lambda n: n < 14 and every(ALL_DAY, 3), "etl_folded": lambda n: n >= 14 and every(ALL_DAY, 3)},
         {"billing-assets": tile(14)},
     ],
     ids=lambda queries: next(iter(queries)),
