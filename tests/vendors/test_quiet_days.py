@@ -44,6 +44,12 @@ def test_a_job_that_writes_only_empty_files_from_some_day_on_alerts(site):
         run(site, day + 1, 20)
         assert len(alerts(site)) == (day > 11)
     assert unknown(site, 14) == [12, 13, 14]
+    write(site, WEB, [15, 16])
+    run(site, 17)
+    assert unknown(site, 16) == [12, 13, 14]
+    write(site, "all", [9, 15], written=17)
+    run(site, 18)
+    assert unknown(site, 16) == []
 
 
 def test_one_of_several_jobs_that_writes_only_empty_files_has_stopped(site):

@@ -14,7 +14,6 @@ from billing_assets.alerts.incidents.about import about_dimensions, mostly
 from billing_assets.alerts.incidents.causes import is_bigquery
 from billing_assets.alerts.incidents.incident import About, Incident
 from billing_assets.analysis.anomalies.baseline import Baseline
-from billing_assets.analysis.anomalies.committed import change_in_use
 from billing_assets.analysis.anomalies.demand import usual_days
 from billing_assets.analysis.anomalies.doubt import is_lost
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode
@@ -48,8 +47,6 @@ class Drivers:
     about: About = ()
     is_known: bool = True
     """False if the day that it reports, or all the usual days that this is set against, are unknown."""
-    committed_usd: Decimal = ZERO
-    """The part of that day's change that is in the use of commitments, and so not in the bill."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +81,6 @@ class Change:
     def days(self) -> list[date]:
         return [*self.usual_days, self.day]
 
-    def own(self, rows: Sequence[Row]) -> list[Row]:
-        place = dict(self.place).items()
-        return [row for row in rows if place <= row.items()]
-
 
 def part_of(found: Episode | Notice) -> tuple[str | None, str | None]:
     """The service and the app that a finding is limited to."""
@@ -106,10 +99,8 @@ def find_drivers(
     about: dict[int, About] = {}
     in_bigquery: dict[int, date] = {}
     unknown: set[int] = set()
-    committed: dict[int, Decimal] = defaultdict(Decimal)
-    for position, rows in _read(reader, changes, dimensions):
+    for position, charges in _read(reader, changes, dimensions):
         change, (series, found) = changes[position], findings[position]
-        charges = change.own(rows)
         moves = {name: _moves(charges, change, itemgetter(name)) for name in dimensions}
         sign = 1 if change.excess >= 0 else -1
         shares = {name: {value: sign * (cost - usual) for value, cost, usual in moves[name]} for name in dimensions}
@@ -119,7 +110,6 @@ def find_drivers(
             usual = {*series.usage, *(row["usage_date"] for row in charges)}.intersection(change.usual_days)
             if usual <= {*series.partial} or is_lost(found.latest, found, series):
                 unknown.add(position)
-            committed[position] = change_in_use(rows, dict(change.place), change.day, change.usual_days)
             named = [] if position in unknown else _driver_lines(charges, change, moves["service"])
             lines[position] = named, _measure_lines(charges, change.day)
             if sign > 0 and is_bigquery(series.vendor, [each[0] for each in _largest(moves["vendor_service"], change)]):
@@ -128,14 +118,14 @@ def find_drivers(
     for position, day in in_bigquery.items():
         lines[position][0].extend(queries.get(day, ()))
     return [
-        Drivers(tuple(chain(*lines.get(position, ()))), about[position], position not in unknown, committed[position])
+        Drivers(tuple(chain(*lines.get(position, ()))), about[position], position not in unknown)
         for position in range(len(findings))
     ]
 
 
 def resource_moves(reader: Reader, change: Change) -> list[Row]:
     """Each resource that moved the way of the whole, the largest first. A project stands in where none is named."""
-    charges = change.own(_query(reader, [change], ("vendor", "env", "service", "app", "project")))
+    charges = _query(reader, [change], ("vendor", "env", "service", "app", "project"))
     named = {repr((row["resource_id"], row["service"])): row for row in charges}
     moves = _moves(charges, change, lambda row: repr((row["resource_id"], row["service"])))
     sign, rows = 1 if change.excess >= 0 else -1, []
@@ -169,14 +159,15 @@ def daily_amounts(reader: Reader, project: Project, change: Change, window: Wind
 
 
 def _read(reader: Reader, changes: Sequence[Change], dimensions: Sequence[str]) -> Iterator[tuple[int, list[Row]]]:
-    """Each change's position, and the rows read for its vendor and days."""
+    """Each change's position and its rows."""
     for batch in _batches(changes):
-        rows: dict[tuple[str, date], list[Row]] = defaultdict(list)
+        rows: dict[tuple[str, str, date], list[Row]] = defaultdict(list)
         for row in _query(reader, [changes[position] for position in batch], dimensions):
-            rows[row["vendor"], row["usage_date"]].append(row)
+            rows[row["vendor"], row["env"], row["usage_date"]].append(row)
         for position in batch:
-            vendor = dict(changes[position].place)["vendor"]
-            yield position, [row for day in changes[position].days for row in rows[vendor, day]]
+            place = dict(changes[position].place)
+            nearby = (row for day in changes[position].days for row in rows[place["vendor"], place["env"], day])
+            yield position, [row for row in nearby if place.items() <= row.items()]
 
 
 def _batches(changes: Sequence[Change]) -> list[list[int]]:
@@ -193,20 +184,17 @@ def _batches(changes: Sequence[Change]) -> list[list[int]]:
 
 
 def _query(reader: Reader, changes: Sequence[Change], dimensions: Sequence[str]) -> list[Row]:
-    """With all the rows of their vendors' commitments, whose fees may be booked to another env or service."""
-
     def among(days: Sequence[date]) -> str:
         return f"usage_date in ({', '.join(map(day_literal, days))})"
 
     columns = {name: name for name in dimensions} | {"service": _SERVICE}
     values = {f"{name}_{n}": value for n, each in enumerate(changes) for name, value in each.place}
     wanted = " or ".join(
-        f"((({' and '.join(f'{columns[name]} = @{name}_{n}' for name, _ in each.place)}) "
-        f"or (vendor = @vendor_{n} and commitment_id is not null)) and {among(each.days)})"
+        f"({' and '.join(f'{columns[name]} = @{name}_{n}' for name, _ in each.place)} and {among(each.days)})"
         for n, each in enumerate(changes)
     )
     days = sorted({day for each in changes for day in each.days})
-    keys = ["usage_date", "charge_category", "commitment_id", "coalesce(resource_id, project) as resource_id"]
+    keys = ["usage_date", "charge_category", "coalesce(resource_id, project) as resource_id"]
     keys += [f"{sql} as {name}" for name, sql in columns.items()]
     return reader.query(
         f"select {', '.join(keys)}, sum({DAILY_USAGE}) as usage, sum({FEES}) as fees, "

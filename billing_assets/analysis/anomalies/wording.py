@@ -7,11 +7,11 @@ from billing_assets.analysis.anomalies.demand import Demand
 from billing_assets.analysis.anomalies.drivers import Drivers, part_of
 from billing_assets.analysis.anomalies.episode import AnomalousDay, Episode, mean_excess
 from billing_assets.analysis.anomalies.notices import Notice
-from billing_assets.analysis.anomalies.quiet import is_all_committed, quiet_reason
+from billing_assets.analysis.anomalies.quiet import quiet_reason
 from billing_assets.analysis.anomalies.series import Series
 from billing_assets.config.attribution import UNATTRIBUTED
 from billing_assets.core.days import Window
-from billing_assets.core.money import HALF_A_CENT, ZERO, dollars
+from billing_assets.core.money import dollars
 from billing_assets.core.text import one_line
 
 DETECTOR = "anomaly"
@@ -28,10 +28,7 @@ def episode_incident(
     series: Series, episode: Episode, drivers: Drivers = _NO_DRIVERS, demand: Demand | None = None
 ) -> Incident:
     latest, pace = episode.latest, episode.pace
-    committed = drivers.committed_usd if episode.sign * drivers.committed_usd >= HALF_A_CENT else ZERO
-    is_billed = not is_all_committed(episode, committed)
-    # As a share, since the pace is of other days too.
-    monthly = mean_excess(pace) * DAYS_A_MONTH * (1 - committed / latest.excess if committed and is_billed else 1)
+    monthly = mean_excess(pace) * DAYS_A_MONTH
     change = {"rise": "is up", "drift": "is creeping up", "drop": "is down"}[episode.kind]
     part = _name(episode.service or (f"app {episode.app}" if episode.app else ""))
     vendor = _name(series.vendor)
@@ -39,19 +36,14 @@ def episode_incident(
         change = "is new"
     usage = f"Usage of {part}" if part else "Usage"
     lines = [f"{usage} before credits {_cost(latest)}, against {dollars(latest.expected)} expected for the day."]
-    if committed:
-        use = f"{dollars(abs(committed))} {'more' if committed > 0 else 'less'}"
-        lines.append(f"Commitments covered {use} than usual. They cost the same, used or not.")
-    if is_billed and not episode.closed_on:
+    if not episode.closed_on:
         bound = "at least" if all(each.is_unfinished for each in pace) else "about"
         lines.append(f"{IF_IT_GOES_ON}, that is {bound} {dollars(monthly, signed=True)} a month.")
     if demand:
         lines.append(demand.sentence(part or vendor))
     lines += drivers.lines
     if episode.kind == "drop":
-        lines.append(
-            f"If you did not expect {'a saving' if is_billed else 'this'}, check that nothing has stopped working."
-        )
+        lines.append("If you did not expect a saving, check that nothing has stopped working.")
     return Incident(
         detector=DETECTOR,
         subject=subject_of(series, episode.service, episode.app),
@@ -69,12 +61,12 @@ def episode_incident(
         expected_usd=latest.expected,
         actual_usd=latest.actual,
         excess_usd=episode.excess,
-        monthly_impact_usd=round(monthly, 6) if is_billed and not _went_out_of_sight(series, episode) else None,
+        monthly_impact_usd=None if _went_out_of_sight(series, episode) else round(monthly, 6),
         title=f"{vendor} cost {_where(series)} {change}: "
         f"{f'{part} at ' if part else ''}{dollars(latest.actual)} a day, expected {dollars(latest.expected)}",
         lines=tuple(lines),
         baseline=episode.baseline.to_json(),
-        quiet_reason=quiet_reason(episode, demand, committed),
+        quiet_reason=quiet_reason(episode, demand),
     )
 
 

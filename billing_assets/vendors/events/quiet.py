@@ -33,16 +33,17 @@ def empty_files(files: Mapping[str, Arrivals]) -> dict[date, str]:
 def quiet_days(busy: Collection[date], spanned: Collection[date], empty: Collection[date]) -> Iterator[date]:
     """Of one stream, given the days with events, those that its files span, and those of its empty files."""
     known, last, latest, unusual = set(spanned), max(busy), min(busy), 0
+    is_sparse = 2 * len(busy) <= (last - latest).days
     for day in Window.inclusive(latest, last + _LONG_WEEKEND):
         if day in busy:
-            latest = day
+            latest, unusual = day, 0
             continue
         follows = day - DAY in known and day <= latest + _LONG_WEEKEND
         is_usual = follows and _is_usually_empty(day, busy, known)
-        if day > last and not is_usual:
-            unusual += 1
-        # A job that breaks may write empty files for ever, so only later events bear out more than a few.
-        is_told = day in empty and (day < last or (follows and unusual <= QUIET_DAYS))
+        unusual += not is_usual
+        # A job that breaks may write empty files until it is mended, so where most days are busy only a few count.
+        is_few = unusual <= QUIET_DAYS
+        is_told = day in empty and ((is_few or is_sparse) if day < last else (is_few and follows))
         # Where quiet days get a file, a day without one is lost.
         if is_told or (is_usual and not empty):
             known.add(day)

@@ -32,16 +32,20 @@ def known_days(
         for silence in [Window(one.end, other.start) for one, other in pairwise([*around, Window(date.max, date.max)])]:
             # Daily invoices that end just as their file is saved were cut off, even if that happens every month.
             if lull > _LONG_WEEKEND or any(silence.start in each for each in idle):
-                around += _with_none_due(silence, dates, end)
+                saved = max((each for each in idle if each.start <= silence.start), default=silence).end
+                around += _with_none_due(silence, min(saved, silence.start), dates, end)
     else:
         around = [*map(Window.month_of, dates), *spans, Window(served.start, dates[0]), Window(dates[-1], served.end)]
     return merged(each & Window(date.min, end) for each in around)
 
 
-def _with_none_due(silence: Window, dates: Sequence[date], end: date) -> Iterator[Window]:
-    """As far as the month before was silent too, or the month after. Either will do, as merchants join and leave."""
+def _with_none_due(silence: Window, since: date, dates: Sequence[date], end: date) -> Iterator[Window]:
+    """As far as the month before was silent too, or the month after. Either will do, as merchants join and leave.
+
+    `since` is earlier than the silence if the export before it was, since it may lack the renewals of its usual lull.
+    """
     for months in (-1, 1):
-        same_day = months_after(silence.start, months)
+        same_day = months_after(since, months)
         at = bisect_left(dates, same_day)
         # A month whose own invoices are missing shows nothing.
         if at and (same_day - dates[at - 1]).days <= 2 * LONGEST_LULL_DAYS:

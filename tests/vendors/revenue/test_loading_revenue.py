@@ -335,6 +335,14 @@ def test_a_missing_file_or_a_renewal_that_a_file_lacks_is_still_a_gap():
     assert cut == ["2026-04-01 to 2026-05-23", "2026-06-01 to 2026-06-30"]
 
 
+def test_a_file_that_was_saved_before_its_last_renewals_leaves_a_gap():
+    dates = [date(2026, month, day) for month in (5, 6, 7) for day in (1, 8, 15, 20, 23) if (month, day) != (6, 23)]
+    spans = [Window.spanning(day for day in dates if day.month == month) for month in (5, 6, 7)]
+    idle = [Window(span.end, date(2026, *saved)) for span, saved in zip(spans, [(6, 1), (6, 22), (8, 1)], strict=True)]
+    found = known_days(dates, spans, Window(dates[0], dates[-1]), date(2026, 8, 1), idle)
+    assert [any(date(2026, month, 30) in each for each in found) for month in (5, 6)] == [True, False]
+
+
 def test_daily_invoices_that_are_cut_off_in_every_month_leave_the_rest_unknown(shop):
     for month in (6, 7):
         shop.now = datetime(2026, month, 20, 9, tzinfo=UTC)
