@@ -37,3 +37,14 @@ def test_closing_an_export_resolves_no_incident_and_is_no_fall_or_saving(site):
     with site.project.reader() as reader:
         standing, realised = savings.build(reader, site.project, site.project.history).sections
     assert ([row["subject"] for row in standing.rows], realised.rows) == (["acme Machines in staging (shop)"], [])
+
+
+def test_closing_a_small_export_hides_no_rise_in_the_rest(site):
+    today = STOP + 5 * DAY
+    site.now = midnight(today) + timedelta(hours=12)
+    lives = (focus(day, "Acme", "Machines", 400 if day > STOP else 200, "shop") for day in Window(START, today))
+    stops = (focus(day, "Acme", "Machines", 5, "sandbox", BillingAccountId="222") for day in Window(START, STOP))
+    site.configure(f'{SETTINGS}closed_accounts = ["222"]').write("in/shop/costs.csv", as_csv(lives))
+    site.write("in/sandbox/costs.csv", as_csv(stops))
+    assert site.run() == {}
+    assert [alert["title"].partition(":")[0] for alert in site.alerts()] == ["acme cost in staging is up"]

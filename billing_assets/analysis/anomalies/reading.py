@@ -24,6 +24,7 @@ from billing_assets.warehouse.interface import Reader, Row
 
 _COMPANY_DAYS, _COMPANY_SHARE = 28, 0.005
 _DELIVERED: set[DayStatus] = {"final", "unfinished"}
+_STEP_DOWN = Decimal("0.85")
 KINDS = {"usage": DAILY_USAGE, "fees": FEES, "paid_ahead": PAID_AHEAD, "allowed": ALLOWED}
 
 
@@ -36,8 +37,9 @@ class _Span:
     days: Window
     fees_from: date
     has_joined: bool
-    steps: Collection[date]
-    """The days on which a part of the source came into sight late, or went out of it."""
+    late_starts: Collection[date]
+    closings: Collection[date]
+    """The days on which one of its exports went out of sight."""
 
 
 def read_series(
@@ -106,8 +108,10 @@ def _spans(project: Project, loads: Sequence[Row], closings: Sequence[Closing] =
             if row["source"] == name and row["fee_scope"] in sources[name].late_scopes
             if row["usage_date"] + DAY < row["loaded_at"].date()
         ]
-        steps = [*late, *(each.day for each in closings if (each.source, each.vendor) == (name, vendor))]
-        spans.append(_Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined, steps))
+        closed = [each.day for each in closings if (each.source, each.vendor) == (name, vendor)]
+        spans.append(
+            _Span(name, vendor, days, max(days.start, fees_from.get(name, date.min)), has_joined, late, closed)
+        )
     return spans
 
 
@@ -141,6 +145,7 @@ def _series(
             if found - _DELIVERED:
                 partial.add(day)
     first = min(spans, key=lambda span: (span.days.start, span.source), default=None)
+    closed = {day for span in spans for day in span.closings if _steps_down(usage, day)}
     return Series(
         vendor,
         env,
@@ -153,10 +158,16 @@ def _series(
         paid_ahead=charges["paid_ahead"],
         fees_known_from=max((span.fees_from for span in spans), default=date.min),
         allowed={day: sum((each.get(day, ZERO) for each in charges["allowed"].values()), ZERO) for day in usage},
-        restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.steps)},
+        restarts={edge for span in spans for edge in (span.days.start, span.days.end, *span.late_starts)} | closed,
         joined_on=first.days.start if first and first.has_joined else None,
         retired_on=max([*(span.days.end for span in spans), *(each.days.end for each in owed)]),
     )
+
+
+def _steps_down(usage: Mapping[date, Decimal], day: date) -> bool:
+    """By more than on that weekday a week before. A restart costs a week's watch, so other envs must not share it."""
+    now, before, then, before_then = (usage.get(day - n * DAY, ZERO) for n in (0, 1, 7, 8))
+    return now * before_then < _STEP_DOWN * before * then
 
 
 def _add(amounts: dict[date, Decimal], row: Row) -> None:

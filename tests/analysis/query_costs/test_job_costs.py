@@ -173,7 +173,7 @@ def test_jobs_that_two_sources_hold_count_once_and_all_others_count(make_site, t
         "old": [*both, job(at="2026-07-10 07:00:00")],
         "new": [*both, last],
         "same": [*both, last],
-        "other": [job(tables=["in_eu"]), job(project_id="other"), job("select 3"), job(project_id=None)],
+        "other": [job(tables=["in_eu"]), job(project_id="other"), job("select x"), job(project_id=None)],
         "bare": [job(project_id=None)],
     }
     site = make_site(tmp_path / "site")

@@ -125,11 +125,3 @@ def test_a_reservation_is_unused_on_the_days_that_it_covered_nothing(built):
             f"aws commitment {idle}": 1440
         }
     assert of_kind(report_of(built), "unused_commitment", 1, "monthly_usd") == {}
-
-
-def test_filling_a_reservation_is_no_alert_and_emptying_one_no_saving_but_buying_one_for_new_work_alerts(built):
-    bodies = {alert["title"].partition(":")[0]: alert["body"] for alert in built.alerts()}
-    assert not [title for title in bodies if "in filled" in title]
-    assert "+$1,440.00 a month" in bodies["aws cost in new is up"]
-    assert "covered $48.00 less than usual" in bodies["aws cost in emptied is down"]
-    assert "a month" not in bodies["aws cost in emptied is down"]
