@@ -32,7 +32,15 @@ def line(day, usd, credit=0, category="usage", service="Compute", is_multi_day=F
         "promotional_credit_usd": -credit,
         "multi_day_usd": underlying * is_multi_day,
         "one_time_usd": usd * is_once,
+        "allowance_usd": ZERO,
     }
+
+
+def allowed(day, usd, allowance, is_credited=False, **more):
+    """`usd` is before the allowance."""
+    usd, allowance = (round(Decimal(str(each)), 6) for each in (usd, allowance))
+    row = line(day, usd - allowance, (usd - allowance) * is_credited, **more)
+    return row | {"gross_cost_usd": usd, "allowance_usd": -allowance}
 
 
 def daily(last, usd, credited_through=date.min, first=START, **more):

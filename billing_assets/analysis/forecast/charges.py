@@ -16,7 +16,8 @@ from billing_assets.core.money import ZERO
 from billing_assets.vendors.fixed_fees.fee import Fee as TypedFee
 from billing_assets.warehouse.interface import Row
 
-AMOUNTS = (*(measure.column for measure in Counting), "promotional_credit_usd", "one_time_usd", "multi_day_usd")
+ALLOWANCE = "allowance_usd"
+AMOUNTS = (*(each.column for each in Counting), "promotional_credit_usd", "one_time_usd", "multi_day_usd", ALLOWANCE)
 
 # Going through an enum is slow, and this is done for every day of every service.
 _MEASURES = tuple(Counting)
@@ -49,6 +50,8 @@ class Charges:
     """The part of `usage` that covers several days."""
     usage_by_service: dict[str, Series] = field(default_factory=_series)
     multi_day_by_service: dict[str, Series] = field(default_factory=_series)
+    allowances: dict[str, Series] = field(default_factory=_series)
+    """What they took off each service's usage, as positive amounts."""
     fees: dict[tuple[Counting, str], Series] = field(default_factory=_series)
     tax: Series = field(default_factory=lambda: defaultdict(Decimal))
     multi_day_tax: set[date] = field(default_factory=set)
@@ -91,6 +94,8 @@ class Charges:
             self.tax[day] += cell["cost_usd"]
             self.multi_day_tax |= {day} if cell["multi_day_usd"] else set()
             return
+        if cell[ALLOWANCE] and category == "usage":
+            self.allowances[service][day] -= cell[ALLOWANCE]
         # A credit that is no grant's is a refund.
         comes_once = category == "adjustment" or (category == "credit" and cell["underlying_cost_usd"])
         for measure in _MEASURES:

@@ -60,6 +60,8 @@ class CreditUse:
     """Usage that we take to be uncovered, though its credit may only be late."""
     is_in_doubt: bool = False
     """The bills would look the same if no more credit came."""
+    services: Collection[str] = ()
+    """Those that `demand` is for."""
 
 
 def credit_use(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
@@ -77,6 +79,12 @@ def credit_use(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
     return replace(found, demand=dict(sorted({**found.demand, **shown}.items())))
 
 
+def paid_shares(use: CreditUse, charges: Charges, seen: Window) -> Amounts:
+    """How much of its services' usage the credits pay on each day. Where that is free, they would have paid it all."""
+    usage, whole = _usage_of(use.services, charges, seen), Decimal(1)
+    return {day: min(usd / usage[day], whole) if usage.get(day, ZERO) > 0 else whole for day, usd in use.demand.items()}
+
+
 def _from_bills(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
     by_service = {name: {day: usd for day, usd in own.items() if day in seen} for name, own in charges.credits.items()}
     booked = added(by_service.values())
@@ -85,17 +93,20 @@ def _from_bills(charges: Charges, seen: Window, grants: Grants) -> CreditUse:
     month = Window.month_of(seen.last)
     used = [name for name, own in charges.usage_by_service.items() if any(day in seen for day in own)]
     # Until a bill shows what a new grant pays for, it is taken to pay for all usage.
-    covered = _usage_of(used if grants.new_from else covered_services(by_service, used), charges, seen)
+    services = used if grants.new_from else covered_services(by_service, used)
+    covered = _usage_of(services, charges, seen)
     spread = spread_credits(booked, covered, grants.days, has_balance=grants.has_balance)
     paid, ahead = moved(booked, spread.rows, spread.shares), total_on(spread.shares, Window(seen.end, month.end))
     days = [day for day in Window.ending(seen.last, LOOK_BACK_DAYS + 1) if day in covered]
     if grants.new_from:
         demand = {day: max(covered[day], ZERO) for day in days}
         awaited = {day: max(demand[day] - paid.get(day, ZERO), ZERO) for day in days if day >= grants.new_from}
-        return CreditUse(demand, ahead=ahead, awaited=awaited, is_in_doubt=True)
+        return CreditUse(demand, ahead=ahead, awaited=awaited, is_in_doubt=True, services=services)
 
     credits = {day: paid.get(day, ZERO) + spread.awaited.get(day, ZERO) for day in days}
-    found = replace(_from_days(charges, credits, covered, month_long_rows=len(spread.rows)), ahead=ahead)
+    found = replace(
+        _from_days(charges, credits, covered, month_long_rows=len(spread.rows)), ahead=ahead, services=services
+    )
     if not found.demand:
         return found
     awaited = added([found.awaited, {day: usd for day, usd in spread.awaited.items() if day in credits}])

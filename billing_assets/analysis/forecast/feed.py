@@ -1,13 +1,15 @@
 """One feed's forecast in any measure: usage first, then credits, fees, renewals and tax."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
 from billing_assets.analysis.credits.runway import Shares
+from billing_assets.analysis.forecast.allowances import Allowed
 from billing_assets.analysis.forecast.charges import Charges, is_net_of_credits
-from billing_assets.analysis.forecast.credit_use import Grants, credit_use
+from billing_assets.analysis.forecast.credit_use import Grants, credit_use, paid_shares
 from billing_assets.analysis.forecast.fees import Fee, ToCome
 from billing_assets.analysis.forecast.month import (
     Costs,
@@ -26,6 +28,7 @@ from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, stored
 
 BILLED = Counting.BILLED
+_WORTH_PROJECTING = Decimal("0.02")
 
 
 class FeedForecast:
@@ -37,7 +40,10 @@ class FeedForecast:
         self._fitted: list[tuple[Costs, Stream]] = []
         self._usages: dict[Counting, DailyUsage] = {}
         self.credit_use = credit_use(charges, seen, grants)
-        self.credited = self._stream(self.credit_use.demand, [])
+        self._allowed = _with_allowances(charges, seen)
+        self._paid_shares = paid_shares(self.credit_use, charges, seen) if self._allowed else {}
+        credited = [each.times(self._paid_shares) for name, each in self._allowed.items() if self._is_credited(name)]
+        self.credited = self._stream(self.credit_use.demand, [], credited)
         """The usage that credits pay for. It is projected apart, since a grant may cover only some services."""
 
     @property
@@ -54,7 +60,7 @@ class FeedForecast:
     @cached_property
     def all_usage(self) -> Stream:
         """For a vendor whose bills show no credits."""
-        return self._stream(self._usage(Counting.UNDERLYING).days, [])
+        return self._stream(self._usage(Counting.UNDERLYING).days, [], list(self._allowed.values()))
 
     def forecast(self, measure: Counting, month: Window, cover: Shares, *, with_renewals: bool = True) -> Forecast:
         """`cover` is the share of the credited usage to come that credits will still pay."""
@@ -76,7 +82,9 @@ class FeedForecast:
             tax = self._tax.to_come(taxed + ToCome.exactly(-booked), booked)
             total, fees = total + tax, fees + tax
         likely, low, high = map(stored, total)
-        daily = stream.daily + self.credited.daily * (1 - money(cover[0]) if is_net_of_credits(measure) else 1)
+        daily = stream.daily
+        if self._is_split(measure):
+            daily += self.credited.daily * (1 - money(cover[0]) if is_net_of_credits(measure) else 1)
         outlook = Outlook(likely, min(low, likely), max(high, likely), daily, stored(fees.likely), credits.likely)
         return replace(found, outlook=outlook)
 
@@ -96,7 +104,7 @@ class FeedForecast:
         """The whole month but for the tax to come, and the fees to come within that."""
         charges, stream = self._charges, self._uncredited(measure)
         spent = total_on(charges.booked[measure], self._elapsed(month))
-        usage = stream.usage_to_come(month) + credited
+        usage = stream.usage_to_come(month) + (credited if self._is_split(measure) else ToCome())
         if self._as_of in month:
             # What month-long rows already hold for later days is not to come again.
             usage = self._usage(measure).less_booked(usage)
@@ -129,22 +137,45 @@ class FeedForecast:
             self._usages[measure] = daily_usage(charges.usage[measure], multi_day, charges.days, self._seen)
         return self._usages[measure]
 
+    def _is_credited(self, service: str) -> bool:
+        return bool(self.credit_use.demand) and service in self.credit_use.services
+
+    def _is_split(self, measure: Counting) -> bool:
+        """Whether credited usage is apart. Credits pay what allowances leave, which is no steady part of gross cost."""
+        return measure is not Counting.GROSS or not self._allowed
+
     def _uncredited(self, measure: Counting) -> Stream:
         """All that credits do not pay for."""
         if measure not in self._streams:
-            charges, demand = self._charges, self.credit_use.demand
+            charges, demand = self._charges, self.credit_use.demand if self._is_split(measure) else {}
             usage = self._usage(measure).days
             fees = [Fee(each, charges.is_typed_in) for (of, _), each in charges.fees.items() if of is measure]
             fees = (
                 [] if charges.bills or charges.typed_fees is not None else fees + [Fee(charges.tax)] * (not self._tax)
             )
             rest = {day: stored(usd - demand[day]) if day in demand else usd for day, usd in usage.items()}
-            self._streams[measure] = self._stream(rest, fees, charges.estimated[measure])
+            unpaid = {day: 1 - self._paid_shares.get(day, ZERO) for day in usage} if self._allowed else {}
+            allowed = [each.times(unpaid) if self._is_credited(name) else each for name, each in self._allowed.items()]
+            allowed = [] if measure is Counting.GROSS else allowed
+            self._streams[measure] = self._stream(rest, fees, allowed, charges.estimated[measure])
         return self._streams[measure]
 
-    def _stream(self, usage: Amounts, fees: list[Fee], estimated: Amounts | None = None) -> Stream:
-        costs = replace(self._charges.days, usage=usage, fees=fees, estimated=estimated or {})
+    def _stream(
+        self, usage: Amounts, fees: list[Fee], allowed: Sequence[Allowed], estimated: Amounts | None = None
+    ) -> Stream:
+        costs = replace(self._charges.days, usage=usage, fees=fees, allowed=allowed, estimated=estimated or {})
         # For most feeds every measure is the same stream.
         stream = next((each for same, each in self._fitted if same == costs), None)
         self._fitted.append((costs, stream or Stream(costs, self._as_of, self._before)))
         return self._fitted[-1][1]
+
+
+def _with_allowances(charges: Charges, seen: Window) -> dict[str, Allowed]:
+    """The services whose allowances matter. A row for several days hides when its own came."""
+    found = {}
+    for name, allowance in charges.allowances.items():
+        paid = charges.usage_by_service.get(name, {})
+        is_daily = not total_on(charges.multi_day_by_service.get(name, {}), seen)
+        if is_daily and total_on(allowance, seen) > _WORTH_PROJECTING * abs(total_on(paid, seen)):
+            found[name] = Allowed(paid, allowance)
+    return found

@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from decimal import Decimal
+from functools import reduce
+from operator import add
 
+from billing_assets.analysis.forecast.allowances import Allowed, AllowedModel
 from billing_assets.analysis.forecast.fees import Fee, ToCome, lumps_to_come, shape
 from billing_assets.analysis.forecast.usage import UsageModel
 from billing_assets.analysis.shares import Amounts, total_on
@@ -30,6 +33,8 @@ class Costs:
     lifetime: Window = field(default=ALL_DAYS)
     partial: Collection[date] = frozenset()
     """Unfinished days that count as missing, since one of the source's exports lacks them, or events do."""
+    allowed: Sequence[Allowed] = ()
+    """The parts of `usage` that have allowances. Each is projected alone."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +75,25 @@ class Stream:
         for fee, kind in self._fees:
             if kind == "varying":
                 self._usage = {day: amount + float(fee.amounts.get(day, ZERO)) for day, amount in self._usage.items()}
-        usual = {day: self._usage[day] for day in self.whole if day < before}
-        finished = usual or {day: self._usage[day] for day in self.whole}
-        partial = {day: usd for day, usd in self._usage.items() if day not in finished and day < before}
-        self._model = UsageModel(finished, partial) if finished and any(self._usage.values()) else None
+        finished = dict.fromkeys([day for day in self.whole if day < before] or self.whole)
+
+        def fitted(usage: Mapping[date, float]) -> UsageModel | None:
+            partial = {day: usd for day, usd in usage.items() if day not in finished and day < before}
+            is_used = finished and any(usage.values())
+            return UsageModel({day: usage[day] for day in finished}, partial) if is_used else None
+
+        rest, self._models = self._usage, list[UsageModel | AllowedModel]()
+        for service in costs.allowed:
+            if model := fitted(service.before_allowance(delivered)):
+                self._models.append(AllowedModel(model, service, self.whole))
+                rest = {day: round(usd - float(service.paid.get(day, ZERO)), 6) for day, usd in rest.items()}
+        if model := fitted(rest):
+            self._models.append(model)
 
     @property
     def daily(self) -> Decimal:
-        return money(self._model.level) if self._model and self._as_of < self._costs.lifetime.end else ZERO
+        is_running = self._models and self._as_of < self._costs.lifetime.end
+        return money(sum(model.level for model in self._models)) if is_running else ZERO
 
     def unsettled(self, month: Window) -> list[date]:
         costs = self._costs
@@ -86,9 +102,10 @@ class Stream:
 
     def usage_by_day(self, month: Window) -> tuple[dict[date, float], ToCome]:
         """The usage that each day has yet to bring, and its sum."""
-        if not self._model:
+        if not self._models:
             return {}, ToCome()
-        projection = self._model.project(self.unsettled(month), months_between(self._as_of, month.start))
+        wanted, months_ahead = self.unsettled(month), months_between(self._as_of, month.start)
+        projection = reduce(add, (model.project(wanted, months_ahead) for model in self._models))
         # An unfinished day ends at what is expected of it, or at what it has already reached.
         days = {
             day: max(amount - self._usage[day], 0) if day in self._usage else amount

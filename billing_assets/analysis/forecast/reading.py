@@ -10,7 +10,7 @@ from billing_assets.analysis.attribution.matching import match_sql
 from billing_assets.analysis.completeness.days import SourceDay, cost_days, days_by
 from billing_assets.analysis.credits.ledger import Ledger, shows_credits
 from billing_assets.analysis.forecast.bills import SheetBills, matched_shares
-from billing_assets.analysis.forecast.charges import AMOUNTS, Charges, Series
+from billing_assets.analysis.forecast.charges import ALLOWANCE, AMOUNTS, Charges, Series
 from billing_assets.analysis.forecast.month import Costs, days_in_sight
 from billing_assets.analysis.forecast.prepayments import in_dollars
 from billing_assets.analysis.forecast.vendor import VendorForecast
@@ -118,9 +118,10 @@ def _charges_sql(reader: Reader, window: Window, matches: Sequence[AttributedMat
     table, is_fact = _table_for(matches), needs_the_fact(matches)
     formulas = {each.name: each.formula for each in MEASURES if each.formula and is_fact}
     flags = [f"{match_sql(reader.dialect, match)} as m{n}" for n, match in enumerate(matches)]
-    sums = ", ".join(f"sum({formulas.get(name, name)}) as {name}" for name in AMOUNTS)
 
     def select(name: str, further: Sequence[str], condition: str) -> str:
+        amounts = formulas | ({ALLOWANCE: "0"} if name == PREPAYMENTS else {})
+        sums = ", ".join(f"sum({amounts.get(each, each)}) as {each}" for each in AMOUNTS)
         keys = [*_KEYS, *further, *flags]
         return (
             f"select {', '.join(keys)}, {sums} from {reader.table(name, window)} "

@@ -36,6 +36,10 @@ class Projection:
     above: float
     """How far the sum of the days may be off, each way."""
 
+    def __add__(self, other: "Projection") -> "Projection":
+        days = {day: usd + other.days[day] for day, usd in self.days.items()}
+        return Projection(days, self.below + other.below, self.above + other.above)
+
 
 @dataclass
 class _Levels:
