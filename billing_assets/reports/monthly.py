@@ -1,7 +1,9 @@
 """`billing report monthly`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from billing_assets.analysis.late_tax import late_tax, with_status
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window
 from billing_assets.project import Project
@@ -35,7 +37,9 @@ def build(
     else:
         sections = [costs.section("costs", title(["month", *by], {}), _MONTH, *map(group_column, by))]
     sections.append(costs.section("by_month", "In all", _MONTH))
-    notes = []
+    awaited = late_tax(reader, project, window)
+    sections = [replace(each, rows=with_status(each.rows, awaited)) for each in sections]
+    notes = [each.note for each in awaited]
     if window.start.day != 1:
         notes.append(f"{window.start:%Y-%m} counts from start_date, {window.start}.")
     if window.end.day != 1:

@@ -20,6 +20,7 @@ from billing_assets.analysis.invoices import (
     match_invoices,
     typed_invoices,
 )
+from billing_assets.analysis.late_tax import late_tax, with_status
 from billing_assets.analysis.vendor_figures import Comparison, compare_figures, held_to_figures
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
@@ -125,8 +126,10 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     )
     sums, is_long = _restated_months(restated), len(restated) > _MOST_DAYS_SHOWN
     by_month = "Past days that changed, by month (for each day, add --table restated)"
+    awaited = late_tax(reader, project, months)
+    month_rows = with_status(_month_rows(project, costs, days, invoices), awaited)
     sections = [
-        Section("months", "Totals by invoice month", MONTH_COLUMNS, _month_rows(project, costs, days, invoices)),
+        Section("months", "Totals by invoice month", MONTH_COLUMNS, month_rows),
         Section("compared", "What the totals were compared with", COMPARED_COLUMNS, compared),
         Section("cycles", "Against the vendors' own figures", CYCLE_COLUMNS, cycles, "No vendor has given a figure."),
         Section("restated", "Past days that changed", RESTATED_COLUMNS, restated, "None.", in_table=not is_long),
@@ -146,6 +149,7 @@ def build(reader: Reader, project: Project, window: Window) -> Report:
     notes += [Incomplete.saying(str(each)) for each in typed if each.is_finding]
     notes += [Incomplete.saying(str(each)) for each in figures if each.period & window and each.disagrees]
     notes += [_unsettled_note(each, project) for each in typed if each.status == "not_comparable"]
+    notes += [each.note for each in awaited]
     notes = [*notes, *describe_gaps(days), *not_included(reader, project, months, days)]
     return Report(months, sections, notes, counts="billed cost")
 

@@ -9,10 +9,9 @@ from typing import Literal
 
 from billing_assets.analysis.completeness import past_fees
 from billing_assets.analysis.completeness.days import SourceDay, feed_name
-from billing_assets.core.days import DAY, Window
+from billing_assets.analysis.late_tax import invoiced_by
+from billing_assets.core.days import Window
 from billing_assets.warehouse.interface import Row
-
-_INVOICED_WITHIN = 10 * DAY
 
 Extent = Literal["feed", "charges"]
 """All that a source delivers for a vendor, or one kind of charge."""
@@ -85,7 +84,7 @@ def _sides(pairs: Sequence[tuple[date | None, date | None]]) -> tuple[tuple[date
 
 def awaited_tax(drivers: Sequence[Row], window: Window, today: date) -> Callable[[Row], bool]:
     """A test for tax rows whose vendor has not yet charged this month's tax. Some add it only with the invoice."""
-    is_invoiced = today >= Window.month_of(window.last).end + _INVOICED_WITHIN
+    is_invoiced = today >= invoiced_by(window.last)
     taxed = {(item["source"], item["vendor"]) for item in drivers if _is_tax(item) and item["after_seen"]}
     return lambda item: not is_invoiced and _is_tax(item) and (item["source"], item["vendor"]) not in taxed
 

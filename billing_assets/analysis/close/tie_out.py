@@ -1,4 +1,4 @@
-"""Whether a month can be closed: every day final, and every invoice matched."""
+"""Whether a month can be closed: every day final, no tax awaited, and every invoice matched."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from billing_assets.analysis.close.lines import BuiltLine, days_behind, grouped,
 from billing_assets.analysis.completeness.days import BY_APP, SourceDay, cost_days, days_by, list_days
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.analysis.invoices import days_of, match_invoices
+from billing_assets.analysis.late_tax import late_tax
 from billing_assets.analysis.vendor_figures import compare_figures, held_to_figures
 from billing_assets.core.money import HALF_A_CENT, ZERO
 from billing_assets.core.notes import Unfinished
@@ -31,6 +32,7 @@ def tie_out(
     uncompared = {key[0]: cost - held.get(key, ZERO) for key, cost in sorted(costs.items()) if key[0] not in typed}
     problems = (
         *_unsettled(project, month, days),
+        *(each.note for each in late_tax(reader, project, window)),
         *(str(each) for each in invoices if each.status != "matched"),
         *(str(each) for each in figures if each.disagrees),
     )
