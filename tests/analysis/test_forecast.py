@@ -57,6 +57,19 @@ def test_a_step_is_followed_from_its_second_day():
     assert forecast([100] * 30 + [10] * 2).outlook.likely == 800 + 22 * 10
 
 
+def test_a_burst_that_has_ended_may_come_again_but_not_for_the_rest_of_the_month():
+    after = forecast([10] * 30 + [100] * 3 + [10] * 2).outlook
+    assert after.likely == 570
+    assert 570 + 3 * 90 <= after.high < 570 + 4 * 90
+    assert forecast([10] * 30 + [100] * 9 + [10] * 2).outlook.high > 20 * 100
+
+
+def test_a_monthly_job_is_not_feared_to_stay_unless_it_is_unlike_the_last():
+    before = [10] * 20 + [50] + [10] * 30
+    assert forecast([*before, 52]).outlook.high < 400
+    assert forecast([*before, 200]).outlook.high > 20 * 200
+
+
 def test_weekends_are_forecast_as_weekends():
     cost = {day: Decimal("4.5" if day.weekday() >= 5 else 15) for day in Window.ending(JUNE_30, 80)}
     for as_of in (date(2026, 6, 5), date(2026, 6, 7)):

@@ -24,6 +24,7 @@ _WEEK, _MOST_DOUBT = 7, 0.25
 # The drift is the least that held 80% of the twelfth months in the scorecard's three years of real demand.
 _DRIFT_A_MONTH, _FADING_DAYS = 0.06, 90
 _FALLING_DAYS = 14
+_A_MONTH, _LIKE_LAST_MONTH = 31, 0.25
 
 Point = tuple[int, float]
 """A day's ordinal, and its cost with the weekday's factor taken out."""
@@ -47,9 +48,13 @@ class _Levels:
 
     current: list[Point] = field(default_factory=list)
     previous: float | None = None
+    previous_days: int = _A_MONTH
+    """How long it might come back for. A burst that has ended may come again, but only as a burst."""
     undecided: list[Point] = field(default_factory=list)
     """Trailing days out of line, which may be a spike or the start of a step."""
     spikes: list[float] = field(default_factory=list)
+    passed: dict[int, float] = field(default_factory=dict)
+    """The days of those spikes, with their cost."""
 
 
 class UsageModel:
@@ -80,9 +85,11 @@ class UsageModel:
             noise = (noise**2 + sum(spike**2 for spike in levels.spikes) / len(points)) ** 0.5
         self.level, self._noise, self._level_error, self._level_day = level, noise, level_error, levels.current[-1][0]
         # The other reading of the last few days: that a spike stays, or that a step ends.
-        self._other_levels = [value for _, value in levels.undecided]
+        self._other_levels = [
+            (value, _A_MONTH) for day, value in levels.undecided if not _is_monthly_job(day, value, levels)
+        ]
         if levels.previous is not None and len(levels.current) < _DAYS_TO_TRUST:
-            self._other_levels.append(levels.previous)
+            self._other_levels.append((levels.previous, levels.previous_days))
         self._repeats_monthly = _repeats_monthly(whole)
         self._quietest = _quietest_week(self._points)
 
@@ -92,7 +99,7 @@ class UsageModel:
         count, total = len(wanted), sum(days.values())
         error = (count * self._noise**2 + (count * self._level_error) ** 2 + (self._slope * count**2 / 4) ** 2) ** 0.5
         margin = _RANGE_SIGMAS * error + _UNFORESEEN_SHARE * abs(total)
-        shifts = [0.0, *((other - self.level) * count for other in self._other_levels)]
+        shifts = [0.0, *((other - self.level) * min(count, most) for other, most in self._other_levels)]
         if self._growth or months_ahead:
             added = total - self.level * count
             shifts += [-added, added / 2]
@@ -127,6 +134,12 @@ class UsageModel:
         if self._slope < 0:  # A fall is mostly the end of a busy spell, and seldom goes on.
             ahead = min(ahead, _FALLING_DAYS)
         return max(self.level + self._slope * ahead + spell, min(self.level, 0.0)) * factor
+
+
+def _is_monthly_job(day: int, value: float, levels: _Levels) -> bool:
+    """Whether a spike like this one came and went on the same day of last month."""
+    then = levels.passed.get(month_before(date.fromordinal(day)).toordinal())
+    return then is not None and abs(value - then) <= _LIKE_LAST_MONTH * abs(then)
 
 
 def _quietest_week(points: Sequence[Point]) -> float | None:
@@ -182,6 +195,7 @@ def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
             value = max([value, *(earlier for _, earlier in levels.undecided)])
         if levels.undecided and (is_in_line or (value > level) != (levels.undecided[0][1] > level)):
             levels.spikes += [odd - level for _, odd in levels.undecided]
+            levels.passed.update(levels.undecided)
             levels.undecided = []
         if is_in_line:
             levels.current.append((day, value))
@@ -191,7 +205,10 @@ def _cut(points: Sequence[Point], lower_bounds: Sequence[Point]) -> _Levels:
         if len(levels.undecided) >= _DAYS_TO_FOLLOW:
             # A step seldom falls at midnight, so its first day is only a part of it.
             is_whole = abs(levels.undecided[0][1] - value) <= tolerance * abs(value)
-            levels.previous, levels.current, levels.undecided = level, levels.undecided[not is_whole :], []
+            is_back = levels.previous is not None and abs(value - levels.previous) <= tolerance * abs(levels.previous)
+            is_burst = is_back and len(levels.current) < _DAYS_TO_TRUST
+            levels.previous, levels.previous_days = level, len(levels.current) if is_burst else _A_MONTH
+            levels.current, levels.undecided = levels.undecided[not is_whole :], []
             level = fmean(each for _, each in levels.current)
     levels.current = _since_small_step(levels.current or list(points), tolerance / _OUTLIER_SIGMAS)
     return levels
