@@ -13,7 +13,7 @@ from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window, months_after
 from billing_assets.core.money import ZERO
 from billing_assets.vendors.datadog import replies
-from billing_assets.vendors.datadog.days import Line, Month, booked_ahead
+from billing_assets.vendors.datadog.days import Line, Month, accruing, booked_ahead
 from billing_assets.warehouse.stored_format import current_rows_sql
 from billing_assets.warehouse.tables.schema import PAYLOAD, raw_table
 
@@ -86,13 +86,13 @@ class Datadog(ApiSource):
             answers = {month: replies.estimates(client, month, today) for month in asked}
             bills = replies.bills(client, ended) if (ended := _ended_months(window, today)) else {}
 
-        ahead = booked_ahead(answers.values())
+        ahead, rises = booked_ahead(answers.values()), accruing(answers)
         was_final = {part.usage_date for part in context.history.get(COSTS.name, ()) if part.is_final}
         lines: list[Line] = []
         days: list[date] = []
         awaited = set()
         for whole in (Window.month_of(part.start) for part in window.by_month()):
-            month, answered = Month(whole, ahead), answers.get(whole, {})
+            month, answered = Month(whole, ahead, rises), answers.get(whole, {})
             bill = bills.get(whole.start) if whole.last in lifetime else None
             if whole.last in was_final and not bill:
                 continue  # an empty reply must not make a bill an estimate again

@@ -18,6 +18,12 @@ _UNLISTED = Item("other", "total")
 # Datadog has been seen to round a total to eight digits.
 _TOLERANCE = Decimal("1e-7")
 _FIRST_DAYS, _MUCH_LARGER = 8, 5
+_WEEK = 7
+# So many rises within so many days. The second lets an item rest at weekends.
+_KEEPS_RISING = ((3, 3), (4, _WEEK))
+
+Rise = tuple[str, Item, date]
+"""An organization's public id, an item and a day."""
 
 
 @dataclass(frozen=True)
@@ -66,11 +72,41 @@ def booked_ahead(months: Iterable[ByDay]) -> set[Item]:
     return ahead | {Item(name, "on_demand") for name, _ in ahead if "host" in name or "timeseries" in name}
 
 
+def accruing(months: Mapping[Window, ByDay]) -> set[Rise]:
+    """The rises that are one of a run, as an autoscaler's hosts are and a high-water mark's jump is not."""
+    lines = [line for days, answers in months.items() for line in Month(days, ()).estimated(answers) if line.cost]
+    added: dict[tuple[str, Item], dict[date, Decimal]] = defaultdict(dict)
+    for line in lines:
+        # A 1st holds whatever is booked ahead, and a shared figure may be a single jump.
+        if line.day.day > 1 and not line.is_spread:
+            added[line.organization.public_id, line.item][line.day] = line.cost
+    return {
+        (line.organization.public_id, line.item, line.day)
+        for line in lines
+        if line.cost > 0 and _is_in_a_run(line, added[line.organization.public_id, line.item])
+    }
+
+
+def _is_in_a_run(line: Line, added: Mapping[date, Decimal]) -> bool:
+    near = {n: added.get(line.day + n * DAY, ZERO) if n else line.cost for n in range(1 - _WEEK, _WEEK)}
+    # An average, as of custom metrics, gives back much of what it gains.
+    if 2 * sum(near.values()) < sum(map(abs, near.values())):
+        return False
+    alike = {n for n, cost in near.items() if cost * _MUCH_LARGER >= line.cost}
+    return any(
+        len(alike.intersection(range(first, first + days))) >= rises
+        for rises, days in _KEEPS_RISING
+        for first in range(1 - days, 1)
+    )
+
+
 @dataclass(frozen=True)
 class Month:
     days: Window
     ahead: Collection[Item]
     """As `booked_ahead` gives them."""
+    accruing: Collection[Rise] = ()
+    """The days on which such an item is usage all the same."""
 
     def estimated(self, answers: ByDay) -> list[Line]:
         """Each day's running totals less those before, for each organization by itself. A fall stays negative."""
@@ -108,11 +144,13 @@ class Month:
         for item in sorted({*before, *now}):
             running = before.get(item, ZERO)
             change = now.get(item, ZERO) - running
-            if item in self.ahead:
+            category = "usage"
+            if item in self.ahead and (organization.public_id, item, days.last) not in self.accruing:
                 # As usage, each 1st would be a spike. Later changes restate the month's fee, unless they double it.
-                category, shares = "fee" if change > max(running, ZERO) else "adjustment", {days.start: change}
-            else:
-                category, shares = "usage", apportion(change, dict.fromkeys(days, 1))
+                category = "fee" if change > max(running, ZERO) else "adjustment"
+            # A later day's category can change with the days after it, and its amount must not.
+            is_opening = category != "usage" and days.start == self.days.start
+            shares = {days.start: change} if is_opening else apportion(change, dict.fromkeys(days, 1))
             for day in days:
                 running += (cost := shares.get(day, ZERO))
                 if cost or running:

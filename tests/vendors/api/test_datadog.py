@@ -96,6 +96,57 @@ def test_passing_a_commitment_is_a_fee_for_hosts_and_usage_for_logs(network, pro
     assert found == {category}
 
 
+def beyond_a_commitment(network, added):
+    """Hosts are committed, and `added` gives each day's on-demand cost."""
+    committed = by_day(900, product="infra_host", charge_type="committed")
+    network.add("datadog", rows=lambda when: [*committed(when), charge(Decimal(added(when)), "infra_host")])
+
+
+def usage_days(delivery):
+    return [
+        each["day"] for each in payloads(delivery) if each["_charge_category"] == "usage" and Decimal(each["_cost"])
+    ]
+
+
+@pytest.mark.parametrize(
+    "busy",
+    [
+        days((7, 8), (7, 19)),
+        days((7, 17), (7, 19)),
+        days((6, 28), (7, 1)),
+        [when for when in days((7, 6), (7, 13)) if when.weekday() < 5],
+        [day(7, n) for n in (4, 6, 8, 10)],
+    ],
+)
+def test_hosts_that_keep_accruing_beyond_a_commitment_are_usage_from_their_first_day(network, busy):
+    beyond_a_commitment(network, lambda when: 60 * (when in busy))
+    assert usage_days(network.fetch(days((6, 1), (7, 19)))) == list(busy)
+
+
+@pytest.mark.parametrize(
+    "added",
+    [{9: 600}, {1: 120, 2: 15, 3: 15}, {5: 60, 9: 60, 10: 60, 17: 60}, {1: 300, 2: 9, 3: 8, 4: 9, 5: -12, 6: -11}],
+)
+def test_a_high_water_mark_that_jumps_or_an_average_that_wavers_is_no_daily_cost(network, added):
+    beyond_a_commitment(network, lambda when: added.get(when.day, 0))
+    assert usage_days(network.fetch(JULY)) == []
+
+
+def test_a_jump_amid_hosts_that_keep_accruing_is_no_daily_cost(network):
+    beyond_a_commitment(network, lambda when: 600 if when.day == 9 else 10)
+    assert set(JULY) - set(usage_days(network.fetch(JULY))) == {day(7, 9)}
+
+
+def test_days_that_turn_out_to_be_usage_keep_their_cost_though_one_was_skipped(network):
+    beyond_a_commitment(network, lambda when: 60 * (when >= day(7, 5)))
+    network.rewrite("/estimated_cost", lambda document: document["data"].pop(4))
+    later = network.fetch(JULY)
+    network.site.now = network.site.now.replace(day=7)
+    first = network.fetch(days((7, 1), (7, 6)))
+    assert usage_days(first) == [] and day(7, 5) in usage_days(later)
+    assert stated(first).items() <= stated(later).items()
+
+
 def test_a_spike_that_happens_to_fall_on_a_1st_stays_usage(network):
     network.add("datadog", rows=lambda when: [charge(Decimal(900 if when == JULY.start else 1))])
     assert sums(network.fetch(JULY), "_charge_category") == {"usage": 918}
