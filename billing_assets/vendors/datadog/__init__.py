@@ -8,7 +8,7 @@ from typing import Literal
 from billing_assets.config.section import EnvName
 from billing_assets.connector.api.replies import Fault, Reply
 from billing_assets.connector.api.source import ApiSource
-from billing_assets.connector.delivery import Delivery, Record, Stated, VendorFigure, json_batch
+from billing_assets.connector.delivery import Delivery, Record, Slice, Stated, VendorFigure, json_batch
 from billing_assets.connector.source import FetchContext
 from billing_assets.core.days import Window, months_after
 from billing_assets.core.money import ZERO
@@ -108,7 +108,12 @@ class Datadog(ApiSource):
                 # The bill will adjust this day. While it is not final, every run comes back for it.
                 awaited.add(whole.last)
 
-        records = [Record(line.day, line.payload(), Stated("USD", line.cost)) for line in lines]
+        records = [Record(line.day, line.payload(), Stated("USD", line.cost), line.prepaid_until) for line in lines]
+        # A fee from before `start_date` buys days after it. The days between come too, so the stored month has no gap.
+        earlier = Window(max(lifetime.start.replace(day=1), self.since or date.min), lifetime.start)
+        known: list[Record | Slice] = [*records, *context.history.get(COSTS.name, ())]
+        if lifetime.start in days and any(each.prepaid_until and each.usage_date in earlier for each in known):
+            days = [*earlier, *days]
         batch = json_batch(
             COSTS, self.vendor, days, records, lambda day: self.is_final(day, context.now) and day not in awaited
         )

@@ -40,8 +40,13 @@ class Line:
     is_correction: bool = False
     """The bill's difference from the estimates."""
 
+    @property
+    def prepaid_until(self) -> date | None:
+        """A fee buys the rest of its month."""
+        return Window.month_of(self.day).end if self.charge_category == "fee" else None
+
     def payload(self) -> dict[str, Any]:
-        own = {f"_{name}": getattr(self, name) for name in _OWN_FIELDS}
+        own = {f"_{name}": getattr(self, name) for name in (*_OWN_FIELDS, "prepaid_until")}
         return self.organization._asdict() | self.item._asdict() | own
 
     @classmethod

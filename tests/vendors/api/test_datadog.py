@@ -11,7 +11,7 @@ import pytest
 from billing_assets.core.errors import SettingsError, SourceError
 from billing_assets.demo.datadog import charge
 from billing_assets.pipeline.ingest.ledger import read_state
-from billing_assets.reports import daily
+from billing_assets.reports import daily, explain, forecast
 from tests.vendors.api.network import Network, day, days, payloads, stated
 
 MAY, JUNE, JULY = days((5, 1), (5, 31)), days((6, 1), (6, 30)), days((7, 1), (7, 19))
@@ -230,6 +230,24 @@ def test_ordinary_days_after_evenly_spread_months_are_no_anomalies_and_part_of_o
         "datadog bills 2026-04 as a whole, so its cost for 2026-04-24 to 2026-04-30 is an estimated share."
     ]
     assert shares(MAY) == []
+
+
+@pytest.mark.slow
+@pytest.mark.lean
+def test_a_months_fee_is_billed_on_its_day_and_costs_a_share_of_each_day_though_start_date_is_later(site):
+    committed = by_day(930, product="infra_host", charge_type="committed")
+    jump = {day(7, 12): [charge(Decimal(200), "infra_host")]}
+    Network(site, "2026-06-05").add("datadog", rows=lambda when: committed(when) + jump.get(when, []))
+    assert site.run() == {}
+    rows = site.query("select * from billing_marts.daily_cost_by_vendor")
+    assert {row["usage_date"]: row["cost_usd"] for row in rows if row["cost_usd"]} == {day(7, 1): 930, day(7, 12): 200}
+    shares = {row["usage_date"]: row["underlying_cost_usd"] for row in rows}
+    assert [shares.get(when) for when in (day(6, 4), day(6, 5), day(7, 1), day(7, 12))] == [None, 31, 30, 40]
+    with site.project.reader() as reader:
+        week = explain.build(reader, site.project, days((6, 29), (7, 5)), days((6, 22), (6, 28))).rows
+        [month] = forecast.build(reader, site.project, JULY).rows["total"]
+    assert week["totals"][0]["change_usd"] == 0
+    assert month["forecast_usd"] == month["underlying_forecast_usd"] == 1130
 
 
 def test_the_site_is_one_of_datadogs_own(site):
