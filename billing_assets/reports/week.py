@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from billing_assets.analysis.change.comparable import days_lost
-from billing_assets.analysis.change.drivers import add_up
+from billing_assets.analysis.change.drivers import add_up, from_allowances
 from billing_assets.analysis.completeness.days import SourceDay
 from billing_assets.analysis.completeness.gaps import describe_gaps
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
-from billing_assets.core.money import HALF_A_CENT
+from billing_assets.core.money import HALF_A_CENT, ZERO
 from billing_assets.project import Project
 from billing_assets.reports.comparison import compare
 from billing_assets.reports.costs import cost_by, with_costs
@@ -25,6 +25,14 @@ _CHANGE = (
     Column("after_usd", "After", "money", blank="unknown"),
     Column("change_usd", "Change", "change", blank="unknown"),
     Column("change_share", "Change, as a share", "share", nullable=True),
+    Column(
+        "allowance_change_usd",
+        "Of which allowances",
+        "change",
+        is_spare=True,
+        description="What comes from free tiers and sustained use, which run out or grow within each month.",
+    ),
+    Column("own_change_usd", "Allowances aside", "change", in_table=False, description="The rest of the change."),
     Column("basis", "Basis", nullable=True, description="billed, or has estimates."),
 )
 WEEK_COLUMNS = with_costs(
@@ -87,15 +95,17 @@ def _vendors(days: Iterable[SourceDay]) -> str:
 def _change(drivers: Sequence[Row]) -> Row:
     row = add_up(drivers)
     share = row["change_usd"] / row["before_usd"] if row["before_usd"] > 0 else None
+    allowed = sum(map(from_allowances, drivers), ZERO)
+    row |= {"allowance_change_usd": allowed, "own_change_usd": row["change_usd"] - allowed}
     return row | {"change_share": share, "basis": "has estimates" if row["is_estimated"] else "billed"}
 
 
 def _movers(drivers: Iterable[Row]) -> list[Row]:
-    """By service, so that cost which only moved between SKUs, envs or apps is no mover."""
+    """By service, so that cost which only moved between SKUs, envs or apps is no mover. Nor is an allowance."""
     keys = [column.key for column in _MOVER]
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in drivers:
         groups[tuple(row[key] for key in keys)].append(row)
     movers: list[Row] = [dict(zip(keys, group, strict=True)) | _change(rows) for group, rows in groups.items()]
-    movers.sort(key=lambda row: -abs(row["change_usd"]))
-    return [row for row in movers[:_MOST_MOVERS] if abs(row["change_usd"]) >= HALF_A_CENT]
+    movers.sort(key=lambda row: -abs(row["own_change_usd"]))
+    return [row for row in movers[:_MOST_MOVERS] if abs(row["own_change_usd"]) >= HALF_A_CENT]

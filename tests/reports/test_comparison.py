@@ -137,7 +137,7 @@ def changes(amounts, category, days=15):
         | {
             f"{side}_{name}": stored(Decimal(str(amount)))
             for side, amount in zip(("before", "after"), pair, strict=True)
-            for name in ("usd", "gross", "quantity", *COMPARED_MEASURES)
+            for name in ("usd", "gross", "quantity", "allowance", *COMPARED_MEASURES)
         }
         for pair in amounts
     ]

@@ -120,6 +120,24 @@ def test_a_vendors_rounding_is_no_change_of_price_but_a_cent_is(after_gross, vol
     assert picked(drivers.largest_first([item]), "volume_usd", "price_usd") == [(Decimal(volume), Decimal(price))]
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "own"),
+    [
+        ((100, -60), (100, 0), 0),
+        ((10, -10), (40, -40), 0),
+        ((100, -20), (200, -40), 80),
+        ((10, -10), (500, 0), 490),
+        ((0, 0), (100, -30), 70),
+        ((100, -30), (0, 0), -70),
+    ],
+)
+def test_allowances_aside_usage_changes_by_what_it_now_costs(before, after, own):
+    item = {}
+    for side, (used, allowed) in (("before", before), ("after", after)):
+        item |= {f"{side}_usd": Decimal(used + allowed), f"{side}_allowance": Decimal(allowed)}
+    assert item["after_usd"] - item["before_usd"] - drivers.from_allowances(item) == own
+
+
 def left_out(statuses, baseline, window):
     found = [SourceDay(day, "s", "v", "cost", statuses.get(day, "final")) for day in (*baseline, *window)]
     return [(feed.before, feed.after) for feed in exclusions(found, days(1, 60), baseline, window)]

@@ -12,8 +12,10 @@ from billing_assets.checks.anomalies import CHECK
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import Window, midnight
 from billing_assets.core.errors import SettingsError
-from billing_assets.reports import explain, reconciliation, unit_costs
+from billing_assets.core.money import dollars
+from billing_assets.reports import explain, reconciliation, summary, unit_costs
 from billing_assets.reports.measures import for_people
+from billing_assets.reports.summary_message import summary_alert
 from tests.analysis.attribution.scenario import SOURCES, charge, costs_csv, event, jsonl, june, section, toml
 from tests.harness import Site
 
@@ -133,6 +135,18 @@ def test_a_savings_plan_is_a_lower_price_for_the_same_server(site):
     assert report.sections[0].title.endswith("in underlying cost")
     assert shown(report, "totals")[-1] == "Billed change"
     assert "After, $8,760.00 was billed for an underlying $720.00: $8,040.00 paid for other days." in report.notes
+
+
+def test_a_discount_that_starts_again_each_month_is_no_weekly_change_and_is_named(site):
+    week = Window.inclusive(june(31), june(37))
+    with site.project.reader() as reader:
+        report, gross = (summary.build(reader, site.project, week, each) for each in (None, Counting.GROSS))
+    [change] = report.rows["change"]
+    assert (change["allowance_change_usd"], gross.rows["change"][0]["allowance_change_usd"]) == (7 * 18, 0)
+    assert "gcp" not in [each["vendor"] for each in report.rows["movers"]]
+    line = summary_alert(report).lines[1]
+    assert f"{dollars(round(change['change_usd'] - 7 * 18, 2), signed=True)}, " in line
+    assert "besides +$126.00 from monthly allowances and discounts" in line
 
 
 def test_a_covered_server_has_not_vanished_from_the_bill_either(site):

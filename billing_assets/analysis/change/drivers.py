@@ -47,6 +47,17 @@ def _volume_and_price(item: Row) -> tuple[Decimal, Decimal]:
     return change if is_first_use else ZERO, ZERO
 
 
+def from_allowances(item: Row) -> Decimal:
+    """The part of a change that comes from allowances covering another share of the usage.
+
+    The rest is the change in usage at the share that is paid now, so growth within an allowance is no change.
+    """
+    before, after = (item[f"{side}_usd"] - item[f"{side}_allowance"] for side in ("before", "after"))
+    if before <= 0 or after <= 0:
+        return ZERO
+    return stored(before * item["after_allowance"] / after - item["before_allowance"])
+
+
 def add_up(rows: Sequence[Row]) -> Row:
     sums: Row = {name: sum((row[name] for row in rows), ZERO) for name in AMOUNTS}
     return sums | {"is_estimated": any(row["is_estimated"] for row in rows)}

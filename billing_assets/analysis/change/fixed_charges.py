@@ -22,7 +22,7 @@ _ROUNDING = Decimal("0.0001")
 _EXACT = Decimal("0.000001")
 _CYCLE_DAYS = range(2, 32)
 # These follow the amount, or seat-days that cost the same would be more volume at a lower price.
-_BEHIND = ("gross", "quantity")
+_BEHIND = ("gross", "quantity", "allowance")
 _JUDGED = ("usd", *COMPARED_MEASURES)
 _SUMS = itemgetter(*(f"{side}_{name}" for name in (*_JUDGED, *_BEHIND) for side in ("before", "after")))
 _CHARGE = itemgetter("source", "vendor", "service", "sku", "charge_category")

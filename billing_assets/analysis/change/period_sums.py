@@ -28,6 +28,7 @@ _SUMS = {
     "usd": (_COMPARED, "usd"),
     "gross": (_COMPARED, "gross"),
     "quantity": (_COMPARED, "coalesce(quantity, 0)"),
+    "allowance": (_COMPARED, "allowance"),
     **{name: (_COMPARED, name) for name in COMPARED_MEASURES},
 }
 _IS_COMPARED = f"(before_part = {_COMPARED} or after_part = {_COMPARED})"
@@ -85,6 +86,7 @@ def read_period_sums(
         sums |= {key: f"sum(case when {side}_part > 0 then {name} else 0 end)" for key, (side, name) in whole.items()}
     figures = sums | _FLAGS
     gross = AMORTIZED_GROSS if measure in (Counting.AMORTIZED, Counting.UNDERLYING) else "gross_cost_usd"
+    allowance = "0" if measure is Counting.GROSS else "allowance_usd"
     drivers_alone = f"select true as is_driver, {_KEYS}, model, resource_id, {', '.join(figures)} from resources"
     with_resources = f"""
         select
@@ -110,6 +112,7 @@ def read_period_sums(
                 {_part(reader.dialect, "before", baseline, gaps)} as before_part,
                 {_part(reader.dialect, "after", window, gaps)} as after_part,
                 sum({measure.column}) as usd, sum({gross}) as gross, sum(usage_amount) as quantity,
+                sum({allowance}) as allowance,
                 {", ".join(f"sum({name}) as {name}" for name in COMPARED_MEASURES)},
                 max(absolute_gross_usd != 0) as has_gross,
                 sum(case when cost_basis = 'estimated' then {measure.column} else 0 end) != 0 as has_estimate,
