@@ -154,7 +154,8 @@ def read_plan(reader: Reader, project: Project) -> Plan:
         for duplicate in sorted(read_duplicates(reader, project), key=repr):
             copies[duplicate.usage_date].append(repr(replace(duplicate, amount=None)))
     for day, found in copies.items():
-        loads[Track.COSTS][day] += found
+        if day in history:  # a prepayment from before it counts on the days that it buys
+            loads[Track.COSTS][day] += found
     prepayments = prepaid_loads(project.sources, ledger)
     for load in prepayments:
         bought_by = [repr(load), *copies[load.day]]
