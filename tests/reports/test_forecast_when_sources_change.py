@@ -157,14 +157,12 @@ def test_budgets_tell_of_a_late_month_and_of_neither_a_refund_nor_a_new_limit_fo
     assert any("$10.00" in note and "no longer in the settings" in note for note in notes)
 
 
-@pytest.mark.parametrize(("had_it", "stored"), [(True, [{"status": "incomplete", "missing_days": 2}]), (False, [])])
-def test_last_month_is_judged_only_by_a_budget_that_it_had_and_its_last_days_fall_due(site, had_it, stored):
-    site.configure(
-        'start_date = 2026-12-01\nbudgets = [{ name = "all", monthly_usd = 5000 }]\nsources.focus.path = "focus"'
-    )
+def test_the_last_days_of_a_month_that_is_over_fall_due_for_its_budget(site):
+    budgets = 'budgets = [{ name = "all", monthly_usd = 5000 }]'
+    site.configure(f'start_date = 2026-12-01\n{budgets}\nsources.focus.path = "focus"')
     site.now = at(2026, 12, 30)
     export(site, "focus/all", "aws", 100, Window(date(2026, 12, 1), date(2026, 12, 30)))
-    assert not had_it or site.run() == {}
     site.now = at(2027, 1, 6)
     assert site.run() == {}
-    assert site.query("select status, missing_days from ops.budget_status where as_of_date = '2026-12-31'") == stored
+    stored = site.query("select status, missing_days from ops.budget_status where as_of_date = '2026-12-31'")
+    assert stored == [{"status": "incomplete", "missing_days": 2}]

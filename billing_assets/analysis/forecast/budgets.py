@@ -130,11 +130,11 @@ def standings_on(
 
 
 def was_in_force(standing: Standing, statuses: Sequence[Row], measures: Sequence[Row]) -> bool:
-    """Whether a month that is over had this budget, by its last stored rows."""
+    """Whether a month that is over had this budget, by its last stored rows. If it has none, any may have been."""
     limits = {row["budget"]: row["monthly_usd"] for row in statuses}
     judged_by = {row["budget"]: row["measure"] for row in measures if row["is_judged"]}
     stored = limits.get(standing.name), judged_by.get(standing.name, standing.measure)
-    return stored == (standing.monthly_usd, standing.measure)
+    return not statuses or stored == (standing.monthly_usd, standing.measure)
 
 
 def _counts(feed: Charges) -> bool:
