@@ -8,6 +8,7 @@ import pytest
 from billing_assets.alerts.incidents.announcing import announce
 from billing_assets.alerts.slack_message import slack_message
 from billing_assets.analysis.anomalies import drivers
+from billing_assets.analysis.anomalies.episode import AnomalousDay
 from billing_assets.analysis.anomalies.notices import Notice
 from billing_assets.analysis.anomalies.wording import episode_incident, notice_incident
 from billing_assets.analysis.query_costs.factors import name_query
@@ -213,3 +214,9 @@ def test_a_resource_is_called_new_only_if_it_had_no_cost_on_any_of_the_usual_day
     ]
     change = drivers.Change((), days[-1], days[:-1], Decimal(230))
     assert drivers._driver_lines(rows, change, ()) == [f"Resources: model (API) $300.00{said}."]
+
+
+def test_a_fee_for_the_rest_of_a_month_adds_no_more_than_was_paid():
+    found = AnomalousDay(day(21), Decimal(0), Decimal(100), is_unfinished=False)
+    incident = notice_incident(series([10] * 22), Notice("fee", "Hosts", found, Decimal(400)), drivers.Drivers())
+    assert incident.lines[0].endswith("about +$400.00 a month.")

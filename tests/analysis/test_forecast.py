@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from billing_assets.analysis.forecast.budgets import Standing
 from billing_assets.analysis.forecast.fees import Fee
 from billing_assets.analysis.forecast.month import Costs, add_up, forecast_month
+from billing_assets.analysis.forecast.prepayments import Prepayment, prepaid_to_come
 from billing_assets.core.cost_model import Counting
 from billing_assets.core.days import DAY, Window
 from tests.analysis.days import amounts
@@ -197,3 +198,12 @@ def _with_quiet_weekends(as_of, factor_from_christmas, weekend=60):
 )
 def test_only_a_holiday_dip_is_left_out_of_januarys_level(factor, weekend, level):
     assert _with_quiet_weekends(date(2027, 1, 2), factor, weekend) == about(level, "0.05")
+
+
+def test_a_fee_for_a_months_last_days_is_not_the_renewal_of_its_commitment():
+    month, following = Window.month_of(date(2026, 3, 1)), Window.month_of(date(2026, 4, 1))
+    fees = [
+        Prepayment("Hosts", days, days == month, dict.fromkeys(days, Decimal(6)))
+        for days in (month, Window.ending(month.last, 2))
+    ]
+    assert prepaid_to_come(fees, Counting.BILLED, following, month.last, month.last) == 186

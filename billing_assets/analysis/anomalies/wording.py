@@ -83,7 +83,7 @@ def notice_incident(series: Series, notice: Notice, drivers: Drivers = _NO_DRIVE
         usual = f"was {dollars(found.expected)} at most" if found.expected else "was not charged"
         lines = [f"It cost {dollars(found.actual)} on {found.day}. In the weeks before, it {usual}."]
         if notice.paid_ahead:
-            added = dollars(found.excess * DAYS_A_MONTH, signed=True)
+            added = dollars(min(found.excess * DAYS_A_MONTH, notice.paid_ahead), signed=True)
             lines = [
                 f"{dollars(notice.paid_ahead)} was paid on {found.day}. "
                 f"Over the days that it buys, the fee is {dollars(found.actual)} a day: about {added} a month."

@@ -65,8 +65,9 @@ def prepaid_to_come(
         if is_spread(measure):
             total += share * len(each.days & month & Window(max(seen) + DAY, date.max))
         is_renewed = any(
-            other.service == each.service and other is not each and abs(other.days.start - each.days.end) <= SLACK
+            other.service == each.service and abs(other.days.start - each.days.end) <= SLACK
             for other in known
+            if other.days.end > each.days.end
         )
         if each.renews and not is_renewed and each.days.end + SLACK > last_whole:
             count, price = 1, round(share * len(each.days), 2)
