@@ -1,4 +1,4 @@
-"""Discounts and free usage that turn with the month are no change in usage."""
+"""A discount that turns with the month is no change in usage."""
 
 from datetime import date
 from decimal import Decimal
@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from billing_assets.core.cost_model import Counting
-from billing_assets.core.days import DAY, Window
+from billing_assets.core.days import Window
 from tests.analysis.bills import START, allowed, daily, vendor
 
 FEBRUARY, MARCH, APRIL = (Window.month_of(date(2027, month, 1)) for month in (2, 3, 4))
@@ -23,10 +23,10 @@ def sustained(usd=lambda day: 120, **more):
     return [allowed(day, usd(day), usd(day) * quarter / 5, **more) for day, quarter in quarters.items()]
 
 
-def free_up_to(quota, usd, turns_on=1):
+def free_up_to(quota, usd):
     rows, left = [], quota
     for day in DAYS:
-        left = quota if day.day == turns_on else left
+        left = quota if day.day == 1 else left
         rows.append(allowed(day, usd(day), min(usd(day), left)))
         left -= min(usd(day), left)
     return rows
@@ -75,16 +75,13 @@ def test_a_discount_that_has_stopped_is_not_expected():
     assert outlook(rows, date(2027, 3, 14)).likely == 31 * 120
 
 
-@pytest.mark.parametrize("turns_on", [1, 14])
-@pytest.mark.parametrize("usd", [5, 10, 30])
-def test_more_use_only_ends_free_usage_sooner(usd, turns_on):
-    rows = free_up_to(80, stepping(10, usd, MARCH.start), turns_on)
-    for month in (MARCH, APRIL):
-        assert outlook(rows, date(2027, 3, 6), month).likely == outcome(rows, month)
+def test_usage_that_is_always_free_is_no_quota_for_the_rest():
+    rows = [*free_up_to(18, lambda day: 30), *(allowed(day, 15, 15) for day in DAYS)]
+    found = outlook(rows, date(2027, 3, 9))
+    assert found.low <= 31 * 30 - 18 <= found.high < 1000
 
 
-def test_usage_that_was_always_free_stays_so_until_it_runs_out():
-    rows = free_up_to(100, stepping(3, 40, MARCH.start + DAY))
-    calm = outlook(rows, date(2027, 2, 20))
-    assert calm.low == calm.likely == calm.high == 0
-    assert outlook(rows, date(2027, 3, 7)).likely == outcome(rows, MARCH)
+def test_a_larger_plan_is_not_expected_to_run_out_where_the_old_one_did():
+    rows = [row for row in free_up_to(90, lambda day: 30) if row["usage_date"] < MARCH.start]
+    rows += [allowed(day, 30, 30) for day in MARCH]
+    assert outlook(rows, date(2027, 3, 9)).likely == 0

@@ -1,11 +1,10 @@
-"""Usage whose price turns with the month. It is projected before its allowances, which are then taken off."""
+"""Usage with a discount that turns with the month. It is projected before that, which is then taken off."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
 from statistics import median
 
 from billing_assets.analysis.forecast.usage import Projection, UsageModel
@@ -13,8 +12,8 @@ from billing_assets.analysis.shares import Amounts
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.money import ZERO
 
-# Sustained use takes off 60% at most, so a larger share is free usage, which can run out.
-_FREE = 0.75
+# Sustained use takes off 60% at most, so a larger share is free usage.
+_FREE = Decimal("0.75")
 _RECENT_DAYS = 5
 
 
@@ -25,6 +24,14 @@ class Allowed:
     paid: Amounts
     allowance: Amounts
     """As positive amounts."""
+
+    def is_discount(self, days: Window) -> bool:
+        """No bill shows whether free usage has a limit, or what it is now. So what it leaves is projected instead."""
+        return all(
+            usd <= _FREE * (usd + self.paid.get(day, ZERO))
+            for day, usd in self.allowance.items()
+            if usd and day in days
+        )
 
     def times(self, shares: Amounts) -> "Allowed":
         both = (self.paid, self.allowance)
@@ -40,8 +47,7 @@ class AllowedModel:
         self._usage, self._first, self._month = usage, whole[0], Window.month_of(whole[-1])
         self._given = given = {day: float(service.allowance.get(day, ZERO)) for day in whole}
         self._shares = {day: given[day] / usd for day, usd in service.before_allowance(whole).items() if usd > 0}
-        self._top = top = min(max(self._shares.values(), default=0.0), 1.0)
-        self._ran_out = {day for day, share in self._shares.items() if share < top / 2} if top >= _FREE else set()
+        self._top = min(max(self._shares.values(), default=0.0), 1.0)
 
     @cached_property
     def level(self) -> float:
@@ -52,44 +58,12 @@ class AllowedModel:
 
     def project(self, wanted: Sequence[date], months_ahead: int = 0) -> Projection:
         used = self._usage.project(wanted, months_ahead)
-        if self._ran_out:
-            paid = self._after_free_usage(used.days)
-            return Projection(paid, min(used.below, abs(sum(paid.values()))), used.above)
         paid, below, above = {}, 0.0, 0.0
         for day, usd in used.days.items():
             likely, *_ = readings = [usd * (1 - share) for share in self._discounts(day, usd)]
             paid[day], below, above = likely, below + likely - min(readings), above + max(readings) - likely
         kept = sum(paid.values()) / total if (total := sum(used.days.values())) else 1.0
         return Projection(paid, below + used.below * kept, above + used.above * kept)
-
-    def _after_free_usage(self, used: Mapping[date, float]) -> dict[date, float]:
-        """Free usage is an amount for each cycle, so more use only ends it sooner."""
-        taken: dict[int, float] = defaultdict(float)
-        for day, usd in self._given.items():
-            taken[self._cycle(day)] += usd
-        quota, last = max(taken.values()), max(self._shares)
-        if last in self._ran_out:
-            taken[self._cycle(last)] = quota
-        # A cycle that turns in mid-month has used some of it before these days.
-        before = [day for day in Window.ending(min(used, default=last), 32) if day > last and day not in self._given]
-        paid = {}
-        for day, usd in sorted({**self._usage.project(before).days, **used}.items()):
-            free = max(min(usd * self._top, quota - taken[self._cycle(day)]), 0.0)
-            taken[self._cycle(day)] += free
-            paid[day] = usd - free
-        return {day: paid[day] for day in used}
-
-    def _cycle(self, day: date) -> int:
-        return day.year * 12 + day.month - (day.day < self._turns_on)
-
-    @cached_property
-    def _turns_on(self) -> int:
-        """The day of the month on which free usage came back. The 1st, unless the days show another."""
-        returns = [(a, b) for a, b in pairwise(self._shares) if a in self._ran_out and b not in self._ran_out]
-        if not returns:
-            return 1
-        paid_on, free_on = max(returns, key=lambda pair: self._given[pair[1]])
-        return free_on.day if free_on.month == paid_on.month else 1
 
     def _discounts(self, day: date, usd: float) -> list[float]:
         """The share of a day's usage that a discount takes off: first the likely one, then the other readings."""
@@ -98,7 +72,7 @@ class AllowedModel:
         for then in self._alike(day):
             seen, corrected = self._shares[then], max(self._shares[then] * ratio, least)
             found += [seen, corrected] if then in self._month else [corrected, seen]
-            if 0 < seen < _FREE and usd > 0:  # The usage that has come or gone since may earn no discount.
+            if seen > 0 and usd > 0:  # The usage that has come or gone since may earn no discount.
                 found.append(self._given[then] / usd)
         return [min(share, self._top) for share in found or [least]]
 

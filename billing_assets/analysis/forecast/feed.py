@@ -171,11 +171,11 @@ class FeedForecast:
 
 
 def _with_allowances(charges: Charges, seen: Window) -> dict[str, Allowed]:
-    """The services whose allowances matter. A row for several days hides when its own came."""
+    """The services whose discounts matter. A row for several days hides when its own came."""
     found = {}
     for name, allowance in charges.allowances.items():
         paid = charges.usage_by_service.get(name, {})
         is_daily = not total_on(charges.multi_day_by_service.get(name, {}), seen)
         if is_daily and total_on(allowance, seen) > _WORTH_PROJECTING * abs(total_on(paid, seen)):
             found[name] = Allowed(paid, allowance)
-    return found
+    return {name: each for name, each in found.items() if each.is_discount(seen)}
