@@ -97,7 +97,9 @@ def _is_in_a_run(line: Line, added: Mapping[date, Decimal]) -> bool:
     # An average, as of custom metrics, gives back much of what it gains.
     if 2 * sum(near.values()) < sum(map(abs, near.values())):
         return False
-    alike = {n for n, cost in near.items() if cost * _MUCH_LARGER >= line.cost}
+    # A 1st that stands out even a little is likely the month's fee.
+    most = 2 if line.day.day == 1 else _MUCH_LARGER
+    alike = {n for n, cost in near.items() if cost * most >= line.cost}
     return any(
         len(alike.intersection(range(first, first + days))) >= rises
         for rises, days in _KEEPS_RISING

@@ -125,7 +125,13 @@ def test_hosts_that_keep_accruing_beyond_a_commitment_are_usage_from_their_first
 
 @pytest.mark.parametrize(
     "added",
-    [{9: 600}, {1: 120, 2: 15, 3: 15}, {5: 60, 9: 60, 10: 60, 17: 60}, {1: 300, 2: 9, 3: 8, 4: 9, 5: -12, 6: -11}],
+    [
+        {9: 600},
+        {1: 360, 2: 72, 3: 72},
+        {1: 120, 2: 15, 3: 15},
+        {5: 60, 9: 60, 10: 60, 17: 60},
+        {1: 300, 2: 9, 3: 8, 4: 9, 5: -12, 6: -11},
+    ],
 )
 def test_a_high_water_mark_that_jumps_or_an_average_that_wavers_is_no_daily_cost(network, added):
     beyond_a_commitment(network, lambda when: added.get(when.day, 0))
