@@ -63,10 +63,11 @@ def _has_data(reader: Reader, project: Project, week: Window) -> bool:
 def summary_alert(report: Report) -> Alert:
     rows, week = report.rows, report.window
     total, change, month = (next(iter(rows[key]), None) for key in ("week", "change", "forecast"))
-    movers = _sizeable(rows["movers"][:_MOST_IN_A_PART], "own_change_usd", _SMALLEST_MOVE)
     parts = [
         Part("Sources that need attention", _items(map(_source, rows["sources"])), is_warning=True),
-        Part("Top movers", _items(map(_mover, movers))),
+        Part(
+            "Top movers", _items(map(_mover, _sizeable(rows["movers"][:_MOST_IN_A_PART], "change_usd", _SMALLEST_MOVE)))
+        ),
         Part("Open incidents, excess so far", _items(map(_incident, rows["incidents"])), is_warning=True),
         Part("Did not interrupt you", _items(map(_incident, rows["quiet_incidents"]))),
         Part("Credits left", _items(map(_grant, rows["credits"]))),
@@ -102,9 +103,10 @@ def _gist(total: Row | None, change: Row | None) -> str:
     about = "about " if total["estimated_underlying_usd"] else ""
     state = " so far" if total["status"] == "unfinished" else ""
     gist = f"cost {about}{dollars(total['underlying_cost_usd'])}{state}"
-    if change and (share := _own_share(change)) is not None and not _says_little(change):
-        gist += f", {share:+z.0%}{' on the days compared' if change['left_out'] else ''}"
-        gist += "" if round(share, 2) == round(change["change_share"], 2) else ", allowances aside"
+    if change and change["change_share"] is not None and not _says_little(change):
+        gist += f", {change['change_share']:+z.0%}{' on the days compared' if change['left_out'] else ''}"
+        is_allowed = abs(change["change_usd"] - change["allowance_change_usd"]) < abs(change["allowance_change_usd"])
+        gist += ", mostly from allowances" if is_allowed and round(change["change_share"], 2) else ""
     return gist
 
 
@@ -129,23 +131,16 @@ def _change(row: Row | None) -> Item:
     label = "Against the week before"
     if not row:
         return Item(label, "unknown", "no source has finished the same days of both")
-    share = "" if (own := _own_share(row)) is None else f", {own:+z.1%}"
+    share = "" if row["change_share"] is None else f", {row['change_share']:+z.1%}"
     left_out = row["left_out"] and f"unsettled days of {_some(row['left_out'])} are left out of both"
     little = _says_little(row) and f"rests on only {dollars(row['before_usd'])} of {dollars(row['whole_before_usd'])}"
-    return Item(
-        label, f"{_signed(row['own_change_usd'])}{share}", _remarks(little, _allowed(row), left_out, _basis(row))
-    )
-
-
-def _own_share(change: Row) -> Decimal | None:
-    """Of the week before, had allowances covered as much of it as of this week."""
-    before = change["after_usd"] - change["own_change_usd"]
-    return change["own_change_usd"] / before if before > 0 and change["change_share"] is not None else None
+    return Item(label, f"{_signed(row['change_usd'])}{share}", _remarks(little, _allowed(row), left_out, _basis(row)))
 
 
 def _allowed(row: Row) -> str:
+    """It stays in the change, since a discount that has ended for good looks like one that starts again each month."""
     amount = row["allowance_change_usd"]
-    return f"besides {_signed(amount)} from monthly allowances and discounts" if abs(amount) >= _SMALLEST_MOVE else ""
+    return f"{_signed(amount)} is from allowances and discounts" if abs(amount) >= _SMALLEST_MOVE else ""
 
 
 def _says_little(change: Row) -> bool:
@@ -179,7 +174,7 @@ def _source(row: Row) -> Item:
 def _mover(row: Row) -> Item:
     charge = "" if row["charge_category"] == "usage" else f"({row['charge_category']})"
     name = " ".join(filter(None, [row["vendor"], row["service"], charge]))
-    return Item(name, _signed(row["own_change_usd"]), _remarks(_allowed(row), _basis(row)))
+    return Item(name, _signed(row["change_usd"]), _remarks(_allowed(row), _basis(row)))
 
 
 def _incident(row: Row) -> Item:

@@ -30,9 +30,8 @@ _CHANGE = (
         "Of which allowances",
         "change",
         is_spare=True,
-        description="What comes from free tiers and sustained use, which run out or grow within each month.",
+        description="What comes from free tiers and discounts covering another share of the usage.",
     ),
-    Column("own_change_usd", "Allowances aside", "change", in_table=False, description="The rest of the change."),
     Column("basis", "Basis", nullable=True, description="billed, or has estimates."),
 )
 WEEK_COLUMNS = with_costs(
@@ -93,19 +92,17 @@ def _vendors(days: Iterable[SourceDay]) -> str:
 
 
 def _change(drivers: Sequence[Row]) -> Row:
-    row = add_up(drivers)
+    row = add_up(drivers) | {"allowance_change_usd": sum(map(from_allowances, drivers), ZERO)}
     share = row["change_usd"] / row["before_usd"] if row["before_usd"] > 0 else None
-    allowed = sum(map(from_allowances, drivers), ZERO)
-    row |= {"allowance_change_usd": allowed, "own_change_usd": row["change_usd"] - allowed}
     return row | {"change_share": share, "basis": "has estimates" if row["is_estimated"] else "billed"}
 
 
 def _movers(drivers: Iterable[Row]) -> list[Row]:
-    """By service, so that cost which only moved between SKUs, envs or apps is no mover. Nor is an allowance."""
+    """By service, so that cost which only moved between SKUs, envs or apps is no mover."""
     keys = [column.key for column in _MOVER]
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in drivers:
         groups[tuple(row[key] for key in keys)].append(row)
     movers: list[Row] = [dict(zip(keys, group, strict=True)) | _change(rows) for group, rows in groups.items()]
-    movers.sort(key=lambda row: -abs(row["own_change_usd"]))
-    return [row for row in movers[:_MOST_MOVERS] if abs(row["own_change_usd"]) >= HALF_A_CENT]
+    movers.sort(key=lambda row: -abs(row["change_usd"]))
+    return [row for row in movers[:_MOST_MOVERS] if abs(row["change_usd"]) >= HALF_A_CENT]

@@ -129,6 +129,7 @@ def test_a_vendors_rounding_is_no_change_of_price_but_a_cent_is(after_gross, vol
         ((10, -10), (500, 0), 490),
         ((0, 0), (100, -30), 70),
         ((100, -30), (0, 0), -70),
+        ((1050, 0), (14, -14), -1036),
     ],
 )
 def test_allowances_aside_usage_changes_by_what_it_now_costs(before, after, own):

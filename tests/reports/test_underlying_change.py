@@ -137,16 +137,16 @@ def test_a_savings_plan_is_a_lower_price_for_the_same_server(site):
     assert "After, $8,760.00 was billed for an underlying $720.00: $8,040.00 paid for other days." in report.notes
 
 
-def test_a_discount_that_starts_again_each_month_is_no_weekly_change_and_is_named(site):
+def test_a_discount_that_starts_again_each_month_is_named_in_the_weekly_change(site):
     week = Window.inclusive(june(31), june(37))
     with site.project.reader() as reader:
         report, gross = (summary.build(reader, site.project, week, each) for each in (None, Counting.GROSS))
     [change] = report.rows["change"]
     assert (change["allowance_change_usd"], gross.rows["change"][0]["allowance_change_usd"]) == (7 * 18, 0)
-    assert "gcp" not in [each["vendor"] for each in report.rows["movers"]]
+    assert [each["allowance_change_usd"] for each in report.rows["movers"] if each["vendor"] == "gcp"] == [7 * 18]
     line = summary_alert(report).lines[1]
-    assert f"{dollars(round(change['change_usd'] - 7 * 18, 2), signed=True)}, " in line
-    assert "besides +$126.00 from monthly allowances and discounts" in line
+    assert f"{dollars(round(change['change_usd'], 2), signed=True)}, " in line
+    assert "+$126.00 is from allowances and discounts" in line
 
 
 def test_a_covered_server_has_not_vanished_from_the_bill_either(site):

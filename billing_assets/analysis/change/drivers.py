@@ -48,14 +48,12 @@ def _volume_and_price(item: Row) -> tuple[Decimal, Decimal]:
 
 
 def from_allowances(item: Row) -> Decimal:
-    """The part of a change that comes from allowances covering another share of the usage.
-
-    The rest is the change in usage at the share that is paid now, so growth within an allowance is no change.
-    """
+    """The part of a change that comes from allowances covering another share of the usage."""
     before, after = (item[f"{side}_usd"] - item[f"{side}_allowance"] for side in ("before", "after"))
     if before <= 0 or after <= 0:
         return ZERO
-    return stored(before * item["after_allowance"] / after - item["before_allowance"])
+    most = max(abs(item["before_allowance"]), abs(item["after_allowance"]))
+    return max(-most, min(most, stored(before * item["after_allowance"] / after - item["before_allowance"])))
 
 
 def add_up(rows: Sequence[Row]) -> Row:
