@@ -52,7 +52,7 @@ def from_allowances(item: Row) -> Decimal:
     before, after = (item[f"{side}_usd"] - item[f"{side}_allowance"] for side in ("before", "after"))
     if before <= 0 or after <= 0:
         return ZERO
-    most = max(abs(item["before_allowance"]), abs(item["after_allowance"]))
+    most: Decimal = max(abs(item["before_allowance"]), abs(item["after_allowance"]))
     return max(-most, min(most, stored(before * item["after_allowance"] / after - item["before_allowance"])))
 
 
