@@ -60,10 +60,10 @@ def with_status(rows: Iterable[Mapping[str, Any]], awaited: Sequence[LateTax]) -
 
 def late_tax(reader: Reader, project: Project, window: Window) -> list[LateTax]:
     """The feeds with a bill but no tax in the month just ended, if the window has it, and with tax the month before."""
-    days = Window.month_of(project.today.replace(day=1) - DAY)
+    days = Window.month_before(project.today)
     if project.today >= invoiced_by(days.last) or not days & window & project.history:
         return []
-    month, before = f"{days.start:%Y-%m}", Window.month_of(days.start - DAY)
+    month, before = f"{days.start:%Y-%m}", Window.month_before(days.start)
     reach = invoiced_days(Window(before.start, days.end)) & project.history
     is_now, is_tax = f"{INVOICE_MONTH} = @month", "charge_category = 'tax'"
     rows = reader.query(

@@ -16,7 +16,7 @@ from billing_assets.analysis.completeness.days import BY_APP, SourceDay, TotalSt
 from billing_assets.analysis.completeness.gaps import describe_gaps, describe_untested
 from billing_assets.analysis.query_costs.loaded_days import final_days, loaded_days
 from billing_assets.analysis.query_costs.pace import read_days
-from billing_assets.analysis.query_costs.silences import job_days_sql, silent_days, to_job_days
+from billing_assets.analysis.query_costs.silences import read_job_days, silent_days
 from billing_assets.core.days import DAY, Window
 from billing_assets.core.errors import NotFoundError
 from billing_assets.core.money import ZERO
@@ -125,7 +125,7 @@ def _bill_days(
 def _query_days(reader: Reader, project: Project, incident: Incident, window: Window) -> list[Row]:
     rows = read_days(reader, window, [incident.subject]).get(incident.subject, ())
     costs = {row["usage_date"]: row["cost_usd"] for row in rows}
-    job_days = to_job_days(reader.query(job_days_sql(reader, Window.inclusive(window.start, project.today))))
+    job_days = read_job_days(reader, Window.inclusive(window.start, project.today))
     silent = silent_days(rows, job_days, window)
     loaded = {day for days in loaded_days(reader, window).values() for day in days} - silent
     untested = untested_in_view(reader, window, Track.QUERIES)

@@ -17,7 +17,7 @@ from billing_assets.analysis.query_costs.ranking import (
     by_table,
     read_shapes,
 )
-from billing_assets.analysis.query_costs.silences import job_days_sql, silences, to_job_days
+from billing_assets.analysis.query_costs.silences import read_job_days, silences
 from billing_assets.core.days import Window
 from billing_assets.core.money import ZERO, dollars
 from billing_assets.core.notes import Incomplete, Unfinished
@@ -119,7 +119,7 @@ def _silence_notes(reader: Reader, project: Project, window: Window, known: Coll
     watched = Window.inclusive(window.start, project.today).reaching_back(_MISSED_FOR_DAYS)
     silent = [
         f"{name or '(no project)'} from {silence.start}" + f" to {silence.last}" * (silence.end != date.max)
-        for name, days in sorted(to_job_days(reader.query(job_days_sql(reader, watched))).items())
+        for name, days in sorted(read_job_days(reader, watched).items())
         for silence in silences(days)
         if len(silence & watched) > _WEEKEND_DAYS + 1 and any(day in silence for day in known)
     ]

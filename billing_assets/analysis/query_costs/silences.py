@@ -27,6 +27,10 @@ def to_job_days(rows: Iterable[Row]) -> JobDays:
     return dict(days)
 
 
+def read_job_days(reader: Reader, window: Window) -> JobDays:
+    return to_job_days(reader.query(job_days_sql(reader, window)))
+
+
 def silences(job_days: Iterable[date]) -> list[Window]:
     """The days since a project's last job, and any earlier week or more without one. A shorter pause is only quiet."""
     active = runs_of(job_days, bridge=LONG_SILENCE.days - 1)

@@ -20,7 +20,7 @@ def cycle_of(day: date, anchor: int) -> Window:
 
     month = Window.month_of(day)
     if day < start_in(month):
-        month = Window.month_of(month.start - DAY)
+        month = Window.month_before(month.start)
     return Window(start_in(month), start_in(Window.month_of(month.end)))
 
 

@@ -30,9 +30,12 @@ _ONE_OFF = re.compile(r"(?i)back[-_ ]?(fill|up)|histor|archive|import|restore|re
 class Stream:
     name: str
     pieces: list[Piece] = field(default_factory=list)
-    arrivals: list[tuple[date, date]] = field(default_factory=list)
-    """The date on which a file was written, and the day that it reached."""
     files: dict[str, Arrivals] = field(default_factory=dict)
+
+    @cached_property
+    def arrivals(self) -> list[tuple[date, date]]:
+        """The date on which a file was written, and the day that it reached."""
+        return [(on, day) for each in self.files.values() for day, on in each.reached.items()]
 
     @cached_property
     def events(self) -> Counter[date]:
@@ -104,7 +107,6 @@ def find_streams(pieces: Sequence[Piece], facts: Facts) -> list[Stream]:
     for file, arrivals in facts.arrivals.items():
         stream = streams[names[file]]
         stream.pieces += [piece for piece in by_file[file] if piece.day <= arrivals.written]
-        stream.arrivals += [(on, day) for day, on in arrivals.reached.items()]
         stream.files[file] = arrivals
     return [stream for stream in streams.values() if stream.events]
 
